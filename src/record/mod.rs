@@ -1,0 +1,23 @@
+//! Values, records and the names and ids that everything else is written in.
+
+mod decimal;
+mod digest;
+mod fields;
+mod ids;
+mod names;
+mod printable;
+mod time;
+mod value;
+mod wire;
+
+pub use decimal::Decimal;
+pub(crate) use digest::Digest;
+pub use fields::{Patch, Record};
+pub use ids::{CreateKey, RecordId, SessionId};
+pub use names::{
+    AccountId, CollectionName, ConnectorName, DomainName, FieldName, PageToken, RowId, Target, UserId,
+    Version,
+};
+pub(crate) use printable::Printable;
+pub use time::{DateTime, Timestamp, Zone};
+pub use value::{Bytes, ParseValueError, Reference, Value};

@@ -1,0 +1,110 @@
+//! Text that names something. Each kind has its own type, and all are cheap to clone.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Printable;
+
+macro_rules! names {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            /// The text, exactly as given.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<&str> for $name {
+            fn from(text: &str) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl From<String> for $name {
+            fn from(text: String) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl From<&String> for $name {
+            fn from(text: &String) -> Self {
+                Self(text.as_str().into())
+            }
+        }
+
+        impl From<&$name> for $name {
+            fn from(name: &$name) -> Self {
+                name.clone()
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl PartialEq<str> for $name {
+            fn eq(&self, other: &str) -> bool {
+                *self.0 == *other
+            }
+        }
+
+        impl PartialEq<&str> for $name {
+            fn eq(&self, other: &&str) -> bool {
+                *self.0 == **other
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Debug::fmt(&self.0, f)
+            }
+        }
+
+        /// Escapes control characters; `as_str` gives the exact text.
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                Printable(&self.0).fmt(f)
+            }
+        }
+    )*};
+}
+
+names! {
+    /// The name of a field, or of a part of a structure.
+    FieldName;
+    /// The name of a kind of record, such as `contacts`.
+    DomainName;
+    /// The name under which a connector was given to the hub.
+    ConnectorName;
+    /// Tells a user's collections in one domain apart, such as `work` and `home`. Empty for the
+    /// unnamed one.
+    CollectionName;
+    /// Whose records these are.
+    UserId;
+    /// A user's identity on one connected system.
+    AccountId;
+    /// Where in an account a context's rows are: a folder, a table, a URL.
+    Target;
+    /// A system's own id for a row. It is never given to a different row later.
+    RowId;
+    /// A token that changes whenever its row does: an ETag, a counter, a hash.
+    Version;
+    /// Where a listing goes on. Only the connector that made it reads it.
+    PageToken;
+}

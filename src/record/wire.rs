@@ -1,0 +1,221 @@
+//! The serde form of values. It is part of the stored format, so it is written out by hand.
+
+use std::fmt;
+
+use serde::de::{self, MapAccess, SeqAccess, Visitor};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Bytes, FieldName, ParseValueError, Record, Reference, Timestamp, Value};
+
+const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+fn encode_base64(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len().div_ceil(3) * 4);
+    for chunk in bytes.chunks(3) {
+        let bits =
+            chunk.iter().zip([16, 8, 0]).fold(0, |bits, (byte, shift)| bits | usize::from(*byte) << shift);
+        for (index, shift) in [18, 12, 6, 0].into_iter().enumerate() {
+            text.push(if index <= chunk.len() { BASE64[bits >> shift & 63].into() } else { '=' });
+        }
+    }
+    text
+}
+
+fn decode_base64(text: &str) -> Result<Bytes, ParseValueError> {
+    let mut bytes = Vec::with_capacity(text.len() / 4 * 3);
+    let (mut bits, mut count) = (0u32, 0);
+    for digit in text.trim_end_matches('=').bytes() {
+        let six = match digit {
+            b'A'..=b'Z' => digit - b'A',
+            b'a'..=b'z' => digit - b'a' + 26,
+            b'0'..=b'9' => digit - b'0' + 52,
+            b'+' => 62,
+            b'/' => 63,
+            _ => return Err(ParseValueError::new(text, "base64")),
+        };
+        (bits, count) = (bits << 6 | u32::from(six), count + 6);
+        if count >= 8 {
+            count -= 8;
+            bytes.push((bits >> count) as u8);
+        }
+    }
+    Ok(bytes.into())
+}
+
+fn tagged<S: Serializer>(
+    serializer: S,
+    tag: &str,
+    content: &(impl Serialize + ?Sized),
+) -> Result<S::Ok, S::Error> {
+    let mut map = serializer.serialize_map(Some(1))?;
+    map.serialize_entry(tag, content)?;
+    map.end()
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Text(text) => serializer.serialize_str(text),
+            Self::Integer(number) => serializer.serialize_i64(*number),
+            Self::Boolean(flag) => serializer.serialize_bool(*flag),
+            Self::List(elements) => serializer.collect_seq(elements.iter()),
+            // A part whose name looks like a tag must not be read back as one.
+            Self::Structure(parts) if parts.iter().any(|(name, _)| name.as_str().starts_with('$')) => {
+                tagged(serializer, "$structure", parts)
+            }
+            Self::Structure(parts) => parts.serialize(serializer),
+            Self::Decimal(number) => tagged(serializer, "$decimal", number.as_str()),
+            Self::Date(date) => tagged(serializer, "$date", &date.to_string()),
+            Self::DateTime(time) => tagged(serializer, "$time", &time.to_text()),
+            Self::Bytes(bytes) => tagged(serializer, "$bytes", bytes),
+            Self::Reference(Reference::Row(row)) => tagged(serializer, "$row", row),
+            Self::Reference(Reference::Record(record)) => tagged(serializer, "$record", record),
+        }
+    }
+}
+
+struct ValueVisitor;
+
+impl<'de> Visitor<'de> for ValueVisitor {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(
+            r#"text, an integer, a boolean, a list, a map, or a tagged value such as {"$decimal": "1.5"}"#,
+        )
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(text.into())
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<Value, E> {
+        Ok(flag.into())
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Value, E> {
+        i64::try_from(number)
+            .map(Value::Integer)
+            .map_err(|_| E::invalid_value(de::Unexpected::Unsigned(number), &self))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| seq.next_element().transpose()).collect::<Result<_, _>>().map(Value::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+        let Some(first) = map.next_key::<FieldName>()? else { return Ok(Record::new().into()) };
+        let value = match first.as_str() {
+            "$structure" => Value::Structure(map.next_value()?),
+            "$bytes" => Value::Bytes(map.next_value()?),
+            "$row" => Reference::Row(map.next_value()?).into(),
+            "$record" => Reference::Record(map.next_value()?).into(),
+            "$decimal" => Value::Decimal(map.next_value::<String>()?.parse().map_err(de::Error::custom)?),
+            "$time" => Value::DateTime(map.next_value::<String>()?.parse().map_err(de::Error::custom)?),
+            "$date" => {
+                let text = map.next_value::<String>()?;
+                let invalid = |_| de::Error::custom(ParseValueError::new(&text, "a date such as 2030-01-31"));
+                Value::Date(text.parse().map_err(invalid)?)
+            }
+            tag if tag.starts_with('$') => {
+                return Err(de::Error::custom(format!("unknown kind of value {tag:?}")));
+            }
+            _ => return Ok(RecordVisitor(vec![(first, map.next_value()?)]).visit_map(map)?.into()),
+        };
+        match map.next_key::<FieldName>()? {
+            None => Ok(value),
+            Some(extra) => Err(de::Error::custom(format!("{extra:?} cannot stand beside {first:?}"))),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ValueVisitor)
+    }
+}
+
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+struct RecordVisitor(Vec<(FieldName, Value)>);
+
+impl<'de> Visitor<'de> for RecordVisitor {
+    type Value = Record;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map of fields")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Record, A::Error> {
+        while let Some(field) = map.next_entry()? {
+            self.0.push(field);
+        }
+        Ok(self.0.into_iter().collect())
+    }
+}
+
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(RecordVisitor(Vec::new()))
+    }
+}
+
+/// As base64 text.
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&encode_base64(self))
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        decode_base64(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}
+
+/// As text, such as `2030-01-31T09:00:00Z`.
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_value_has_a_fixed_form() {
+        let json = concat!(
+            r#"["a",-1,true,{"$decimal":"1.50"},{"$date":"2030-01-31"},{"$time":"2030-01-31T09:00:00[X]"},"#,
+            r#"{"$bytes":""},{"$bytes":"/w=="},{"$bytes":"AAE="},{"$bytes":"YWJj"},{},{"a":[],"b":1},"#,
+            r#"{"$structure":{"$date":"no"}},{"$row":"7"},{"$record":"00000000-0000-0000-0000-000000000001"}]"#,
+        );
+        let value: Value = serde_json::from_str(json).unwrap();
+        assert_eq!(value.elements()[9], Value::Bytes("abc".into()));
+        assert_eq!(value.elements()[12], Record::new().with("$date", "no").into());
+        assert_eq!(serde_json::to_string(&value).unwrap(), json);
+    }
+
+    #[test]
+    fn what_would_lose_precision_or_meaning_is_refused() {
+        for json in ["1.5", "18446744073709551615", r#"{"$day":"x"}"#, r#"{"$date":"2030-02-30"}"#, "null"] {
+            assert!(serde_json::from_str::<Value>(json).is_err(), "{json}");
+        }
+    }
+}
