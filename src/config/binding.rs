@@ -1,0 +1,205 @@
+//! A connector's settings, and its part in one domain.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ConfigError, Domain, Filter, Level, Mapping, Operations};
+use crate::record::{ConnectorName, DomainName};
+
+/// Settings that hold for a connector in every domain.
+///
+/// With serde it is a map of `name` and any of `enabled`, `max_level` and `profile`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectorSettings {
+    pub(crate) name: ConnectorName,
+    #[serde(default = "super::user::enabled")]
+    pub(crate) enabled: bool,
+    #[serde(default)]
+    pub(crate) max_level: Level,
+    #[serde(default)]
+    pub(crate) profile: BTreeMap<String, String>,
+}
+
+impl ConnectorSettings {
+    /// The default settings for the connector of this name.
+    pub fn new(name: impl Into<ConnectorName>) -> Self {
+        Self { name: name.into(), enabled: true, max_level: Level::Full, profile: BTreeMap::new() }
+    }
+
+    /// The connector is not called. What is owed to it waits, as for a system that is down.
+    #[must_use]
+    pub fn disabled(mut self) -> Self {
+        self.enabled = false;
+        self
+    }
+
+    /// The most that any of its contexts may do.
+    #[must_use]
+    pub fn max_level(mut self, level: Level) -> Self {
+        self.max_level = level;
+        self
+    }
+
+    /// A setting of the connector's own, which it gets with every call.
+    #[must_use]
+    pub fn profile(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.profile.insert(name.into(), value.into());
+        self
+    }
+}
+
+/// What becomes of edits and deletes that the hub does not take from a system.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Untaken {
+    /// They stand until the hub changes that cell.
+    #[default]
+    Stand,
+    /// They are reverted.
+    Mirror,
+}
+
+/// What becomes of the copies of a record that stops matching a filter other than a date window.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FilteredOut {
+    /// They stay, and the link waits until the record matches again.
+    #[default]
+    Pause,
+    /// Copies that the hub made are removed, under the same guard as deletes: this system's copy,
+    /// or, where the record came from this system and left the filter here, those in the others.
+    Retract,
+}
+
+/// A connector's part in a domain. Every connector has a default binding to each domain that it
+/// supports; give the builder one of these to change it.
+///
+/// With serde it is a map of `connector`, `domain` and any of `their_name`, `priority`, `max_level`,
+/// `mapping`, `filters`, `gives`, `takes`, `untaken`, `filtered_out` and `owns_existence`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Binding {
+    pub(crate) connector: ConnectorName,
+    pub(crate) domain: DomainName,
+    pub(crate) their_name: Option<String>,
+    pub(crate) priority: Option<u32>,
+    #[serde(default)]
+    pub(crate) max_level: Level,
+    #[serde(default)]
+    pub(crate) mapping: Mapping,
+    #[serde(default)]
+    pub(crate) filters: Vec<Filter>,
+    #[serde(default)]
+    pub(crate) gives: Operations,
+    #[serde(default)]
+    pub(crate) takes: Operations,
+    #[serde(default)]
+    pub(crate) untaken: Untaken,
+    #[serde(default)]
+    pub(crate) filtered_out: FilteredOut,
+    #[serde(default)]
+    pub(crate) owns_existence: bool,
+}
+
+impl Binding {
+    /// The default binding: everything syncs, both ways.
+    pub fn new(connector: impl Into<ConnectorName>, domain: impl Into<DomainName>) -> Self {
+        Self {
+            connector: connector.into(),
+            domain: domain.into(),
+            their_name: None,
+            priority: None,
+            max_level: Level::Full,
+            mapping: Mapping::new(),
+            filters: Vec::new(),
+            gives: Operations::ALL,
+            takes: Operations::ALL,
+            untaken: Untaken::Stand,
+            filtered_out: FilteredOut::Pause,
+            owns_existence: false,
+        }
+    }
+
+    /// The system's own name for the domain, which the connector gets with every call.
+    #[must_use]
+    pub fn their_name(mut self, name: impl Into<String>) -> Self {
+        self.their_name = Some(name.into());
+        self
+    }
+
+    /// Who wins a conflict, 0 first. Bindings without a priority take the free numbers in the order
+    /// in which their connectors were added.
+    #[must_use]
+    pub fn priority(mut self, priority: u32) -> Self {
+        self.priority = Some(priority);
+        self
+    }
+
+    /// The most that its contexts may do.
+    #[must_use]
+    pub fn max_level(mut self, level: Level) -> Self {
+        self.max_level = level;
+        self
+    }
+
+    /// How the system's fields correspond to the hub's.
+    #[must_use]
+    pub fn mapping(mut self, mapping: Mapping) -> Self {
+        self.mapping = mapping;
+        self
+    }
+
+    /// Adds a filter. A record must pass them all, in both directions.
+    #[must_use]
+    pub fn filter(mut self, filter: Filter) -> Self {
+        self.filters.push(filter);
+        self
+    }
+
+    /// Which of the system's changes enter the hub, within its level.
+    #[must_use]
+    pub fn gives(mut self, operations: Operations) -> Self {
+        self.gives = operations;
+        self
+    }
+
+    /// Which of the hub's changes are written to the system, within its level.
+    #[must_use]
+    pub fn takes(mut self, operations: Operations) -> Self {
+        self.takes = operations;
+        self
+    }
+
+    /// What becomes of edits and deletes that the hub does not take from the system.
+    #[must_use]
+    pub fn untaken(mut self, untaken: Untaken) -> Self {
+        self.untaken = untaken;
+        self
+    }
+
+    /// What becomes of the copies of a record that stops matching the filters.
+    #[must_use]
+    pub fn filtered_out(mut self, filtered_out: FilteredOut) -> Self {
+        self.filtered_out = filtered_out;
+        self
+    }
+
+    /// This system alone creates and deletes the domain's records, and its delete beats any edit.
+    #[must_use]
+    pub fn owns_existence(mut self) -> Self {
+        self.owns_existence = true;
+        self
+    }
+
+    pub(crate) fn check(&self, domain: &Domain) -> Result<(), ConfigError> {
+        if self.owns_existence && self.max_level == Level::InboundOnly {
+            return Err(ConfigError::new("it owns existence, but its level lets nothing into the hub"));
+        }
+        self.mapping.check(domain)?;
+        self.filters.iter().try_for_each(|filter| filter.check(domain))
+    }
+}

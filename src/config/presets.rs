@@ -1,0 +1,106 @@
+//! The ready-made domains.
+
+use super::{Class, Domain, ElementKey, Field, JoinKey, Kind};
+
+const ADDRESS_PARTS: [&str; 7] = ["po_box", "extended", "street", "city", "region", "postal_code", "country"];
+const NAME_FORMS: &[&[&str]] = &[&["full_name"], &["given_name", "family_name"]];
+
+impl Domain {
+    /// People, under the name `contacts`.
+    ///
+    /// | Fields | Rule |
+    /// |---|---|
+    /// | `full_name`, `given_name`, `middle_name`, `family_name`, `name_prefix`, `name_suffix`, `nickname`, `organization`, `department`, `title`, `role`, `note`, `birthday`, `photo` | single |
+    /// | `emails`, `phones`, `urls` | sets of [labelled values](crate::Value::labelled) |
+    /// | `addresses` | set of `po_box`, `extended`, `street`, `city`, `region`, `postal_code`, `country`, `label` |
+    /// | `categories`, `extras` | sets |
+    /// | `uid` | identity |
+    /// | `revision`, `product` | volatile |
+    ///
+    /// Rows join by UID, then by name with a shared e-mail address, then by name with a shared phone
+    /// number. A name, an address or a number alone joins no one.
+    pub fn contacts() -> Self {
+        Self::item("contacts", Class::Contact)
+            .all(
+                ["full_name", "given_name", "middle_name", "family_name", "name_prefix", "name_suffix"],
+                text(),
+            )
+            .all(["nickname", "organization", "department", "title", "role"], text())
+            .field("birthday", Field::single().kind(Kind::Date))
+            .field("photo", Field::single().kind(Kind::Bytes))
+            .field("emails", Field::set(ElementKey::Email).kind(Kind::Text))
+            .field("phones", Field::set(ElementKey::Phone).kind(Kind::Text))
+            .field("urls", Field::set(ElementKey::Value).kind(Kind::Text))
+            .field(
+                "addresses",
+                Field::set(ElementKey::Parts(ADDRESS_PARTS.map(Into::into).into())).kind(Kind::Structure),
+            )
+            .key(JoinKey::new(["emails"]).any_form(NAME_FORMS))
+            .key(JoinKey::new(["phones"]).any_form(NAME_FORMS))
+            .described_by(["full_name", "given_name", "family_name", "emails", "phones", "organization"])
+    }
+
+    /// Events, under the name `calendar`. A series with its exceptions is one record.
+    ///
+    /// | Fields | Rule |
+    /// |---|---|
+    /// | `start`, `end`, `duration`, `recurrence` | the group `schedule` |
+    /// | `title`, `note`, `location`, `status`, `visibility`, `priority`, `organizer` | single |
+    /// | `attendees` | set, by e-mail address |
+    /// | `exceptions` | set, by the part `recurrence_id` |
+    /// | `alarms`, `excluded_dates`, `categories`, `extras` | sets |
+    /// | `uid` | identity |
+    /// | `revision`, `product`, `stamp`, `sequence` | volatile |
+    ///
+    /// Rows join by UID, then by title and start.
+    pub fn calendar() -> Self {
+        Self::scheduled("calendar", Class::Calendar, "end")
+            .key(JoinKey::new(["title", "start"]))
+            .described_by(["title", "start"])
+    }
+
+    /// Things to do, under the name `tasks`. The fields are those of [`calendar`](Self::calendar),
+    /// with `due` for `end`, and with `status`, `completed` and `percent_complete` as the group
+    /// `progress`. Rows join by UID, then by title and due date.
+    pub fn tasks() -> Self {
+        Self::scheduled("tasks", Class::Task, "due")
+            .field("status", Field::group("progress").kind(Kind::Text))
+            .field("completed", Field::group("progress").kind(Kind::Date))
+            .field("percent_complete", Field::group("progress").kind(Kind::Number))
+            .key(JoinKey::new(["title", "due"]))
+            .described_by(["title", "due"])
+    }
+
+    fn item(name: &str, class: Class) -> Self {
+        Self { class, ..Self::new(name) }
+            .field("uid", Field::identity().kind(Kind::Text))
+            .field("note", text())
+            .field("categories", Field::set(ElementKey::Text).kind(Kind::Text))
+            .field("extras", Field::set(ElementKey::Whole))
+            .all(["revision", "product"], Field::volatile())
+            .key(JoinKey::new(["uid"]))
+    }
+
+    fn scheduled(name: &str, class: Class, end: &str) -> Self {
+        Self::item(name, class)
+            .all(["start", end], Field::group("schedule").kind(Kind::Date))
+            .all(["duration", "recurrence"], Field::group("schedule"))
+            .all(["title", "location", "status", "visibility", "organizer"], text())
+            .field("priority", Field::single().kind(Kind::Number))
+            .field("attendees", Field::set(ElementKey::Email).kind(Kind::Text))
+            .field(
+                "exceptions",
+                Field::set(ElementKey::Parts(vec!["recurrence_id".into()])).kind(Kind::Structure),
+            )
+            .all(["alarms", "excluded_dates"], Field::set(ElementKey::Whole))
+            .all(["stamp", "sequence"], Field::volatile())
+    }
+
+    fn all<const N: usize>(self, names: [&str; N], field: Field) -> Self {
+        names.into_iter().fold(self, |domain, name| domain.field(name, field.clone()))
+    }
+}
+
+fn text() -> Field {
+    Field::single().kind(Kind::Text)
+}

@@ -1,0 +1,160 @@
+//! Whose records are synced, and where they are.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Filter, Level, Mapping};
+use crate::record::{AccountId, CollectionName, ConnectorName, DomainName, Target, UserId};
+
+/// Someone whose records are synced among their accounts. The serde form is also the stored one.
+///
+/// ```
+/// use hubsync::{Account, Context, User};
+///
+/// let ada = User::new("ada").account("crm", "ada@corp.example").with_account(
+///     Account::new("phone", "ada")
+///         .context(Context::new("calendar").collection("work").target("/calendars/1"))
+///         .context(Context::new("calendar").collection("home").target("/calendars/2")),
+/// );
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct User {
+    /// The host's id for them.
+    pub id: UserId,
+    /// A disabled user is not synced.
+    #[serde(default = "enabled")]
+    pub enabled: bool,
+    /// At most one for each connector.
+    #[serde(default)]
+    pub accounts: Vec<Account>,
+}
+
+/// A user's identity on one connector.
+///
+/// In a domain for which it lists no context, it has one default context: the unnamed collection,
+/// with no target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Account {
+    /// The connector that reaches it.
+    pub connector: ConnectorName,
+    /// The system's id for the user.
+    pub id: AccountId,
+    /// At most one for each domain and collection.
+    #[serde(default)]
+    pub contexts: Vec<Context>,
+}
+
+/// One account's part in one domain and collection. Records sync among a user's contexts that share
+/// both.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Context {
+    /// The kind of record.
+    pub domain: DomainName,
+    /// The user's name for the collection, the same in all their accounts.
+    #[serde(default)]
+    pub collection: CollectionName,
+    /// Where the system keeps it. A context that is given another target starts afresh.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+    /// Which way changes flow, within what the connector, domain and binding allow.
+    #[serde(default)]
+    pub level: Level,
+    /// Replaces the binding's filters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filters: Option<Vec<Filter>>,
+    /// Replaces the binding's mapping. It is stored, so it cannot hold functions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mapping: Option<Mapping>,
+}
+
+pub(super) fn enabled() -> bool {
+    true
+}
+
+impl User {
+    /// A user with no accounts.
+    pub fn new(id: impl Into<UserId>) -> Self {
+        Self { id: id.into(), enabled: true, accounts: Vec::new() }
+    }
+
+    /// Adds an account with the default contexts.
+    #[must_use]
+    pub fn account(self, connector: impl Into<ConnectorName>, id: impl Into<AccountId>) -> Self {
+        self.with_account(Account::new(connector, id))
+    }
+
+    /// Adds an account.
+    #[must_use]
+    pub fn with_account(mut self, account: Account) -> Self {
+        self.accounts.push(account);
+        self
+    }
+}
+
+impl Account {
+    /// An account with the default contexts.
+    pub fn new(connector: impl Into<ConnectorName>, id: impl Into<AccountId>) -> Self {
+        Self { connector: connector.into(), id: id.into(), contexts: Vec::new() }
+    }
+
+    /// Adds a context.
+    #[must_use]
+    pub fn context(mut self, context: Context) -> Self {
+        self.contexts.push(context);
+        self
+    }
+}
+
+impl Context {
+    /// The default context in a domain.
+    pub fn new(domain: impl Into<DomainName>) -> Self {
+        Self {
+            domain: domain.into(),
+            collection: CollectionName::default(),
+            target: None,
+            level: Level::Full,
+            filters: None,
+            mapping: None,
+        }
+    }
+
+    /// Names its collection.
+    #[must_use]
+    pub fn collection(mut self, name: impl Into<CollectionName>) -> Self {
+        self.collection = name.into();
+        self
+    }
+
+    /// Says where the system keeps it.
+    #[must_use]
+    pub fn target(mut self, target: impl Into<Target>) -> Self {
+        self.target = Some(target.into());
+        self
+    }
+
+    /// Limits which way changes flow.
+    #[must_use]
+    pub fn level(mut self, level: Level) -> Self {
+        self.level = level;
+        self
+    }
+
+    /// Adds a filter of its own. Its own filters replace the binding's.
+    #[must_use]
+    pub fn filter(mut self, filter: Filter) -> Self {
+        self.filters.get_or_insert_default().push(filter);
+        self
+    }
+
+    /// Replaces the binding's mapping.
+    #[must_use]
+    pub fn mapping(mut self, mapping: Mapping) -> Self {
+        self.mapping = Some(mapping);
+        self
+    }
+}
