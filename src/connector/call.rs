@@ -1,0 +1,101 @@
+//! What an adapter is told with every call.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+
+use crate::config::{Domain, Filter};
+use crate::record::{AccountId, Bytes, Target, Timestamp};
+
+/// Whose rows a call is about, and where they are.
+pub struct Call<'a> {
+    pub(crate) account: AccountId,
+    pub(crate) domain: &'a Domain,
+    pub(crate) their_name: Option<&'a str>,
+    pub(crate) target: Option<Target>,
+    pub(crate) filters: &'a [Filter],
+    pub(crate) profile: Option<&'a BTreeMap<String, String>>,
+    pub(crate) deadline: Option<Timestamp>,
+    pub(crate) account_data: Mutex<Option<Bytes>>,
+}
+
+impl<'a> Call<'a> {
+    /// A call as a hub would make it, for using or testing an adapter without one.
+    pub fn new(account: impl Into<AccountId>, domain: &'a Domain) -> Self {
+        Self {
+            account: account.into(),
+            domain,
+            their_name: None,
+            target: None,
+            filters: &[],
+            profile: None,
+            deadline: None,
+            account_data: Mutex::new(None),
+        }
+    }
+
+    /// This call, aimed at a target.
+    #[must_use]
+    pub fn with_target(mut self, target: impl Into<Target>) -> Self {
+        self.target = Some(target.into());
+        self
+    }
+
+    /// The system's id for the user.
+    pub fn account(&self) -> &AccountId {
+        &self.account
+    }
+
+    /// The kind of record.
+    pub fn domain(&self) -> &Domain {
+        self.domain
+    }
+
+    /// The binding's name for the domain, or else the domain's own.
+    pub fn their_name(&self) -> &str {
+        self.their_name.unwrap_or(self.domain.name.as_str())
+    }
+
+    /// The context's folder, table or URL. `None` means the account's usual one.
+    pub fn target(&self) -> Option<&Target> {
+        self.target.as_ref()
+    }
+
+    /// The context's filters, in the hub's field names. The hub applies them itself, but a listing
+    /// or a feed may leave out rows that cannot pass.
+    pub fn filters(&self) -> &[Filter] {
+        self.filters
+    }
+
+    /// A setting from the connector's profile.
+    pub fn profile(&self, name: &str) -> Option<&str> {
+        self.profile?.get(name).map(String::as_str)
+    }
+
+    /// When the call should give up, on the hub's clock. It must start no write after that.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        self.deadline
+    }
+
+    /// What the connector last stored for this account.
+    pub fn account_data(&self) -> Option<Bytes> {
+        self.account_data.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Stores data for this account, even if the call then fails. The store does not encrypt it, so
+    /// keep secrets with the host.
+    pub fn set_account_data(&self, data: impl Into<Bytes>) {
+        *self.account_data.lock().unwrap_or_else(PoisonError::into_inner) = Some(data.into());
+    }
+}
+
+/// Leaves out the profile and the account's data.
+impl fmt::Debug for Call<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call")
+            .field("account", &self.account)
+            .field("domain", &self.domain.name)
+            .field("target", &self.target)
+            .finish_non_exhaustive()
+    }
+}

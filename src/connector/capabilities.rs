@@ -1,0 +1,206 @@
+//! What a connector declares about its system.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{FieldName, Value};
+
+/// What a system can do in one context. The defaults are safe for any system; each declaration saves
+/// calls or sharpens a join. Fields are named as the system names them.
+///
+/// ```
+/// use hubsync::{Capabilities, Limit, Versions};
+///
+/// let capabilities = Capabilities::new()
+///     .versions(Versions::Unique)
+///     .batch_size(200)
+///     .limit("note", Limit::new().chars(8192))
+///     .limit("title", Limit::new().stand_in("(no title)"));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// The fields that it holds, or `None` for any. No other field is sent.
+    pub fields: Option<BTreeSet<FieldName>>,
+    /// What it can hold in each field.
+    pub limits: BTreeMap<FieldName, Limit>,
+    /// What its versions can be trusted for.
+    pub versions: Versions,
+    /// Whether repeating a create is harmless.
+    pub creates: Creates,
+    /// Whether it stores just what it is given.
+    pub fidelity: Fidelity,
+    /// The most ids in one read, and the most writes in one write. Default 100.
+    pub batch_size: usize,
+    /// How long after an unanswered call its writes may still land. Default 5 minutes.
+    pub late_writes: Duration,
+}
+
+/// What a system's versions can be trusted for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Versions {
+    /// It has none, or they change when the row does not. The hub ignores them and compares content.
+    None,
+    /// Rows may have versions, but writes need not check them, so the hub reads a row just before
+    /// it writes.
+    #[default]
+    Unchecked,
+    /// A write fails unless the row has the expected version. A version may come back, as a hash of
+    /// the content does.
+    Repeating,
+    /// As `Repeating`, but a row never has the same version twice.
+    Unique,
+}
+
+/// What happens when a create is repeated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Creates {
+    /// It makes a second row.
+    #[default]
+    Unkeyed,
+    /// While the row that its key made exists, it changes nothing and is answered with that row's id.
+    Keyed,
+}
+
+/// Whether a system stores just what it is given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Fidelity {
+    /// It may cut, drop, add or rewrite, so the hub reads back what it wrote.
+    #[default]
+    Alters,
+    /// Within its declared fields and limits, a row reads back as it was written.
+    Exact,
+}
+
+/// What a system can hold in one field. The hub cuts values to fit before it sends them, and never
+/// takes the cut for an edit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Limit {
+    /// The most characters of text, or of each element's text.
+    pub chars: Option<usize>,
+    /// The most elements of a list.
+    pub elements: Option<usize>,
+    /// Whether it drops the time of day.
+    pub date_only: bool,
+    /// What it is sent when the hub has no value. This value is read as none.
+    pub stand_in: Option<Value>,
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self {
+            fields: None,
+            limits: BTreeMap::new(),
+            versions: Versions::Unchecked,
+            creates: Creates::Unkeyed,
+            fidelity: Fidelity::Alters,
+            batch_size: 100,
+            late_writes: Duration::from_mins(5),
+        }
+    }
+}
+
+impl Capabilities {
+    /// The cautious defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// It holds only these fields.
+    #[must_use]
+    pub fn fields(mut self, fields: impl IntoIterator<Item = impl Into<FieldName>>) -> Self {
+        self.fields = Some(fields.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Says what it can hold in one field.
+    #[must_use]
+    pub fn limit(mut self, field: impl Into<FieldName>, limit: Limit) -> Self {
+        self.limits.insert(field.into(), limit);
+        self
+    }
+
+    /// Says what its versions can be trusted for.
+    #[must_use]
+    pub fn versions(mut self, versions: Versions) -> Self {
+        self.versions = versions;
+        self
+    }
+
+    /// See [`Creates::Keyed`].
+    #[must_use]
+    pub fn keyed_creates(mut self) -> Self {
+        self.creates = Creates::Keyed;
+        self
+    }
+
+    /// See [`Fidelity::Exact`].
+    #[must_use]
+    pub fn exact(mut self) -> Self {
+        self.fidelity = Fidelity::Exact;
+        self
+    }
+
+    /// Sets the most ids in one read, and the most writes in one write.
+    #[must_use]
+    pub fn batch_size(mut self, size: usize) -> Self {
+        self.batch_size = size;
+        self
+    }
+
+    /// Says how long after an unanswered call its writes may still land.
+    #[must_use]
+    pub fn late_writes(mut self, window: Duration) -> Self {
+        self.late_writes = window;
+        self
+    }
+}
+
+impl Versions {
+    /// Whether a write fails when the row has moved on.
+    pub fn are_checked(self) -> bool {
+        matches!(self, Self::Repeating | Self::Unique)
+    }
+}
+
+impl Limit {
+    /// No limit.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// It holds this many characters.
+    #[must_use]
+    pub fn chars(mut self, most: usize) -> Self {
+        self.chars = Some(most);
+        self
+    }
+
+    /// It holds this many elements.
+    #[must_use]
+    pub fn elements(mut self, most: usize) -> Self {
+        self.elements = Some(most);
+        self
+    }
+
+    /// It holds a date, but no time of day.
+    #[must_use]
+    pub fn date_only(mut self) -> Self {
+        self.date_only = true;
+        self
+    }
+
+    /// It needs a value, and gets this one when the hub has none.
+    #[must_use]
+    pub fn stand_in(mut self, value: impl Into<Value>) -> Self {
+        self.stand_in = Some(value.into());
+        self
+    }
+}

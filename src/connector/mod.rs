@@ -1,0 +1,101 @@
+//! The trait that reaches one system, and what crosses it.
+
+mod call;
+mod capabilities;
+mod error;
+mod row;
+mod write;
+
+pub use call::Call;
+pub use capabilities::{Capabilities, Creates, Fidelity, Limit, Versions};
+pub use error::{AdapterError, ErrorKind};
+pub use row::{Folder, Listed, Page, Read, Row};
+pub use write::{Create, Delete, Outcome, Receipt, Update, Write};
+
+use crate::config::Domain;
+use crate::delta::DeltaSource;
+use crate::record::{PageToken, RowId};
+
+/// The adapter to one system. [`list`](Self::list), [`read`](Self::read) and [`write`](Self::write)
+/// give a full two-way sync; the other methods make it cheaper.
+///
+/// A connector holds no sync logic and no state between calls. It speaks of rows in its own ids and
+/// field names.
+pub trait Connector: Send + Sync {
+    /// One page of the context's rows, from the start or from `page`.
+    ///
+    /// A source that is missing or cannot be read is an error, never an empty listing. A row that
+    /// changes meanwhile may be left out or listed twice.
+    fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError>;
+
+    /// The rows with these ids: one answer for each, in order. It must reflect every completed write.
+    ///
+    /// Answer [`Read::Absent`] only when the row certainly does not exist, for that answer is what
+    /// confirms a delete. The call's filters must be ignored here.
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError>;
+
+    /// Carries out these writes: one outcome for each, in order.
+    ///
+    /// After an error, the hub takes it that any of them may have happened, and finds out which.
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError>;
+
+    /// What the system can do in this context. It is asked once a session.
+    fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        let _ = call;
+        Ok(Capabilities::new())
+    }
+
+    /// The context's feed of changes. Without one, every session lists all rows.
+    fn delta_source(&self, call: &Call<'_>) -> Option<&dyn DeltaSource> {
+        let _ = call;
+        None
+    }
+
+    /// Whether the system holds this kind of record at all.
+    fn supports(&self, domain: &Domain) -> bool {
+        let _ = domain;
+        true
+    }
+
+    /// The places in which the account keeps the call's domain, for a host to offer as targets.
+    fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
+        let _ = call;
+        Ok(Vec::new())
+    }
+}
+
+macro_rules! forward {
+    ($($pointer:ty),*) => {$(
+        impl<C: Connector + ?Sized> Connector for $pointer {
+            fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+                (**self).list(call, page)
+            }
+
+            fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+                (**self).read(call, ids)
+            }
+
+            fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+                (**self).write(call, writes)
+            }
+
+            fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
+                (**self).capabilities(call)
+            }
+
+            fn delta_source(&self, call: &Call<'_>) -> Option<&dyn DeltaSource> {
+                (**self).delta_source(call)
+            }
+
+            fn supports(&self, domain: &Domain) -> bool {
+                (**self).supports(domain)
+            }
+
+            fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
+                (**self).folders(call)
+            }
+        }
+    )*};
+}
+
+forward!(Box<C>, std::sync::Arc<C>);

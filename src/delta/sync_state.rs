@@ -1,0 +1,114 @@
+//! A feed's position.
+
+use std::collections::BTreeMap;
+
+use super::DeltaPage;
+use crate::record::Bytes;
+
+/// A feed's position: named byte strings, of any size and number.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SyncState(BTreeMap<String, (Bytes, Lifetime)>);
+
+/// How long an entry of a [`SyncState`] is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lifetime {
+    /// Until the source replaces or removes it.
+    Lasting,
+    /// Until the cycle completes.
+    Temporary,
+}
+
+/// Changes to a [`SyncState`]. Only these are written, so a large state costs little to advance.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StateChanges(BTreeMap<String, Option<(Bytes, Lifetime)>>);
+
+impl SyncState {
+    /// A state with no entries.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// This state with a lasting entry set.
+    #[must_use]
+    pub fn with(mut self, name: impl Into<String>, value: impl Into<Bytes>) -> Self {
+        self.insert(name, value, Lifetime::Lasting);
+        self
+    }
+
+    /// Sets an entry.
+    pub fn insert(&mut self, name: impl Into<String>, value: impl Into<Bytes>, lifetime: Lifetime) {
+        self.0.insert(name.into(), (value.into(), lifetime));
+    }
+
+    /// The value of an entry.
+    pub fn get(&self, name: &str) -> Option<&[u8]> {
+        self.0.get(name).map(|(value, _)| &**value)
+    }
+
+    /// The value of an entry, if it is UTF-8.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        str::from_utf8(self.get(name)?).ok()
+    }
+
+    /// The entries, in the order of their names.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Bytes, Lifetime)> {
+        self.0.iter().map(|(name, (value, lifetime))| (name.as_str(), value, *lifetime))
+    }
+
+    /// Carries out changes.
+    pub fn apply(&mut self, changes: &StateChanges) {
+        for (name, entry) in &changes.0 {
+            match entry {
+                Some(entry) => self.0.insert(name.clone(), entry.clone()),
+                None => self.0.remove(name),
+            };
+        }
+    }
+
+    /// Moves past a page, dropping the temporary entries if it ends a cycle. Returns what really
+    /// changed, which is what has to be stored.
+    pub fn advance(&mut self, page: &DeltaPage) -> StateChanges {
+        let mut changes = page.state.clone();
+        if !page.more {
+            let temporary = |(_, lifetime): &(Bytes, Lifetime)| *lifetime == Lifetime::Temporary;
+            changes.0.values_mut().for_each(|entry| drop(entry.take_if(|entry| temporary(entry))));
+            for (name, _) in self.0.iter().filter(|(_, entry)| temporary(entry)) {
+                changes.0.entry(name.clone()).or_insert(None);
+            }
+        }
+        changes.0.retain(|name, entry| self.0.get(name) != entry.as_ref());
+        self.apply(&changes);
+        changes
+    }
+
+    /// The changes that turn this state into `other`.
+    pub fn diff(&self, other: &Self) -> StateChanges {
+        let names =
+            self.0.keys().chain(other.0.keys()).filter(|name| self.0.get(*name) != other.0.get(*name));
+        StateChanges(names.map(|name| (name.clone(), other.0.get(name).cloned())).collect())
+    }
+}
+
+impl StateChanges {
+    /// Sets an entry.
+    pub fn set(&mut self, name: impl Into<String>, value: impl Into<Bytes>, lifetime: Lifetime) {
+        self.0.insert(name.into(), Some((value.into(), lifetime)));
+    }
+
+    /// Removes an entry.
+    pub fn remove(&mut self, name: impl Into<String>) {
+        self.0.insert(name.into(), None);
+    }
+
+    /// The entries that change, each with its new value, or `None` where it is removed.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, Option<(&Bytes, Lifetime)>)> {
+        self.0
+            .iter()
+            .map(|(name, entry)| (name.as_str(), entry.as_ref().map(|(value, lifetime)| (value, *lifetime))))
+    }
+
+    /// Whether nothing changes.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
