@@ -1,0 +1,191 @@
+//! One user's entries, with an index behind every look-up.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+
+use crate::record::{RecordId, RowId, Timestamp, Version};
+use crate::store::{CollectionId, ContextId, Entry, EntryChange, Key, LinkIndex, Lookup, Mark};
+
+const FIRST: RecordId = RecordId::from_bytes([0; 16]);
+const LAST: RecordId = RecordId::from_bytes([u8::MAX; 16]);
+
+#[derive(Clone, Default)]
+pub(super) struct Entries {
+    by_id: HashMap<RecordId, Entry>,
+    collections: BTreeSet<(CollectionId, RecordId)>,
+    keys: BTreeSet<(Key, RecordId)>,
+    references: BTreeSet<(Key, RecordId)>,
+    contexts: BTreeMap<ContextId, Links>,
+}
+
+#[derive(Clone, Default)]
+struct Links {
+    rows: BTreeMap<RowId, RecordId>,
+    marks: BTreeMap<Mark, BTreeSet<RecordId>>,
+    due: BTreeSet<(Timestamp, RecordId)>,
+}
+
+fn past<T>(after: Option<T>) -> (Bound<T>, Bound<T>) {
+    (after.map_or(Unbounded, Excluded), Unbounded)
+}
+
+fn under<K: Ord + Copy>(
+    index: &BTreeSet<(K, RecordId)>,
+    key: K,
+    after: Option<RecordId>,
+) -> impl Iterator<Item = RecordId> {
+    let from = after.map_or(Included((key, FIRST)), |id| Excluded((key, id)));
+    index.range((from, Included((key, LAST)))).map(|(_, id)| *id)
+}
+
+fn link_in(entry: Option<&Entry>, context: ContextId) -> Option<LinkIndex<'_>> {
+    entry?.links().find(|link| link.context == context)
+}
+
+fn rekey(index: &mut BTreeSet<(Key, RecordId)>, change: &EntryChange, keys: fn(&Entry) -> Vec<Key>) {
+    let [old, new] =
+        [&change.before, &change.after].map(|entry| entry.as_ref().map(keys).unwrap_or_default());
+    if old != new {
+        for key in old {
+            index.remove(&(key, change.id));
+        }
+        index.extend(new.into_iter().map(|key| (key, change.id)));
+    }
+}
+
+/// The rows that `entry` has and `other` has not.
+fn rows_only_in<'a>(
+    entry: Option<&'a Entry>,
+    other: Option<&'a Entry>,
+) -> impl Iterator<Item = (ContextId, &'a RowId)> {
+    let links = entry.into_iter().flat_map(Entry::links);
+    links
+        .filter(move |link| link_in(other, link.context).is_none_or(|twin| twin.row != link.row))
+        .filter_map(|link| Some((link.context, link.row?)))
+}
+
+impl Entries {
+    /// Applies the changes, unless they would give a row to two entries: then it returns that row.
+    pub fn apply(&mut self, changes: &[EntryChange]) -> Result<(), RowId> {
+        let freed: HashSet<_> =
+            changes.iter().flat_map(|c| rows_only_in(c.before.as_ref(), c.after.as_ref())).collect();
+        let mut taken = HashMap::new();
+        for change in changes {
+            for (context, row) in rows_only_in(change.after.as_ref(), change.before.as_ref()) {
+                let held = self.contexts.get(&context).is_some_and(|links| links.rows.contains_key(row));
+                if held && !freed.contains(&(context, row))
+                    || taken.insert((context, row), change.id).is_some()
+                {
+                    return Err(row.clone());
+                }
+            }
+        }
+        for (context, row) in freed {
+            self.contexts.entry(context).or_default().rows.remove(row);
+        }
+        for ((context, row), id) in taken {
+            self.contexts.entry(context).or_default().rows.insert(row.clone(), id);
+        }
+        changes.iter().for_each(|change| self.replace(change));
+        Ok(())
+    }
+
+    fn replace(&mut self, change: &EntryChange) {
+        let (id, before, after) = (change.id, change.before.as_ref(), change.after.as_ref());
+        rekey(&mut self.keys, change, Entry::keys);
+        rekey(&mut self.references, change, Entry::references);
+        let dropped =
+            before.into_iter().flat_map(Entry::links).filter(|link| link_in(after, link.context).is_none());
+        for context in after.into_iter().flat_map(Entry::links).chain(dropped).map(|link| link.context) {
+            let state =
+                |entry| link_in(entry, context).map(|link| (link.marks, link.due)).unwrap_or_default();
+            let ((old_marks, old_due), (marks, due)) = (state(before), state(after));
+            let links = self.contexts.entry(context).or_default();
+            for mark in old_marks.iter().filter(|mark| !marks.contains(*mark)) {
+                links.marks.entry(mark).or_default().remove(&id);
+            }
+            for mark in marks.iter().filter(|mark| !old_marks.contains(*mark)) {
+                links.marks.entry(mark).or_default().insert(id);
+            }
+            if old_due != due {
+                old_due.map(|due| links.due.remove(&(due, id)));
+                links.due.extend(due.map(|due| (due, id)));
+            }
+        }
+        match after {
+            Some(entry) => {
+                if self.by_id.insert(id, entry.clone()).is_none() {
+                    self.collections.insert((entry.collection(), id));
+                }
+            }
+            None => {
+                if let Some(entry) = self.by_id.remove(&id) {
+                    self.collections.remove(&(entry.collection(), id));
+                }
+            }
+        }
+    }
+
+    pub fn load(&self, lookup: &Lookup<'_>) -> Vec<Entry> {
+        let sorted = |ids: &mut dyn Iterator<Item = RecordId>| ids.collect::<BTreeSet<_>>().into_iter();
+        let ids: Vec<RecordId> = match *lookup {
+            Lookup::Ids(ids) => sorted(&mut ids.iter().copied()).collect(),
+            Lookup::Rows { context, rows } => {
+                let links = self.contexts.get(&context);
+                sorted(&mut rows.iter().filter_map(|row| links?.rows.get(row).copied())).collect()
+            }
+            Lookup::Keys { keys, lacking, limit_each } => {
+                let wanted = |id: &RecordId| {
+                    !lacking
+                        .and_then(|context| link_in(self.by_id.get(id), context))
+                        .is_some_and(|link| link.present)
+                };
+                let first = |key: &Key| under(&self.keys, *key, None).filter(wanted).take(limit_each);
+                sorted(&mut keys.iter().flat_map(first)).collect()
+            }
+            Lookup::Referring { keys, after, limit } => {
+                let first = |key: &Key| under(&self.references, *key, after).take(limit);
+                sorted(&mut keys.iter().flat_map(first)).take(limit).collect()
+            }
+            Lookup::Marked { context, mark, after, limit } => self
+                .marked(context, mark)
+                .into_iter()
+                .flat_map(|ids| ids.range(past(after)))
+                .take(limit)
+                .copied()
+                .collect(),
+            Lookup::Due { context, by, after, limit } => {
+                let due =
+                    self.contexts.get(&context).into_iter().flat_map(|links| links.due.range(past(after)));
+                due.take_while(|(due, _)| *due <= by).take(limit).map(|(_, id)| *id).collect()
+            }
+            Lookup::Collection { collection, after, limit } => {
+                under(&self.collections, collection, after).take(limit).collect()
+            }
+        };
+        ids.iter().filter_map(|id| self.by_id.get(id).cloned()).collect()
+    }
+
+    pub fn rows(
+        &self,
+        context: ContextId,
+        after: Option<&RowId>,
+        limit: usize,
+    ) -> Vec<(RowId, Option<Version>)> {
+        let rows = self
+            .contexts
+            .get(&context)
+            .into_iter()
+            .flat_map(|links| links.rows.range::<RowId, _>(past(after)));
+        rows.filter_map(|(row, id)| {
+            let link = link_in(self.by_id.get(id), context).filter(|link| link.present)?;
+            Some((row.clone(), link.version.cloned()))
+        })
+        .take(limit)
+        .collect()
+    }
+
+    pub fn marked(&self, context: ContextId, mark: Mark) -> Option<&BTreeSet<RecordId>> {
+        self.contexts.get(&context)?.marks.get(&mark)
+    }
+}

@@ -1,0 +1,57 @@
+//! What a session commits, and by what right.
+
+use std::time::Duration;
+
+use super::{ContextId, Entry, HistoryEntry, JournalEntry, Ledger};
+use crate::delta::StateChanges;
+use crate::record::{RecordId, SessionId, Timestamp, UserId};
+
+/// One session's hold on one user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Lease {
+    /// The user.
+    pub user: UserId,
+    /// The session. No two leases have the same one.
+    pub session: SessionId,
+    /// How long after a claim or a commit it keeps other sessions out.
+    pub duration: Duration,
+}
+
+impl Lease {
+    /// A lease to be claimed.
+    pub fn new(user: impl Into<UserId>, session: SessionId, duration: Duration) -> Self {
+        Self { user: user.into(), session, duration }
+    }
+}
+
+/// Changes to one user's state, to be applied all together.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ChangeSet {
+    /// At most one change for each entry. A row may pass from one entry to another, so take all the
+    /// old rows out of an index before putting the new ones in.
+    pub entries: Vec<EntryChange>,
+    /// Entries to append to the journal.
+    pub journal: Vec<JournalEntry>,
+    /// A new ledger.
+    pub ledger: Option<Ledger>,
+    /// Changes to contexts' sync states, in order.
+    pub sync_states: Vec<(ContextId, StateChanges)>,
+    /// A session to append to the history.
+    pub history: Option<HistoryEntry>,
+    /// Sessions that started before this time are dropped from the history.
+    pub history_from: Option<Timestamp>,
+}
+
+/// An entry added, replaced or removed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EntryChange {
+    /// Its id.
+    pub id: RecordId,
+    /// What the store holds now, so that it can update its indexes without reading.
+    pub before: Option<Entry>,
+    /// What it is to hold.
+    pub after: Option<Entry>,
+}

@@ -1,0 +1,105 @@
+//! Every change to a hub record, and every value that lost.
+
+use serde::{Deserialize, Serialize};
+
+use super::CollectionId;
+use crate::record::{ConnectorName, FieldName, Record, RecordId, RowId, SessionId, Timestamp, Value};
+
+/// One thing that happened to a hub record. The serde form is also the stored one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct JournalEntry {
+    /// The session in which it happened.
+    #[serde(rename = "session")]
+    pub session: SessionId,
+    /// When, on the hub's clock.
+    #[serde(rename = "at")]
+    pub at: Timestamp,
+    /// The record's collection.
+    #[serde(rename = "collection")]
+    pub collection: CollectionId,
+    /// The record.
+    #[serde(rename = "record")]
+    pub record: RecordId,
+    /// The system in which the change, or the value that lost, was entered.
+    #[serde(rename = "connector")]
+    pub connector: ConnectorName,
+    /// What happened.
+    #[serde(rename = "event")]
+    pub event: Event,
+}
+
+/// What happened to a hub record. In a set, values are single elements. In a conflict over a group,
+/// `field` is the group's name and values are structures of its fields. `None` is no value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant explains its fields")]
+pub enum Event {
+    /// A row became a new record.
+    #[serde(rename = "created")]
+    Created { row: RowId },
+    /// A row was found to be this record.
+    #[serde(rename = "joined")]
+    Joined { row: RowId },
+    /// A field or an element changed.
+    #[serde(rename = "changed")]
+    Changed { field: FieldName, before: Option<Value>, after: Option<Value> },
+    /// A value lost a conflict to `kept`.
+    #[serde(rename = "lost")]
+    Lost { field: FieldName, value: Option<Value>, kept: Option<Value> },
+    /// A whole field that was read from a system did not enter the hub, because it could not be told
+    /// from what the system did to our write, or referred to a row that the hub does not know.
+    #[serde(rename = "set_aside")]
+    SetAside { field: FieldName, value: Option<Value> },
+    /// The record, with these fields, was deleted.
+    #[serde(rename = "deleted")]
+    Deleted { fields: Record },
+    /// A delete lost to an edit made elsewhere.
+    #[serde(rename = "delete_lost")]
+    DeleteLost,
+    /// A deleted record came back.
+    #[serde(rename = "restored")]
+    Restored,
+}
+
+/// Which part of a user's journal to read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct JournalQuery {
+    /// Only entries about this record.
+    pub record: Option<RecordId>,
+    /// Only entries from this session.
+    pub session: Option<SessionId>,
+    /// Only entries after this position.
+    pub after: Option<u64>,
+    /// The most entries to return.
+    pub limit: usize,
+}
+
+impl JournalQuery {
+    /// The first `limit` entries.
+    pub fn first(limit: usize) -> Self {
+        Self { record: None, session: None, after: None, limit }
+    }
+
+    /// Only entries about this record.
+    #[must_use]
+    pub fn record(mut self, record: RecordId) -> Self {
+        self.record = Some(record);
+        self
+    }
+
+    /// Only entries from this session.
+    #[must_use]
+    pub fn session(mut self, session: SessionId) -> Self {
+        self.session = Some(session);
+        self
+    }
+
+    /// Only entries after this position.
+    #[must_use]
+    pub fn after(mut self, position: u64) -> Self {
+        self.after = Some(position);
+        self
+    }
+}

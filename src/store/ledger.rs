@@ -1,0 +1,182 @@
+//! What the hub remembers of a user's accounts and contexts between sessions.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::stored::{Format, is_default};
+use super::{CollectionId, ContextId};
+use crate::connector::Limit;
+use crate::record::{
+    AccountId, Bytes, CollectionName, ConnectorName, DomainName, FieldName, SessionId, Target, Timestamp,
+};
+
+/// What the hub remembers of a user's accounts and contexts: one small document.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ledger {
+    #[serde(rename = "format")]
+    format: Format,
+    #[serde(rename = "accounts")]
+    pub(crate) accounts: Vec<AccountState>,
+    #[serde(rename = "contexts")]
+    pub(crate) contexts: Vec<ContextState>,
+    /// The configuration under which each collection's keys and due times were last worked out.
+    #[serde(rename = "filled")]
+    pub(crate) filled: Vec<(CollectionId, i64)>,
+}
+
+/// One context, for an administrator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ContextSummary<'a> {
+    /// Its id.
+    pub id: ContextId,
+    /// Its connector.
+    pub connector: &'a ConnectorName,
+    /// Its account.
+    pub account: &'a AccountId,
+    /// Its domain.
+    pub domain: &'a DomainName,
+    /// Its collection.
+    pub collection: &'a CollectionName,
+    /// Its target.
+    pub target: Option<&'a Target>,
+    /// When a session last tried it.
+    pub last_sync: Option<Timestamp>,
+    /// When a session last read and wrote it without an error.
+    pub last_good_sync: Option<Timestamp>,
+    /// What stopped the last session that tried it.
+    pub error: Option<&'a str>,
+}
+
+impl Ledger {
+    /// The user's contexts.
+    pub fn contexts(&self) -> impl Iterator<Item = ContextSummary<'_>> {
+        self.contexts.iter().map(|state| ContextSummary {
+            id: state.id,
+            connector: &state.connector,
+            account: &state.account,
+            domain: &state.domain,
+            collection: &state.collection,
+            target: state.target.as_ref(),
+            last_sync: state.last_sync,
+            last_good_sync: state.last_good_sync,
+            error: state.error.as_deref(),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct AccountState {
+    #[serde(rename = "connector")]
+    pub connector: ConnectorName,
+    #[serde(rename = "account")]
+    pub account: AccountId,
+    #[serde(rename = "data", default, skip_serializing_if = "is_default")]
+    pub data: Option<Bytes>,
+    /// Why it must sign in again.
+    #[serde(rename = "parked", default, skip_serializing_if = "is_default")]
+    pub parked: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct ContextState {
+    #[serde(rename = "id")]
+    pub id: ContextId,
+    #[serde(rename = "connector")]
+    pub connector: ConnectorName,
+    #[serde(rename = "account")]
+    pub account: AccountId,
+    #[serde(rename = "domain")]
+    pub domain: DomainName,
+    #[serde(rename = "collection")]
+    pub collection: CollectionName,
+    #[serde(rename = "target", default, skip_serializing_if = "is_default")]
+    pub target: Option<Target>,
+    /// The user no longer has it, and its links are being dropped.
+    #[serde(rename = "retired", default, skip_serializing_if = "is_default")]
+    pub retired: bool,
+    #[serde(rename = "shape", default, skip_serializing_if = "is_default")]
+    pub shape: Shape,
+    #[serde(rename = "terms")]
+    pub terms: Terms,
+    #[serde(rename = "scan")]
+    pub scan: Scan,
+    #[serde(rename = "last_scan", default, skip_serializing_if = "is_default")]
+    pub last_scan: Option<Timestamp>,
+    #[serde(rename = "failed_polls", default, skip_serializing_if = "is_default")]
+    pub failed_polls: u32,
+    /// The sync state has been committed, but the source may not have been told.
+    #[serde(rename = "unacknowledged", default, skip_serializing_if = "is_default")]
+    pub unacknowledged: bool,
+    #[serde(rename = "retry_at", default, skip_serializing_if = "is_default")]
+    pub retry_at: Option<Timestamp>,
+    /// The last session to add to its held deletes.
+    #[serde(rename = "held_since", default, skip_serializing_if = "is_default")]
+    pub held_in: Option<SessionId>,
+    #[serde(rename = "last_sync", default, skip_serializing_if = "is_default")]
+    pub last_sync: Option<Timestamp>,
+    #[serde(rename = "last_good_sync", default, skip_serializing_if = "is_default")]
+    pub last_good_sync: Option<Timestamp>,
+    #[serde(rename = "error", default, skip_serializing_if = "is_default")]
+    pub error: Option<String>,
+}
+
+/// How thoroughly a context must next be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Scan {
+    /// Its feed's position is good.
+    #[serde(rename = "none")]
+    None,
+    /// List everything, and read the rows whose versions moved.
+    #[default]
+    #[serde(rename = "moved")]
+    Moved,
+    /// List and read everything.
+    #[serde(rename = "all")]
+    All,
+}
+
+/// What a system last said it can hold. Kept so that keys stay the same while it is down.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Shape {
+    #[serde(rename = "fields", default, skip_serializing_if = "is_default")]
+    pub fields: Option<BTreeSet<FieldName>>,
+    #[serde(rename = "limits", default, skip_serializing_if = "is_default")]
+    pub limits: BTreeMap<FieldName, Limit>,
+}
+
+/// The configuration under which a context is read and written, and since when. A link remembers the
+/// revision under which its row was last read, so each field's bases are known to be good or not.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Terms {
+    #[serde(rename = "revision")]
+    pub revision: u32,
+    #[serde(rename = "fingerprint")]
+    pub fingerprint: i64,
+    #[serde(rename = "fields", default, skip_serializing_if = "is_default")]
+    pub fields: BTreeMap<FieldName, FieldTerms>,
+    /// For fields that nothing names.
+    #[serde(rename = "others")]
+    pub others: FieldTerms,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct FieldTerms {
+    /// A hash of how it is read, if it is.
+    #[serde(rename = "read", default, skip_serializing_if = "is_default")]
+    pub read: Option<i64>,
+    #[serde(rename = "read_since")]
+    pub read_since: u32,
+    /// A hash of how it is written, if it is.
+    #[serde(rename = "write", default, skip_serializing_if = "is_default")]
+    pub write: Option<i64>,
+    #[serde(rename = "write_since")]
+    pub write_since: u32,
+}
+
+impl Terms {
+    pub fn of(&self, field: &FieldName) -> &FieldTerms {
+        self.fields.get(field).unwrap_or(&self.others)
+    }
+}

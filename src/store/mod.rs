@@ -1,0 +1,98 @@
+//! Where the hub keeps its state: the [`StateStore`] trait, and what crosses it.
+//!
+//! Only the author of a store needs this module. To a store, an [`Entry`], a [`Ledger`], a
+//! [`User`], a [`JournalEntry`] and a [`HistoryEntry`] are each a serde document to keep whole, with
+//! a few accessors that say how it must be found again.
+
+mod change_set;
+mod entry;
+mod error;
+mod history;
+mod index;
+mod journal;
+mod ledger;
+mod link;
+mod lookup;
+mod stored;
+
+pub use change_set::{ChangeSet, EntryChange, Lease};
+pub use entry::Entry;
+pub(crate) use entry::{CellId, Deletion, HubRecord, Origin};
+pub use error::{StoreError, StoreErrorKind};
+pub use history::HistoryEntry;
+pub use index::{CollectionId, ContextId, Key, LinkIndex, Mark, Marks};
+pub use journal::{Event, JournalEntry, JournalQuery};
+pub(crate) use ledger::{AccountState, ContextState, FieldTerms, Scan, Shape, Terms};
+pub use ledger::{ContextSummary, Ledger};
+pub(crate) use link::{
+    Action, Admission, Alias, Fate, Hold, Intent, Link, Maker, Offer, PauseCause, Proof, Removal, Standing,
+    Trouble, TroubleKind,
+};
+pub use lookup::Lookup;
+
+use crate::config::User;
+use crate::delta::SyncState;
+use crate::record::{RowId, UserId, Version};
+
+/// Keeps users, hub records with their links, feed positions, the journal and the history. It holds
+/// no sync logic.
+///
+/// Everything is kept by user, and no call touches two users' records. Reads see every commit that
+/// has returned. Asking about an unknown user is no error: there is just nothing to find.
+pub trait StateStore: Send + Sync {
+    /// Adds a user, or replaces the one with that id. Their other state, lease included, stays.
+    fn put_user(&self, user: &User) -> Result<(), StoreError>;
+
+    /// The user with this id.
+    fn user(&self, id: &UserId) -> Result<Option<User>, StoreError>;
+
+    /// Up to `limit` users whose ids sort after `after`, in the byte order of their ids.
+    fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, StoreError>;
+
+    /// Erases a user and all that is stored about them, lease included.
+    fn remove_user(&self, id: &UserId) -> Result<(), StoreError>;
+
+    /// Gives the user to the lease's session for its duration, on the store's own clock. Fails with
+    /// [`Busy`](StoreErrorKind::Busy) while another session's lease runs, and with
+    /// [`LeaseLost`](StoreErrorKind::LeaseLost) if there is no such user.
+    fn claim(&self, lease: &Lease) -> Result<(), StoreError>;
+
+    /// Ends the lease. Does nothing if its session no longer has the user.
+    fn release(&self, lease: &Lease) -> Result<(), StoreError>;
+
+    /// Applies all of `changes` or none, durably, and starts the lease's duration anew.
+    ///
+    /// Fails with [`LeaseLost`](StoreErrorKind::LeaseLost) unless the lease's session is the last to
+    /// have claimed the user and has not released them. Merely having run out is no loss. Fails with
+    /// [`Refused`](StoreErrorKind::Refused) if two entries would be left with one row of one context.
+    fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError>;
+
+    /// The ledger that was last committed.
+    fn ledger(&self, user: &UserId) -> Result<Option<Ledger>, StoreError>;
+
+    /// A context's sync state, with every committed change applied.
+    fn sync_state(&self, user: &UserId, context: ContextId) -> Result<SyncState, StoreError>;
+
+    /// The entries that `lookup` describes, each once.
+    fn load(&self, user: &UserId, lookup: &Lookup<'_>) -> Result<Vec<Entry>, StoreError>;
+
+    /// The [`row`](LinkIndex::row) and [`version`](LinkIndex::version) of up to `limit` links of a
+    /// context that are [`present`](LinkIndex::present), in the byte order of their rows, after `after`.
+    fn rows(
+        &self,
+        user: &UserId,
+        context: ContextId,
+        after: Option<&RowId>,
+        limit: usize,
+    ) -> Result<Vec<(RowId, Option<Version>)>, StoreError>;
+
+    /// How many of a context's links have this mark.
+    fn count(&self, user: &UserId, context: ContextId, mark: Mark) -> Result<u64, StoreError>;
+
+    /// Journal entries in the order in which they were committed, each with its position. Positions
+    /// only ever rise.
+    fn journal(&self, user: &UserId, query: &JournalQuery) -> Result<Vec<(u64, JournalEntry)>, StoreError>;
+
+    /// Up to `limit` sessions, the last committed first.
+    fn history(&self, user: &UserId, limit: usize) -> Result<Vec<HistoryEntry>, StoreError>;
+}
