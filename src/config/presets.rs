@@ -14,8 +14,8 @@ impl Domain {
     /// | `emails`, `phones`, `urls` | sets of [labelled values](crate::Value::labelled) |
     /// | `addresses` | set of `po_box`, `extended`, `street`, `city`, `region`, `postal_code`, `country`, `label` |
     /// | `categories`, `extras` | sets |
-    /// | `uid` | identity |
-    /// | `revision`, `product` | volatile |
+    /// | `uid`, `vcard_uid` | identity |
+    /// | `revision`, `product`, `vcard_rev`, `vcard_prodid` | volatile |
     ///
     /// Rows join by UID, then by name with a shared e-mail address, then by name with a shared phone
     /// number. A name, an address or a number alone joins no one.
@@ -26,6 +26,8 @@ impl Domain {
                 text(),
             )
             .all(["nickname", "organization", "department", "title", "role"], text())
+            .field("vcard_uid", Field::identity())
+            .all(["vcard_rev", "vcard_prodid"], Field::volatile())
             .field("birthday", Field::single().kind(Kind::Date))
             .field("photo", Field::single().kind(Kind::Bytes))
             .field("emails", Field::set(ElementKey::Email).kind(Kind::Text))

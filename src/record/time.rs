@@ -33,6 +33,10 @@ impl Timestamp {
         Duration::from_micros(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
     }
 
+    pub(crate) fn before(self, duration: Duration) -> Self {
+        self.shifted(i64::try_from(duration.as_micros()).map_or(i64::MIN, |micros| -micros))
+    }
+
     pub(crate) const fn shifted(self, micros: i64) -> Self {
         Self(self.0.saturating_add(micros))
     }

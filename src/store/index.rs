@@ -71,6 +71,8 @@ pub enum Mark {
     Failing = 8,
     /// Records that refer to it have yet to learn of its row.
     Arrived = 9,
+    /// A create was given up, and its copy may yet appear.
+    Abandoned = 10,
 }
 
 impl Mark {
@@ -86,6 +88,7 @@ impl Mark {
         Self::HeldDelete,
         Self::Failing,
         Self::Arrived,
+        Self::Abandoned,
     ];
 
     /// Its bit in [`Marks::bits`], which is the same in every release.

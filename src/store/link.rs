@@ -21,7 +21,8 @@ pub(crate) struct Link {
     pub agreed: Record,
     /// The revision of the context's terms under which the bases were taken; 0 if it has no bases.
     pub terms: u32,
-    /// The record has changed since this context was last brought up to date.
+    /// The record has changed since this context was last brought up to date. On a row that is
+    /// kept out: a record has appeared that it may belong to.
     pub behind: bool,
     /// The row may be ahead of the feed's position, so the feed cannot be relied on to report a revert.
     pub echo_pending: bool,
@@ -81,7 +82,7 @@ pub(crate) enum Standing {
     /// Remembered without its content.
     #[serde(rename = "kept_out")]
     KeptOut(Admission),
-    /// Not a row, but a create that was given up. `seen` is what was sent.
+    /// Not a row, but a create that was given up. Its intent says what was sent.
     #[serde(rename = "abandoned")]
     Abandoned,
 }
@@ -312,7 +313,8 @@ impl Link {
             .with(Mark::Held, matches!(standing, Standing::Held(..)))
             .with(Mark::KeptOut, matches!(standing, Standing::KeptOut(_)))
             .with(Mark::EchoPending, self.echo_pending)
-            .with(Mark::InDoubt, matches!(standing, Standing::Creating | Standing::Abandoned))
+            .with(Mark::InDoubt, *standing == Standing::Creating)
+            .with(Mark::Abandoned, *standing == Standing::Abandoned)
             .with(Mark::Gone, unsettled)
             .with(Mark::HeldDelete, self.removal == Some(Removal::Held))
             .with(Mark::Failing, self.trouble.is_some())

@@ -1,0 +1,134 @@
+//! Creates whose outcome is unknown: finding their copies, and giving them up.
+
+use std::time::Duration;
+
+use super::{Effects, Scene, damage, elements, keys};
+use crate::config::Operations;
+use crate::connector::Creates;
+use crate::record::{CreateKey, Record, RowId, Timestamp};
+use crate::store::{Action, Entry, Fate, Key, Link, Maker, Proof, Standing};
+
+/// How long after giving a create up its copy is still recognised.
+const REMEMBERED: Duration = Duration::from_hours(30 * 24);
+
+/// How like a row is to what a create sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Likeness {
+    None,
+    /// Too like to make a record of, and too unlike to join: a person must say.
+    Some,
+    SharedKey,
+    /// It differs only as a system's damage would.
+    Damaged,
+    Certain,
+}
+
+/// A row, or what a create sent, made ready for comparing.
+pub struct Specimen {
+    key: Option<CreateKey>,
+    view: Record,
+    keys: Vec<Key>,
+    identities: Vec<Key>,
+}
+
+impl Specimen {
+    fn new(scene: Scene<'_>, key: Option<CreateKey>, fields: &Record) -> Self {
+        let view = scene.side.translator.view(fields);
+        Self {
+            key,
+            keys: keys::by_rule(scene.collection, &view).concat(),
+            identities: keys::identities(scene.collection, &view),
+            view,
+        }
+    }
+
+    pub fn of_row(scene: Scene<'_>, link: &Link) -> Self {
+        Self::new(scene, link.create_key.or_else(|| link.row.as_ref()?.as_str().parse().ok()), &link.seen)
+    }
+
+    pub fn of_create(scene: Scene<'_>, link: &Link) -> Option<Self> {
+        let intent = link.create_in_doubt()?;
+        let Action::Create(key) = intent.action else { return None };
+        Some(Self::new(scene, Some(key), &intent.row))
+    }
+
+    /// How like `row` is to this create.
+    pub fn likeness(&self, scene: Scene<'_>, row: &Self) -> Likeness {
+        let (domain, is_exact) = (scene.domain(), scene.side.is_exact());
+        let shares = |ours: &[Key], theirs: &[Key]| ours.iter().any(|key| theirs.contains(key));
+        if row.key == self.key || shares(&self.identities, &row.identities) {
+            return Likeness::Certain;
+        }
+        let (mut sent, mut kept, mut contradicted, mut is_named) = (0, 0, 0, false);
+        for (field, value) in
+            self.view.iter().filter(|(field, value)| elements::counts(domain, field) && !value.is_blank())
+        {
+            sent += 1;
+            match row.view.get(field).filter(|theirs| !theirs.is_blank()) {
+                Some(theirs) if theirs == value || !is_exact && damage::could_be_left_of(value, theirs) => {
+                    kept += 1;
+                    is_named |= domain.described_by.first() == Some(field);
+                }
+                Some(_) => contradicted += 1,
+                None => {}
+            }
+        }
+        let is_mostly_kept = kept * 2 >= sent && kept > 0;
+        match () {
+            () if elements::same_content(domain, &self.view, &row.view) => Likeness::Certain,
+            () if !is_exact && contradicted == 0 && is_mostly_kept => Likeness::Damaged,
+            () if shares(&self.keys, &row.keys) => Likeness::SharedKey,
+            () if is_named || is_mostly_kept => Likeness::Some,
+            () => Likeness::None,
+        }
+    }
+}
+
+impl Likeness {
+    pub fn proof(self) -> Proof {
+        if self >= Self::Damaged { Proof::Found } else { Proof::Guessed }
+    }
+}
+
+/// Whether repeating this entry's create is harmless, and so the way to learn what became of it.
+pub fn can_repeat(scene: Scene<'_>, entry: &Entry) -> bool {
+    scene.side.capabilities.creates == Creates::Keyed
+        && scene.side.takes.contains(Operations::CREATE)
+        && !entry.is_deleted()
+}
+
+/// Whether a create can no longer land by `time`, so that a scan begun then shows what became of it.
+pub fn is_overdue(link: &Link, time: Timestamp) -> bool {
+    link.standing == Standing::Creating
+        && link.create_in_doubt().and_then(|intent| intent.in_doubt_until()) <= Some(time)
+}
+
+/// The create in doubt made `row`.
+pub fn bind(scene: Scene<'_>, link: &mut Link, row: &RowId, proof: Proof, effects: &mut Effects) {
+    let Some(mut create) = link.create_in_doubt().cloned() else { return };
+    if proof == Proof::Guessed {
+        abandon_creates(scene, link, effects);
+    } else if scene.side.capabilities.creates != Creates::Keyed {
+        link.intents.retain(|intent| !intent.is_create());
+    }
+    link.stand(Standing::Live);
+    link.maker = if proof == Proof::Guessed { Maker::User } else { Maker::Hub };
+    (link.row, link.agreed, link.trouble) = (Some(row.clone()), create.hub.clone(), None);
+    link.arrived = scene.collection.is_referred_to;
+    create.fate = Fate::Landed(proof);
+    link.intents.push(create);
+}
+
+/// Stops waiting for a link's creates, but remembers them in case a copy turns up.
+pub fn abandon_creates(scene: Scene<'_>, link: &mut Link, effects: &mut Effects) {
+    for create in
+        link.intents.extract_if(.., |intent| intent.is_create() && intent.in_doubt_until().is_some())
+    {
+        let abandoned = Link::new(link.context, Standing::Abandoned);
+        effects.detached.push(Link { intents: vec![create], due: Some(scene.now + REMEMBERED), ..abandoned });
+    }
+    if link.standing == Standing::Creating {
+        link.stand(Standing::Absent);
+        link.terms = 0;
+    }
+}

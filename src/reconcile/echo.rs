@@ -1,0 +1,263 @@
+//! Telling what our own writes did to a row from what a user did.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::merge_set::pair_seen;
+use super::{Effects, Note, Scene, elements, references};
+use crate::config::{ElementKey, Rule};
+use crate::connector::Versions;
+use crate::record::{FieldName, Record, Value, Version};
+use crate::store::{Action, Alias, Event, Fate, Intent, Key, Link, Offer, Proof};
+
+/// Moves `base` to what our writes left, so that whatever else differs in `observed` is a user's edit.
+pub struct Echo<'a> {
+    pub scene: Scene<'a>,
+    pub hub: &'a Record,
+    pub link: &'a mut Link,
+    pub base: &'a mut Record,
+    pub observed: &'a Record,
+    pub effects: &'a mut Effects,
+}
+
+/// Whether a row is known to be just as our last write left it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Authorship {
+    Ours,
+    Unknown,
+}
+
+impl Echo<'_> {
+    pub fn absorb(mut self, version: Option<&Version>, mut authorship: Authorship) {
+        let (mut doubts, landed): (Vec<Intent>, Vec<Intent>) = std::mem::take(&mut self.link.intents)
+            .into_iter()
+            .partition(|intent| intent.in_doubt_until().is_some());
+        for intent in &landed {
+            if version.is_some() && intent.fate == Fate::Landed(Proof::Receipt(version.cloned())) {
+                authorship = Authorship::Ours;
+            }
+            // Without preconditions, an earlier write may have landed unseen just before this one.
+            let is_alone = self.scene.side.capabilities.versions.are_checked()
+                || doubts.iter().all(|doubt| doubt.action != Action::Update);
+            self.first_sight(intent, if is_alone { authorship } else { Authorship::Unknown });
+        }
+        self.late_landings(&mut doubts);
+        let is_unique = self.scene.side.capabilities.versions == Versions::Unique;
+        doubts.retain(|doubt| {
+            let is_overtaken =
+                is_unique && !doubt.is_create() && version.is_some() && doubt.expected.as_ref() != version;
+            doubt.in_doubt_until() > Some(self.scene.now) && !is_overtaken
+        });
+        self.link.intents = doubts;
+    }
+
+    fn sent(&self, intent: &Intent) -> Record {
+        references::resolve(self.scene.side, self.scene.side.translator.view(&intent.row), &self.link.targets)
+    }
+
+    fn is_as_sent(&self, sent: &Record, field: &FieldName) -> bool {
+        elements::same(self.scene.domain(), field, sent.get(field), self.observed.get(field))
+    }
+
+    fn accept(&mut self, field: &FieldName) {
+        self.base.put(field, self.observed.get(field));
+    }
+
+    fn set_aside(&mut self, field: &FieldName) {
+        let event = Event::SetAside { field: field.clone(), value: self.observed.get(field).cloned() };
+        self.effects.record(&self.scene.side.connector, event);
+    }
+
+    fn first_sight(&mut self, intent: &Intent, authorship: Authorship) {
+        let (side, sent, before) = (self.scene.side, self.sent(intent), self.base.clone());
+        if intent.is_create() {
+            *self.base = sent.clone();
+        }
+        intent.fields.keys().for_each(|field| self.base.put(field, sent.get(field)));
+        if side.is_exact() && authorship == Authorship::Unknown {
+            if intent.fate == Fate::Landed(Proof::Guessed) {
+                self.forgive_omissions();
+            }
+            return;
+        }
+        let mut altered = Vec::new();
+        let unexpected: Vec<FieldName> =
+            elements::changed(self.scene.domain(), self.base, self.observed).cloned().collect();
+        for field in unexpected {
+            let attempt = intent.fields.get(&field).copied().or(intent.is_create().then_some(Offer::First));
+            let is_news = intent.is_create()
+                || !elements::same(
+                    self.scene.domain(),
+                    &field,
+                    before.get(&field),
+                    self.observed.get(&field),
+                );
+            let is_blank = [sent.get(&field), self.observed.get(&field)]
+                .iter()
+                .all(|value| value.is_none_or(Value::is_blank));
+            match (authorship, attempt) {
+                (Authorship::Unknown, None) => continue,
+                _ if is_blank => {}
+                // Without a precondition, this could be an edit made just before our write.
+                (Authorship::Ours, None) if !side.capabilities.versions.are_checked() => {
+                    self.set_aside(&field)
+                }
+                (Authorship::Ours, _) => self.learn_alias(&field, &sent, &before),
+                (Authorship::Unknown, Some(attempt)) => {
+                    if is_news || attempt == Offer::First {
+                        self.set_aside(&field);
+                    }
+                    // A system that never gives versions would cost a second write for every default that it adds.
+                    let is_default = intent.is_create()
+                        && sent.get(&field).is_none()
+                        && intent.fate == Fate::Landed(Proof::Receipt(None));
+                    match attempt {
+                        Offer::First if !is_default && side.takes_edit(&field) => {
+                            self.link.offers.insert(field.clone(), Offer::Last);
+                        }
+                        _ => self.learn_alias(&field, &sent, &before),
+                    }
+                }
+            }
+            if attempt == Some(Offer::First) && sent.get(&field).is_some_and(|value| !value.is_blank()) {
+                altered.push(field.clone());
+            }
+            self.accept(&field);
+        }
+        if !altered.is_empty() {
+            self.effects.notes.push(Note::Altered(altered));
+        }
+    }
+
+    /// The row may be a user's own and not our copy, so what it lacks is owed to it, not cleared.
+    fn forgive_omissions(&mut self) {
+        for (field, sent) in self.base.clone().iter() {
+            for record in [&mut *self.base, &mut self.link.agreed] {
+                let kept = match self.scene.domain().rule(field) {
+                    Rule::Set(rule) => {
+                        let pairs =
+                            elements::pair(rule, record.elements(field), self.observed.elements(field));
+                        elements::to_value(
+                            record
+                                .elements(field)
+                                .iter()
+                                .zip(pairs)
+                                .filter_map(|(e, pair)| pair.map(|_| e.clone())),
+                        )
+                    }
+                    _ if self.observed.get(field).is_none() && !sent.is_blank() => None,
+                    _ => continue,
+                };
+                record.put(field, kept.as_ref());
+            }
+        }
+    }
+
+    /// Remembers that the system turned exactly one element of a set into exactly one other.
+    fn learn_alias(&mut self, field: &FieldName, sent: &Record, before: &Record) {
+        let Rule::Set(rule) = self.scene.domain().rule(field) else { return };
+        let (sent, observed) = (sent.elements(field), self.observed.elements(field));
+        let (observed_keys, old_keys) =
+            (elements::keys(rule, observed), elements::keys(rule, before.elements(field)));
+        self.link.aliases.retain(|alias| alias.field != *field || observed_keys.contains(&alias.theirs));
+        let pairs = pair_seen(self.link, field, rule, observed, sent);
+        let new: Vec<Key> = (observed_keys.iter().zip(&pairs))
+            .filter(|(key, pair)| pair.is_none() && !old_keys.contains(key))
+            .map(|(key, _)| *key)
+            .collect();
+        if let ([theirs], [ours]) = (&new[..], &elements::unpaired(&pairs, sent.len())[..]) {
+            self.link.aliases.push(Alias {
+                field: field.clone(),
+                theirs: *theirs,
+                ours: elements::key(rule, &sent[*ours]),
+            });
+        }
+    }
+
+    /// Explains changes by the updates in doubt, newest first, and drops those that have plainly landed.
+    fn late_landings(&mut self, doubts: &mut Vec<Intent>) {
+        let domain = self.scene.domain();
+        let mut open: BTreeSet<FieldName> =
+            elements::changed(domain, self.base, self.observed).cloned().collect();
+        let updates: Vec<(usize, Record)> =
+            (doubts.iter().enumerate().rev().filter(|(_, doubt)| doubt.action == Action::Update))
+                .map(|(at, d)| (at, self.sent(d)))
+                .collect();
+        let mut landed = Vec::new();
+        for (at, sent) in &updates {
+            let doubt = &doubts[*at];
+            let whole =
+                |field: &FieldName| domain.unit(field).iter().all(|member| self.is_as_sent(sent, member));
+            let matched: Vec<FieldName> =
+                doubt.fields.keys().filter(|field| open.contains(*field) && whole(field)).cloned().collect();
+            if !matched.is_empty() && doubt.fields.keys().all(|field| self.is_as_sent(sent, field)) {
+                landed.push(*at);
+            }
+            for member in matched.iter().flat_map(|field| domain.unit(field)) {
+                self.accept(&member);
+                self.link.agreed.put(&member, doubt.hub.get(&member));
+                open.remove(&member);
+            }
+        }
+        for field in open {
+            let mut covering = updates
+                .iter()
+                .map(|(at, sent)| (&doubts[*at], sent))
+                .filter(|(doubt, _)| doubt.fields.contains_key(&field));
+            match domain.rule(&field) {
+                Rule::Set(rule) if self.scene.side.is_exact() => {
+                    covering.for_each(|(d, sent)| self.adopt_elements(&field, rule, sent, d))
+                }
+                _ if self.scene.side.is_exact() => {}
+                _ => covering.next().into_iter().for_each(|(doubt, _)| self.distrust(&field, doubt)),
+            }
+        }
+        let mut index = 0..;
+        doubts.retain(|_| index.next().is_some_and(|at| !landed.contains(&at)));
+    }
+
+    /// A write in doubt may have been damaged into this value, so it cannot be taken for an edit.
+    fn distrust(&mut self, field: &FieldName, doubt: &Intent) {
+        self.set_aside(field);
+        self.accept(field);
+        self.link.offers.insert(field.clone(), Offer::Last);
+        for member in self.scene.domain().unit(field) {
+            if !elements::same(
+                self.scene.domain(),
+                &member,
+                self.link.agreed.get(&member),
+                self.hub.get(&member),
+            ) {
+                self.link.agreed.put(&member, doubt.hub.get(&member));
+            }
+        }
+    }
+
+    /// Takes as ours each element that a write in doubt changed and that now is as we sent it.
+    fn adopt_elements(&mut self, field: &FieldName, rule: &ElementKey, sent: &Record, doubt: &Intent) {
+        let by_key = |record: &Record| {
+            let mut groups: HashMap<Key, Vec<Value>> = HashMap::new();
+            record
+                .elements(field)
+                .iter()
+                .for_each(|e| groups.entry(elements::key(rule, e)).or_default().push(e.clone()));
+            groups
+        };
+        let (ours, old, new) = (by_key(sent), by_key(self.base), by_key(self.observed));
+        let same = |a: Option<&Vec<Value>>, b: Option<&Vec<Value>>| {
+            elements::same_elements(a.into_iter().flatten(), b.into_iter().flatten())
+        };
+        let adopted: BTreeSet<Key> = ours
+            .keys()
+            .chain(old.keys())
+            .filter(|key| !same(ours.get(key), old.get(key)) && same(ours.get(key), new.get(key)))
+            .copied()
+            .collect();
+        for (record, source) in [(&mut *self.base, sent), (&mut self.link.agreed, &doubt.hub)] {
+            let is_adopted = |element: &&Value| adopted.contains(&elements::key(rule, element));
+            let kept = record.elements(field).iter().filter(|element| !is_adopted(element));
+            let set =
+                elements::to_value(kept.chain(source.elements(field).iter().filter(is_adopted)).cloned());
+            record.put(field, set.as_ref());
+        }
+    }
+}

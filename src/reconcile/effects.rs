@@ -1,0 +1,47 @@
+//! What a decision has to tell the session, besides the entry that it changed.
+
+use crate::record::{ConnectorName, FieldName, Value};
+use crate::store::{Event, Link};
+
+#[derive(Debug, Default)]
+pub struct Effects {
+    /// For the journal, each with the system that it came from.
+    pub events: Vec<(ConnectorName, Event)>,
+    /// For the report of the context being worked on.
+    pub notes: Vec<Note>,
+    /// Links that have left the record, each to become an entry of its own.
+    pub detached: Vec<Link>,
+}
+
+#[derive(Debug)]
+pub enum Note {
+    Created,
+    Joined,
+    Updated,
+    Deleted,
+    Echo,
+    Filtered,
+    /// An edit elsewhere beat this context's delete, or its edit beat a delete elsewhere.
+    DeleteUndone,
+    /// The system did not keep these fields as they were sent.
+    Altered(Vec<FieldName>),
+    Conflict {
+        field: FieldName,
+        kept: Option<Value>,
+        winner: ConnectorName,
+        lost: Option<Value>,
+        loser: ConnectorName,
+    },
+}
+
+impl Effects {
+    pub fn record(&mut self, connector: &ConnectorName, event: Event) {
+        self.events.push((connector.clone(), event));
+    }
+
+    pub fn append(&mut self, mut other: Self) {
+        self.events.append(&mut other.events);
+        self.notes.append(&mut other.notes);
+        self.detached.append(&mut other.detached);
+    }
+}

@@ -1,0 +1,272 @@
+//! Which record a new row is.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use super::doubt::{Likeness, Specimen};
+use super::filter;
+use super::keys::Probe;
+use super::observe::{self, Sight};
+use super::references::{self, Directory};
+use super::{Effects, Note, Scene, doubt, elements, stray};
+use crate::config::{Operations, Rule};
+use crate::record::{Record, RecordId};
+use crate::store::{
+    Admission, Entry, Event, Hold, HubRecord, Key, Link, Maker, Offer, Origin, Proof, Standing,
+};
+
+/// A row is compared with no more records than this for each of its keys.
+pub const MOST_CANDIDATES: usize = 16;
+
+/// How strong a match is; lower is stronger. Within a rule, equal content comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank(usize);
+
+/// What to do with a row. Records are named by their places in the pool.
+pub enum Verdict {
+    /// Its best match is by a weaker rule than the one being applied.
+    Later(Rank),
+    /// For `MaybeOurs`, the places are among the creates in doubt.
+    Hold(Hold, Vec<usize>),
+    Join(usize),
+    New {
+        is_twin: bool,
+    },
+}
+
+/// What a context's creates sent, where their copies may still turn up.
+pub struct Awaited {
+    pub in_doubt: Vec<Specimen>,
+    pub abandoned: Vec<Specimen>,
+}
+
+enum Match {
+    None,
+    One(Rank, usize),
+    /// Several records that differ from each other.
+    Several(Rank, Vec<usize>),
+    /// Another row of this context has the same identity, and is this record.
+    Twin(usize),
+}
+
+/// The records that a page of rows could join, by their places in a list that the caller keeps.
+#[derive(Default)]
+pub struct Pool {
+    by_key: HashMap<Key, VecDeque<usize>>,
+    keys: Vec<Vec<Key>>,
+    content: Vec<Record>,
+    /// Those that have a row in this context.
+    taken: HashSet<usize>,
+    by_identity: HashMap<Key, usize>,
+    by_id: HashMap<RecordId, usize>,
+    /// Those whose row in this context has vanished, so that a row matching one is that row again.
+    vanished: HashSet<usize>,
+}
+
+impl Pool {
+    /// Adds the entry that comes next in the caller's list.
+    pub fn add(&mut self, scene: Scene<'_>, entry: &Entry) {
+        let (at, keys) = (self.keys.len(), entry.keys());
+        let is_open = !entry.is_deleted() || scene.side.gives.contains(Operations::CREATE);
+        match &entry.record {
+            Some(_) if entry.link(scene.side.id).is_some_and(Link::is_present) => self.take(at, &keys),
+            Some(_) if is_open => {
+                keys.iter().for_each(|key| self.by_key.entry(*key).or_default().push_back(at))
+            }
+            _ => {}
+        }
+        if entry
+            .link(scene.side.id)
+            .is_some_and(|link| matches!(link.standing, Standing::Gone | Standing::Removed))
+        {
+            self.vanished.insert(at);
+        }
+        self.by_id.insert(entry.id, at);
+        self.keys.push(keys);
+        self.content.push(entry.record.as_ref().map(|record| record.fields.clone()).unwrap_or_default());
+    }
+
+    /// Adds a record that has just been made of a row with these identities.
+    pub fn add_taken(&mut self, identities: &[Key]) {
+        self.take(self.keys.len(), identities);
+        self.keys.push(Vec::new());
+        self.content.push(Record::new());
+    }
+
+    /// Notes that a record now has a row in this context, with these identities besides its own.
+    pub fn take(&mut self, at: usize, identities: &[Key]) {
+        self.taken.insert(at);
+        self.by_identity
+            .extend(identities.iter().chain(self.keys.get(at).into_iter().flatten()).map(|key| (*key, at)));
+    }
+
+    fn candidates(&mut self, keys: &[Key]) -> Vec<usize> {
+        let mut found = Vec::new();
+        for key in keys {
+            let Some(queue) = self.by_key.get_mut(key) else { continue };
+            while queue.pop_front_if(|at| self.taken.contains(at)).is_some() {}
+            found.extend(queue.iter().filter(|at| !self.taken.contains(at)).take(MOST_CANDIDATES));
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// Decides about a row, if its best match is at least as strong as `rank`.
+    pub fn verdict(
+        &mut self,
+        scene: Scene<'_>,
+        link: &Link,
+        probe: &Probe,
+        awaited: &Awaited,
+        rank: Rank,
+    ) -> Verdict {
+        let found = self.find(scene, probe);
+        match (&link.standing, stray::admission(link)) {
+            (Standing::Held(_, Hold::LateCopy), _) => return Verdict::Hold(Hold::LateCopy, Vec::new()),
+            (_, Admission::Distinct) => return Verdict::New { is_twin: matches!(found, Match::Twin(_)) },
+            (_, Admission::SameAs(id))
+                if let Some(at) = self.by_id.get(&id).filter(|at| !self.taken.contains(at)) =>
+            {
+                return Verdict::Join(*at);
+            }
+            _ => {}
+        }
+        let row = (!awaited.in_doubt.is_empty() || !awaited.abandoned.is_empty())
+            .then(|| Specimen::of_row(scene, link));
+        let likeness = |sent: &Specimen| row.as_ref().map_or(Likeness::None, |row| sent.likeness(scene, row));
+        match found {
+            Match::One(found, _) | Match::Several(found, _) if found > rank => Verdict::Later(found),
+            Match::One(_, at) if self.vanished.contains(&at) => Verdict::Join(at),
+            _ if awaited.abandoned.iter().any(|sent| likeness(sent) >= Likeness::SharedKey) => {
+                Verdict::Hold(Hold::LateCopy, Vec::new())
+            }
+            Match::One(_, at) => Verdict::Join(at),
+            Match::Several(_, places) => Verdict::Hold(Hold::Ambiguous, places),
+            Match::Twin(at) => Verdict::Hold(Hold::SameIdentity, vec![at]),
+            Match::None => match Vec::from_iter(
+                (0..awaited.in_doubt.len()).filter(|at| likeness(&awaited.in_doubt[*at]) > Likeness::None),
+            ) {
+                alike if alike.is_empty() => Verdict::New { is_twin: false },
+                alike => Verdict::Hold(Hold::MaybeOurs, alike),
+            },
+        }
+    }
+
+    fn find(&mut self, scene: Scene<'_>, probe: &Probe) -> Match {
+        if let Some(twin) = probe.identities.iter().find_map(|key| self.by_identity.get(key)) {
+            return Match::Twin(*twin);
+        }
+        let by_rule: Vec<Vec<usize>> = probe.rules.iter().map(|keys| self.candidates(keys)).collect();
+        let Some(strongest) = by_rule.iter().position(|candidates| !candidates.is_empty()) else {
+            return Match::None;
+        };
+        let matches = |at: &usize, rule: usize| {
+            probe.rules[rule].iter().any(|key| self.keys[*at].binary_search(key).is_ok())
+        };
+        let equal: Vec<usize> =
+            by_rule.last().into_iter().flatten().copied().filter(|at| matches(at, strongest)).collect();
+        let rank = Rank(strongest * 2 + usize::from(equal.is_empty()));
+        let mut best = if equal.is_empty() { by_rule[strongest].clone() } else { equal };
+        // Weaker rules choose among those that the strongest cannot tell apart.
+        for rule in strongest + 1..by_rule.len() {
+            if best.iter().any(|at| matches(at, rule)) {
+                best.retain(|at| matches(at, rule));
+            }
+        }
+        match best.split_first() {
+            Some((first, rest))
+                if rest.iter().all(|at| {
+                    elements::same_content(scene.domain(), &self.content[*first], &self.content[*at])
+                }) =>
+            {
+                Match::One(rank, *first)
+            }
+            _ => Match::Several(rank, best),
+        }
+    }
+}
+
+/// Whether the hub may decide what this row is.
+pub fn is_open(link: &Link) -> bool {
+    !matches!(link.standing, Standing::Held(_, Hold::LateCopy))
+        && matches!(stray::admission(link), Admission::Open | Admission::Outlived)
+}
+
+/// Makes `stray`'s row the row of `entry` in this context, and merges the two.
+pub fn attach(
+    scene: Scene<'_>,
+    entry: &mut Entry,
+    stray: &Link,
+    directory: &Directory,
+    effects: &mut Effects,
+) {
+    let Some(row) = observe::remembered(stray) else { return };
+    let context = scene.side.id;
+    match entry.link_mut(context) {
+        Some(link) if link.standing == Standing::Creating => {
+            doubt::bind(scene, link, &row.id, Proof::Guessed, effects)
+        }
+        // It is the vanished row under a new id, so the bases are good.
+        Some(link) if link.terms > 0 && link.unseen_write().is_none() => {
+            doubt::abandon_creates(scene, link, effects);
+            link.intents.clear();
+            link.row = Some(row.id.clone());
+        }
+        earlier => {
+            earlier.into_iter().for_each(|link| doubt::abandon_creates(scene, link, effects));
+            entry.links.retain(|link| link.context != context);
+            let arrived = scene.collection.is_referred_to;
+            entry.links.push(Link {
+                row: Some(row.id.clone()),
+                arrived,
+                ..Link::new(context, Standing::Live)
+            });
+        }
+    }
+    observe::found(scene, entry, &row, Sight::Reported, directory, effects);
+}
+
+/// A row that matches nothing becomes a record where it stands, or else is kept out.
+pub fn promote(
+    scene: Scene<'_>,
+    entry: &mut Entry,
+    directory: &Directory,
+    is_twin: bool,
+    effects: &mut Effects,
+) {
+    let (side, Some(link)) = (scene.side, entry.links.first_mut()) else { return };
+    let (view, Some(row)) = (side.translator.view(&link.seen), link.row.clone()) else { return };
+    let is_barred = stray::admission(link) == Admission::Outlived || !side.gives.contains(Operations::CREATE);
+    if is_barred || filter::admits(side, &view, scene.now) != filter::Verdict::Passes {
+        return stray::keep_out(scene.collection, side, link, &view, scene.now);
+    }
+    link.targets = directory.targets(side, &view, &link.targets);
+    let mut fields = references::resolve(side, view, &link.targets);
+    references::hide_unresolved(side, &mut Record::new(), &mut fields);
+    for (field, _) in
+        fields.iter().filter(|(field, _)| !side.gives_new(field) && elements::counts(scene.domain(), field))
+    {
+        match side.mirrors(field) {
+            true => _ = link.offers.insert(field.clone(), Offer::First),
+            false => _ = link.strayed.insert(field.clone()),
+        }
+    }
+    // Two records with one identity would be one to every other system.
+    fields.retain(|field, _| {
+        side.gives_new(field) && !(is_twin && *scene.domain().rule(field) == Rule::Identity)
+    });
+    link.stand(Standing::Live);
+    (link.agreed, link.terms, link.maker) = (fields.clone(), side.terms.revision, Maker::User);
+    (link.behind, link.create_key, link.arrived) = (false, None, scene.collection.is_referred_to);
+    let origin = Origin { connector: side.connector.clone(), at: scene.now, modified: link.modified };
+    entry.record = Some(HubRecord {
+        fields,
+        origin,
+        origins: Default::default(),
+        deleted: None,
+        keys: None,
+        references: Vec::new(),
+    });
+    effects.record(&side.connector, Event::Created { row });
+    effects.notes.push(Note::Created);
+}

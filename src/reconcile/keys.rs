@@ -1,0 +1,203 @@
+//! The hashes by which a row finds its record.
+//!
+//! A system with limits holds only part of a record, so keys come in three spaces. Plain keys are of
+//! fields as they are. A record also has keys as each limited system would hold it, for that system's
+//! rows to find. And a row that a user made in a limited system has keys of its own, for fuller rows
+//! to find once they are reduced in the same way.
+
+use std::sync::Arc;
+
+use super::{Collection, Side, elements};
+use crate::config::{ElementKey, Rule};
+use crate::record::{Digest, FieldName, Record, Value};
+use crate::store::{ContextId, Key, Link, Maker};
+
+/// One rule gives a record no more keys than this, however large its sets.
+const MOST_PER_RULE: usize = 256;
+
+/// What a row looks for.
+pub struct Probe {
+    /// The keys of each rule, strongest first. The last rule is equal content.
+    pub rules: Vec<Vec<Key>>,
+    pub identities: Vec<Key>,
+}
+
+fn space(name: &str, of: i64) -> Key {
+    Key::new(&Digest::new(name).number(of.cast_unsigned()))
+}
+
+fn seed<'a>(collection: &Collection, fields: impl Iterator<Item = &'a FieldName>) -> Digest {
+    fields.fold(Digest::new("key").number(collection.id.0.cast_unsigned()), |digest, field| {
+        digest.text(field.as_str())
+    })
+}
+
+fn hash_text(text: &str) -> u64 {
+    Digest::new("").text(text).finish()
+}
+
+/// Appends the values that one form of a key's part has in a record.
+fn form_values(collection: &Collection, form: &[FieldName], fields: &Record, values: &mut Vec<u64>) {
+    let [field] = form else {
+        let texts = form
+            .iter()
+            .map(|field| fields.get(field).filter(|value| !value.is_blank()).map(Value::to_string));
+        values.extend(
+            texts.collect::<Option<Vec<_>>>().map(|texts| hash_text(&elements::fold(&texts.join(" ")))),
+        );
+        return;
+    };
+    let exact = |value: &Value| Digest::new("").value(value).finish();
+    match (collection.domain.rule(field), fields.get(field).filter(|value| !value.is_blank())) {
+        (_, None) => {}
+        (Rule::Set(ElementKey::Whole), Some(set)) => {
+            values.extend(set.elements().iter().filter(|e| !e.is_blank()).map(exact))
+        }
+        (Rule::Set(rule), Some(set)) => {
+            values.extend(
+                set.elements()
+                    .iter()
+                    .filter_map(|element| elements::key_text(rule, element))
+                    .map(|text| hash_text(&text)),
+            );
+        }
+        (Rule::Single | Rule::Group(_), Some(Value::Text(text))) => {
+            values.push(hash_text(&elements::fold(text)))
+        }
+        (_, Some(value)) => values.push(exact(value)),
+    }
+}
+
+fn rule_keys(
+    collection: &Collection,
+    seed: Digest,
+    parts: &[Vec<Vec<FieldName>>],
+    fields: &Record,
+) -> Vec<Key> {
+    let mut digests = vec![seed];
+    for part in parts {
+        let mut values = Vec::new();
+        part.iter().for_each(|form| form_values(collection, form, fields, &mut values));
+        values.sort_unstable();
+        values.dedup();
+        let product =
+            digests.iter().flat_map(|digest| values.iter().map(|value| digest.clone().number(*value)));
+        digests = product.take(MOST_PER_RULE).collect();
+    }
+    digests.iter().map(Key::new).collect()
+}
+
+fn content_key(collection: &Collection, fields: &Record) -> Option<Key> {
+    let mut digest = None;
+    for (name, value) in fields.iter().filter(|(_, value)| !value.is_blank()) {
+        let field = collection.domain.fields.get(name);
+        let rule = field.map_or(&Rule::Single, |field| &field.rule);
+        if matches!(rule, Rule::Identity | Rule::Volatile)
+            || field.is_some_and(|field| field.refers_to.is_some())
+        {
+            continue;
+        }
+        let named = digest.unwrap_or_else(|| seed(collection, std::iter::empty())).text(name.as_str());
+        digest = Some(match rule {
+            // A sum does not depend on order.
+            Rule::Set(_) => named.number(
+                value.elements().iter().fold(0, |sum, e| Digest::new("").value(e).finish().wrapping_add(sum)),
+            ),
+            _ => named.value(value),
+        });
+    }
+    digest.as_ref().map(Key::new)
+}
+
+/// The plain keys of each rule, then of equal content.
+pub fn by_rule(collection: &Collection, fields: &Record) -> Vec<Vec<Key>> {
+    let declared = collection
+        .domain
+        .keys
+        .iter()
+        .map(|key| rule_keys(collection, seed(collection, key.fields()), &key.parts, fields));
+    declared.chain([Vec::from_iter(content_key(collection, fields))]).collect()
+}
+
+/// The same keys that a rule made of just that identity field would give.
+pub fn identities(collection: &Collection, fields: &Record) -> Vec<Key> {
+    let identities = fields
+        .iter()
+        .filter(|(name, value)| *collection.domain.rule(name) == Rule::Identity && !value.is_blank());
+    let key =
+        |(name, value)| seed(collection, std::iter::once(name)).number(Digest::new("").value(value).finish());
+    identities.map(|field| Key::new(&key(field))).collect()
+}
+
+/// One side for each different set of limits.
+fn lenses(collection: &Collection) -> impl Iterator<Item = (&Side, Key)> {
+    let is_first = |side: &Side| {
+        collection.sides.iter().find(|other| other.lens == side.lens).is_some_and(|first| first.id == side.id)
+    };
+    collection.sides.iter().filter_map(move |side| Some((side, side.lens.filter(|_| is_first(side))?)))
+}
+
+fn reduced(collection: &Collection, side: &Side, fields: &Record) -> Vec<Vec<Key>> {
+    match side.lens {
+        Some(_) => by_rule(collection, &side.translator.reduce_all(fields)),
+        None => by_rule(collection, fields),
+    }
+}
+
+fn finish(mut keys: Vec<Key>) -> Arc<[Key]> {
+    keys.sort_unstable();
+    keys.dedup();
+    keys.into()
+}
+
+pub fn of_record(collection: &Collection, fields: &Record) -> Arc<[Key]> {
+    let mut keys = by_rule(collection, fields).concat();
+    keys.extend(identities(collection, fields));
+    for (side, lens) in lenses(collection) {
+        let space = space("record", lens.0);
+        keys.extend(reduced(collection, side, fields).concat().into_iter().map(|key| key.tagged(space)));
+    }
+    finish(keys)
+}
+
+/// The keys of a link's row that its record may lack.
+pub fn of_link(collection: &Collection, side: &Side, link: &Link, record_keys: &[Key]) -> Arc<[Key]> {
+    if link.seen.is_empty() {
+        return Arc::default();
+    }
+    let view = side.translator.view(&link.seen);
+    let mut keys = identities(collection, &view);
+    keys.retain(|key| !record_keys.contains(key));
+    if !link.is_present() {
+        // So that the row is known if it turns up under a new id.
+        keys.extend(reduced(collection, side, &view).concat());
+    } else if let (Some(lens), Maker::User) = (side.lens, link.maker) {
+        let space = space("row", lens.0);
+        keys.extend(reduced(collection, side, &view).concat().into_iter().map(|key| key.tagged(space)));
+    }
+    finish(keys)
+}
+
+pub fn probe(collection: &Collection, side: &Side, view: &Record) -> Probe {
+    let mut rules = reduced(collection, side, view);
+    if let Some(lens) = side.lens {
+        let space = space("record", lens.0);
+        rules
+            .iter_mut()
+            .for_each(|keys| *keys = keys.iter().flat_map(|key| [*key, key.tagged(space)]).collect());
+    }
+    for (other, lens) in lenses(collection).filter(|(_, lens)| Some(*lens) != side.lens) {
+        let space = space("row", lens.0);
+        for (keys, more) in rules.iter_mut().zip(reduced(collection, other, view)) {
+            keys.extend(more.into_iter().map(|key| key.tagged(space)));
+        }
+    }
+    Probe { rules, identities: identities(collection, view) }
+}
+
+/// Moves keys into the space of one context's kept-out rows. Such a row is stored under what it would
+/// look for, so a record finds it under what the record has.
+pub fn kept_out(context: ContextId, keys: impl IntoIterator<Item = Key>) -> Arc<[Key]> {
+    let space = space("kept out", context.0.into());
+    finish(keys.into_iter().map(|key| key.tagged(space)).collect())
+}

@@ -1,0 +1,344 @@
+//! Taking a row's changes into its record, cell by cell.
+
+use std::collections::BTreeSet;
+
+use super::damage::{self, Loss};
+use super::{Effects, Note, Scene, Side, elements, rank, references};
+use crate::config::{Contender, Rule, Winner};
+use crate::record::{FieldName, Record, Value};
+use crate::store::{CellId, Event, HubRecord, Link, Offer, Origin};
+
+pub struct Merge<'a> {
+    pub scene: Scene<'a>,
+    pub record: &'a mut HubRecord,
+    pub link: &'a mut Link,
+    /// Where the incoming values come from.
+    pub origin: Origin,
+    pub effects: &'a mut Effects,
+}
+
+/// What a merge found.
+#[derive(Clone, Copy, Default)]
+pub struct Merged {
+    /// A user's edit was offered to the hub, whether or not it won.
+    pub edited: bool,
+    /// A user's edit was not, because this context does not give that field.
+    pub strayed: bool,
+    pub hub_changed: bool,
+}
+
+/// One cell, and a field that belongs to it.
+pub struct Cell<'a> {
+    pub id: CellId,
+    pub field: &'a FieldName,
+}
+
+impl Merge<'_> {
+    /// `base` is what the system last held, and `observed` what it holds now, both as the hub sees them.
+    pub fn run(mut self, base: &Record, observed: &Record) -> Merged {
+        let (side, domain, before) = (self.scene.side, self.scene.domain(), self.record.fields.clone());
+        let mut merged = Merged::default();
+        let mut done = BTreeSet::new();
+        for field in self.fields_to_visit(base, observed) {
+            let (seen, now) = (base.get(&field), observed.get(&field));
+            let is_edit = !elements::same(domain, &field, seen, now);
+            let joins =
+                self.has_no_base(&field) || self.link.strayed.contains(&field) && side.gives_edit(&field);
+            if self.link.terms > 0 && side.terms.of(&field).write_since > self.link.terms {
+                self.offer(&field);
+            }
+            match domain.rule(&field) {
+                Rule::Volatile => {}
+                Rule::Identity if joins => self.fill_identity(&field, now),
+                Rule::Identity => {}
+                _ if !joins && !is_edit => {}
+                _ if !side.gives_edit(&field) => {
+                    merged.strayed |= is_edit && !joins;
+                    self.leave(&field, now, joins);
+                }
+                _ if done.contains(&field) => {}
+                rule => {
+                    merged.edited |= is_edit && self.link.terms > 0;
+                    match rule {
+                        Rule::Set(key) if joins => self.join_set(&field, key, observed.elements(&field)),
+                        Rule::Set(key) => {
+                            self.edit_set(&field, key, base.elements(&field), observed.elements(&field))
+                        }
+                        _ if joins => self.join_unit(&field, observed),
+                        _ => self.edit_unit(&field, base, observed),
+                    }
+                    for member in domain.unit(&field) {
+                        if side.gives_edit(&member) {
+                            self.link.strayed.remove(&member);
+                        }
+                        done.insert(member);
+                    }
+                }
+            }
+        }
+        merged.hub_changed = !elements::same_content(domain, &before, &self.record.fields);
+        if merged.hub_changed {
+            self.take_volatile(observed);
+        }
+        merged
+    }
+
+    fn fields_to_visit(&self, base: &Record, observed: &Record) -> BTreeSet<FieldName> {
+        let mut fields: BTreeSet<FieldName> =
+            base.differences(observed).map(|(field, ..)| field.clone()).collect();
+        fields.extend(self.link.strayed.iter().cloned());
+        if self.link.terms < self.scene.side.terms.revision {
+            let all = observed
+                .iter()
+                .chain(self.record.fields.iter())
+                .chain(self.link.agreed.iter())
+                .map(|(field, _)| field);
+            fields.extend(all.chain(self.scene.side.translator.implicit_fields()).cloned());
+        }
+        fields
+    }
+
+    fn has_no_base(&self, field: &FieldName) -> bool {
+        self.link.terms == 0 || self.scene.side.terms.of(field).read_since > self.link.terms
+    }
+
+    pub fn offer(&mut self, field: &FieldName) {
+        if self.scene.side.takes_edit(field) && elements::counts(self.scene.domain(), field) {
+            self.link.offers.entry(field.clone()).or_insert(Offer::First);
+        }
+    }
+
+    /// The row's value does not enter the hub. It is reverted, or stands until the hub changes that cell.
+    fn leave(&mut self, field: &FieldName, value: Option<&Value>, joins: bool) {
+        let (side, hub) = (self.scene.side, self.record.fields.get(field));
+        let differs = !elements::same(self.scene.domain(), field, hub, value);
+        if joins {
+            // What the hub has is owed to a newly joined row, but nothing of the row's own is cleared.
+            let shared = match self.scene.domain().rule(field) {
+                Rule::Set(key) => {
+                    let row = value.map_or(&[][..], Value::elements);
+                    let pairs = elements::pair(key, row, self.record.fields.elements(field));
+                    elements::to_value(
+                        row.iter()
+                            .zip(pairs)
+                            .filter(|(_, pair)| pair.is_some())
+                            .map(|(element, _)| element.clone()),
+                    )
+                }
+                _ => value.filter(|_| hub.is_some()).cloned(),
+            };
+            self.link.agreed.put(field, shared.as_ref());
+        }
+        if side.mirrors(field) {
+            self.offer(field);
+        } else if differs && (value.is_some() || !joins) && side.translator.meaning(field).is_some() {
+            self.link.strayed.insert(field.clone());
+        } else {
+            self.link.strayed.remove(field);
+        }
+    }
+
+    fn fill_identity(&mut self, field: &FieldName, value: Option<&Value>) {
+        let is_wanted = self.record.fields.get(field).is_none() && self.scene.side.gives_edit(field);
+        if let Some(value) = value.filter(|value| is_wanted && !value.is_blank()) {
+            self.set_field(field, Some(value));
+        }
+    }
+
+    fn take_volatile(&mut self, observed: &Record) {
+        for (field, value) in observed.iter() {
+            if *self.scene.domain().rule(field) == Rule::Volatile && self.scene.side.gives_edit(field) {
+                self.set_field(field, Some(value));
+            }
+        }
+    }
+
+    fn set_field(&mut self, field: &FieldName, value: Option<&Value>) {
+        let before = self.record.fields.get(field).cloned();
+        self.note_change(field, before.as_ref(), value);
+        self.record.fields.put(field, value);
+    }
+
+    pub fn note_change(&mut self, field: &FieldName, before: Option<&Value>, after: Option<&Value>) {
+        if before != after {
+            self.record.keys = None;
+            let event =
+                Event::Changed { field: field.clone(), before: before.cloned(), after: after.cloned() };
+            self.effects.record(&self.origin.connector, event);
+        }
+    }
+
+    fn cell<'f>(&self, field: &'f FieldName) -> Cell<'f> {
+        let name = if let Rule::Group(group) = self.scene.domain().rule(field) { group } else { field };
+        Cell { id: CellId { field: name.clone(), element: None }, field }
+    }
+
+    /// The value of a single, or a group's fields as one structure.
+    fn pack<'r>(&self, field: &FieldName, source: impl Fn(&FieldName) -> Option<&'r Value>) -> Option<Value> {
+        if !matches!(self.scene.domain().rule(field), Rule::Group(_)) {
+            return source(field).cloned();
+        }
+        let members = self.scene.domain().unit(field).into_iter();
+        Some(Value::Structure(
+            members.filter_map(|member| source(&member).map(|value| (member, value))).collect(),
+        ))
+    }
+
+    fn unpack(&self, field: &FieldName, value: Option<&Value>) -> Vec<(FieldName, Option<Value>)> {
+        if !matches!(self.scene.domain().rule(field), Rule::Group(_)) {
+            return vec![(field.clone(), value.cloned())];
+        }
+        let part = |member: &FieldName| value?.as_structure()?.get(member).cloned();
+        self.scene.domain().unit(field).into_iter().map(|member| (member.clone(), part(&member))).collect()
+    }
+
+    fn store(&mut self, field: &FieldName, hub: Option<&Value>, agreed: Option<&Value>) {
+        for (member, value) in self.unpack(field, hub) {
+            self.set_field(&member, value.as_ref());
+        }
+        for (member, value) in self.unpack(field, agreed) {
+            self.link.agreed.put(&member, value.as_ref());
+        }
+    }
+
+    fn edit_unit(&mut self, field: &FieldName, base: &Record, observed: &Record) {
+        let side = self.scene.side;
+        let seen = self.pack(field, |member| base.get(member));
+        let now =
+            self.pack(
+                field,
+                |member| if side.gives_edit(member) { observed.get(member) } else { base.get(member) },
+            );
+        let agreed = self.pack(field, |member| self.link.agreed.get(member));
+        let hub = self.pack(field, |member| self.record.fields.get(member));
+        let theirs = damage::graft(agreed.as_ref(), seen.as_ref(), now.as_ref(), self.loss(field));
+        let winner = self.decide(&self.cell(field), agreed.as_ref(), hub.as_ref(), theirs.as_ref());
+        self.store(
+            field,
+            if winner == Winner::Hub { hub.as_ref() } else { theirs.as_ref() },
+            theirs.as_ref(),
+        );
+    }
+
+    fn join_unit(&mut self, field: &FieldName, observed: &Record) {
+        let (side, cell, fields) = (self.scene.side, self.cell(field), self.record.fields.clone());
+        let source = self.source(&cell);
+        let row = |member: &FieldName| observed.get(member).filter(|value| !references::is_unresolved(value));
+        // A value that its system's limits explain as damage counts as the whole value.
+        let ours = self.pack(field, |member| match (fields.get(member), row(member)) {
+            (Some(ours), Some(theirs))
+                if side.gives_edit(member) && source.is_some_and(|s| explains(s, member, theirs, ours)) =>
+            {
+                Some(theirs)
+            }
+            (ours, _) => ours,
+        });
+        let theirs = self.pack(field, |member| match (fields.get(member), row(member)) {
+            (Some(ours), Some(theirs)) if explains(side, member, ours, theirs) => Some(ours),
+            (ours, _) if !side.gives_edit(member) => ours,
+            (ours, None) if side.lens.is_some() && !side.translator.holds(member) => ours,
+            (_, theirs) => theirs,
+        });
+        let hub = self.pack(field, |member| fields.get(member));
+        let united = match (&ours, &theirs) {
+            (Some(ours), Some(theirs)) => Some(match damage::blend(ours, theirs) {
+                Some(blended) => blended,
+                None if self.contest(&cell, Some(ours), Some(theirs)) == Winner::Hub => ours.clone(),
+                None => theirs.clone(),
+            }),
+            (None, Some(theirs)) if theirs.is_blank() => None,
+            _ => ours.or(theirs.clone()),
+        };
+        self.credit(&cell, hub.as_ref(), united.as_ref(), theirs.as_ref());
+        // A blank is as good as nothing, so it is not worth a write.
+        let agreed = theirs.filter(|theirs| united.is_some() || !theirs.is_blank());
+        self.store(field, united.as_ref(), agreed.as_ref());
+    }
+
+    pub fn loss(&self, field: &FieldName) -> Loss {
+        if self.scene.side.may_damage(field) { Loss::Possible } else { Loss::Impossible }
+    }
+
+    fn origin_of(&self, cell: &Cell<'_>) -> &Origin {
+        self.record.origins.get(&cell.id).unwrap_or(&self.record.origin)
+    }
+
+    fn rank(&self, cell: &Cell<'_>, hub: Option<&Value>, theirs: Option<&Value>) -> Winner {
+        fn contender<'a>(value: Option<&'a Value>, origin: &'a Origin) -> Contender<'a> {
+            Contender { value, connector: &origin.connector, modified: origin.modified }
+        }
+        let (hub, incoming) = (contender(hub, self.origin_of(cell)), contender(theirs, &self.origin));
+        rank::rank(self.scene.collection, cell.field, &cell.id.field, &hub, &incoming)
+    }
+
+    /// Makes this context the cell's origin if it changed it, or entered the same value and ranks higher.
+    pub fn credit(
+        &mut self,
+        cell: &Cell<'_>,
+        before: Option<&Value>,
+        after: Option<&Value>,
+        theirs: Option<&Value>,
+    ) {
+        let seconds = || {
+            let entered =
+                theirs == after && (self.link.terms > 0 || after.is_some_and(|value| !value.is_blank()));
+            entered
+                && self.origin_of(cell).connector != self.origin.connector
+                && self.rank(cell, after, theirs) == Winner::Incoming
+        };
+        if before != after || seconds() {
+            self.record.origins.insert(cell.id.clone(), self.origin.clone());
+        }
+    }
+
+    /// Settles a cell that the user changed from `agreed` to `theirs`.
+    pub fn decide(
+        &mut self,
+        cell: &Cell<'_>,
+        agreed: Option<&Value>,
+        hub: Option<&Value>,
+        theirs: Option<&Value>,
+    ) -> Winner {
+        let winner = match (hub == agreed, theirs == hub) {
+            (_, true) => Winner::Hub,
+            (true, false) => Winner::Incoming,
+            // The user only mended what the system had damaged.
+            (false, false) if theirs == agreed => Winner::Hub,
+            (false, false) if hub.is_none_or(Value::is_blank) && theirs.is_none_or(Value::is_blank) => {
+                Winner::Hub
+            }
+            (false, false) => self.contest(cell, hub, theirs),
+        };
+        self.credit(cell, hub, if winner == Winner::Hub { hub } else { theirs }, theirs);
+        winner
+    }
+
+    /// A real conflict. The loser goes to the journal and the report.
+    pub fn contest(&mut self, cell: &Cell<'_>, hub: Option<&Value>, theirs: Option<&Value>) -> Winner {
+        let outcome = self.rank(cell, hub, theirs);
+        let mut sides = [
+            (hub.cloned(), self.origin_of(cell).connector.clone()),
+            (theirs.cloned(), self.origin.connector.clone()),
+        ];
+        if outcome == Winner::Incoming {
+            sides.reverse();
+        }
+        let ([(kept, winner), (lost, loser)], field) = (sides, cell.id.field.clone());
+        self.effects
+            .record(&loser, Event::Lost { field: field.clone(), value: lost.clone(), kept: kept.clone() });
+        self.effects.notes.push(Note::Conflict { field, kept, winner, lost, loser });
+        outcome
+    }
+}
+
+impl<'a> Merge<'a> {
+    /// The context in which the hub's value of a cell was entered.
+    pub fn source(&self, cell: &Cell<'_>) -> Option<&'a Side> {
+        self.scene.collection.side_of(&self.origin_of(cell).connector)
+    }
+}
+
+/// Whether `part` is just what a system's declared limits would leave of a different `whole`.
+pub fn explains(side: &Side, field: &FieldName, whole: &Value, part: &Value) -> bool {
+    side.lens.is_some() && whole != part && side.translator.reduce(field, whole).as_ref() == Some(part)
+}

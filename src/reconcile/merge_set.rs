@@ -1,0 +1,188 @@
+//! Merging a set, element by element.
+
+use super::elements::{self, Pairs};
+use super::merge::{Cell, Merge, explains};
+use super::{Side, damage};
+use crate::config::{ElementKey, Winner};
+use crate::record::{FieldName, Value};
+use crate::store::{CellId, Link};
+
+/// A shorter run of digits is too common an ending to show that two numbers are one.
+const LEAST_DIGITS: usize = 6;
+
+/// Pairs what a system holds with what it was sent, allowing for what it did to the elements.
+pub fn pair_seen(link: &Link, field: &FieldName, rule: &ElementKey, seen: &[Value], sent: &[Value]) -> Pairs {
+    let mut keys = elements::keys(rule, seen);
+    let sent_keys = elements::keys(rule, sent);
+    for alias in link.aliases.iter().filter(|alias| alias.field == *field && sent_keys.contains(&alias.ours))
+    {
+        keys.iter_mut().filter(|key| **key == alias.theirs).for_each(|key| *key = alias.ours);
+    }
+    let mut pairs = elements::pair_by_keys((seen, &keys), (sent, &sent_keys));
+    elements::pair_loosely(&mut pairs, seen, sent, |seen, sent| match rule {
+        ElementKey::Phone
+            if let (Some(a), Some(b)) = (elements::key_text(rule, seen), elements::key_text(rule, sent)) =>
+        {
+            a.len().min(b.len()) >= LEAST_DIGITS && (a.ends_with(&b) || b.ends_with(&a)) || b.starts_with(&a)
+        }
+        _ => damage::could_be_left_of(sent.unlabelled(), seen.unlabelled()),
+    });
+    pairs
+}
+
+/// A set being changed. Removed elements leave a gap, so that indexes stay good.
+struct Slots(Vec<Option<Value>>);
+
+impl Slots {
+    fn new(elements: &[Value]) -> Self {
+        Self(elements.iter().cloned().map(Some).collect())
+    }
+
+    fn put(&mut self, at: Option<usize>, value: Option<Value>) {
+        match at {
+            Some(at) => self.0[at] = value,
+            None => self.0.push(value),
+        }
+    }
+
+    fn finish(self) -> Option<Value> {
+        elements::to_value(self.0.into_iter().flatten())
+    }
+}
+
+fn cell<'a>(field: &'a FieldName, rule: &ElementKey, element: &Value) -> Cell<'a> {
+    Cell { id: CellId { field: field.clone(), element: Some(elements::key(rule, element)) }, field }
+}
+
+fn explains_element(side: &Side, field: &FieldName, whole: &Value, part: &Value) -> bool {
+    side.lens.is_some() && explains(side, field, &Value::list([whole]), &Value::list([part]))
+}
+
+/// `row`, spelt as `hub` is in the parts that identify them both.
+fn respell(rule: &ElementKey, hub: &Value, row: &Value) -> Value {
+    let (Value::Structure(ours), Value::Structure(theirs)) = (hub, row) else { return hub.clone() };
+    let value = [FieldName::from("value")];
+    let mut parts = theirs.clone();
+    for name in if let ElementKey::Parts(names) = rule { &names[..] } else { &value } {
+        parts.put(name, ours.get(name));
+    }
+    parts.into()
+}
+
+impl Merge<'_> {
+    pub fn edit_set(&mut self, field: &FieldName, rule: &ElementKey, seen: &[Value], observed: &[Value]) {
+        let (agreed, hub) =
+            (self.link.agreed.elements(field).to_vec(), self.record.fields.elements(field).to_vec());
+        let to_observed = elements::pair(rule, seen, observed);
+        let to_agreed = pair_seen(self.link, field, rule, seen, &agreed);
+        let to_hub = elements::pair(rule, &agreed, &hub);
+        let (mut new_agreed, mut new_hub, loss) = (Slots::new(&agreed), Slots::new(&hub), self.loss(field));
+        let mut added: Vec<Value> =
+            elements::unpaired(&to_observed, observed.len()).iter().map(|at| observed[*at].clone()).collect();
+        let removed: Vec<usize> = (0..seen.len()).filter(|at| to_observed[*at].is_none()).collect();
+
+        // One element out and one in is an edit of its key, so it keeps the parts that the system dropped.
+        let mut vacated = None;
+        if let ([out], [new]) = (&removed[..], &mut added[..])
+            && let Some(base) = to_agreed[*out]
+            && let Some(grafted) = damage::graft(Some(&agreed[base]), Some(&seen[*out]), Some(new), loss)
+        {
+            (*new, vacated) = (grafted, to_hub[base]);
+        }
+
+        for (at, before) in seen.iter().enumerate() {
+            let after = to_observed[at].map(|at| &observed[at]);
+            match to_agreed[at] {
+                _ if after == Some(before) => {}
+                // The system's own element: once a user has edited it, it is theirs.
+                None => added.extend(after.cloned()),
+                Some(base) => {
+                    let theirs = damage::graft(Some(&agreed[base]), Some(before), after, loss);
+                    let ours = to_hub[base].map(|at| &hub[at]);
+                    let cell = cell(field, rule, &agreed[base]);
+                    if self.decide(&cell, Some(&agreed[base]), ours, theirs.as_ref()) == Winner::Incoming {
+                        self.note_change(field, ours, theirs.as_ref());
+                        new_hub.put(to_hub[base], theirs.clone());
+                    }
+                    new_agreed.put(Some(base), theirs);
+                }
+            }
+        }
+
+        // What the user added may be in the hub already: added elsewhere, or dropped by this system.
+        let held: Pairs = to_agreed.iter().map(|base| to_hub[(*base)?]).collect();
+        let spare = elements::unpaired(&held, hub.len());
+        let spare_elements: Vec<Value> = spare.iter().map(|at| hub[*at].clone()).collect();
+        let mut from_hub: Pairs = vec![None; hub.len()];
+        to_hub
+            .iter()
+            .enumerate()
+            .filter_map(|(base, at)| Some((base, (*at)?)))
+            .for_each(|(base, at)| from_hub[at] = Some(base));
+        for (element, twin) in added.iter().zip(elements::pair(rule, &added, &spare_elements)) {
+            let at = twin.map(|twin| spare[twin]);
+            let (ours, base) = (at.map(|at| &hub[at]), at.and_then(|at| from_hub[at]));
+            let (united, theirs) = match (ours, base) {
+                (Some(ours), Some(base)) if *ours == agreed[base] => {
+                    (damage::overlay(element, ours), damage::overlay(element, ours))
+                }
+                (Some(ours), _) => self.unite(field, rule, ours, element),
+                (None, _) => (element.clone(), element.clone()),
+            };
+            self.credit(&cell(field, rule, &united), ours, Some(&united), Some(&theirs));
+            self.note_change(field, ours, Some(&united));
+            new_hub.put(at.or(vacated.take().filter(|at| new_hub.0[*at].is_none())), Some(united));
+            new_agreed.put(base, Some(theirs));
+        }
+
+        if observed.len() < seen.len() && !elements::unpaired(&to_agreed, agreed.len()).is_empty() {
+            // There may be room now for what the system dropped.
+            self.offer(field);
+        }
+        self.link.agreed.put(field, new_agreed.finish().as_ref());
+        self.record.fields.put(field, new_hub.finish().as_ref());
+    }
+
+    pub fn join_set(&mut self, field: &FieldName, rule: &ElementKey, row: &[Value]) {
+        let hub = self.record.fields.elements(field).to_vec();
+        let mut pairs = elements::pair(rule, row, &hub);
+        elements::pair_loosely(&mut pairs, row, &hub, |theirs, ours| {
+            explains_element(self.scene.side, field, ours, theirs)
+                || self
+                    .source(&cell(field, rule, ours))
+                    .is_some_and(|source| explains_element(source, field, theirs, ours))
+        });
+        let (mut new_hub, mut agreed) = (Slots::new(&hub), Vec::new());
+        for (element, at) in row.iter().zip(pairs) {
+            let ours = at.map(|at| &hub[at]);
+            let (united, theirs) = match ours {
+                Some(ours) => self.unite(field, rule, ours, element),
+                None => (element.clone(), element.clone()),
+            };
+            self.credit(&cell(field, rule, &united), ours, Some(&united), Some(&theirs));
+            self.note_change(field, ours, Some(&united));
+            new_hub.put(at, Some(united));
+            agreed.push(theirs);
+        }
+        self.link.agreed.put(field, elements::to_value(agreed).as_ref());
+        self.record.fields.put(field, new_hub.finish().as_ref());
+    }
+
+    /// Two forms of one element with no base: what the hub should hold, and what the row counts as holding.
+    fn unite(&mut self, field: &FieldName, rule: &ElementKey, hub: &Value, row: &Value) -> (Value, Value) {
+        let cell = cell(field, rule, hub);
+        if hub == row || explains_element(self.scene.side, field, hub, row) {
+            return (hub.clone(), hub.clone());
+        }
+        if self.source(&cell).is_some_and(|source| explains_element(source, field, row, hub)) {
+            return (row.clone(), row.clone());
+        }
+        let united = damage::blend(hub, &respell(rule, hub, row)).unwrap_or_else(|| {
+            match self.contest(&cell, Some(hub), Some(row)) {
+                Winner::Hub => hub.clone(),
+                Winner::Incoming => damage::overlay(row, hub),
+            }
+        });
+        (united, row.clone())
+    }
+}

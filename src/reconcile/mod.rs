@@ -1,0 +1,29 @@
+//! The decisions. Everything here is pure and deterministic: it changes the entry that it is given,
+//! and says what happened through [`Effects`].
+
+mod damage;
+pub mod doubt;
+mod echo;
+mod effects;
+mod elements;
+mod filter;
+pub mod join;
+pub mod keys;
+mod merge;
+mod merge_set;
+pub mod observe;
+pub mod outcome;
+pub mod plan;
+mod rank;
+pub mod references;
+pub mod settle;
+mod side;
+pub mod size;
+pub mod stray;
+pub mod terms;
+pub mod tidy;
+mod translate;
+
+pub use effects::{Effects, Note};
+pub use side::{Collection, Scene, Side};
+pub use translate::Translator;

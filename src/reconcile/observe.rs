@@ -1,0 +1,271 @@
+//! What it means when a linked row is found, missing or unreadable.
+
+use super::echo::{Authorship, Echo};
+use super::merge::{Merge, Merged};
+use super::references::{self, Directory};
+use super::{Effects, Note, Scene, elements, filter, tidy};
+use crate::config::{FilteredOut, Operations, Untaken};
+use crate::connector::Row;
+use crate::record::{Record, Timestamp};
+use crate::store::{
+    Action, Entry, Event, Fate, Link, Maker, Origin, PauseCause, Proof, Removal, Standing, Trouble,
+    TroubleKind,
+};
+
+/// How the hub came to look at a row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sight {
+    /// A scan or the feed named it.
+    Reported,
+    /// The extract ended with its echo still pending.
+    Overdue,
+    /// It was read just before or after a write.
+    Read,
+    /// The outcome of our write held it.
+    Receipt,
+    /// It was not read at all: this is `seen` again, to resolve its references.
+    Remembered,
+}
+
+/// The row that a link last saw.
+pub fn remembered(link: &Link) -> Option<Row> {
+    let mut row = Row::new(link.row.clone()?, link.seen.clone());
+    (row.version, row.modified, row.create_key) = (link.version.clone(), link.modified, link.create_key);
+    row.data = link.data.clone();
+    Some(row)
+}
+
+/// Whether a payload could be older than what the link knows, so that only a read can be believed.
+pub fn distrusts(link: &Link, row: &Row) -> bool {
+    let is_echo = if row.version.is_some() && link.version.is_some() {
+        row.version == link.version
+    } else {
+        row.fields == link.seen
+    };
+    !link.is_present() || !link.intents.is_empty() || link.echo_pending && !is_echo
+}
+
+/// Whether `seen` is the row as of the feed's last word on it, so that a partial change can be applied to it.
+pub fn has_whole_row(link: &Link) -> bool {
+    link.standing == Standing::Live && link.intents.is_empty() && !link.echo_pending && link.trouble.is_none()
+}
+
+/// The row is listed under the version that the link knows.
+pub fn unchanged(link: &mut Link, effects: &mut Effects) {
+    if std::mem::take(&mut link.echo_pending) {
+        effects.notes.push(Note::Echo);
+    }
+}
+
+pub fn found(
+    scene: Scene<'_>,
+    entry: &mut Entry,
+    row: &Row,
+    sight: Sight,
+    directory: &Directory,
+    effects: &mut Effects,
+) {
+    let is_deleted = entry.is_deleted();
+    let Some(link) = entry.link_mut(scene.side.id) else { return };
+    link.trouble.take_if(|trouble| trouble.kind == TroubleKind::Unreadable);
+    let is_restored = !link.is_present() && came_back(scene, link);
+    if is_restored && is_deleted && !scene.side.gives.contains(Operations::CREATE) {
+        // Its user wants it, but cannot bring the record back; paused, it outlives the record.
+        return link.stand(Standing::Paused(PauseCause::Row));
+    }
+    let is_withdrawn = link.maker == Maker::Hub && tidy::is_withdrawn(entry);
+    let untouched = (!scene.side.filters.is_empty() || is_withdrawn).then(|| entry.clone());
+    let mut taken = Effects::default();
+    let Some((merged, observed)) = take(scene, entry, row, sight, directory, &mut taken) else { return };
+    let follows = |entry: &Entry| {
+        entry.record.as_ref().is_some_and(|record| filter::follows(scene.side, &record.fields))
+    };
+    match untouched {
+        Some(untouched) if is_withdrawn || !follows(entry) => {
+            *entry = untouched;
+            pause(scene, entry, row, merged, &observed, effects);
+        }
+        _ => {
+            effects.append(taken);
+            spread(scene, entry, merged, is_restored, effects);
+        }
+    }
+}
+
+/// Makes live a link whose row was thought not to exist. Returns whether a user brought it back.
+fn came_back(scene: Scene<'_>, link: &mut Link) -> bool {
+    link.stand(Standing::Live);
+    link.arrived = scene.collection.is_referred_to;
+    link.trouble = None;
+    let Some(mut create) = link.create_in_doubt().cloned() else { return link.unseen_write().is_none() };
+    // A repeated create has landed after the row was deleted.
+    (create.fate, link.agreed) = (Fate::Landed(Proof::Found), create.hub.clone());
+    link.intents.push(create);
+    false
+}
+
+fn take(
+    scene: Scene<'_>,
+    entry: &mut Entry,
+    row: &Row,
+    sight: Sight,
+    directory: &Directory,
+    effects: &mut Effects,
+) -> Option<(Merged, Record)> {
+    let (side, (record, link)) = (scene.side, entry.linked(scene.side.id)?);
+    let view = side.translator.view(&row.fields);
+    let mut targets = directory.targets(side, &view, &link.targets);
+    let observed = references::resolve(side, view, &targets);
+    let mut base = references::resolve(side, side.translator.view(&link.seen), &link.targets);
+    let has_moved = !elements::same_content(scene.domain(), &base, &observed);
+    let is_news = has_moved
+        || !link.intents.is_empty()
+        || link.version != row.version
+        || link.terms != side.terms.revision;
+    if !link.intents.is_empty() {
+        let authorship = if sight == Sight::Receipt { Authorship::Ours } else { Authorship::Unknown };
+        Echo { scene, hub: &record.fields, link, base: &mut base, observed: &observed, effects }
+            .absorb(row.version.as_ref(), authorship);
+    }
+
+    let mut visible = observed.clone();
+    references::hide_unresolved(side, &mut base, &mut visible);
+    let origin = Origin { connector: side.connector.clone(), at: scene.now, modified: row.modified };
+    let merged = Merge { scene, record, link, origin, effects }.run(&base, &visible);
+
+    let is_extract = matches!(sight, Sight::Reported | Sight::Overdue);
+    if link.echo_pending && is_extract && !merged.edited && !merged.strayed {
+        effects.notes.push(Note::Echo);
+    }
+    link.echo_pending = match sight {
+        Sight::Reported => false,
+        Sight::Overdue => has_moved,
+        Sight::Read | Sight::Receipt => link.echo_pending || has_moved,
+        Sight::Remembered => link.echo_pending,
+    };
+    // A new export stamp or order is not worth a commit, but a write should build on it.
+    if is_news || !is_extract {
+        link.see(row.fields.clone());
+        (link.version, link.modified) = (row.version.clone(), row.modified);
+    }
+    if !link.intents.is_empty() {
+        for (key, record) in &link.targets {
+            targets.entry(*key).or_insert(*record);
+        }
+    }
+    link.targets = targets;
+    link.data = row.data.clone().or(link.data.take());
+    Some((merged, observed))
+}
+
+/// The merge stands: tell the other links.
+fn spread(scene: Scene<'_>, entry: &mut Entry, merged: Merged, is_restored: bool, effects: &mut Effects) {
+    let Some((record, link)) = entry.linked(scene.side.id) else { return };
+    let (connector, is_join) = (&scene.side.connector, link.terms == 0);
+    if let Some(row) = link.row.clone().filter(|_| is_join) {
+        effects.record(connector, Event::Joined { row });
+        effects.notes.push(Note::Joined);
+    } else if merged.hub_changed {
+        effects.notes.push(Note::Updated);
+    }
+    let is_wanted = (is_restored || is_join) && scene.side.gives.contains(Operations::CREATE);
+    let is_revived =
+        record.deleted.take_if(|deletion| is_wanted || merged.edited && !deletion.by_owner).is_some();
+    if is_revived {
+        effects.record(connector, Event::Restored);
+        effects.notes.push(Note::DeleteUndone);
+    }
+    link.stand(Standing::Live);
+    link.terms = scene.side.terms.revision;
+    link.behind = !elements::same_content(scene.domain(), &link.agreed, &record.fields);
+    if !link.behind {
+        link.agreed = record.fields.clone();
+    }
+    if merged.edited {
+        tidy::retry_now(link);
+    }
+    if std::mem::take(&mut link.withdraws) || merged.hub_changed || is_revived {
+        tidy::wake_others(entry, scene.side.id);
+    } else if is_join && is_wanted {
+        // A row that a user has just made beats a delete, as an edit does.
+        entry
+            .links
+            .iter_mut()
+            .filter(|link| link.standing == Standing::Gone)
+            .for_each(|link| link.behind = true);
+    }
+}
+
+/// The merge would leave the record outside the filter, so nothing is taken and the bases stand still.
+fn pause(
+    scene: Scene<'_>,
+    entry: &mut Entry,
+    row: &Row,
+    merged: Merged,
+    observed: &Record,
+    effects: &mut Effects,
+) {
+    let (side, Some((record, link))) = (scene.side, entry.linked(scene.side.id)) else { return };
+    if !link.is_paused() {
+        effects.notes.push(Note::Filtered);
+    }
+    let has_edits = merged.edited || link.terms == 0;
+    link.stand(Standing::Paused(if has_edits { PauseCause::Row } else { PauseCause::Record }));
+    (link.version, link.behind, link.echo_pending, link.trouble) = (row.version.clone(), false, false, None);
+    link.data = row.data.clone().or(link.data.take());
+    let is_source = link.maker == Maker::User && record.origin.connector == side.connector;
+    let withdraws =
+        side.filtered_out == FilteredOut::Retract && is_source && !filter::follows(side, observed);
+    if std::mem::replace(&mut link.withdraws, withdraws) != withdraws {
+        tidy::wake_others(entry, side.id);
+    }
+}
+
+/// A read has confirmed that the row does not exist.
+pub fn absent(scene: Scene<'_>, entry: &mut Entry) {
+    let (side, is_deleted) = (scene.side, entry.is_deleted());
+    let Some(link) = entry.link_mut(side.id) else { return };
+    let is_ours = link.intents.iter().any(|intent| intent.action == Action::Delete);
+    let was_never_seen = link.unseen_write().is_some_and(|intent| intent.is_create());
+    let is_outside_filter = link.is_paused() && !link.withdraws;
+    // An update cannot land on a row that is not there, but it can if a user restores it.
+    link.intents.retain(|intent| intent.in_doubt_until().is_none_or(|until| until > scene.now));
+    (link.version, link.echo_pending) = (None, false);
+    if !link.is_present() {
+        return;
+    }
+    link.trouble = None;
+    if is_deleted || is_ours {
+        link.stand(Standing::Absent);
+    } else if was_never_seen {
+        // More likely than a user's delete is a system that never stored it.
+        link.stand(Standing::Absent);
+        link.trouble = Some(Trouble {
+            kind: TroubleKind::Rejected,
+            message: "the system accepted it, but has no such row".to_owned(),
+            attempts: 1,
+            retry_at: scene.now + scene.collection.settings.retry_after,
+        });
+    } else if is_outside_filter || !side.gives.contains(Operations::DELETE) {
+        link.stand(if side.untaken == Untaken::Mirror { Standing::Absent } else { Standing::Removed });
+    } else {
+        link.stand(Standing::Gone);
+        link.removal = Some(Removal::Proposed);
+    }
+}
+
+/// The row exists, but nothing can be said of it. It is read again in every session.
+pub fn unreadable(link: &mut Link, message: &str) {
+    if link.standing == Standing::Gone {
+        link.stand(Standing::Live);
+    }
+    (link.version, link.echo_pending) = (None, false);
+    let message = message.to_owned();
+    link.trouble =
+        Some(Trouble { kind: TroubleKind::Unreadable, message, attempts: 0, retry_at: Timestamp::EPOCH });
+}
+
+/// Whether what the link believes of its row rests on more than the last extract could confirm.
+pub fn is_unconfirmed(link: &Link) -> bool {
+    link.echo_pending || link.standing == Standing::Gone && link.removal == Some(Removal::Approved)
+}

@@ -1,0 +1,161 @@
+//! Translating references between a system's row ids and the hub's record ids.
+//!
+//! A link remembers what each row id that it has seen stood for. One that stands for nothing yet stays
+//! a row id in the view and is not merged; once it resolves, the view changes as if a user had just
+//! entered it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::Side;
+use crate::config::Rule;
+use crate::record::{Record, RecordId, Reference, RowId, Value};
+use crate::store::{ContextId, Entry, Key, Link, Offer, Standing, TroubleKind};
+
+/// The record that each row stands for, by [`Key::of_row`].
+pub type Targets = BTreeMap<Key, Option<RecordId>>;
+
+/// What the store says of the rows and records that a page refers to.
+#[derive(Default)]
+pub struct Directory {
+    records: HashMap<Key, RecordId>,
+    rows: HashMap<(ContextId, RecordId), RowId>,
+}
+
+impl Directory {
+    pub fn learn(&mut self, entry: &Entry) {
+        for link in entry.links.iter().filter(|_| entry.record.is_some()) {
+            let Some(row) = &link.row else { continue };
+            self.records.insert(Key::of_row(link.context, row), entry.id);
+            if link.is_present() && !entry.is_deleted() {
+                self.rows.insert((link.context, entry.id), row.clone());
+            }
+        }
+    }
+
+    /// What the row ids in `view` stand for now. One whose record has gone keeps its `earlier` meaning.
+    pub fn targets(&self, side: &Side, view: &Record, earlier: &Targets) -> Targets {
+        let keys = rows_in(side, view).into_iter().map(|(context, row)| Key::of_row(context, &row));
+        keys.map(|key| (key, self.records.get(&key).copied().or_else(|| *earlier.get(&key)?))).collect()
+    }
+
+    /// A hub value in a system's ids, and what those stand for. `None` if one of them has no row there.
+    pub fn to_rows(&self, context: ContextId, value: &Value, targets: &mut Targets) -> Option<Value> {
+        rewrite(value, &mut |reference| {
+            let Reference::Record(record) = reference else { return Some(reference.clone()) };
+            let row = self.rows.get(&(context, *record))?;
+            targets.insert(Key::of_row(context, row), Some(*record));
+            Some(Reference::Row(row.clone()))
+        })
+    }
+}
+
+pub fn visit(value: &Value, each: &mut impl FnMut(&Reference)) {
+    match value {
+        Value::Reference(reference) => each(reference),
+        Value::List(elements) => elements.iter().for_each(|element| visit(element, each)),
+        Value::Structure(parts) => parts.iter().for_each(|(_, part)| visit(part, each)),
+        _ => {}
+    }
+}
+
+fn rewrite(value: &Value, each: &mut impl FnMut(&Reference) -> Option<Reference>) -> Option<Value> {
+    Some(match value {
+        Value::Reference(reference) => each(reference)?.into(),
+        Value::List(elements) => {
+            Value::List(elements.iter().map(|element| rewrite(element, each)).collect::<Option<_>>()?)
+        }
+        Value::Structure(parts) => Value::Structure(
+            parts.iter().map(|(name, part)| Some((name, rewrite(part, each)?))).collect::<Option<_>>()?,
+        ),
+        _ => value.clone(),
+    })
+}
+
+/// The rows that a view refers to.
+pub fn rows_in(side: &Side, view: &Record) -> Vec<(ContextId, RowId)> {
+    let mut rows = Vec::new();
+    for (value, context) in
+        side.targets.iter().filter_map(|(field, context)| Some((view.get(field)?, *context)))
+    {
+        visit(value, &mut |reference| {
+            if let Reference::Row(row) = reference {
+                rows.push((context, row.clone()));
+            }
+        });
+    }
+    rows
+}
+
+/// The records that a value refers to.
+pub fn records_in(value: &Value) -> Vec<RecordId> {
+    let mut records = Vec::new();
+    visit(value, &mut |reference| {
+        if let Reference::Record(record) = reference {
+            records.push(*record);
+        }
+    });
+    records
+}
+
+pub fn is_unresolved(value: &Value) -> bool {
+    let mut found = false;
+    visit(value, &mut |reference| found |= matches!(reference, Reference::Row(_)));
+    found
+}
+
+/// A view with its row ids turned into record ids, as far as `targets` goes.
+pub fn resolve(side: &Side, mut view: Record, targets: &Targets) -> Record {
+    for (field, context) in &side.targets {
+        let mut each = |reference: &Reference| match reference {
+            Reference::Row(row) if let Some(Some(record)) = targets.get(&Key::of_row(*context, row)) => {
+                Some(Reference::Record(*record))
+            }
+            _ => Some(reference.clone()),
+        };
+        let resolved = view.get(field).and_then(|value| rewrite(value, &mut each));
+        view.put(field, resolved.as_ref());
+    }
+    view
+}
+
+/// Takes unresolved references out of `observed` in a way that changes nothing: a set loses the
+/// element, as does `base`, and a single keeps the value of `base`.
+pub fn hide_unresolved(side: &Side, base: &mut Record, observed: &mut Record) {
+    for field in side.targets.keys() {
+        if let Rule::Set(_) = side.translator.domain().rule(field) {
+            for view in [&mut *base, &mut *observed] {
+                let resolved = view.elements(field).iter().filter(|element| !is_unresolved(element)).cloned();
+                let resolved = super::elements::to_value(resolved);
+                view.put(field, resolved.as_ref());
+            }
+        } else if observed.get(field).is_some_and(is_unresolved) {
+            observed.put(field, base.get(field));
+        }
+    }
+}
+
+/// Offers a link the fields that refer to records whose rows, given by key, it was never sent.
+pub fn offer_arrivals(side: &Side, fields: &Record, link: &mut Link, arrived: &HashMap<RecordId, Key>) {
+    for field in side.targets.keys().filter(|field| side.takes_edit(field)) {
+        let is_new = |record: &RecordId| {
+            arrived.get(record).is_some_and(|key| link.targets.get(key) != Some(&Some(*record)))
+        };
+        if fields.get(field).is_some_and(|value| records_in(value).iter().any(is_new)) {
+            if matches!(
+                link.standing,
+                Standing::Live | Standing::Paused(_) | Standing::Creating | Standing::Gone
+            ) {
+                link.offers.entry(field.clone()).or_insert(Offer::First);
+            }
+            super::tidy::retry_now(link);
+        }
+    }
+}
+
+/// Whether a link's references can be resolved again from `seen`. Any other link is due to be read.
+pub fn can_revisit(side: &Side, link: &Link) -> bool {
+    let is_current = link.terms == side.terms.revision
+        && link.intents.is_empty()
+        && !link.has_trouble(TroubleKind::Unreadable);
+    link.standing == Standing::Live && is_current && !link.targets.is_empty()
+}

@@ -1,0 +1,46 @@
+//! Whether a delete spreads.
+
+use super::{Effects, Note, Scene, tidy};
+use crate::config::{Operations, Settings};
+use crate::store::{Deletion, Entry, Event, Link, Maker, Removal, Standing};
+
+/// Whether so many deletes are too many, whatever the size of their context. `None` if that depends on it.
+pub fn are_too_many(settings: &Settings, deletes: u64) -> Option<bool> {
+    match deletes {
+        _ if deletes > settings.hold_deletes_over => Some(true),
+        _ if deletes < settings.hold_share_from => Some(false),
+        _ => None,
+    }
+}
+
+pub fn are_too_large_a_share(settings: &Settings, deletes: u64, links: u64) -> bool {
+    deletes.saturating_mul(100) > links.saturating_mul(settings.hold_share_over)
+}
+
+/// Carries out a delete that has passed the guard.
+pub fn pass(scene: Scene<'_>, entry: &mut Entry, effects: &mut Effects) {
+    let (side, Some((record, link))) = (scene.side, entry.linked(scene.side.id)) else { return };
+    if link.standing != Standing::Gone {
+        link.removal = Some(Removal::Approved);
+    } else if !side.gives.contains(Operations::DELETE) {
+        link.stand(Standing::Removed);
+    } else if link.behind && !side.owns_existence {
+        link.stand(Standing::Absent);
+        effects.record(&side.connector, Event::DeleteLost);
+        effects.notes.push(Note::DeleteUndone);
+    } else {
+        link.stand(Standing::Absent);
+        record.deleted = Some(Deletion { connector: side.connector.clone(), by_owner: side.owns_existence });
+        effects.record(&side.connector, Event::Deleted { fields: record.fields.clone() });
+        effects.notes.push(Note::Deleted);
+        tidy::wake_others(entry, side.id);
+    }
+}
+
+/// A person has refused a held delete: the row is put back, or the copy becomes the user's own.
+pub fn refuse(link: &mut Link) {
+    match link.standing {
+        Standing::Gone => link.stand(Standing::Absent),
+        _ => (link.maker, link.removal) = (Maker::User, None),
+    }
+}

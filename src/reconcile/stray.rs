@@ -1,0 +1,84 @@
+//! Rows that belong to no record: new, held or kept out.
+
+use super::filter::{self, Verdict};
+use super::{Collection, Effects, Note, Scene, Side, keys, observe};
+use crate::config::Operations;
+use crate::connector::Row;
+use crate::record::{Record, RowId, Timestamp};
+use crate::store::{Admission, Hold, Link, Standing};
+
+/// What may become of a row, by its standing.
+pub fn admission(link: &Link) -> Admission {
+    match link.standing {
+        Standing::Unjoined(admission) | Standing::Held(admission, _) | Standing::KeptOut(admission) => {
+            admission
+        }
+        _ => Admission::Open,
+    }
+}
+
+/// The link for a row that has just been read, given the one that it had, if any.
+pub fn found(scene: Scene<'_>, earlier: Option<&Link>, row: &Row, effects: &mut Effects) -> Link {
+    let admission = earlier.map_or(Admission::Open, admission);
+    let mut link = Link {
+        row: Some(row.id.clone()),
+        version: row.version.clone(),
+        seen: row.fields.clone(),
+        modified: row.modified,
+        create_key: row.create_key,
+        data: row.data.clone(),
+        behind: earlier.is_some_and(|earlier| earlier.behind),
+        ..Link::new(scene.side.id, Standing::Unjoined(admission))
+    };
+    if let Some(held @ Standing::Held(..)) = earlier.map(|earlier| &earlier.standing) {
+        link.standing = held.clone();
+        return link;
+    }
+    let is_barred = admission == Admission::Outlived || !scene.side.gives.contains(Operations::CREATE);
+    if admission != Admission::Ignored && (link.behind || scene.side.filters.is_empty() && !is_barred) {
+        return link;
+    }
+    let (view, mut kept_out) = (scene.side.translator.view(&row.fields), link.clone());
+    let is_filtered = filter::admits(scene.side, &view, scene.now) != Verdict::Passes;
+    keep_out(scene.collection, scene.side, &mut kept_out, &view, scene.now);
+    if is_filtered && earlier != Some(&kept_out) {
+        effects.notes.push(Note::Filtered);
+    }
+    // It could only join, and no record has come for it under these keys.
+    let is_as_before =
+        is_barred && earlier.is_some_and(|earlier| earlier.keys.is_some() && earlier.keys == kept_out.keys);
+    if is_filtered || is_as_before || admission == Admission::Ignored { kept_out } else { link }
+}
+
+/// The link for a row that cannot be read.
+pub fn unreadable(scene: Scene<'_>, earlier: Option<&Link>, row: &RowId, message: &str) -> Link {
+    let standing = match earlier.map(|earlier| &earlier.standing) {
+        Some(late @ Standing::Held(_, Hold::LateCopy)) => late.clone(),
+        _ => Standing::KeptOut(earlier.map_or(Admission::Open, admission)),
+    };
+    let mut link =
+        Link { row: Some(row.clone()), due: Some(Timestamp::EPOCH), ..Link::new(scene.side.id, standing) };
+    observe::unreadable(&mut link, message);
+    link
+}
+
+/// Forgets all of a row but what it takes to know it again.
+pub fn keep_out(collection: &Collection, side: &Side, link: &mut Link, view: &Record, now: Timestamp) {
+    let admission = admission(link);
+    let probe = (admission != Admission::Ignored).then(|| keys::probe(collection, side, view));
+    *link = Link {
+        row: link.row.take(),
+        version: link.version.take(),
+        keys: probe.map(|probe| keys::kept_out(side.id, probe.rules.into_iter().flatten())),
+        due: match filter::admits(side, view, now) {
+            Verdict::Fails(next) if admission == Admission::Open => next,
+            _ => None,
+        },
+        ..Link::new(side.id, Standing::KeptOut(admission))
+    };
+}
+
+/// A record has appeared that this kept-out row may belong to: read it again, whatever the filters say.
+pub fn recall(link: &mut Link) {
+    (link.behind, link.due) = (true, Some(Timestamp::EPOCH));
+}

@@ -1,0 +1,177 @@
+//! What follows from an entry's state, worked out before it is stored: its keys, the links that it
+//! needs, and when each is due.
+
+use super::filter::{self, Verdict};
+use super::{Collection, Effects, Side, elements, keys, references, stray};
+use crate::config::{FilteredOut, Level, Operations, Rule, Untaken};
+use crate::record::{Record, Timestamp};
+use crate::store::{Admission, ContextId, Entry, HubRecord, Key, Link, Maker, PauseCause, Removal, Standing};
+
+const AT_ONCE: Timestamp = Timestamp::EPOCH;
+
+/// The record has changed, so every other context has something to look at.
+pub fn wake_others(entry: &mut Entry, except: ContextId) {
+    for link in entry.links.iter_mut().filter(|link| link.context != except) {
+        link.behind = true;
+        retry_now(link);
+    }
+}
+
+pub fn retry_now(link: &mut Link) {
+    if let Some(trouble) = &mut link.trouble {
+        trouble.retry_at = AT_ONCE;
+    }
+}
+
+/// Whether the record's source has taken it out of sync, and its copies with it.
+pub fn is_withdrawn(entry: &Entry) -> bool {
+    entry.links.iter().any(|link| link.withdraws)
+}
+
+/// Forgets an entry's keys, because the configuration behind them has changed.
+pub fn invalidate(entry: &mut Entry) {
+    if let Some(record) = &mut entry.record {
+        record.keys = None;
+        entry.links.iter_mut().for_each(|link| link.keys = None);
+    }
+}
+
+/// Returns whether there is anything left to store.
+pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects: &mut Effects) -> bool {
+    entry.links.retain(|link| !collection.retired.contains(&link.context));
+    let is_withdrawn = is_withdrawn(entry);
+    let Some(record) = &mut entry.record else { return !entry.links.is_empty() };
+    let is_deleted = record.deleted.is_some();
+    for side in collection.sides.iter().filter(|_| !is_deleted) {
+        if !entry.links.iter().any(|link| link.context == side.id) {
+            entry.links.push(Link { behind: true, ..Link::new(side.id, Standing::Absent) });
+        }
+    }
+    if !entry.links.is_sorted_by_key(|link| link.context) {
+        entry.links.sort_by_key(|link| link.context);
+    }
+    let record_keys = record.keys.clone().unwrap_or_else(|| index(collection, record));
+    entry.links.retain_mut(|link| {
+        let Some(side) = collection.side(link.context) else { return !is_deleted || link.is_present() };
+        let is_needed = match is_deleted {
+            true => after_delete(collection, side, link, &record.fields, now, effects),
+            false => schedule(side, link, &record.fields, is_withdrawn, now),
+        };
+        if is_needed && link.keys.is_none() {
+            link.keys = Some(keys::of_link(collection, side, link, &record_keys));
+        }
+        is_needed
+    });
+    if entry.links.iter().all(|link| !link.behind) {
+        forget_removed_elements(collection, record);
+    }
+    let is_waiting = |link: &Link| link.standing != Standing::Absent || link.due.is_some();
+    if is_deleted { entry.links.iter().any(is_waiting) } else { true }
+}
+
+fn index(collection: &Collection, record: &mut HubRecord) -> std::sync::Arc<[Key]> {
+    let values = collection.domain.references().filter_map(|(field, _)| record.fields.get(field));
+    record.references = values.flat_map(references::records_in).map(Key::of_record).collect();
+    record.keys.insert(keys::of_record(collection, &record.fields)).clone()
+}
+
+/// Who removed an element matters only until every context has heard of it.
+fn forget_removed_elements(collection: &Collection, record: &mut HubRecord) {
+    let mut present: Option<(crate::record::FieldName, std::collections::HashSet<Key>)> = None;
+    record.origins.retain(|cell, _| {
+        let (Some(element), Rule::Set(rule)) = (cell.element, collection.domain.rule(&cell.field)) else {
+            return true;
+        };
+        present.take_if(|(field, _)| *field != cell.field);
+        let keys = || {
+            (
+                cell.field.clone(),
+                elements::keys(rule, record.fields.elements(&cell.field)).into_iter().collect(),
+            )
+        };
+        present.get_or_insert_with(keys).1.contains(&element)
+    });
+}
+
+fn next_attempt(link: &Link) -> Timestamp {
+    link.trouble.as_ref().map_or(AT_ONCE, |trouble| trouble.retry_at)
+}
+
+/// The earlier of `work` and the end of the link's first doubt.
+fn or_doubt(link: &Link, work: Option<Timestamp>) -> Option<Timestamp> {
+    link.intents.iter().filter_map(|intent| intent.in_doubt_until()).chain(work).min()
+}
+
+/// Sets when a link of a live record is due, and returns whether the link is needed at all.
+fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, now: Timestamp) -> bool {
+    if link.standing == Standing::Removed && side.untaken == Untaken::Mirror {
+        link.stand(Standing::Absent);
+    }
+    if let Standing::Paused(cause) = link.standing {
+        let is_copy = cause == PauseCause::Record
+            && link.maker == Maker::Hub
+            && side.takes.contains(Operations::DELETE);
+        let is_retracted = is_copy && (side.filtered_out == FilteredOut::Retract || is_withdrawn);
+        link.removal = link.removal.or(Some(Removal::Proposed)).filter(|_| is_retracted);
+    }
+    let has_work = link.behind || link.trouble.is_some();
+    link.due = match link.standing {
+        Standing::Live if link.unseen_write().is_some() => Some(next_attempt(link)),
+        Standing::Live => or_doubt(link, (has_work || !link.offers.is_empty()).then(|| next_attempt(link))),
+        Standing::Paused(_) => {
+            (has_work || link.removal == Some(Removal::Approved)).then(|| next_attempt(link))
+        }
+        Standing::Removed => has_work.then_some(AT_ONCE),
+        Standing::Absent => {
+            // A context that makes no records may have kept out a row that is this one.
+            let may_hold_it = side.level != Level::None && !side.gives.contains(Operations::CREATE);
+            let is_wanted =
+                !is_withdrawn && (side.takes.contains(Operations::CREATE) || may_hold_it && link.behind);
+            let work = match if is_wanted { filter::admits(side, fields, now) } else { Verdict::Fails(None) }
+            {
+                Verdict::Passes => Some(next_attempt(link)),
+                Verdict::Fails(next) => {
+                    link.trouble = None;
+                    next
+                }
+            };
+            if work.is_none() && link.row.is_none() && link.intents.is_empty() && !may_hold_it {
+                return false;
+            }
+            or_doubt(link, work)
+        }
+        _ => None,
+    };
+    true
+}
+
+/// The same for a deleted record, which stays until every link has confirmed.
+fn after_delete(
+    collection: &Collection,
+    side: &Side,
+    link: &mut Link,
+    fields: &Record,
+    now: Timestamp,
+    effects: &mut Effects,
+) -> bool {
+    match link.standing {
+        Standing::Live if side.takes.contains(Operations::DELETE) => {
+            link.due = or_doubt(link, Some(next_attempt(link)))
+        }
+        Standing::Live | Standing::Paused(_) => {
+            let view = if link.seen.is_empty() { fields.clone() } else { side.translator.view(&link.seen) };
+            let mut outlived = Link { standing: Standing::KeptOut(Admission::Outlived), ..link.clone() };
+            stray::keep_out(collection, side, &mut outlived, &view, now);
+            effects.detached.push(outlived);
+            return false;
+        }
+        Standing::Creating => link.due = None,
+        _ => {
+            link.stand(Standing::Absent);
+            link.trouble = None;
+            link.due = or_doubt(link, None).filter(|_| side.level != Level::None);
+            return link.row.is_some();
+        }
+    }
+    true
+}
