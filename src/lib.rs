@@ -1,11 +1,51 @@
 //! Keeps the same records in step across systems that were never built to sync with each other.
+//!
+//! You write one small [`Connector`] for each system. A [`Hub`] merges their rows field by field,
+//! drops the echoes of its own writes, and sends each system what it is owed. The default build does
+//! no I/O; adapters for real systems and stores are behind features.
+//!
+//! ```
+//! use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, User};
+//!
+//! let (crm, phone) = (MemoryConnector::new(), MemoryConnector::new());
+//! crm.folder("ada@corp.example", "contacts").add([("full_name", "Charles Babbage")]);
+//!
+//! let hub = Hub::builder(MemoryStore::new())
+//!     .domain(Domain::contacts())
+//!     .connector("crm", crm) // added first, so it wins conflicts
+//!     .connector("phone", phone.clone())
+//!     .build()?;
+//! hub.add_user(User::new("ada").account("crm", "ada@corp.example").account("phone", "ada"))?;
+//! println!("{}", hub.sync("ada")?);
+//! assert_eq!(phone.folder("ada", "contacts").len(), 1);
+//! # Ok::<(), hubsync::Error>(())
+//! ```
+//!
+//! # Words
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | [`Domain`] | A kind of record, with its rules for merging and joining. |
+//! | [`Connector`] | The adapter to one system. It may have a [`DeltaSource`], a feed of changes. |
+//! | [`Binding`] | A connector's part in a domain: priority, level, mapping, filters. |
+//! | [`User`] | Whose records these are. They have an [`Account`] on each connector. |
+//! | [`Context`] | One account in one domain and collection. Records sync among a user's contexts that share both. |
+//! | [`Row`] | A record as one system has it. |
+//! | Hub record | The merged truth, kept in a [`StateStore`]. A *link* ties it to each of its rows. |
+//! | Cell | The unit of conflict: a [`Field`], a group of fields, or one element of a set. |
+//! | Session | One run for one user, which ends in a [`Report`]. |
+//! | Journal | Every change to a hub record, and every value that lost: see [`Event`]. |
 
 mod config;
 mod connector;
 mod delta;
 mod host;
+mod hub;
 mod memory;
+mod reconcile;
 mod record;
+mod report;
+mod session;
 pub mod store;
 
 pub use config::{
@@ -19,10 +59,16 @@ pub use connector::{
 };
 pub use delta::{Change, DeltaPage, DeltaSource, Feed, Lifetime, StateChanges, SyncState};
 pub use host::{Clock, IdSource, ManualClock, SeededIds, SystemClock};
+pub use hub::{Hub, HubBuilder, Records};
 pub use memory::{Calls, Fault, MemoryConnector, MemoryFolder, MemoryStore};
 pub use record::{
     AccountId, Bytes, CollectionName, ConnectorName, CreateKey, DateTime, Decimal, DomainName, FieldName,
     PageToken, ParseValueError, Patch, Record, RecordId, Reference, RowId, SessionId, Target, Timestamp,
     UserId, Value, Version, Zone,
 };
+pub use report::{
+    Altered, Candidate, Conflict, ContextReport, DeleteBatch, Failure, HeldDeletes, HeldJoin, HoldReason,
+    Phase, Progress, Report, Samples, Status, Tally,
+};
+pub use session::{CancelToken, Error, JoinDecision, SyncOptions};
 pub use store::{Event, HistoryEntry, JournalEntry, JournalQuery, StateStore, StoreError, StoreErrorKind};

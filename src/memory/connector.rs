@@ -224,7 +224,7 @@ impl System {
         match self.quirks.faults.pop_front_if(of_one_write) {
             Some(Fault::Answer(outcome)) => return outcome,
             Some(Fault::Late) => self.late.push((folder.clone(), write.clone())),
-            Some(_) => drop(lock(&folder.0).write(write, &self.quirks)),
+            Some(_) => _ = lock(&folder.0).write(write, &self.quirks),
             None => return lock(&folder.0).write(write, &self.quirks),
         }
         Outcome::Unknown

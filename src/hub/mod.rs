@@ -1,0 +1,182 @@
+//! The hub: what a host holds and calls.
+
+mod builder;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use builder::HubBuilder;
+
+use crate::config::User;
+use crate::connector::Folder;
+use crate::record::{CollectionName, ConnectorName, DomainName, Record, RecordId, UserId};
+use crate::report::{DeleteBatch, Report};
+use crate::session::{DeleteDecision, Error, JoinDecision, Session, Setup, SyncOptions};
+use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Lookup, StateStore};
+
+/// Keeps its users' records in step. It is cheap to clone, and can be shared between threads.
+///
+/// Syncing and deciding take the user's lease, so each fails with [`Error::Busy`] while another is
+/// under way for the same user.
+#[derive(Clone)]
+pub struct Hub(Arc<Setup>);
+
+impl Hub {
+    /// Starts to describe a hub that keeps its state in `store`.
+    pub fn builder(store: impl StateStore + 'static) -> HubBuilder {
+        HubBuilder::new(Box::new(store))
+    }
+
+    /// Adds a user who is not there yet.
+    pub fn add_user(&self, user: User) -> Result<(), Error> {
+        if self.0.store.user(&user.id)?.is_some() {
+            Err(Error::UserExists(user.id))
+        } else {
+            self.put_user(user)
+        }
+    }
+
+    /// Adds a user, or replaces their accounts and contexts. A context that they no longer have is
+    /// forgotten at the next session; no row is deleted because of it.
+    pub fn put_user(&self, user: User) -> Result<(), Error> {
+        self.0.check_user(&user)?;
+        Ok(self.0.store.put_user(&user)?)
+    }
+
+    /// The user with this id.
+    pub fn user(&self, user: impl Into<UserId>) -> Result<Option<User>, Error> {
+        Ok(self.0.store.user(&user.into())?)
+    }
+
+    /// Up to `limit` users whose ids sort after `after`.
+    pub fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, Error> {
+        Ok(self.0.store.users(after, limit)?)
+    }
+
+    /// Erases all that the hub knows about a user. Their rows stay in their systems.
+    pub fn remove_user(&self, user: impl Into<UserId>) -> Result<(), Error> {
+        Ok(self.0.store.remove_user(&user.into())?)
+    }
+
+    /// Runs one session for a user. A context that fails does not fail the session: see the report.
+    pub fn sync(&self, user: impl Into<UserId>) -> Result<Report, Error> {
+        self.sync_with(user, &SyncOptions::new())
+    }
+
+    /// As [`sync`](Self::sync), with a full scan, progress or a way to cancel.
+    pub fn sync_with(&self, user: impl Into<UserId>, options: &SyncOptions) -> Result<Report, Error> {
+        Session::open(&self.0, &user.into(), options)?.sync()
+    }
+
+    /// Lets a batch of held deletes spread at the next session. Returns how many it still had.
+    pub fn approve_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
+        Session::open(&self.0, &user.into(), &SyncOptions::new())?
+            .decide_deletes(batch, DeleteDecision::Approve)
+    }
+
+    /// Keeps the records of a batch of held deletes; the next session puts their rows back. Returns
+    /// how many the batch still had.
+    pub fn reject_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
+        Session::open(&self.0, &user.into(), &SyncOptions::new())?
+            .decide_deletes(batch, DeleteDecision::Reject)
+    }
+
+    /// Says what the row of a [`HeldJoin`](crate::HeldJoin) is. The next session acts on it.
+    pub fn settle_join(
+        &self,
+        user: impl Into<UserId>,
+        held: RecordId,
+        decision: JoinDecision,
+    ) -> Result<(), Error> {
+        Session::open(&self.0, &user.into(), &SyncOptions::new())?.decide_join(held, decision)
+    }
+
+    /// Lets a parked account be called again, once it has signed in.
+    pub fn resume(&self, user: impl Into<UserId>, connector: impl Into<ConnectorName>) -> Result<(), Error> {
+        Session::open(&self.0, &user.into(), &SyncOptions::new())?.resume(&connector.into())
+    }
+
+    /// Asks a connector where the user's account keeps a domain.
+    pub fn folders(
+        &self,
+        user: impl Into<UserId>,
+        connector: impl Into<ConnectorName>,
+        domain: impl Into<DomainName>,
+    ) -> Result<Vec<Folder>, Error> {
+        Session::open(&self.0, &user.into(), &SyncOptions::new())?.folders(&connector.into(), &domain.into())
+    }
+
+    /// The hub's records in a domain's unnamed collection, oldest first.
+    pub fn records(&self, user: impl Into<UserId>, domain: impl Into<DomainName>) -> Records<'_> {
+        self.records_in(user, domain, CollectionName::default())
+    }
+
+    /// The hub's records in a named collection, oldest first.
+    pub fn records_in(
+        &self,
+        user: impl Into<UserId>,
+        domain: impl Into<DomainName>,
+        collection: impl Into<CollectionName>,
+    ) -> Records<'_> {
+        let collection = Some(CollectionId::new(&domain.into(), &collection.into()));
+        Records { hub: self, user: user.into(), collection, after: None, page: Vec::new().into_iter() }
+    }
+
+    /// Part of a user's journal, oldest first, each entry with its position.
+    pub fn journal(
+        &self,
+        user: impl Into<UserId>,
+        query: &JournalQuery,
+    ) -> Result<Vec<(u64, JournalEntry)>, Error> {
+        Ok(self.0.store.journal(&user.into(), query)?)
+    }
+
+    /// A user's last sessions, newest first.
+    pub fn history(&self, user: impl Into<UserId>, limit: usize) -> Result<Vec<HistoryEntry>, Error> {
+        Ok(self.0.store.history(&user.into(), limit)?)
+    }
+}
+
+impl fmt::Debug for Hub {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hub")
+            .field("domains", &Vec::from_iter(self.0.domains.iter().map(|bound| bound.domain.name())))
+            .field("connectors", &Vec::from_iter(self.0.plugs.iter().map(|plug| &plug.settings.name)))
+            .finish_non_exhaustive()
+    }
+}
+
+/// A collection's records, read from the store a page at a time.
+#[derive(Debug)]
+pub struct Records<'a> {
+    hub: &'a Hub,
+    user: UserId,
+    /// `None` once there are no more pages.
+    collection: Option<CollectionId>,
+    after: Option<RecordId>,
+    page: std::vec::IntoIter<crate::store::Entry>,
+}
+
+impl Iterator for Records<'_> {
+    type Item = Result<(RecordId, Record), Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            if let Some(record) = self.page.find_map(|entry| Some((entry.id(), entry.fields()?.clone()))) {
+                return Some(Ok(record));
+            }
+            let (collection, limit) = (self.collection.take()?, self.hub.0.settings.page_size);
+            let page = match self
+                .hub
+                .0
+                .store
+                .load(&self.user, &Lookup::Collection { collection, after: self.after, limit })
+            {
+                Ok(page) => page,
+                Err(error) => return Some(Err(error.into())),
+            };
+            self.collection = (page.len() == limit).then_some(collection);
+            (self.after, self.page) = (page.last().map(|entry| entry.id()), page.into_iter());
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! A report as text for people. Nothing from a record or a system reaches it unescaped.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{
+    Altered, Conflict, ContextReport, Failure, HeldJoin, HoldReason, Report, Samples, Status, Tally,
+};
+use crate::record::{Printable, Value};
+
+const MOST_VALUE_CHARS: usize = 60;
+const MOST_NAMES: usize = 5;
+
+impl Display for Report {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let summary = match (self.is_in_step(), self.is_quiet()) {
+            (true, true) => "in step, nothing to do",
+            (true, false) => "in step",
+            (false, _) => "needs attention",
+        };
+        write!(f, "{}: {summary}", self.user)?;
+        let is_dull = |context: &ContextReport| {
+            context.is_in_step() && context.headlines().is_empty() && context.conflicts.count == 0
+        };
+        self.contexts
+            .iter()
+            .filter(|context| !is_dull(context))
+            .try_for_each(|context| write!(f, "\n{context}"))
+    }
+}
+
+fn tally(verb: &str, tally: Tally) -> Option<String> {
+    let parts = [(tally.created, "new"), (tally.updated, "changed"), (tally.deleted, "deleted")];
+    let parts: Vec<String> =
+        parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    (!parts.is_empty()).then(|| format!("{verb} {}", parts.join(", ")))
+}
+
+impl ContextReport {
+    fn headlines(&self) -> Vec<String> {
+        let counted = |count: u64, text: String| (count > 0).then_some(text);
+        let status = match &self.status {
+            Status::Synced | Status::Off => None,
+            Status::Waiting(until) => Some(format!("the system asked us to wait until {until}")),
+            Status::Parked(reason) => {
+                Some(format!("sign in again, then resume the account: {}", Printable(reason)))
+            }
+            Status::Failed { message, .. } => Some(format!("failed: {}", Printable(message))),
+        };
+        let parts = [
+            tally("took", self.taken),
+            counted(self.joined, format!("joined {}", self.joined)),
+            tally("wrote", self.written),
+            counted(
+                self.echoes,
+                format!("dropped {} {}", self.echoes, if self.echoes == 1 { "echo" } else { "echoes" }),
+            ),
+            counted(self.filtered, format!("filtered out {}", self.filtered)),
+            counted(self.undeleted.count, format!("kept {} from being deleted", self.undeleted.count)),
+            counted(self.altered.count, format!("{} not kept as sent", self.altered.count)),
+            counted(self.in_doubt, format!("{} new in doubt until a later session", self.in_doubt)),
+            status,
+        ];
+        parts.into_iter().flatten().collect()
+    }
+}
+
+fn list<T>(
+    f: &mut Formatter<'_>,
+    heading: &str,
+    items: &Samples<T>,
+    show: impl Fn(&T) -> String,
+) -> fmt::Result {
+    items.samples.iter().try_for_each(|item| write!(f, "\n  {heading}: {}", show(item)))?;
+    match items.count.saturating_sub(items.samples.len() as u64) {
+        0 => Ok(()),
+        more => write!(f, "\n  {heading}: and {more} more"),
+    }
+}
+
+impl Display for ContextReport {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.domain)?;
+        if !self.collection.as_str().is_empty() {
+            write!(f, " ({})", self.collection)?;
+        }
+        let headlines = self.headlines();
+        write!(
+            f,
+            "/{}: {}",
+            self.connector,
+            if headlines.is_empty() { "no change".to_owned() } else { headlines.join("; ") }
+        )?;
+        list(f, "conflict", &self.conflicts, ToString::to_string)?;
+        list(f, "not deleted", &self.undeleted, |name| {
+            format!("{name} was edited or restored in the meantime")
+        })?;
+        list(f, "altered", &self.altered, ToString::to_string)?;
+        if let Some(held) = &self.held_deletes {
+            let names = held.records.samples.iter().take(MOST_NAMES).cloned().collect::<Vec<_>>().join("; ");
+            let more = if held.records.count > MOST_NAMES as u64 { "; ..." } else { "" };
+            let (count, all) = (held.records.count, held.out_of);
+            write!(
+                f,
+                "\n  held: {count} of {all} records would be deleted ({names}{more}); none was. Approve or reject the batch."
+            )?;
+        }
+        list(f, "held", &self.held_joins, ToString::to_string)?;
+        list(f, "failing", &self.failures, ToString::to_string)?;
+        list(f, "warning", &self.warnings, |warning| Printable(warning).to_string())
+    }
+}
+
+fn brief(value: Option<&Value>) -> String {
+    let Some(text) = value.map(Value::to_string) else { return "no value".to_owned() };
+    match text.char_indices().nth(MOST_VALUE_CHARS) {
+        Some((end, _)) => format!("\"{}...\"", &text[..end]),
+        None => format!("\"{text}\""),
+    }
+}
+
+impl Display for Conflict {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { description, field, winner, loser, .. } = self;
+        let (kept, lost) = (brief(self.kept.as_ref()), brief(self.lost.as_ref()));
+        write!(f, "{description}: {field}: kept {kept} from {winner}; {lost} from {loser} is in the journal")
+    }
+}
+
+impl Display for Altered {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let fields: Vec<String> = self.fields.iter().map(ToString::to_string).collect();
+        write!(
+            f,
+            "{}: {} came back changed; the other systems are unaffected",
+            self.description,
+            fields.join(", ")
+        )
+    }
+}
+
+impl Display for HeldJoin {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let names: Vec<&str> =
+            self.candidates.iter().take(MOST_NAMES).map(|candidate| candidate.description.as_str()).collect();
+        let why = match self.reason {
+            HoldReason::Ambiguous => "matches several records",
+            HoldReason::SameIdentity => "has the identity of another row",
+            HoldReason::MaybeOurs => "may be a copy that the hub made",
+            HoldReason::LateCopy => "seems to be a second copy that the hub made",
+        };
+        let names = if names.is_empty() { String::new() } else { format!(" ({})", names.join("; ")) };
+        write!(f, "{} (row {}) {why}{names}. Settle the join, or delete the row.", self.description, self.row)
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.retry_at {
+            Some(time) => {
+                write!(f, "{}: {}; it is tried again from {time}", self.description, Printable(&self.message))
+            }
+            None => write!(
+                f,
+                "{} cannot be read, and is left alone: {}",
+                self.description,
+                Printable(&self.message)
+            ),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The things that a report lists. Each names its record by the domain's description fields.
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{ConnectorName, FieldName, RecordId, RowId, SessionId, Timestamp, Value};
+use crate::store::ContextId;
+
+/// How many there were, and the first few.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Samples<T> {
+    /// How many there were.
+    pub count: u64,
+    /// The first, up to [`Settings::report_samples`](crate::Settings::report_samples).
+    pub samples: Vec<T>,
+}
+
+impl<T> Default for Samples<T> {
+    fn default() -> Self {
+        Self { count: 0, samples: Vec::new() }
+    }
+}
+
+impl<T> Samples<T> {
+    pub(crate) fn add(&mut self, most: usize, sample: impl FnOnce() -> T) {
+        self.count += 1;
+        if self.samples.len() < most {
+            self.samples.push(sample());
+        }
+    }
+}
+
+/// Two values for one cell. In a set they are elements; for a group, structures of its fields.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Conflict {
+    /// The record.
+    pub record: RecordId,
+    /// Its name.
+    pub description: String,
+    /// The field or group.
+    pub field: FieldName,
+    /// The value that won.
+    pub kept: Option<Value>,
+    /// Where that was entered.
+    pub winner: ConnectorName,
+    /// The value that lost, which is in the journal.
+    pub lost: Option<Value>,
+    /// Where that was entered.
+    pub loser: ConnectorName,
+}
+
+/// A write that a system cut short, dropped in part, or rewrote. The hub's values are unaffected.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Altered {
+    /// The record.
+    pub record: RecordId,
+    /// Its name.
+    pub description: String,
+    /// The fields that did not come back as they were sent.
+    pub fields: Vec<FieldName>,
+}
+
+/// A row that cannot be read, or a record that cannot be written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// Its name.
+    pub description: String,
+    /// Its row, if it has one.
+    pub row: Option<RowId>,
+    /// What the system said.
+    pub message: String,
+    /// When the write is next tried. `None` for an unreadable row, which every session reads again.
+    pub retry_at: Option<Timestamp>,
+}
+
+/// Too many deletes to spread without asking.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct HeldDeletes {
+    /// What to [approve](crate::Hub::approve_deletes) or [reject](crate::Hub::reject_deletes).
+    pub batch: DeleteBatch,
+    /// The records that would go.
+    pub records: Samples<String>,
+    /// How many records the context had, these among them.
+    pub out_of: u64,
+}
+
+/// Names a context's held deletes as they stood in one report. It goes stale when more are added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct DeleteBatch {
+    pub(crate) context: ContextId,
+    pub(crate) session: SessionId,
+}
+
+/// A row that the hub will not join or spread without asking.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct HeldJoin {
+    /// What to [settle](crate::Hub::settle_join).
+    pub id: RecordId,
+    /// The row.
+    pub row: RowId,
+    /// Its name.
+    pub description: String,
+    /// Why it is held.
+    pub reason: HoldReason,
+    /// The records that it may be. They are not created in this context meanwhile.
+    pub candidates: Vec<Candidate>,
+}
+
+/// Why a row is held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum HoldReason {
+    /// It matches several different records.
+    Ambiguous,
+    /// Another row in the context has its identity.
+    SameIdentity,
+    /// It may be what a create in doubt made.
+    MaybeOurs,
+    /// It seems to be a create that landed after the hub gave it up.
+    LateCopy,
+}
+
+/// A record that a held row may be.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// The record.
+    pub record: RecordId,
+    /// Its name.
+    pub description: String,
+}

@@ -1,0 +1,160 @@
+//! What a session did, and what waits for a person.
+
+mod display;
+mod items;
+mod progress;
+
+use serde::Serialize;
+
+pub use items::{
+    Altered, Candidate, Conflict, DeleteBatch, Failure, HeldDeletes, HeldJoin, HoldReason, Samples,
+};
+pub use progress::{Phase, Progress};
+
+use crate::connector::ErrorKind;
+use crate::record::{CollectionName, ConnectorName, DomainName, SessionId, Timestamp, UserId};
+
+/// What one session did. Print it, or serialise it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The session, as the journal names it.
+    pub session: SessionId,
+    /// Whose it was.
+    pub user: UserId,
+    /// When it started.
+    pub started: Timestamp,
+    /// When it ended.
+    pub ended: Timestamp,
+    /// Each of the user's contexts, in the order in which they were synced.
+    pub contexts: Vec<ContextReport>,
+}
+
+/// What one session did in one context.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ContextReport {
+    /// Its domain.
+    pub domain: DomainName,
+    /// Its collection.
+    pub collection: CollectionName,
+    /// Its connector.
+    pub connector: ConnectorName,
+    /// How far it got.
+    pub status: Status,
+    /// Changes that entered the hub from here.
+    pub taken: Tally,
+    /// Rows that were found to be records that the hub had.
+    pub joined: u64,
+    /// Changes written here.
+    pub written: Tally,
+    /// Our own writes that came back, and were dropped.
+    pub echoes: u64,
+    /// Rows that a filter kept out, and links that one paused.
+    pub filtered: u64,
+    /// Creates that may or may not have landed. A later session finds out.
+    pub in_doubt: u64,
+    /// Conflicts that came to light in this context's rows.
+    pub conflicts: Samples<Conflict>,
+    /// Records whose delete lost to an edit.
+    pub undeleted: Samples<String>,
+    /// Writes that the system did not keep as they were sent.
+    pub altered: Samples<Altered>,
+    /// Deletes that wait for a person.
+    pub held_deletes: Option<HeldDeletes>,
+    /// Rows that wait for a person.
+    pub held_joins: Samples<HeldJoin>,
+    /// Rows that cannot be read, and records that cannot be written.
+    pub failures: Samples<Failure>,
+    /// What the feed could not make sense of.
+    pub warnings: Samples<String>,
+}
+
+/// How far a context got.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// It was read and written, as far as its level allows.
+    #[default]
+    Synced,
+    /// Its level is `None`, or its connector is disabled.
+    Off,
+    /// The system asked not to be called before this time.
+    Waiting(Timestamp),
+    /// The account must sign in again, for this reason, and then be [resumed](crate::Hub::resume).
+    Parked(String),
+    /// A call failed. What is owed to the context waits.
+    Failed {
+        /// What to do about it.
+        kind: ErrorKind,
+        /// The adapter's message.
+        message: String,
+    },
+}
+
+/// Counts of changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Tally {
+    /// New records or rows.
+    pub created: u64,
+    /// Changed ones.
+    pub updated: u64,
+    /// Deleted ones.
+    pub deleted: u64,
+}
+
+impl Tally {
+    /// All three together.
+    pub fn total(&self) -> u64 {
+        self.created + self.updated + self.deleted
+    }
+}
+
+impl ContextReport {
+    /// How many rows and records are held, failing or in doubt.
+    pub fn waiting(&self) -> u64 {
+        let deletes = self.held_deletes.as_ref().map_or(0, |held| held.records.count);
+        deletes + self.held_joins.count + self.failures.count + self.in_doubt
+    }
+
+    /// Whether nothing went wrong and nothing waits.
+    pub fn is_in_step(&self) -> bool {
+        matches!(self.status, Status::Synced | Status::Off) && self.waiting() + self.warnings.count == 0
+    }
+}
+
+impl Report {
+    /// Whether nothing went wrong and nothing waits. Conflicts do not count: the policy settled them.
+    pub fn is_in_step(&self) -> bool {
+        self.contexts.iter().all(ContextReport::is_in_step)
+    }
+
+    /// Whether the session took nothing and wrote nothing.
+    pub fn is_quiet(&self) -> bool {
+        self.contexts.iter().all(|context| {
+            context.taken.total() + context.joined + context.written.total() + context.conflicts.count == 0
+        })
+    }
+
+    /// The first context of this connector in this domain.
+    pub fn context(&self, connector: &str, domain: &str) -> Option<&ContextReport> {
+        self.contexts.iter().find(|context| context.connector == connector && context.domain == domain)
+    }
+
+    /// The sampled conflicts of all contexts.
+    pub fn conflicts(&self) -> impl Iterator<Item = &Conflict> {
+        self.contexts.iter().flat_map(|context| &context.conflicts.samples)
+    }
+
+    /// The held deletes of all contexts.
+    pub fn held_deletes(&self) -> impl Iterator<Item = &HeldDeletes> {
+        self.contexts.iter().flat_map(|context| &context.held_deletes)
+    }
+
+    /// The sampled held joins of all contexts.
+    pub fn held_joins(&self) -> impl Iterator<Item = &HeldJoin> {
+        self.contexts.iter().flat_map(|context| &context.held_joins.samples)
+    }
+}

@@ -1,0 +1,284 @@
+//! Finding out what has changed in a context: by its feed, or by a full scan.
+
+use std::collections::{BTreeMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::intake::Lead;
+use super::work::Marked;
+use super::{Session, Site, Stop};
+use crate::connector::{AdapterError, Call, ErrorKind, Versions};
+use crate::delta::{Change, DeltaPage, DeltaSource, Feed, SyncState};
+use crate::reconcile::doubt;
+use crate::reconcile::observe::Sight;
+use crate::record::{RowId, Version};
+use crate::report::Phase;
+use crate::store::{Lookup, Mark, Scan, TroubleKind};
+
+/// After this many failures in a row, a feed's position is taken to be the cause.
+const MOST_FAILED_POLLS: u32 = 3;
+/// A listing or a feed that goes on for this many pages with nothing in them is taken to be endless.
+const MOST_EMPTY_PAGES: usize = 10_000;
+
+/// Notices pages that never end.
+#[derive(Default)]
+struct EmptyPages(usize);
+
+impl EmptyPages {
+    fn count(&mut self, is_empty: bool) -> Result<(), Stop> {
+        self.0 = if is_empty { self.0 + 1 } else { 0 };
+        if self.0 > MOST_EMPTY_PAGES {
+            Err(Stop::breach(format_args!("it gave {MOST_EMPTY_PAGES} empty pages in a row")))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Session<'_> {
+    pub(super) fn extract(&mut self, site: Site<'_>) -> Result<(), Stop> {
+        let feed = self
+            .call(site.endpoint, |connector, call| Ok(connector.delta_source(call).map(DeltaSource::feed)))?;
+        let is_scan_due = self.is_scan_due(site)?;
+        match feed {
+            Some(feed) if !is_scan_due => match self.poll(site, feed) {
+                Err(Stop::Context(error)) if self.blames_position(site, &error) => {
+                    self.scan(site, Some(feed))?
+                }
+                polled => polled?,
+            },
+            _ => self.scan(site, feed)?,
+        }
+        self.settle_echoes(site)?;
+        self.run(site.side.id).is_extracted = true;
+        Ok(())
+    }
+
+    fn is_scan_due(&mut self, site: Site<'_>) -> Result<bool, Stop> {
+        let (scene, creates) = (self.scene(site), self.work.load_all(site.side.id, Mark::InDoubt)?);
+        self.run(site.side.id).expects_copies = !creates.is_empty();
+        // Only a complete scan can show that a create never landed.
+        let is_awaited = creates.iter().any(|entry| {
+            entry.link(site.side.id).is_some_and(|link| {
+                doubt::is_overdue(link, scene.now)
+                    && (!doubt::can_repeat(scene, entry) || link.has_trouble(TroubleKind::Rejected))
+            })
+        });
+        let state = self.work.context(site.side.id);
+        let is_old =
+            state.last_scan.is_none_or(|last| last + self.setup.settings.full_scan_every <= scene.now);
+        Ok(state.scan != Scan::None || is_old || is_awaited || self.options.full)
+    }
+
+    fn blames_position(&mut self, site: Site<'_>, error: &AdapterError) -> bool {
+        let state = self.work.context(site.side.id);
+        if error.kind() == ErrorKind::CursorExpired {
+            state.scan = state.scan.max(Scan::Moved);
+            return true;
+        }
+        if error.kind() == ErrorKind::SignIn || error.wait().is_some() {
+            return false;
+        }
+        state.failed_polls = state.failed_polls.saturating_add(1);
+        state.failed_polls >= MOST_FAILED_POLLS
+    }
+
+    fn call_feed<T>(
+        &mut self,
+        site: Site<'_>,
+        make: impl FnOnce(&dyn DeltaSource, &Call<'_>) -> Result<T, AdapterError>,
+    ) -> Result<T, Stop> {
+        self.call(site.endpoint, |connector, call| {
+            make(
+                connector
+                    .delta_source(call)
+                    .ok_or_else(|| AdapterError::cursor_expired("the feed has gone"))?,
+                call,
+            )
+        })
+    }
+
+    fn acknowledge(&mut self, site: Site<'_>, state: &SyncState) -> Result<(), Stop> {
+        if self.work.context(site.side.id).unacknowledged {
+            self.call_feed(site, |source, call| source.acknowledge(call, state))?;
+            self.work.context(site.side.id).unacknowledged = false;
+        }
+        Ok(())
+    }
+
+    fn sync_state(&self, site: Site<'_>) -> Result<SyncState, Stop> {
+        Ok(self.setup.store.sync_state(&self.user.id, site.side.id).map_err(super::Error::from)?)
+    }
+
+    fn poll(&mut self, site: Site<'_>, feed: Feed) -> Result<(), Stop> {
+        let (context, mut state, mut empty) = (site.side.id, self.sync_state(site)?, EmptyPages::default());
+        self.acknowledge(site, &state)?;
+        loop {
+            let began = self.now();
+            let mut page = self.call_feed(site, |source, call| source.poll(call, &state))?;
+            let (advance, count) = (state.advance(&page), page.changes.len());
+            if page.more && advance.is_empty() {
+                return Err(Stop::breach("its feed promised another page, but did not move on"));
+            }
+            empty.count(count == 0 && page.warnings.is_empty())?;
+            self.warn(site, std::mem::take(&mut page.warnings));
+            self.follow_moves(site, &page)?;
+            let more = page.more;
+            self.follow(site, leads(page, feed), Sight::Reported, began)?;
+            self.work.context(context).unacknowledged = count > 0 || !advance.is_empty();
+            self.work
+                .pending
+                .sync_states
+                .extend(Some((context, advance)).filter(|(_, advance)| !advance.is_empty()));
+            self.work.commit()?;
+            self.acknowledge(site, &state)?;
+            self.progress(site, Phase::Extract, count);
+            if !more {
+                self.work.context(context).failed_polls = 0;
+                return Ok(());
+            }
+        }
+    }
+
+    /// Gives links the new ids that a feed announces, before their rows are read.
+    fn follow_moves(&mut self, site: Site<'_>, page: &DeltaPage) -> Result<(), Stop> {
+        let context = site.side.id;
+        let moves: Vec<[&RowId; 2]> = page
+            .changes
+            .iter()
+            .filter_map(|c| if let Change::Move { from, to } = c { Some([from, to]) } else { None })
+            .collect();
+        let rows: Vec<RowId> = moves.iter().flatten().map(|&row| row.clone()).collect();
+        let mut drafts = self.work.load(&Lookup::Rows { context, rows: &rows })?;
+        let mut places: BTreeMap<RowId, usize> = drafts
+            .iter()
+            .enumerate()
+            .filter_map(|(at, draft)| Some((draft.link(context)?.row.clone()?, at)))
+            .collect();
+        for [from, to] in moves {
+            let Some(at) = places.get(from).copied().filter(|at| drafts[*at].record.is_some()) else {
+                continue;
+            };
+            match places.get(to).copied() {
+                Some(other) if drafts[other].record.is_some() => continue,
+                Some(other) => drafts[other].discard(),
+                None => {}
+            }
+            if let Some(link) = drafts[at].link_mut(context) {
+                (link.row, link.version, link.arrived) =
+                    (Some(to.clone()), None, site.collection.is_referred_to);
+            }
+            places.remove(from);
+            places.insert(to.clone(), at);
+        }
+        self.save_all(site, &mut drafts);
+        Ok(if rows.is_empty() { () } else { self.work.commit()? })
+    }
+
+    fn known_rows(&self, site: Site<'_>) -> Result<BTreeMap<RowId, Option<Version>>, super::Error> {
+        let (mut known, limit) = (BTreeMap::new(), self.setup.settings.page_size.saturating_mul(10));
+        loop {
+            let page = self.setup.store.rows(
+                &self.user.id,
+                site.side.id,
+                known.last_key_value().map(|(row, _)| row),
+                limit,
+            )?;
+            let is_last = page.len() < limit;
+            known.extend(page);
+            if is_last {
+                return Ok(known);
+            }
+        }
+    }
+
+    fn scan(&mut self, site: Site<'_>, feed: Option<Feed>) -> Result<(), Stop> {
+        let (context, started) = (site.side.id, self.now());
+        let position =
+            feed.map(|_| self.call_feed(site, |source, call| source.position(call))).transpose()?;
+        let trusts_versions =
+            self.work.context(context).scan != Scan::All && site.side.capabilities.versions != Versions::None;
+        let (mut unlisted, mut tokens, mut token, mut empty) =
+            (self.known_rows(site)?, HashSet::new(), None, EmptyPages::default());
+        loop {
+            let began = self.now();
+            let page = self.call(site.endpoint, |connector, call| connector.list(call, token.as_ref()))?;
+            let (count, mut leads) = (page.rows.len(), IndexMap::new());
+            empty.count(count == 0)?;
+            for listed in page.rows {
+                let known = unlisted.remove(listed.id()).flatten();
+                if !trusts_versions || known.is_none() || known.as_ref() != listed.version() {
+                    leads.insert(listed.id().clone(), Lead::Listed(listed));
+                }
+            }
+            self.follow(site, leads, Sight::Reported, began)?;
+            self.work.commit()?;
+            self.progress(site, Phase::Extract, count);
+            match page.next {
+                Some(next) if !tokens.insert(next.clone()) => {
+                    return Err(Stop::breach("its listing goes round in a circle"));
+                }
+                Some(next) => token = Some(next),
+                None => break,
+            }
+        }
+        self.follow(
+            site,
+            unlisted.into_keys().map(|row| (row, Lead::Check)).collect(),
+            Sight::Reported,
+            self.now(),
+        )?;
+
+        let position = position.unwrap_or_default();
+        let advance = self.sync_state(site)?.diff(&position);
+        self.work
+            .pending
+            .sync_states
+            .extend(Some((context, advance)).filter(|(_, advance)| !advance.is_empty()));
+        let state = self.work.context(context);
+        state.scan = if feed.is_some() { Scan::None } else { Scan::Moved };
+        (state.last_scan, state.failed_polls, state.unacknowledged) = (Some(started), 0, feed.is_some());
+        self.work.commit()?;
+        self.run(context).scanned_from = Some(started);
+        self.acknowledge(site, &position)
+    }
+
+    /// A feed says nothing when a user has reverted our write or deleted our create, so the row is read.
+    /// So is a row whose delete a person has approved, in case it has returned unreported.
+    fn settle_echoes(&mut self, site: Site<'_>) -> Result<(), Stop> {
+        for mark in [Mark::EchoPending, Mark::Gone] {
+            let mut walk = Marked::new(site.side.id, mark);
+            while let Some(mut page) = self.work.next_page(&mut walk)? {
+                page.retain(|draft| {
+                    draft.link(site.side.id).is_some_and(crate::reconcile::observe::is_unconfirmed)
+                });
+                self.read_into(site, page.iter_mut().collect(), Sight::Overdue)?;
+                self.save_all(site, &mut page);
+                self.work.commit()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What a page of a feed says about each row, in the end.
+fn leads(page: DeltaPage, feed: Feed) -> IndexMap<RowId, Lead> {
+    let mut leads = IndexMap::new();
+    for change in page.changes {
+        let id = change.id().clone();
+        let lead = match change {
+            Change::Move { from, .. } => {
+                leads.insert(from, Lead::Check);
+                Lead::Check
+            }
+            _ if feed != Feed::Current => Lead::Check,
+            Change::Add(listed) | Change::Modify(listed) => Lead::Listed(listed),
+            Change::ModifyAttribute { changes, version, modified, .. } if !leads.contains_key(&id) => {
+                Lead::Partial { changes, version, modified }
+            }
+            Change::ModifyAttribute { .. } | Change::Delete(_) => Lead::Check,
+        };
+        leads.insert(id, lead);
+    }
+    leads
+}

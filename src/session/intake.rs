@@ -1,0 +1,228 @@
+//! Getting rows from a connector to the decisions about them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use indexmap::IndexMap;
+
+use super::work::Draft;
+use super::{Error, Session, Site, Stop};
+use crate::connector::{ErrorKind, Listed, Read, Row, Versions};
+use crate::reconcile::observe::{self, Sight};
+use crate::reconcile::references::{self, Directory};
+use crate::reconcile::{Scene, size, stray};
+use crate::record::{Patch, Record, RowId, Timestamp, Version};
+use crate::store::{Admission, ContextId, Link, Lookup, Scan, Standing};
+
+/// What a listing or a feed has said about a row.
+pub enum Lead {
+    Listed(Listed),
+    Partial {
+        changes: Patch,
+        version: Option<Version>,
+        modified: Option<Timestamp>,
+    },
+    /// Only that it is worth reading.
+    Check,
+}
+
+/// A row's draft, and what is known of the row.
+type Finding<'d> = (&'d mut Draft, RowId, Read);
+
+impl Session<'_> {
+    /// Takes in these rows, reading those that it must. The last page of them is left uncommitted.
+    pub(super) fn follow(
+        &mut self,
+        site: Site<'_>,
+        leads: IndexMap<RowId, Lead>,
+        sight: Sight,
+        began: Timestamp,
+    ) -> Result<(), Stop> {
+        let mut leads = leads.into_iter().peekable();
+        while leads.peek().is_some() {
+            let page = leads.by_ref().take(self.setup.settings.page_size).collect();
+            self.follow_page(site, page, sight, began)?;
+            if leads.peek().is_some() {
+                self.work.commit()?;
+                self.checkpoint()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn follow_page(
+        &mut self,
+        site: Site<'_>,
+        leads: Vec<(RowId, Lead)>,
+        sight: Sight,
+        began: Timestamp,
+    ) -> Result<(), Stop> {
+        let context = site.side.id;
+        let rows: Vec<RowId> = leads.iter().map(|(row, _)| row.clone()).collect();
+        let known = self.work.load(&Lookup::Rows { context, rows: &rows })?.into_iter();
+        let mut known: HashMap<RowId, Draft> =
+            known.filter_map(|draft| Some((draft.link(context)?.row.clone()?, draft))).collect();
+        let mut drafts: Vec<Draft> = rows
+            .iter()
+            .map(|row| known.remove(row).unwrap_or_else(|| self.work.draft(site.collection, Vec::new())))
+            .collect();
+        let trusts_versions =
+            self.work.context(context).scan != Scan::All && site.side.capabilities.versions != Versions::None;
+
+        let (mut found, mut unread) = (Vec::new(), Vec::new());
+        for (draft, (id, lead)) in drafts.iter_mut().zip(leads) {
+            let (entry, effects) = draft.parts();
+            let row = match (lead, entry.link_mut(context)) {
+                (Lead::Listed(listed), Some(link))
+                    if trusts_versions
+                        && link.version.is_some()
+                        && link.version.as_ref() == listed.version() =>
+                {
+                    observe::unchanged(link, effects);
+                    continue;
+                }
+                (Lead::Listed(Listed::Row(row)), link) => {
+                    Some(row).filter(|row| link.is_none_or(|link| !observe::distrusts(link, row)))
+                }
+                (Lead::Partial { changes, version, modified }, Some(link))
+                    if observe::has_whole_row(link) =>
+                {
+                    observe::remembered(link).map(|mut row| {
+                        row.fields.apply(&changes);
+                        Row { version, modified, ..row }
+                    })
+                }
+                _ => None,
+            };
+            match row {
+                Some(row) => found.push((draft, id, Read::Found(row))),
+                None => unread.push((draft, id)),
+            }
+        }
+        found.extend(self.read_rows(site, unread)?);
+        self.take_in(Scene { now: began, ..self.scene(site) }, found, sight)?;
+        self.save_all(site, &mut drafts);
+        Ok(())
+    }
+
+    /// Reads the rows of these drafts' links, and takes them in.
+    pub(super) fn read_into(
+        &mut self,
+        site: Site<'_>,
+        drafts: Vec<&mut Draft>,
+        sight: Sight,
+    ) -> Result<(), Stop> {
+        let scene = self.scene(site);
+        let with_row = |draft: &Draft| draft.link(site.side.id)?.row.clone();
+        let found = self.read_rows(
+            site,
+            drafts.into_iter().filter_map(|draft| with_row(draft).map(|row| (draft, row))).collect(),
+        )?;
+        Ok(self.take_in(scene, found, sight)?)
+    }
+
+    fn read_rows<'d>(
+        &mut self,
+        site: Site<'_>,
+        wanted: Vec<(&'d mut Draft, RowId)>,
+    ) -> Result<Vec<Finding<'d>>, Stop> {
+        let ids: Vec<RowId> = wanted.iter().map(|(_, id)| id.clone()).collect();
+        let mut reads = Vec::with_capacity(ids.len());
+        for batch in ids.chunks(site.side.capabilities.batch_size.max(1)) {
+            self.read_batch(site, batch, &mut reads)?;
+        }
+        Ok(wanted.into_iter().zip(reads).map(|((draft, id), read)| (draft, id, read)).collect())
+    }
+
+    fn read_batch(&mut self, site: Site<'_>, ids: &[RowId], reads: &mut Vec<Read>) -> Result<(), Stop> {
+        match self.call(site.endpoint, |connector, call| connector.read(call, ids)) {
+            Ok(answers) if answers.len() != ids.len() => Err(Stop::breach(format_args!(
+                "it gave {} answers to a read of {} rows",
+                answers.len(),
+                ids.len()
+            ))),
+            Ok(answers) => ids.iter().zip(answers).try_for_each(|(id, answer)| match answer {
+                Read::Found(row) if row.id != *id => {
+                    Err(Stop::breach(format_args!("it answered a read of {id:?} with {:?}", row.id)))
+                }
+                answer => Ok(reads.push(answer)),
+            }),
+            // One row may be spoiling the batch: halve it until that row stands alone.
+            Err(Stop::Context(error)) if error.kind() == ErrorKind::Rejected => match ids {
+                [_] => Ok(reads.push(Read::Unreadable(error.full_message()))),
+                _ => {
+                    ids.chunks(ids.len().div_ceil(2)).try_for_each(|half| self.read_batch(site, half, reads))
+                }
+            },
+            Err(stop) => Err(stop),
+        }
+    }
+
+    pub(super) fn take_in(
+        &mut self,
+        scene: Scene<'_>,
+        mut findings: Vec<Finding<'_>>,
+        sight: Sight,
+    ) -> Result<(), Error> {
+        let (side, context) = (scene.side, scene.side.id);
+        for (_, _, read) in &mut findings {
+            let Read::Found(row) = read else { continue };
+            row.version.take_if(|_| side.capabilities.versions == Versions::None);
+            if let Err(why) = size::check(&side.translator, &row.fields) {
+                *read = Read::Unreadable(why);
+            }
+        }
+        let linked = findings.iter().filter(|(draft, ..)| draft.record.is_some());
+        let directory = self.directory_of_rows(
+            scene,
+            linked
+                .filter_map(|(.., read)| if let Read::Found(row) = read { Some(&row.fields) } else { None }),
+        )?;
+        let recalled = Link { behind: true, ..Link::new(context, Standing::Unjoined(Admission::Open)) };
+        let first_sight = self.run(context).expects_copies.then_some(&recalled);
+        for (draft, id, read) in findings {
+            if matches!(read, Read::Unreadable(_)) {
+                self.run(context).tried.insert(draft.id);
+            }
+            let (entry, effects) = draft.parts();
+            match (read, entry.record.is_some()) {
+                (Read::Found(row), true) => observe::found(scene, entry, &row, sight, &directory, effects),
+                (Read::Absent, true) => observe::absent(scene, entry),
+                (Read::Unreadable(why), true) => {
+                    entry.link_mut(context).into_iter().for_each(|link| observe::unreadable(link, &why))
+                }
+                (Read::Found(row), false) => {
+                    entry.links =
+                        vec![stray::found(scene, entry.links.first().or(first_sight), &row, effects)]
+                }
+                (Read::Absent, false) => entry.links.clear(),
+                (Read::Unreadable(why), false) => {
+                    entry.links = vec![stray::unreadable(scene, entry.links.first(), &id, &why)]
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks up the rows that these rows refer to.
+    pub(super) fn directory_of_rows<'r>(
+        &self,
+        scene: Scene<'_>,
+        rows: impl Iterator<Item = &'r Record>,
+    ) -> Result<Directory, Error> {
+        let (side, mut directory) = (scene.side, Directory::default());
+        let mut wanted: BTreeMap<ContextId, Vec<RowId>> = BTreeMap::new();
+        for (context, row) in rows
+            .take_while(|_| !side.targets.is_empty())
+            .flat_map(|row| references::rows_in(side, &side.translator.view(row)))
+        {
+            wanted.entry(context).or_default().push(row);
+        }
+        for (context, rows) in wanted {
+            self.work
+                .read(&Lookup::Rows { context, rows: &rows })?
+                .iter()
+                .for_each(|entry| directory.learn(entry));
+        }
+        Ok(directory)
+    }
+}

@@ -1,0 +1,218 @@
+//! One run for one user. It moves data between the traits and the decisions, and decides nothing itself.
+
+mod arrivals;
+mod decisions;
+mod error;
+mod extract;
+mod intake;
+mod join;
+mod layout;
+mod options;
+mod push;
+mod reporting;
+mod settle;
+mod setup;
+mod work;
+mod write;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Mutex, PoisonError};
+
+pub use decisions::{DeleteDecision, JoinDecision};
+pub use error::Error;
+use error::Stop;
+use layout::{Endpoint, Layout, Site};
+pub use options::{CancelToken, SyncOptions};
+pub use setup::{Bound, Plug, Setup};
+use work::Work;
+
+use crate::config::{Operations, User};
+use crate::connector::{AdapterError, Call, Connector, ErrorKind};
+use crate::reconcile::{Collection, Scene};
+use crate::record::{RecordId, Timestamp, UserId};
+use crate::report::{ContextReport, Phase, Report, Status};
+use crate::store::ContextId;
+
+/// Work that one step finds for an earlier one is done in a further round, up to this many.
+const MOST_ROUNDS: usize = 12;
+
+pub struct Session<'a> {
+    setup: &'a Setup,
+    options: &'a SyncOptions,
+    user: User,
+    started: Timestamp,
+    work: Work<'a>,
+    runs: BTreeMap<ContextId, Run>,
+}
+
+/// What this session knows of one context.
+#[derive(Default)]
+struct Run {
+    report: ContextReport,
+    /// Its extract has completed, so its rows may be joined and its deletes believed.
+    is_extracted: bool,
+    /// When a scan that completed began.
+    scanned_from: Option<Timestamp>,
+    /// It has creates in doubt, whose copies must not be filtered out unseen.
+    expects_copies: bool,
+    /// It wants no more writes for now.
+    is_throttled: bool,
+    unanswered_creates: usize,
+    /// Records that a held row may be, and which therefore are not created.
+    withheld: HashSet<RecordId>,
+    /// Unreadable rows that have been read, and kept-out rows that have been recalled.
+    tried: HashSet<RecordId>,
+    progress: BTreeMap<Phase, u64>,
+}
+
+impl<'a> Session<'a> {
+    /// Takes the user's lease, which is given back when the session is dropped.
+    pub fn open(setup: &'a Setup, user: &UserId, options: &'a SyncOptions) -> Result<Self, Error> {
+        let started = setup.clock.now();
+        let work = Work::claim(setup, user, started)?;
+        // Read under the lease, so that an earlier session cannot have known a later user.
+        let user = setup.store.user(user)?.ok_or_else(|| Error::UnknownUser(user.clone()))?;
+        Ok(Self { setup, options, user, started, work, runs: BTreeMap::new() })
+    }
+
+    pub fn sync(mut self) -> Result<Report, Error> {
+        if !self.user.enabled {
+            return Err(Error::Disabled(self.user.id));
+        }
+        let endpoints = self.endpoints()?;
+        let capabilities = self.ask_capabilities(&endpoints)?;
+        let layout = self.lay_out(endpoints, capabilities);
+        // References cross collections, so every one is brought up to date before any is synced.
+        layout.collections.iter().try_for_each(|collection| self.fill(collection))?;
+        let mut unsettled = false;
+        for collection in &layout.collections {
+            for site in layout.sites(collection) {
+                self.guarded(site, |session| session.extract(site))?;
+            }
+            unsettled |= self.rounds(&layout, &[collection])?;
+        }
+        if unsettled
+            && layout.collections.len() > 1
+            && layout.collections.iter().any(|collection| collection.is_referred_to)
+        {
+            self.rounds(&layout, &Vec::from_iter(&layout.collections))?;
+        }
+        self.finish(&layout)
+    }
+
+    /// Joins, settles and pushes until that changes nothing. Returns whether it ever did.
+    fn rounds(&mut self, layout: &Layout<'_>, collections: &[&Collection]) -> Result<bool, Error> {
+        let start = self.work.saved;
+        for _ in 0..MOST_ROUNDS {
+            let before = self.work.saved;
+            collections.iter().try_for_each(|collection| self.round(layout, collection))?;
+            if self.work.saved == before {
+                break;
+            }
+        }
+        Ok(self.work.saved != start)
+    }
+
+    fn round(&mut self, layout: &Layout<'_>, collection: &Collection) -> Result<(), Error> {
+        let mut sites: Vec<Site<'_>> =
+            layout.sites(collection).filter(|site| self.run(site.side.id).is_extracted).collect();
+        let by_priority = sites.clone();
+        // Rows that can only join must wait for the records that others make.
+        sites.sort_by_key(|site| !site.side.gives.contains(Operations::CREATE));
+        for site in sites {
+            self.guarded(site, |session| session.repeat_creates(site))?;
+            self.join(site)?;
+        }
+        layout.sites(collection).try_for_each(|site| self.announce_arrivals(layout, site))?;
+        by_priority.iter().try_for_each(|site| self.settle(*site))?;
+        by_priority.iter().try_for_each(|site| self.guarded(*site, |session| session.push(*site)))
+    }
+
+    /// Does one step for a context that has not failed. A failure stops that context alone.
+    fn guarded(
+        &mut self,
+        site: Site<'_>,
+        step: impl FnOnce(&mut Self) -> Result<(), Stop>,
+    ) -> Result<(), Error> {
+        self.guarded_at(site.endpoint, step)
+    }
+
+    fn guarded_at(
+        &mut self,
+        endpoint: &Endpoint<'_>,
+        step: impl FnOnce(&mut Self) -> Result<(), Stop>,
+    ) -> Result<(), Error> {
+        if let Some(reason) = self
+            .work
+            .account(endpoint)
+            .parked
+            .clone()
+            .filter(|_| self.run(endpoint.id).report.status == Status::Synced)
+        {
+            self.run(endpoint.id).report.status = Status::Parked(reason);
+        }
+        if self.run(endpoint.id).report.status != Status::Synced {
+            return Ok(());
+        }
+        let error = match step(self) {
+            Ok(()) => return Ok(()),
+            Err(Stop::Session(error)) => return Err(error),
+            Err(Stop::Context(error)) => error,
+        };
+        let (kind, message) = (error.kind(), error.full_message());
+        self.work.context(endpoint.id).retry_at = error.wait().map(|wait| self.now() + wait);
+        self.run(endpoint.id).report.status = match kind {
+            ErrorKind::SignIn => Status::Parked(self.work.account(endpoint).parked.insert(message).clone()),
+            _ => Status::Failed { kind, message },
+        };
+        self.work.commit()
+    }
+
+    /// Makes one call to a connector, and keeps what it stored for the account.
+    fn call<T>(
+        &mut self,
+        endpoint: &Endpoint<'_>,
+        make: impl FnOnce(&dyn Connector, &Call<'_>) -> Result<T, AdapterError>,
+    ) -> Result<T, Stop> {
+        self.call_by(endpoint, None, make)
+    }
+
+    fn call_by<T>(
+        &mut self,
+        endpoint: &Endpoint<'_>,
+        deadline: Option<Timestamp>,
+        make: impl FnOnce(&dyn Connector, &Call<'_>) -> Result<T, AdapterError>,
+    ) -> Result<T, Stop> {
+        self.checkpoint()?;
+        let deadline = deadline.unwrap_or_else(|| self.now() + self.setup.settings.call_timeout);
+        let data = self.work.account(endpoint).data.clone();
+        let call = Call { account_data: Mutex::new(data.clone()), ..endpoint.call(deadline) };
+        let result = make(&*endpoint.plug.connector, &call);
+        let new_data = call.account_data.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if new_data != data {
+            self.work.account(endpoint).data = new_data;
+            self.work.commit()?;
+        }
+        result.map_err(Stop::Context)
+    }
+
+    /// A moment between calls at which the session may end, and at which its lease is kept alive.
+    fn checkpoint(&mut self) -> Result<(), Error> {
+        if self.options.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        self.work.renew()
+    }
+
+    fn now(&self) -> Timestamp {
+        self.setup.clock.now()
+    }
+
+    fn scene<'s>(&self, site: Site<'s>) -> Scene<'s> {
+        Scene { collection: site.collection, side: site.side, now: self.now() }
+    }
+
+    fn run(&mut self, context: ContextId) -> &mut Run {
+        self.runs.entry(context).or_default()
+    }
+}

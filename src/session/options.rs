@@ -1,0 +1,79 @@
+//! What a host can ask of one session.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::report::Progress;
+
+type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
+
+/// How one session is to run.
+#[derive(Clone, Default)]
+pub struct SyncOptions {
+    pub(super) full: bool,
+    cancel: Option<CancelToken>,
+    pub(super) observer: Option<Arc<Observer>>,
+}
+
+impl SyncOptions {
+    /// An ordinary session.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Scans every context in full, whatever its feed says.
+    #[must_use]
+    pub fn full(mut self) -> Self {
+        self.full = true;
+        self
+    }
+
+    /// Ends the session at its next call or page once `token` is cancelled.
+    #[must_use]
+    pub fn cancel_with(mut self, token: CancelToken) -> Self {
+        self.cancel = Some(token);
+        self
+    }
+
+    /// Calls `observer` after each page of work, on the session's thread.
+    #[must_use]
+    pub fn on_progress(mut self, observer: impl Fn(&Progress<'_>) + Send + Sync + 'static) -> Self {
+        self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.cancel.as_ref().is_some_and(CancelToken::is_cancelled)
+    }
+}
+
+impl fmt::Debug for SyncOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SyncOptions")
+            .field("full", &self.full)
+            .field("cancel", &self.cancel)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Stops sessions from another thread. Its clones are the same token.
+#[derive(Clone, Debug, Default)]
+pub struct CancelToken(Arc<AtomicBool>);
+
+impl CancelToken {
+    /// A token that has not been cancelled.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Cancels it, for good.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether it has been cancelled.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

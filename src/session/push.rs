@@ -1,0 +1,237 @@
+//! Writing what is owed to a context.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::work::Draft;
+use super::{Error, Session, Site, Stop};
+use crate::reconcile::observe::Sight;
+use crate::reconcile::outcome;
+use crate::reconcile::plan::{self, Plan};
+use crate::reconcile::references::{self, Directory};
+use crate::reconcile::{doubt, keys, stray};
+use crate::record::RecordId;
+use crate::report::Phase;
+use crate::store::{Key, Lookup, Mark, Standing, TroubleKind};
+
+/// How many times one row is written in one go, counting repeats and second offers.
+const MOST_WRITES: usize = 4;
+/// Every create in doubt is compared with every new row, so a session stops making them here.
+const MOST_UNANSWERED_CREATES: usize = 500;
+/// How many kept-out rows are recalled for one key at a time.
+const MOST_RECALLED: usize = 4;
+
+/// A page of due links, by their places in it.
+pub struct Batch {
+    pub drafts: Vec<Draft>,
+    /// Those that may still need a write.
+    pub open: BTreeSet<usize>,
+    /// Those whose rows must be read before they are planned.
+    pub stale: BTreeSet<usize>,
+}
+
+/// What one pass over a context's due links has learnt.
+#[derive(Default)]
+struct Pass {
+    has_kept_out_rows: Option<bool>,
+    /// A row has become unjoined, and a create could double it.
+    awaits_join: bool,
+}
+
+impl Session<'_> {
+    pub(super) fn push(&mut self, site: Site<'_>) -> Result<(), Stop> {
+        let (context, by, limit) = (site.side.id, self.now(), self.batch_size(site));
+        let (mut after, mut pass) = (None, Pass::default());
+        while !self.run(context).is_throttled {
+            self.checkpoint()?;
+            let page = self.work.load(&Lookup::Due { context, by, after, limit })?;
+            after = page.last().and_then(|draft| Some((draft.link(context)?.due?, draft.id)));
+            let count = page.len();
+            self.push_page(site, page, &mut pass)?;
+            self.progress(site, Phase::Push, count);
+            if count < limit || after.is_none() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Repeating a keyed create is the surest way to learn its row, so it comes before any guessing.
+    pub(super) fn repeat_creates(&mut self, site: Site<'_>) -> Result<(), Stop> {
+        if !self.run(site.side.id).expects_copies {
+            return Ok(());
+        }
+        let (scene, mut creates) = (self.scene(site), self.work.load_all(site.side.id, Mark::InDoubt)?);
+        creates.retain(|draft| doubt::can_repeat(scene, draft));
+        for ids in creates.iter().map(|draft| draft.id).collect::<Vec<_>>().chunks(self.batch_size(site)) {
+            if !self.run(site.side.id).is_throttled {
+                self.push_page(
+                    site,
+                    self.work.load(&Lookup::Ids(ids))?,
+                    &mut Pass { awaits_join: true, ..Pass::default() },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn batch_size(&self, site: Site<'_>) -> usize {
+        site.side.capabilities.batch_size.clamp(1, self.setup.settings.page_size)
+    }
+
+    fn push_page(&mut self, site: Site<'_>, drafts: Vec<Draft>, pass: &mut Pass) -> Result<(), Stop> {
+        let (context, mut batch) =
+            (site.side.id, Batch { drafts, open: BTreeSet::new(), stale: BTreeSet::new() });
+        for (at, draft) in batch.drafts.iter_mut().enumerate() {
+            match draft.link(context) {
+                Some(link) if link.standing == Standing::Abandoned => draft.discard(),
+                Some(link)
+                    if link.has_trouble(TroubleKind::Unreadable)
+                        && self.run(context).tried.contains(&draft.id) => {}
+                Some(link) => {
+                    batch.stale.extend(plan::must_read(link).then_some(at));
+                    batch.open.insert(at);
+                }
+                None => {}
+            }
+        }
+        let result = (0..=MOST_WRITES).try_for_each(|writes| self.push_once(site, &mut batch, pass, writes));
+        // Whatever stopped the context, the outcomes that are known must be kept.
+        if !matches!(result, Err(Stop::Session(Error::Store(_)))) {
+            self.save_all(site, &mut batch.drafts);
+            self.work.commit()?;
+        }
+        result
+    }
+
+    fn push_once(
+        &mut self,
+        site: Site<'_>,
+        batch: &mut Batch,
+        pass: &mut Pass,
+        writes: usize,
+    ) -> Result<(), Stop> {
+        if batch.open.is_empty() {
+            return Ok(());
+        }
+        let context = site.side.id;
+        let mut plans = self.plan_afresh(site, batch)?;
+        pass.awaits_join |= batch
+            .drafts
+            .iter()
+            .flat_map(|draft| &draft.links)
+            .any(|link| matches!(link.standing, Standing::Unjoined(_)));
+        let recalled = self.recall(site, batch, &plans, pass)?;
+        let run = self.run(context);
+        plans.retain(|(at, plan)| {
+            let is_withheld =
+                pass.awaits_join || recalled.contains(at) || run.withheld.contains(&batch.drafts[*at].id);
+            !matches!(plan, Plan::Create { .. })
+                || !is_withheld && run.unanswered_creates < MOST_UNANSWERED_CREATES
+        });
+        batch.open.clear();
+        if writes == MOST_WRITES {
+            let scene = self.scene(site);
+            for (at, _) in plans.extract_if(.., |(_, plan)| plan.is_write()) {
+                let why = "the row kept changing, or the system gave no answer";
+                batch.drafts[at]
+                    .link_mut(context)
+                    .into_iter()
+                    .for_each(|link| outcome::fail(scene, link, TroubleKind::Delayed, why, None));
+            }
+        }
+        // A record that may have spoilt a whole call goes alone, and last.
+        let is_suspect = |at: usize| {
+            batch.drafts[at].link(context).is_some_and(|link| link.has_trouble(TroubleKind::Suspect))
+        };
+        let suspects: Vec<(usize, Plan)> =
+            plans.extract_if(.., |(at, plan)| plan.is_write() && is_suspect(*at)).collect();
+        std::iter::once(plans)
+            .chain(suspects.into_iter().map(|suspect| vec![suspect]))
+            .try_for_each(|group| self.write(site, batch, group))
+    }
+
+    /// Plans the open links, reading first those that are stale and those whose writes nothing else guards.
+    fn plan_afresh(&mut self, site: Site<'_>, batch: &mut Batch) -> Result<Vec<(usize, Plan)>, Stop> {
+        let fresh = self.read_stale(site, batch)?;
+        let plans = self.plan_open(site, batch)?;
+        let is_guarded = |at: &usize| {
+            batch.drafts[*at].link(site.side.id).is_some_and(|link| plan::is_guarded(site.side, link))
+        };
+        let at_risk = plans.iter().filter(|(at, plan)| {
+            matches!(plan, Plan::Update(_) | Plan::Delete) && !fresh.contains(at) && !is_guarded(at)
+        });
+        batch.stale = at_risk.map(|(at, _)| *at).collect();
+        if self.read_stale(site, batch)?.is_empty() { Ok(plans) } else { Ok(self.plan_open(site, batch)?) }
+    }
+
+    fn read_stale(&mut self, site: Site<'_>, batch: &mut Batch) -> Result<BTreeSet<usize>, Stop> {
+        let stale = std::mem::take(&mut batch.stale);
+        let drafts =
+            batch.drafts.iter_mut().enumerate().filter(|(at, _)| stale.contains(at)).map(|(_, draft)| draft);
+        self.read_into(site, drafts.collect(), Sight::Read)?;
+        // Saving works out what follows from the read, which the plan depends on.
+        stale.iter().for_each(|at| self.save(site, &mut batch.drafts[*at]));
+        Ok(stale)
+    }
+
+    fn plan_open(&self, site: Site<'_>, batch: &Batch) -> Result<Vec<(usize, Plan)>, Error> {
+        let (scene, mut directory) = (self.scene(site), Directory::default());
+        let records = batch.open.iter().filter_map(|at| batch.drafts[*at].fields());
+        let values =
+            records.flat_map(|fields| site.side.targets.keys().filter_map(|field| fields.get(field)));
+        let referred: Vec<RecordId> = values.flat_map(references::records_in).collect();
+        self.work.read(&Lookup::Ids(&referred))?.iter().for_each(|entry| directory.learn(entry));
+        Ok(batch.open.iter().map(|at| (*at, plan::plan(scene, &batch.drafts[*at], &directory))).collect())
+    }
+
+    /// Marks for reading the kept-out rows that records without a row here may be. Returns those records.
+    fn recall(
+        &mut self,
+        site: Site<'_>,
+        batch: &mut Batch,
+        plans: &[(usize, Plan)],
+        pass: &mut Pass,
+    ) -> Result<HashSet<usize>, Error> {
+        let context = site.side.id;
+        let has_no_row = |at: &usize| batch.drafts[*at].link(context).is_some_and(|link| !link.is_present());
+        let seekers: Vec<usize> = plans
+            .iter()
+            .filter(|(_, plan)| matches!(plan, Plan::Create { .. } | Plan::CatchUp))
+            .map(|(at, _)| *at)
+            .filter(has_no_row)
+            .collect();
+        if !seekers.is_empty() && pass.has_kept_out_rows.is_none() {
+            pass.has_kept_out_rows = Some(
+                !self
+                    .work
+                    .read(&Lookup::Marked { context, mark: Mark::KeptOut, after: None, limit: 1 })?
+                    .is_empty(),
+            );
+        }
+        if seekers.is_empty() || pass.has_kept_out_rows != Some(true) {
+            return Ok(HashSet::new());
+        }
+        let sought: Vec<_> =
+            seekers.into_iter().map(|at| (at, keys::kept_out(context, batch.drafts[at].keys()))).collect();
+        let all: Vec<Key> = sought.iter().flat_map(|(_, keys)| keys.iter().copied()).collect();
+        self.work.commit()?;
+        let mut found = HashSet::new();
+        for mut row in
+            self.work.load(&Lookup::Keys { keys: &all, lacking: None, limit_each: MOST_RECALLED })?
+        {
+            // One that has been recalled and kept out again belongs to none of these records.
+            let is_pending = row.links.iter().any(|link| link.behind);
+            if row.record.is_none() && (self.run(context).tried.insert(row.id) || is_pending) {
+                found.extend(row.keys());
+                let row = batch.drafts.iter_mut().find(|draft| draft.id == row.id).unwrap_or(&mut row);
+                row.links.iter_mut().for_each(stray::recall);
+                self.save(site, row);
+            }
+        }
+        Ok(sought
+            .into_iter()
+            .filter(|(_, keys)| keys.iter().any(|key| found.contains(key)))
+            .map(|(at, _)| at)
+            .collect())
+    }
+}

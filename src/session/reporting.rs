@@ -1,0 +1,212 @@
+//! Keeping the report, the ledger's statuses and the history as a session goes.
+
+use super::work::Draft;
+use super::{Error, Layout, Session, Site};
+use crate::connector::{Outcome, Write};
+use crate::reconcile::Note;
+use crate::reconcile::outcome::Attempt;
+use crate::report::{
+    Altered, Candidate, Conflict, ContextReport, DeleteBatch, Failure, HeldDeletes, HeldJoin, HoldReason,
+    Phase, Progress, Report, Samples, Status,
+};
+use crate::store::{Entry, HistoryEntry, Hold, Lookup, Mark, Standing, TroubleKind};
+
+pub fn describe(site: Site<'_>, entry: &Entry) -> String {
+    match (&entry.record, entry.link(site.side.id)) {
+        (Some(record), _) => site.collection.domain.describe(&record.fields),
+        (None, Some(link)) if !link.seen.is_empty() => {
+            site.collection.domain.describe(&site.side.translator.view(&link.seen))
+        }
+        (None, link) => format!("row {}", link.and_then(|link| link.row.clone()).unwrap_or_default()),
+    }
+}
+
+fn held_join(site: Site<'_>, entry: &Entry, candidates: Vec<Candidate>) -> Option<HeldJoin> {
+    let link = entry.link(site.side.id)?;
+    let Standing::Held(_, hold) = link.standing else { return None };
+    let reason = match hold {
+        Hold::Ambiguous => HoldReason::Ambiguous,
+        Hold::SameIdentity => HoldReason::SameIdentity,
+        Hold::MaybeOurs => HoldReason::MaybeOurs,
+        Hold::LateCopy => HoldReason::LateCopy,
+    };
+    Some(HeldJoin {
+        id: entry.id,
+        row: link.row.clone()?,
+        description: describe(site, entry),
+        reason,
+        candidates,
+    })
+}
+
+fn failure(site: Site<'_>, entry: &Entry) -> Option<Failure> {
+    let link = entry.link(site.side.id)?;
+    let trouble = link.trouble.as_ref()?;
+    let retry_at = (trouble.kind != TroubleKind::Unreadable).then_some(trouble.retry_at);
+    Some(Failure {
+        description: describe(site, entry),
+        row: link.row.clone(),
+        message: trouble.message.clone(),
+        retry_at,
+    })
+}
+
+impl Session<'_> {
+    /// Reports what was decided about a draft, and adds it to the next commit.
+    pub(super) fn save(&mut self, site: Site<'_>, draft: &mut Draft) {
+        let (most, record) = (self.setup.settings.report_samples, draft.id);
+        for note in std::mem::take(&mut draft.effects.notes) {
+            let (report, description) = (&mut self.run(site.side.id).report, || describe(site, draft));
+            match note {
+                Note::Created => report.taken.created += 1,
+                Note::Joined => report.joined += 1,
+                Note::Updated => report.taken.updated += 1,
+                Note::Deleted => report.taken.deleted += 1,
+                Note::Echo => report.echoes += 1,
+                Note::Filtered => report.filtered += 1,
+                Note::DeleteUndone => report.undeleted.add(most, description),
+                Note::Altered(fields) => {
+                    report.altered.add(most, || Altered { record, description: description(), fields })
+                }
+                Note::Conflict { field, kept, winner, lost, loser } => {
+                    report.conflicts.add(most, || Conflict {
+                        record,
+                        description: description(),
+                        field,
+                        kept,
+                        winner,
+                        lost,
+                        loser,
+                    });
+                }
+            }
+        }
+        self.work.save(site.collection, draft, self.now());
+    }
+
+    pub(super) fn save_all(&mut self, site: Site<'_>, drafts: &mut [Draft]) {
+        drafts.iter_mut().for_each(|draft| self.save(site, draft));
+    }
+
+    pub(super) fn count_write(&mut self, site: Site<'_>, attempt: &Attempt, outcome: &Outcome) {
+        let written = &mut self.run(site.side.id).report.written;
+        match (outcome, &attempt.write) {
+            (Outcome::Done(_), Write::Create(_)) => written.created += 1,
+            (Outcome::Done(_), Write::Update(_)) => written.updated += 1,
+            (Outcome::Done(_), Write::Delete(_)) => written.deleted += 1,
+            _ => {}
+        }
+    }
+
+    pub(super) fn warn(&mut self, site: Site<'_>, warnings: Vec<String>) {
+        let most = self.setup.settings.report_samples;
+        warnings.into_iter().for_each(|warning| self.run(site.side.id).report.warnings.add(most, || warning));
+    }
+
+    pub(super) fn report_held_join(&mut self, site: Site<'_>, entry: &Entry, candidates: Vec<Candidate>) {
+        let most = self.setup.settings.report_samples;
+        held_join(site, entry, candidates)
+            .into_iter()
+            .for_each(|held| self.run(site.side.id).report.held_joins.add(most, || held));
+    }
+
+    pub(super) fn progress(&mut self, site: Site<'_>, phase: Phase, rows: usize) {
+        let Some(observer) = self.options.observer.as_ref().filter(|_| rows > 0) else { return };
+        let total = self.run(site.side.id).progress.entry(phase).or_default();
+        *total += rows as u64;
+        let context = &site.endpoint.context;
+        observer(&Progress {
+            domain: &context.domain,
+            collection: &context.collection,
+            connector: &site.side.connector,
+            phase,
+            rows: *total,
+        });
+    }
+
+    /// The links that have a mark, whichever session gave it.
+    fn survey<T>(
+        &self,
+        site: Site<'_>,
+        mark: Mark,
+        sample: impl Fn(&Entry) -> Option<T>,
+    ) -> Result<Samples<T>, Error> {
+        let (context, most) = (site.side.id, self.setup.settings.report_samples);
+        let first = self.work.read(&Lookup::Marked { context, mark, after: None, limit: most.max(1) })?;
+        let count =
+            if first.len() < most.max(1) { first.len() as u64 } else { self.work.count(context, mark)? };
+        Ok(Samples { count, samples: first.iter().take(most).filter_map(sample).collect() })
+    }
+
+    fn context_report(
+        &mut self,
+        site: Site<'_>,
+        now: crate::record::Timestamp,
+    ) -> Result<ContextReport, Error> {
+        let (context, run) = (site.side.id, self.runs.remove(&site.side.id).unwrap_or_default());
+        let mut report = ContextReport {
+            domain: site.endpoint.context.domain.clone(),
+            collection: site.endpoint.context.collection.clone(),
+            connector: site.side.connector.clone(),
+            ..run.report
+        };
+        if report.status == Status::Off {
+            return Ok(report);
+        }
+        report.failures = self.survey(site, Mark::Failing, |entry| failure(site, entry))?;
+        report.in_doubt = self.work.count(context, Mark::InDoubt)?;
+        if !run.is_extracted {
+            report.held_joins = self.survey(site, Mark::Held, |entry| held_join(site, entry, Vec::new()))?;
+        }
+        if let Some(session) = self.work.context(context).held_in {
+            let records = self.survey(site, Mark::HeldDelete, |entry| Some(describe(site, entry)))?;
+            match records.count {
+                0 => self.work.context(context).held_in = None,
+                _ => {
+                    let out_of = self.work.count(context, Mark::Linked)?;
+                    report.held_deletes =
+                        Some(HeldDeletes { batch: DeleteBatch { context, session }, records, out_of });
+                }
+            }
+        }
+        let state = self.work.context(context);
+        match &report.status {
+            Status::Synced => {
+                (state.last_sync, state.last_good_sync, state.error, state.retry_at) =
+                    (Some(now), Some(now), None, None)
+            }
+            Status::Parked(message) | Status::Failed { message, .. } => {
+                (state.last_sync, state.error) = (Some(now), Some(message.clone()))
+            }
+            Status::Off | Status::Waiting(_) => {}
+        }
+        Ok(report)
+    }
+
+    pub(super) fn finish(mut self, layout: &Layout<'_>) -> Result<Report, Error> {
+        let (session, started, ended) = (self.work.lease.session, self.started, self.now());
+        let contexts: Vec<ContextReport> =
+            layout.all_sites().map(|site| self.context_report(site, ended)).collect::<Result<_, _>>()?;
+        let sum = |count: fn(&ContextReport) -> u64| contexts.iter().map(count).sum();
+        let error = contexts.iter().find_map(|context| match &context.status {
+            Status::Parked(message) | Status::Failed { message, .. } => {
+                Some(format!("{}/{}: {message}", context.domain, context.connector))
+            }
+            _ => None,
+        });
+        let (taken, written) =
+            (sum(|context| context.taken.total() + context.joined), sum(|context| context.written.total()));
+        self.work.pending.history = Some(HistoryEntry {
+            session,
+            started,
+            ended,
+            taken,
+            written,
+            waiting: sum(ContextReport::waiting),
+            error,
+        });
+        self.work.pending.history_from = Some(started.before(self.setup.settings.keep_history));
+        self.work.commit()?;
+        Ok(Report { session, user: self.user.id.clone(), started, ended, contexts })
+    }
+}

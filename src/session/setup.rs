@@ -1,0 +1,101 @@
+//! A hub's checked configuration and its adapters, which all of its sessions share.
+
+use std::sync::Arc;
+
+use crate::config::{Binding, ConfigError, ConnectorSettings, Domain, Settings, User};
+use crate::connector::Connector;
+use crate::host::{Clock, IdSource};
+use crate::record::{ConnectorName, DomainName};
+use crate::store::StateStore;
+
+pub struct Setup {
+    pub store: Box<dyn StateStore>,
+    pub clock: Box<dyn Clock>,
+    pub ids: Box<dyn IdSource>,
+    pub settings: Arc<Settings>,
+    pub plugs: Vec<Plug>,
+    /// In the order of syncing.
+    pub domains: Vec<Bound>,
+}
+
+/// A connector and its settings.
+pub struct Plug {
+    pub settings: ConnectorSettings,
+    pub connector: Box<dyn Connector>,
+}
+
+/// A domain and its bindings, in order of priority.
+pub struct Bound {
+    pub domain: Arc<Domain>,
+    pub bindings: Vec<Binding>,
+}
+
+impl Setup {
+    pub fn plug(&self, name: &ConnectorName) -> Option<&Plug> {
+        self.plugs.iter().find(|plug| plug.settings.name == *name)
+    }
+
+    pub fn bound(&self, name: &DomainName) -> Option<&Bound> {
+        self.domains.iter().find(|bound| bound.domain.name == *name)
+    }
+
+    /// Refuses a user whose accounts and contexts do not fit this hub.
+    pub fn check_user(&self, user: &User) -> Result<(), ConfigError> {
+        let check = || {
+            ConfigError::refuse_repeats(
+                &user.accounts,
+                |account| &account.connector,
+                |a, b| format!("accounts {:?} and {:?} are both on connector {:?}", a.id, b.id, a.connector),
+            )?;
+            user.accounts.iter().try_for_each(|account| {
+                self.check_account(account)
+                    .map_err(|error| error.within(format_args!("account on {:?}", account.connector)))
+            })
+        };
+        check().map_err(|error| error.within(format_args!("user {:?}", user.id)))
+    }
+
+    fn check_account(&self, account: &crate::config::Account) -> Result<(), ConfigError> {
+        self.plug(&account.connector).ok_or_else(|| ConfigError::new("the hub has no such connector"))?;
+        let contexts = &account.contexts;
+        ConfigError::refuse_repeats(
+            contexts,
+            |context| (&context.domain, &context.collection),
+            |a, b| {
+                format!(
+                    "targets {:?} and {:?} are both collection {:?} of {:?}",
+                    a.target, b.target, a.collection, a.domain
+                )
+            },
+        )?;
+        ConfigError::refuse_repeats(
+            contexts,
+            |context| (&context.domain, &context.target),
+            |a, b| {
+                format!(
+                    "collections {:?} and {:?} of {:?} have the same target",
+                    a.collection, b.collection, a.domain
+                )
+            },
+        )?;
+        for context in contexts {
+            let check = || {
+                let bound = self
+                    .bound(&context.domain)
+                    .ok_or_else(|| ConfigError::new("the hub has no such domain"))?;
+                if bound.bindings.iter().all(|binding| binding.connector != account.connector) {
+                    return Err(ConfigError::new("the connector does not support that domain"));
+                }
+                if context.mapping.as_ref().is_some_and(|mapping| mapping.has_functions()) {
+                    return Err(ConfigError::new(
+                        "its mapping is stored, so it cannot hold functions; put them in the binding",
+                    ));
+                }
+                context.mapping.iter().try_for_each(|mapping| mapping.check(&bound.domain))?;
+                context.filters.iter().flatten().try_for_each(|filter| filter.check(&bound.domain))
+            };
+            check().map_err(|error| error.within(format_args!("context in {:?}", context.domain)))?;
+        }
+        Ok(())
+    }
+}
