@@ -1,0 +1,102 @@
+//! Cuts a file into its blocks, such as cards, so that a broken one does not take others with it.
+
+use super::scan::before;
+use super::{Folding, Head, Marker, RawLine, Scanner};
+
+/// The largest block, in bytes.
+pub(crate) const MAX_BLOCK_BYTES: usize = 32 << 20;
+/// The most logical lines in one block.
+pub(crate) const MAX_LINES: usize = 50_000;
+/// The most blocks within one another.
+pub(crate) const MAX_DEPTH: usize = 8;
+
+/// What is wrong with a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    Outside,
+    Truncated,
+    NotAProperty,
+    TooLarge,
+    TooManyLines,
+    TooManyParameters,
+    TooDeep,
+}
+
+/// A block, or a run of text outside any.
+#[derive(Debug)]
+pub(crate) struct Block<'a> {
+    /// The white space before it.
+    pub gap: &'a [u8],
+    pub bytes: &'a [u8],
+    pub line: usize,
+    /// The first thing wrong with it, and on which line.
+    pub fault: Option<(Fault, usize)>,
+}
+
+/// The blocks of a file. Their gaps and bytes, followed by [`rest`](Self::rest), are the whole file.
+#[derive(Debug)]
+pub(crate) struct Blocks<'a> {
+    scanner: Scanner<'a>,
+    nests: fn(&Head<'_>) -> bool,
+}
+
+impl<'a> Blocks<'a> {
+    /// A block is inside another only after a line that `nests` accepts. Otherwise the first was cut short.
+    pub fn new(bytes: &'a [u8], kind: &'static str, nests: fn(&Head<'_>) -> bool) -> Self {
+        Self { scanner: Scanner::new(bytes, kind), nests }
+    }
+
+    pub fn rest(&self) -> &'a [u8] {
+        self.scanner.rest()
+    }
+
+    fn finish_block(&mut self, first: RawLine<'a>) -> Option<(Fault, usize)> {
+        let (mut depth, mut size, mut count) = (1, first.bytes.len(), 1);
+        let (mut fault, mut may_nest) = (None, false);
+        while depth > 0 {
+            let cut = !may_nest && self.scanner.peek_marker() == Some(Marker::Begin);
+            let Some(line) = (if cut { None } else { self.scanner.next() }) else {
+                // The last line of a block that was cut short is seldom whole, and is not the cause.
+                let limit = fault.filter(|(fault, _)| *fault != Fault::NotAProperty);
+                return limit.or(Some((Fault::Truncated, first.number)));
+            };
+            (size, count, may_nest) = (size + line.bytes.len(), count + 1, false);
+            let mut found = None;
+            match line.marker {
+                Some(Marker::Begin) => depth += 1,
+                Some(Marker::End) => depth -= 1,
+                None if size > MAX_BLOCK_BYTES || line.bytes.trim_ascii().is_empty() => {}
+                None => match Head::parse(&line.unfold(Folding::Anywhere)) {
+                    Ok(head) if self.scanner.is_damaged_marker(&head) => found = Some(Fault::NotAProperty),
+                    Ok(head) => may_nest = (self.nests)(&head),
+                    Err(problem) => found = Some(problem),
+                },
+            }
+            let found = found
+                .or((size > MAX_BLOCK_BYTES).then_some(Fault::TooLarge))
+                .or((count > MAX_LINES).then_some(Fault::TooManyLines))
+                .or((depth > MAX_DEPTH).then_some(Fault::TooDeep));
+            fault = fault.or(found.map(|found| (found, line.number)));
+        }
+        fault
+    }
+}
+
+impl<'a> Iterator for Blocks<'a> {
+    type Item = Block<'a>;
+
+    fn next(&mut self) -> Option<Block<'a>> {
+        let mut scanner = self.scanner.clone();
+        let gap = scanner.skip_filler();
+        let start = scanner.rest();
+        let first = scanner.next()?;
+        self.scanner = scanner;
+        let fault = if first.marker == Some(Marker::Begin) {
+            self.finish_block(first)
+        } else {
+            while self.scanner.peek_marker() != Some(Marker::Begin) && self.scanner.next().is_some() {}
+            Some((Fault::Outside, first.number))
+        };
+        Some(Block { gap, bytes: before(start, self.scanner.rest()), line: first.number, fault })
+    }
+}

@@ -1,0 +1,20 @@
+//! Content lines, the syntax that vCard and iCalendar share.
+//!
+//! It works on bytes, because a fold can fall inside a character and each line can have its own
+//! character set, and so that a line which did not change can be written back exactly.
+
+mod blocks;
+mod charset;
+mod head;
+mod scan;
+mod text;
+mod transfer;
+mod write;
+
+pub(crate) use blocks::{Block, Blocks, Fault, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES};
+pub(crate) use charset::{Charset, Envelope};
+pub(crate) use head::{Head, MAX_PARAMETERS, is_name, is_parameter_name};
+pub(crate) use scan::{Folding, LineEnd, Marker, RawLine, Scanner};
+pub(crate) use text::{Escaping, decode_carets, split_unescaped, unify_line_breaks};
+pub(crate) use transfer::{Transfer, decode_base64, decode_quoted_printable, encode_base64};
+pub(crate) use write::LineWriter;

@@ -1,0 +1,258 @@
+//! Finds where each logical line begins and ends, and unfolds it.
+
+use std::borrow::Cow;
+
+use super::{Head, Transfer};
+
+pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
+
+/// A line at least this long was folded because it was full, not because a word had ended.
+const FULL_LINE_BYTES: usize = 72;
+
+/// The bytes that end a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct LineEnd(pub &'static [u8]);
+
+impl LineEnd {
+    pub const CRLF: Self = Self(b"\r\n");
+
+    /// The first line end in `bytes`.
+    pub fn of(bytes: &[u8]) -> Self {
+        physical(bytes).1.unwrap_or(Self::CRLF)
+    }
+}
+
+/// The first physical line, its end, and what follows. CR CR LF is what a text-mode copy makes of CR LF.
+fn physical(bytes: &[u8]) -> (&[u8], Option<LineEnd>, &[u8]) {
+    let at = bytes.iter().position(|byte| matches!(byte, b'\r' | b'\n'));
+    let (line, rest) = at.and_then(|at| bytes.split_at_checked(at)).unwrap_or((bytes, &[]));
+    match rest {
+        [b'\r', b'\n', rest @ ..] => (line, Some(LineEnd::CRLF), rest),
+        [b'\r', b'\r', b'\n', rest @ ..] => (line, Some(LineEnd(b"\r\r\n")), rest),
+        [b'\r', rest @ ..] => (line, Some(LineEnd(b"\r")), rest),
+        [b'\n', rest @ ..] => (line, Some(LineEnd(b"\n")), rest),
+        _ => (line, None, rest),
+    }
+}
+
+/// The part of `whole` that comes before its suffix `rest`.
+pub(super) fn before<'a>(whole: &'a [u8], rest: &[u8]) -> &'a [u8] {
+    whole.get(..whole.len().saturating_sub(rest.len())).unwrap_or_default()
+}
+
+fn strip_word<'a>(bytes: &'a [u8], word: &str) -> Option<&'a [u8]> {
+    let (start, rest) = bytes.split_at_checked(word.len())?;
+    start.eq_ignore_ascii_case(word.as_bytes()).then_some(rest)
+}
+
+/// Strips white space, byte order marks, and the padding that old systems leave at a file's end.
+fn strip_filler(mut bytes: &[u8]) -> &[u8] {
+    while let [b' ' | b'\t' | b'\r' | b'\n' | 0 | 0x1A, rest @ ..] | [0xEF, 0xBB, 0xBF, rest @ ..] = bytes {
+        bytes = rest;
+    }
+    bytes
+}
+
+fn strip_soft_break(line: &[u8]) -> Option<&[u8]> {
+    line.trim_ascii_end().strip_suffix(b"=")
+}
+
+fn is_base64(line: &[u8]) -> bool {
+    line.trim_ascii_end().iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+}
+
+/// A line that opens or closes a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Marker {
+    Begin,
+    End,
+}
+
+/// What the white space that starts a folded line means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Folding {
+    /// It only marks the fold.
+    Anywhere,
+    /// It is part of the text, as in vCard 2.1, unless the line before was full.
+    BetweenWords,
+}
+
+/// A logical line as written, with its folds, its line end and any blank lines after it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RawLine<'a> {
+    pub bytes: &'a [u8],
+    pub number: usize,
+    pub marker: Option<Marker>,
+}
+
+impl<'a> RawLine<'a> {
+    /// The line without folds, soft breaks or line end.
+    pub fn unfold(&self, folding: Folding) -> Cow<'a, [u8]> {
+        let (first, _, rest) = physical(self.bytes);
+        if rest.trim_ascii().is_empty() && !rest.contains(&b' ') && strip_soft_break(first).is_none() {
+            return first.into();
+        }
+        let joined = join(self.bytes, None, Folding::Anywhere);
+        let Ok(head) = Head::parse(&joined) else { return joined.into() };
+        match head.transfer() {
+            Transfer::QuotedPrintable => {
+                join(self.bytes, Some(joined.len() - head.value.len()), Folding::Anywhere).into()
+            }
+            Transfer::Plain if folding == Folding::BetweenWords => join(self.bytes, None, folding).into(),
+            _ => joined.into(),
+        }
+    }
+}
+
+/// Joins physical lines. An `=` at the end of one is a soft break from the offset `soft_from` on.
+fn join(mut bytes: &[u8], soft_from: Option<usize>, folding: Folding) -> Vec<u8> {
+    let mut joined = Vec::with_capacity(bytes.len());
+    let mut keeps_indent = true;
+    while !bytes.is_empty() {
+        let (line, _, rest) = physical(bytes);
+        let text = match line {
+            [b' ' | b'\t', text @ ..] if !keeps_indent => text,
+            _ => line,
+        };
+        let soft = strip_soft_break(text)
+            .filter(|text| soft_from.is_some_and(|from| joined.len() + text.len() >= from));
+        joined.extend_from_slice(soft.unwrap_or(text));
+        let ends_a_word = line.len() < FULL_LINE_BYTES && !line.ends_with(b":") && !line.is_empty();
+        keeps_indent = soft.is_some() || folding == Folding::BetweenWords && ends_a_word;
+        bytes = rest;
+    }
+    joined
+}
+
+/// The logical lines of some bytes, in which blocks of one kind, such as `VCARD`, are recognised.
+#[derive(Clone, Debug)]
+pub(crate) struct Scanner<'a> {
+    rest: &'a [u8],
+    number: usize,
+    kind: &'static str,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(bytes: &'a [u8], kind: &'static str) -> Self {
+        Self { rest: bytes, number: 1, kind }
+    }
+
+    /// What has not been scanned yet.
+    pub fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    /// Passes over what says nothing between blocks, and returns it.
+    pub fn skip_filler(&mut self) -> &'a [u8] {
+        let rest = strip_filler(self.rest);
+        let filler = before(self.rest, rest);
+        let mut lines = filler;
+        while let (_, Some(_), next) = physical(lines) {
+            (lines, self.number) = (next, self.number + 1);
+        }
+        self.rest = rest;
+        filler
+    }
+
+    /// The marker that comes next, if one does.
+    pub fn peek_marker(&self) -> Option<Marker> {
+        self.marker().map(|(marker, _)| marker)
+    }
+
+    /// Whether this is a marker with something else on its line. Two blocks may have run together there.
+    pub fn is_damaged_marker(&self, head: &Head<'_>) -> bool {
+        let kind = self.kind.as_bytes();
+        ["BEGIN", "END"].iter().any(|word| head.name.eq_ignore_ascii_case(word))
+            && head.value.windows(kind.len()).any(|word| word.eq_ignore_ascii_case(kind))
+    }
+
+    fn strip_marker(&self, bytes: &'a [u8], word: &str) -> Option<&'a [u8]> {
+        let mut rest = strip_word(bytes.strip_prefix(BOM).unwrap_or(bytes), word)?;
+        while let [b' ' | b'\t', tail @ ..] = rest {
+            rest = tail;
+        }
+        strip_word(rest, self.kind)
+    }
+
+    /// Also gives what follows the marker. Files joined without a line end put two on one line.
+    fn marker(&self) -> Option<(Marker, &'a [u8])> {
+        let (marker, rest) = match self.strip_marker(self.rest, "END:") {
+            Some(rest) if self.strip_marker(rest, "BEGIN:").is_some() => return Some((Marker::End, rest)),
+            Some(rest) => (Marker::End, rest),
+            None => (Marker::Begin, self.strip_marker(self.rest, "BEGIN:")?),
+        };
+        let (tail, _, rest) = physical(rest);
+        strip_filler(tail).is_empty().then_some((marker, rest))
+    }
+
+    fn take_physical(&mut self) -> &'a [u8] {
+        let (line, _, rest) = physical(self.rest);
+        (self.rest, self.number) = (rest, self.number + 1);
+        line
+    }
+
+    fn take_property(&mut self) {
+        let start = self.rest;
+        let mut last = self.take_physical();
+        let mut transfer = None;
+        while !self.rest.is_empty() && self.marker().is_none() {
+            if !matches!(self.rest.first(), Some(b' ' | b'\t' | b'\r' | b'\n')) {
+                let soft = strip_soft_break(last).is_some();
+                let base64 = !last.is_empty() && is_base64(physical(self.rest).0);
+                if (soft || base64) && transfer.is_none() {
+                    let so_far = join(before(start, self.rest), None, Folding::Anywhere);
+                    transfer = Head::parse(&so_far).ok().map(|head| head.transfer());
+                }
+                match transfer {
+                    Some(Transfer::QuotedPrintable) if soft => {}
+                    Some(Transfer::Base64) if base64 => {}
+                    _ => break,
+                }
+            }
+            last = self.take_physical();
+        }
+    }
+}
+
+impl<'a> Iterator for Scanner<'a> {
+    type Item = RawLine<'a>;
+
+    fn next(&mut self) -> Option<RawLine<'a>> {
+        let (start, number) = (self.rest, self.number);
+        if start.is_empty() {
+            return None;
+        }
+        let marker = self.marker();
+        match marker {
+            Some((_, rest)) => {
+                self.number += usize::from(physical(before(start, rest)).1.is_some());
+                self.rest = rest;
+            }
+            None => self.take_property(),
+        }
+        Some(RawLine { bytes: before(start, self.rest), number, marker: marker.map(|(marker, _)| marker) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unfolded(text: &str, folding: Folding) -> Vec<(usize, String)> {
+        let lines = Scanner::new(text.as_bytes(), "X");
+        lines.map(|line| (line.number, String::from_utf8(line.unfold(folding).into()).unwrap())).collect()
+    }
+
+    #[test]
+    fn only_quoted_printable_goes_on_after_an_equals_sign() {
+        let lines = unfolded("A:1=\nB;ENCODING=\n QUOTED-PRINTABLE:2=\n C:3=\n\nD:4", Folding::Anywhere);
+        let expected = [(1, "A:1="), (2, "B;ENCODING=QUOTED-PRINTABLE:2 C:3"), (6, "D:4")];
+        assert_eq!(lines, expected.map(|(number, line)| (number, line.to_owned())));
+    }
+
+    #[test]
+    fn a_fold_between_words_keeps_its_space() {
+        assert_eq!(unfolded("A:two\r words", Folding::BetweenWords), [(1, "A:two words".to_owned())]);
+        assert_eq!(unfolded("A:one\r word", Folding::Anywhere), [(1, "A:oneword".to_owned())]);
+    }
+}

@@ -1,0 +1,154 @@
+//! One card.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use super::decode::Decoded;
+use super::edit::{Required, rewrite};
+use super::{Error, ErrorKind, read};
+use crate::formats::lines::{Block, Blocks, Envelope, Folding, Head, Marker, Scanner};
+use crate::{Bytes, Patch, Record};
+
+pub(super) const VCARD: &str = "VCARD";
+
+/// A version of the vCard format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Version {
+    /// 2.1, which many phones and Outlook export.
+    V2_1,
+    /// 3.0 (RFC 2426), which every CardDAV server takes.
+    #[default]
+    V3_0,
+    /// 4.0 (RFC 6350).
+    V4_0,
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::V2_1 => "2.1",
+            Self::V3_0 => "3.0",
+            Self::V4_0 => "4.0",
+        })
+    }
+}
+
+/// A whole, readable card, with its bytes as they were written. It is cheap to clone.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Card {
+    bytes: Bytes,
+    version: Version,
+}
+
+/// Whether a card may follow this line as its value.
+pub(super) fn opens_agent(head: &Head<'_>) -> bool {
+    head.name.eq_ignore_ascii_case("AGENT") && head.value.trim_ascii().is_empty()
+}
+
+pub(super) fn blocks(content: &[u8]) -> Blocks<'_> {
+    Blocks::new(content, VCARD, opens_agent)
+}
+
+/// The version that a card states, or the line on which it states an unknown one.
+fn stated_version(card: &[u8]) -> Result<Version, usize> {
+    let mut depth = 0;
+    for line in Scanner::new(card, VCARD) {
+        match line.marker {
+            Some(Marker::Begin) => depth += 1,
+            Some(Marker::End) => depth -= 1,
+            None if depth == 1 => {
+                let unfolded = line.unfold(Folding::Anywhere);
+                let head =
+                    Head::parse(&unfolded).ok().filter(|head| head.name.eq_ignore_ascii_case("VERSION"));
+                match head.map(|head| head.value.trim_ascii()) {
+                    Some(b"2.1") => return Ok(Version::V2_1),
+                    Some(b"3.0" | b"3") => return Ok(Version::V3_0),
+                    Some(b"4.0" | b"4") => return Ok(Version::V4_0),
+                    Some(_) => return Err(line.number),
+                    None => {}
+                }
+            }
+            None => {}
+        }
+    }
+    Ok(Version::default())
+}
+
+impl Card {
+    /// Reads bytes that hold exactly one card. Use a [`Book`](super::Book) for any number, or to keep
+    /// a file's byte order mark and UTF-16.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        let (_, content) = Envelope::open(bytes);
+        let mut blocks = blocks(&content);
+        let first = blocks.next().ok_or_else(|| Error::new(ErrorKind::NotACard, "there is no card"))?;
+        let card = Self::from_block(&first)?;
+        match blocks.next() {
+            None => Ok(card),
+            Some(more) => {
+                Err(Error::new(ErrorKind::NotACard, "expected nothing after the card")
+                    .at(more.line, more.bytes))
+            }
+        }
+    }
+
+    pub(super) fn from_block(block: &Block<'_>) -> Result<Self, Error> {
+        if let Some((fault, line)) = block.fault {
+            return Err(Error::of(fault).at(line, block.bytes));
+        }
+        let version = stated_version(block.bytes).map_err(|line| {
+            Error::new(ErrorKind::Malformed, "unknown VERSION; expected 2.1, 3.0 or 4.0")
+                .at(block.line + line - 1, block.bytes)
+        })?;
+        Ok(Self { bytes: block.bytes.into(), version })
+    }
+
+    /// A new card in UTF-8 with CR LF line ends. It has an FN and an N even if the record has no name.
+    ///
+    /// It fails if a field holds what its property cannot, such as a list for `title`, or if the card
+    /// would be past a limit. Fields that vCard does not know are written as extensions.
+    pub fn from_record(record: &Record, version: Version) -> Result<Self, Error> {
+        let empty = format!("BEGIN:VCARD\r\nVERSION:{version}\r\nEND:VCARD\r\n");
+        let decoded = Decoded::new(empty.as_bytes(), version);
+        Self::checked(&rewrite(&decoded, &[], record, Required::Added)?)
+    }
+
+    /// Everything that the card says.
+    pub fn to_record(&self) -> Record {
+        read::record(&read::units(&Decoded::new(&self.bytes, self.version)))
+    }
+
+    /// Sets and clears fields, and keeps the bytes of every line that still says the same. On an error
+    /// the card is unchanged. To make it hold a whole record, apply `card.to_record().diff(&record)`.
+    pub fn apply(&mut self, patch: &Patch) -> Result<(), Error> {
+        let decoded = Decoded::new(&self.bytes, self.version);
+        let units = read::units(&decoded);
+        let mut record = read::record(&units);
+        record.apply(patch);
+        *self = Self::checked(&rewrite(&decoded, &units, &record, Required::Kept)?)?;
+        Ok(())
+    }
+
+    /// The card from `BEGIN:VCARD` to the end of its last line. One from a UTF-16 file is in UTF-8.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The version that the card states, or 3.0 if it states none.
+    pub fn version(&self) -> Version {
+        self.version
+    }
+
+    /// Never hands out a card that could not be read again.
+    fn checked(bytes: &[u8]) -> Result<Self, Error> {
+        Self::parse(bytes).map_err(Error::unplaced)
+    }
+
+    /// The card with any raw 8-bit lines in UTF-8.
+    pub(super) fn in_unicode(&self) -> Cow<'_, [u8]> {
+        if Envelope::can_widen(&self.bytes) {
+            return self.as_bytes().into();
+        }
+        Decoded::new(&self.bytes, self.version).in_utf8().into()
+    }
+}

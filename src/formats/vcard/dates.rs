@@ -1,0 +1,83 @@
+//! Dates and times, in the basic and extended forms of ISO 8601.
+
+use chrono::{Datelike, FixedOffset, NaiveDate, NaiveTime, Timelike};
+
+use super::Version;
+use crate::{DateTime, Value, Zone};
+
+/// Takes a number of exactly this many digits, and one separator after it.
+fn number(text: &mut &str, digits: usize, separator: char) -> Option<u32> {
+    let (number, rest) = text.split_at_checked(digits)?;
+    *text = rest.strip_prefix(separator).filter(|rest| !rest.is_empty()).unwrap_or(rest);
+    number.bytes().all(|byte| byte.is_ascii_digit()).then(|| number.parse().ok())?
+}
+
+fn date(mut text: &str) -> Option<NaiveDate> {
+    let (year, month, day) =
+        (number(&mut text, 4, '-')?, number(&mut text, 2, '-')?, number(&mut text, 2, '-')?);
+    NaiveDate::from_ymd_opt(year.try_into().ok()?, month, day).filter(|_| text.is_empty())
+}
+
+fn time(text: &str) -> Option<NaiveTime> {
+    let (mut text, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
+    let (hour, minute) = (number(&mut text, 2, ':')?, number(&mut text, 2, ':')?);
+    let second = if text.is_empty() && fraction.is_empty() { 0 } else { number(&mut text, 2, ':')? };
+    let nanos = number(&mut format!("{fraction:0<9}").as_str(), 9, ':').filter(|_| fraction.len() <= 9)?;
+    NaiveTime::from_hms_nano_opt(hour, minute, second, nanos).filter(|_| text.is_empty())
+}
+
+fn zone(text: &str) -> Option<Zone> {
+    let (sign, mut digits) = match text.split_at_checked(1) {
+        None => return Some(Zone::Floating),
+        Some(("Z", "")) => return Some(Zone::Utc),
+        Some(("+", digits)) => (1, digits),
+        Some(("-", digits)) => (-1, digits),
+        Some(_) => return None,
+    };
+    let hours = number(&mut digits, 2, ':')?;
+    let minutes = if digits.is_empty() { 0 } else { number(&mut digits, 2, ':')? };
+    let east = sign * i32::try_from(hours * 3600 + minutes * 60).ok()?;
+    FixedOffset::east_opt(east).filter(|_| digits.is_empty() && minutes < 60).map(Zone::Offset)
+}
+
+/// A whole date, or one with a time.
+pub(super) fn parse(text: &str) -> Option<Value> {
+    let Some((day, clock)) = text.trim().split_once('T') else { return date(text.trim()).map(Value::Date) };
+    let (clock, offset) = clock.split_at_checked(clock.find(['Z', '+', '-']).unwrap_or(clock.len()))?;
+    Some(DateTime::new(date(day)?.and_time(time(clock)?), zone(offset)?).into())
+}
+
+/// The basic form of a day with no year, if `text` is the extended one.
+pub(super) fn yearless(text: &str) -> Option<String> {
+    let mut rest = text.strip_prefix("--")?;
+    let (month, day) = (number(&mut rest, 2, '-')?, number(&mut rest, 2, '-')?);
+    rest.is_empty().then(|| format!("--{month:02}{day:02}"))
+}
+
+/// Whether text would be taken for a date or a part of one, unless it were marked as text.
+pub(super) fn resembles_date(text: &str) -> bool {
+    text.trim().bytes().all(|byte| b"0123456789-+:.,TZ".contains(&byte))
+}
+
+/// None for what vCard has no form for: a named zone, a year past four digits, an offset with seconds.
+pub(super) fn format(value: &Value, version: Version) -> Option<String> {
+    let (dash, colon) = if version == Version::V3_0 { ("-", ":") } else { ("", "") };
+    let day = |date: NaiveDate| format!("{:04}{dash}{:02}{dash}{:02}", date.year(), date.month(), date.day());
+    let text = match value {
+        Value::Date(date) => day(*date),
+        Value::DateTime(time) => {
+            let local = time.local();
+            let zone = match time.zone() {
+                Zone::Utc => "Z".to_owned(),
+                Zone::Offset(offset) => offset.to_string().replace(':', colon),
+                _ => String::new(),
+            };
+            let fraction = format!(".{:09}", local.nanosecond());
+            let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+            let (hour, minute, second) = (local.hour(), local.minute(), local.second());
+            format!("{}T{hour:02}{colon}{minute:02}{colon}{second:02}{fraction}{zone}", day(local.date()))
+        }
+        _ => return None,
+    };
+    (parse(&text).as_ref() == Some(value)).then_some(text)
+}

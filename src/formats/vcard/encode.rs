@@ -1,0 +1,158 @@
+//! From a property to its line in one version.
+
+use super::property::{
+    Commas, NEUTRAL, Parameters, Property, Shape, coordinates, has_scheme, recode, suits_tel_uri,
+};
+use super::{Version, dates, media};
+use crate::Value;
+use crate::formats::lines::{LineEnd, LineWriter, encode_base64, split_unescaped, unify_line_breaks};
+
+/// The types that vCard 2.1 writes without `TYPE=`.
+const BARE_TYPES: [&str; 18] = [
+    "dom", "intl", "postal", "parcel", "home", "work", "pref", "voice", "fax", "msg", "cell", "pager", "bbs",
+    "modem", "car", "isdn", "video", "internet",
+];
+
+/// A value that is ready for its line.
+enum Body {
+    Escaped(String),
+    Base64(String),
+}
+
+pub(super) fn encode(property: &Property, group: Option<&str>, version: Version, end: LineEnd) -> Vec<u8> {
+    let mut parameters = property.parameters.clone();
+    let body = body(property, &mut parameters, version);
+    let name = if property.name == "X-ABLABEL" { "X-ABLabel" } else { &property.name };
+    let mut line = LineWriter::new(group, name, end);
+    if matches!(body, Body::Base64(_)) {
+        line.parameter("ENCODING", [if version == Version::V2_1 { "BASE64" } else { "b" }]);
+    }
+    write_parameters(parameters, version, &mut line);
+    // Later versions have no way of their own to write a control character.
+    let has_controls = |text: &str| text.bytes().any(|byte| byte.is_ascii_control() && byte != b'\t');
+    match (body, version) {
+        (Body::Base64(text), Version::V2_1) => line.indented(&text),
+        (Body::Escaped(text), Version::V2_1) if !text.is_ascii() || !line.fits(&text) => {
+            line.quoted_printable(&text)
+        }
+        (Body::Escaped(text), _) if has_controls(&text) => line.quoted_printable(&text),
+        (Body::Escaped(text) | Body::Base64(text), _) => line.folded(&text),
+    }
+}
+
+fn write_parameters(mut parameters: Parameters, version: Version, line: &mut LineWriter) {
+    if version < Version::V4_0 && parameters.get("pref") == ["1"] && !parameters.has("type", "pref") {
+        parameters.take("pref");
+        parameters.add("type", "pref");
+    }
+    for (name, values) in parameters.iter() {
+        let upper = values.iter().map(|value| value.to_ascii_uppercase());
+        match (name, version) {
+            ("type", Version::V2_1) => {
+                for (word, upper) in values.iter().zip(upper) {
+                    if BARE_TYPES.contains(&word.as_str()) {
+                        line.bare(&upper)
+                    } else {
+                        line.parameter("TYPE", [upper])
+                    }
+                }
+            }
+            ("type", Version::V3_0) => line.parameter("TYPE", upper),
+            ("value", Version::V2_1) if values == ["uri"] => line.parameter("VALUE", ["URL"]),
+            _ => line.parameter(&name.to_ascii_uppercase(), values),
+        }
+    }
+}
+
+fn body(property: &Property, parameters: &mut Parameters, version: Version) -> Body {
+    let shape = property.shape();
+    let base64 = match &property.value {
+        Value::Bytes(bytes) => Some(encode_base64(bytes)),
+        _ if property.is_damaged() => Some(property.text().split_ascii_whitespace().collect()),
+        _ => None,
+    };
+    parameters.take_if("encoding", |encoding| encoding == "b");
+    if shape == Shape::Media {
+        let inline = version == Version::V4_0 && base64.is_some();
+        let media_type = place_media_type(property, parameters, version, inline);
+        if let Some(base64) = base64.as_ref().filter(|_| inline) {
+            return Body::Escaped(format!("data:{media_type};base64,{}", base64.replace('\\', "\\\\")));
+        }
+    }
+    match (base64, dates::format(&property.value, version)) {
+        (Some(base64), _) => Body::Base64(base64),
+        (None, Some(date)) => {
+            parameters.take("value");
+            match (version, &property.value, property.name.as_str()) {
+                (Version::V3_0, Value::Date(_), "REV") => parameters.add("value", "date"),
+                (Version::V3_0, Value::DateTime(_), "BDAY") => parameters.add("value", "date-time"),
+                _ => {}
+            }
+            Body::Escaped(date)
+        }
+        (None, None) => Body::Escaped(text(property, parameters, version)),
+    }
+}
+
+/// Puts the media type in the parameter that this version has for it, or returns it for a `data:` URI.
+fn place_media_type(
+    property: &Property,
+    parameters: &mut Parameters,
+    version: Version,
+    inline: bool,
+) -> String {
+    let declared = parameters.take("mediatype");
+    let media_type = match declared.as_slice() {
+        [] => media::sniff(&property.value).unwrap_or(media::UNKNOWN),
+        [only] if media::is_media_type(only) => only,
+        _ => {
+            declared.iter().for_each(|media_type| parameters.add("mediatype", media_type));
+            return media::UNKNOWN.to_owned();
+        }
+    };
+    let has_format = media::has_format(property);
+    match media::to_type(&property.name, media_type) {
+        _ if inline || media_type == media::UNKNOWN && !has_format => {}
+        Some(word) if version < Version::V4_0 && !has_format => parameters.add("type", word),
+        _ => parameters.add("mediatype", media_type),
+    }
+    media_type.to_owned()
+}
+
+fn text(property: &Property, parameters: &mut Parameters, version: Version) -> String {
+    let mut shape = property.shape();
+    let mut text = unify_line_breaks(property.text());
+    let is_untyped = parameters.get("value").is_empty();
+    match (shape, property.name.as_str()) {
+        (Shape::Compound, name) => {
+            let wanted: usize = match name {
+                "N" => 5,
+                "ADR" => 7,
+                _ => 0,
+            };
+            let padding = ";".repeat(wanted.saturating_sub(split_unescaped(&text, ';').count()));
+            return recode(&text, Commas::of(name), NEUTRAL, shape.escaping(version)) + &padding;
+        }
+        (Shape::Media, _) if is_untyped && version < Version::V4_0 && has_scheme(&text) => {
+            parameters.add("value", "uri");
+        }
+        (Shape::Date, _) if is_untyped && !dates::resembles_date(&text) => parameters.add("value", "text"),
+        (_, "GEO") if version < Version::V4_0 => {
+            if let Some((latitude, longitude)) = text.strip_prefix("geo:").and_then(coordinates) {
+                return [latitude, longitude].join(if version == Version::V2_1 { "," } else { ";" });
+            }
+        }
+        (_, "TEL") if parameters.has("value", "uri") && !has_scheme(&text) => {
+            if version == Version::V4_0 && suits_tel_uri(&text) {
+                (text, shape) = (format!("tel:{text}").into(), Shape::Uri);
+            } else {
+                parameters.take_if("value", |kind| kind == "uri");
+            }
+        }
+        _ => {}
+    }
+    let is_uri = matches!(shape, Shape::Uri | Shape::Media) || parameters.has("value", "uri");
+    let mut escaped = String::with_capacity(text.len());
+    shape.escaping(version).escape(&text, |_, _| !is_uri, &mut escaped);
+    escaped
+}

@@ -1,0 +1,129 @@
+//! Which property goes to which fields, and what the parts of an element are called.
+
+use super::property::type_order;
+
+/// A property that fills single fields. Its repeats are extras.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct Single {
+    pub property: &'static str,
+    /// One for each component.
+    pub fields: &'static [&'static str],
+    /// The field for its parameters, its group and any further components.
+    pub details: &'static str,
+}
+
+/// A property whose every line is an element of a set.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct Set {
+    pub property: &'static str,
+    pub field: &'static str,
+    /// One for each component.
+    pub parts: &'static [&'static str],
+}
+
+const fn single(property: &'static str, fields: &'static [&'static str], details: &'static str) -> Single {
+    Single { property, fields, details }
+}
+
+pub(super) const FULL_NAME: Single = single("FN", &["full_name"], "vcard_fn");
+pub(super) const NAME: Single =
+    single("N", &["family_name", "given_name", "middle_name", "name_prefix", "name_suffix"], "vcard_n");
+
+pub(super) static SINGLES: [Single; 15] = [
+    single("PRODID", &["product"], "vcard_prodid"),
+    single("UID", &["uid"], "vcard_uid"),
+    single("KIND", &["kind"], "vcard_kind"),
+    FULL_NAME,
+    NAME,
+    single("NICKNAME", &["nickname"], "vcard_nickname"),
+    single("ORG", &["organization", "department"], "vcard_org"),
+    single("TITLE", &["title"], "vcard_title"),
+    single("ROLE", &["role"], "vcard_role"),
+    single("GENDER", &["gender", "gender_identity"], "vcard_gender"),
+    single("BDAY", &["birthday"], "vcard_bday"),
+    single("ANNIVERSARY", &["anniversary"], "vcard_anniversary"),
+    single("NOTE", &["note"], "vcard_note"),
+    single("PHOTO", &["photo"], "vcard_photo"),
+    single("REV", &["revision"], "vcard_rev"),
+];
+
+pub(super) static SETS: [Set; 4] = [
+    Set { property: "EMAIL", field: "emails", parts: &[part::VALUE] },
+    Set { property: "TEL", field: "phones", parts: &[part::VALUE] },
+    Set { property: "URL", field: "urls", parts: &[part::VALUE] },
+    Set {
+        property: "ADR",
+        field: "addresses",
+        parts: &["po_box", "extended", "street", "city", "region", "postal_code", "country"],
+    },
+];
+
+pub(super) const CATEGORIES: &str = "categories";
+pub(super) const EXTRAS: &str = "extras";
+
+/// The parts of elements and of details.
+pub(super) mod part {
+    pub const NAME: &str = "name";
+    pub const VALUE: &str = "value";
+    pub const LABEL: &str = "label";
+    /// True where a label that could be a TYPE is an X-ABLabel.
+    pub const CUSTOM_LABEL: &str = "custom_label";
+    pub const PARAMETERS: &str = "parameters";
+    pub const GROUP: &str = "group";
+    pub const COMPANIONS: &str = "companions";
+    pub const MORE_COMPONENTS: &str = "more_components";
+    /// The fingerprint of the photo that details belong to.
+    pub const DESCRIBES: &str = "describes";
+
+    /// The parts that any element of a set can have besides its value.
+    pub const OF_ELEMENTS: [&str; 6] = [LABEL, CUSTOM_LABEL, PARAMETERS, GROUP, COMPANIONS, MORE_COMPONENTS];
+}
+
+/// Our own extensions, for what a record can say and vCard cannot.
+pub(super) mod extension {
+    /// The property that holds a field which vCard does not know.
+    pub const FIELD: &str = "X-HUBSYNC-FIELD";
+    pub const FIELD_NAME: &str = "x-name";
+    pub const FIELD_FORMAT: &str = "x-format";
+    /// Holds, as JSON, the parts of an element that vCard does not know.
+    pub const PARTS: &str = "x-hubsync-parts";
+    /// Marks an FN that we made up, by its fingerprint, so that an edit makes it a real one.
+    pub const STAND_IN: &str = "x-hubsync-stand-in";
+    /// Keeps a repeat from taking the place of a field that was cleared.
+    pub const REPEAT: &str = "x-hubsync-repeat";
+}
+
+/// Where in a record a property is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Slot {
+    Single(&'static Single),
+    Set(&'static Set),
+    Categories,
+    Extra,
+    Foreign,
+}
+
+impl Slot {
+    /// The single or set that a property of this name can fill.
+    pub fn of(property: &str) -> Option<Self> {
+        let single = || SINGLES.iter().find(|single| single.property == property).map(Self::Single);
+        SETS.iter().find(|set| set.property == property).map(Self::Set).or_else(single)
+    }
+}
+
+pub(super) fn is_known_field(name: &str) -> bool {
+    SINGLES.iter().any(|single| single.details == name || single.fields.contains(&name))
+        || SETS.iter().any(|set| set.field == name)
+        || [CATEGORIES, EXTRAS].contains(&name)
+}
+
+/// Whether a TYPE belongs in a label. Some only repeat what the property means anyway.
+pub(super) fn is_label_word(word: &str) -> bool {
+    !matches!(word, "" | "pref" | "internet" | "voice")
+        && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
+/// Whether a label reads back the same from TYPE.
+pub(super) fn is_types(label: &str) -> bool {
+    label.split(',').all(is_label_word) && label.split(',').is_sorted_by(|a, b| type_order(a) < type_order(b))
+}

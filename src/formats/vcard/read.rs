@@ -1,0 +1,248 @@
+//! From a card's entries to its record.
+
+use std::collections::HashSet;
+
+use super::decode::Decoded;
+use super::entry::{Entry, Group, gather};
+use super::layout::{self, FULL_NAME, NAME, SETS, Set, Single, Slot, extension, part};
+use super::property::{NEUTRAL, Parameters, Property, Shape, components, fingerprint};
+use crate::formats::lines::split_unescaped;
+use crate::{Record, Value};
+
+/// The share of a record that one entry holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Item {
+    pub slot: Slot,
+    /// A structure of fields for a single or a foreign field, a list for categories, text for a
+    /// name that only stands in, and otherwise an element.
+    pub value: Value,
+}
+
+/// An item, and where it is in its card.
+#[derive(Debug)]
+pub(super) struct Unit {
+    pub item: Item,
+    pub group: Group,
+    pub line: usize,
+    pub other_lines: Vec<usize>,
+    /// It would fill a single field if no earlier line did.
+    pub is_runner_up: bool,
+}
+
+type Parts = Vec<(&'static str, Value)>;
+
+fn structure(parts: Parts) -> Value {
+    Value::Structure(parts.into_iter().collect())
+}
+
+pub(super) fn units(card: &Decoded<'_>) -> Vec<Unit> {
+    let mut filled: Vec<&str> = Vec::new();
+    let mut foreign = HashSet::new();
+    let mut placeholders = Vec::new();
+    let mut units = Vec::with_capacity(card.lines.len());
+    for (mut entry, line, other_lines) in gather(&card.lines) {
+        let group = entry.group.clone();
+        let mut is_runner_up = false;
+        let found = match Slot::of(&entry.property.name) {
+            Some(slot @ Slot::Single(single)) => {
+                let is_repeat = !entry.property.parameters.take(extension::REPEAT).is_empty();
+                if !is_repeat && is_placeholder(&mut entry) {
+                    placeholders.push((units.len(), single, entry.property.value.clone()));
+                    None
+                } else {
+                    let fields = if is_repeat { None } else { single_fields(single, &entry) };
+                    is_runner_up = fields.is_some() && filled.contains(&single.property);
+                    let fields = fields.filter(|_| !is_runner_up);
+                    filled.extend(fields.is_some().then_some(single.property));
+                    fields.map(|fields| (slot, fields))
+                }
+            }
+            Some(slot @ Slot::Set(set)) => element(set, &mut entry).map(|element| (slot, element)),
+            _ if entry.property.name == "CATEGORIES" => {
+                categories(&entry).map(|list| (Slot::Categories, list))
+            }
+            _ => foreign_field(&entry)
+                .filter(|(name, _)| foreign.insert(name.to_string()))
+                .map(|(name, value)| (Slot::Foreign, Record::new().with(name, value).into())),
+        };
+        let (slot, value) = found.unwrap_or_else(|| (Slot::Extra, extra(&entry)));
+        units.push(Unit { item: Item { slot, value }, group, line, other_lines, is_runner_up });
+    }
+    for (index, single, value) in placeholders {
+        if let Some(unit) = units.get_mut(index).filter(|_| !filled.contains(&single.property)) {
+            filled.push(single.property);
+            unit.item = Item { slot: Slot::Single(single), value };
+        }
+    }
+    units
+}
+
+pub(super) fn record(units: &[Unit]) -> Record {
+    let in_slot = |slot| units.iter().filter(move |unit| unit.item.slot == slot).map(|unit| &unit.item.value);
+    let mut extras: Vec<Value> = in_slot(Slot::Extra).cloned().collect();
+    extras.sort_by(|a, b| name_of(a).cmp(&name_of(b)));
+    let categories = in_slot(Slot::Categories).flat_map(Value::elements).cloned().collect();
+    let lists = SETS
+        .iter()
+        .map(|set| (set.field, in_slot(Slot::Set(set)).cloned().collect()))
+        .chain([(layout::EXTRAS, extras), (layout::CATEGORIES, categories)])
+        .filter(|(_, elements)| !elements.is_empty())
+        .map(|(field, elements)| (field.into(), Value::from(elements)));
+    units
+        .iter()
+        .filter(|unit| matches!(unit.item.slot, Slot::Single(_) | Slot::Foreign))
+        .filter_map(|unit| unit.item.value.as_structure())
+        .flat_map(|fields| fields.iter().map(|(name, value)| (name.clone(), value.clone())))
+        .chain(lists)
+        .collect()
+}
+
+/// The property name of an extra.
+pub(super) fn name_of(extra: &Value) -> Option<&str> {
+    extra.as_structure()?.text(part::NAME)
+}
+
+/// Whether this is an FN or N that is there only because a card must have one.
+fn is_placeholder(entry: &mut Entry) -> bool {
+    let property = &mut entry.property;
+    let marks = property.parameters.take(extension::STAND_IN);
+    let is_ours =
+        marks.iter().any(|mark| mark.eq_ignore_ascii_case(&fingerprint(property.text().as_bytes())));
+    let is_name = [FULL_NAME.property, NAME.property].contains(&property.name.as_str());
+    is_name && (is_ours || property.value.is_blank() && entry.is_bare())
+}
+
+/// The components that are not blank under these names, and those beyond them. None if all are blank.
+fn named(property: &Property, names: &'static [&'static str]) -> Option<(Parts, Option<Value>)> {
+    let values: Vec<Value> = match property.shape() {
+        _ if property.is_damaged() => return None,
+        Shape::Compound if names.len() == 1 => vec![NEUTRAL.unescape(property.text()).as_ref().into()],
+        Shape::Compound => components(property.text()).map(|text| text.as_ref().into()).collect(),
+        _ => vec![property.value.clone()],
+    };
+    let mut values = values.into_iter();
+    let parts: Parts =
+        names.iter().copied().zip(&mut values).filter(|(_, value)| !value.is_blank()).collect();
+    let mut more: Vec<Value> = values.collect();
+    while more.pop_if(|last| last.is_blank()).is_some() {}
+    (!parts.is_empty()).then(|| (parts, (!more.is_empty()).then(|| more.into())))
+}
+
+/// Ties details to one photo.
+pub(super) fn photo_fingerprint(photo: &Value) -> Value {
+    match photo {
+        Value::Bytes(bytes) => fingerprint(bytes).into(),
+        _ => fingerprint(photo.as_text().unwrap_or_default().as_bytes()).into(),
+    }
+}
+
+fn single_fields(single: &Single, entry: &Entry) -> Option<Value> {
+    let (mut fields, more) = named(&entry.property, single.fields)?;
+    let mut details: Parts = more.map(|more| (part::MORE_COMPONENTS, more)).into_iter().collect();
+    describe(entry, &mut details);
+    if !details.is_empty() {
+        if entry.property.shape() == Shape::Media {
+            details.push((part::DESCRIBES, photo_fingerprint(&entry.property.value)));
+        }
+        fields.push((single.details, structure(details)));
+    }
+    Some(structure(fields))
+}
+
+/// Leaves the entry as it was if it is no element.
+fn element(set: &Set, entry: &mut Entry) -> Option<Value> {
+    let (mut parts, more) = named(&entry.property, set.parts)?;
+    parts.extend(more.map(|more| (part::MORE_COMPONENTS, more)));
+    let parameters = &mut entry.property.parameters;
+    let foreign = foreign_parts(set, parameters);
+    match &entry.label {
+        None => {
+            let words = parameters.take_if("type", layout::is_label_word);
+            parts.extend((!words.is_empty()).then(|| (part::LABEL, words.join(",").into())));
+        }
+        Some(label) if suits_types(label, parameters) => parts.push((part::CUSTOM_LABEL, true.into())),
+        Some(_) => {}
+    }
+    describe(entry, &mut parts);
+    let mut element: Record = parts.into_iter().collect();
+    for (name, value) in foreign.iter().flat_map(Record::iter) {
+        element.insert(name, value);
+    }
+    Some(element.into())
+}
+
+/// Whether a label, added to these parameters as types, would read back the same.
+pub(super) fn suits_types(label: &str, parameters: &Parameters) -> bool {
+    layout::is_types(label) && !parameters.get("type").iter().any(|word| layout::is_label_word(word))
+}
+
+pub(super) fn is_known_part(set: &Set, name: &str) -> bool {
+    set.parts.contains(&name) || part::OF_ELEMENTS.contains(&name)
+}
+
+fn foreign_parts(set: &Set, parameters: &mut Parameters) -> Option<Record> {
+    let [json] = parameters.get(extension::PARTS) else { return None };
+    let parts = serde_json::from_str::<Value>(json).ok()?.as_structure()?.clone();
+    if parts.is_empty() || parts.iter().any(|(name, _)| is_known_part(set, name.as_str())) {
+        return None;
+    }
+    parameters.take(extension::PARTS);
+    Some(parts)
+}
+
+fn categories(entry: &Entry) -> Option<Value> {
+    let names = split_unescaped(entry.property.text(), ',').map(|name| NEUTRAL.unescape(name));
+    let names: Vec<Value> =
+        names.map(|name| name.trim().into()).filter(|name: &Value| !name.is_blank()).collect();
+    (entry.is_bare() && !names.is_empty()).then(|| names.into())
+}
+
+fn foreign_field(entry: &Entry) -> Option<(&str, Value)> {
+    let Property { name, parameters, value } = &entry.property;
+    let [field] = parameters.get(extension::FIELD_NAME) else { return None };
+    if name != extension::FIELD || entry.group != Group::None || layout::is_known_field(field) {
+        return None;
+    }
+    match parameters.iter().count() {
+        1 => Some((field, value.clone())),
+        2 if parameters.get(extension::FIELD_FORMAT) == ["json"] => {
+            Some((field, serde_json::from_str(value.as_text()?).ok()?))
+        }
+        _ => None,
+    }
+}
+
+fn extra(entry: &Entry) -> Value {
+    let mut parts = name_and_value(&entry.property);
+    describe(entry, &mut parts);
+    structure(parts)
+}
+
+fn name_and_value(property: &Property) -> Parts {
+    vec![(part::NAME, property.name.as_str().into()), (part::VALUE, property.value.clone())]
+}
+
+fn parameters(property: &Property) -> Option<(&'static str, Value)> {
+    let parameters = property.parameters.iter().map(|(name, values)| match values {
+        [only] => (name, Value::from(only.as_str())),
+        _ => (name, Value::list(values.iter().map(String::as_str))),
+    });
+    (!property.parameters.is_empty()).then(|| (part::PARAMETERS, Value::Structure(parameters.collect())))
+}
+
+/// Adds the parts for everything in an entry but its name and value.
+fn describe(entry: &Entry, parts: &mut Parts) {
+    parts.extend(parameters(&entry.property));
+    parts.extend(entry.label.as_deref().map(|label| (part::LABEL, label.into())));
+    if !entry.companions.is_empty() {
+        let companion = |one| structure(name_and_value(one).into_iter().chain(parameters(one)).collect());
+        parts.push((part::COMPANIONS, Value::list(entry.companions.iter().map(companion))));
+    }
+    match &entry.group {
+        Group::Own if entry.label.is_none() && entry.companions.is_empty() => {
+            parts.push((part::GROUP, true.into()))
+        }
+        Group::Named(name) | Group::Shared(name) => parts.push((part::GROUP, name.as_str().into())),
+        Group::None | Group::Own => {}
+    }
+}

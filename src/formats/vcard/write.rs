@@ -1,0 +1,257 @@
+//! From a record to the entries of a card. Every name that reaches a line is checked here.
+
+use super::decode::holds_bytes;
+use super::entry::{Entry, Group};
+use super::layout::{self, SETS, SINGLES, Set, Single, Slot, extension, part};
+use super::property::{Commas, Parameters, Property, Shape, compound, fingerprint};
+use super::read::{Item, is_known_part, photo_fingerprint, suits_types};
+use super::{Error, Version, dates};
+use crate::formats::lines::{Transfer, is_name, is_parameter_name};
+use crate::{Record, Value};
+
+/// Why a value cannot be written.
+type Refusal = &'static str;
+
+/// The items of a record, in the order of a new card. `placeholder` gives the text for a single that
+/// must be written though it has no value.
+pub(super) fn items(record: &Record, placeholder: impl Fn(&Single) -> Option<Value>) -> Vec<Item> {
+    let mut items = Vec::new();
+    for single in &SINGLES {
+        let present =
+            |name: &&'static str| Some((*name, record.get(name).filter(|value| !value.is_blank())?));
+        let mut fields: Record = single.fields.iter().filter_map(present).collect();
+        let value = if fields.is_empty() {
+            placeholder(single)
+        } else {
+            record.get(single.details).and_then(|details| fields.insert(single.details, details));
+            Some(fields.into())
+        };
+        items.extend(value.map(|value| Item { slot: Slot::Single(single), value }));
+    }
+    let elements = |field| record.elements(field).iter().filter(|element| !element.is_blank()).cloned();
+    for set in &SETS {
+        items.extend(elements(set.field).map(|value| Item { slot: Slot::Set(set), value }));
+    }
+    if elements(layout::CATEGORIES).next().is_some() {
+        items.push(Item { slot: Slot::Categories, value: Value::list(elements(layout::CATEGORIES)) });
+    }
+    items.extend(elements(layout::EXTRAS).map(|value| Item { slot: Slot::Extra, value }));
+    for (name, value) in record.iter().filter(|(name, _)| !layout::is_known_field(name.as_str())) {
+        items.push(Item { slot: Slot::Foreign, value: Record::new().with(name, value).into() });
+    }
+    items
+}
+
+/// What to show for a record that has no `full_name`.
+pub(super) fn stand_in_name(record: &Record) -> Value {
+    let words = |texts: &mut dyn Iterator<Item = &str>| {
+        Some(texts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "))
+            .filter(|name| !name.is_empty())
+    };
+    let names: [&[&str]; 3] =
+        [&["given_name", "middle_name", "family_name"], &["nickname"], &["organization"]];
+    let name =
+        names.iter().find_map(|fields| words(&mut fields.iter().filter_map(|field| record.text(field))));
+    // The least, because the order of a set means nothing.
+    let least =
+        |field| record.elements(field).iter().filter_map(|element| element.unlabelled().as_text()).min();
+    name.or_else(|| words(&mut least("emails").or(least("phones")).into_iter())).unwrap_or_default().into()
+}
+
+pub(super) fn entry(item: &Item) -> Result<Entry, Error> {
+    let value = &item.value;
+    let (field, entry) = match (item.slot, value.as_structure()) {
+        (Slot::Single(single), Some(fields)) => return single_entry(single, fields),
+        (Slot::Single(single), None) => (single.property, Ok(placeholder(single, value))),
+        (Slot::Set(set), _) => (set.field, element(set, value)),
+        (Slot::Categories, _) => (layout::CATEGORIES, categories(value)),
+        (Slot::Foreign, fields) => match fields.and_then(|fields| fields.iter().next()) {
+            Some((name, value)) => (name.as_str(), foreign_field(name.as_str(), value)),
+            None => ("", Err("it has no name")),
+        },
+        (Slot::Extra, _) => (layout::EXTRAS, extra(value)),
+    };
+    entry.map_err(|why| Error::unwritable(field, why))
+}
+
+fn placeholder(single: &Single, text: &Value) -> Entry {
+    let mut property = Property::new(single.property, text);
+    if !text.is_blank() {
+        let mark = fingerprint(property.text().as_bytes());
+        property.parameters.add(extension::STAND_IN, &mark);
+    }
+    Entry::new(property)
+}
+
+fn text(value: &Value) -> Result<String, Refusal> {
+    match value {
+        Value::Text(text) => Ok(text.to_string()),
+        Value::Integer(_) | Value::Decimal(_) | Value::Boolean(_) | Value::Date(_) | Value::DateTime(_) => {
+            Ok(value.to_string())
+        }
+        _ => Err("it holds a list, a structure, bytes or a reference where text belongs"),
+    }
+}
+
+fn json(value: &Value) -> Result<String, Refusal> {
+    let json = serde_json::to_string(value).ok().filter(|json| serde_json::from_str::<Value>(json).is_ok());
+    json.ok_or("it is nested too deeply")
+}
+
+/// A value as the property of this name holds it.
+fn value_for(name: &str, value: &Value) -> Result<Value, Refusal> {
+    match value {
+        Value::Bytes(_) if holds_bytes(name) => Ok(value.clone()),
+        Value::Date(_) | Value::DateTime(_) if Shape::of(name) == Shape::Date => {
+            let written = dates::format(value, Version::V3_0);
+            written
+                .map(|_| value.clone())
+                .ok_or("vCard has no form for a named zone, or for this year or offset")
+        }
+        _ => text(value).map(Value::from),
+    }
+}
+
+/// The property whose components are the parts that have these names.
+fn assemble(name: &str, names: &[&str], parts: &Record, details: &Record) -> Result<Property, Refusal> {
+    let blank = Value::from("");
+    let mut values = names.iter().map(|name| parts.get(name).unwrap_or(&blank));
+    if Shape::of(name) != Shape::Compound {
+        return Ok(Property::new(name, value_for(name, values.next().unwrap_or(&blank))?));
+    }
+    let values = values.chain(details.elements(part::MORE_COMPONENTS));
+    let pieces = values.map(text).collect::<Result<Vec<_>, _>>()?;
+    Ok(Property::new(name, compound(&pieces, ";", Commas::of(name))))
+}
+
+fn single_entry(single: &Single, fields: &Record) -> Result<Entry, Error> {
+    let mut details = match fields.get(single.details) {
+        Some(Value::Structure(details)) => details.clone(),
+        Some(other) if !other.is_blank() => {
+            return Err(Error::unwritable(single.details, "it is not a structure"));
+        }
+        _ => Record::new(),
+    };
+    let property = assemble(single.property, single.fields, fields, &details).map_err(|why| {
+        let is_bad = |name: &&&str| fields.get(name).is_some_and(|value| text(value).is_err());
+        let first = single.fields.iter().find(is_bad).or(single.fields.first());
+        Error::unwritable(first.unwrap_or(&single.details), why)
+    })?;
+    if details.get(part::DESCRIBES).is_some_and(|photo| *photo != photo_fingerprint(&property.value)) {
+        details = Record::new();
+    }
+    described(property, &details).map_err(|why| Error::unwritable(single.details, why))
+}
+
+fn element(set: &Set, element: &Value) -> Result<Entry, Refusal> {
+    let mut parts = match element {
+        Value::Structure(parts) => parts.clone(),
+        _ => Record::new().with(part::VALUE, element),
+    };
+    // An address given as one text is its street.
+    if set.parts.contains(&"street") && set.parts.iter().all(|name| parts.get(name).is_none()) {
+        parts.remove(part::VALUE).and_then(|text| parts.insert("street", text));
+    }
+    let mut property = assemble(set.property, set.parts, &parts, &parts)?;
+    let mut foreign = parts.clone();
+    foreign.retain(|name, _| !is_known_part(set, name.as_str()));
+    if !foreign.is_empty() {
+        property.parameters.add(extension::PARTS, &json(&foreign.into())?);
+    }
+    add_parameters(&mut property.parameters, parts.remove(part::PARAMETERS).as_ref())?;
+    let is_custom = parts.get(part::CUSTOM_LABEL) == Some(&Value::Boolean(true));
+    if let Some(label) =
+        parts.text(part::LABEL).filter(|label| !is_custom && suits_types(label, &property.parameters))
+    {
+        property.parameters.add("type", label);
+        parts.remove(part::LABEL);
+    }
+    described(property, &parts)
+}
+
+fn categories(names: &Value) -> Result<Entry, Refusal> {
+    let names = names.elements().iter().map(text).collect::<Result<Vec<_>, _>>()?;
+    let names: Vec<&str> = names.iter().map(|name| name.trim()).collect();
+    Ok(Entry::new(Property::new("CATEGORIES", compound(&names, ",", Commas::AlwaysSeparate))))
+}
+
+fn foreign_field(name: &str, value: &Value) -> Result<Entry, Refusal> {
+    if name.contains('\r') {
+        return Err("its name holds a carriage return");
+    }
+    let mut property = Property::new(extension::FIELD, value);
+    property.parameters.add(extension::FIELD_NAME, name);
+    if value.as_text().is_none_or(|text| text.contains('\r')) {
+        property.value = json(value)?.into();
+        property.parameters.add(extension::FIELD_FORMAT, "json");
+    }
+    Ok(Entry::new(property))
+}
+
+fn extra(element: &Value) -> Result<Entry, Refusal> {
+    let (property, parts) = named_property(element)?;
+    let is_known = |name| [part::NAME, part::VALUE].contains(&name) || part::OF_ELEMENTS.contains(&name);
+    if !parts.iter().all(|(name, _)| is_known(name.as_str())) {
+        return Err(
+            "an element has a part that is none of name, value, parameters, label, group and companions",
+        );
+    }
+    described(property, parts)
+}
+
+fn named_property(element: &Value) -> Result<(Property, &Record), Refusal> {
+    let parts = element.as_structure().ok_or("an element is not a structure of `name` and `value`")?;
+    let name = parts.text(part::NAME).unwrap_or_default().to_ascii_uppercase();
+    let value = parts.get(part::VALUE).map_or(Ok("".into()), |value| value_for(&name, value))?;
+    let property = Property::new(&name, value);
+    let is_marker =
+        matches!(name.as_str(), "BEGIN" | "END") && property.text().to_uppercase().contains("VCARD");
+    if !is_name(&name) || name == "VERSION" || is_marker {
+        return Err("an element's `name` is not one that a property can have");
+    }
+    Ok((property, parts))
+}
+
+fn add_parameters(parameters: &mut Parameters, given: Option<&Value>) -> Result<(), Refusal> {
+    let Some(given) = given else { return Ok(()) };
+    for (name, values) in given.as_structure().ok_or("`parameters` is not a structure")?.iter() {
+        let name = name.as_str().to_ascii_lowercase();
+        let values = values.elements().iter().map(text).collect::<Result<Vec<_>, _>>()?;
+        let is_transfer = |value: &String| value != "b" && Transfer::named(value.as_bytes()).is_some();
+        if !is_parameter_name(&name)
+            || name == "charset"
+            || name == "encoding" && values.iter().any(is_transfer)
+        {
+            return Err("a parameter has an impossible name, or sets the line's encoding");
+        }
+        if name == "type" {
+            parameters.add(&name, &values.join(","));
+        } else {
+            values.iter().for_each(|value| parameters.add(&name, value));
+        }
+    }
+    Ok(())
+}
+
+/// The entry of a property with the parameters, label, companions and group in `parts`.
+fn described(mut property: Property, parts: &Record) -> Result<Entry, Refusal> {
+    add_parameters(&mut property.parameters, parts.get(part::PARAMETERS))?;
+    let label = parts.get(part::LABEL).filter(|label| !label.is_blank()).map(text).transpose()?;
+    let mut companions = Vec::new();
+    for companion in parts.elements(part::COMPANIONS) {
+        let (mut property, parts) = named_property(companion)?;
+        add_parameters(&mut property.parameters, parts.get(part::PARAMETERS))?;
+        companions.push(property);
+    }
+    let group = match parts.get(part::GROUP) {
+        Some(Value::Text(name)) if !name.split('.').all(is_name) => {
+            return Err("`group` is not a possible name");
+        }
+        Some(Value::Text(name)) if !name.ends_with(|last: char| last.is_ascii_digit()) => {
+            Group::Named(name.to_ascii_lowercase())
+        }
+        None if label.is_none() && companions.is_empty() => Group::None,
+        _ => Group::Own,
+    };
+    Ok(Entry { property, group, label, companions })
+}
