@@ -109,6 +109,15 @@ fn repeats_blanks_and_damaged_base64_are_extras() {
 }
 
 #[test]
+fn a_line_of_very_many_pieces_stays_one_text() {
+    let record = record_of(&card(
+        "3.0",
+        format!("ORG:{0};a\nCATEGORIES:{1},a", ["a"; 10_000].join(";"), ["a"; 10_000].join(",")),
+    ));
+    assert_eq!((record.len(), record.elements("extras").len()), (1, 2));
+}
+
+#[test]
 fn a_group_travels_with_its_property() {
     let lines = "item4.ADR;TYPE=HOME:;;;Oslo\nitem4.X-ABADR:no\nitem5.TEL:1\nitem6.TEL:2\nitem6.X-ABLabel:work\nWork.TEL:3";
     let record = record_of(&card("3.0", lines));

@@ -176,6 +176,9 @@ impl<'a> Scanner<'a> {
 
     /// Also gives what follows the marker. Files joined without a line end put two on one line.
     fn marker(&self) -> Option<(Marker, &'a [u8])> {
+        if !matches!(self.rest.first(), Some(b'B' | b'b' | b'E' | b'e' | 0xEF)) {
+            return None;
+        }
         let (marker, rest) = match self.strip_marker(self.rest, "END:") {
             Some(rest) if self.strip_marker(rest, "BEGIN:").is_some() => return Some((Marker::End, rest)),
             Some(rest) => (Marker::End, rest),

@@ -94,7 +94,7 @@ impl Book {
 
     /// Adds a card at the end.
     pub fn push(&mut self, card: Card) {
-        self.places.push(Place { gap: std::mem::take(&mut self.tail), abuts: false, content: Ok(card) });
+        self.places.push(Place { gap: Vec::new(), abuts: false, content: Ok(card) });
     }
 
     /// Keeps only the positions that `keep` accepts.

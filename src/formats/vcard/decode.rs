@@ -63,11 +63,10 @@ fn unfold(card: &[u8], version: Version) -> Vec<Unfolded<'_>> {
 }
 
 /// The character set of text that declares none and is not UTF-8: one that another line declares, or a guess.
-fn fallback(lines: &[Unfolded<'_>]) -> Option<Charset> {
+fn fallback(lines: &[Unfolded<'_>], heads: &[Option<Head<'_>>]) -> Option<Charset> {
     let mut sample = Vec::new();
-    for line in lines {
-        let is_encoded = line.text.contains(&b'=')
-            && Head::parse(&line.text).is_ok_and(|head| head.transfer() == Transfer::QuotedPrintable);
+    for (line, head) in lines.iter().zip(heads) {
+        let is_encoded = head.as_ref().is_some_and(|head| head.transfer() == Transfer::QuotedPrintable);
         let text =
             if is_encoded { decode_quoted_printable(&line.text).into() } else { Cow::from(&*line.text) };
         for text in [&*text, &line.nested] {
@@ -81,17 +80,18 @@ fn fallback(lines: &[Unfolded<'_>]) -> Option<Charset> {
     if sample.is_empty() {
         return None;
     }
-    let declared = lines.iter().find_map(|line| Charset::labelled(Head::parse(&line.text).ok()?.charset()?));
+    let declared = heads.iter().flatten().find_map(|head| Charset::labelled(head.charset()?));
     Some(declared.unwrap_or_else(|| Charset::guess(&sample)))
 }
 
 impl<'a> Decoded<'a> {
     pub fn new(card: &'a [u8], version: Version) -> Self {
         let unfolded = unfold(card, version);
-        let fallback = fallback(&unfolded);
+        let heads: Vec<_> = unfolded.iter().map(|line| Head::parse(&line.text).ok()).collect();
+        let fallback = fallback(&unfolded, &heads);
         let decoder = Decoder { version, fallback: fallback.unwrap_or(Charset::WESTERN) };
-        let lines = unfolded.iter().map(|line| {
-            let head = Head::parse(&line.text).ok().filter(|head| !head.name.eq_ignore_ascii_case("VERSION"));
+        let lines = unfolded.iter().zip(heads).map(|(line, head)| {
+            let head = head.filter(|head| !head.name.eq_ignore_ascii_case("VERSION"));
             Line {
                 bytes: line.bytes,
                 group: head.as_ref().and_then(|head| head.group).map(str::to_owned),
@@ -167,6 +167,9 @@ impl Decoder {
 
     fn parameters(&self, head: &Head<'_>, declared: Option<Charset>) -> Parameters {
         let mut parameters = Parameters::default();
+        if head.parameters.is_empty() {
+            return parameters;
+        }
         let mut types = String::new();
         for parameter in head.parameters.iter().filter(|one| one.transfer().is_none() && !one.is("CHARSET")) {
             let value = Charset::decode(parameter.value, declared, self.fallback);

@@ -1,9 +1,14 @@
 //! Which property goes to which fields, and what the parts of an element are called.
 
+use std::collections::HashSet;
+use std::hash::{Hash, Hasher};
+use std::sync::LazyLock;
+
 use super::property::type_order;
+use crate::FieldName;
 
 /// A property that fills single fields. Its repeats are extras.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug)]
 pub(super) struct Single {
     pub property: &'static str,
     /// One for each component.
@@ -13,13 +18,34 @@ pub(super) struct Single {
 }
 
 /// A property whose every line is an element of a set.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug)]
 pub(super) struct Set {
     pub property: &'static str,
     pub field: &'static str,
     /// One for each component.
     pub parts: &'static [&'static str],
 }
+
+/// A property's name is enough to tell these apart, and much quicker than all that they hold.
+macro_rules! known_by_property {
+    ($($kind:ty),*) => {$(
+        impl PartialEq for $kind {
+            fn eq(&self, other: &Self) -> bool {
+                self.property == other.property
+            }
+        }
+
+        impl Eq for $kind {}
+
+        impl Hash for $kind {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                self.property.hash(state);
+            }
+        }
+    )*};
+}
+
+known_by_property!(Single, Set);
 
 const fn single(property: &'static str, fields: &'static [&'static str], details: &'static str) -> Single {
     Single { property, fields, details }
@@ -109,6 +135,17 @@ impl Slot {
         let single = || SINGLES.iter().find(|single| single.property == property).map(Self::Single);
         SETS.iter().find(|set| set.property == property).map(Self::Set).or_else(single)
     }
+}
+
+/// One copy of each name serves every record, which saves much of a large book's memory.
+pub(super) fn shared_name(name: &str) -> FieldName {
+    static NAMES: LazyLock<HashSet<FieldName>> = LazyLock::new(|| {
+        let singles = SINGLES.iter().flat_map(|single| single.fields.iter().chain([&single.details]));
+        let sets = SETS.iter().flat_map(|set| set.parts.iter().chain([&set.field]));
+        let others = part::OF_ELEMENTS.iter().chain(&[part::NAME, CATEGORIES, EXTRAS]);
+        singles.chain(sets).chain(others).map(|name| FieldName::from(*name)).collect()
+    });
+    NAMES.get(name).cloned().unwrap_or_else(|| name.into())
 }
 
 pub(super) fn is_known_field(name: &str) -> bool {

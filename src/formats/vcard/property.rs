@@ -1,7 +1,5 @@
 //! What a line says, in one form for every version and spelling.
 
-use std::collections::BTreeMap;
-
 use super::Version;
 use crate::Value;
 use crate::formats::lines::{Escaping, split_unescaped};
@@ -36,26 +34,35 @@ impl Property {
     }
 }
 
-/// Values by lower-case name. Those of `type` are in lower case and in a fixed order.
+/// Values by lower-case name, in the order of the names. Those of `type` are in lower case and in a
+/// fixed order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Parameters(BTreeMap<String, Vec<String>>);
+pub(super) struct Parameters(Vec<(String, Vec<String>)>);
 
 impl Parameters {
     pub fn add(&mut self, name: &str, value: &str) {
-        if name != "type" {
-            let value = if name == "value" { value.trim().to_lowercase() } else { value.to_owned() };
-            return self.0.entry(name.to_owned()).or_default().push(value);
+        let words = || value.split(',').map(str::trim).filter(|word| !word.is_empty());
+        if name == "type" && words().next().is_none() {
+            return;
         }
-        let words = value.split(',').map(str::trim).filter(|word| !word.is_empty());
-        let mut types = self.take("type");
-        types.extend(words.map(str::to_lowercase));
-        types.sort_by(|a, b| type_order(a).cmp(&type_order(b)));
-        types.dedup();
-        self.put("type", types);
+        let at = self.position(name).unwrap_or_else(|at| {
+            self.0.insert(at, (name.to_owned(), Vec::new()));
+            at
+        });
+        let Some((_, values)) = self.0.get_mut(at) else { return };
+        match name {
+            "type" => {
+                values.extend(words().map(str::to_lowercase));
+                values.sort_by(|a, b| type_order(a).cmp(&type_order(b)));
+                values.dedup();
+            }
+            "value" => values.push(value.trim().to_lowercase()),
+            _ => values.push(value.to_owned()),
+        }
     }
 
     pub fn get(&self, name: &str) -> &[String] {
-        self.0.get(name).map_or(&[], Vec::as_slice)
+        self.position(name).ok().and_then(|at| self.0.get(at)).map_or(&[], |(_, values)| values)
     }
 
     pub fn has(&self, name: &str, value: &str) -> bool {
@@ -63,23 +70,21 @@ impl Parameters {
     }
 
     pub fn take(&mut self, name: &str) -> Vec<String> {
-        self.0.remove(name).unwrap_or_default()
+        self.take_if(name, |_| true)
     }
 
     /// Removes and returns the values of a parameter that `picks` accepts.
     pub fn take_if(&mut self, name: &str, picks: impl Fn(&str) -> bool) -> Vec<String> {
-        let Some(values) = self.0.get_mut(name) else { return Vec::new() };
+        let Some((_, values)) = self.position(name).ok().and_then(|at| self.0.get_mut(at)) else {
+            return Vec::new();
+        };
         let taken = values.extract_if(.., |value| picks(value)).collect();
-        if values.is_empty() {
-            self.0.remove(name);
-        }
+        self.0.retain(|(_, values)| !values.is_empty());
         taken
     }
 
-    fn put(&mut self, name: &str, values: Vec<String>) {
-        if !values.is_empty() {
-            self.0.insert(name.to_owned(), values);
-        }
+    fn position(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(own, _)| own.as_str().cmp(name))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {

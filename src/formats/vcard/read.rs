@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::decode::Decoded;
 use super::entry::{Entry, Group, gather};
-use super::layout::{self, FULL_NAME, NAME, SETS, Set, Single, Slot, extension, part};
+use super::layout::{self, FULL_NAME, NAME, SETS, Set, Single, Slot, extension, part, shared_name};
 use super::property::{NEUTRAL, Parameters, Property, Shape, components, fingerprint};
 use crate::formats::lines::split_unescaped;
 use crate::{Record, Value};
@@ -29,10 +29,18 @@ pub(super) struct Unit {
     pub is_runner_up: bool,
 }
 
+/// A value with more pieces than this stays one text, which bounds the memory that a line can take.
+const MAX_PIECES: usize = 10_000;
+
 type Parts = Vec<(&'static str, Value)>;
 
+fn record_of(mut parts: Parts) -> Record {
+    parts.sort_unstable_by_key(|(name, _)| *name);
+    parts.into_iter().map(|(name, value)| (shared_name(name), value)).collect()
+}
+
 fn structure(parts: Parts) -> Value {
-    Value::Structure(parts.into_iter().collect())
+    record_of(parts).into()
 }
 
 pub(super) fn units(card: &Decoded<'_>) -> Vec<Unit> {
@@ -87,7 +95,7 @@ pub(super) fn record(units: &[Unit]) -> Record {
         .map(|set| (set.field, in_slot(Slot::Set(set)).cloned().collect()))
         .chain([(layout::EXTRAS, extras), (layout::CATEGORIES, categories)])
         .filter(|(_, elements)| !elements.is_empty())
-        .map(|(field, elements)| (field.into(), Value::from(elements)));
+        .map(|(field, elements)| (shared_name(field), Value::from(elements)));
     units
         .iter()
         .filter(|unit| matches!(unit.item.slot, Slot::Single(_) | Slot::Foreign))
@@ -116,6 +124,7 @@ fn is_placeholder(entry: &mut Entry) -> bool {
 fn named(property: &Property, names: &'static [&'static str]) -> Option<(Parts, Option<Value>)> {
     let values: Vec<Value> = match property.shape() {
         _ if property.is_damaged() => return None,
+        Shape::Compound if has_too_many(property, ';') => return None,
         Shape::Compound if names.len() == 1 => vec![NEUTRAL.unescape(property.text()).as_ref().into()],
         Shape::Compound => components(property.text()).map(|text| text.as_ref().into()).collect(),
         _ => vec![property.value.clone()],
@@ -126,6 +135,10 @@ fn named(property: &Property, names: &'static [&'static str]) -> Option<(Parts, 
     let mut more: Vec<Value> = values.collect();
     while more.pop_if(|last| last.is_blank()).is_some() {}
     (!parts.is_empty()).then(|| (parts, (!more.is_empty()).then(|| more.into())))
+}
+
+fn has_too_many(property: &Property, separator: char) -> bool {
+    split_unescaped(property.text(), separator).nth(MAX_PIECES).is_some()
 }
 
 /// Ties details to one photo.
@@ -164,7 +177,7 @@ fn element(set: &Set, entry: &mut Entry) -> Option<Value> {
         Some(_) => {}
     }
     describe(entry, &mut parts);
-    let mut element: Record = parts.into_iter().collect();
+    let mut element = record_of(parts);
     for (name, value) in foreign.iter().flat_map(Record::iter) {
         element.insert(name, value);
     }
@@ -191,10 +204,13 @@ fn foreign_parts(set: &Set, parameters: &mut Parameters) -> Option<Record> {
 }
 
 fn categories(entry: &Entry) -> Option<Value> {
+    if !entry.is_bare() || has_too_many(&entry.property, ',') {
+        return None;
+    }
     let names = split_unescaped(entry.property.text(), ',').map(|name| NEUTRAL.unescape(name));
     let names: Vec<Value> =
         names.map(|name| name.trim().into()).filter(|name: &Value| !name.is_blank()).collect();
-    (entry.is_bare() && !names.is_empty()).then(|| names.into())
+    (!names.is_empty()).then(|| names.into())
 }
 
 fn foreign_field(entry: &Entry) -> Option<(&str, Value)> {
