@@ -39,6 +39,7 @@
 mod config;
 mod connector;
 mod delta;
+mod formats;
 mod host;
 mod hub;
 mod memory;
@@ -58,6 +59,8 @@ pub use connector::{
     Listed, Outcome, Page, Read, Receipt, Row, Update, Versions, Write,
 };
 pub use delta::{Change, DeltaPage, DeltaSource, Feed, Lifetime, StateChanges, SyncState};
+#[cfg(feature = "vcard")]
+pub use formats::vcard;
 pub use host::{Clock, IdSource, ManualClock, SeededIds, SystemClock};
 pub use hub::{Hub, HubBuilder, Records};
 pub use memory::{Calls, Fault, MemoryConnector, MemoryFolder, MemoryStore};
