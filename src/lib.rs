@@ -58,7 +58,11 @@ pub use connector::{
     AdapterError, Call, Capabilities, Connector, Create, Creates, Delete, ErrorKind, Fidelity, Folder, Limit,
     Listed, Outcome, Page, Read, Receipt, Row, Update, Versions, Write,
 };
-pub use delta::{Change, DeltaPage, DeltaSource, Feed, Lifetime, StateChanges, SyncState};
+pub use delta::{
+    Anchor, Change, ChangeType, DeltaPage, DeltaSource, DeltaView, Document, DocumentPage, Documents,
+    EntryKey, Feed, Lifetime, ModifiedSince, Persistence, SourceTime, StartAt, StateChanges, SyncState,
+    ViewColumns, ViewEntry, ViewLayout, ViewTables,
+};
 #[cfg(feature = "vcard")]
 pub use formats::vcard;
 pub use host::{Clock, IdSource, ManualClock, SeededIds, SystemClock};

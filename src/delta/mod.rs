@@ -1,10 +1,16 @@
 //! The trait for a feed of changes, and what crosses it.
 
+mod anchor;
 mod change;
+mod since;
 mod sync_state;
+mod view;
 
+pub use anchor::Anchor;
 pub use change::{Change, DeltaPage};
+pub use since::{Document, DocumentPage, Documents, ModifiedSince, Persistence, SourceTime, StartAt};
 pub use sync_state::{Lifetime, StateChanges, SyncState};
+pub use view::{ChangeType, DeltaView, EntryKey, ViewColumns, ViewEntry, ViewLayout, ViewTables};
 
 use crate::connector::{AdapterError, Call};
 
