@@ -41,6 +41,13 @@ impl<'a> Call<'a> {
         self
     }
 
+    /// This call, in a context with these filters.
+    #[must_use]
+    pub fn with_filters(mut self, filters: &'a [Filter]) -> Self {
+        self.filters = filters;
+        self
+    }
+
     /// The system's id for the user.
     pub fn account(&self) -> &AccountId {
         &self.account

@@ -55,3 +55,20 @@ pub struct EntryChange {
     /// What it is to hold.
     pub after: Option<Entry>,
 }
+
+impl EntryChange {
+    /// An entry that the store does not hold yet.
+    pub fn add(entry: Entry) -> Self {
+        Self { id: entry.id(), before: None, after: Some(entry) }
+    }
+
+    /// What the store holds, and what it is to hold under the same id.
+    pub fn replace(before: Entry, after: Entry) -> Self {
+        Self { id: before.id(), before: Some(before), after: Some(after) }
+    }
+
+    /// An entry that the store holds, and is to drop.
+    pub fn remove(entry: Entry) -> Self {
+        Self { id: entry.id(), before: Some(entry), after: None }
+    }
+}

@@ -1,0 +1,105 @@
+//! What a store's author supplies, and the steps that clauses take with it.
+
+use std::any::Any;
+use std::fmt;
+use std::time::Duration;
+
+use super::samples::{adding, number, session};
+use crate::store::{Entry, Lease, Lookup};
+use crate::testkit::HookError;
+use crate::testkit::conformance::suite::{Checked, same};
+use crate::{ManualClock, StateStore, StoreError, StoreErrorKind, Timestamp, User};
+
+type Reopen = Box<dyn Fn() -> Result<Box<dyn StateStore>, HookError>>;
+
+/// An empty store, and a way to make time pass on its clock.
+#[must_use]
+pub struct StoreFixture {
+    pub(super) store: Box<dyn StateStore>,
+    pub(super) reopen: Option<Reopen>,
+    term: Duration,
+    wait: Box<dyn Fn(Duration)>,
+    /// Last, so that it is dropped after all that may use it.
+    kept: Vec<Box<dyn Any>>,
+}
+
+impl StoreFixture {
+    /// A fixture for this store. `wait` moves the store's clock on, or sleeps if it cannot be moved.
+    pub fn new(store: impl StateStore + 'static, wait: impl Fn(Duration) + 'static) -> Self {
+        let term = Duration::from_secs(2);
+        Self { store: Box::new(store), reopen: None, term, wait: Box::new(wait), kept: Vec::new() }
+    }
+
+    /// A fixture for a store that can be given its clock.
+    pub fn on_manual_clock<S: StateStore + 'static>(open: impl FnOnce(ManualClock) -> S) -> Self {
+        let clock = ManualClock::new(Timestamp::from_micros(1_900_000_000_000_000));
+        Self::new(open(clock.clone()), move |time| clock.advance(time))
+    }
+
+    /// How long the leases last that are left to run out. A call to the store must take well under a
+    /// quarter of it. Default 2 seconds.
+    pub fn short_lease(self, term: Duration) -> Self {
+        Self { term, ..self }
+    }
+
+    /// How to open the same state once more, as another process would.
+    pub fn reopens_with<S: StateStore + 'static>(
+        self,
+        open: impl Fn() -> Result<S, HookError> + 'static,
+    ) -> Self {
+        Self { reopen: Some(Box::new(move || Ok(Box::new(open()?)))), ..self }
+    }
+
+    /// Keeps something, such as a temporary directory, until the test ends.
+    pub fn keeping(mut self, guard: impl Any) -> Self {
+        self.kept.push(Box::new(guard));
+        self
+    }
+
+    /// Adds a user, and claims them for longer than any clause takes.
+    pub(super) fn begin(&self, user: &str) -> Checked<Lease> {
+        self.store.put_user(&User::new(user))?;
+        let nth = self.store.users(None, 100)?.len();
+        let lease = Lease::new(user, session(1000 + nth as u32), Duration::from_hours(1));
+        self.store.claim(&lease)?;
+        Ok(lease)
+    }
+
+    /// As [`begin`](Self::begin), for a user who has these entries.
+    pub(super) fn begin_with(&self, entries: impl IntoIterator<Item = Checked<Entry>>) -> Checked<Lease> {
+        let lease = self.begin("ada")?;
+        self.store.commit(&lease, &adding(entries)?)?;
+        Ok(lease)
+    }
+
+    /// Adds a user, and claims them with a lease that [`wait`](Self::wait) can outlast.
+    pub(super) fn begin_briefly(&self) -> Checked<Lease> {
+        self.store.put_user(&User::new("ada"))?;
+        let lease = Lease::new("ada", session(1), self.term);
+        self.store.claim(&lease)?;
+        Ok(lease)
+    }
+
+    /// Waits for this many quarters of a short lease.
+    pub(super) fn wait(&self, quarters: u32) {
+        (self.wait)(self.term / 4 * quarters);
+    }
+
+    /// Fails unless a look-up finds the sample entries with these numbers, in this order.
+    pub(super) fn finds(&self, lease: &Lease, lookup: Lookup<'_>, expected: &[u32]) -> Checked {
+        let found: Vec<u32> = self.store.load(&lease.user, &lookup)?.iter().map(number).collect();
+        let what: String = format!("{lookup:?}").chars().take(300).collect();
+        same(&format!("the entries for {what}"), found, expected)
+    }
+}
+
+/// Fails unless a call failed in this way.
+pub(super) fn fails(what: &str, result: Result<(), StoreError>, kind: StoreErrorKind) -> Checked {
+    same(what, result.map_err(|error| error.kind()), Err(kind))
+}
+
+impl fmt::Debug for StoreFixture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StoreFixture").field("short_lease", &self.term).finish_non_exhaustive()
+    }
+}

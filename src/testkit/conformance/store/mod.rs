@@ -1,0 +1,26 @@
+//! The suite for stores.
+
+mod commits;
+mod fixture;
+mod leases;
+mod lookups;
+mod reference;
+mod samples;
+mod users;
+
+pub use fixture::StoreFixture;
+
+use self::commits::*;
+use self::leases::*;
+use self::lookups::*;
+use self::reference::*;
+use self::users::*;
+use super::suite::{Suite, chosen};
+
+impl Suite<StoreFixture> {
+    /// The contract of [`StateStore`](crate::StateStore).
+    pub const STORE: Self = Self {
+        groups: groups!(STORE: always reopening),
+        applicable: |fixture| Ok(chosen([("reopening", fixture.reopen.is_some())])),
+    };
+}

@@ -1,0 +1,3 @@
+//! The conformance suites: the in-memory adapters pass them, and adapters broken on purpose do not.
+
+mod memory;
