@@ -1,5 +1,7 @@
 //! The in-memory adapters, in each of their modes.
 
+#![allow(clippy::disallowed_methods, reason = "one store runs on the machine's clock")]
+
 use hubsync::testkit::{StoreFixture, SystemFixture};
 use hubsync::{Domain, Limit, MemoryConnector, MemoryFolder, MemoryStore, Patch, Record, Versions, Write};
 
@@ -48,6 +50,8 @@ fn typed() -> SystemFixture {
 
 hubsync::store_conformance! {
     mod store [] = StoreFixture::on_manual_clock(MemoryStore::with_clock);
+    #[ignore = "sleeps while leases run out"]
+    mod store_on_the_machines_clock [] = StoreFixture::new(MemoryStore::new(), std::thread::sleep);
 }
 
 hubsync::connector_conformance! {

@@ -79,6 +79,7 @@ impl Link {
             Mark::Held => self.with("standing", json!({ "held": ["open", "ambiguous"] })),
             Mark::KeptOut => self.with("standing", json!({ "kept_out": "open" })),
             Mark::InDoubt => self.with("standing", "creating".into()),
+            Mark::Abandoned => self.with("standing", "abandoned".into()),
             Mark::EchoPending => self.with("echo", true.into()),
             Mark::Gone => self.with("removal", "proposed".into()),
             Mark::HeldDelete => self.with("removal", "held".into()),

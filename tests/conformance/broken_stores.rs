@@ -1,0 +1,289 @@
+//! Stores with one flaw each.
+
+#![allow(clippy::disallowed_methods, reason = "one flaw is a race, which a sleep makes certain")]
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use hubsync::store::{ChangeSet, ContextId, Entry, Lease, Ledger, Lookup, Mark};
+use hubsync::testkit::StoreFixture;
+use hubsync::{
+    Clock, HistoryEntry, JournalEntry, JournalQuery, ManualClock, MemoryStore, RowId, StateStore, StoreError,
+    StoreErrorKind, SyncState, Timestamp, User, UserId, Version,
+};
+
+crate::flaws::flaws! { STORE:
+    EnablesEveryone breaks a_user_reads_back_as_they_were_last_put,
+    ReplacesByDeleting breaks replacing_a_user_keeps_their_state_and_lease,
+    SortsWithoutCase breaks users_are_paged_in_the_byte_order_of_their_ids,
+    OnlyHidesRemovedUsers breaks removing_a_user_erases_all_that_is_theirs,
+    FailsOnStrangers breaks an_unknown_user_has_nothing_and_is_no_error,
+    SharesOneLedger breaks users_with_the_same_ids_and_rows_are_kept_apart,
+    ClaimsStrangers breaks an_unknown_user_cannot_be_claimed,
+    GrantsEveryClaim breaks a_running_lease_keeps_out_every_session_but_its_own,
+    LeasesForEver breaks a_lease_runs_out_after_its_duration,
+    NeverRenews breaks a_commit_starts_the_lease_anew,
+    FencesByTime breaks a_lease_that_merely_ran_out_still_commits,
+    ReclaimsOnCommit breaks a_session_that_was_taken_over_commits_nothing,
+    NeverReleases breaks a_release_frees_the_user_and_ends_the_right_to_commit,
+    ReleasesForAnyone breaks a_release_by_another_session_does_nothing,
+    LooksAndThenClaims breaks of_claims_made_at_once_just_one_succeeds,
+    DropsNuls breaks an_entry_reads_back_whole,
+    KeepsOldIndexRows breaks a_replaced_or_removed_entry_leaves_no_trace,
+    HidesRefusals breaks a_row_is_never_linked_twice,
+    CommitsTheJournalFirst breaks a_refused_commit_applies_nothing,
+    AppliesEntriesOneByOne breaks rows_may_pass_between_entries_in_one_commit,
+    ClearsTheLedger breaks the_ledger_is_the_last_one_committed,
+    ReversesStateChanges breaks a_sync_state_has_every_change_applied_in_order,
+    SortsTheJournalByTime breaks the_journal_keeps_its_order_under_rising_positions,
+    SearchesByOneTerm breaks the_journal_is_searched_by_record_session_and_position,
+    SortsHistoryByStart breaks the_history_gives_the_last_committed_first,
+    DropsHistoryOnTheLine breaks sessions_that_started_too_early_leave_the_history,
+    AnswersInTheOrderAsked breaks entries_are_found_by_id,
+    FindsOnlyPresentRows breaks entries_are_found_by_row_present_or_not,
+    SharesTheLimitAmongKeys breaks each_key_finds_its_first_entries,
+    LeavesOutAfterTheLimit breaks entries_present_in_a_context_are_left_out_before_the_limit,
+    RestartsReferrers breaks entries_that_refer_to_a_key_are_paged,
+    LacksOneMark breaks links_are_paged_by_every_mark,
+    CountsAllLinks breaks links_are_counted_by_mark,
+    PagesByTimeAlone breaks due_links_are_paged_by_time_and_then_id,
+    SortsSignedBytes breaks a_collection_is_paged_by_id,
+    ReadsVersionsAsNumbers breaks present_rows_are_paged_in_byte_order_with_their_versions,
+    CutsLongLookups breaks a_look_up_may_name_very_many_things,
+    MissesChangesOfDueTime breaks after_any_changes_every_index_agrees_with_the_memory_store,
+    ReadsOnlyAsItOpens breaks a_commit_is_there_for_whoever_opens_the_store_next,
+    KeepsLeasesToItself breaks a_lease_binds_whoever_opens_the_store_next,
+}
+
+struct Flawed {
+    flaw: Flaw,
+    store: MemoryStore,
+    clock: ManualClock,
+    /// The last lease that was granted, and its first end.
+    holder: Mutex<Option<(Lease, Timestamp)>>,
+    hidden: Mutex<Option<UserId>>,
+    last_ledger: Mutex<Option<Ledger>>,
+}
+
+fn fixture(flaw: Flaw, _: &str) -> StoreFixture {
+    let clock = ManualClock::new(Timestamp::EPOCH);
+    let store = MemoryStore::with_clock(clock.clone());
+    let (holder, hidden, last_ledger) = Default::default();
+    let flawed = Flawed { flaw, store: store.clone(), clock: clock.clone(), holder, hidden, last_ledger };
+    StoreFixture::new(flawed, move |time| clock.advance(time)).reopens_with(move || {
+        Ok(if matches!(flaw, ReadsOnlyAsItOpens | KeepsLeasesToItself) {
+            store.snapshot()
+        } else {
+            store.clone()
+        })
+    })
+}
+
+fn is_present(entry: &Entry, context: ContextId) -> bool {
+    entry.links().any(|link| link.context == context && link.present)
+}
+
+fn lasting(lease: &Lease, duration: Duration) -> Lease {
+    Lease::new(&lease.user, lease.session, duration)
+}
+
+impl Flawed {
+    fn seize(&self, lease: &Lease) -> Result<(), StoreError> {
+        let mut holder = self.holder.lock().unwrap();
+        holder.iter().try_for_each(|(other, _)| self.store.release(other))?;
+        *holder = Some((lease.clone(), self.clock.now() + lease.duration));
+        self.store.claim(lease)
+    }
+
+    fn distort(&self, changes: &mut ChangeSet) {
+        match self.flaw {
+            ClearsTheLedger => drop(changes.ledger.get_or_insert_default()),
+            ReversesStateChanges => changes.sync_states.reverse(),
+            DropsHistoryOnTheLine => {
+                changes.history_from = changes.history_from.map(|from| from + Duration::from_micros(1));
+            }
+            _ => {}
+        }
+        for change in &mut changes.entries {
+            let (Some(before), Some(after)) = (&mut change.before, &change.after) else { continue };
+            if self.flaw == KeepsOldIndexRows {
+                *before = after.clone();
+            } else if self.flaw == MissesChangesOfDueTime {
+                // Without its due times, the store does not know to take them out of its index.
+                let mut form = serde_json::to_value(&*before).unwrap();
+                for link in form["links"].as_array_mut().unwrap() {
+                    link.as_object_mut().unwrap().remove("due");
+                }
+                *before = serde_json::from_value(form).unwrap();
+            }
+        }
+    }
+}
+
+impl StateStore for Flawed {
+    fn put_user(&self, user: &User) -> Result<(), StoreError> {
+        let mut user = user.clone();
+        user.enabled |= self.flaw == EnablesEveryone;
+        if self.flaw == ReplacesByDeleting {
+            self.store.remove_user(&user.id)?;
+        }
+        self.store.put_user(&user)
+    }
+
+    fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
+        Ok(self.store.user(id)?.filter(|_| self.hidden.lock().unwrap().as_ref() != Some(id)))
+    }
+
+    fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, StoreError> {
+        let mut users = self.store.users(after, limit)?;
+        if self.flaw == SortsWithoutCase {
+            users.sort_by_key(|user| user.id.as_str().to_lowercase());
+        }
+        Ok(users)
+    }
+
+    fn remove_user(&self, id: &UserId) -> Result<(), StoreError> {
+        if self.flaw == OnlyHidesRemovedUsers {
+            *self.hidden.lock().unwrap() = Some(id.clone());
+            return Ok(());
+        }
+        self.store.remove_user(id)
+    }
+
+    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
+        match self.flaw {
+            ClaimsStrangers => self.store.put_user(&User::new(&lease.user))?,
+            GrantsEveryClaim => return self.seize(lease),
+            LeasesForEver => return self.store.claim(&lasting(lease, Duration::MAX)),
+            LooksAndThenClaims if self.holder.lock().unwrap().is_none() => {
+                std::thread::sleep(Duration::from_millis(100));
+                return self.seize(lease);
+            }
+            _ => {}
+        }
+        self.store.claim(lease)?;
+        *self.holder.lock().unwrap() = Some((lease.clone(), self.clock.now() + lease.duration));
+        Ok(())
+    }
+
+    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
+        match (self.flaw, self.holder.lock().unwrap().take()) {
+            (NeverReleases, _) => Ok(()),
+            (ReleasesForAnyone, Some((holder, _))) => self.store.release(&holder),
+            _ => self.store.release(lease),
+        }
+    }
+
+    fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
+        let (mut changes, mut part) = (changes.clone(), ChangeSet::default());
+        self.distort(&mut changes);
+        if changes.ledger.is_some() {
+            self.last_ledger.lock().unwrap().clone_from(&changes.ledger);
+        }
+        let left = self.holder.lock().unwrap().as_ref().map(|(_, end)| end.duration_since(self.clock.now()));
+        match self.flaw {
+            NeverRenews => return self.store.commit(&lasting(lease, left.unwrap()), &changes),
+            FencesByTime if left == Some(Duration::ZERO) => self.store.release(lease)?,
+            ReclaimsOnCommit => drop(self.store.claim(lease)),
+            HidesRefusals => return self.store.commit(lease, &changes).or(Ok(())),
+            CommitsTheJournalFirst => {
+                part.journal = std::mem::take(&mut changes.journal);
+                self.store.commit(lease, &part)?;
+            }
+            AppliesEntriesOneByOne => {
+                for change in changes.entries.drain(..) {
+                    part.entries = vec![change];
+                    self.store.commit(lease, &part)?;
+                }
+            }
+            _ => {}
+        }
+        self.store.commit(lease, &changes)
+    }
+
+    fn ledger(&self, user: &UserId) -> Result<Option<Ledger>, StoreError> {
+        match self.flaw {
+            SharesOneLedger => Ok(self.last_ledger.lock().unwrap().clone()),
+            FailsOnStrangers if self.store.user(user)?.is_none() => {
+                Err(StoreError::new(StoreErrorKind::Refused, "no such user"))
+            }
+            _ => self.store.ledger(user),
+        }
+    }
+
+    fn sync_state(&self, user: &UserId, context: ContextId) -> Result<SyncState, StoreError> {
+        self.store.sync_state(user, context)
+    }
+
+    fn load(&self, user: &UserId, lookup: &Lookup<'_>) -> Result<Vec<Entry>, StoreError> {
+        let mut asked = *lookup;
+        match (self.flaw, &mut asked) {
+            (LeavesOutAfterTheLimit, Lookup::Keys { lacking, .. }) => *lacking = None,
+            (RestartsReferrers, Lookup::Referring { after, .. }) => *after = None,
+            (LacksOneMark, Lookup::Marked { mark: Mark::Arrived, limit, .. }) => *limit = 0,
+            (PagesByTimeAlone, Lookup::Due { after: Some((_, id)), .. }) => {
+                *id = hubsync::RecordId::from_bytes([u8::MAX; 16]);
+            }
+            (CutsLongLookups, Lookup::Ids(ids)) => *ids = &ids[..ids.len().min(65_535)],
+            _ => {}
+        }
+        let mut found = self.store.load(user, &asked)?;
+        match (self.flaw, *lookup) {
+            (DropsNuls, _) => {
+                found = serde_json::from_str(&serde_json::to_string(&found).unwrap().replace("\\u0000", ""))
+                    .unwrap();
+            }
+            (AnswersInTheOrderAsked, Lookup::Ids(ids)) => {
+                found.sort_by_key(|entry| ids.iter().position(|id| *id == entry.id()));
+            }
+            (FindsOnlyPresentRows, Lookup::Rows { context, .. }) => {
+                found.retain(|it| is_present(it, context))
+            }
+            (SharesTheLimitAmongKeys, Lookup::Keys { limit_each, .. }) => found.truncate(limit_each),
+            (LeavesOutAfterTheLimit, Lookup::Keys { lacking: Some(context), .. }) => {
+                found.retain(|entry| !is_present(entry, context));
+            }
+            (SortsSignedBytes, _) => found.sort_by_key(|entry| entry.id().to_bytes().map(u8::cast_signed)),
+            _ => {}
+        }
+        Ok(found)
+    }
+
+    fn rows(
+        &self,
+        user: &UserId,
+        context: ContextId,
+        after: Option<&RowId>,
+        limit: usize,
+    ) -> Result<Vec<(RowId, Option<Version>)>, StoreError> {
+        let mut rows = self.store.rows(user, context, after, limit)?;
+        for version in rows.iter_mut().flat_map(|(_, version)| version) {
+            if let (ReadsVersionsAsNumbers, Ok(number)) = (self.flaw, version.as_str().parse::<u32>()) {
+                *version = number.to_string().into();
+            }
+        }
+        Ok(rows)
+    }
+
+    fn count(&self, user: &UserId, context: ContextId, mark: Mark) -> Result<u64, StoreError> {
+        self.store.count(user, context, if self.flaw == CountsAllLinks { Mark::Linked } else { mark })
+    }
+
+    fn journal(&self, user: &UserId, query: &JournalQuery) -> Result<Vec<(u64, JournalEntry)>, StoreError> {
+        let mut query = query.clone();
+        query.session.take_if(|_| self.flaw == SearchesByOneTerm && query.record.is_some());
+        let mut journal = self.store.journal(user, &query)?;
+        if self.flaw == SortsTheJournalByTime {
+            journal.sort_by_key(|(_, event)| event.at);
+        }
+        Ok(journal)
+    }
+
+    fn history(&self, user: &UserId, limit: usize) -> Result<Vec<HistoryEntry>, StoreError> {
+        let mut history = self.store.history(user, limit)?;
+        if self.flaw == SortsHistoryByStart {
+            history.sort_by_key(|session| std::cmp::Reverse(session.started));
+        }
+        Ok(history)
+    }
+}
