@@ -36,6 +36,7 @@
 //! | Session | One run for one user, which ends in a [`Report`]. |
 //! | Journal | Every change to a hub record, and every value that lost: see [`Event`]. |
 
+mod adapters;
 mod config;
 mod connector;
 mod delta;
@@ -51,6 +52,8 @@ pub mod store;
 #[cfg(feature = "testkit")]
 pub mod testkit;
 
+#[cfg(feature = "sqlite")]
+pub use adapters::sqlite;
 pub use config::{
     Account, Binding, Class, Config, ConfigError, ConnectorSettings, Contender, Context, Domain, ElementKey,
     Field, FieldMap, Filter, FilteredOut, JoinKey, Kind, Level, Mapping, Occurrences, Operations, Policy,

@@ -1,0 +1,24 @@
+//! A [`StateStore`](crate::StateStore) in a SQLite file.
+//!
+//! ```no_run
+//! use hubsync::sqlite::SqliteStore;
+//!
+//! // A file of its own,
+//! let store = SqliteStore::open("state.db")?;
+//! // or tables in the application's database.
+//! let store = SqliteStore::options().table_prefix("sync_").open("app.db")?;
+//! # Ok::<(), hubsync::StoreError>(())
+//! ```
+
+mod commit;
+mod database;
+mod difference;
+mod failure;
+mod load;
+mod open;
+mod schema;
+mod statements;
+mod store;
+
+pub use open::SqliteOptions;
+pub use store::SqliteStore;

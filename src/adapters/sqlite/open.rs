@@ -1,0 +1,290 @@
+//! Opening a database without harming one that is not ours to change.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it makes files and waits for locks")]
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use std::{fmt, fs, io, thread};
+
+use rusqlite::backup::{Backup, StepResult};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use super::SqliteStore;
+use super::database::Database;
+use super::failure::{Failure, Result};
+use super::schema::{self, Prefix, STEPS};
+use crate::{Clock, StoreError, SystemClock};
+
+/// What errors call a database that has no file.
+const IN_MEMORY: &str = "the store in memory";
+
+/// How to open a [`SqliteStore`].
+#[derive(Clone)]
+#[must_use]
+pub struct SqliteOptions {
+    table_prefix: Option<String>,
+    clock: Arc<dyn Clock>,
+    lock_timeout: Duration,
+    check_up_to: u64,
+}
+
+/// Whose database it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    Store,
+    Application,
+}
+
+/// Options that have been found good.
+#[derive(Clone)]
+pub(super) struct Settings {
+    pub prefix: Prefix,
+    pub clock: Arc<dyn Clock>,
+    owner: Owner,
+    lock_timeout: Duration,
+}
+
+impl Default for SqliteOptions {
+    fn default() -> Self {
+        Self {
+            table_prefix: None,
+            clock: Arc::new(SystemClock),
+            lock_timeout: Duration::from_secs(30),
+            check_up_to: 16 << 20,
+        }
+    }
+}
+
+impl SqliteOptions {
+    /// Lives inside the application's database, in tables and views whose names start with `prefix`.
+    /// The file's `user_version`, journal mode and permissions stay the application's.
+    ///
+    /// A prefix is a letter and up to 31 letters, digits and underscores.
+    pub fn table_prefix(self, prefix: impl Into<String>) -> Self {
+        Self { table_prefix: Some(prefix.into()), ..self }
+    }
+
+    /// The clock on which leases run. Default the machine's.
+    pub fn clock(self, clock: impl Clock + 'static) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+
+    /// How long a call waits for another connection's transaction before it fails as
+    /// [`Unavailable`](crate::StoreErrorKind::Unavailable). Default 30 seconds, and at most a day.
+    pub fn lock_timeout(self, timeout: Duration) -> Self {
+        Self { lock_timeout: timeout.min(Duration::from_hours(24)), ..self }
+    }
+
+    /// A database of up to this many bytes gets a [`check`](SqliteStore::check) as it is opened. In a
+    /// larger one, damage is found when it is read. Default 16 MiB.
+    pub fn check_up_to(self, bytes: u64) -> Self {
+        Self { check_up_to: bytes, ..self }
+    }
+
+    /// Opens the file, making it if there is none, and migrates it to this release's format.
+    ///
+    /// A file that is [damaged](crate::StoreErrorKind::Corrupt), was written by a
+    /// [later release](crate::StoreErrorKind::TooNew), or is
+    /// [another program's](crate::StoreErrorKind::Refused) is left as it is.
+    pub fn open(self, path: impl AsRef<Path>) -> std::result::Result<SqliteStore, StoreError> {
+        let path = path.as_ref();
+        self.open_file(path).map(SqliteStore::new).map_err(|failure| failure.at(path.display()))
+    }
+
+    /// Makes an empty store that has no file, for tests.
+    pub fn in_memory(self) -> std::result::Result<SqliteStore, StoreError> {
+        let make = || {
+            let settings = self.settings()?;
+            let mut connection = settings.configured(Connection::open_in_memory()?)?;
+            schema::migrate(&mut connection, &settings.prefix, STEPS)?;
+            Ok(SqliteStore::new(Database::new(connection, IN_MEMORY.into(), settings)))
+        };
+        make().map_err(|failure: Failure| failure.at(IN_MEMORY))
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        Ok(Settings {
+            prefix: Prefix::new(self.table_prefix.as_deref().unwrap_or("hubsync_"))?,
+            clock: self.clock.clone(),
+            owner: if self.table_prefix.is_some() { Owner::Application } else { Owner::Store },
+            lock_timeout: self.lock_timeout,
+        })
+    }
+
+    fn open_file(&self, path: &Path) -> Result<Database> {
+        let settings = self.settings()?;
+        match create_private(path) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
+            _ => {}
+        }
+        let connection = connect(path)?;
+        // Closing would otherwise copy a log that is left from a crash into a file that we refuse.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        let mut connection = settings.configured(connection)?;
+        let format = self.inspect(&*connection.transaction()?, &settings)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        if settings.owner == Owner::Store {
+            if format == 0 {
+                make_private(path)?;
+            }
+            use_wal(&connection, settings.lock_timeout)?;
+        }
+        if format < STEPS.len() {
+            schema::migrate(&mut connection, &settings.prefix, STEPS)?;
+        }
+        Ok(Database::new(connection, path.display().to_string(), settings))
+    }
+
+    /// Returns the format of a database that we may use. It writes nothing.
+    fn inspect(&self, connection: &Connection, settings: &Settings) -> Result<usize> {
+        let format = schema::format(connection, &settings.prefix, STEPS)?;
+        let any = |sql: &str| connection.prepare(&settings.prefix.fill(sql))?.exists([]);
+        if format == STEPS.len()
+            || format == 0 && any("SELECT 1 FROM sqlite_master WHERE name = '{p}data_entries'")?
+        {
+            schema::check_tables(connection, &settings.prefix)?;
+        }
+        if format == 0 && settings.owner == Owner::Store && any("SELECT 1 FROM sqlite_master")? {
+            return Err(Failure::Refused(
+                "it is another program's database; to keep the state in it, give a table prefix".into(),
+            ));
+        }
+        let number =
+            |name| connection.pragma_query_value(None, name, |row| row.get::<_, u32>(0)).map(u64::from);
+        if format > 0 && number("page_count")? * number("page_size")? <= self.check_up_to {
+            settings.check(connection)?;
+        }
+        Ok(format)
+    }
+}
+
+impl fmt::Debug for SqliteOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SqliteOptions")
+            .field("table_prefix", &self.table_prefix)
+            .field("lock_timeout", &self.lock_timeout)
+            .field("check_up_to", &self.check_up_to)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Settings {
+    /// Sets what belongs to the connection, and nothing that is kept in the file.
+    fn configured(&self, connection: Connection) -> Result<Connection> {
+        connection.busy_timeout(self.lock_timeout)?;
+        connection.set_prepared_statement_cache_capacity(80);
+        // Plans must not depend on the values bound, or each new value prepares its statement again.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        // EXTRA is FULL under WAL, and is what a rollback journal needs to survive a power cut.
+        connection.execute_batch(
+            "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
+            PRAGMA cell_size_check = ON; PRAGMA cache_size = -32768;",
+        )?;
+        Ok(connection)
+    }
+
+    /// Reads every page that is ours.
+    pub fn check(&self, connection: &Connection) -> Result<()> {
+        // The application's own tables may need functions that this connection lacks.
+        let parts = match self.owner {
+            Owner::Store => vec!["1".into()],
+            Owner::Application => self.prefix.tables().collect(),
+        };
+        for part in parts {
+            let verdict: String =
+                connection.query_row(&format!("PRAGMA quick_check({part})"), [], |row| row.get(0))?;
+            if verdict != "ok" {
+                return Err(Failure::Damaged(verdict.lines().last().unwrap_or_default().into()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Empties the log, which holds old copies of pages, unless that would mean waiting for a reader.
+    pub fn empty_log(&self, connection: &Connection) -> Result<()> {
+        connection.busy_timeout(Duration::ZERO)?;
+        let emptied = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+        connection.busy_timeout(self.lock_timeout)?;
+        Ok(emptied?)
+    }
+}
+
+impl Database {
+    pub(super) fn snapshot(&self) -> Result<Self> {
+        let mut copy = Connection::open_in_memory()?;
+        self.copy_into(&mut copy)?;
+        Ok(Self::new(self.settings.configured(copy)?, IN_MEMORY.into(), self.settings.clone()))
+    }
+
+    pub(super) fn back_up(&self, path: &Path) -> Result<()> {
+        create_private(path)?;
+        let copy = || self.copy_into(&mut self.settings.configured(connect(path)?)?);
+        // Half a backup must not be taken for a whole one.
+        copy().inspect_err(|_| drop(fs::remove_file(path)))
+    }
+
+    fn copy_into(&self, copy: &mut Connection) -> Result<()> {
+        self.with(|connection| match Backup::new(connection, copy)?.step(-1)? {
+            StepResult::Done => Ok(()),
+            _ => Err(io::Error::new(io::ErrorKind::TimedOut, "the database is locked").into()),
+        })
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    // SQLite gives a meaning to relative names such as `:memory:` and `file:x`.
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    Ok(Connection::open_with_flags(std::path::absolute(path)?, flags)?)
+}
+
+/// Makes an empty file that only its owner can read. SQLite gives its side files the same mode.
+fn create_private(path: &Path) -> io::Result<()> {
+    // Closing a file drops all of the process's locks on it, so no other thread may have any yet.
+    static CREATING: Mutex<()> = Mutex::new(());
+    let _alone = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create_new(true).open(path).map(drop)
+}
+
+/// For an empty file that someone else made.
+fn make_private(path: &Path) -> io::Result<()> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    #[cfg(unix)]
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    Ok(())
+}
+
+fn use_wal(connection: &Connection, timeout: Duration) -> Result<()> {
+    let start = Instant::now();
+    // When two connections make this change at once, SQLite fails one of them rather than let it wait.
+    while let Err(error) = connection.pragma_update(None, "journal_mode", "WAL") {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || start.elapsed() >= timeout {
+            return Err(error.into());
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+    // Commits in a row touch many of the same pages, which a longer log copies back only once.
+    connection.pragma_update(None, "wal_autocheckpoint", 8192)?;
+    Ok(connection.pragma_update(None, "journal_size_limit", 64 << 20)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_commit_goes_to_a_log_that_is_flushed() {
+        let directory = tempfile::tempdir().unwrap();
+        let store = SqliteStore::open(directory.path().join("state.db")).unwrap();
+        let sql = "SELECT * FROM pragma_journal_mode, pragma_synchronous, pragma_fullfsync";
+        let read = |connection: &mut Connection| Ok(connection.query_row(sql, [], |row| row.try_into())?);
+        assert_eq!(store.database().with::<(String, u8, bool)>(read).unwrap(), ("wal".into(), 3, true));
+    }
+}

@@ -1,0 +1,164 @@
+//! Every statement that reads or writes a user's state.
+//!
+//! None has a `LIMIT`: each comes in the order of an index, and the caller stops stepping.
+
+use super::schema::{Prefix, USER_TABLES};
+
+macro_rules! statements {
+    ($($name:ident: $sql:literal,)*) => {
+        #[derive(Clone)]
+        pub(super) struct Statements {
+            $(pub $name: String,)*
+            /// Together they delete all of a user's state.
+            pub erase: Vec<String>,
+        }
+
+        impl Statements {
+            pub fn new(prefix: &Prefix) -> Self {
+                let erase = |table| prefix.fill(&format!("DELETE FROM {{p}}data_{table} WHERE user = ?1"));
+                Self { $($name: prefix.fill($sql),)* erase: USER_TABLES.iter().map(erase).collect() }
+            }
+
+            #[cfg(test)]
+            fn all(&self) -> impl Iterator<Item = &String> {
+                [$(&self.$name),*].into_iter().chain(&self.erase)
+            }
+        }
+    };
+}
+
+statements! {
+    format: "SELECT version FROM {p}data_format",
+
+    user_number: "SELECT number FROM {p}data_users WHERE id = ?1",
+    user: "SELECT document FROM {p}data_users WHERE id = ?1",
+    users: "SELECT document FROM {p}data_users WHERE id >= ?1 ORDER BY id",
+    put_user: "INSERT INTO {p}data_users (id, enabled, document) VALUES (?1, ?2, ?3)
+        ON CONFLICT (id) DO UPDATE SET enabled = ?2, document = ?3",
+    remove_user: "DELETE FROM {p}data_users WHERE number = ?1",
+
+    claim: "UPDATE {p}data_users SET session = ?2, leased_until = ?3
+        WHERE number = ?1 AND (session IS NULL OR session = ?2 OR leased_until <= ?4)",
+    renew: "UPDATE {p}data_users SET leased_until = ?3 WHERE number = ?1 AND session = ?2",
+    release: "UPDATE {p}data_users SET session = NULL, leased_until = NULL WHERE id = ?1 AND session = ?2",
+
+    ledger: "SELECT document FROM {p}data_ledgers WHERE user = ?1",
+    put_ledger: "INSERT INTO {p}data_ledgers VALUES (?1, ?2) ON CONFLICT (user) DO UPDATE SET document = ?2",
+    add_context: "INSERT INTO {p}data_contexts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+    remove_contexts: "DELETE FROM {p}data_contexts WHERE user = ?1",
+
+    sync_state: "SELECT name, temporary, value FROM {p}data_sync_states WHERE user = ?1 AND context = ?2",
+    put_state: "INSERT INTO {p}data_sync_states VALUES (?1, ?2, ?3, ?4, ?5)
+        ON CONFLICT (user, context, name) DO UPDATE SET temporary = ?4, value = ?5",
+    remove_state: "DELETE FROM {p}data_sync_states WHERE user = ?1 AND context = ?2 AND name = ?3",
+
+    entry: "SELECT document FROM {p}data_entries WHERE user = ?1 AND id = ?2",
+    collection: "SELECT document FROM {p}data_entries WHERE user = ?1 AND collection = ?2 AND id > ?3 ORDER BY id",
+    add_entry: "INSERT INTO {p}data_entries VALUES (?1, ?2, ?3, ?4)",
+    replace_entry: "UPDATE {p}data_entries SET document = ?3 WHERE user = ?1 AND id = ?2",
+    remove_entry: "DELETE FROM {p}data_entries WHERE user = ?1 AND id = ?2",
+
+    linked: "SELECT entry FROM {p}data_links WHERE user = ?1 AND context = ?2 AND entry > ?3 AND linked
+        ORDER BY entry",
+    count_linked: "SELECT count(*) FROM {p}data_links WHERE user = ?1 AND context = ?2 AND linked",
+    due: "SELECT entry FROM {p}data_links
+        WHERE user = ?1 AND context = ?2 AND (due, entry) > (?3, ?4) AND due <= ?5 ORDER BY due, entry",
+    put_link: "INSERT INTO {p}data_links VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (user, context, entry)
+        DO UPDATE SET present = ?4, linked = ?5, due = ?6, status = ?7, error = ?8",
+    remove_link: "DELETE FROM {p}data_links WHERE user = ?1 AND context = ?2 AND entry = ?3",
+
+    row: "SELECT entry FROM {p}data_rows WHERE user = ?1 AND context = ?2 AND id = ?3",
+    rows: "SELECT id, version FROM {p}data_rows WHERE user = ?1 AND context = ?2 AND id >= ?3 AND present
+        ORDER BY id",
+    put_row: "INSERT INTO {p}data_rows VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (user, context, id)
+        DO UPDATE SET present = ?5, version = ?6 WHERE entry = ?4",
+    remove_row: "DELETE FROM {p}data_rows WHERE user = ?1 AND context = ?2 AND id = ?3",
+
+    marked: "SELECT entry FROM {p}data_marks WHERE user = ?1 AND context = ?2 AND mark = ?3 AND entry > ?4
+        ORDER BY entry",
+    count_marked: "SELECT count(*) FROM {p}data_marks WHERE user = ?1 AND context = ?2 AND mark = ?3",
+    add_mark: "INSERT INTO {p}data_marks VALUES (?1, ?2, ?3, ?4)",
+    remove_mark: "DELETE FROM {p}data_marks WHERE user = ?1 AND context = ?2 AND mark = ?3 AND entry = ?4",
+
+    keyed: "SELECT k.entry FROM {p}data_keys k WHERE k.user = ?1 AND k.hash = ?2 AND NOT EXISTS (
+            SELECT 1 FROM {p}data_links l WHERE l.user = ?1 AND l.context = ?3 AND l.entry = k.entry AND l.present)
+        ORDER BY k.entry",
+    add_key: "INSERT INTO {p}data_keys VALUES (?1, ?2, ?3)",
+    remove_key: "DELETE FROM {p}data_keys WHERE user = ?1 AND hash = ?2 AND entry = ?3",
+
+    referring: "SELECT entry FROM {p}data_references WHERE user = ?1 AND hash = ?2 AND entry > ?3 ORDER BY entry",
+    add_reference: "INSERT INTO {p}data_references VALUES (?1, ?2, ?3)",
+    remove_reference: "DELETE FROM {p}data_references WHERE user = ?1 AND hash = ?2 AND entry = ?3",
+
+    journal: "SELECT position, document FROM {p}data_journal WHERE user = ?1 AND position > ?2 ORDER BY position",
+    record_journal: "SELECT position, document FROM {p}data_journal
+        WHERE user = ?1 AND position > ?2 AND record = ?3 AND (?4 IS NULL OR session = ?4) ORDER BY position",
+    session_journal: "SELECT position, document FROM {p}data_journal
+        WHERE user = ?1 AND position > ?2 AND session = ?3 ORDER BY position",
+    add_event: "INSERT INTO {p}data_journal (user, record, session, document) VALUES (?1, ?2, ?3, ?4)",
+
+    history: "SELECT document FROM {p}data_history WHERE user = ?1 ORDER BY position DESC",
+    add_session: "INSERT INTO {p}data_history (user, started, document) VALUES (?1, ?2, ?3)",
+    remove_sessions: "DELETE FROM {p}data_history WHERE user = ?1 AND started < ?2",
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Statements;
+    use crate::sqlite::SqliteStore;
+
+    /// The steps of a statement's plan, on a connection set up as the store's are.
+    fn plan(store: &SqliteStore, sql: &str) -> Vec<String> {
+        let explain = |connection: &mut rusqlite::Connection| {
+            let mut statement = connection.prepare(&format!("EXPLAIN QUERY PLAN {sql}"))?;
+            let steps = statement.raw_query().mapped(|row| row.get(3)).collect::<Result<_, _>>()?;
+            Ok(steps)
+        };
+        store.database().with(explain).unwrap()
+    }
+
+    fn store() -> (SqliteStore, Statements) {
+        let store = SqliteStore::options().in_memory().unwrap();
+        let statements = store.database().sql.clone();
+        (store, statements)
+    }
+
+    #[test]
+    fn no_statement_scans_or_sorts() {
+        let (store, statements) = store();
+        // The format's table has one row.
+        for sql in statements.all().filter(|sql| **sql != statements.format && !sql.starts_with("INSERT")) {
+            let plan = plan(&store, sql);
+            let seeks = |step: &String| step.starts_with("SEARCH") && !step.contains("AUTOMATIC");
+            assert!(plan.iter().any(seeks), "{sql}: {plan:?}");
+            assert!(plan.iter().all(|step| seeks(step) || step.contains("SUBQUERY")), "{sql}: {plan:?}");
+        }
+    }
+
+    /// A search by user alone would pass the test above, and still read all of that user's rows.
+    #[test]
+    fn every_look_up_seeks_by_all_of_its_terms() {
+        let (store, sql) = store();
+        for (sql, terms) in [
+            (&sql.entry, "(user=? AND id=?)"),
+            (&sql.collection, "(user=? AND collection=? AND id>?)"),
+            (&sql.linked, "(user=? AND context=? AND entry>?)"),
+            (&sql.due, "(user=? AND context=? AND (due,entry)>(?,?) AND due<?)"),
+            (&sql.row, "(user=? AND context=? AND id=?)"),
+            (&sql.rows, "(user=? AND context=? AND id>?)"),
+            (&sql.marked, "(user=? AND context=? AND mark=? AND entry>?)"),
+            (&sql.count_marked, "(user=? AND context=? AND mark=?)"),
+            (&sql.keyed, "(user=? AND hash=?)"),
+            (&sql.keyed, "(user=? AND context=? AND entry=?)"),
+            (&sql.referring, "(user=? AND hash=? AND entry>?)"),
+            (&sql.sync_state, "(user=? AND context=?)"),
+            (&sql.journal, "(user=? AND rowid>?)"),
+            (&sql.record_journal, "(user=? AND record=? AND rowid>?)"),
+            (&sql.session_journal, "(user=? AND session=? AND rowid>?)"),
+            (&sql.remove_sessions, "(user=? AND started<?)"),
+        ] {
+            let plan = plan(&store, sql);
+            assert!(plan.iter().any(|step| step.ends_with(terms)), "{sql}: {plan:?}");
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The store itself.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use rusqlite::Row;
+use serde::de::DeserializeOwned;
+
+use super::SqliteOptions;
+use super::commit::Commit;
+use super::database::Database;
+use super::failure::{self, Failure, decode, encode};
+use super::load;
+use crate::store::{ChangeSet, ContextId, Entry, Lease, Ledger, Lookup, Mark};
+use crate::{
+    HistoryEntry, JournalEntry, JournalQuery, Lifetime, RowId, SessionId, StateStore, StoreError, SyncState,
+    User, UserId, Version,
+};
+
+/// A store in a SQLite database. A commit that has returned survives a power cut.
+///
+/// Its clones share one connection, and take turns on it. Any number of stores, in any number of
+/// processes on one machine, may have the same file open.
+#[derive(Clone)]
+pub struct SqliteStore(Arc<Database>);
+
+impl SqliteStore {
+    /// Opens a file of its own with the default [options](SqliteOptions::open). A new file can be read
+    /// only by its owner.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
+        Self::options().open(path)
+    }
+
+    /// The default options.
+    pub fn options() -> SqliteOptions {
+        SqliteOptions::default()
+    }
+
+    /// Copies the whole database, as it is at one moment, to a new file that only its owner can read.
+    /// To restore it, open that file.
+    pub fn back_up(&self, path: impl AsRef<Path>) -> Result<(), StoreError> {
+        let (path, place) = (path.as_ref(), &self.0.place);
+        self.0.back_up(path).map_err(|failure| failure.at(format!("copying {place} to {}", path.display())))
+    }
+
+    /// A separate store in memory with the same content and clock, as a backup would have it.
+    pub fn snapshot(&self) -> Result<Self, StoreError> {
+        self.0.placed(self.0.snapshot()).map(Self::new)
+    }
+
+    /// Reads every page of the store, and fails if SQLite finds one damaged.
+    pub fn check(&self) -> Result<(), StoreError> {
+        self.0.placed(self.0.with(|connection| self.0.settings.check(connection)))
+    }
+
+    pub(super) fn new(database: Database) -> Self {
+        Self(Arc::new(database))
+    }
+
+    #[cfg(test)]
+    pub(super) fn database(&self) -> &Database {
+        &self.0
+    }
+
+    /// Decodes after the read has ended, so that other threads need not wait for that.
+    fn decoded<T: DeserializeOwned>(
+        &self,
+        what: &str,
+        documents: failure::Result<Vec<String>>,
+    ) -> Result<Vec<T>, StoreError> {
+        self.0.placed(documents.and_then(|all| all.into_iter().map(|text| decode(what, &text)).collect()))
+    }
+}
+
+impl fmt::Debug for SqliteStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("SqliteStore").field(&self.0.place).finish()
+    }
+}
+
+/// The least text that sorts after `text`, or the least of all.
+fn successor(text: Option<&str>) -> String {
+    text.map(|text| format!("{text}\0")).unwrap_or_default()
+}
+
+impl StateStore for SqliteStore {
+    fn put_user(&self, user: &User) -> Result<(), StoreError> {
+        self.0.placed(self.0.write(|work| {
+            let document = encode(user)?;
+            // Filters can nest more deeply than they could be read back.
+            serde_json::from_str::<User>(&document)
+                .map_err(|error| Failure::Refused(format!("user {:?} cannot be stored: {error}", user.id)))?;
+            work.execute(&work.sql.put_user, (user.id.as_str(), user.enabled, document)).map(drop)
+        }))
+    }
+
+    fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
+        Ok(self.decoded("a user", self.0.read(|work| work.column(&work.sql.user, [id.as_str()], 1)))?.pop())
+    }
+
+    fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, StoreError> {
+        let from = successor(after.map(UserId::as_str));
+        self.decoded("a user", self.0.read(|work| work.column(&work.sql.users, [from], limit)))
+    }
+
+    fn remove_user(&self, id: &UserId) -> Result<(), StoreError> {
+        self.0.placed(self.0.write(|work| {
+            let mut statements = work.sql.erase.iter().chain([&work.sql.remove_user]);
+            let user = work.user(id)?;
+            statements.try_for_each(|sql| work.each(sql, user.map(|user| [user])))
+        }))?;
+        self.0.placed(self.0.with(|connection| self.0.settings.empty_log(connection)))
+    }
+
+    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
+        self.0.placed(self.0.write(|work| {
+            let user = work.user(&lease.user)?.ok_or_else(|| Failure::LeaseLost(lease.user.clone()))?;
+            let now = self.0.settings.clock.now();
+            let claim = (user, lease.session.to_bytes(), (now + lease.duration).as_micros(), now.as_micros());
+            if work.execute(&work.sql.claim, claim)? {
+                Ok(())
+            } else {
+                Err(Failure::Busy(lease.user.clone()))
+            }
+        }))
+    }
+
+    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
+        let holder = (lease.user.as_str(), lease.session.to_bytes());
+        self.0.placed(self.0.write(|work| work.execute(&work.sql.release, holder).map(drop)))
+    }
+
+    fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
+        let commit = self.0.placed(Commit::prepare(changes))?;
+        self.0.placed(self.0.write(|work| {
+            let until = (self.0.settings.clock.now() + lease.duration).as_micros();
+            match work.user(&lease.user)? {
+                Some(user) if work.execute(&work.sql.renew, (user, lease.session.to_bytes(), until))? => {
+                    commit.write(work, user)
+                }
+                _ => Err(Failure::LeaseLost(lease.user.clone())),
+            }
+        }))
+    }
+
+    fn ledger(&self, user: &UserId) -> Result<Option<Ledger>, StoreError> {
+        let documents = self.0.read_user(user, |work, user| work.column(&work.sql.ledger, [user], 1));
+        Ok(self.decoded("a ledger", documents)?.pop())
+    }
+
+    fn sync_state(&self, user: &UserId, context: ContextId) -> Result<SyncState, StoreError> {
+        self.0.placed(self.0.read_user(user, |work, user| {
+            let mut state = SyncState::new();
+            work.page(&work.sql.sync_state, (user, context.0), usize::MAX, |row| {
+                let lifetime = if row.get(1)? { Lifetime::Temporary } else { Lifetime::Lasting };
+                state.insert(row.get::<_, String>(0)?, row.get::<_, Vec<u8>>(2)?, lifetime);
+                Ok(())
+            })?;
+            Ok(state)
+        }))
+    }
+
+    fn load(&self, user: &UserId, lookup: &Lookup<'_>) -> Result<Vec<Entry>, StoreError> {
+        self.decoded("an entry", self.0.read_user(user, |work, user| load::documents(work, user, lookup)))
+    }
+
+    fn rows(
+        &self,
+        user: &UserId,
+        context: ContextId,
+        after: Option<&RowId>,
+        limit: usize,
+    ) -> Result<Vec<(RowId, Option<Version>)>, StoreError> {
+        let from = successor(after.map(RowId::as_str));
+        let read = |row: &Row<'_>| {
+            Ok((row.get::<_, String>(0)?.into(), row.get::<_, Option<String>>(1)?.map(Version::from)))
+        };
+        self.0.placed(
+            self.0.read_user(user, |work, user| {
+                work.page(&work.sql.rows, (user, context.0, from), limit, read)
+            }),
+        )
+    }
+
+    fn count(&self, user: &UserId, context: ContextId, mark: Mark) -> Result<u64, StoreError> {
+        let count = self.0.read_user(user, |work, user| match mark {
+            Mark::Linked => work.first(&work.sql.count_linked, (user, context.0)),
+            _ => work.first(&work.sql.count_marked, (user, context.0, mark.bit())),
+        });
+        Ok(self.0.placed(count)?.map_or(0, i64::unsigned_abs))
+    }
+
+    fn journal(&self, user: &UserId, query: &JournalQuery) -> Result<Vec<(u64, JournalEntry)>, StoreError> {
+        let (after, limit) = (i64::try_from(query.after.unwrap_or(0)).unwrap_or(i64::MAX), query.limit);
+        let read = |row: &Row<'_>| Ok((row.get::<_, i64>(0)?.unsigned_abs(), row.get::<_, String>(1)?));
+        let found = self.0.read_user(user, |work, user| {
+            match (query.record, query.session.map(SessionId::to_bytes)) {
+                (Some(record), session) => work.page(
+                    &work.sql.record_journal,
+                    (user, after, record.to_bytes(), session),
+                    limit,
+                    read,
+                ),
+                (None, Some(session)) => {
+                    work.page(&work.sql.session_journal, (user, after, session), limit, read)
+                }
+                (None, None) => work.page(&work.sql.journal, (user, after), limit, read),
+            }
+        });
+        let (positions, documents): (Vec<_>, _) = self.0.placed(found)?.into_iter().unzip();
+        Ok(positions.into_iter().zip(self.decoded("a journal entry", Ok(documents))?).collect())
+    }
+
+    fn history(&self, user: &UserId, limit: usize) -> Result<Vec<HistoryEntry>, StoreError> {
+        let documents = self.0.read_user(user, |work, user| work.column(&work.sql.history, [user], limit));
+        self.decoded("a past session", documents)
+    }
+}

@@ -1,0 +1,123 @@
+//! Three systems and a store in one directory.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hubsync::sqlite::SqliteStore;
+use hubsync::{Domain, Field, Hub, ManualClock, Record, Settings, User, Value};
+use rusqlite::Connection;
+use rusqlite::types::Value as Sql;
+
+use crate::systems::{Kind, System};
+
+pub struct World {
+    pub state: PathBuf,
+    pub clock: ManualClock,
+    pub crm: System,
+    pub phone: System,
+    pub mail: System,
+}
+
+pub fn uid(n: u32) -> String {
+    format!("uid-{n:04}")
+}
+
+pub fn person(n: u32) -> Record {
+    Record::from([("uid", uid(n)), ("full_name", format!("Person {n}"))])
+        .with("emails", Value::list([Value::labelled(format!("p{n}@example.org"), "work")]))
+}
+
+pub fn people(count: u32) -> Vec<Record> {
+    (0..count).map(person).collect()
+}
+
+pub fn user(id: &str) -> User {
+    User::new(id).account("crm", id).account("phone", id).account("mail", id)
+}
+
+/// The rows of a query, each as its columns joined by `|`.
+pub fn query(path: &Path, sql: &str) -> Vec<String> {
+    let connection = Connection::open(path).unwrap();
+    let mut statement = connection.prepare(sql).unwrap();
+    let columns = statement.column_count();
+    let text = |value| match value {
+        Sql::Null => "NULL".into(),
+        Sql::Integer(number) => number.to_string(),
+        Sql::Text(text) => text,
+        other => format!("{other:?}"),
+    };
+    let rows = statement.query_map([], |row| (0..columns).map(|n| row.get(n).map(text)).collect());
+    rows.unwrap().map(|row: rusqlite::Result<Vec<_>>| row.unwrap().join("|")).collect()
+}
+
+pub fn execute(path: &Path, sql: &str) {
+    Connection::open(path).unwrap().execute_batch(sql).unwrap();
+}
+
+impl World {
+    pub fn at(directory: &Path) -> Self {
+        Self {
+            state: directory.join("state.db"),
+            clock: ManualClock::new("2030-01-31T09:00:00Z".parse().unwrap()),
+            crm: System::open(directory, "crm", Kind::Modern),
+            phone: System::open(directory, "phone", Kind::Plain),
+            mail: System::open(directory, "mail", Kind::Modern),
+        }
+    }
+
+    /// A world in which Ada has this many people in the CRM.
+    pub fn with_people(directory: &Path, count: u32) -> Self {
+        let world = Self::at(directory);
+        people(count).iter().for_each(|person| drop(world.crm.folder("ada").add(person)));
+        world
+    }
+
+    pub fn systems(&self) -> [&System; 3] {
+        [&self.crm, &self.phone, &self.mail]
+    }
+
+    pub fn store(&self) -> SqliteStore {
+        SqliteStore::options().clock(self.clock.clone()).open(&self.state).unwrap()
+    }
+
+    /// A hub with small pages, so that a session has many commits.
+    pub fn builder(&self, store: SqliteStore) -> hubsync::HubBuilder {
+        let mut settings = Settings::default();
+        settings.page_size = 8;
+        let contacts = Domain::contacts().field("manager", Field::single().refers_to("contacts"));
+        (Hub::builder(store).clock(self.clock.clone()).settings(settings).domain(contacts))
+            .connector("crm", self.crm.clone())
+            .connector("phone", self.phone.clone())
+            .connector("mail", self.mail.clone())
+    }
+
+    /// A hub on this store, with Ada as a user.
+    pub fn hub_on(&self, store: SqliteStore) -> Hub {
+        let hub = self.builder(store).build().unwrap();
+        hub.put_user(user("ada")).unwrap();
+        hub
+    }
+
+    pub fn hub(&self) -> Hub {
+        self.hub_on(self.store())
+    }
+
+    /// Three sessions, once leases and doubts have run out, must leave every system with just these
+    /// records, and a fourth must be quiet.
+    pub fn assert_converges(&self, hub: &Hub, user: &str, expected: &[Record]) {
+        for _ in 0..3 {
+            self.clock.advance(Duration::from_hours(7));
+            hub.sync(user).unwrap();
+        }
+        let report = hub.sync(user).unwrap();
+        assert!(report.is_quiet() && report.is_in_step(), "{report}");
+        for records in self.systems().map(|system| system.folder(user).records()) {
+            let only_in = |these: &[Record], others: &[Record]| -> Vec<Record> {
+                these.iter().filter(|record| !others.contains(record)).cloned().collect()
+            };
+            assert_eq!(only_in(&records, expected), only_in(expected, &records));
+            assert_eq!(records.len(), expected.len());
+        }
+        assert_eq!(hub.records(user, "contacts").map(Result::unwrap).count(), expected.len());
+    }
+}
