@@ -1,7 +1,7 @@
 //! What a decision has to tell the session, besides the entry that it changed.
 
 use crate::record::{ConnectorName, FieldName, Value};
-use crate::store::{Event, Link};
+use crate::store::{ContextId, Event, Link};
 
 #[derive(Debug, Default)]
 pub struct Effects {
@@ -21,6 +21,8 @@ pub enum Note {
     Deleted,
     Echo,
     Filtered,
+    /// Another context's filter keeps this new record from it.
+    KeptFrom(ContextId),
     /// An edit elsewhere beat this context's delete, or its edit beat a delete elsewhere.
     DeleteUndone,
     /// The system did not keep these fields as they were sent.

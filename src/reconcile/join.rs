@@ -255,6 +255,14 @@ pub fn promote(
     fields.retain(|field, _| {
         side.gives_new(field) && !(is_twin && *scene.domain().rule(field) == Rule::Identity)
     });
+    let others = scene
+        .collection
+        .sides
+        .iter()
+        .filter(|other| other.id != side.id && other.takes.contains(Operations::CREATE));
+    let unwilling =
+        others.filter(|other| filter::admits(other, &fields, scene.now) != filter::Verdict::Passes);
+    effects.notes.extend(unwilling.map(|other| Note::KeptFrom(other.id)));
     link.stand(Standing::Live);
     (link.agreed, link.terms, link.maker) = (fields.clone(), side.terms.revision, Maker::User);
     (link.behind, link.create_key, link.arrived) = (false, None, scene.collection.is_referred_to);

@@ -1,16 +1,16 @@
 //! The hashes by which a row finds its record.
 //!
-//! A system with limits holds only part of a record, so keys come in three spaces. Plain keys are of
+//! A system with limits holds only part of a record, so keys come in several spaces. Plain keys are of
 //! fields as they are. A record also has keys as each limited system would hold it, for that system's
-//! rows to find. And a row that a user made in a limited system has keys of its own, for fuller rows
-//! to find once they are reduced in the same way.
+//! rows to find. And a record that came from a limited system has keys for fuller rows to find, once
+//! those are reduced in the same way.
 
 use std::sync::Arc;
 
 use super::{Collection, Side, elements};
 use crate::config::{ElementKey, Rule};
 use crate::record::{Digest, FieldName, Record, Value};
-use crate::store::{ContextId, Key, Link, Maker};
+use crate::store::{ContextId, HubRecord, Key, Link};
 
 /// One rule gives a record no more keys than this, however large its sets.
 const MOST_PER_RULE: usize = 256;
@@ -150,13 +150,19 @@ fn finish(mut keys: Vec<Key>) -> Arc<[Key]> {
     keys.into()
 }
 
-pub fn of_record(collection: &Collection, fields: &Record) -> Arc<[Key]> {
-    let mut keys = by_rule(collection, fields).concat();
-    keys.extend(identities(collection, fields));
+pub fn of_record(collection: &Collection, record: &HubRecord) -> Arc<[Key]> {
+    let plain = by_rule(collection, &record.fields).concat();
+    let source = collection.side_of(&record.origin.connector).and_then(|side| side.lens);
+    let mut keys = identities(collection, &record.fields);
     for (side, lens) in lenses(collection) {
-        let space = space("record", lens.0);
-        keys.extend(reduced(collection, side, fields).concat().into_iter().map(|key| key.tagged(space)));
+        let (as_held, as_given) = (space("as held", lens.0), space("as given", lens.0));
+        for key in reduced(collection, side, &record.fields).concat() {
+            keys.push(key.tagged(as_held));
+            // Where the hub has more than the system could have given, it is compared whole.
+            keys.extend((source == Some(lens) && plain.contains(&key)).then(|| key.tagged(as_given)));
+        }
     }
+    keys.extend(plain);
     finish(keys)
 }
 
@@ -169,28 +175,32 @@ pub fn of_link(collection: &Collection, side: &Side, link: &Link, record_keys: &
     let mut keys = identities(collection, &view);
     keys.retain(|key| !record_keys.contains(key));
     if !link.is_present() {
-        // So that the row is known if it turns up under a new id.
-        keys.extend(reduced(collection, side, &view).concat());
-    } else if let (Some(lens), Maker::User) = (side.lens, link.maker) {
-        let space = space("row", lens.0);
-        keys.extend(reduced(collection, side, &view).concat().into_iter().map(|key| key.tagged(space)));
+        keys.extend(vanished(collection, side, &view));
     }
     finish(keys)
+}
+
+/// Finds a row that turns up unchanged under a new id, however much its record has changed.
+fn vanished(collection: &Collection, side: &Side, view: &Record) -> Option<Key> {
+    content_key(collection, view).map(|key| key.tagged(space("vanished", side.id.0.into())))
 }
 
 pub fn probe(collection: &Collection, side: &Side, view: &Record) -> Probe {
     let mut rules = reduced(collection, side, view);
     if let Some(lens) = side.lens {
-        let space = space("record", lens.0);
+        let space = space("as held", lens.0);
         rules
             .iter_mut()
             .for_each(|keys| *keys = keys.iter().flat_map(|key| [*key, key.tagged(space)]).collect());
     }
     for (other, lens) in lenses(collection).filter(|(_, lens)| Some(*lens) != side.lens) {
-        let space = space("row", lens.0);
+        let space = space("as given", lens.0);
         for (keys, more) in rules.iter_mut().zip(reduced(collection, other, view)) {
             keys.extend(more.into_iter().map(|key| key.tagged(space)));
         }
+    }
+    if let Some(content) = rules.last_mut() {
+        content.extend(vanished(collection, side, view));
     }
     Probe { rules, identities: identities(collection, view) }
 }

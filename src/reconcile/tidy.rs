@@ -72,7 +72,8 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
 fn index(collection: &Collection, record: &mut HubRecord) -> std::sync::Arc<[Key]> {
     let values = collection.domain.references().filter_map(|(field, _)| record.fields.get(field));
     record.references = values.flat_map(references::records_in).map(Key::of_record).collect();
-    record.keys.insert(keys::of_record(collection, &record.fields)).clone()
+    let keys = keys::of_record(collection, record);
+    record.keys.insert(keys).clone()
 }
 
 /// Who removed an element matters only until every context has heard of it.

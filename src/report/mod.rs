@@ -50,7 +50,7 @@ pub struct ContextReport {
     pub written: Tally,
     /// Our own writes that came back, and were dropped.
     pub echoes: u64,
-    /// Rows that a filter kept out, and links that one paused.
+    /// Rows that its filter kept out, new records that it kept away, and links that it paused.
     pub filtered: u64,
     /// Creates that may or may not have landed. A later session finds out.
     pub in_doubt: u64,

@@ -119,9 +119,16 @@ impl<'a> Session<'a> {
         let by_priority = sites.clone();
         // Rows that can only join must wait for the records that others make.
         sites.sort_by_key(|site| !site.side.gives.contains(Operations::CREATE));
-        for site in sites {
+        let before = self.work.saved;
+        for &site in &sites {
             self.guarded(site, |session| session.repeat_creates(site))?;
             self.join(site)?;
+        }
+        // A held row may also be one of the records that were made after its turn.
+        for site in sites {
+            if self.work.saved != before && self.run(site.side.id).report.held_joins.count > 0 {
+                self.join(site)?;
+            }
         }
         layout.sites(collection).try_for_each(|site| self.announce_arrivals(layout, site))?;
         by_priority.iter().try_for_each(|site| self.settle(*site))?;

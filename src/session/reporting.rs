@@ -64,6 +64,7 @@ impl Session<'_> {
                 Note::Deleted => report.taken.deleted += 1,
                 Note::Echo => report.echoes += 1,
                 Note::Filtered => report.filtered += 1,
+                Note::KeptFrom(other) => self.run(other).report.filtered += 1,
                 Note::DeleteUndone => report.undeleted.add(most, description),
                 Note::Altered(fields) => {
                     report.altered.add(most, || Altered { record, description: description(), fields })
