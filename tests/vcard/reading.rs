@@ -168,3 +168,20 @@ fn an_agents_card_is_one_value_whether_nested_or_escaped() {
     assert_eq!(nested.text("full_name"), Some("Chief"));
     assert_eq!(nested, record_of(&card("3.0", "FN:Chief\nAGENT:BEGIN:VCARD\\nFN:Aide\\nEND:VCARD\\n")));
 }
+
+#[test]
+fn decomposed_accents_are_composed_in_the_record_and_left_alone_in_the_card() {
+    let lines =
+        "FN:Zoe\u{308}\nNOTE:a\\n\u{303}\nCATEGORIES:Cafe\u{301}\nUID:e\u{301}\nTITLE:e\u{301}\u{fa19}";
+    let mut zoe = card("3.0", lines);
+    let expected = Record::from([
+        ("full_name", "Zo\u{eb}"),
+        ("note", "a\n\u{303}"),
+        ("uid", "e\u{301}"),
+        ("title", "\u{e9}\u{fa19}"),
+    ]);
+    assert_eq!(record_of(&zoe), expected.with("categories", Value::list(["Caf\u{e9}"])));
+
+    zoe.apply(&hubsync::Patch::new().set("full_name", "Zo\u{eb}").set("role", "Host")).unwrap();
+    assert_eq!(zoe, card("3.0", format!("{lines}\nROLE:Host")));
+}

@@ -3,6 +3,7 @@
 //! It works on bytes, because a fold can fall inside a character and each line can have its own
 //! character set, and so that a line which did not change can be written back exactly.
 
+mod accents;
 mod blocks;
 mod charset;
 mod head;
@@ -11,6 +12,7 @@ mod text;
 mod transfer;
 mod write;
 
+pub(crate) use accents::compose;
 pub(crate) use blocks::{Block, Blocks, Fault, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES};
 pub(crate) use charset::{Charset, Envelope};
 pub(crate) use head::{Head, MAX_PARAMETERS, is_name, is_parameter_name};

@@ -6,7 +6,7 @@ use super::decode::Decoded;
 use super::entry::{Entry, Group, gather};
 use super::layout::{self, FULL_NAME, NAME, SETS, Set, Single, Slot, extension, part, shared_name};
 use super::property::{NEUTRAL, Parameters, Property, Shape, components, fingerprint};
-use crate::formats::lines::split_unescaped;
+use crate::formats::lines::{compose, split_unescaped};
 use crate::{Record, Value};
 
 /// The share of a record that one entry holds.
@@ -31,6 +31,9 @@ pub(super) struct Unit {
 
 /// A value with more pieces than this stays one text, which bounds the memory that a line can take.
 const MAX_PIECES: usize = 10_000;
+
+/// What people type. Its accents are composed, so that it compares equal whichever system wrote it.
+const PROSE: [&str; 8] = ["FN", "N", "NICKNAME", "ORG", "TITLE", "ROLE", "NOTE", "ADR"];
 
 type Parts = Vec<(&'static str, Value)>;
 
@@ -129,12 +132,17 @@ fn named(property: &Property, names: &'static [&'static str]) -> Option<(Parts, 
         Shape::Compound => components(property.text()).map(|text| text.as_ref().into()).collect(),
         _ => vec![property.value.clone()],
     };
-    let mut values = values.into_iter();
+    let is_prose = PROSE.contains(&property.name.as_str());
+    let mut values = values.into_iter().map(|value| if is_prose { composed(value) } else { value });
     let parts: Parts =
         names.iter().copied().zip(&mut values).filter(|(_, value)| !value.is_blank()).collect();
     let mut more: Vec<Value> = values.collect();
     while more.pop_if(|last| last.is_blank()).is_some() {}
     (!parts.is_empty()).then(|| (parts, (!more.is_empty()).then(|| more.into())))
+}
+
+fn composed(value: Value) -> Value {
+    value.as_text().and_then(compose).map_or(value, Value::from)
 }
 
 fn has_too_many(property: &Property, separator: char) -> bool {
@@ -209,7 +217,7 @@ fn categories(entry: &Entry) -> Option<Value> {
     }
     let names = split_unescaped(entry.property.text(), ',').map(|name| NEUTRAL.unescape(name));
     let names: Vec<Value> =
-        names.map(|name| name.trim().into()).filter(|name: &Value| !name.is_blank()).collect();
+        names.map(|name| composed(name.trim().into())).filter(|name: &Value| !name.is_blank()).collect();
     (!names.is_empty()).then(|| names.into())
 }
 
