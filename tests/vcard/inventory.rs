@@ -167,3 +167,21 @@ fn binary(base64: &str) -> String {
     let padded = format!("{digits}{}", "=".repeat(digits.len().next_multiple_of(4) - digits.len()));
     STANDARD.decode(padded).map_or(digits, |bytes| format!("{bytes:02x?}"))
 }
+
+#[test]
+fn the_inventory_notices_each_kind_of_loss() {
+    let whole = "a1.TEL;TYPE=work;X-A=b:1\na1.X-ABLabel:Desk\nNOTE:x\nNOTE:x\nPHOTO;ENCODING=b:AAEC";
+    let card = |lines: &str| format!("BEGIN:VCARD\nVERSION:3.0\n{lines}\nEND:VCARD\n");
+    let lost_in = |lines: &str| lost(card(whole).as_bytes(), card(lines).as_bytes()).len();
+    assert_eq!(lost_in(&whole.replace("a1.", "item7.").replace("TYPE=work", "WORK")), 0);
+    for (from, to, count) in [
+        (";X-A=b", "", 1),
+        ("work", "home", 1),
+        ("NOTE:x\nNOTE:x", "NOTE:x", 1),
+        ("a1.X", "a2.X", 2),
+        ("AAEC", "AAED", 1),
+    ] {
+        assert_eq!(lost_in(&whole.replace(from, to)), count, "{from}");
+    }
+    assert_eq!(lost(card(whole).as_bytes(), b""), ["card 1: all of it"]);
+}

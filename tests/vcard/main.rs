@@ -6,6 +6,7 @@ mod corpus;
 mod editing;
 mod files;
 mod inventory;
+mod merging;
 mod properties;
 mod reading;
 mod writing;
