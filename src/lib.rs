@@ -75,3 +75,19 @@ pub use report::{
 };
 pub use session::{CancelToken, Error, JoinDecision, SyncOptions};
 pub use store::{Event, HistoryEntry, JournalEntry, JournalQuery, StateStore, StoreError, StoreErrorKind};
+
+/// The doc tests compile the manual's Rust.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/concepts.md")]
+    struct Concepts;
+    #[doc = include_str!("../docs/configuration.md")]
+    struct Configuration;
+    #[doc = include_str!("../docs/connectors.md")]
+    struct Connectors;
+    #[cfg(feature = "vcard")]
+    #[doc = include_str!("../docs/vcard.md")]
+    struct Vcard;
+}
