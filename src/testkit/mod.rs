@@ -6,5 +6,7 @@
 //! clauses from code.
 
 mod conformance;
+mod simulator;
 
 pub use conformance::{HookError, StoreFixture, Suite, SystemFixture, Verdict, Violation};
+pub use simulator::{Breach, Simulator, Tally};

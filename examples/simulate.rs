@@ -1,0 +1,97 @@
+//! Plays simulated histories against the engine, and checks its promises.
+//!
+//! `cargo run --release --example simulate --features testkit -- --seeds 0..100000`
+//!
+//! With the feature `sqlite`, `--store sqlite` keeps the state in SQLite, in memory. `--threads N` sets how many
+//! histories run at once.
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_macros,
+    reason = "a program with arguments, threads and output"
+)]
+
+use std::num::NonZero;
+use std::ops::Range;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hubsync::testkit::{Breach, Simulator, Tally};
+
+const USAGE: &str = "usage: simulate [--seeds FROM..TO] [--store memory|sqlite] [--threads N]";
+
+struct Options {
+    seeds: Range<u64>,
+    simulator: Simulator,
+    threads: usize,
+}
+
+fn options() -> Result<Options, String> {
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let (mut options, mut arguments) =
+        (Options { seeds: 0..1000, simulator: Simulator::new(), threads }, std::env::args_os().skip(1));
+    while let Some(name) = arguments.next() {
+        let value = arguments.next().unwrap_or_default().to_string_lossy().into_owned();
+        let seeds = value.split_once("..").and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?));
+        match (name.to_str(), value.as_str()) {
+            (Some("--seeds"), _) if let Some(seeds) = seeds.filter(|seeds| !seeds.is_empty()) => {
+                options.seeds = seeds
+            }
+            (Some("--threads"), count) if let Ok(count @ 1..=256) = count.parse() => options.threads = count,
+            (Some("--store"), "memory") => {}
+            #[cfg(feature = "sqlite")]
+            (Some("--store"), "sqlite") => {
+                options.simulator = Simulator::with_store(|clock| {
+                    hubsync::sqlite::SqliteStore::options().clock(clock).in_memory()
+                });
+            }
+            _ => return Err(format!("cannot make sense of {name:?} {value:?}\n{USAGE}")),
+        }
+    }
+    Ok(options)
+}
+
+/// Takes seeds from `next` until they run out, or any thread has found a breach.
+fn work(options: &Options, next: &AtomicU64) -> Result<Tally, Breach> {
+    let mut tally = Tally::default();
+    let take = || {
+        next.try_update(Ordering::Relaxed, Ordering::Relaxed, |seed| {
+            options.seeds.contains(&seed).then(|| seed + 1)
+        })
+    };
+    while let Ok(seed) = take() {
+        tally +=
+            options.simulator.run(seed).inspect_err(|_| next.store(options.seeds.end, Ordering::Relaxed))?;
+    }
+    Ok(tally)
+}
+
+fn main() -> ExitCode {
+    let options = match options() {
+        Ok(options) => options,
+        Err(message) => {
+            eprintln!("{message}");
+            return ExitCode::from(2);
+        }
+    };
+    let next = AtomicU64::new(options.seeds.start);
+    let outcomes: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..options.threads).map(|_| scope.spawn(|| work(&options, &next))).collect();
+        threads.into_iter().map(|thread| thread.join()).collect()
+    });
+    let (mut tally, mut status) = (Tally::default(), ExitCode::SUCCESS);
+    for outcome in outcomes {
+        match outcome {
+            Ok(Ok(more)) => {
+                tally += more;
+                continue;
+            }
+            Ok(Err(breach)) => eprintln!("{breach}"),
+            Err(_) => eprintln!("a history panicked"),
+        }
+        status = ExitCode::FAILURE;
+    }
+    if status == ExitCode::SUCCESS {
+        println!("{tally}");
+    }
+    status
+}

@@ -1,0 +1,250 @@
+//! The connector through which the engine reaches a simulated system, and the faults on that way.
+
+use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::MutexGuard;
+use std::time::Duration;
+
+use super::dice::Dice;
+use super::feeds::Sources;
+use super::model::{CUT_AT, MOST_ELEMENTS};
+use super::script::{Candour, FeedKind, Loss, Upset, WriteFault};
+use super::system::{Late, Refusal};
+use super::tally::Reached;
+use super::world::{LATE_WRITES, Shared, World, describe, describe_outcome, trace};
+use crate::{
+    AdapterError, Call, Capabilities, Connector, Creates, DeltaSource, Fidelity, Limit, Listed, Operations,
+    Outcome, Page, PageToken, Read, RowId, Write,
+};
+
+/// One system, as one engine reaches it.
+#[derive(Clone)]
+pub struct Line {
+    pub world: Shared,
+    pub system: usize,
+}
+
+pub struct Simulated {
+    line: Line,
+    sources: Sources,
+}
+
+impl Line {
+    /// Lets happen what is to happen before a call, and fails the call if that is part of it.
+    pub fn dial(&self) -> Result<MutexGuard<'_, World>, AdapterError> {
+        let mut world = self.world.between_calls();
+        let is_down = world.systems[self.system].is_down;
+        if is_down || world.take_upset(|upset| matches!(upset, Upset::CallFails).then_some(())).is_some() {
+            trace!(world, "  {}: a call fails", world.systems[self.system].name);
+            world.tally.reach(if is_down { Reached::SystemDown } else { Reached::CallFails });
+            world.truth.systems[self.system].is_upset = true;
+            return Err(AdapterError::retry("no answer"));
+        }
+        Ok(world)
+    }
+}
+
+impl Simulated {
+    pub fn new(world: &Shared, system: usize) -> Self {
+        let line = Line { world: world.clone(), system };
+        Self { sources: Sources::new(&line), line }
+    }
+}
+
+impl World {
+    /// A row as a listing or a feed gives it.
+    pub fn list_row(&mut self, system: usize, id: &RowId) -> Option<Listed> {
+        let stored = self.systems[system].rows.get(id)?;
+        let (listed, person) = (self.systems[system].listed(id, stored), stored.person);
+        if matches!(listed, Listed::Row(_)) {
+            self.truth.show(person, id);
+        }
+        Some(listed)
+    }
+
+    fn write(&mut self, system: usize, write: &Write, fault: Option<WriteFault>) -> Outcome {
+        let (now, person) = (self.now(), self.systems[system].person_in(write));
+        let operation = match write {
+            Write::Create(_) => Operations::CREATE,
+            Write::Update(_) => Operations::UPDATE,
+            Write::Delete(_) => Operations::DELETE,
+        };
+        if !self.takes(system, operation) {
+            self.fail(format!(
+                "P1: {} was sent a write that its level or binding forbids",
+                self.systems[system].name
+            ));
+        }
+        let is_poison = person.is_some() && self.systems[system].poison.map(|(person, _)| person) == person;
+        let Some(fault) = fault.filter(|_| !is_poison).or(is_poison.then_some(WriteFault::Rejected)) else {
+            return self.land(system, write);
+        };
+        self.truth.systems[system].is_upset = true;
+        let (reached, outcome) = match fault {
+            WriteFault::Rejected => (Some(Reached::Rejected), Outcome::Rejected("no".to_owned())),
+            WriteFault::Throttled => {
+                (Some(Reached::Throttled), Outcome::RetryLater(Some(Duration::from_secs(20))))
+            }
+            WriteFault::Lost => (Some(Reached::WriteLost), Outcome::Unknown),
+            WriteFault::Unanswered | WriteFault::Broken => {
+                self.land(system, write);
+                (Some(Reached::WriteUnanswered), Outcome::Unknown)
+            }
+            WriteFault::Late | WriteFault::TooLate => {
+                let is_unkeyed_create = operation == Operations::CREATE
+                    && self.systems[system].habits.creates == Creates::Unkeyed;
+                let is_too_late = fault == WriteFault::TooLate && is_unkeyed_create;
+                self.systems[system].late.push(Late {
+                    write: write.clone(),
+                    lands_by: now + LATE_WRITES,
+                    is_too_late,
+                });
+                (None, Outcome::Unknown)
+            }
+        };
+        reached.into_iter().for_each(|reached| self.tally.reach(reached));
+        if let Some(person) = person.filter(|_| outcome == Outcome::Unknown) {
+            self.truth.doubt(person, system, now + LATE_WRITES);
+        }
+        outcome
+    }
+
+    /// The engine will take it that any of these may yet land.
+    fn break_call(&mut self, system: usize, writes: &[Write]) {
+        let until = self.now() + LATE_WRITES;
+        self.truth.systems[system].is_upset = true;
+        for person in Vec::from_iter(writes.iter().filter_map(|write| self.systems[system].person_in(write)))
+        {
+            self.truth.doubt(person, system, until);
+        }
+    }
+
+    fn maybe_land_late_write(&mut self, system: usize) {
+        if let Some(at) = self.systems[system]
+            .late
+            .iter()
+            .position(|late| !late.is_too_late)
+            .filter(|_| self.dice.percent(15))
+        {
+            let late = self.systems[system].late.remove(at);
+            self.land_late(system, &late.write, false);
+        }
+    }
+}
+
+impl Connector for Simulated {
+    fn list(&self, _: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+        let (mut world, system) = (self.line.dial()?, self.line.system);
+        let (after, size) =
+            (page.map(|page| RowId::from(page.as_str())), world.systems[system].habits.page_size);
+        let ids = Vec::from_iter(
+            world.systems[system]
+                .rows
+                .range((after.map_or(Unbounded, Excluded), Unbounded))
+                .take(size)
+                .map(|(id, _)| id.clone()),
+        );
+        trace!(world, "  {}: list -> {ids:?}", world.systems[system].name);
+        let has_feed = world.systems[system].habits.feed != FeedKind::None;
+        let was_scanned = world.truth.systems[system].checkpoint > 0;
+        world.tally.reach_if(has_feed && was_scanned, Reached::Rescan);
+        world.tally.reach_if(page.is_some(), Reached::PagedExtract);
+        let listed = Page::new(Vec::from_iter(ids.iter().filter_map(|id| world.list_row(system, id))));
+        Ok(match ids.last() {
+            Some(last) if ids.len() == size => listed.next(last.as_str()),
+            _ => listed,
+        })
+    }
+
+    fn read(&self, _: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+        let (world, system) = (&mut *self.line.dial()?, self.line.system);
+        world.maybe_land_late_write(system);
+        trace!(world, "  {}: read {ids:?}", world.systems[system].name);
+        let read = |id: &RowId| match world.systems[system].rows.get(id) {
+            None => Read::Absent,
+            Some(stored) if stored.is_unreadable => {
+                world.tally.reach(Reached::Unreadable);
+                Read::Unreadable("garbled".to_owned())
+            }
+            Some(stored) => {
+                let began = world.truth.session_began;
+let is_ours = world
+                    .truth
+                    .place(stored.person, system)
+                    .landings
+                    .last()
+                    .is_some_and(|(tick, _)| Some(*tick) > began);
+                world.tally.reach_if(is_ours, Reached::ReadBack);
+                world.truth.show(stored.person, id);
+                Read::Found(world.systems[system].row(id, stored))
+            }
+        };
+        Ok(ids.iter().map(read).collect())
+    }
+
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        let system = self.line.system;
+        let mut world =
+            self.line.dial().inspect_err(|_| self.line.world.lock().break_call(system, writes))?;
+        if call.deadline().is_some_and(|deadline| deadline <= world.now()) {
+            return Err(AdapterError::retry("the deadline has passed"));
+        }
+        world.maybe_land_late_write(system);
+        world.writes += writes.len() as u64;
+        let fault = world.take_upset(|upset| {
+            if let Upset::Write(fault, seed) = upset {
+                Some((fault, Dice::new(seed).below(writes.len())))
+            } else {
+                None
+            }
+        });
+        let mut outcomes = Vec::new();
+        for (at, write) in writes.iter().enumerate() {
+            let fault = fault.filter(|(_, victim)| *victim == at).map(|(fault, _)| fault);
+            let outcome = world.write(system, write, fault);
+            trace!(
+                world,
+                "  {}: {} -> {}{}",
+                world.systems[system].name,
+                describe(write),
+                describe_outcome(&outcome),
+                fault.map(|f| format!(" ({f:?})")).unwrap_or_default()
+            );
+            let spoils_call =
+                world.systems[system].person_in(write).map(|person| (person, Refusal::OfTheCall))
+                    == world.systems[system].poison;
+            if spoils_call || fault == Some(WriteFault::Broken) {
+                world.break_call(system, writes);
+                return Err(if spoils_call {
+                    AdapterError::rejected("bad request")
+                } else {
+                    AdapterError::retry("the connection was lost")
+                });
+            }
+            outcomes.push(outcome);
+        }
+        Ok(outcomes)
+    }
+
+    fn capabilities(&self, _: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        let world = self.line.world.lock();
+        let habits = &world.systems[self.line.system].habits;
+        let mut capabilities = Capabilities::new()
+            .versions(habits.versions)
+            .batch_size(habits.page_size)
+            .late_writes(LATE_WRITES);
+        capabilities.creates = habits.creates;
+        capabilities.fidelity = if habits.is_exact() { Fidelity::Exact } else { Fidelity::Alters };
+        let declared = habits.losses.iter().filter(|_| habits.candour == Candour::Declares);
+        Ok(declared.fold(capabilities, |capabilities, loss| match loss {
+            Loss::CutsText => capabilities.limit("a", Limit::new().chars(CUT_AT)),
+            Loss::KeepsTwoElements => capabilities.limit("tags", Limit::new().elements(MOST_ELEMENTS)),
+            Loss::DropsField => capabilities
+                .fields(["uid", "stamp", "code", "kind", "day", "a", "from", "to", "tags", "boss"]),
+            _ => capabilities,
+        }))
+    }
+
+    fn delta_source(&self, _: &Call<'_>) -> Option<&dyn DeltaSource> {
+        self.sources.get()
+    }
+}

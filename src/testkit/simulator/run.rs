@@ -1,0 +1,341 @@
+//! Playing a script: building engines, running sessions, and bringing the history to its end.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::connector::Simulated;
+use super::dice::Dice;
+use super::model::{self, DOMAIN, Person};
+use super::oracle::Oracle;
+use super::script::{FeedKind, FilterKind, Ranking, Script, Step, Trouble, Upset};
+use super::store::Faulty;
+use super::tally::Reached;
+use super::world::{CALL_TIMEOUT, LEASE, Shared, USER, World, trace};
+use super::{MakeStore, Tally};
+use crate::{
+    Binding, DeleteBatch, Error, Filter, FilteredOut, Hub, Policy, Record, RecordId, Report, SeededIds,
+    Settings, StateStore, Status, StoreErrorKind, Timestamp, User, When,
+};
+
+/// The promise of convergence allows this many sessions.
+const MOST_SESSIONS: usize = 3;
+/// Longer than any back-off.
+const RETRY_TIMES: Duration = Duration::from_hours(1);
+const FULL_SCAN_EVERY: Duration = Duration::from_hours(24 * 30);
+pub const WINDOW_DAYS: u32 = 1;
+
+pub struct Run<'a> {
+    pub script: &'a Script,
+    pub world: Shared,
+    pub make_store: &'a MakeStore,
+    pub store: Arc<dyn StateStore>,
+    /// Dropped when the engine crashes or its configuration changes.
+    pub hub: Option<Hub>,
+    pub ids: SeededIds,
+    /// How many commits the last backup holds.
+    pub backup: Option<usize>,
+    pub held: Vec<DeleteBatch>,
+}
+
+/// When a person's event is: now, or far enough ahead to enter the window during a history.
+pub fn day_of(person: Person) -> Timestamp {
+    Timestamp::EPOCH + Duration::from_hours(24 * 20_000 + 20 * u64::from(person.0))
+}
+
+/// Returns what was reached, or the first broken promise, and the trace if one was asked for.
+pub fn play(
+    script: &Script,
+    make_store: &MakeStore,
+    trace: Option<Vec<String>>,
+) -> (Result<Tally, String>, Option<Vec<String>>) {
+    let world = Shared::new(script, trace);
+    let played = Run::start(script, &world, make_store).and_then(|mut run| {
+        script.steps.iter().try_for_each(|step| run.step(step))?;
+        run.end()
+    });
+    let mut world = world.lock();
+    // It holds the world, which would otherwise never be freed.
+    world.second_engine = None;
+    (world.breach.take().map_or(played, Err).map(|()| world.tally.clone()), world.trace.take())
+}
+
+impl<'a> Run<'a> {
+    fn start(script: &'a Script, world: &Shared, make_store: &'a MakeStore) -> Result<Self, String> {
+        if script.steps.iter().any(|step| matches!(step, Step::Trouble(Trouble::RollBack, _))) {
+            world.lock().commits.kept = Some(Vec::new());
+        }
+        let store = Self::fresh_store(world, make_store)?;
+        Ok(Self {
+            script,
+            world: world.clone(),
+            make_store,
+            store,
+            hub: None,
+            ids: SeededIds::new(0),
+            backup: None,
+            held: Vec::new(),
+        })
+    }
+
+    pub fn fresh_store(world: &Shared, make_store: &MakeStore) -> Result<Arc<dyn StateStore>, String> {
+        let world = world.lock();
+        let store: Arc<dyn StateStore> =
+            make_store(world.clock.clone()).map_err(|error| format!("no store: {error}"))?.into();
+        let user = world.systems.iter().fold(User::new(USER), |user, system| user.account(system.name, USER));
+        store.put_user(&user).map_err(|error| format!("no user: {error}"))?;
+        Ok(store)
+    }
+
+    fn engine(&self) -> Result<Hub, String> {
+        let (clock, systems) = {
+            let world = self.world.lock();
+            (
+                world.clock.clone(),
+                Vec::from_iter(world.systems.iter().map(|system| (system.name, system.role.clone()))),
+            )
+        };
+        let policy = match self.script.policy {
+            Ranking::Priority => Policy::priority(),
+            Ranking::Reversed => Policy::prefer(systems.iter().rev().map(|(name, _)| *name)),
+            Ranking::Latest => Policy::latest(),
+        };
+        let settings = Settings {
+            page_size: self.script.page_size,
+            hold_deletes_over: self.script.hold_deletes_over,
+            call_timeout: CALL_TIMEOUT,
+            lease: LEASE,
+            retry_after_at_most: RETRY_TIMES / 2,
+            full_scan_every: FULL_SCAN_EVERY,
+            ..Settings::default()
+        };
+        let store =
+            Faulty { world: self.world.clone(), store: self.store.clone(), has_crashed: false.into() };
+        let mut builder = Hub::builder(store)
+            .clock(clock)
+            .ids(self.ids.clone())
+            .settings(settings)
+            .domain(model::domain().policy(policy));
+        for (at, (name, role)) in systems.into_iter().enumerate() {
+            let binding = Binding::new(name, DOMAIN)
+                .max_level(role.level)
+                .gives(role.gives)
+                .takes(role.takes)
+                .untaken(role.untaken);
+            let window = Filter::all([
+                Filter::after("day", When::days_ago(WINDOW_DAYS)),
+                Filter::before("day", When::days_ahead(WINDOW_DAYS)),
+            ]);
+            let binding = match role.filter {
+                FilterKind::None => binding,
+                FilterKind::Pause => binding.filter(Filter::less_than("kind", "j")),
+                FilterKind::Retract => {
+                    binding.filter(Filter::less_than("kind", "j")).filtered_out(FilteredOut::Retract)
+                }
+                FilterKind::Window => {
+                    binding.filter(Filter::any([!Filter::after("day", Timestamp::EPOCH), window]))
+                }
+            };
+            let binding = if self.script.owner == Some(at) { binding.owns_existence() } else { binding };
+            builder = builder.connector(name, Simulated::new(&self.world, at)).binding(binding);
+        }
+        builder.build().map_err(|error| format!("the hub was refused: {error}"))
+    }
+
+    pub fn hub(&mut self) -> Result<Hub, String> {
+        let hub = self.hub.take().map_or_else(|| self.engine(), Ok)?;
+        Ok(self.hub.insert(hub).clone())
+    }
+
+    fn step(&mut self, step: &Step) -> Result<(), String> {
+        match step {
+            Step::User(seed) => self.world.lock().user_acts(*seed),
+            Step::Session(upsets) => _ = self.session(upsets)?,
+            Step::Wait { seconds, seed } => self.wait(Duration::from_secs(*seconds), *seed),
+            Step::Trouble(trouble, seed) => self.trouble(*trouble, &mut Dice::new(*seed))?,
+        }
+        self.world.lock().breach.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn wait(&self, span: Duration, seed: u64) {
+        let mut world = self.world.lock();
+        trace!(world, "{} seconds pass", span.as_secs());
+        world.wait(span, &mut Dice::new(seed));
+    }
+
+    /// `None` if a simulated fault ended it.
+    fn session(&mut self, upsets: &[(usize, Upset)]) -> Result<Option<Report>, String> {
+        let (hub, second_engine) = (
+            self.hub()?,
+            upsets.iter().any(|(_, upset)| matches!(upset, Upset::SecondEngine)).then(|| self.engine()),
+        );
+        let (began, actions) = {
+            let mut world = self.world.lock();
+            (world.upsets, world.calls, world.second_engine) =
+                (upsets.to_vec(), 0, second_engine.transpose()?);
+            (world.begin_session(!upsets.is_empty()), world.actions)
+        };
+        let outcome = hub.sync(USER);
+        let mut world = self.world.lock();
+        trace!(
+            world,
+            "  {}",
+            outcome
+                .as_ref()
+                .map_or_else(ToString::to_string, |report| report.to_string().replace('\n', "\n    "))
+        );
+        let is_undisturbed = world.actions == actions;
+        world.end_session(outcome.as_ref().ok(), began, is_undisturbed);
+        match outcome {
+            Ok(report) => {
+                self.held = report.held_deletes().map(|held| held.batch).collect();
+                Ok(Some(report))
+            }
+            Err(Error::Store(error))
+                if !upsets.is_empty()
+                    && matches!(error.kind(), StoreErrorKind::Unavailable | StoreErrorKind::LeaseLost) =>
+            {
+                self.hub = None;
+                world.wait(LEASE, &mut Dice::new(began.0));
+                Ok(None)
+            }
+            Err(error) => Err(format!("P7: the session failed: {error}")),
+        }
+    }
+
+    fn records(&mut self) -> Result<Vec<(RecordId, Record)>, String> {
+        self.hub()?
+            .records(USER, DOMAIN)
+            .collect::<Result<_, _>>()
+            .map_err(|error| format!("the records cannot be read: {error}"))
+    }
+
+    /// Edits and faults have stopped: as many sessions as the promise allows, and more for each decision that a person makes.
+    fn converge(&mut self, dice: &mut Dice) -> Result<(), String> {
+        let mut sessions = 0;
+        while sessions < MOST_SESSIONS {
+            self.wait(RETRY_TIMES, dice.roll());
+            let writes = self.world.lock().writes;
+            let report = self.session(&[])?;
+            sessions += 1;
+            let is_down = |name: &crate::ConnectorName| {
+                self.world.lock().systems.iter().any(|system| system.is_down && *name == system.name)
+            };
+            if report
+                .iter()
+                .flat_map(|report| &report.contexts)
+                .any(|context| context.held_deletes.is_some() && !is_down(&context.connector))
+            {
+                self.decide(dice)?;
+                sessions = 0;
+            } else if report.is_some_and(|report| report.is_in_step() && report.is_quiet())
+                && self.world.lock().writes == writes
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<(), String> {
+        let dice = &mut Dice::new(self.script.last_seed);
+        let needs_scan = self.world.lock().stop_faults();
+        self.wait(RETRY_TIMES, dice.roll());
+        self.wait(if needs_scan { FULL_SCAN_EVERY } else { Duration::ZERO }, dice.roll());
+        if self.world.lock().systems.iter().any(|system| system.is_down) {
+            self.converge(dice)?;
+            let records = self.records()?;
+            Oracle::new(&self.world.lock(), &records, self.script)
+                .convergence()
+                .map_err(|breach| format!("P7, with a system down: {breach}"))?;
+            self.world.lock().systems.iter_mut().for_each(|system| system.is_down = false);
+        }
+        self.converge(dice)?;
+
+        let counts = |world: &World| (world.writes, world.commits.events, world.commits.entries);
+        let before = counts(&self.world.lock());
+let records = self.records()?;
+        self.session(&[])?;
+        let after = counts(&self.world.lock());
+        if (after.0, after.1) != (before.0, before.1) || self.records()? != records {
+            return Err("P2: a session after convergence wrote to a system, or changed a record".to_owned());
+        }
+        // That session may have had echoes to drop. The next has no such excuse.
+        if after.2 != before.2 && self.session(&[]).map(|_| counts(&self.world.lock()))? != after {
+            return Err("P2: sessions go on changing the store".to_owned());
+        }
+        Oracle::new(&self.world.lock(), &records, self.script).everything()
+    }
+}
+
+impl World {
+    fn begin_session(&mut self, is_hostile: bool) -> (u64, Timestamp) {
+        self.truth.session += 1;
+        trace!(self, "session {}", self.truth.session);
+        for (system, facts) in self.systems.iter_mut().zip(&mut self.truth.systems) {
+            system.lag =
+                if system.habits.feed == FeedKind::Log && is_hostile { self.dice.below(4) } else { 0 };
+            facts.is_upset = system.lag > 0 || facts.is_blind;
+        }
+        let began = self.truth.next_tick();
+        self.truth.session_began = Some(began);
+        (began, self.now())
+    }
+
+    fn end_session(&mut self, report: Option<&Report>, began: (u64, Timestamp), is_undisturbed: bool) {
+        self.second_engine = None;
+        let contexts = report.map_or(&[][..], |report| &report.contexts);
+        for (at, context) in contexts.iter().enumerate() {
+            let is_clean = context.status == Status::Synced
+                && context.failures.count + context.in_doubt == 0
+                && context.held_deletes.is_none();
+            if is_clean && !self.truth.systems[at].is_upset && !self.truth.systems[at].is_blind {
+                self.truth.settle(at, began);
+            }
+            let others_wrote = contexts.iter().any(|other| other.written.total() > 0);
+            for (count, reached) in [
+                (context.conflicts.count, Reached::Conflict),
+                (context.echoes, Reached::Echo),
+                (context.joined, Reached::Joined),
+                (context.held_joins.count, Reached::JoinHeld),
+                (context.taken.deleted, Reached::DeleteTaken),
+                (context.undeleted.count, Reached::DeleteBeaten),
+                (context.held_deletes.is_some().into(), Reached::DeletesHeld),
+                (context.in_doubt, Reached::CreateInDoubt),
+                (context.filtered, Reached::Filtered),
+                (
+                    (matches!(context.status, Status::Failed { .. }) && others_wrote).into(),
+                    Reached::OthersWentAhead,
+                ),
+            ] {
+                self.tally.reach_if(count > 0, reached);
+            }
+        }
+        if is_undisturbed && self.truth.systems.iter().all(|facts| facts.checkpoint == began.0) {
+            self.truth.calm = began.0;
+        }
+        self.truth.session_began = None;
+        // Users whose moment never came act now, so that every history has its full number of edits.
+        for (_, upset) in std::mem::take(&mut self.upsets) {
+            if let Upset::User(seed) = upset {
+                self.user_acts(seed);
+            }
+        }
+    }
+
+    /// Ends every fault but systems that are down and records that are refused. Returns whether a feed has missed something.
+    fn stop_faults(&mut self) -> bool {
+        trace!(self, "edits and faults stop");
+        for system in 0..self.systems.len() {
+            for id in Vec::from_iter(
+                self.systems[system]
+                    .rows
+                    .iter()
+                    .filter(|(_, row)| row.is_unreadable)
+                    .map(|(id, _)| id.clone()),
+            ) {
+                self.set_unreadable(system, &id, false);
+            }
+        }
+        self.truth.systems.iter().any(|facts| facts.is_blind)
+    }
+}

@@ -1,0 +1,205 @@
+//! What goes wrong between sessions, and what operators do.
+
+use super::dice::Dice;
+use super::model::{self, Person};
+use super::run::Run;
+use super::script::{FeedKind, Role, Trouble};
+use super::system::{Refusal, Stored};
+use super::tally::Reached;
+use super::truth::Claim;
+use super::world::{LEASE, USER, World, trace};
+use crate::store::Lease;
+use crate::{Error, Level, Operations, RowId, SessionId};
+
+impl Run<'_> {
+    pub fn trouble(&mut self, trouble: Trouble, dice: &mut Dice) -> Result<(), String> {
+        let shared = self.world.clone();
+        let mut world = shared.lock();
+        let at = dice.below(world.systems.len());
+        trace!(world, "{trouble:?} ({})", world.systems[at].name);
+        let row = dice
+            .pick(world.systems[at].rows.iter().map(|(id, row)| (id.clone(), row.person, row.is_unreadable)));
+        match (trouble, row) {
+            (Trouble::DownOrUp, _) => match world.systems.iter_mut().find(|system| system.is_down) {
+                Some(system) => system.is_down = false,
+                None => world.systems[at].is_down = true,
+            },
+            (Trouble::ExpireCursor, _) => world.systems[at].generation += 1,
+            (Trouble::PruneLog, _) if world.systems[at].habits.feed != FeedKind::None => {
+                world.tally.reach(Reached::LogPruned);
+                (world.systems[at].pruned, world.truth.systems[at].is_blind) =
+                    (world.systems[at].log.len(), true);
+            }
+            (Trouble::Unreadable, Some((id, _, is_unreadable))) => {
+                world.set_unreadable(at, &id, !is_unreadable)
+            }
+            (Trouble::Poison, _) => {
+                let poison = (
+                    Person(dice.below(world.most_people as usize) as u32),
+                    dice.one_of([Refusal::OfTheWrite, Refusal::OfTheCall]),
+                );
+                world.systems[at].poison = world.systems[at].poison.xor(Some(poison));
+            }
+            (Trouble::Wipe, _) => {
+                let rows = world.systems[at].rows.iter().map(|(id, row)| (id.clone(), row.person));
+                for (id, person) in Vec::from_iter(rows) {
+                    _ = !world.truth.place(person, at).has_late_copy && world.delete(at, &id);
+                }
+            }
+            (Trouble::NewId, Some((id, person, false))) => world.give_new_id(at, &id, person),
+            (Trouble::Decide, _) => {
+                drop(world);
+                self.decide(dice)?;
+            }
+            (Trouble::Backup, _) => self.backup = world.commits.kept.as_ref().map(Vec::len),
+            (Trouble::RollBack, _) if self.backup.is_none() => {}
+            (Trouble::RollBack | Trouble::LoseState, _) => {
+                drop(world);
+                self.replace_store(if matches!(trouble, Trouble::RollBack) { self.backup } else { None })?;
+            }
+            (Trouble::Reconfigure, _) => {
+                world.reconfigure(at, dice);
+                self.hub = None;
+            }
+            (Trouble::PruneLog | Trouble::Unreadable | Trouble::NewId, _) => {}
+        }
+        Ok(())
+    }
+
+    /// A person approves or rejects each batch in the last report.
+    pub fn decide(&mut self, dice: &mut Dice) -> Result<(), String> {
+        for batch in std::mem::take(&mut self.held) {
+            let (hub, approves) = (self.hub()?, dice.percent(60));
+            let mut world = self.world.lock();
+            trace!(world, "a person {} held deletes", if approves { "approves" } else { "rejects" });
+            world.tally.reach(Reached::DeletesDecided);
+            world.commits.have_approved_deletes |= approves;
+            world.truth.people.values_mut().for_each(|life| {
+                life.was_reprieved |= !approves && life.edits.iter().any(|edit| edit.is_delete())
+            });
+            drop(world);
+            match if approves { hub.approve_deletes(USER, batch) } else { hub.reject_deletes(USER, batch) } {
+                Ok(_) | Err(Error::Stale(_)) => {}
+                Err(error) => return Err(format!("P7: a decision failed: {error}")),
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts again with an empty store, or with one that has the first few commits.
+    fn replace_store(&mut self, backup: Option<usize>) -> Result<(), String> {
+        (self.hub, self.backup) = (None, backup);
+        self.held.clear();
+        self.store = Self::fresh_store(&self.world, self.make_store)?;
+        let mut world = self.world.lock();
+        world.commits.kept.iter_mut().for_each(|kept| kept.truncate(backup.unwrap_or(0)));
+        let lease = Lease::new(USER, SessionId::from_bytes([1; 16]), LEASE);
+        let replay = || {
+            self.store.claim(&lease)?;
+            world.commits.kept.iter().flatten().try_for_each(|changes| self.store.commit(&lease, changes))?;
+            self.store.release(&lease)
+        };
+        replay().map_err(|error| format!("the backup cannot be restored: {error}"))?;
+        world.tally.reach(if backup.is_some() { Reached::StateRolledBack } else { Reached::StateLost });
+        world.forget(backup.is_some());
+        Ok(())
+    }
+}
+
+impl World {
+    pub fn set_unreadable(&mut self, system: usize, id: &RowId, is_unreadable: bool) {
+        let (now, Some(stored)) = (self.now(), self.systems[system].rows.get(id).cloned()) else { return };
+        self.systems[system].store(id, Some(Stored { is_unreadable, ..stored }), now);
+        self.truth.row(id).was_unreadable = true;
+    }
+
+    /// The system moves a row, and says only that one was deleted and one added.
+    fn give_new_id(&mut self, system: usize, old: &RowId, person: Person) {
+        let checkpoint = self.truth.systems[system].checkpoint;
+let is_known = self
+            .truth
+            .row(old)
+            .past
+            .last()
+            .is_some_and(|(ended, _)| *ended < checkpoint);
+        let is_sure = self.truth.place(person, system).unsure_until.is_none()
+            && !self.truth.place(person, system).has_late_copy;
+        if self.may_lag(system) || !is_sure || !is_known && self.truth.row(old).made_by_user.is_some() {
+            return;
+        }
+        let (now, new) = (self.now(), self.systems[system].new_id(person));
+        trace!(self, "  {old} becomes {new}");
+        let stored = self.systems[system].store(old, None, now).map(|stored| Stored { key: None, ..stored });
+        self.systems[system].store(&new, stored, now);
+        self.truth.rows.remove(old).map(|facts| self.truth.rows.insert(new.clone(), facts));
+        self.truth.place(person, system).last_row = Some(new);
+        self.truth.life(person).has_had_new_id = true;
+        self.tally.reach(Reached::NewId);
+    }
+
+    /// The hub meets this system's rows anew: whatever they hold counts as entered by a user.
+    fn enter_anew(&mut self, system: usize) {
+        for (id, stored) in self.systems[system].rows.clone() {
+            let first = self.truth.life(stored.person).edits.len();
+            let mut cells = self.systems[system].cells(&stored.fields);
+            let blanks = self
+                .truth
+                .life(stored.person)
+                .edits
+                .iter()
+                .map(|edit| edit.cell.clone())
+                .filter(|cell| !cells.contains_key(cell));
+            for cell in std::collections::BTreeSet::from_iter(blanks) {
+                self.enter(system, &id, stored.person, &cell, None, true);
+            }
+            while let Some((cell, value)) = cells.pop_first() {
+                self.enter(system, &id, stored.person, &cell, Some(&value), true);
+            }
+            self.note_group_and_kind(stored.person, &stored.fields);
+            let is_given = self.gives(system, Operations::CREATE) || self.gives(system, Operations::UPDATE);
+            for edit in self.truth.life(stored.person).edits.iter_mut().skip(first) {
+                (edit.claim, edit.is_given) = (Claim::Excused, is_given);
+            }
+            self.truth.life(stored.person).is_tangled |= model::has_renamed_element(&stored.fields);
+        }
+    }
+
+    fn forget(&mut self, has_backup: bool) {
+        // Writes that no engine knows of any more could not be told from users' edits.
+        self.systems.iter_mut().for_each(|system| system.late.clear());
+        self.truth.state_lost = Some(self.truth.next_tick());
+        if has_backup {
+            self.doubt_everything();
+        }
+        for life in self.truth.people.values_mut() {
+            life.edits.iter_mut().for_each(|edit| edit.claim = Claim::Excused);
+            life.was_reprieved = true;
+        }
+        for system in 0..self.systems.len() {
+            self.enter_anew(system);
+            // What a view had was acknowledged, and a net change is one since a token that is now older than what was read.
+            self.truth.systems[system].is_blind |= has_backup
+                && matches!(self.systems[system].habits.feed, FeedKind::DeltaView | FeedKind::NetChanges);
+            for (id, stored) in self.systems[system].rows.clone() {
+                let has_twin = self.systems[system].rows_of(stored.person).count() > 1
+                    || self.truth.place(stored.person, system).has_late_copy;
+                self.truth.life(stored.person).is_tangled |= has_twin;
+                let (tick, row) = (self.truth.tick, self.truth.row(&id));
+                (row.made_by_user, row.was_shown, row.was_made_in_session) = (Some(tick), false, false);
+            }
+        }
+    }
+
+    fn reconfigure(&mut self, system: usize, dice: &mut Dice) {
+        let mut role = Role::draw(dice, 45);
+        if self.owner == Some(system) && !role.level.gives() {
+            role.level = Level::Full;
+        }
+        trace!(self, "  to {role:?}");
+        self.tally.reach(Reached::Reconfigured);
+        (self.systems[system].role, self.truth.systems[system].was_reconfigured) = (role, true);
+        (0..self.truth.people.len() as u32)
+            .for_each(|person| self.truth.excuse_unsettled(Person(person), system));
+        self.enter_anew(system);
+    }
+}

@@ -1,0 +1,331 @@
+//! What users do to the systems.
+
+use std::collections::BTreeSet;
+
+use super::dice::Dice;
+use super::model::{self, Cell, Person, RENAMED};
+use super::script::{FeedKind, FilterKind, Loss};
+use super::system::Stored;
+use super::tally::Reached;
+use super::truth::{Claim, Edit, Novelty};
+use super::world::{World, trace};
+use crate::{Level, Operations, Record, RowId, Value};
+
+/// How many earlier states of a row a revert may go back.
+const UNDO_DEPTH: usize = 2;
+
+impl World {
+    /// One user does one thing. What is impossible in the drawn system is drawn again.
+    pub fn user_acts(&mut self, seed: u64) {
+        let dice = &mut Dice::new(seed);
+        self.actions += 1;
+        for attempt in 0.. {
+            // A row that the hub has just written is where most races are.
+            let recent = self
+                .truth
+                .places
+                .iter()
+                .filter_map(|(place, facts)| Some((facts.landings.last()?.0, *place)))
+                .max();
+            let (person, system) = match recent.filter(|_| dice.percent(25)) {
+                Some((_, place)) => place,
+                None => (
+                    Person(dice.below(self.most_people as usize + attempt / 40) as u32),
+                    dice.below(self.systems.len()),
+                ),
+            };
+            let person = person.min(Person(self.truth.people.len() as u32));
+            if self.truth.places.get(&(person, system)).is_some_and(|place| place.has_late_copy) {
+                continue;
+            }
+            let row = dice.pick(self.systems[system].rows_of(person).map(|(id, _)| id.clone()));
+            let is_done = match (row, dice.below(100)) {
+                (None, 0..25) => self.create(system, person, dice),
+                (None, 25..60) => self.restore(system, person),
+                (None, _) => false,
+                (Some(_), 0) => dice.percent(20) && self.create(system, person, dice),
+                (Some(id), 1..7) => self.delete(system, &id),
+                (Some(id), 7..20) => self.revert(system, &id, dice),
+                (Some(id), _) => self.edit(system, &id, dice),
+            };
+            if is_done {
+                return;
+            }
+        }
+    }
+
+    /// A value that nobody has entered before. No two start or end alike.
+    fn token(&mut self, prefix: char) -> String {
+        self.tokens += 1;
+        let letter = |place: u32| char::from(b'a' + (self.tokens / place % 26) as u8);
+        format!("{prefix}{}{}{}", letter(676), letter(26), letter(1))
+    }
+
+    fn text(&mut self, system: usize) -> Value {
+        let token = self.token('a');
+        if self.systems[system].habits.loses(Loss::CutsText) {
+            token.into()
+        } else {
+            format!("{token}+{token}").into()
+        }
+    }
+
+    fn element(&mut self, system: usize, key: &str) -> Value {
+        match self.systems[system].habits.loses(Loss::DropsLabels) {
+            true => Record::new().with("value", key).into(),
+            false => Value::labelled(key, &self.token('l')),
+        }
+    }
+
+    fn kind(&mut self, dice: &mut Dice) -> Value {
+        let is_out =
+            self.systems.iter().any(|system| system.role.filter != FilterKind::None) && dice.percent(40);
+        self.token(if is_out { 'o' } else { 'i' }).into()
+    }
+
+    fn create(&mut self, system: usize, person: Person, dice: &mut Dice) -> bool {
+        let mut fields =
+            Record::new().with("code", person.0).with("a", self.text(system)).with("b", self.token('b'));
+        fields =
+            fields.with("from", self.token('f')).with("to", self.token('t')).with("kind", self.kind(dice));
+        let key = if dice.percent(40) && !self.systems[system].habits.loses(Loss::RenamesElement) {
+            RENAMED[0].to_owned()
+        } else {
+            self.token('e')
+        };
+        fields.insert("tags", Value::list([self.element(system, &key)]));
+        if dice.percent(50) {
+            fields.insert("uid", format!("u{}", person.0));
+        }
+        if person.0 % 2 == 1 && self.systems.iter().any(|system| system.role.filter == FilterKind::Window) {
+            fields.insert("day", super::run::day_of(person));
+        }
+        let (id, fields) =
+            (self.systems[system].new_id(person), model::damage(&self.systems[system].habits, fields));
+        self.tally.reach(Reached::Create);
+        self.bring(
+            system,
+            &id,
+            Stored { person, fields, change: 0, modified: self.now(), key: None, is_unreadable: false },
+        );
+        true
+    }
+
+    fn restore(&mut self, system: usize, person: Person) -> bool {
+        let Some((id, stored)) = self.systems[system].bin.remove(&person) else { return false };
+        self.tally.reach(Reached::Restore);
+        self.truth.life(person).is_tangled |= model::has_renamed_element(&stored.fields);
+        self.bring(system, &id, stored);
+        true
+    }
+
+    /// A row appears by a user's hand.
+    fn bring(&mut self, system: usize, id: &RowId, stored: Stored) {
+        let (person, calm) = (stored.person, self.truth.calm);
+        let has_twin = self.systems[system].rows_of(person).next().is_some();
+        let place = self.truth.place(person, system);
+        // The hub may still believe in an earlier row, or be waiting for one of its own.
+        let is_second = place.last_row.as_ref().is_some_and(|last| last != id)
+            && place.last_delete.is_none_or(|at| at > calm);
+        let may_race = place.unsure_until.is_some() && place.last_row.as_ref() != Some(id);
+        place.last_row = Some(id.clone());
+        let is_awaited =
+            self.systems[system].late.iter().any(|late| matches!(late.write, crate::Write::Create(_)));
+        self.truth.life(person).is_tangled |= has_twin || is_second || may_race || is_awaited;
+        let (tick, is_in_session) = (self.truth.tick, self.truth.session_began.is_some());
+        let row = self.truth.row(id);
+        (row.made_by_user, row.was_made_in_session, row.was_shown) = (Some(tick), is_in_session, false);
+        self.change(system, id, person, Some(stored));
+    }
+
+    pub fn delete(&mut self, system: usize, id: &RowId) -> bool {
+        let Some(stored) = self.systems[system].rows.get(id).cloned() else { return false };
+        self.tally.reach(Reached::Delete);
+        self.change(system, id, stored.person, None);
+        self.truth.place(stored.person, system).last_delete = Some(self.truth.tick);
+        self.systems[system]
+            .bin
+            .insert(stored.person, (id.clone(), Stored { is_unreadable: false, ..stored }));
+        true
+    }
+
+    fn revert(&mut self, system: usize, id: &RowId, dice: &mut Dice) -> bool {
+        let states = self.systems[system]
+            .log
+            .iter()
+            .rev()
+            .filter(|entry| entry.id == *id)
+            .filter_map(|entry| entry.before.clone());
+        let (Some(fields), Some(stored)) =
+            (dice.pick(states.take(UNDO_DEPTH)), self.systems[system].rows.get(id).cloned())
+        else {
+            return false;
+        };
+        if fields == stored.fields
+            || model::has_renamed_element(&fields) && !model::has_renamed_element(&stored.fields)
+        {
+            return false;
+        }
+        self.tally.reach(Reached::Revert);
+        self.change(system, id, stored.person, Some(Stored { fields, ..stored }));
+        true
+    }
+
+    fn edit(&mut self, system: usize, id: &RowId, dice: &mut Dice) -> bool {
+        let Some(mut stored) = self.systems[system].rows.get(id).cloned() else { return false };
+        let (before, mut tags) = (stored.fields.clone(), stored.fields.elements("tags").to_vec());
+        let (fields, at) = (&mut stored.fields, dice.below(tags.len()));
+        match dice.below(20) {
+            0..4 => _ = fields.insert("a", self.text(system)),
+            4..6 => _ = fields.insert("b", self.token('b')),
+            6 => _ = fields.remove(dice.one_of(["a", "b", "to", "boss"])),
+            7..9 => _ = fields.insert("from", self.token('f')),
+            9..11 => *fields = fields.clone().with("from", self.token('f')).with("to", self.token('t')),
+            11 => _ = fields.insert("kind", self.kind(dice)),
+            12..14 => {
+                _ = dice
+                    .pick(self.systems[system].rows.keys())
+                    .map(|boss| fields.insert("boss", Value::reference(boss)))
+            }
+            14..17 => {
+                let key = self.token('e');
+                tags.insert(at, self.element(system, &key));
+            }
+            17..19 if !tags.is_empty() => _ = tags.remove(at),
+            _ if let Some(Value::Structure(parts)) = tags.get_mut(at) => {
+                _ = parts.insert("label", self.token('l'))
+            }
+            _ => {}
+        }
+        match tags.is_empty() {
+            true => fields.remove("tags"),
+            false => fields.insert("tags", tags),
+        };
+        // A system's own users cannot enter what it cannot hold.
+        if *fields == before || model::damage(&self.systems[system].habits, fields.clone()) != *fields {
+            return false;
+        }
+        if dice.percent(30) {
+            fields.insert("stamp", self.token('s'));
+        }
+        self.tally.reach(Reached::Edit);
+        let is_damaged =
+            !self.systems[system].habits.losses.is_empty() && self.truth.row(id).made_by_user.is_none();
+        self.tally.reach_if(is_damaged, Reached::EditOfDamagedRow);
+        self.tally.reach_if(self.systems[system].role.level == Level::InboundOnly, Reached::UntakenEdit);
+        self.change(system, id, stored.person, Some(stored));
+        true
+    }
+
+    /// Stores what a user did, and tells the oracle of each cell that it changed.
+    fn change(&mut self, system: usize, id: &RowId, person: Person, row: Option<Stored>) {
+        let (now, fields) = (self.now(), row.as_ref().map(|row| row.fields.clone()));
+        let before = self.systems[system].store(id, row, now).map(|old| old.fields);
+        match (&before, &fields) {
+            (Some(before), Some(after)) => {
+                trace!(self, "  user edits {id}: {:?}", Vec::from_iter(before.diff(after).iter()))
+            }
+            (None, Some(after)) => trace!(self, "  user makes {id}: {after}"),
+            (_, None) => trace!(self, "  user deletes {id}"),
+        }
+        let [old, new] = [&before, &fields].map(|fields| {
+            fields.as_ref().map(|fields| self.systems[system].cells(fields)).unwrap_or_default()
+        });
+        // Such a feed can miss a change that undoes one which the hub read ahead of its token.
+        self.truth.systems[system].is_blind |=
+            self.systems[system].habits.feed == FeedKind::NetChanges && self.truth.session_began.is_some();
+        let cells: BTreeSet<&Cell> =
+            if fields.is_some() { old.keys().chain(new.keys()).collect() } else { [&Cell::Code].into() };
+        let has_moved_boss = before
+            .as_ref()
+            .zip(fields.as_ref())
+            .is_some_and(|(before, after)| before.get("boss") != after.get("boss"));
+        for cell in cells
+            .into_iter()
+            .filter(|cell| old.get(cell) != new.get(cell) || **cell == Cell::Boss && has_moved_boss)
+        {
+            self.enter(system, id, person, cell, new.get(cell), before.is_none());
+        }
+        let tick = self.truth.next_tick();
+        self.truth.row(id).past.push((tick, old));
+        if let Some(fields) = fields {
+            self.note_group_and_kind(person, &fields);
+        }
+    }
+
+    pub fn note_group_and_kind(&mut self, person: Person, fields: &Record) {
+        let life = self.truth.life(person);
+        life.pairs.push(["from", "to"].map(|member| fields.get(member).cloned()));
+        life.is_filterable |=
+            fields.get("day").is_some() || fields.text("kind").is_none_or(|kind| kind.starts_with('o'));
+    }
+
+    /// Records one value as entered by a user, and works out how far the hub is bound to keep it.
+    pub fn enter(
+        &mut self,
+        system: usize,
+        id: &RowId,
+        person: Person,
+        cell: &Cell,
+        value: Option<&Value>,
+        is_baseless: bool,
+    ) {
+        let (at, calm, checkpoint) =
+            (self.truth.next_tick(), self.truth.calm, self.truth.systems[system].checkpoint);
+        let is_unsure = self.truth.place(person, system).unsure_until.is_some();
+        let is_new = value.is_some()
+            && !self
+                .truth
+                .life(person)
+                .edits
+                .iter()
+                .any(|edit| edit.cell == *cell && edit.value.as_ref() == value);
+        let is_new = is_new
+            && !matches!(cell, Cell::Code | Cell::Boss)
+            && self.truth.row(id).past.iter().all(|(_, cells)| cells.get(cell) != value);
+        let (creates, updates) =
+            (self.gives(system, Operations::CREATE), self.gives(system, Operations::UPDATE));
+        let is_given = match (cell, value) {
+            (Cell::Code, None) => self.gives(system, Operations::DELETE),
+            (Cell::Code, Some(_)) => creates,
+            _ => updates || creates && self.truth.row(id).made_by_user.is_some(),
+        };
+        let (is_exact, may_be_reverted) =
+            (self.systems[system].habits.is_exact(), self.mirrors(system) && !updates);
+        let is_after_loss = self.truth.state_lost.is_some_and(|lost| lost > calm);
+        let row = self.truth.row(id);
+        // A value that the row has held since the hub last caught up may look to it like no change.
+        let is_undoing =
+            row.past.iter().any(|(ended, cells)| *ended > checkpoint && cells.get(cell) == value);
+        let is_users_own = row.made_by_user.is_some() && !(creates && (updates || *cell == Cell::Code));
+        let is_restored = is_baseless && !row.past.is_empty() && *cell != Cell::Code;
+        let is_faint = !is_new && (is_undoing || is_unsure || is_after_loss) || is_restored;
+        if !updates && !may_be_reverted || is_unsure && !is_exact {
+            row.own.insert(cell.clone());
+        }
+        let claim = if is_faint || is_users_own || !is_given { Claim::Excused } else { Claim::Binding };
+        let novelty = if is_baseless {
+            Novelty::Baseless
+        } else if is_new {
+            Novelty::New
+        } else {
+            Novelty::Repeated
+        };
+        let edits = &mut self.truth.life(person).edits;
+        edits.push(Edit {
+            system,
+            cell: cell.clone(),
+            value: value.cloned(),
+            at,
+            calm,
+            claim,
+            novelty,
+            is_given,
+            is_unsure,
+            seen: None,
+            settled: None,
+        });
+        let at = edits.len() - 1;
+        self.truth.row(id).authors.insert(cell.clone(), at);
+    }
+}
