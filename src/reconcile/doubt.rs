@@ -6,10 +6,13 @@ use super::{Effects, Scene, damage, elements, keys};
 use crate::config::Operations;
 use crate::connector::Creates;
 use crate::record::{CreateKey, Record, RowId, Timestamp};
-use crate::store::{Action, Entry, Fate, Key, Link, Maker, Proof, Standing};
+use crate::store::{Action, Entry, Fate, Intent, Key, Link, Maker, Proof, Standing};
 
 /// How long after giving a create up its copy is still recognised.
 const REMEMBERED: Duration = Duration::from_hours(30 * 24);
+
+const LEAST_WORD: usize = 3;
+const MOST_WORDS: usize = 8;
 
 /// How like a row is to what a create sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +21,7 @@ pub enum Likeness {
     /// Too like to make a record of, and too unlike to join: a person must say.
     Some,
     SharedKey,
+    SharedIdentity,
     /// It differs only as a system's damage would.
     Damaged,
     Certain,
@@ -29,13 +33,26 @@ pub struct Specimen {
     view: Record,
     keys: Vec<Key>,
     identities: Vec<Key>,
+    /// The words of the first description field that it has.
+    words: Vec<String>,
 }
 
 impl Specimen {
     fn new(scene: Scene<'_>, key: Option<CreateKey>, fields: &Record) -> Self {
         let view = scene.side.translator.view(fields);
+        let name = scene
+            .domain()
+            .described_by
+            .iter()
+            .find_map(|field| view.get(field))
+            .map(|name| elements::fold(&name.to_string()));
+        let words = name
+            .iter()
+            .flat_map(|name| name.split(|c: char| !c.is_alphanumeric()))
+            .filter(|word| word.chars().count() >= LEAST_WORD);
         Self {
             key,
+            words: words.take(MOST_WORDS).map(str::to_owned).collect(),
             keys: keys::by_rule(scene.collection, &view).concat(),
             identities: keys::identities(scene.collection, &view),
             view,
@@ -56,18 +73,17 @@ impl Specimen {
     pub fn likeness(&self, scene: Scene<'_>, row: &Self) -> Likeness {
         let (domain, is_exact) = (scene.domain(), scene.side.is_exact());
         let shares = |ours: &[Key], theirs: &[Key]| ours.iter().any(|key| theirs.contains(key));
-        if row.key == self.key || shares(&self.identities, &row.identities) {
+        if row.key == self.key {
             return Likeness::Certain;
         }
-        let (mut sent, mut kept, mut contradicted, mut is_named) = (0, 0, 0, false);
+        let (mut sent, mut kept, mut contradicted) = (0, 0, 0);
         for (field, value) in
             self.view.iter().filter(|(field, value)| elements::counts(domain, field) && !value.is_blank())
         {
             sent += 1;
             match row.view.get(field).filter(|theirs| !theirs.is_blank()) {
                 Some(theirs) if theirs == value || !is_exact && damage::could_be_left_of(value, theirs) => {
-                    kept += 1;
-                    is_named |= domain.described_by.first() == Some(field);
+                    kept += 1
                 }
                 Some(_) => contradicted += 1,
                 None => {}
@@ -77,14 +93,18 @@ impl Specimen {
         match () {
             () if elements::same_content(domain, &self.view, &row.view) => Likeness::Certain,
             () if !is_exact && contradicted == 0 && is_mostly_kept => Likeness::Damaged,
+            () if shares(&self.identities, &row.identities) => Likeness::SharedIdentity,
             () if shares(&self.keys, &row.keys) => Likeness::SharedKey,
-            () if is_named || is_mostly_kept => Likeness::Some,
+            () if is_mostly_kept || self.words.iter().any(|word| row.words.contains(word)) => Likeness::Some,
             () => Likeness::None,
         }
     }
 }
 
 impl Likeness {
+    /// Those that tie a row to a create, the surest first.
+    pub const BINDING: [Self; 4] = [Self::Certain, Self::Damaged, Self::SharedIdentity, Self::SharedKey];
+
     pub fn proof(self) -> Proof {
         if self >= Self::Damaged { Proof::Found } else { Proof::Guessed }
     }
@@ -106,17 +126,24 @@ pub fn is_overdue(link: &Link, time: Timestamp) -> bool {
 /// The create in doubt made `row`.
 pub fn bind(scene: Scene<'_>, link: &mut Link, row: &RowId, proof: Proof, effects: &mut Effects) {
     let Some(mut create) = link.create_in_doubt().cloned() else { return };
+    link.stand(Standing::Live);
     if proof == Proof::Guessed {
         abandon_creates(scene, link, effects);
     } else if scene.side.capabilities.creates != Creates::Keyed {
         link.intents.retain(|intent| !intent.is_create());
     }
-    link.stand(Standing::Live);
     link.maker = if proof == Proof::Guessed { Maker::User } else { Maker::Hub };
     (link.row, link.agreed, link.trouble) = (Some(row.clone()), create.hub.clone(), None);
     link.arrived = scene.collection.is_referred_to;
     create.fate = Fate::Landed(proof);
     link.intents.push(create);
+}
+
+/// A create that was given up has landed before another was made, so it is awaited again.
+pub fn resume(scene: Scene<'_>, entry: &mut Entry, create: &Intent) {
+    entry.links.retain(|link| link.context != scene.side.id);
+    let link = Link::new(scene.side.id, Standing::Creating);
+    entry.links.push(Link { intents: vec![create.clone()], terms: scene.side.terms.revision, ..link });
 }
 
 /// Stops waiting for a link's creates, but remembers them in case a copy turns up.

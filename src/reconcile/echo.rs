@@ -95,12 +95,16 @@ impl Echo<'_> {
                 .iter()
                 .all(|value| value.is_none_or(Value::is_blank));
             match (authorship, attempt) {
+                // It follows from the fields that we sent, and the hub has yet to learn it.
+                (_, None) if side.translator.is_derived(&field) && self.is_as_sent(&sent, &field) => continue,
+                (_, None) if side.translator.is_derived(&field) => {}
                 (Authorship::Unknown, None) => continue,
                 _ if is_blank => {}
                 // Without a precondition, this could be an edit made just before our write.
                 (Authorship::Ours, None) if !side.capabilities.versions.are_checked() => {
                     self.set_aside(&field)
                 }
+                (Authorship::Ours, Some(Offer::Last)) => self.learn_alias(&field, &sent, &Record::new()),
                 (Authorship::Ours, _) => self.learn_alias(&field, &sent, &before),
                 (Authorship::Unknown, Some(attempt)) => {
                     if is_news || attempt == Offer::First {
@@ -114,7 +118,9 @@ impl Echo<'_> {
                         Offer::First if !is_default && side.takes_edit(&field) => {
                             self.link.offers.insert(field.clone(), Offer::Last);
                         }
-                        _ => self.learn_alias(&field, &sent, &before),
+                        Offer::First => self.learn_alias(&field, &sent, &before),
+                        // `before` is only the first attempt's result.
+                        Offer::Last => self.learn_alias(&field, &sent, &Record::new()),
                     }
                 }
             }

@@ -11,7 +11,7 @@ use super::{Effects, Note, Scene, doubt, elements, stray};
 use crate::config::{Operations, Rule};
 use crate::record::{Record, RecordId};
 use crate::store::{
-    Admission, Entry, Event, Hold, HubRecord, Key, Link, Maker, Offer, Origin, Proof, Standing,
+    Admission, Entry, Event, Hold, HubRecord, Intent, Key, Link, Maker, Offer, Origin, Proof, Standing,
 };
 
 /// A row is compared with no more records than this for each of its keys.
@@ -28,6 +28,8 @@ pub enum Verdict {
     /// For `MaybeOurs`, the places are among the creates in doubt.
     Hold(Hold, Vec<usize>),
     Join(usize),
+    /// It is what the abandoned create in the second place made of the record in the first.
+    Adopt(usize, usize),
     New {
         is_twin: bool,
     },
@@ -36,7 +38,7 @@ pub enum Verdict {
 /// What a context's creates sent, where their copies may still turn up.
 pub struct Awaited {
     pub in_doubt: Vec<Specimen>,
-    pub abandoned: Vec<Specimen>,
+    pub abandoned: Vec<(Specimen, Intent)>,
 }
 
 enum Match {
@@ -131,15 +133,16 @@ impl Pool {
             }
             _ => {}
         }
-        let row = (!awaited.in_doubt.is_empty() || !awaited.abandoned.is_empty())
-            .then(|| Specimen::of_row(scene, link));
+        let is_awaited =
+            link.maker == Maker::Hub && !(awaited.in_doubt.is_empty() && awaited.abandoned.is_empty());
+        let row = is_awaited.then(|| Specimen::of_row(scene, link));
         let likeness = |sent: &Specimen| row.as_ref().map_or(Likeness::None, |row| sent.likeness(scene, row));
+        let abandoned = awaited.abandoned.iter().rposition(|(sent, _)| likeness(sent) >= Likeness::SharedKey);
         match found {
             Match::One(found, _) | Match::Several(found, _) if found > rank => Verdict::Later(found),
             Match::One(_, at) if self.vanished.contains(&at) => Verdict::Join(at),
-            _ if awaited.abandoned.iter().any(|sent| likeness(sent) >= Likeness::SharedKey) => {
-                Verdict::Hold(Hold::LateCopy, Vec::new())
-            }
+            Match::One(_, at) if let Some(create) = abandoned => Verdict::Adopt(at, create),
+            _ if abandoned.is_some() => Verdict::Hold(Hold::LateCopy, Vec::new()),
             Match::One(_, at) => Verdict::Join(at),
             Match::Several(_, places) => Verdict::Hold(Hold::Ambiguous, places),
             Match::Twin(at) => Verdict::Hold(Hold::SameIdentity, vec![at]),
@@ -186,9 +189,18 @@ impl Pool {
     }
 }
 
-/// Whether the hub may decide what this row is.
-pub fn is_open(link: &Link) -> bool {
-    !matches!(link.standing, Standing::Held(_, Hold::LateCopy))
+/// Holds a row for a person.
+pub fn hold(link: &mut Link, reason: Hold) {
+    link.standing = Standing::Held(stray::admission(link), reason);
+    if matches!(reason, Hold::Ambiguous | Hold::SameIdentity) {
+        link.maker = Maker::User;
+    }
+}
+
+/// Whether the hub may take this row for the copy of a create in doubt.
+pub fn may_be_copy(link: &Link) -> bool {
+    link.maker == Maker::Hub
+        && !matches!(link.standing, Standing::Held(_, Hold::LateCopy))
         && matches!(stray::admission(link), Admission::Open | Admission::Outlived)
 }
 

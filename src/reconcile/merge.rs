@@ -41,7 +41,9 @@ impl Merge<'_> {
         let mut done = BTreeSet::new();
         for field in self.fields_to_visit(base, observed) {
             let (seen, now) = (base.get(&field), observed.get(&field));
-            let is_edit = !elements::same(domain, &field, seen, now);
+            // A field that the system does not carry is not thereby cleared.
+            let is_edit = !elements::same(domain, &field, seen, now)
+                && (now.is_some() || !side.translator.lacks(&field));
             let joins =
                 self.has_no_base(&field) || self.link.strayed.contains(&field) && side.gives_edit(&field);
             if self.link.terms > 0 && side.terms.of(&field).write_since > self.link.terms {

@@ -251,7 +251,9 @@ fn landed(scene: Scene<'_>, link: &mut Link, hub: &Record, mut intent: Intent, r
         // They all named a version that is now past.
         link.intents.retain(Intent::is_create);
     }
-    let next = if side.is_exact() {
+    // A field that is derived from those we sent changes with them, and must be merged like an edit.
+    let derives = side.translator.implicit_fields().any(|field| side.translator.is_derived(field));
+    let next = if side.is_exact() && (intent.is_create() || !derives) {
         // Without a precondition, our version may also cover an edit made just before the write.
         link.version = receipt.version.clone().filter(|_| versions.are_checked() || intent.is_create());
         link.see(intent.row);

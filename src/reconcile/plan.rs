@@ -186,10 +186,6 @@ fn edit(scene: Scene<'_>, hub: &Record, link: &Link, directory: &Directory) -> O
         );
     }
     let changes: Patch = changes.into_iter().collect();
-    let mut row = link.seen.clone();
-    row.apply(&changes);
-    // A field that is read from several others changes with them, and that is our doing too.
-    sent.extend(elements::changed(domain, &held, &translator.view(&row)).cloned());
     let is_new = |field: &FieldName| !elements::same(domain, field, hub.get(field), link.agreed.get(field));
     let attempt = |field: &FieldName| {
         link.offers.get(field).copied().filter(|_| !is_new(field)).unwrap_or(Offer::First)

@@ -5,7 +5,7 @@ use super::{Collection, Effects, Note, Scene, Side, keys, observe};
 use crate::config::Operations;
 use crate::connector::Row;
 use crate::record::{Record, RowId, Timestamp};
-use crate::store::{Admission, Hold, Link, Standing};
+use crate::store::{Admission, Hold, Link, Maker, Standing};
 
 /// What may become of a row, by its standing.
 pub fn admission(link: &Link) -> Admission {
@@ -15,6 +15,10 @@ pub fn admission(link: &Link) -> Admission {
         }
         _ => Admission::Open,
     }
+}
+
+fn maker(earlier: Option<&Link>) -> Maker {
+    earlier.map_or(Maker::Hub, |earlier| earlier.maker)
 }
 
 /// The link for a row that has just been read, given the one that it had, if any.
@@ -28,6 +32,7 @@ pub fn found(scene: Scene<'_>, earlier: Option<&Link>, row: &Row, effects: &mut 
         create_key: row.create_key,
         data: row.data.clone(),
         behind: earlier.is_some_and(|earlier| earlier.behind),
+        maker: maker(earlier),
         ..Link::new(scene.side.id, Standing::Unjoined(admission))
     };
     if let Some(held @ Standing::Held(..)) = earlier.map(|earlier| &earlier.standing) {
@@ -56,8 +61,12 @@ pub fn unreadable(scene: Scene<'_>, earlier: Option<&Link>, row: &RowId, message
         Some(late @ Standing::Held(_, Hold::LateCopy)) => late.clone(),
         _ => Standing::KeptOut(earlier.map_or(Admission::Open, admission)),
     };
-    let mut link =
-        Link { row: Some(row.clone()), due: Some(Timestamp::EPOCH), ..Link::new(scene.side.id, standing) };
+    let mut link = Link {
+        row: Some(row.clone()),
+        due: Some(Timestamp::EPOCH),
+        maker: maker(earlier),
+        ..Link::new(scene.side.id, standing)
+    };
     observe::unreadable(&mut link, message);
     link
 }

@@ -13,7 +13,8 @@ fn field_terms(side: &Side, field: &FieldName) -> (Option<i64>, Option<i64>) {
     let written = meaning.clone().filter(|_| side.takes_edit(field));
     let write =
         written.map(|digest| side.translator.digest_room(digest, field).number(side.mirrors(field).into()));
-    (meaning.map(|digest| Key::new(&digest).0), write.map(|digest| Key::new(&digest).0))
+    let read = meaning.map(|digest| digest.number(side.translator.lacks(field).into()));
+    (read.map(|digest| Key::new(&digest).0), write.map(|digest| Key::new(&digest).0))
 }
 
 /// The terms that `side` now has, given the ones that it had. They have a new revision if any row

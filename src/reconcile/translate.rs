@@ -92,6 +92,16 @@ impl Translator {
         })
     }
 
+    /// Whether it is read from several of the system's fields.
+    pub fn is_derived(&self, field: &FieldName) -> bool {
+        self.maps.get(field).is_some_and(|map| matches!(map.translate, Translation::ReadDerived { .. }))
+    }
+
+    /// Whether the system has said that it has no place for a field which would otherwise be read.
+    pub fn lacks(&self, field: &FieldName) -> bool {
+        !self.holds(field) && self.maps.get(field).is_none_or(|map| !map.their_fields().is_empty())
+    }
+
     /// The fields that may have to be written although the hub has no value under their name.
     pub fn implicit_fields(&self) -> impl Iterator<Item = &FieldName> {
         self.maps.keys().chain(self.shape.limits.keys().filter(|name| !self.maps.contains_key(*name)))

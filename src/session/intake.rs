@@ -11,7 +11,7 @@ use crate::reconcile::observe::{self, Sight};
 use crate::reconcile::references::{self, Directory};
 use crate::reconcile::{Scene, size, stray};
 use crate::record::{Patch, Record, RowId, Timestamp, Version};
-use crate::store::{Admission, ContextId, Link, Lookup, Scan, Standing};
+use crate::store::{Admission, ContextId, Link, Lookup, Maker, Scan, Standing};
 
 /// What a listing or a feed has said about a row.
 pub enum Lead {
@@ -177,7 +177,11 @@ impl Session<'_> {
             linked
                 .filter_map(|(.., read)| if let Read::Found(row) = read { Some(&row.fields) } else { None }),
         )?;
-        let recalled = Link { behind: true, ..Link::new(context, Standing::Unjoined(Admission::Open)) };
+        let recalled = Link {
+            behind: true,
+            maker: Maker::Hub,
+            ..Link::new(context, Standing::Unjoined(Admission::Open))
+        };
         let first_sight = self.run(context).expects_copies.then_some(&recalled);
         for (draft, id, read) in findings {
             if matches!(read, Read::Unreadable(_)) {

@@ -11,7 +11,7 @@ use crate::reconcile::observe::{self, Sight};
 use crate::reconcile::stray;
 use crate::record::RecordId;
 use crate::report::{Candidate, Phase};
-use crate::store::{Admission, Hold, Key, Lookup, Mark, Standing};
+use crate::store::{Admission, Hold, Key, Lookup, Mark};
 
 /// The creates whose copies may still turn up, and the records of those in doubt.
 type Copies = (Awaited, Vec<Candidate>);
@@ -24,16 +24,9 @@ impl Session<'_> {
         let context = site.side.id;
         let run = self.run(context);
         (run.report.held_joins, run.withheld) = Default::default();
-        let mut marks = Vec::new();
-        // Held rows first, or a row held in this pass would be met twice.
-        for mark in [Mark::Held, Mark::Unjoined] {
-            marks.extend(
-                (!self.work.read(&Lookup::Marked { context, mark, after: None, limit: 1 })?.is_empty())
-                    .then_some(mark),
-            );
-        }
+        let marks = self.stray_marks(site)?;
         if !marks.is_empty() {
-            let (awaited, mut deferred) = (self.find_copies(site, &marks)?, Deferred::new());
+            let (awaited, mut deferred) = (self.awaited(site)?, Deferred::new());
             for mark in marks {
                 let mut walk = Marked::new(context, mark);
                 while let Some(page) = self.work.next_page(&mut walk)? {
@@ -49,16 +42,51 @@ impl Session<'_> {
         self.give_up_creates(site)
     }
 
-    /// Ties new rows to the creates in doubt that made them, the surest matches first.
-    fn find_copies(&mut self, site: Site<'_>, marks: &[Mark]) -> Result<Copies, Error> {
-        let (context, scene) = (site.side.id, self.scene(site));
-        let specimen = |draft: &Draft| Specimen::of_create(scene, draft.link(context)?);
-        let creates = self.work.load_all(context, Mark::InDoubt)?.into_iter();
-        let mut creates: Vec<(Specimen, Draft)> =
-            creates.filter_map(|draft| Some((specimen(&draft)?, draft))).collect();
-        for (least, mark) in [Likeness::Certain, Likeness::Damaged, Likeness::SharedKey]
+    /// Which kinds of row without a record the context has. Held ones come first, or a row that a pass
+    /// holds would be met twice.
+    fn stray_marks(&self, site: Site<'_>) -> Result<Vec<Mark>, Error> {
+        let mut marks = Vec::new();
+        for mark in [Mark::Held, Mark::Unjoined] {
+            marks.extend(self.work.has(site.side.id, mark)?.then_some(mark));
+        }
+        Ok(marks)
+    }
+
+    /// The creates that have this mark, each with what it sent.
+    fn creates(&self, site: Site<'_>, mark: Mark) -> Result<Vec<(Specimen, Draft)>, Error> {
+        let specimen = |draft: &Draft| Specimen::of_create(self.scene(site), draft.link(site.side.id)?);
+        Ok(self
+            .work
+            .load_all(site.side.id, mark)?
             .into_iter()
-            .flat_map(|l| marks.iter().map(move |m| (l, *m)))
+            .filter_map(|draft| Some((specimen(&draft)?, draft)))
+            .collect())
+    }
+
+    fn awaited(&self, site: Site<'_>) -> Result<Copies, Error> {
+        let intent = |draft: &Draft| draft.link(site.side.id)?.create_in_doubt().cloned();
+        let abandoned = self
+            .creates(site, Mark::Abandoned)?
+            .into_iter()
+            .filter_map(|(sent, draft)| Some((sent, intent(&draft)?)))
+            .collect();
+        let (in_doubt, records) = self
+            .creates(site, Mark::InDoubt)?
+            .into_iter()
+            .map(|(sent, draft)| (sent, candidate(site, &draft)))
+            .unzip();
+        Ok((Awaited { in_doubt, abandoned }, records))
+    }
+
+    /// Ties new rows to the creates in doubt that made them, the surest matches first.
+    pub(super) fn find_copies(&mut self, site: Site<'_>) -> Result<(), Error> {
+        let (context, scene) = (site.side.id, self.scene(site));
+        if !self.run(context).expects_copies {
+            return Ok(());
+        }
+        let (mut creates, marks) = (self.creates(site, Mark::InDoubt)?, self.stray_marks(site)?);
+        for (least, mark) in
+            Likeness::BINDING.into_iter().flat_map(|least| marks.iter().map(move |mark| (least, *mark)))
         {
             let mut walk = Marked::new(context, mark);
             while !creates.is_empty()
@@ -70,7 +98,9 @@ impl Session<'_> {
                     page.iter().flat_map(|draft| &draft.links).map(|link| &link.seen),
                 )?;
                 for mut stray in page {
-                    let Some(link) = stray.links.first().filter(|link| join::is_open(link)) else { continue };
+                    let Some(link) = stray.links.first().filter(|link| join::may_be_copy(link)) else {
+                        continue;
+                    };
                     let (found, Some(row)) = (Specimen::of_row(scene, link), observe::remembered(link))
                     else {
                         continue;
@@ -93,10 +123,7 @@ impl Session<'_> {
                 self.work.commit()?;
             }
         }
-        let abandoned = self.work.load_all(context, Mark::Abandoned)?.iter().filter_map(specimen).collect();
-        let (in_doubt, records) =
-            creates.into_iter().map(|(sent, draft)| (sent, candidate(site, &draft))).unzip();
-        Ok((Awaited { in_doubt, abandoned }, records))
+        Ok(())
     }
 
     /// The records that these rows could join, or that already have a row with their identity.
@@ -162,13 +189,15 @@ impl Session<'_> {
                         }
                     };
                     let candidates: Vec<Candidate> = places.into_iter().map(name).collect();
-                    let standing = Standing::Held(stray::admission(link), reason);
-                    row.links.iter_mut().for_each(|link| link.standing = standing.clone());
+                    row.links.iter_mut().for_each(|link| join::hold(link, reason));
                     self.run(context).withheld.extend(candidates.iter().map(|candidate| candidate.record));
                     self.report_held_join(site, &row, candidates);
                 }
-                Verdict::Join(at) => {
+                verdict @ (Verdict::Join(at) | Verdict::Adopt(at, _)) => {
                     let (entry, effects) = records[at].parts();
+                    if let Verdict::Adopt(_, create) = verdict {
+                        doubt::resume(scene, entry, &awaited.abandoned[create].1);
+                    }
                     join::attach(scene, entry, link, &directory, effects);
                     pool.take(at, &probe.identities);
                     row.discard();

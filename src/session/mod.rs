@@ -121,6 +121,7 @@ impl<'a> Session<'a> {
         sites.sort_by_key(|site| !site.side.gives.contains(Operations::CREATE));
         let before = self.work.saved;
         for &site in &sites {
+            self.find_copies(site)?;
             self.guarded(site, |session| session.repeat_creates(site))?;
             self.join(site)?;
         }

@@ -55,7 +55,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Repeating a keyed create is the surest way to learn its row, so it comes before any guessing.
+    /// Repeats the keyed creates whose copies have not been recognised, to learn their rows before the join.
     pub(super) fn repeat_creates(&mut self, site: Site<'_>) -> Result<(), Stop> {
         if !self.run(site.side.id).expects_copies {
             return Ok(());
@@ -201,12 +201,7 @@ impl Session<'_> {
             .filter(has_no_row)
             .collect();
         if !seekers.is_empty() && pass.has_kept_out_rows.is_none() {
-            pass.has_kept_out_rows = Some(
-                !self
-                    .work
-                    .read(&Lookup::Marked { context, mark: Mark::KeptOut, after: None, limit: 1 })?
-                    .is_empty(),
-            );
+            pass.has_kept_out_rows = Some(self.work.has(context, Mark::KeptOut)?);
         }
         if seekers.is_empty() || pass.has_kept_out_rows != Some(true) {
             return Ok(HashSet::new());

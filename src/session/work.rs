@@ -150,6 +150,10 @@ impl<'a> Work<'a> {
         Ok(all)
     }
 
+    pub fn has(&self, context: ContextId, mark: Mark) -> Result<bool, Error> {
+        Ok(!self.read(&Lookup::Marked { context, mark, after: None, limit: 1 })?.is_empty())
+    }
+
     pub fn count(&self, context: ContextId, mark: Mark) -> Result<u64, Error> {
         Ok(self.setup.store.count(&self.lease.user, context, mark)?)
     }

@@ -129,7 +129,7 @@ pub(crate) enum Hold {
     LateCopy,
 }
 
-/// Who made the row.
+/// Who made the row. For one that has yet to be joined, `Hub` means only that the hub may have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Maker {
     #[default]

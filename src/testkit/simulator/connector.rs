@@ -74,6 +74,10 @@ impl World {
                 self.systems[system].name
             ));
         }
+        person
+            .filter(|_| operation == Operations::CREATE)
+            .into_iter()
+            .for_each(|person| self.note_race(person, system));
         let is_poison = person.is_some() && self.systems[system].poison.map(|(person, _)| person) == person;
         let Some(fault) = fault.filter(|_| !is_poison).or(is_poison.then_some(WriteFault::Rejected)) else {
             return self.land(system, write);
@@ -103,7 +107,7 @@ impl World {
         };
         reached.into_iter().for_each(|reached| self.tally.reach(reached));
         if let Some(person) = person.filter(|_| outcome == Outcome::Unknown) {
-            self.truth.doubt(person, system, now + LATE_WRITES);
+            self.doubt(person, system, now + LATE_WRITES);
         }
         outcome
     }
@@ -114,7 +118,7 @@ impl World {
         self.truth.systems[system].is_upset = true;
         for person in Vec::from_iter(writes.iter().filter_map(|write| self.systems[system].person_in(write)))
         {
-            self.truth.doubt(person, system, until);
+            self.doubt(person, system, until);
         }
     }
 
@@ -167,7 +171,7 @@ impl Connector for Simulated {
             }
             Some(stored) => {
                 let began = world.truth.session_began;
-let is_ours = world
+                let is_ours = world
                     .truth
                     .place(stored.person, system)
                     .landings

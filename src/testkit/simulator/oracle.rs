@@ -130,7 +130,7 @@ impl<'a> Oracle<'a> {
                 .edits
                 .iter()
                 .filter(may_enter)
-                .any(|edit| edit.cell == *cell && edit.value.as_ref() == Some(value))
+                .any(|edit| edit.cell == *cell && cell.fulfils(Some(value), edit.value.as_ref()))
         };
         if let Some((cell, value)) = case.cells.iter().find(|(cell, value)| !is_entered(cell, value)) {
             return Err(format!("P4: no user entered {value:?} in {cell:?}"));
@@ -187,7 +187,15 @@ impl<'a> Oracle<'a> {
             || !world.takes(system, Operations::UPDATE)
             || world.is_filtered(case.person, system)
             || later.is_unsure && !habits.is_exact();
+        // The hub could not tell this edit from another's that entered the same.
+        let is_repeated = case
+            .life
+            .edits
+            .iter()
+            .any(|other| other.cell == edit.cell && other.value == edit.value && other.at != edit.at);
         was_shown
+            || is_repeated && !later.is_delete() && later.settled.is_none_or(|settled| seen.1 <= settled)
+            || edit.value.is_none() && later.novelty == Novelty::Baseless
             || later.is_delete() && world.owner == Some(system)
             || self.is_reconfigured(system)
             || cannot_show && later.settled.is_none_or(|settled| seen.1 < settled)

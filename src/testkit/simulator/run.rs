@@ -253,7 +253,7 @@ impl<'a> Run<'a> {
 
         let counts = |world: &World| (world.writes, world.commits.events, world.commits.entries);
         let before = counts(&self.world.lock());
-let records = self.records()?;
+        let records = self.records()?;
         self.session(&[])?;
         let after = counts(&self.world.lock());
         if (after.0, after.1) != (before.0, before.1) || self.records()? != records {

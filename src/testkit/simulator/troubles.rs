@@ -116,12 +116,7 @@ impl World {
     /// The system moves a row, and says only that one was deleted and one added.
     fn give_new_id(&mut self, system: usize, old: &RowId, person: Person) {
         let checkpoint = self.truth.systems[system].checkpoint;
-let is_known = self
-            .truth
-            .row(old)
-            .past
-            .last()
-            .is_some_and(|(ended, _)| *ended < checkpoint);
+        let is_known = self.truth.row(old).past.last().is_some_and(|(ended, _)| *ended < checkpoint);
         let is_sure = self.truth.place(person, system).unsure_until.is_none()
             && !self.truth.place(person, system).has_late_copy;
         if self.may_lag(system) || !is_sure || !is_known && self.truth.row(old).made_by_user.is_some() {

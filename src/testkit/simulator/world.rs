@@ -9,7 +9,7 @@ use super::model::{self, Cell, Person};
 use super::script::{FeedKind, FilterKind, Script, Upset};
 use super::system::{Landing, System};
 use super::tally::{Reached, Tally};
-use super::truth::{Claim, Truth};
+use super::truth::{Claim, Novelty, RowFacts, Truth};
 use crate::store::ChangeSet;
 use crate::{Clock, Hub, Level, ManualClock, Operations, Outcome, RecordId, Timestamp, Untaken, Write};
 
@@ -188,13 +188,42 @@ impl World {
         habits.feed == FeedKind::Log || self.truth.systems[system].is_blind || role.level == Level::None
     }
 
+    /// The hub has a write in doubt here. What users did before it, and the hub has yet to take in, is as
+    /// hard to read as what they do after.
+    pub fn doubt(&mut self, person: Person, system: usize, until: Timestamp) {
+        self.truth.doubt(person, system, until);
+        let is_exact = self.systems[system].habits.is_exact();
+        let Some(life) = self.truth.people.get_mut(&person) else { return };
+        for edit in life.edits.iter_mut().filter(|edit| edit.system == system && edit.settled.is_none()) {
+            edit.is_unsure = true;
+            if edit.novelty == Novelty::Repeated {
+                edit.claim = Claim::Excused;
+            }
+            for (id, _) in self.systems[system].rows_of(person).filter(|_| !is_exact) {
+                self.truth.rows.entry(id.clone()).or_default().own.insert(edit.cell.clone());
+            }
+        }
+    }
+
+    /// Notes whether a create is about to double a row that the hub could not have known of.
+    pub fn note_race(&mut self, person: Person, system: usize) {
+        let may_lag = self.may_lag(system);
+        let is_hidden = |facts: &RowFacts| {
+            facts.was_unreadable
+                || facts.made_by_user.is_some() && !facts.was_shown && (may_lag || facts.was_made_in_session)
+        };
+        let could_not_know = self.systems[system]
+            .rows_of(person)
+            .any(|(id, _)| self.truth.rows.get(id).is_some_and(is_hidden));
+        self.truth.life(person).is_tangled |= could_not_know;
+    }
+
     /// An engine has stopped at a moment when it may have committed intents for anything.
     pub fn doubt_everything(&mut self) {
         let until = self.now() + LEASE + CALL_TIMEOUT + LATE_WRITES;
         for system in 0..self.systems.len() {
             self.truth.systems[system].is_upset = true;
-            (0..self.truth.people.len() as u32)
-                .for_each(|person| self.truth.doubt(Person(person), system, until));
+            (0..self.truth.people.len() as u32).for_each(|person| self.doubt(Person(person), system, until));
         }
     }
 
@@ -258,19 +287,14 @@ impl World {
         {
             self.fail(format!("P4: {name} was sent a reference that is not one of its ids"));
         }
-        let others: Vec<_> = self.systems[system]
+        let other = self.systems[system]
             .rows_of(*person)
             .map(|(id, _)| id.clone())
-            .filter(|other| other != id && before.is_none())
-            .collect();
-        for other in others {
-            let (may_lag, facts) = (self.may_lag(system), self.truth.row(&other));
-            let could_not_know = facts.was_unreadable
-                || facts.made_by_user.is_some() && !facts.was_shown && (may_lag || facts.was_made_in_session);
-            self.truth.life(*person).is_tangled |= could_not_know;
-            if !self.truth.life(*person).is_tangled && !self.truth.place(*person, system).has_late_copy {
-                self.fail(format!("P5: the hub made {id} in {name}, where {other} was that record already"));
-            }
+            .find(|other| other != id && before.is_none());
+        if let Some(other) = other.filter(|_| {
+            !self.truth.life(*person).is_tangled && !self.truth.place(*person, system).has_late_copy
+        }) {
+            self.fail(format!("P5: the hub made {id} in {name}, where {other} was that record already"));
         }
     }
 
