@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use crate::record::{RecordId, RowId, Timestamp, Version};
-use crate::store::{CollectionId, ContextId, Entry, EntryChange, Key, LinkIndex, Lookup, Mark};
+use crate::store::{CollectionId, ContextId, Entry, EntryChange, Key, Link, LinkIndex, Lookup, Mark};
 
 const FIRST: RecordId = RecordId::from_bytes([0; 16]);
 const LAST: RecordId = RecordId::from_bytes([u8::MAX; 16]);
@@ -39,7 +39,7 @@ fn under<K: Ord + Copy>(
 }
 
 fn link_in(entry: Option<&Entry>, context: ContextId) -> Option<LinkIndex<'_>> {
-    entry?.links().find(|link| link.context == context)
+    entry?.link(context).map(Link::index)
 }
 
 fn rekey(index: &mut BTreeSet<(Key, RecordId)>, change: &EntryChange, keys: fn(&Entry) -> Vec<Key>) {

@@ -9,6 +9,7 @@ use super::observe::{self, Sight};
 use super::references::{self, Directory};
 use super::{Effects, Note, Scene, doubt, elements, stray};
 use crate::config::{Operations, Rule};
+use crate::connector::Row;
 use crate::record::{Record, RecordId};
 use crate::store::{
     Admission, Entry, Event, Hold, HubRecord, Intent, Key, Link, Maker, Offer, Origin, Proof, Standing,
@@ -46,8 +47,8 @@ enum Match {
     One(Rank, usize),
     /// Several records that differ from each other.
     Several(Rank, Vec<usize>),
-    /// Another row of this context has the same identity, and is this record.
-    Twin(usize),
+    /// Another row of this context has the same identity.
+    Twin,
 }
 
 /// The records that a page of rows could join, by their places in a list that the caller keeps.
@@ -58,10 +59,12 @@ pub struct Pool {
     content: Vec<Record>,
     /// Those that have a row in this context.
     taken: HashSet<usize>,
-    by_identity: HashMap<Key, usize>,
+    /// Their keys, among which are their identities.
+    identities: HashSet<Key>,
     by_id: HashMap<RecordId, usize>,
     /// Those whose row in this context has vanished, so that a row matching one is that row again.
     vanished: HashSet<usize>,
+    deleted: HashSet<usize>,
 }
 
 impl Pool {
@@ -82,23 +85,21 @@ impl Pool {
         {
             self.vanished.insert(at);
         }
+        self.deleted.extend(entry.is_deleted().then_some(at));
         self.by_id.insert(entry.id, at);
         self.keys.push(keys);
         self.content.push(entry.record.as_ref().map(|record| record.fields.clone()).unwrap_or_default());
     }
 
-    /// Adds a record that has just been made of a row with these identities.
-    pub fn add_taken(&mut self, identities: &[Key]) {
-        self.take(self.keys.len(), identities);
-        self.keys.push(Vec::new());
-        self.content.push(Record::new());
+    /// Notes that a row with these identities has become a record.
+    pub fn claim(&mut self, identities: &[Key]) {
+        self.identities.extend(identities);
     }
 
     /// Notes that a record now has a row in this context, with these identities besides its own.
     pub fn take(&mut self, at: usize, identities: &[Key]) {
         self.taken.insert(at);
-        self.by_identity
-            .extend(identities.iter().chain(self.keys.get(at).into_iter().flatten()).map(|key| (*key, at)));
+        self.identities.extend(identities.iter().chain(self.keys.get(at).into_iter().flatten()));
     }
 
     fn candidates(&mut self, keys: &[Key]) -> Vec<usize> {
@@ -125,7 +126,7 @@ impl Pool {
         let found = self.find(scene, probe);
         match (&link.standing, stray::admission(link)) {
             (Standing::Held(_, Hold::LateCopy), _) => return Verdict::Hold(Hold::LateCopy, Vec::new()),
-            (_, Admission::Distinct) => return Verdict::New { is_twin: matches!(found, Match::Twin(_)) },
+            (_, Admission::Distinct) => return Verdict::New { is_twin: matches!(found, Match::Twin) },
             (_, Admission::SameAs(id))
                 if let Some(at) = self.by_id.get(&id).filter(|at| !self.taken.contains(at)) =>
             {
@@ -140,12 +141,17 @@ impl Pool {
         let abandoned = awaited.abandoned.iter().rposition(|(sent, _)| likeness(sent) >= Likeness::SharedKey);
         match found {
             Match::One(found, _) | Match::Several(found, _) if found > rank => Verdict::Later(found),
+            Match::One(_, at)
+                if self.deleted.contains(&at) && stray::admission(link) == Admission::Outlived =>
+            {
+                Verdict::New { is_twin: false }
+            }
             Match::One(_, at) if self.vanished.contains(&at) => Verdict::Join(at),
             Match::One(_, at) if let Some(create) = abandoned => Verdict::Adopt(at, create),
             _ if abandoned.is_some() => Verdict::Hold(Hold::LateCopy, Vec::new()),
             Match::One(_, at) => Verdict::Join(at),
             Match::Several(_, places) => Verdict::Hold(Hold::Ambiguous, places),
-            Match::Twin(at) => Verdict::Hold(Hold::SameIdentity, vec![at]),
+            Match::Twin => Verdict::Hold(Hold::SameIdentity, Vec::new()),
             Match::None => match Vec::from_iter(
                 (0..awaited.in_doubt.len()).filter(|at| likeness(&awaited.in_doubt[*at]) > Likeness::None),
             ) {
@@ -156,8 +162,8 @@ impl Pool {
     }
 
     fn find(&mut self, scene: Scene<'_>, probe: &Probe) -> Match {
-        if let Some(twin) = probe.identities.iter().find_map(|key| self.by_identity.get(key)) {
-            return Match::Twin(*twin);
+        if probe.identities.iter().any(|key| self.identities.contains(key)) {
+            return Match::Twin;
         }
         let by_rule: Vec<Vec<usize>> = probe.rules.iter().map(|keys| self.candidates(keys)).collect();
         let Some(strongest) = by_rule.iter().position(|candidates| !candidates.is_empty()) else {
@@ -228,14 +234,33 @@ pub fn attach(
             earlier.into_iter().for_each(|link| doubt::abandon_creates(scene, link, effects));
             entry.links.retain(|link| link.context != context);
             let arrived = scene.collection.is_referred_to;
-            entry.links.push(Link {
-                row: Some(row.id.clone()),
-                arrived,
-                ..Link::new(context, Standing::Live)
-            });
+            let mut link = Link { row: Some(row.id.clone()), arrived, ..Link::new(context, Standing::Live) };
+            let may_be_damaged = stray::admission(stray) == Admission::Outlived
+                && scene.side.level.takes()
+                && !scene.side.is_exact();
+            if let Some(record) = entry.record.as_ref().filter(|_| may_be_damaged) {
+                supersede(scene, &record.fields, &mut link, &row, effects);
+            }
+            entry.links.push(link);
         }
     }
     observe::found(scene, entry, &row, Sight::Reported, directory, effects);
+}
+
+/// An old copy on a system that alters things has lost the bases that told its damage from edits. So
+/// what it holds goes to the journal, and it is sent the record.
+fn supersede(scene: Scene<'_>, hub: &Record, link: &mut Link, row: &Row, effects: &mut Effects) {
+    let (side, view) = (scene.side, scene.side.translator.view(&row.fields));
+    (link.seen, link.agreed, link.terms) = (row.fields.clone(), hub.clone(), side.terms.revision);
+    for field in elements::changed(scene.domain(), hub, &view).filter(|field| side.takes_edit(field)) {
+        effects.record(
+            &side.connector,
+            Event::SetAside { field: field.clone(), value: view.get(field).cloned() },
+        );
+        link.offers.insert(field.clone(), Offer::First);
+    }
+    effects.record(&side.connector, Event::Joined { row: row.id.clone() });
+    effects.notes.push(Note::Joined);
 }
 
 /// A row that matches nothing becomes a record where it stands, or else is kept out.

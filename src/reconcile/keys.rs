@@ -175,23 +175,25 @@ pub fn of_link(collection: &Collection, side: &Side, link: &Link, record_keys: &
     let mut keys = identities(collection, &view);
     keys.retain(|key| !record_keys.contains(key));
     if !link.is_present() {
-        keys.extend(vanished(collection, side, &view));
+        let space = vanished(side);
+        keys.extend(reduced(collection, side, &view).concat().into_iter().map(|key| key.tagged(space)));
     }
     finish(keys)
 }
 
-/// Finds a row that turns up unchanged under a new id, however much its record has changed.
-fn vanished(collection: &Collection, side: &Side, view: &Record) -> Option<Key> {
-    content_key(collection, view).map(|key| key.tagged(space("vanished", side.id.0.into())))
+/// Where a context's rows find a vanished row of their own, however much its record has changed.
+fn vanished(side: &Side) -> Key {
+    space("vanished", side.id.0.into())
 }
 
 pub fn probe(collection: &Collection, side: &Side, view: &Record) -> Probe {
     let mut rules = reduced(collection, side, view);
-    if let Some(lens) = side.lens {
-        let space = space("as held", lens.0);
-        rules
-            .iter_mut()
-            .for_each(|keys| *keys = keys.iter().flat_map(|key| [*key, key.tagged(space)]).collect());
+    let spaces = [Some(vanished(side)), side.lens.map(|lens| space("as held", lens.0))];
+    for keys in &mut rules {
+        let tagged = Vec::from_iter(
+            spaces.iter().flatten().flat_map(|space| keys.iter().map(|key| key.tagged(*space))),
+        );
+        keys.extend(tagged);
     }
     for (other, lens) in lenses(collection).filter(|(_, lens)| Some(*lens) != side.lens) {
         let space = space("as given", lens.0);
@@ -199,9 +201,7 @@ pub fn probe(collection: &Collection, side: &Side, view: &Record) -> Probe {
             keys.extend(more.into_iter().map(|key| key.tagged(space)));
         }
     }
-    if let Some(content) = rules.last_mut() {
-        content.extend(vanished(collection, side, view));
-    }
+
     Probe { rules, identities: identities(collection, view) }
 }
 

@@ -41,9 +41,14 @@ impl Merge<'_> {
         let mut done = BTreeSet::new();
         for field in self.fields_to_visit(base, observed) {
             let (seen, now) = (base.get(&field), observed.get(&field));
-            // A field that the system does not carry is not thereby cleared.
-            let is_edit = !elements::same(domain, &field, seen, now)
-                && (now.is_some() || !side.translator.lacks(&field));
+            // A field that the system no longer carries, or now holds less of, has not been edited.
+            let is_loss = || {
+                now.map_or_else(
+                    || side.translator.lacks(&field),
+                    |now| seen.is_some_and(|seen| explains(side, &field, seen, now)),
+                )
+            };
+            let is_edit = !elements::same(domain, &field, seen, now) && !is_loss();
             let joins =
                 self.has_no_base(&field) || self.link.strayed.contains(&field) && side.gives_edit(&field);
             if self.link.terms > 0 && side.terms.of(&field).write_since > self.link.terms {

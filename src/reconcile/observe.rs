@@ -228,6 +228,8 @@ pub fn absent(scene: Scene<'_>, entry: &mut Entry) {
     let is_ours = link.intents.iter().any(|intent| intent.action == Action::Delete);
     let was_never_seen = link.unseen_write().is_some_and(|intent| intent.is_create());
     let is_outside_filter = link.is_paused() && !link.withdraws;
+    // Such a copy comes back if the record passes the filter again.
+    let is_stale_copy = is_outside_filter && link.standing == Standing::Paused(PauseCause::Record);
     // An update cannot land on a row that is not there, but it can if a user restores it.
     link.intents.retain(|intent| intent.in_doubt_until().is_none_or(|until| until > scene.now));
     (link.version, link.echo_pending) = (None, false);
@@ -235,7 +237,7 @@ pub fn absent(scene: Scene<'_>, entry: &mut Entry) {
         return;
     }
     link.trouble = None;
-    if is_deleted || is_ours {
+    if is_deleted || is_ours || is_stale_copy {
         link.stand(Standing::Absent);
     } else if was_never_seen {
         // More likely than a user's delete is a system that never stored it.

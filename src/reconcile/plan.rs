@@ -69,7 +69,8 @@ pub fn plan(scene: Scene<'_>, entry: &Entry, directory: &Directory) -> Plan {
     }
     match link.standing {
         Standing::Live if link.unseen_write().is_some() => Plan::Wait,
-        Standing::Live if is_deleted => Plan::Delete,
+        Standing::Live if is_deleted && side.takes.contains(Operations::DELETE) => Plan::Delete,
+        Standing::Live if is_deleted => Plan::Wait,
         Standing::Live
             if !filter::follows(side, hub) || link.maker == Maker::Hub && tidy::is_withdrawn(entry) =>
         {
@@ -78,7 +79,7 @@ pub fn plan(scene: Scene<'_>, entry: &Entry, directory: &Directory) -> Plan {
         Standing::Live => {
             edit(scene, hub, link, directory).map_or(Plan::CatchUp, |edit| Plan::Update(Box::new(edit)))
         }
-        Standing::Paused(_) if link.removal == Some(Removal::Approved) => Plan::Delete,
+        Standing::Paused(_) if link.removal == Some(Removal::Approved) && !is_deleted => Plan::Delete,
         Standing::Creating if doubt::can_repeat(scene, entry) => Plan::Repeat,
         Standing::Absent | Standing::Removed if !is_deleted => {
             let is_owed = link.standing == Standing::Absent
@@ -175,6 +176,14 @@ fn edit(scene: Scene<'_>, hub: &Record, link: &Link, directory: &Directory) -> O
     if changes.is_empty() {
         return None;
     }
+    // Even the members that the row has already: a write that lands late must not leave half a group.
+    let members =
+        sent.iter().filter(|field| matches!(domain.rule(field), Rule::Group(_)) && side.takes_edit(field));
+    changes.extend(
+        members
+            .filter(|field| !side.targets.contains_key(*field))
+            .flat_map(|field| translator.write(field, hub)),
+    );
     for (field, _) in
         hub.iter().filter(|(field, _)| *domain.rule(field) == Rule::Volatile && side.takes_edit(field))
     {

@@ -35,8 +35,10 @@ pub fn found(scene: Scene<'_>, earlier: Option<&Link>, row: &Row, effects: &mut 
         maker: maker(earlier),
         ..Link::new(scene.side.id, Standing::Unjoined(admission))
     };
-    if let Some(held @ Standing::Held(..)) = earlier.map(|earlier| &earlier.standing) {
-        link.standing = held.clone();
+    if let Some(Link { standing: held @ Standing::Held(_, hold), seen, .. }) = earlier {
+        if *hold != Hold::SameIdentity || *seen == row.fields {
+            link.standing = held.clone();
+        }
         return link;
     }
     let is_barred = admission == Admission::Outlived || !scene.side.gives.contains(Operations::CREATE);

@@ -28,6 +28,20 @@ pub fn is_withdrawn(entry: &Entry) -> bool {
     entry.links.iter().any(|link| link.withdraws)
 }
 
+/// The contexts in which a change to an entry may have freed an identity for another row.
+pub fn freed_identities<'a>(before: &'a Entry, after: Option<&'a Entry>) -> impl Iterator<Item = ContextId> {
+    let is_as_before = move |link: &&Link| {
+        after
+            .and_then(|after| after.link(link.context))
+            .is_some_and(|now| now.is_present() && now.keys == link.keys)
+    };
+    before
+        .links
+        .iter()
+        .filter(move |link| before.record.is_some() && link.is_present() && !is_as_before(link))
+        .map(|link| link.context)
+}
+
 /// Forgets an entry's keys, because the configuration behind them has changed.
 pub fn invalidate(entry: &mut Entry) {
     if let Some(record) = &mut entry.record {
@@ -54,7 +68,7 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
     entry.links.retain_mut(|link| {
         let Some(side) = collection.side(link.context) else { return !is_deleted || link.is_present() };
         let is_needed = match is_deleted {
-            true => after_delete(collection, side, link, &record.fields, now, effects),
+            true => after_delete(side, link),
             false => schedule(side, link, &record.fields, is_withdrawn, now),
         };
         if is_needed && link.keys.is_none() {
@@ -65,8 +79,26 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
     if entry.links.iter().all(|link| !link.behind) {
         forget_removed_elements(collection, record);
     }
-    let is_waiting = |link: &Link| link.standing != Standing::Absent || link.due.is_some();
-    if is_deleted { entry.links.iter().any(is_waiting) } else { true }
+    let is_waiting = |link: &Link| {
+        link.due.is_some() || link.standing == Standing::Creating || collection.side(link.context).is_none()
+    };
+    if !is_deleted || entry.links.iter().any(is_waiting) {
+        return true;
+    }
+    // Rows that could not be deleted outlive their record.
+    for (side, mut link) in entry
+        .links
+        .drain(..)
+        .filter(Link::is_present)
+        .filter_map(|link| Some((collection.side(link.context)?, link)))
+    {
+        let view =
+            if link.seen.is_empty() { record.fields.clone() } else { side.translator.view(&link.seen) };
+        link.standing = Standing::KeptOut(Admission::Outlived);
+        stray::keep_out(collection, side, &mut link, &view, now);
+        effects.detached.push(link);
+    }
+    false
 }
 
 fn index(collection: &Collection, record: &mut HubRecord) -> std::sync::Arc<[Key]> {
@@ -147,32 +179,16 @@ fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, n
 }
 
 /// The same for a deleted record, which stays until every link has confirmed.
-fn after_delete(
-    collection: &Collection,
-    side: &Side,
-    link: &mut Link,
-    fields: &Record,
-    now: Timestamp,
-    effects: &mut Effects,
-) -> bool {
-    match link.standing {
-        Standing::Live if side.takes.contains(Operations::DELETE) => {
-            link.due = or_doubt(link, Some(next_attempt(link)))
-        }
-        Standing::Live | Standing::Paused(_) => {
-            let view = if link.seen.is_empty() { fields.clone() } else { side.translator.view(&link.seen) };
-            let mut outlived = Link { standing: Standing::KeptOut(Admission::Outlived), ..link.clone() };
-            stray::keep_out(collection, side, &mut outlived, &view, now);
-            effects.detached.push(outlived);
-            return false;
-        }
-        Standing::Creating => link.due = None,
+fn after_delete(side: &Side, link: &mut Link) -> bool {
+    link.removal = None;
+    link.due = match link.standing {
+        Standing::Live if side.takes.contains(Operations::DELETE) => or_doubt(link, Some(next_attempt(link))),
+        Standing::Live | Standing::Paused(_) | Standing::Creating => None,
         _ => {
             link.stand(Standing::Absent);
             link.trouble = None;
-            link.due = or_doubt(link, None).filter(|_| side.level != Level::None);
-            return link.row.is_some();
+            or_doubt(link, None).filter(|_| side.level != Level::None)
         }
-    }
-    true
+    };
+    link.row.is_some() || link.standing == Standing::Creating
 }

@@ -107,7 +107,7 @@ pub struct HeldJoin {
     pub description: String,
     /// Why it is held.
     pub reason: HoldReason,
-    /// The records that it may be. They are not created in this context meanwhile.
+    /// The records without a row here that it may be. They are not created here meanwhile.
     pub candidates: Vec<Candidate>,
 }
 

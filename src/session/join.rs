@@ -39,6 +39,7 @@ impl Session<'_> {
                 }
             }
         }
+        self.work.context(context).has_stale_twins = false;
         self.give_up_creates(site)
     }
 
@@ -46,7 +47,18 @@ impl Session<'_> {
     /// holds would be met twice.
     fn stray_marks(&self, site: Site<'_>) -> Result<Vec<Mark>, Error> {
         let mut marks = Vec::new();
-        for mark in [Mark::Held, Mark::Unjoined] {
+        let held = if self
+            .work
+            .ledger
+            .contexts
+            .iter()
+            .any(|state| state.id == site.side.id && state.has_stale_twins)
+        {
+            Mark::Held
+        } else {
+            Mark::Contested
+        };
+        for mark in [held, Mark::Unjoined] {
             marks.extend(self.work.has(site.side.id, mark)?.then_some(mark));
         }
         Ok(marks)
@@ -191,7 +203,9 @@ impl Session<'_> {
                     let candidates: Vec<Candidate> = places.into_iter().map(name).collect();
                     row.links.iter_mut().for_each(|link| join::hold(link, reason));
                     self.run(context).withheld.extend(candidates.iter().map(|candidate| candidate.record));
-                    self.report_held_join(site, &row, candidates);
+                    if !candidates.is_empty() {
+                        self.report_held_join(site, &row, candidates);
+                    }
                 }
                 verdict @ (Verdict::Join(at) | Verdict::Adopt(at, _)) => {
                     let (entry, effects) = records[at].parts();
@@ -209,9 +223,8 @@ impl Session<'_> {
                 }
             }
             self.save(site, &mut row);
-            if row.record.is_some() && !probe.identities.is_empty() {
-                pool.add_taken(&probe.identities);
-                records.push(row);
+            if row.record.is_some() {
+                pool.claim(&probe.identities);
             }
             done += 1;
         }

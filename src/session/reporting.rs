@@ -156,9 +156,14 @@ impl Session<'_> {
         }
         report.failures = self.survey(site, Mark::Failing, |entry| failure(site, entry))?;
         report.in_doubt = self.work.count(context, Mark::InDoubt)?;
-        if !run.is_extracted {
-            report.held_joins = self.survey(site, Mark::Held, |entry| held_join(site, entry, Vec::new()))?;
-        }
+        // The join has named those with candidates already.
+        let (named, most) = (&mut report.held_joins, self.setup.settings.report_samples);
+        let held = self.survey(site, Mark::Held, |entry| held_join(site, entry, Vec::new()))?;
+        let others = Vec::from_iter(
+            held.samples.into_iter().filter(|other| named.samples.iter().all(|held| held.id != other.id)),
+        );
+        named.samples.extend(others.into_iter().take(most.saturating_sub(named.samples.len())));
+        named.count = held.count;
         if let Some(session) = self.work.context(context).held_in {
             let records = self.survey(site, Mark::HeldDelete, |entry| Some(describe(site, entry)))?;
             match records.count {

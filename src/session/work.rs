@@ -191,6 +191,13 @@ impl<'a> Work<'a> {
         let after = Some(&draft.entry).filter(|entry| entry.record.is_some() || !entry.links.is_empty());
         if after != draft.stored.as_ref() {
             let before = std::mem::replace(&mut draft.stored, after.cloned());
+            for context in before.iter().flat_map(|before| tidy::freed_identities(before, after)) {
+                self.ledger
+                    .contexts
+                    .iter_mut()
+                    .filter(|state| state.id == context)
+                    .for_each(|state| state.has_stale_twins = true);
+            }
             self.entries.entry(record).or_insert(EntryChange { id: record, before, after: None }).after =
                 after.cloned();
             self.saved += 1;

@@ -73,6 +73,8 @@ pub enum Mark {
     Arrived = 9,
     /// A create was given up, and its copy may yet appear.
     Abandoned = 10,
+    /// It is held, and names records that it may be.
+    Contested = 11,
 }
 
 impl Mark {
@@ -89,6 +91,7 @@ impl Mark {
         Self::Failing,
         Self::Arrived,
         Self::Abandoned,
+        Self::Contested,
     ];
 
     /// Its bit in [`Marks::bits`], which is the same in every release.

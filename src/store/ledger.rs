@@ -111,6 +111,9 @@ pub(crate) struct ContextState {
     pub unacknowledged: bool,
     #[serde(rename = "retry_at", default, skip_serializing_if = "is_default")]
     pub retry_at: Option<Timestamp>,
+    /// A linked row has gone or changed its identity, so a row held as its twin may be free.
+    #[serde(rename = "twins_stale", default, skip_serializing_if = "is_default")]
+    pub has_stale_twins: bool,
     /// The last session to add to its held deletes.
     #[serde(rename = "held_since", default, skip_serializing_if = "is_default")]
     pub held_in: Option<SessionId>,

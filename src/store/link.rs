@@ -311,6 +311,7 @@ impl Link {
             .with(Mark::Linked, matches!(standing, Standing::Live | Standing::Paused(_) | Standing::Gone))
             .with(Mark::Unjoined, matches!(standing, Standing::Unjoined(_)))
             .with(Mark::Held, matches!(standing, Standing::Held(..)))
+            .with(Mark::Contested, matches!(standing, Standing::Held(_, Hold::Ambiguous | Hold::MaybeOurs)))
             .with(Mark::KeptOut, matches!(standing, Standing::KeptOut(_)))
             .with(Mark::EchoPending, self.echo_pending)
             .with(Mark::InDoubt, *standing == Standing::Creating)

@@ -136,18 +136,8 @@ impl World {
     fn enter_anew(&mut self, system: usize) {
         for (id, stored) in self.systems[system].rows.clone() {
             let first = self.truth.life(stored.person).edits.len();
-            let mut cells = self.systems[system].cells(&stored.fields);
-            let blanks = self
-                .truth
-                .life(stored.person)
-                .edits
-                .iter()
-                .map(|edit| edit.cell.clone())
-                .filter(|cell| !cells.contains_key(cell));
-            for cell in std::collections::BTreeSet::from_iter(blanks) {
-                self.enter(system, &id, stored.person, &cell, None, true);
-            }
-            while let Some((cell, value)) = cells.pop_first() {
+            self.enter_blanks(system, &id, stored.person);
+            for (cell, value) in self.systems[system].cells(&stored.fields) {
                 self.enter(system, &id, stored.person, &cell, Some(&value), true);
             }
             self.note_group_and_kind(stored.person, &stored.fields);

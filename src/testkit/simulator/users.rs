@@ -103,11 +103,16 @@ impl World {
         let (id, fields) =
             (self.systems[system].new_id(person), model::damage(&self.systems[system].habits, fields));
         self.tally.reach(Reached::Create);
+        let is_successor = self.truth.place(person, system).last_row.is_some();
         self.bring(
             system,
             &id,
             Stored { person, fields, change: 0, modified: self.now(), key: None, is_unreadable: false },
         );
+        // The hub may take it for the earlier row under a new id, and so what it lacks for cleared.
+        if is_successor {
+            self.enter_blanks(system, &id, person);
+        }
         true
     }
 
@@ -250,6 +255,26 @@ impl World {
         self.truth.row(id).past.push((tick, old));
         if let Some(fields) = fields {
             self.note_group_and_kind(person, &fields);
+        }
+    }
+
+    /// Counts every cell that the row lacks as cleared by its user.
+    pub fn enter_blanks(&mut self, system: usize, id: &RowId, person: Person) {
+        let cells = self.systems[system]
+            .rows
+            .get(id)
+            .map(|row| self.systems[system].cells(&row.fields))
+            .unwrap_or_default();
+        let blanks = self
+            .truth
+            .life(person)
+            .edits
+            .iter()
+            .map(|edit| edit.cell.clone())
+            .filter(|cell| !cells.contains_key(cell));
+        for cell in BTreeSet::from_iter(blanks) {
+            self.enter(system, id, person, &cell, None, true);
+            self.truth.life(person).edits.last_mut().into_iter().for_each(|edit| edit.claim = Claim::Excused);
         }
     }
 

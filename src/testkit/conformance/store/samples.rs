@@ -76,7 +76,8 @@ impl Link {
         match mark {
             Mark::Linked => self,
             Mark::Unjoined => self.with("standing", json!({ "unjoined": "open" })),
-            Mark::Held => self.with("standing", json!({ "held": ["open", "ambiguous"] })),
+            Mark::Held => self.with("standing", json!({ "held": ["open", "late_copy"] })),
+            Mark::Contested => self.with("standing", json!({ "held": ["open", "ambiguous"] })),
             Mark::KeptOut => self.with("standing", json!({ "kept_out": "open" })),
             Mark::InDoubt => self.with("standing", "creating".into()),
             Mark::Abandoned => self.with("standing", "abandoned".into()),
