@@ -4,7 +4,7 @@ use hubsync::Level::{InboundOnly, OutboundOnly};
 
 use crate::engine::Real;
 use crate::history::Change::{AmendNote, City, Email, Rename, Revert, Title};
-use crate::history::Step::{Create, Delete, Edit, Renumber, ReplyLost, Sync};
+use crate::history::Step::{Create, Delete, Down, Edit, Renumber, ReplyLost, Sync};
 use crate::history::{History, Step};
 use crate::oracle::{Broken, Promise, Reached};
 use crate::system::Habit::Declared;
@@ -83,5 +83,13 @@ fn an_edited_row_under_a_new_id_is_known_though_its_record_was_renamed() {
     keeps_promises(
         &[PLAIN; 2],
         &[Create(1, 1, 36), Sync, Renumber(1, 0), Edit(0, 0, Rename(3)), Edit(1, 0, AmendNote)],
+    );
+}
+
+#[test]
+fn a_new_row_beats_a_delete_made_on_a_system_that_is_down() {
+    keeps_promises(
+        &[PLAIN, System { level: OutboundOnly, rank: 1, ..PLAIN }],
+        &[Create(0, 1, 3), Sync, Delete(0, 0), Down(0, 1), Create(1, 1, 3), Sync],
     );
 }
