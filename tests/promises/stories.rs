@@ -93,3 +93,19 @@ fn a_new_row_beats_a_delete_made_on_a_system_that_is_down() {
         &[Create(0, 1, 3), Sync, Delete(0, 0), Down(0, 1), Create(1, 1, 3), Sync],
     );
 }
+
+#[test]
+fn a_repeated_create_catches_up_with_an_edit_made_meanwhile() {
+    keeps_promises(
+        &[PLAIN; 2],
+        &[Create(1, 1, 46), ReplyLost(0, 0), Sync, Edit(1, 0, Email(2, Some(1))), ReplyLost(0, 1), Sync],
+    );
+}
+
+#[test]
+fn an_edit_on_a_read_only_system_restores_a_record_whose_delete_still_waits() {
+    keeps_promises(
+        &[PLAIN, System { level: OutboundOnly, ..PLAIN }, PLAIN],
+        &[Create(1, 1, 81), Sync, Down(2, 3), Delete(0, 0), Sync, Edit(1, 0, Email(1, None))],
+    );
+}

@@ -93,7 +93,10 @@ impl Oracle {
         let mut records = Vec::from_iter(&outcome.records);
         for expected in self.people.iter().filter(|person| !person.deleted).map(|person| &person.card) {
             let Some(place) = records.iter().position(|found| card::uid(found) == card::uid(expected)) else {
-                return Err(Broken(Promise::AbsenceIsNotDeletion, format!("the hub lacks {expected:?}")));
+                return Err(Broken(
+                    Promise::AbsenceIsNotDeletion,
+                    format!("the hub lacks {expected:?}, and has {records:?}"),
+                ));
             };
             let found = records.swap_remove(place);
             let is_damage = |part: &Part| {
@@ -226,9 +229,13 @@ impl Oracle {
         let record = &person.card;
         let Some((id, row)) = take(new_rows, |(_, row)| card::uid(row) == card::uid(record)) else {
             ensure!(may_wait, Converges, "{} lacks {record:?}", NAMES[at]);
-            self.unlanded.extend((!system.keyed).then(|| (at, record.clone())));
+            self.unlanded.push((at, record.clone()));
             return Ok(Written::Waiting);
         };
+        // A keyed create is repeated just as it was, and the connection may break before its update.
+        let repeats = self.unlanded.iter().filter(|(to, _)| *to == at && system.keyed && may_wait);
+        let mut sent = std::iter::once(record).chain(repeats.map(|(_, sent)| sent));
+        let record = sent.find(|sent| holds(system, &row, sent)).unwrap_or(record);
         ensure!(holds(system, &row, record), Converges, "{} got {row:?}, for {record:?}", NAMES[at]);
         self.reached.extend((row != *record).then_some(Reached::Damage));
         person.copies.insert(

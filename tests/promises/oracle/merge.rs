@@ -41,6 +41,8 @@ impl Oracle {
 
         let person = &mut self.people[who];
         let unedited = person.card.clone();
+        // Whether a deleted record is still there to be restored may hang on an unanswered write.
+        self.is_open |= person.deleted && !system.takes() && !person.doubts.is_empty();
         if std::mem::take(&mut person.deleted) {
             person.edited = self.session;
             self.reached.insert(Reached::RestoredByLateEdit);

@@ -65,7 +65,7 @@ pub struct Oracle {
     kept_out: BTreeMap<(usize, RowId), Card>,
     /// Rows that match several different people, with those people.
     held: BTreeMap<(usize, RowId), Vec<usize>>,
-    /// Unkeyed creates that may have been sent and did not land. For all the hub knows, they still can.
+    /// Creates that may have been sent and did not land. For all the hub knows, they still can.
     unlanded: Vec<(usize, Card)>,
     /// What must lose in this session.
     losers: Vec<Journaled>,
@@ -175,7 +175,10 @@ impl Oracle {
             })
         };
         self.people.iter().any(could_have_made)
-            || self.unlanded.iter().any(|(to, sent)| *to == at && namesakes(sent, card))
+            || self
+                .unlanded
+                .iter()
+                .any(|(to, sent)| *to == at && !self.systems[at].keyed && namesakes(sent, card))
     }
 
     fn owner(&self, at: usize, id: &RowId) -> Option<usize> {

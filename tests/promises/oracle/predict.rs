@@ -19,9 +19,11 @@ impl Oracle {
         read.retain(|at| weather[*at] != Weather::Unreadable && self.systems[*at].level != Level::None);
         read.sort_by_key(|at| self.priorities[*at]);
 
-        read.iter().for_each(|at| self.read(*at, &rows[*at]));
-        // Nothing has been written yet, so every copy that is there still waits.
-        self.forget_deleted(&vec![Weather::Unreadable; weather.len()]);
+        for at in &read {
+            self.read(*at, &rows[*at]);
+            // Nothing has been written yet, so every copy that is there still waits.
+            self.forget_deleted(&vec![Weather::Unreadable; weather.len()]);
+        }
         // Rows that cannot make a record come last, when all that they could match is there.
         let (giving, others): (Vec<usize>, Vec<usize>) =
             read.iter().partition(|at| self.systems[**at].gives());
@@ -36,18 +38,19 @@ impl Oracle {
 
     pub(super) fn forget_deleted(&mut self, weather: &[Weather]) {
         for person in self.people.iter_mut().filter(|person| person.deleted && !person.forgotten) {
-            let mut waits = false;
-            person.copies.retain(|at, copy| {
-                let (is_there, takes) = (copy.presence == Presence::There, self.systems[*at].takes());
-                waits |= is_there && takes && weather[*at] != Weather::Fine;
-                if is_there && !takes {
-                    self.kept_out.insert((*at, copy.id.clone()), copy.row.clone());
-                } else if !is_there {
-                    copy.presence = Presence::Absent;
+            let mut waits = !person.doubts.is_empty();
+            for (at, copy) in &mut person.copies {
+                match copy.presence {
+                    Presence::There => waits |= self.systems[*at].takes() && weather[*at] != Weather::Fine,
+                    _ => copy.presence = Presence::Absent,
                 }
-                takes || !is_there
-            });
-            person.forgotten = !waits && person.doubts.is_empty();
+            }
+            person.forgotten = !waits;
+            let outlives = |at: &usize, copy: &mut Replica| {
+                !waits && copy.presence == Presence::There && !self.systems[*at].takes()
+            };
+            let outliving = person.copies.extract_if(.., outlives);
+            self.kept_out.extend(outliving.map(|(at, copy)| ((at, copy.id), copy.row)));
         }
     }
 
