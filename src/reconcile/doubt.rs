@@ -11,6 +11,9 @@ use crate::store::{Action, Entry, Fate, Intent, Key, Link, Maker, Proof, Standin
 /// How long after giving a create up its copy is still recognised.
 const REMEMBERED: Duration = Duration::from_hours(30 * 24);
 
+/// How long after a create could last land a feed is given to report it.
+const LOOKED_FOR: Duration = Duration::from_hours(24);
+/// Shorter words may be initials that a system made.
 const LEAST_WORD: usize = 3;
 const MOST_WORDS: usize = 8;
 
@@ -49,7 +52,7 @@ impl Specimen {
         let words = name
             .iter()
             .flat_map(|name| name.split(|c: char| !c.is_alphanumeric()))
-            .filter(|word| word.chars().count() >= LEAST_WORD);
+            .filter(|word| word.chars().count() >= LEAST_WORD || word.contains(char::is_numeric));
         Self {
             key,
             words: words.take(MOST_WORDS).map(str::to_owned).collect(),
@@ -95,7 +98,14 @@ impl Specimen {
             () if !is_exact && contradicted == 0 && is_mostly_kept => Likeness::Damaged,
             () if shares(&self.identities, &row.identities) => Likeness::SharedIdentity,
             () if shares(&self.keys, &row.keys) => Likeness::SharedKey,
-            () if is_mostly_kept || self.words.iter().any(|word| row.words.contains(word)) => Likeness::Some,
+            () if is_exact && !self.identities.is_empty() && !row.identities.is_empty() => Likeness::None,
+            () if is_mostly_kept
+                || !is_exact
+                    && !row.words.is_empty()
+                    && row.words.iter().all(|word| self.words.contains(word)) =>
+            {
+                Likeness::Some
+            }
             () => Likeness::None,
         }
     }
@@ -128,7 +138,8 @@ pub fn bind(scene: Scene<'_>, link: &mut Link, row: &RowId, proof: Proof, effect
     let Some(mut create) = link.create_in_doubt().cloned() else { return };
     link.stand(Standing::Live);
     if proof == Proof::Guessed {
-        abandon_creates(scene, link, effects);
+        // If the guess is wrong, the real copy comes within the window.
+        abandon_for(link, create.in_doubt_until().unwrap_or(scene.now) + LOOKED_FOR, effects);
     } else if scene.side.capabilities.creates != Creates::Keyed {
         link.intents.retain(|intent| !intent.is_create());
     }
@@ -148,11 +159,15 @@ pub fn resume(scene: Scene<'_>, entry: &mut Entry, create: &Intent) {
 
 /// Stops waiting for a link's creates, but remembers them in case a copy turns up.
 pub fn abandon_creates(scene: Scene<'_>, link: &mut Link, effects: &mut Effects) {
+    abandon_for(link, scene.now + REMEMBERED, effects);
+}
+
+fn abandon_for(link: &mut Link, until: Timestamp, effects: &mut Effects) {
     for create in
         link.intents.extract_if(.., |intent| intent.is_create() && intent.in_doubt_until().is_some())
     {
         let abandoned = Link::new(link.context, Standing::Abandoned);
-        effects.detached.push(Link { intents: vec![create], due: Some(scene.now + REMEMBERED), ..abandoned });
+        effects.detached.push(Link { intents: vec![create], due: Some(until), ..abandoned });
     }
     if link.standing == Standing::Creating {
         link.stand(Standing::Absent);

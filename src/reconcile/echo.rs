@@ -75,7 +75,10 @@ impl Echo<'_> {
         intent.fields.keys().for_each(|field| self.base.put(field, sent.get(field)));
         if side.is_exact() && authorship == Authorship::Unknown {
             if intent.fate == Fate::Landed(Proof::Guessed) {
-                self.forgive_omissions();
+                // The row may be a user's own and not our copy, so where it differs it has no base.
+                self.link
+                    .strayed
+                    .extend(elements::changed(self.scene.domain(), &sent, self.observed).cloned());
             }
             return;
         }
@@ -131,30 +134,6 @@ impl Echo<'_> {
         }
         if !altered.is_empty() {
             self.effects.notes.push(Note::Altered(altered));
-        }
-    }
-
-    /// The row may be a user's own and not our copy, so what it lacks is owed to it, not cleared.
-    fn forgive_omissions(&mut self) {
-        for (field, sent) in self.base.clone().iter() {
-            for record in [&mut *self.base, &mut self.link.agreed] {
-                let kept = match self.scene.domain().rule(field) {
-                    Rule::Set(rule) => {
-                        let pairs =
-                            elements::pair(rule, record.elements(field), self.observed.elements(field));
-                        elements::to_value(
-                            record
-                                .elements(field)
-                                .iter()
-                                .zip(pairs)
-                                .filter_map(|(e, pair)| pair.map(|_| e.clone())),
-                        )
-                    }
-                    _ if self.observed.get(field).is_none() && !sent.is_blank() => None,
-                    _ => continue,
-                };
-                record.put(field, kept.as_ref());
-            }
         }
     }
 

@@ -238,6 +238,13 @@ impl Merge<'_> {
             {
                 Some(theirs)
             }
+            (None, Some(theirs))
+                if side.gives_edit(member)
+                    && source
+                        .is_some_and(|source| source.lens.is_some() && !source.translator.holds(member)) =>
+            {
+                Some(theirs)
+            }
             (ours, _) => ours,
         });
         let theirs = self.pack(field, |member| match (fields.get(member), row(member)) {
@@ -256,7 +263,7 @@ impl Merge<'_> {
             (None, Some(theirs)) if theirs.is_blank() => None,
             _ => ours.or(theirs.clone()),
         };
-        self.credit(&cell, hub.as_ref(), united.as_ref(), theirs.as_ref());
+        self.credit(&cell, hub.as_ref(), united.as_ref(), self.pack(field, row).as_ref());
         // A blank is as good as nothing, so it is not worth a write.
         let agreed = theirs.filter(|theirs| united.is_some() || !theirs.is_blank());
         self.store(field, united.as_ref(), agreed.as_ref());

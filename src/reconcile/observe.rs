@@ -184,15 +184,9 @@ fn spread(scene: Scene<'_>, entry: &mut Entry, merged: Merged, is_restored: bool
     if merged.edited {
         tidy::retry_now(link);
     }
-    if std::mem::take(&mut link.withdraws) || merged.hub_changed || is_revived {
+    // A row that a user has just made beats a delete elsewhere, as an edit does.
+    if std::mem::take(&mut link.withdraws) || merged.hub_changed || is_revived || is_join && is_wanted {
         tidy::wake_others(entry, scene.side.id);
-    } else if is_join && is_wanted {
-        // A row that a user has just made beats a delete, as an edit does.
-        entry
-            .links
-            .iter_mut()
-            .filter(|link| link.standing == Standing::Gone)
-            .for_each(|link| link.behind = true);
     }
 }
 

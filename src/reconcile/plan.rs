@@ -8,7 +8,7 @@ use super::references::{self, Directory, Targets};
 use super::{Scene, Side, doubt, elements, tidy};
 use crate::config::{ElementKey, Operations, Rule};
 use crate::record::{FieldName, Patch, Record, Value};
-use crate::store::{Entry, Link, Maker, Offer, Removal, Standing, TroubleKind};
+use crate::store::{Entry, Intent, Link, Maker, Offer, Removal, Standing, TroubleKind};
 
 pub enum Plan {
     /// Nothing can be done now.
@@ -81,6 +81,12 @@ pub fn plan(scene: Scene<'_>, entry: &Entry, directory: &Directory) -> Plan {
         }
         Standing::Paused(_) if link.removal == Some(Removal::Approved) && !is_deleted => Plan::Delete,
         Standing::Creating if doubt::can_repeat(scene, entry) => Plan::Repeat,
+        // The earlier create may yet bring the row back.
+        Standing::Absent | Standing::Removed
+            if link.create_in_doubt().and_then(Intent::in_doubt_until) > Some(scene.now) =>
+        {
+            Plan::Wait
+        }
         Standing::Absent | Standing::Removed if !is_deleted => {
             let is_owed = link.standing == Standing::Absent
                 || elements::changed(scene.domain(), &link.agreed, hub).any(|f| side.takes_new(f));

@@ -124,7 +124,8 @@ impl Session<'_> {
             self.warn(site, std::mem::take(&mut page.warnings));
             self.follow_moves(site, &page)?;
             let more = page.more;
-            self.follow(site, leads(page, feed), Sight::Reported, began)?;
+            // However large the page, none of it may be committed ahead of its sync state.
+            self.follow_page(site, leads(page, feed).into_iter().collect(), began)?;
             self.work.context(context).unacknowledged = count > 0 || !advance.is_empty();
             self.work
                 .pending
@@ -196,6 +197,9 @@ impl Session<'_> {
         let (context, started) = (site.side.id, self.now());
         let position =
             feed.map(|_| self.call_feed(site, |source, call| source.position(call))).transpose()?;
+        // Rows that this scan takes in are ahead of the old position, so a scan that is cut short must be repeated.
+        let state = self.work.context(context);
+        state.scan = state.scan.max(Scan::Moved);
         let trusts_versions =
             self.work.context(context).scan != Scan::All && site.side.capabilities.versions != Versions::None;
         let (mut unlisted, mut tokens, mut token, mut empty) =
@@ -211,7 +215,7 @@ impl Session<'_> {
                     leads.insert(listed.id().clone(), Lead::Listed(listed));
                 }
             }
-            self.follow(site, leads, Sight::Reported, began)?;
+            self.follow(site, leads, began)?;
             self.work.commit()?;
             self.progress(site, Phase::Extract, count);
             match page.next {
@@ -222,12 +226,7 @@ impl Session<'_> {
                 None => break,
             }
         }
-        self.follow(
-            site,
-            unlisted.into_keys().map(|row| (row, Lead::Check)).collect(),
-            Sight::Reported,
-            self.now(),
-        )?;
+        self.follow(site, unlisted.into_keys().map(|row| (row, Lead::Check)).collect(), self.now())?;
 
         let position = position.unwrap_or_default();
         let advance = self.sync_state(site)?.diff(&position);

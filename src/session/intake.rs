@@ -34,13 +34,12 @@ impl Session<'_> {
         &mut self,
         site: Site<'_>,
         leads: IndexMap<RowId, Lead>,
-        sight: Sight,
         began: Timestamp,
     ) -> Result<(), Stop> {
         let mut leads = leads.into_iter().peekable();
         while leads.peek().is_some() {
             let page = leads.by_ref().take(self.setup.settings.page_size).collect();
-            self.follow_page(site, page, sight, began)?;
+            self.follow_page(site, page, began)?;
             if leads.peek().is_some() {
                 self.work.commit()?;
                 self.checkpoint()?;
@@ -49,11 +48,10 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn follow_page(
+    pub(super) fn follow_page(
         &mut self,
         site: Site<'_>,
         leads: Vec<(RowId, Lead)>,
-        sight: Sight,
         began: Timestamp,
     ) -> Result<(), Stop> {
         let context = site.side.id;
@@ -99,7 +97,7 @@ impl Session<'_> {
             }
         }
         found.extend(self.read_rows(site, unread)?);
-        self.take_in(Scene { now: began, ..self.scene(site) }, found, sight)?;
+        self.take_in(Scene { now: began, ..self.scene(site) }, found, Sight::Reported)?;
         self.save_all(site, &mut drafts);
         Ok(())
     }

@@ -108,6 +108,7 @@ impl World {
         reached.into_iter().for_each(|reached| self.tally.reach(reached));
         if let Some(person) = person.filter(|_| outcome == Outcome::Unknown) {
             self.doubt(person, system, now + LATE_WRITES);
+            self.truth.place(person, system).had_create_in_doubt |= operation == Operations::CREATE;
         }
         outcome
     }
@@ -116,8 +117,9 @@ impl World {
     fn break_call(&mut self, system: usize, writes: &[Write]) {
         let until = self.now() + LATE_WRITES;
         self.truth.systems[system].is_upset = true;
-        for person in Vec::from_iter(writes.iter().filter_map(|write| self.systems[system].person_in(write)))
-        {
+        for write in writes {
+            let Some(person) = self.systems[system].person_in(write) else { continue };
+            self.truth.place(person, system).had_create_in_doubt |= matches!(write, Write::Create(_));
             self.doubt(person, system, until);
         }
     }

@@ -62,6 +62,8 @@ pub struct Place {
     pub last_row: Option<RowId>,
     pub last_delete: Option<Tick>,
     pub has_late_copy: bool,
+    /// The hub may still be looking out for the copy of a create whose outcome it never learnt.
+    pub had_create_in_doubt: bool,
 }
 
 #[derive(Default)]

@@ -132,7 +132,8 @@ impl World {
         // The hub may still believe in an earlier row, or be waiting for one of its own.
         let is_second = place.last_row.as_ref().is_some_and(|last| last != id)
             && place.last_delete.is_none_or(|at| at > calm);
-        let may_race = place.unsure_until.is_some() && place.last_row.as_ref() != Some(id);
+        let may_race =
+            place.had_create_in_doubt || place.unsure_until.is_some() && place.last_row.as_ref() != Some(id);
         place.last_row = Some(id.clone());
         let is_awaited =
             self.systems[system].late.iter().any(|late| matches!(late.write, crate::Write::Create(_)));

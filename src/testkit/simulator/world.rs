@@ -193,6 +193,8 @@ impl World {
     pub fn doubt(&mut self, person: Person, system: usize, until: Timestamp) {
         self.truth.doubt(person, system, until);
         let is_exact = self.systems[system].habits.is_exact();
+        self.truth.place(person, system).had_create_in_doubt |=
+            self.systems[system].rows_of(person).next().is_none();
         let Some(life) = self.truth.people.get_mut(&person) else { return };
         for edit in life.edits.iter_mut().filter(|edit| edit.system == system && edit.settled.is_none()) {
             edit.is_unsure = true;
