@@ -1,0 +1,29 @@
+//! The engine's behaviour as stories, told through the public API. Each module is named for a risk.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a helper that fails should fail its test")]
+
+mod notation;
+mod spies;
+mod world;
+
+mod broken_connectors;
+mod configuration;
+mod cost;
+mod directions;
+mod duplicates;
+mod echoes;
+mod false_deletes;
+mod feeds;
+mod filters;
+mod jobs;
+mod late_writes;
+mod lossy_systems;
+mod lost_edits;
+mod mappings;
+mod mass_deletes;
+mod missed_changes;
+mod one_blocks_all;
+mod references;
+mod reports;
+mod resurrection;
+mod sessions;
+mod wrong_joins;

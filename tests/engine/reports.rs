@@ -1,0 +1,88 @@
+//! A report must be true, readable, and safe to print.
+
+use hubsync::*;
+
+use crate::world::*;
+
+use serde_json::json;
+
+fn busy() -> World {
+    let world = World::ideal(2);
+    world.create("a", "Ada; note=0").create("a", "Bob").create("a", "Cy").settle();
+    world.edit("a", "Ada", "note=poet").edit("b", "Ada", "note=pilot").delete("a", "Bob").create("a", "Di");
+    world.edit("b", "Cy", "title=Dr").sync();
+    world
+}
+
+#[test]
+fn a_report_reads_as_what_happened() {
+    let world = busy();
+    let expected = "me: in step\n\
+        contacts/a: took 1 new, 1 changed, 1 deleted; wrote 1 changed\n\
+        contacts/b: took 1 changed; wrote 1 new, 1 changed, 1 deleted\n  \
+        conflict: Ada: note: kept \"poet\" from a; \"pilot\" from b is in the journal";
+    assert_eq!(world.report().to_string(), expected);
+    assert_eq!(world.settle().report().to_string(), "me: in step, nothing to do");
+}
+
+#[test]
+fn a_report_serialises() {
+    let b = &serde_json::to_value(busy().report()).unwrap()["contexts"][1];
+    assert_eq!([&b["connector"], &b["status"]], ["b", "synced"]);
+    assert_eq!(b["written"], json!({ "created": 1, "updated": 1, "deleted": 1 }));
+    let conflict = &b["conflicts"]["samples"][0];
+    assert_eq!([&conflict["description"], &conflict["kept"], &conflict["lost"]], ["Ada", "poet", "pilot"]);
+}
+
+#[test]
+fn held_deletes_say_what_to_do_and_their_batch_survives_serde() {
+    let world = World::ideal(2);
+    let report = world.crowd("a", 20).settle().delete_crowd("a", 0..18).sync().report();
+    let text = report.to_string();
+    assert!(
+        ["needs attention", "18 of 20", "P0", "Approve or reject"].iter().all(|part| text.contains(part)),
+        "{text}"
+    );
+    let batch = serde_json::to_value(report).unwrap()["contexts"][0]["held_deletes"]["batch"].clone();
+    assert_eq!(world.hub().approve_deletes(USER, serde_json::from_value(batch).unwrap()).unwrap(), 18);
+}
+
+#[test]
+fn samples_are_capped_and_counts_are_not() {
+    let world = World::new([ideal(), ideal().rejects(|_| Some("no".into()))]);
+    let b = world.settings(|settings| settings.report_samples = 2).crowd("a", 7).sync().about("b");
+    assert_eq!((b.failures.count, b.failures.samples.len()), (7, 2));
+    assert!(b.to_string().ends_with("and 5 more"), "{b}");
+}
+
+#[test]
+fn an_errors_whole_chain_of_causes_is_reported() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("the request failed")]
+    struct Outer(#[source] std::io::Error);
+
+    let world = World::ideal(2);
+    world.system("b").before(|_, _| Err(AdapterError::retry(Outer(std::io::Error::other("no route")))));
+    assert!(world.sync().report().to_string().ends_with("contacts/b: failed: the request failed: no route"));
+}
+
+#[test]
+fn control_characters_from_records_and_systems_are_escaped() {
+    const ODD: &str = "x\u{1b}]0\u{7}\r\nforged\u{9b}\u{202e}";
+    let world = World::new([ideal(), ideal(), ideal().rejects(|_| Some(ODD.into())), ideal()]);
+    let row = |note: &str| Record::from([("uid", "1"), ("full_name", ODD), (ODD, &format!("{note}{ODD}"))]);
+    world.sync().folder("a").add(row("a"));
+    world.folder("b").add(row("b"));
+    world.folder("b").put(ODD, row("twin"));
+    world.system("b").on_poll(|_, page| page.warnings.push(ODD.into()));
+    world.system("d").before(|_, _| Err(AdapterError::retry(ODD)));
+    let text = world.sync().report().to_string();
+    assert!(
+        ["conflict:", "held:", "failing:", "warning:", "failed:"].iter().all(|part| text.contains(part)),
+        "{text}"
+    );
+    assert!(
+        !text.contains(['\u{1b}', '\u{7}', '\r', '\u{9b}', '\u{202e}']) && !text.contains("\nforged"),
+        "{text:?}"
+    );
+}
