@@ -8,7 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::time::Duration;
 
-use hubsync::Record;
+use hubsync::{Domain, Fault, Hub, MemoryConnector, Outcome, Record, User};
 use tempfile::tempdir;
 
 use crate::child;
@@ -120,4 +120,28 @@ fn killed_at_200_random_moments_it_loses_and_doubles_nothing() {
     world.clock.advance(BETWEEN_ROUNDS * rounds);
     world.store().check().unwrap();
     world.assert_converges(&world.hub(), "ada", &Vec::from_iter(users.expected.into_values()));
+}
+
+#[test]
+fn a_row_with_its_own_uid_is_not_held_for_sharing_a_first_name_with_a_lost_create() {
+    let directory = tempdir().unwrap();
+    let world = World::at(directory.path());
+    let (smith, doe) = (person(1).with("full_name", "John Smith"), person(2).with("full_name", "John Doe"));
+    let phone = MemoryConnector::new().assigns_ids();
+    let hub = (Hub::builder(world.store()).clock(world.clock.clone()).domain(Domain::contacts()))
+        .connector("crm", world.crm.clone())
+        .connector("phone", phone.clone())
+        .build()
+        .unwrap();
+    hub.add_user(User::new("ada").account("crm", "ada").account("phone", "ada")).unwrap();
+    world.crm.folder("ada").add(&smith);
+    phone.fail(Fault::Answer(Outcome::Unknown));
+    hub.sync("ada").unwrap();
+    phone.folder("ada", "contacts").add(doe.clone());
+    for _ in 0..3 {
+        world.clock.advance(BETWEEN_ROUNDS);
+        hub.sync("ada").unwrap();
+    }
+    assert_eq!(world.crm.folder("ada").records(), [smith, doe], "{}", hub.sync("ada").unwrap());
+    assert_eq!(phone.folder("ada", "contacts").len(), 2);
 }
