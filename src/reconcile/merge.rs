@@ -86,6 +86,14 @@ impl Merge<'_> {
         merged.hub_changed = !elements::same_content(domain, &before, &self.record.fields);
         if merged.hub_changed {
             self.take_volatile(observed);
+            // What is computed for this system follows from its user's edits too.
+            for field in side.translator.implicit_fields().filter(|field| side.translator.is_computed(field))
+            {
+                if side.translator.write(field, &before) != side.translator.write(field, &self.record.fields)
+                {
+                    self.offer(field);
+                }
+            }
         }
         merged
     }
@@ -249,6 +257,9 @@ impl Merge<'_> {
         });
         let theirs = self.pack(field, |member| match (fields.get(member), row(member)) {
             (Some(ours), Some(theirs)) if explains(side, member, ours, theirs) => Some(ours),
+            (Some(ours), Some(theirs)) if self.was_sent(member) && damage::could_be_left_of(ours, theirs) => {
+                Some(ours)
+            }
             (ours, _) if !side.gives_edit(member) => ours,
             (ours, None) if side.lens.is_some() && !side.translator.holds(member) => ours,
             (_, theirs) => theirs,
@@ -267,6 +278,11 @@ impl Merge<'_> {
         // A blank is as good as nothing, so it is not worth a write.
         let agreed = theirs.filter(|theirs| united.is_some() || !theirs.is_blank());
         self.store(field, united.as_ref(), agreed.as_ref());
+    }
+
+    /// Whether the row's value may be what is left of the hub's, although a new mapping has cost it its base.
+    fn was_sent(&self, field: &FieldName) -> bool {
+        self.link.terms > 0 && !self.link.strayed.contains(field) && self.scene.side.may_damage(field)
     }
 
     pub fn loss(&self, field: &FieldName) -> Loss {

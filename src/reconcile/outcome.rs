@@ -123,7 +123,8 @@ pub fn begin(
 
 /// Nothing more is owed. For cells that the context may not be sent, `agreed` follows the hub.
 fn catch_up(scene: Scene<'_>, link: &mut Link, hub: &Record) {
-    if link.standing != Standing::Absent {
+    // A row that comes back is owed all that it has missed.
+    if link.is_present() {
         link.agreed = hub.clone();
     }
     (link.behind, link.trouble) = (false, None);
@@ -211,6 +212,7 @@ pub fn collide(scene: Scene<'_>, entry: &mut Entry, attempt: &Attempt, row: &Row
     if attempt.is_repeat {
         // Its copy was changed past knowing and has become a record, so another would be a third.
         link.stand(Standing::Removed);
+        link.agreed = record.fields.clone();
         return catch_up(scene, link, &record.fields);
     }
     if link.standing == Standing::Creating {

@@ -41,7 +41,7 @@ pub fn advance(side: &Side, old: &Terms) -> Terms {
         return old.clone();
     }
     let revision = old.revision.saturating_add(1);
-    // A context that is switched off is as one that is down: its bases stay good.
+    // Nothing is read or written while a context is switched off, so its bases stay good.
     if side.level == Level::None {
         return Terms { revision, fingerprint, ..old.clone() };
     }

@@ -114,11 +114,12 @@ impl Value {
     }
 
     /// The `value` part of a labelled value, or else the value itself.
-    pub(crate) fn unlabelled(&self) -> &Value {
+    pub fn unlabelled(&self) -> &Value {
         self.as_structure().and_then(|parts| parts.get("value")).unwrap_or(self)
     }
 
-    pub(crate) fn label(&self) -> Option<&Value> {
+    /// The `label` part of a labelled value.
+    pub fn label(&self) -> Option<&Value> {
         self.as_structure()?.get("label")
     }
 

@@ -173,7 +173,10 @@ impl Session<'_> {
             places.insert(to.clone(), at);
         }
         self.save_all(site, &mut drafts);
-        Ok(if rows.is_empty() { () } else { self.work.commit()? })
+        if !rows.is_empty() {
+            self.work.commit()?;
+        }
+        Ok(())
     }
 
     fn known_rows(&self, site: Site<'_>) -> Result<BTreeMap<RowId, Option<Version>>, super::Error> {

@@ -138,19 +138,23 @@ impl Session<'_> {
                 answers.len(),
                 ids.len()
             ))),
-            Ok(answers) => ids.iter().zip(answers).try_for_each(|(id, answer)| match answer {
-                Read::Found(row) if row.id != *id => {
-                    Err(Stop::breach(format_args!("it answered a read of {id:?} with {:?}", row.id)))
+            Ok(answers) => {
+                let is_stray =
+                    |(id, answer): &(&RowId, &Read)| matches!(answer, Read::Found(row) if row.id != **id);
+                if let Some((id, _)) = ids.iter().zip(&answers).find(is_stray) {
+                    return Err(Stop::breach(format_args!("it answered a read of {id:?} with another row")));
                 }
-                answer => Ok(reads.push(answer)),
-            }),
+                reads.extend(answers);
+                Ok(())
+            }
+            Err(Stop::Context(error)) if error.kind() == ErrorKind::Rejected && ids.len() == 1 => {
+                reads.push(Read::Unreadable(error.full_message()));
+                Ok(())
+            }
             // One row may be spoiling the batch: halve it until that row stands alone.
-            Err(Stop::Context(error)) if error.kind() == ErrorKind::Rejected => match ids {
-                [_] => Ok(reads.push(Read::Unreadable(error.full_message()))),
-                _ => {
-                    ids.chunks(ids.len().div_ceil(2)).try_for_each(|half| self.read_batch(site, half, reads))
-                }
-            },
+            Err(Stop::Context(error)) if error.kind() == ErrorKind::Rejected => {
+                ids.chunks(ids.len().div_ceil(2)).try_for_each(|half| self.read_batch(site, half, reads))
+            }
             Err(stop) => Err(stop),
         }
     }

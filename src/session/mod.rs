@@ -9,6 +9,7 @@ mod join;
 mod layout;
 mod options;
 mod push;
+mod recall;
 mod reporting;
 mod settle;
 mod setup;

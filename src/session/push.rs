@@ -4,21 +4,19 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::work::Draft;
 use super::{Error, Session, Site, Stop};
+use crate::reconcile::doubt;
 use crate::reconcile::observe::Sight;
 use crate::reconcile::outcome;
 use crate::reconcile::plan::{self, Plan};
 use crate::reconcile::references::{self, Directory};
-use crate::reconcile::{doubt, keys, stray};
 use crate::record::RecordId;
 use crate::report::Phase;
-use crate::store::{Key, Lookup, Mark, Standing, TroubleKind};
+use crate::store::{Lookup, Mark, Standing, TroubleKind};
 
 /// How many times one row is written in one go, counting repeats and second offers.
 const MOST_WRITES: usize = 4;
 /// Every create in doubt is compared with every new row, so a session stops making them here.
 const MOST_UNANSWERED_CREATES: usize = 500;
-/// How many kept-out rows are recalled for one key at a time.
-const MOST_RECALLED: usize = 4;
 
 /// A page of due links, by their places in it.
 pub struct Batch {
@@ -206,27 +204,6 @@ impl Session<'_> {
         if seekers.is_empty() || pass.has_kept_out_rows != Some(true) {
             return Ok(HashSet::new());
         }
-        let sought: Vec<_> =
-            seekers.into_iter().map(|at| (at, keys::kept_out(context, batch.drafts[at].keys()))).collect();
-        let all: Vec<Key> = sought.iter().flat_map(|(_, keys)| keys.iter().copied()).collect();
-        self.work.commit()?;
-        let mut found = HashSet::new();
-        for mut row in
-            self.work.load(&Lookup::Keys { keys: &all, lacking: None, limit_each: MOST_RECALLED })?
-        {
-            // One that has been recalled and kept out again belongs to none of these records.
-            let is_pending = row.links.iter().any(|link| link.behind);
-            if row.record.is_none() && (self.run(context).tried.insert(row.id) || is_pending) {
-                found.extend(row.keys());
-                let row = batch.drafts.iter_mut().find(|draft| draft.id == row.id).unwrap_or(&mut row);
-                row.links.iter_mut().for_each(stray::recall);
-                self.save(site, row);
-            }
-        }
-        Ok(sought
-            .into_iter()
-            .filter(|(_, keys)| keys.iter().any(|key| found.contains(key)))
-            .map(|(at, _)| at)
-            .collect())
+        self.recall_rows(site, &mut batch.drafts, &seekers)
     }
 }

@@ -9,6 +9,9 @@ use crate::store::{Mark, Removal};
 impl Session<'_> {
     pub(super) fn settle(&mut self, site: Site<'_>) -> Result<(), Error> {
         let context = site.side.id;
+        if !self.work.has(context, Mark::Gone)? || self.may_have_moved(site)? {
+            return Ok(());
+        }
         // Approved deletes first, so that they do not count against new ones.
         let proposed =
             self.pass_deletes(site, |removal| (removal == Removal::Approved).then_some(Removal::Approved))?;
@@ -26,6 +29,19 @@ impl Session<'_> {
         }
         self.pass_deletes(site, |_| Some(if is_held { Removal::Held } else { Removal::Approved }))?;
         Ok(())
+    }
+
+    /// A vanished row may be back under a new id, and have been kept out because it is outside the filters.
+    fn may_have_moved(&mut self, site: Site<'_>) -> Result<bool, Error> {
+        let (mut walk, mut is_awaited) = (Marked::new(site.side.id, Mark::Gone), false);
+        while self.work.has(site.side.id, Mark::KeptOut)?
+            && let Some(mut page) = self.work.next_page(&mut walk)?
+        {
+            let all = Vec::from_iter(0..page.len());
+            is_awaited |= !self.recall_rows(site, &mut page, &all)?.is_empty();
+            self.work.commit()?;
+        }
+        Ok(is_awaited)
     }
 
     /// Moves each unsettled delete on to the stage that `next` gives. Returns how many it gave none.

@@ -178,7 +178,7 @@ impl Connector for Simulated {
                     .place(stored.person, system)
                     .landings
                     .last()
-                    .is_some_and(|(tick, _)| Some(*tick) > began);
+                    .is_some_and(|tick| Some(*tick) > began);
                 world.tally.reach_if(is_ours, Reached::ReadBack);
                 world.truth.show(stored.person, id);
                 Read::Found(world.systems[system].row(id, stored))

@@ -22,7 +22,7 @@ impl Sources {
     pub fn new(line: &Line) -> Self {
         let habits = line.world.lock().systems[line.system].habits.clone();
         let persistence =
-            if habits.page_size % 2 == 0 { Persistence::AfterRead } else { Persistence::EndOfCycle };
+            if habits.page_size.is_multiple_of(2) { Persistence::AfterRead } else { Persistence::EndOfCycle };
         Self(match habits.feed {
             FeedKind::None => None,
             FeedKind::DeltaView => Some(Box::new(

@@ -181,7 +181,7 @@ impl<'a> Oracle<'a> {
         let habits = &world.systems[system].habits;
         let landings =
             world.truth.places.get(&(case.person, system)).into_iter().flat_map(|place| &place.landings);
-        let was_shown = landings.into_iter().any(|(tick, _)| (seen.0..later.at).contains(tick));
+        let was_shown = landings.into_iter().any(|tick| (seen.0..later.at).contains(tick));
         let cannot_show = edit.novelty != Novelty::New
             || !habits.losses.is_empty()
             || !world.takes(system, Operations::UPDATE)

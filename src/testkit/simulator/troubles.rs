@@ -27,8 +27,8 @@ impl Run<'_> {
             (Trouble::ExpireCursor, _) => world.systems[at].generation += 1,
             (Trouble::PruneLog, _) if world.systems[at].habits.feed != FeedKind::None => {
                 world.tally.reach(Reached::LogPruned);
-                (world.systems[at].pruned, world.truth.systems[at].is_blind) =
-                    (world.systems[at].log.len(), true);
+                world.systems[at].pruned = world.systems[at].log.len();
+                world.blind(at);
             }
             (Trouble::Unreadable, Some((id, _, is_unreadable))) => {
                 world.set_unreadable(at, &id, !is_unreadable)
@@ -113,6 +113,12 @@ impl World {
         self.truth.row(id).was_unreadable = true;
     }
 
+    /// The feed will not report what has happened so far, so a row that moved can look deleted.
+    fn blind(&mut self, system: usize) {
+        self.truth.systems[system].is_blind = true;
+        self.truth.people.values_mut().for_each(|life| life.is_tangled |= life.has_had_new_id);
+    }
+
     /// The system moves a row, and says only that one was deleted and one added.
     fn give_new_id(&mut self, system: usize, old: &RowId, person: Person) {
         let checkpoint = self.truth.systems[system].checkpoint;
@@ -163,8 +169,11 @@ impl World {
         for system in 0..self.systems.len() {
             self.enter_anew(system);
             // What a view had was acknowledged, and a net change is one since a token that is now older than what was read.
-            self.truth.systems[system].is_blind |= has_backup
-                && matches!(self.systems[system].habits.feed, FeedKind::DeltaView | FeedKind::NetChanges);
+            if has_backup
+                && matches!(self.systems[system].habits.feed, FeedKind::DeltaView | FeedKind::NetChanges)
+            {
+                self.blind(system);
+            }
             for (id, stored) in self.systems[system].rows.clone() {
                 let has_twin = self.systems[system].rows_of(stored.person).count() > 1
                     || self.truth.place(stored.person, system).has_late_copy;

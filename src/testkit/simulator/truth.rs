@@ -57,8 +57,10 @@ pub struct Life {
 pub struct Place {
     /// The hub may not know what became of its writes here, until a clean session that starts after this.
     pub unsure_until: Option<Timestamp>,
-    /// When the hub's writes landed, and in which session.
-    pub landings: Vec<(Tick, SessionNumber)>,
+    /// When the hub's writes landed.
+    pub landings: Vec<Tick>,
+    /// The last session in which one of its creates did.
+    pub created_in: Option<SessionNumber>,
     pub last_row: Option<RowId>,
     pub last_delete: Option<Tick>,
     pub has_late_copy: bool,

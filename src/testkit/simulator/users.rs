@@ -25,7 +25,7 @@ impl World {
                 .truth
                 .places
                 .iter()
-                .filter_map(|(place, facts)| Some((facts.landings.last()?.0, *place)))
+                .filter_map(|(place, facts)| Some((*facts.landings.last()?, *place)))
                 .max();
             let (person, system) = match recent.filter(|_| dice.percent(25)) {
                 Some((_, place)) => place,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::dice::Dice;
 use super::model::{self, Cell, Person};
 use super::script::{FeedKind, FilterKind, Script, Upset};
-use super::system::{Landing, System};
+use super::system::{Landing, Stored, System};
 use super::tally::{Reached, Tally};
 use super::truth::{Claim, Novelty, RowFacts, Truth};
 use crate::store::ChangeSet;
@@ -193,8 +193,16 @@ impl World {
     pub fn doubt(&mut self, person: Person, system: usize, until: Timestamp) {
         self.truth.doubt(person, system, until);
         let is_exact = self.systems[system].habits.is_exact();
-        self.truth.place(person, system).had_create_in_doubt |=
-            self.systems[system].rows_of(person).next().is_none();
+        let is_new = |(_, row): (_, &Stored)| {
+            row.key.is_some()
+                && self
+                    .truth
+                    .places
+                    .get(&(person, system))
+                    .is_some_and(|place| place.created_in == Some(self.truth.session))
+        };
+        let may_be_create = self.systems[system].rows_of(person).next().is_none_or(is_new);
+        self.truth.place(person, system).had_create_in_doubt |= may_be_create;
         let Some(life) = self.truth.people.get_mut(&person) else { return };
         for edit in life.edits.iter_mut().filter(|edit| edit.system == system && edit.settled.is_none()) {
             edit.is_unsure = true;
@@ -306,7 +314,8 @@ impl World {
             fields.as_ref().map(|fields| self.systems[system].cells(fields)).unwrap_or_default()
         });
         let place = self.truth.place(person, system);
-        place.landings.push((tick, session));
+        place.landings.push(tick);
+        place.created_in = place.created_in.max(before.is_none().then_some(session));
         place.last_row = Some(id.clone());
         self.truth.doubt(person, system, now);
         self.truth.life(person);
