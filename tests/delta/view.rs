@@ -79,7 +79,7 @@ fn changes_arrive_in_order_with_their_payloads_and_leave_the_view() {
         Change::Delete("a".into()),
     ];
     assert_eq!(import(&view).changes, expected);
-    assert_eq!(left(&view), []);
+    assert_eq!(left(&view), [0_u64; 0]);
 }
 
 #[test]
