@@ -52,6 +52,10 @@ pub mod store;
 #[cfg(feature = "testkit")]
 pub mod testkit;
 
+#[cfg(feature = "csv")]
+pub use adapters::csv;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub use adapters::sql;
 #[cfg(feature = "sqlite")]
 pub use adapters::sqlite;
 pub use config::{

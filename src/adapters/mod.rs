@@ -1,4 +1,8 @@
 //! Everything that does I/O. Each module is behind a feature, and uses only the public API.
 
+#[cfg(feature = "csv")]
+pub mod csv;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub mod sql;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;

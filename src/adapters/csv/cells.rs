@@ -1,0 +1,191 @@
+//! Between a cell's text and a field's value.
+
+use std::borrow::Cow;
+
+use super::dates::{self, Style};
+use super::{CellType, Column, DateOrder, DecimalMark, Layout, numbers};
+use crate::{Reference, Value, Zone};
+
+/// Each pair is true, then false.
+const BOOLEANS: [[&str; 2]; 11] = [
+    ["true", "false"],
+    ["yes", "no"],
+    ["1", "0"],
+    ["y", "n"],
+    ["t", "f"],
+    ["wahr", "falsch"],
+    ["ja", "nein"],
+    ["vrai", "faux"],
+    ["oui", "non"],
+    ["verdadero", "falso"],
+    ["on", "off"],
+];
+
+/// A column, and the habits that its cells show.
+pub(super) struct Codec<'a> {
+    layout: &'a Layout,
+    pub column: &'a Column,
+    /// Where the column is in the file.
+    pub place: usize,
+    mark: Option<DecimalMark>,
+    order: Option<DateOrder>,
+    date_separator: Option<char>,
+    booleans: [String; 2],
+}
+
+/// The one value that all agree on.
+fn unanimous<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
+    values.next().filter(|first| values.all(|other| other == *first))
+}
+
+impl<'a> Codec<'a> {
+    pub fn new<'t>(
+        layout: &'a Layout,
+        column: &'a Column,
+        place: usize,
+        cells: impl Iterator<Item = Cow<'t, str>>,
+    ) -> Self {
+        let mut codec = Self {
+            layout,
+            column,
+            place,
+            mark: layout.decimal_mark,
+            order: layout.date_order,
+            date_separator: None,
+            booleans: ["TRUE".into(), "FALSE".into()],
+        };
+        match column.kind {
+            CellType::Text => {}
+            CellType::Integer | CellType::Decimal => {
+                codec.mark =
+                    codec.mark.or_else(|| unanimous(cells.filter_map(|cell| numbers::evidence(cell.trim()))));
+            }
+            CellType::Date | CellType::DateTime => {
+                let seen: Vec<_> = cells.filter_map(|cell| dates::evidence(cell.trim())).collect();
+                codec.order = codec.order.or_else(|| unanimous(seen.iter().filter_map(|(_, order)| *order)));
+                codec.date_separator = seen.first().map(|(separator, _)| *separator);
+            }
+            CellType::Boolean => {
+                let mut pairs =
+                    cells.filter_map(|cell| Some(boolean(&cell)?.1.map(|word| in_case_of(&cell, word))));
+                codec.booleans = pairs.next().unwrap_or(codec.booleans);
+            }
+        }
+        codec
+    }
+
+    /// `None` is a blank cell. An error completes a sentence about the cell.
+    pub fn read(&self, cell: &str) -> Result<Option<Value>, String> {
+        let text = unguard(cell);
+        let one = |text: &str| {
+            self.read_one(text).map_err(|fault| format!("holds {}, which {fault}", excerpt(text)))
+        };
+        match self.column.separator {
+            _ if text.trim().is_empty() => Ok(None),
+            None => one(text).map(Some),
+            Some(separator) => {
+                let elements = text.split(separator).map(str::trim).filter(|element| !element.is_empty());
+                let elements = elements.map(one).collect::<Result<Vec<_>, _>>()?;
+                Ok((!elements.is_empty()).then(|| elements.into()))
+            }
+        }
+    }
+
+    fn read_one(&self, text: &str) -> Result<Value, &'static str> {
+        let typed = text.trim().trim_start_matches('\'');
+        Ok(match self.column.kind {
+            CellType::Text => text.into(),
+            CellType::Decimal => numbers::read(typed, self.mark)?.into(),
+            CellType::Integer => numbers::read_whole(typed, self.mark)?.into(),
+            CellType::Boolean => boolean(typed).ok_or("is neither true nor false")?.0.into(),
+            CellType::Date => dates::read(typed, self.order)?.local().date().into(),
+            CellType::DateTime => dates::read(typed, self.order)?.into(),
+        })
+    }
+
+    /// The cell's text, not yet quoted. An error completes a sentence about the column.
+    pub fn write(&self, value: Option<&Value>, delimiter: char) -> Result<String, String> {
+        let elements =
+            value.map_or(&[][..], Value::elements).iter().map(|value| self.write_one(value, delimiter));
+        let elements = elements.collect::<Result<Vec<_>, _>>()?;
+        let text = match self.column.separator {
+            None if elements.len() > 1 => return Err(format!("holds one value, not {}", elements.len())),
+            None => elements.concat(),
+            Some(separator) if elements.iter().any(|element| element.contains(separator)) => {
+                return Err(format!("is a list, whose elements cannot contain {separator:?}"));
+            }
+            Some(separator) => elements.join(separator.encode_utf8(&mut [0; 4])),
+        };
+        let is_number =
+            elements.len() == 1 && matches!(self.column.kind, CellType::Integer | CellType::Decimal);
+        Ok(if is_number { text } else { guard(text) })
+    }
+
+    fn write_one(&self, value: &Value, delimiter: char) -> Result<String, String> {
+        let text = match value.as_structure().and_then(|parts| parts.get("value")).unwrap_or(value) {
+            Value::Text(text) => text.to_string(),
+            Value::Reference(Reference::Row(row)) => row.as_str().to_owned(),
+            Value::Bytes(_) | Value::List(_) | Value::Structure(_) | Value::Reference(_) => {
+                return Err(format!("cannot hold {}", excerpt(&value.to_string())));
+            }
+            other => other.to_string(),
+        };
+        if text.trim().is_empty() {
+            return Ok(String::new());
+        }
+        // A value is written with a point, whatever the file's habit.
+        let plain =
+            Self { mark: Some(DecimalMark::Point), order: None, booleans: Default::default(), ..*self };
+        let typed = plain
+            .read_one(&text)
+            .map_err(|fault| format!("cannot hold {}, which {fault}", excerpt(&text)))?;
+        let style = self.order.zip(self.date_separator).map(|(order, separator)| Style { order, separator });
+        let date = |date| dates::write(date, style, self.layout.date_order);
+        let [yes, no] = &self.booleans;
+        Ok(match typed {
+            Value::Decimal(number) => {
+                let usual = if delimiter == ';' { DecimalMark::Comma } else { DecimalMark::Point };
+                numbers::write(&number, self.mark.unwrap_or(usual), self.layout.decimal_mark)
+            }
+            Value::Boolean(flag) => if flag { yes } else { no }.clone(),
+            Value::Date(day) => date(day),
+            Value::DateTime(time) if *time.zone() == Zone::Floating => {
+                format!("{} {}", date(time.local().date()), time.local().time())
+            }
+            Value::Text(_) => text,
+            other => other.to_string(),
+        })
+    }
+}
+
+fn excerpt(text: &str) -> String {
+    format!("{:?}", text.chars().take(60).collect::<String>())
+}
+
+fn boolean(text: &str) -> Option<(bool, [&'static str; 2])> {
+    let find = |pair: &[&'static str; 2]| pair.iter().position(|word| word.eq_ignore_ascii_case(text));
+    BOOLEANS.iter().find_map(|pair| Some((find(pair)? == 0, *pair)))
+}
+
+fn in_case_of(model: &str, word: &str) -> String {
+    let is_upper = |at: usize| model.chars().nth(at.min(1)).is_some_and(char::is_uppercase);
+    word.char_indices().map(|(at, c)| if is_upper(at) { c.to_ascii_uppercase() } else { c }).collect()
+}
+
+/// Apostrophes are looked past, so that text which begins with one reads back with it.
+fn needs_guard(text: &str) -> bool {
+    let signs = ['=', '+', '-', '@', '\t', '\r', '\n', '\u{ff1d}', '\u{ff0b}', '\u{ff0d}', '\u{ff20}'];
+    text.trim_start_matches(['\'', ' ']).starts_with(signs)
+}
+
+/// Keeps a spreadsheet from running text as a formula.
+fn guard(text: String) -> String {
+    if needs_guard(&text) { format!("'{text}") } else { text }
+}
+
+/// Undoes [`guard`], and the `="007"` with which exports protect leading zeros.
+pub(super) fn unguard(cell: &str) -> &str {
+    let guarded = cell.strip_prefix('\'').filter(|text| needs_guard(text));
+    let constant = || cell.strip_prefix("=\"")?.strip_suffix('"').filter(|text| !text.contains('"'));
+    guarded.or_else(constant).unwrap_or(cell)
+}

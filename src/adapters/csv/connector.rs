@@ -1,0 +1,150 @@
+//! The connector itself.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use indexmap::IndexSet;
+
+use super::encoding::Charset;
+use super::lines::{self, Quoting};
+use super::sheet::Sheet;
+use super::{Layout, file};
+use crate::{
+    AdapterError, Call, Capabilities, Connector, Domain, DomainName, Outcome, Page, PageToken, Read, RowId,
+    Write,
+};
+
+const MISTAKEN: &str = "the file would be taken for another encoding; name its own with `Layout::encoding`";
+
+/// A connector to CSV files. Each session compares a snapshot of the whole file.
+///
+/// A file that is missing is an error, never an empty one; [`create`](Self::create) starts one.
+#[derive(Clone, Debug, Default)]
+pub struct CsvConnector {
+    domains: BTreeMap<DomainName, (Location, Layout)>,
+    writing: Arc<Mutex<()>>,
+}
+
+#[derive(Clone, Debug)]
+enum Location {
+    File(PathBuf),
+    Directory(PathBuf),
+}
+
+impl CsvConnector {
+    /// A connector with no files yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps a domain's records in this file, whatever the account.
+    #[must_use]
+    pub fn file(mut self, domain: impl Into<DomainName>, path: impl Into<PathBuf>, layout: Layout) -> Self {
+        self.domains.insert(domain.into(), (Location::File(path.into()), layout));
+        self
+    }
+
+    /// Keeps a domain's records in `<account>.csv` in this directory, or in `<account>/<target>.csv`
+    /// for a context with a target.
+    #[must_use]
+    pub fn directory(
+        mut self,
+        domain: impl Into<DomainName>,
+        path: impl Into<PathBuf>,
+        layout: Layout,
+    ) -> Self {
+        self.domains.insert(domain.into(), (Location::Directory(path.into()), layout));
+        self
+    }
+
+    /// Makes the call's file, with only a header row, unless it exists.
+    pub fn create(&self, call: &Call<'_>) -> Result<(), AdapterError> {
+        let (path, layout) = self.place(call)?;
+        let charset =
+            Charset::of_new_files(layout.encoding.as_deref()).map_err(|fault| file::mistake(&path, fault))?;
+        let headers: IndexSet<_> =
+            layout.headers().map(|header| lines::quote(header, ',', Quoting::WhereNeeded)).collect();
+        file::create(&path, &charset.encode(&(Vec::from_iter(headers).join(",") + "\r\n")))
+    }
+
+    fn place(&self, call: &Call<'_>) -> Result<(PathBuf, &Layout), AdapterError> {
+        let domain = call.domain().name();
+        let (location, layout) = (self.domains.get(domain)).ok_or_else(|| {
+            AdapterError::misconfigured(format!("the CSV connector was given no file for {domain}"))
+        })?;
+        let account = || plain_name(call.account().as_str());
+        let path = match (location, call.target()) {
+            (Location::File(path), None) => path.clone(),
+            (Location::File(path), Some(target)) => {
+                return Err(file::mistake(path, format!("is one file, so it has no target {target:?}")));
+            }
+            (Location::Directory(path), None) => path.join(format!("{}.csv", account()?)),
+            (Location::Directory(path), Some(target)) => {
+                path.join(account()?).join(format!("{}.csv", plain_name(target.as_str())?))
+            }
+        };
+        Ok((path, layout))
+    }
+
+    fn apply(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        let outcomes = self.open(call, |path, old, mut sheet| {
+            let outcomes: Vec<_> = writes.iter().map(|write| sheet.write(write)).collect();
+            Ok(match sheet.to_bytes() {
+                _ if !outcomes.iter().any(|outcome| matches!(outcome, Outcome::Done(_))) => Some(outcomes),
+                Some(new) if new == old || file::replace(path, old, &new)? => Some(outcomes),
+                Some(_) => Some(vec![Outcome::RetryLater(None); writes.len()]),
+                None => None,
+            })
+        })?;
+        match (outcomes, writes.split_at(writes.len() / 2)) {
+            (Some(outcomes), _) => Ok(outcomes),
+            (None, ([], _)) => Ok(vec![Outcome::Rejected(MISTAKEN.into())]),
+            // Halving finds the writes that are to blame.
+            (None, (first, second)) => Ok([self.apply(call, first)?, self.apply(call, second)?].concat()),
+        }
+    }
+
+    /// Gives `work` the file's path, its bytes and its rows.
+    fn open<T>(
+        &self,
+        call: &Call<'_>,
+        work: impl FnOnce(&Path, &[u8], Sheet<'_>) -> Result<T, AdapterError>,
+    ) -> Result<T, AdapterError> {
+        let (path, layout) = self.place(call)?;
+        let (bytes, mistake) = (file::read(&path)?, |fault| file::mistake(&path, fault));
+        let (charset, text) = Charset::decode(&bytes, layout.encoding.as_deref()).map_err(mistake)?;
+        work(&path, &bytes, Sheet::parse(&text, charset, layout).map_err(mistake)?)
+    }
+}
+
+fn plain_name(name: &str) -> Result<&str, AdapterError> {
+    let is_syntax = |c: char| c.is_control() || matches!(c, '/' | '\\' | ':');
+    match name.is_empty() || name.starts_with('.') || name.contains(is_syntax) {
+        true => Err(AdapterError::misconfigured(format!("{name:?} cannot be the name of a file"))),
+        false => Ok(name),
+    }
+}
+
+impl Connector for CsvConnector {
+    fn list(&self, call: &Call<'_>, _: Option<&PageToken>) -> Result<Page, AdapterError> {
+        self.open(call, |_, _, sheet| Ok(Page::new(sheet.list())))
+    }
+
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+        self.open(call, |_, _, sheet| Ok(ids.iter().map(|id| sheet.read(id)).collect()))
+    }
+
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        let _alone = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        self.apply(call, writes)
+    }
+
+    fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        Ok(self.place(call)?.1.capabilities())
+    }
+
+    fn supports(&self, domain: &Domain) -> bool {
+        self.domains.contains_key(domain.name())
+    }
+}

@@ -1,0 +1,107 @@
+//! Finds the delimiter, the header row and the columns, by looking for the layout's headers.
+
+use std::collections::BTreeSet;
+
+use super::Layout;
+use super::layout::Keys;
+use super::lines::{self, Line};
+
+const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+/// How far down the header may be.
+const MOST_ROWS: usize = 100;
+
+pub(super) struct Header {
+    pub delimiter: char,
+    /// Its index among the rows.
+    pub row: usize,
+    /// How many cells it has.
+    pub width: usize,
+    /// Where each of the key's columns is.
+    pub key: Vec<usize>,
+    /// Where each of the layout's columns is.
+    pub columns: Vec<usize>,
+}
+
+/// `First Name`, `first_name` and `FirstName` are one header.
+fn folded(header: &str) -> String {
+    let is_kept = |c: &char| !c.is_whitespace() && !matches!(c, '_' | '-');
+    header.chars().filter(is_kept).flat_map(char::to_lowercase).collect()
+}
+
+impl Header {
+    /// An error completes a sentence about the file.
+    pub fn find(text: &str, layout: &Layout) -> Result<Self, String> {
+        let wanted: BTreeSet<_> = layout.headers().map(folded).collect();
+        let mut best: Option<(usize, char, usize, Line<'_>)> = None;
+        for delimiter in DELIMITERS {
+            for (row, line) in lines::split(text, delimiter).take(MOST_ROWS).map_while(Result::ok).enumerate()
+            {
+                let found: BTreeSet<_> =
+                    line.texts().map(|text| folded(&text)).filter(|h| wanted.contains(h)).collect();
+                if found.len() > best.as_ref().map_or(0, |(most, ..)| *most) {
+                    best = Some((found.len(), delimiter, row, line));
+                }
+            }
+        }
+        let Some((_, delimiter, row, line)) = best else {
+            let headers = Vec::from_iter(layout.headers().collect::<indexmap::IndexSet<_>>());
+            let what = if text.trim().is_empty() { "is empty" } else { "has no header row" };
+            return Err(format!("{what}; it needs the columns {headers:?}"));
+        };
+        let mut key =
+            layout.headers().map(|header| position(&line, header)).collect::<Result<Vec<_>, _>>()?;
+        let columns = key.split_off(layout.anchor.columns().len());
+        let header = Self { delimiter, row, width: line.cells.len(), key, columns };
+        header.check(layout).map(|()| header)
+    }
+
+    fn check(&self, layout: &Layout) -> Result<(), String> {
+        let (mut places, mut fields) = (BTreeSet::new(), BTreeSet::new());
+        for (column, place) in layout.columns.iter().zip(&self.columns) {
+            if !places.insert(place) || !fields.insert(&column.field) {
+                return Err(format!("has a layout that uses {:?} or its field twice", column.header));
+            }
+        }
+        let mut key = layout.anchor.columns().iter().zip(&self.key);
+        match key.find(|(_, place)| places.contains(place) != (layout.keys == Keys::Fields)) {
+            _ if self.key.is_empty() || self.columns.is_empty() => {
+                Err("has a layout without a key or a column".into())
+            }
+            None => Ok(()),
+            Some((header, _)) if layout.keys == Keys::Fields => {
+                Err(format!("has a layout that does not sync the key field {header:?}"))
+            }
+            Some((header, _)) => {
+                Err(format!("has a layout that syncs {header:?}; make it a key with `key_fields`"))
+            }
+        }
+    }
+}
+
+fn position(line: &Line<'_>, header: &str) -> Result<usize, String> {
+    let places = |is_match: &dyn Fn(&str) -> bool| {
+        Vec::from_iter(line.texts().enumerate().filter(|(_, text)| is_match(text)).map(|(at, _)| at))
+    };
+    match (&places(&|text| folded(text) == folded(header))[..], &places(&|text| text == header)[..]) {
+        ([only], _) | (_, [only]) => Ok(*only),
+        ([], _) => {
+            let found: Vec<String> =
+                line.texts().take(30).map(|text| text.chars().take(40).collect()).collect();
+            Err(format!("lacks the column {header:?}; its header row has {found:?}"))
+        }
+        _ => Err(format!("has the column {header:?} more than once")),
+    }
+}
+
+/// Whether a row repeats the header, as in files that were joined.
+pub(super) fn is_repeated(line: &Line<'_>, header: &Header, layout: &Layout) -> bool {
+    let places = header.key.iter().chain(&header.columns);
+    layout.headers().zip(places).all(|(name, place)| folded(&line.text(*place)) == folded(name))
+}
+
+/// A column's letters, as a spreadsheet shows them.
+pub(super) fn letters(column: usize) -> String {
+    let digits = std::iter::successors(Some(column), |rest| (rest / 26).checked_sub(1));
+    let letters: Vec<_> = digits.filter_map(|rest| ('A'..='Z').nth(rest % 26)).collect();
+    letters.into_iter().rev().collect()
+}

@@ -1,0 +1,177 @@
+//! What to sync of a file.
+
+use crate::{Anchor, Capabilities, FieldName, Limit, Versions};
+
+/// The columns of a file, and how its rows become records. Headers are matched whatever their case,
+/// spacing and order, and other columns are left as they are.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub(super) anchor: Anchor,
+    pub(super) keys: Keys,
+    pub(super) columns: Vec<Column>,
+    pub(super) date_order: Option<DateOrder>,
+    pub(super) decimal_mark: Option<DecimalMark>,
+    pub(super) encoding: Option<String>,
+}
+
+/// Where a new row's key comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Keys {
+    Hub,
+    Fields,
+}
+
+/// A column that is synced.
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub(super) header: String,
+    pub(super) field: FieldName,
+    pub(super) kind: CellType,
+    pub(super) separator: Option<char>,
+}
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CellType {
+    /// Text, with its leading zeros.
+    #[default]
+    Text,
+    /// A whole number.
+    Integer,
+    /// An exact number.
+    Decimal,
+    /// `true` or `false`, `yes` or `no`, `1` or `0`.
+    Boolean,
+    /// A day.
+    Date,
+    /// A date and time, with or without a zone.
+    DateTime,
+}
+
+/// How to read a date such as `01/02/2030`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DateOrder {
+    /// The first of February.
+    DayFirst,
+    /// The second of January.
+    MonthFirst,
+}
+
+/// How to read a number such as `1,234`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DecimalMark {
+    /// A point marks the fraction, so that is over a thousand.
+    Point,
+    /// A comma marks the fraction, so that is under two.
+    Comma,
+}
+
+impl Layout {
+    fn new(anchor: Anchor, keys: Keys) -> Self {
+        Self { anchor, keys, columns: Vec::new(), date_order: None, decimal_mark: None, encoding: None }
+    }
+
+    /// Rows are identified by a column that is not synced. The hub's rows get a UUID there, and a
+    /// person who adds a row enters anything that no other row has had.
+    pub fn key_column(header: impl Into<String>) -> Self {
+        Self::new(Anchor::new([header]), Keys::Hub)
+    }
+
+    /// Rows are identified by these columns, which must be synced too. To edit one in the file is to
+    /// remove a row and add another.
+    pub fn key_fields(headers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::new(Anchor::new(headers), Keys::Fields)
+    }
+
+    /// Syncs a column.
+    #[must_use]
+    pub fn column(mut self, column: Column) -> Self {
+        self.columns.push(column);
+        self
+    }
+
+    /// Syncs a column of text as a field of another name.
+    #[must_use]
+    pub fn field(self, header: impl Into<String>, field: impl Into<FieldName>) -> Self {
+        self.column(Column::new(header).field(field))
+    }
+
+    /// Syncs these columns of text as fields of the same names.
+    #[must_use]
+    pub fn columns(self, headers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        headers.into_iter().map(Column::new).fold(self, Self::column)
+    }
+
+    /// Says how dates are written. Without it, a column's other dates must show which way it is.
+    #[must_use]
+    pub fn date_order(mut self, order: DateOrder) -> Self {
+        self.date_order = Some(order);
+        self
+    }
+
+    /// Says how numbers are written. Without it, a column's other numbers must show which way it is.
+    #[must_use]
+    pub fn decimal_mark(mut self, mark: DecimalMark) -> Self {
+        self.decimal_mark = Some(mark);
+        self
+    }
+
+    /// Names the encoding of a file without a byte-order mark, such as `windows-1251` or `shift_jis`.
+    /// Without it, the file is UTF-8, UTF-16 or Windows-1252.
+    #[must_use]
+    pub fn encoding(mut self, label: impl Into<String>) -> Self {
+        self.encoding = Some(label.into());
+        self
+    }
+
+    /// The key's headers, and then the synced ones.
+    pub(super) fn headers(&self) -> impl Iterator<Item = &str> + Clone {
+        self.anchor
+            .columns()
+            .iter()
+            .chain(self.columns.iter().map(|column| &column.header))
+            .map(String::as_str)
+    }
+
+    pub(super) fn capabilities(&self) -> Capabilities {
+        // Each write rewrites the whole file, so let one write carry many rows.
+        let mut all = Capabilities::new().versions(Versions::Repeating).batch_size(10_000);
+        for column in &self.columns {
+            let limit = if column.separator.is_none() { Limit::new().elements(1) } else { Limit::new() };
+            all = all
+                .limit(&column.field, if column.kind == CellType::Date { limit.date_only() } else { limit });
+        }
+        all = all.fields(self.columns.iter().map(|column| &column.field));
+        if self.keys == Keys::Hub { all.keyed_creates() } else { all }
+    }
+}
+
+impl Column {
+    /// A column of text whose field is named as its header is.
+    pub fn new(header: impl Into<String>) -> Self {
+        let header = header.into();
+        Self { field: (&header).into(), header, kind: CellType::Text, separator: None }
+    }
+
+    /// Names its field.
+    #[must_use]
+    pub fn field(mut self, field: impl Into<FieldName>) -> Self {
+        self.field = field.into();
+        self
+    }
+
+    /// It holds this type.
+    #[must_use]
+    pub fn holds(mut self, kind: CellType) -> Self {
+        self.kind = kind;
+        self
+    }
+
+    /// Each cell is a list, with this between its elements.
+    #[must_use]
+    pub fn list(mut self, separator: char) -> Self {
+        self.separator = Some(separator);
+        self
+    }
+}

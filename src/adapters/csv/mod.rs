@@ -1,0 +1,24 @@
+//! A two-way connector for CSV files, as people and spreadsheets save them.
+//!
+//! ```
+//! use hubsync::csv::{CellType, Column, CsvConnector, Layout};
+//!
+//! let layout = Layout::key_column("Id")
+//!     .field("Name", "full_name")
+//!     .column(Column::new("Born").field("birthday").holds(CellType::Date));
+//! let sheet = CsvConnector::new().file("contacts", "people.csv", layout);
+//! ```
+
+mod cells;
+mod connector;
+mod dates;
+mod encoding;
+mod file;
+mod header;
+mod layout;
+mod lines;
+mod numbers;
+mod sheet;
+
+pub use connector::CsvConnector;
+pub use layout::{CellType, Column, DateOrder, DecimalMark, Layout};

@@ -1,0 +1,130 @@
+//! The ways to find what changed in a table.
+
+use std::time::Duration;
+
+use super::Table;
+use crate::{Anchor, ChangeType, Persistence, StartAt, ViewLayout};
+
+#[derive(Clone, Debug)]
+pub(super) enum Changes {
+    Snapshots,
+    View(DeltaTable),
+    Timestamp(TimestampColumn),
+}
+
+/// A table or updatable view into which triggers write each change. See [`DeltaView`](crate::DeltaView).
+///
+/// It has the primary table's key and synced columns, `change_type`, and `change_id` for its order.
+/// [`SqlConnector::install_triggers`](super::SqlConnector::install_triggers) makes one.
+#[derive(Clone, Debug)]
+pub struct DeltaTable {
+    pub(super) name: String,
+    pub(super) order: Anchor,
+    pub(super) change_type: String,
+    pub(super) attribute_name: Option<String>,
+    names: Vec<(ChangeType, String)>,
+}
+
+impl DeltaTable {
+    /// The table or view of this name.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            order: Anchor::new(["change_id"]),
+            change_type: "change_type".into(),
+            attribute_name: None,
+            names: Vec::new(),
+        }
+    }
+
+    /// These columns give the order of entry. Rows are removed by them, so together they must never
+    /// be null and never repeat: a sequence number, or a time and the object's key.
+    #[must_use]
+    pub fn ordered_by(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.order = Anchor::new(columns);
+        self
+    }
+
+    /// The change type is in this column.
+    #[must_use]
+    pub fn change_type(mut self, column: impl Into<String>) -> Self {
+        self.change_type = column.into();
+        self
+    }
+
+    /// Enables attribute-level changes, whose attribute is named in this column.
+    #[must_use]
+    pub fn attribute_name(mut self, column: impl Into<String>) -> Self {
+        self.attribute_name = Some(column.into());
+        self
+    }
+
+    /// The view has this name for a change type.
+    #[must_use]
+    pub fn rename(mut self, change: ChangeType, name: impl Into<String>) -> Self {
+        self.names.push((change, name.into()));
+        self
+    }
+
+    pub(super) fn layout(&self, table: &Table) -> ViewLayout {
+        let mut layout = ViewLayout::new(table.anchor.clone()).change_type(&self.change_type);
+        layout = self.attribute_name.iter().fold(layout, ViewLayout::attribute_name);
+        layout = table.object_type.iter().fold(layout, ViewLayout::object_type);
+        self.names.iter().fold(layout, |layout, (change, name)| layout.rename(*change, name))
+    }
+}
+
+/// A column that says when its row was last modified. See [`ModifiedSince`](crate::ModifiedSince).
+///
+/// It holds a date and time, or whole seconds since 1970. The connector sets it in its own writes.
+/// A row that is removed, not [marked](Table::soft_delete), is missed until the next full scan.
+#[derive(Clone, Debug)]
+pub struct TimestampColumn {
+    pub(super) name: String,
+    pub(super) overlap: Duration,
+    pub(super) persistence: Persistence,
+    pub(super) start: StartAt,
+    pub(super) stubs_kept: Option<Duration>,
+}
+
+impl TimestampColumn {
+    /// The column of this name.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            overlap: Duration::from_mins(1),
+            persistence: Persistence::default(),
+            start: StartAt::default(),
+            stubs_kept: None,
+        }
+    }
+
+    /// Each poll looks back this far, for transactions that commit late. Default 1 minute; at least
+    /// 1 second, because stamps are often cut to whole seconds.
+    #[must_use]
+    pub fn overlap(mut self, overlap: Duration) -> Self {
+        self.overlap = overlap.max(Duration::from_secs(1));
+        self
+    }
+
+    /// Sets what is delivered after a crash.
+    #[must_use]
+    pub fn persistence(mut self, persistence: Persistence) -> Self {
+        self.persistence = persistence;
+        self
+    }
+
+    /// Sets where polling begins without a hub.
+    #[must_use]
+    pub fn start_at(mut self, start: StartAt) -> Self {
+        self.start = start;
+        self
+    }
+
+    /// Rows marked as deleted are purged after this long, so an older cursor leads to a full scan.
+    #[must_use]
+    pub fn stubs_kept(mut self, span: Duration) -> Self {
+        self.stubs_kept = Some(span);
+        self
+    }
+}

@@ -1,0 +1,190 @@
+//! The connector itself.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::catalog::same;
+use super::changes::Changes;
+use super::driver::in_transaction;
+use super::plan::Plan;
+use super::rows::Access;
+use super::view::ViewFeed;
+use super::{Connection, DeltaTable, Driver, Table, since, triggers};
+use crate::{
+    AdapterError, Call, Capabilities, Connector, DeltaSource, Domain, DomainName, Folder, Outcome, Page,
+    PageToken, Read, RowId, Target, Write,
+};
+
+/// A connector to the tables of one database.
+#[derive(Clone)]
+pub struct SqlConnector {
+    driver: Arc<dyn Driver>,
+    places: Vec<Place>,
+}
+
+#[derive(Clone)]
+struct Place {
+    domain: DomainName,
+    target: Option<Target>,
+    source: Source,
+    feed: Option<Arc<dyn DeltaSource>>,
+}
+
+/// A table and its database.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub driver: Arc<dyn Driver>,
+    pub table: Arc<Table>,
+}
+
+impl Source {
+    pub fn access<T>(
+        &self,
+        call: &Call<'_>,
+        work: impl FnOnce(&mut Access<'_>) -> Result<T, AdapterError>,
+    ) -> Result<T, AdapterError> {
+        let mut connection = self.driver.connect()?;
+        let plan = Plan::new(&mut *connection, self.driver.dialect(), &self.table)?;
+        work(&mut Access { connection: &mut *connection, plan: &plan, call })
+    }
+}
+
+impl Place {
+    fn view(&self) -> Option<&DeltaTable> {
+        if let Changes::View(view) = &self.source.table.changes { Some(view) } else { None }
+    }
+
+    fn shares_view(&self, other: &Self) -> bool {
+        self.source.table.schema == other.source.table.schema
+            && self.view().zip(other.view()).is_some_and(|(a, b)| same(&a.name, &b.name))
+    }
+}
+
+impl SqlConnector {
+    /// A connector with no tables yet.
+    pub fn new(driver: impl Driver + 'static) -> Self {
+        Self { driver: Arc::new(driver), places: Vec::new() }
+    }
+
+    /// Keeps a domain's records in this table.
+    #[must_use]
+    pub fn table(self, domain: impl Into<DomainName>, table: Table) -> Self {
+        self.with(domain.into(), None, table)
+    }
+
+    /// Keeps a domain's records in this table for the contexts that name `target`.
+    #[must_use]
+    pub fn table_at(self, domain: impl Into<DomainName>, target: impl Into<Target>, table: Table) -> Self {
+        self.with(domain.into(), Some(target.into()), table)
+    }
+
+    /// The statements that make each [`DeltaTable`] and its triggers, for a migration of your own. They
+    /// follow from the database as it is now: a delta table that exists keeps its rows, and gains the
+    /// columns that it lacks.
+    pub fn trigger_statements(&self) -> Result<Vec<String>, AdapterError> {
+        self.generate(&mut *self.driver.connect()?)
+    }
+
+    /// Runs the [`trigger_statements`](Self::trigger_statements) in one transaction. Do so again after
+    /// changing which columns are synced.
+    pub fn install_triggers(&self) -> Result<(), AdapterError> {
+        in_transaction(&mut *self.driver.connect()?, self.driver.dialect(), |connection| {
+            self.generate(connection)?
+                .iter()
+                .try_for_each(|statement| connection.query(statement, &[]).map(drop))
+        })
+    }
+
+    fn generate(&self, connection: &mut dyn Connection) -> Result<Vec<String>, AdapterError> {
+        let mut statements = Vec::new();
+        for (at, place) in self.places.iter().enumerate() {
+            let is_done = self.places.iter().take(at).any(|earlier| earlier.shares_view(place));
+            let Some(view) = place.view().filter(|_| !is_done) else { continue };
+            let sharing = self.places.iter().filter(|other| other.shares_view(place));
+            let plans =
+                sharing.map(|other| Plan::new(connection, self.driver.dialect(), &other.source.table));
+            let plans = plans.collect::<Result<Vec<_>, _>>()?;
+            if let Some(first) = plans.first() {
+                statements.extend(triggers::statements(connection, first, &plans, view)?);
+            }
+        }
+        Ok(statements)
+    }
+
+    fn with(mut self, domain: DomainName, target: Option<Target>, table: Table) -> Self {
+        let source = Source { driver: self.driver.clone(), table: Arc::new(table) };
+        let feed: Option<Arc<dyn DeltaSource>> = match &source.table.changes {
+            Changes::Snapshots => None,
+            Changes::View(view) => Some(Arc::new(ViewFeed { source: source.clone(), view: view.clone() })),
+            Changes::Timestamp(column) => Some(Arc::new(since::feed(source.clone(), column))),
+        };
+        self.places.retain(|place| (&place.domain, &place.target) != (&domain, &target));
+        self.places.push(Place { domain, target, source, feed });
+        self
+    }
+
+    fn place(&self, call: &Call<'_>) -> Result<&Place, AdapterError> {
+        let domain = call.domain().name();
+        let place = self
+            .places
+            .iter()
+            .find(|place| place.domain == *domain && place.target.as_ref() == call.target());
+        let place = place.ok_or_else(|| {
+            let at = call.target().map(|target| format!(" at {target:?}")).unwrap_or_default();
+            AdapterError::misconfigured(format!("the SQL connector was given no table for {domain}{at}"))
+        })?;
+        let is_typed = |place: &Place| place.source.table.object_type.is_some();
+        let mut others =
+            self.places.iter().filter(|other| !std::ptr::eq(*other, place) && other.shares_view(place));
+        match others.find(|other| other.domain == place.domain || !is_typed(other) || !is_typed(place)) {
+            None => Ok(place),
+            Some(other) => Err(AdapterError::misconfigured(format!(
+                "{domain} and {} would remove each other's rows from one delta view; tell them apart by object type",
+                other.domain
+            ))),
+        }
+    }
+}
+
+impl fmt::Debug for SqlConnector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tables: Vec<_> = self.places.iter().map(|place| &place.source.table.name).collect();
+        f.debug_struct("SqlConnector")
+            .field("dialect", &self.driver.dialect())
+            .field("tables", &tables)
+            .finish()
+    }
+}
+
+impl Connector for SqlConnector {
+    fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+        self.place(call)?.source.access(call, |access| access.list(page))
+    }
+
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+        self.place(call)?.source.access(call, |access| access.read(ids))
+    }
+
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        self.place(call)?.source.access(call, |access| access.write(writes))
+    }
+
+    fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        self.place(call)?.source.access(call, |access| Ok(access.plan.capabilities()))
+    }
+
+    fn delta_source(&self, call: &Call<'_>) -> Option<&dyn DeltaSource> {
+        self.place(call).ok()?.feed.as_deref()
+    }
+
+    fn supports(&self, domain: &Domain) -> bool {
+        self.places.iter().any(|place| place.domain == *domain.name())
+    }
+
+    fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
+        let own = self.places.iter().filter(|place| place.domain == *call.domain().name());
+        Ok(own
+            .filter_map(|place| Some(Folder::new(place.target.as_ref()?, &place.source.table.name)))
+            .collect())
+    }
+}

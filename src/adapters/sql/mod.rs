@@ -1,0 +1,49 @@
+//! A two-way connector for tables in SQLite (feature `sqlite`) and PostgreSQL (feature `postgres`).
+//!
+//! ```
+//! # #[cfg(feature = "sqlite")] {
+//! use hubsync::sql::{DeltaTable, Driver, SqlConnector, Sqlite, Table};
+//!
+//! let database = Sqlite::in_memory()?;
+//! database.execute("CREATE TABLE staff (id TEXT PRIMARY KEY, tenant TEXT, surname TEXT, title TEXT)")?;
+//!
+//! let staff = Table::new("staff", ["id"])
+//!     .client_keys()
+//!     .scope("tenant")
+//!     .field("surname", "family_name")
+//!     .columns(["title"])
+//!     .delta(DeltaTable::new("staff_delta"));
+//! let hr = SqlConnector::new(database).table("contacts", staff);
+//! hr.install_triggers()?;
+//! # }
+//! # Ok::<(), hubsync::AdapterError>(())
+//! ```
+
+mod catalog;
+mod changes;
+mod connector;
+mod driver;
+mod plan;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod rows;
+mod since;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod statement;
+mod table;
+mod triggers;
+mod values;
+mod view;
+mod writes;
+
+pub use changes::{DeltaTable, TimestampColumn};
+pub use connector::SqlConnector;
+pub use driver::{Connection, Dialect, Driver, SqlValue};
+pub use table::{Column, MultiValues, SoftDelete, Table};
+pub use values::ColumnType;
+
+#[cfg(feature = "postgres")]
+pub use self::postgres::Postgres;
+#[cfg(feature = "sqlite")]
+pub use self::sqlite::Sqlite;

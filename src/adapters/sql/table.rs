@@ -1,0 +1,263 @@
+//! What to sync of a table.
+
+use super::changes::Changes;
+use super::{ColumnType, DeltaTable, TimestampColumn};
+use crate::{Anchor, FieldName};
+
+/// A table or view, and how its rows become records.
+///
+/// Names are matched exactly if they can be, and otherwise without case. Without [`delta`](Self::delta)
+/// or [`timestamp`](Self::timestamp), each session compares a snapshot of the whole table.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub(super) name: String,
+    pub(super) schema: Option<String>,
+    pub(super) anchor: Anchor,
+    pub(super) keys: Keys,
+    pub(super) columns: Vec<Column>,
+    pub(super) multi_values: Option<MultiValues>,
+    pub(super) scope: Option<String>,
+    pub(super) object_type: Option<String>,
+    pub(super) soft_delete: Option<SoftDelete>,
+    pub(super) changes: Changes,
+    pub(super) page_size: usize,
+}
+
+/// Where a create's key is stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Keys {
+    Nowhere,
+    AsRowKey,
+    InColumn(String),
+}
+
+impl Table {
+    /// A table whose rows are identified by the `key` columns. A new row gets its key from the record
+    /// where those columns are synced too, and otherwise from the database.
+    pub fn new(name: impl Into<String>, key: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            name: name.into(),
+            schema: None,
+            anchor: Anchor::new(key),
+            keys: Keys::Nowhere,
+            columns: Vec::new(),
+            multi_values: None,
+            scope: None,
+            object_type: None,
+            soft_delete: None,
+            changes: Changes::Snapshots,
+            page_size: 1000,
+        }
+    }
+
+    /// It is in this schema or attached database, as are its multi-value table and its delta view.
+    #[must_use]
+    pub fn schema(mut self, schema: impl Into<String>) -> Self {
+        self.schema = Some(schema.into());
+        self
+    }
+
+    /// Syncs a column.
+    #[must_use]
+    pub fn column(mut self, column: Column) -> Self {
+        self.columns.push(column);
+        self
+    }
+
+    /// Syncs a column as a field of another name.
+    #[must_use]
+    pub fn field(self, column: impl Into<String>, field: impl Into<FieldName>) -> Self {
+        self.column(Column::new(column).field(field))
+    }
+
+    /// Syncs these columns as fields of the same names.
+    #[must_use]
+    pub fn columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        names.into_iter().map(Column::new).fold(self, Self::column)
+    }
+
+    /// Syncs lists that are kept in a second table.
+    #[must_use]
+    pub fn multi_values(mut self, table: MultiValues) -> Self {
+        self.multi_values = Some(table);
+        self
+    }
+
+    /// A new row's key is a UUID from the hub, so a repeated create is harmless. The key must be one
+    /// column that is not synced.
+    #[must_use]
+    pub fn client_keys(mut self) -> Self {
+        self.keys = Keys::AsRowKey;
+        self
+    }
+
+    /// Keeps each create's UUID in this column, so a repeated create is harmless although the row's
+    /// key is made elsewhere. Give the column a unique index.
+    #[must_use]
+    pub fn create_key(mut self, column: impl Into<String>) -> Self {
+        self.keys = Keys::InColumn(column.into());
+        self
+    }
+
+    /// An account has only the rows with its id in this column, and new rows get that id. The
+    /// multi-value table and the delta view need the column too.
+    #[must_use]
+    pub fn scope(mut self, column: impl Into<String>) -> Self {
+        self.scope = Some(column.into());
+        self
+    }
+
+    /// A domain has only the rows with its [`their_name`](crate::Call::their_name) in this column,
+    /// whatever the case, and new rows get that name. The delta view needs the column too.
+    #[must_use]
+    pub fn object_type(mut self, column: impl Into<String>) -> Self {
+        self.object_type = Some(column.into());
+        self
+    }
+
+    /// Rows are marked as deleted, not removed. The delta view needs the column too.
+    #[must_use]
+    pub fn soft_delete(mut self, mark: SoftDelete) -> Self {
+        self.soft_delete = Some(mark);
+        self
+    }
+
+    /// Finds changes in a delta view.
+    #[must_use]
+    pub fn delta(mut self, view: DeltaTable) -> Self {
+        self.changes = Changes::View(view);
+        self
+    }
+
+    /// Finds changes by a column that says when each row was last modified.
+    #[must_use]
+    pub fn timestamp(mut self, column: TimestampColumn) -> Self {
+        self.changes = Changes::Timestamp(column);
+        self
+    }
+
+    /// Sets how many rows one page of a listing or of changes holds. Default 1,000.
+    #[must_use]
+    pub fn page_size(mut self, rows: usize) -> Self {
+        self.page_size = rows.clamp(1, 1_000_000);
+        self
+    }
+}
+
+/// A column that is synced.
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub(super) name: String,
+    pub(super) field: FieldName,
+    pub(super) kind: Option<ColumnType>,
+    pub(super) is_written: bool,
+}
+
+impl Column {
+    /// A column whose field has the same name, and whose type is as the database declares it.
+    pub fn new(name: impl Into<String>) -> Self {
+        let name = name.into();
+        Self { field: (&name).into(), name, kind: None, is_written: true }
+    }
+
+    /// Names its field.
+    #[must_use]
+    pub fn field(mut self, field: impl Into<FieldName>) -> Self {
+        self.field = field.into();
+        self
+    }
+
+    /// It holds this type, whatever the database declares: dates in a `TEXT` column, for example.
+    #[must_use]
+    pub fn holds(mut self, kind: ColumnType) -> Self {
+        self.kind = Some(kind);
+        self
+    }
+
+    /// It is left out of every write, as a generated column must be.
+    #[must_use]
+    pub fn read_only(mut self) -> Self {
+        self.is_written = false;
+        self
+    }
+}
+
+/// A table with a row for each element of a list: the object's key, an attribute's name and a value.
+/// Rows of attributes that are not named here are left alone until their object is removed.
+#[derive(Clone, Debug)]
+pub struct MultiValues {
+    pub(super) table: String,
+    pub(super) key: Option<Anchor>,
+    pub(super) name_column: String,
+    value_column: String,
+    pub(super) attributes: Vec<(String, Column)>,
+}
+
+impl MultiValues {
+    /// A table with the attribute's name and its value in these columns.
+    pub fn new(
+        table: impl Into<String>,
+        name_column: impl Into<String>,
+        value_column: impl Into<String>,
+    ) -> Self {
+        Self {
+            table: table.into(),
+            key: None,
+            name_column: name_column.into(),
+            value_column: value_column.into(),
+            attributes: Vec::new(),
+        }
+    }
+
+    /// The object's key is in these columns, not in ones named as in the primary table.
+    #[must_use]
+    pub fn key(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.key = Some(Anchor::new(columns));
+        self
+    }
+
+    /// Syncs the attribute of this name, whatever its case, as a field.
+    #[must_use]
+    pub fn attribute(self, name: impl Into<String>, field: impl Into<FieldName>) -> Self {
+        let column = Column::new(&self.value_column).field(field);
+        self.attribute_in(name, column)
+    }
+
+    /// Syncs an attribute whose values are in a column of their own, as that column's field.
+    #[must_use]
+    pub fn attribute_in(mut self, name: impl Into<String>, column: Column) -> Self {
+        self.attributes.push((name.into(), column));
+        self
+    }
+}
+
+/// How a row is marked as deleted.
+#[derive(Clone, Debug)]
+pub struct SoftDelete {
+    pub(super) column: String,
+    pub(super) mark: Mark,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Mark {
+    Flag,
+    Time,
+    Status { live: String, deleted: String },
+}
+
+impl SoftDelete {
+    /// This column is true, or 1, in a deleted row.
+    pub fn flag(column: impl Into<String>) -> Self {
+        Self { column: column.into(), mark: Mark::Flag }
+    }
+
+    /// This column is null in a live row, and holds the time of the deletion in a deleted one.
+    pub fn time(column: impl Into<String>) -> Self {
+        Self { column: column.into(), mark: Mark::Time }
+    }
+
+    /// This column holds `deleted` in a deleted row, and anything else in a live one. New rows get `live`.
+    pub fn status(column: impl Into<String>, live: impl Into<String>, deleted: impl Into<String>) -> Self {
+        Self { column: column.into(), mark: Mark::Status { live: live.into(), deleted: deleted.into() } }
+    }
+}

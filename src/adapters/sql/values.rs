@@ -1,0 +1,156 @@
+//! Converts between a column's values and a record's.
+
+use chrono::{NaiveDate, NaiveTime};
+
+use super::{Dialect, SqlValue};
+use crate::{DateTime, Decimal, Reference, Value, Zone};
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ColumnType {
+    /// Text, or any type that is best known by its text, such as a UUID, JSON or an enum.
+    Text,
+    /// A whole number.
+    Integer,
+    /// An exact or a floating-point number. Both are read as decimals.
+    Decimal,
+    /// True or false.
+    Boolean,
+    /// A day.
+    Date,
+    /// A date and time, with the zone that the column gives it, if any.
+    DateTime,
+    /// An instant, read in UTC. One without a zone is taken to be in UTC.
+    Instant,
+    /// Binary data.
+    Bytes,
+    /// Whatever each value is stored as, as in a SQLite column without a type.
+    Any,
+}
+
+impl ColumnType {
+    fn description(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Integer => "a whole number",
+            Self::Decimal => "a number",
+            Self::Boolean => "true or false",
+            Self::Date => "a date such as 2030-01-31",
+            Self::DateTime | Self::Instant => "a date and time such as 2030-01-31 09:00:00",
+            Self::Bytes => "binary data",
+            Self::Any => "text, a number or binary data",
+        }
+    }
+
+    /// `None` is no value. An error completes a sentence about the column.
+    pub(super) fn decode(self, raw: &SqlValue) -> Result<Option<Value>, String> {
+        let value = match (self, raw) {
+            (_, SqlValue::Null) => return Ok(None),
+            (Self::Text | Self::Any, SqlValue::Text(text)) => Some(text.as_str().into()),
+            (_, SqlValue::Text(text)) if text.is_empty() => return Ok(None),
+            (Self::Bytes | Self::Any, SqlValue::Bytes(bytes)) => Some(Value::Bytes(bytes.as_slice().into())),
+            (Self::Integer | Self::Any, SqlValue::Integer(number)) => Some((*number).into()),
+            (Self::DateTime | Self::Instant, SqlValue::Integer(_)) => {
+                instant(raw).map(|time| DateTime::new(time.naive_utc(), Zone::Utc).into())
+            }
+            _ => raw.to_text().and_then(|text| self.parse(&text)),
+        };
+        let found = || raw.to_text().map_or("binary data".into(), |text| excerpt(&text));
+        value.map(Some).ok_or_else(|| format!("holds {}, which is not {}", found(), self.description()))
+    }
+
+    fn parse(self, text: &str) -> Option<Value> {
+        Some(match self {
+            Self::Text => text.into(),
+            Self::Bytes => Value::Bytes(text.into()),
+            Self::Integer => {
+                let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+                whole.parse::<i64>().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))?.into()
+            }
+            Self::Decimal | Self::Any => {
+                let expanded = || text.parse::<f64>().ok()?.to_string().parse().ok();
+                text.parse::<Decimal>().ok().or_else(expanded)?.into()
+            }
+            Self::Boolean => match text.trim().to_ascii_lowercase().as_str() {
+                "1" | "-1" | "t" | "true" | "y" | "yes" => true.into(),
+                "0" | "f" | "false" | "n" | "no" => false.into(),
+                _ => return None,
+            },
+            Self::Date => date_time(text)?.local().date().into(),
+            Self::DateTime => date_time(text)?.into(),
+            Self::Instant => DateTime::new(in_utc(&date_time(text)?)?.naive_utc(), Zone::Utc).into(),
+        })
+    }
+
+    /// An error completes a sentence about the column.
+    pub(super) fn encode(self, value: Option<&Value>, dialect: Dialect) -> Result<SqlValue, String> {
+        let value = match value.map_or(&[][..], Value::elements) {
+            [] => return Ok(SqlValue::Null),
+            [value] => value.as_structure().and_then(|parts| parts.get("value")).unwrap_or(value),
+            several => return Err(format!("holds one value, not {}", several.len())),
+        };
+        let refusal = |found: &str| format!("takes {}, not {}", self.description(), excerpt(found));
+        let text = match (self, value) {
+            (Self::Bytes | Self::Any, Value::Bytes(bytes)) => return Ok(SqlValue::Bytes(bytes.to_vec())),
+            (Self::Any, Value::Integer(number)) => return Ok(SqlValue::Integer(*number)),
+            // PostgreSQL knows the zones by name, which the hub does not.
+            (Self::Instant, Value::DateTime(time)) if dialect == Dialect::Postgres => match time.zone() {
+                Zone::Named(zone) => return Ok(SqlValue::Text(format!("{} {zone}", time.local()))),
+                _ => time.to_string(),
+            },
+            (_, Value::Text(text)) => text.to_string(),
+            (_, Value::Reference(Reference::Row(row))) => row.as_str().to_owned(),
+            (_, Value::Bytes(_) | Value::List(_) | Value::Structure(_) | Value::Reference(_)) => {
+                return Err(refusal(&value.to_string()));
+            }
+            _ => value.to_string(),
+        };
+        match self {
+            Self::Text | Self::Any => return Ok(SqlValue::Text(text)),
+            _ if text.is_empty() => return Ok(SqlValue::Null),
+            _ => {}
+        }
+        Ok(match self.parse(&text).ok_or_else(|| refusal(&text))? {
+            Value::Integer(number) => SqlValue::Integer(number),
+            Value::Boolean(flag) => SqlValue::Integer(flag.into()),
+            Value::Bytes(bytes) => SqlValue::Bytes(bytes.to_vec()),
+            // With a space, it sorts among the times that SQLite's own functions write.
+            Value::DateTime(time) => SqlValue::Text(time.to_string().replacen('T', " ", 1)),
+            other => SqlValue::Text(other.to_string()),
+        })
+    }
+}
+
+fn excerpt(text: &str) -> String {
+    format!("{:?}", text.chars().take(60).collect::<String>())
+}
+
+/// Reads the forms that SQLite's date functions take, and that PostgreSQL puts in JSON.
+fn date_time(text: &str) -> Option<DateTime> {
+    let text = text.trim();
+    let Some((date, time)) = text.split_once([' ', 'T']) else {
+        return Some(DateTime::new(text.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN), Zone::Floating));
+    };
+    let (clock, zone) = time.split_at(time.find(['Z', '+', '-', '[']).unwrap_or(time.len()));
+    let clock: NaiveTime = clock.trim_end().parse().ok()?;
+    let minutes = if zone.len() == "+01".len() && zone.starts_with(['+', '-']) { ":00" } else { "" };
+    format!("{date}T{clock}{zone}{minutes}").parse().ok()
+}
+
+fn in_utc(time: &DateTime) -> Option<chrono::DateTime<chrono::Utc>> {
+    match time.zone() {
+        Zone::Floating | Zone::Utc => Some(time.local().and_utc()),
+        Zone::Offset(offset) => Some(time.local().checked_sub_offset(*offset)?.and_utc()),
+        _ => None,
+    }
+}
+
+/// A date and time, or seconds since 1970. A number too large for that counts something finer.
+pub(super) fn instant(raw: &SqlValue) -> Option<chrono::DateTime<chrono::Utc>> {
+    let text = raw.to_text()?;
+    match text.parse::<i64>() {
+        Ok(seconds @ ..100_000_000_000) => chrono::DateTime::from_timestamp(seconds, 0),
+        _ => in_utc(&date_time(&text)?),
+    }
+}

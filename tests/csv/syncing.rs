@@ -1,0 +1,69 @@
+use hubsync::csv::{Column, Layout};
+use hubsync::{
+    Domain, ElementKey, Field, Hub, MemoryConnector, MemoryFolder, MemoryStore, Record, User, Value,
+};
+
+use crate::{File, names};
+
+fn hub(file: &File, domain: Domain) -> (Hub, MemoryFolder) {
+    let directory = MemoryConnector::new().assigns_ids();
+    let builder = Hub::builder(MemoryStore::new()).domain(domain).connector("sheet", file.connector.clone());
+    let hub = builder.connector("directory", directory.clone()).build().unwrap();
+    hub.add_user(User::new("ada").account("sheet", "ada").account("directory", "ada")).unwrap();
+    sync(&hub);
+    (hub, directory.folder("ada", "people"))
+}
+
+fn sync(hub: &Hub) {
+    let (report, again) = (hub.sync("ada").unwrap(), hub.sync("ada").unwrap());
+    assert!(report.is_in_step() && again.is_quiet(), "{report}\n{again}");
+}
+
+#[test]
+fn edits_go_both_ways_and_saving_in_another_dialect_is_no_edit() {
+    let file = File::new(names().columns(["phone"]), "id,name,phone,pay\n1,Zoë,,10\n2,Bob,,20\n");
+    let (hub, directory) = hub(&file, Domain::new("people"));
+    file.save(b"PAY;Phone;Name;Id\r\n20;;Bob;2\r\n10;;Zo\xeb;1\r\n");
+    assert!(hub.sync("ada").unwrap().is_quiet());
+
+    let zoe = directory.find("name", "Zoë").unwrap();
+    directory.edit(&zoe, [("phone", "+47 555")]);
+    file.save("id;name;phone;pay\n1;Zoë King;;10\n");
+    sync(&hub);
+    assert_eq!(file.text(), "id;name;phone;pay\n1;Zoë King;'+47 555;10\n");
+    assert_eq!(directory.rows(), [(zoe, Record::from([("name", "Zoë King"), ("phone", "+47 555")]))]);
+}
+
+#[test]
+fn a_missing_column_or_an_emptied_file_clears_nothing() {
+    let file = File::new(names(), "id,name\n1,Ada\n");
+    let (hub, directory) = hub(&file, Domain::new("people"));
+    let before = directory.rows();
+    for (text, complaint) in [("id\n1\n", r#"lacks the column "name""#), ("", "is empty")] {
+        file.save(text);
+        let report = hub.sync("ada").unwrap().to_string();
+        assert!(report.contains(complaint), "{report}");
+        assert_eq!((directory.rows(), file.text()), (before.clone(), text.into()));
+    }
+}
+
+#[test]
+fn references_reach_each_side_as_its_own_ids_and_an_unknown_one_waits() {
+    let layout =
+        Layout::key_fields(["name"]).columns(["name", "boss"]).column(Column::new("directs").list(';'));
+    let domain = Domain::new("people")
+        .field("boss", Field::single().refers_to("people"))
+        .field("directs", Field::set(ElementKey::Whole).refers_to("people"));
+    let file = File::new(layout, "name,boss,directs\nAda,Bob,Bob; Nobody\nBob,Ada,\n");
+    let (hub, directory) = hub(&file, domain);
+    let id = |name| directory.find("name", name).unwrap();
+    let to = |name| Value::reference(id(name));
+    let ada = Record::new().with("name", "Ada").with("boss", to("Bob")).with("directs", vec![to("Bob")]);
+    assert_eq!(directory.get(id("Ada")).unwrap(), ada);
+    assert_eq!(directory.get(id("Bob")).unwrap().get("boss"), Some(&to("Ada")));
+
+    directory.add(Record::new().with("name", "Cy").with("boss", to("Ada")));
+    directory.edit(id("Ada"), [("directs", vec![to("Cy")])]);
+    sync(&hub);
+    assert_eq!(file.text(), "name,boss,directs\nAda,Bob,\"Nobody;Cy\"\nBob,Ada,\nCy,Ada,\n");
+}

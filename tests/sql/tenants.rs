@@ -1,0 +1,82 @@
+//! Two tenants with the same keys, on one table, one multi-value table and one delta view.
+
+use hubsync::sql::{DeltaTable, MultiValues, SqlConnector, Table, TimestampColumn};
+use hubsync::{Connector, Outcome, Patch, Read, Record, Value, Write};
+
+use crate::db::{Db, NOTHING, Reader, call, create};
+
+on_both!(
+    tenants_never_see_or_acknowledge_each_others_rows,
+    tenants_never_write_each_others_rows,
+    a_poll_by_timestamp_is_scoped_too,
+    a_record_cannot_write_the_scope_column,
+);
+
+const SLY: &str = "b' OR '1'='1";
+
+pub fn table(db: &Db) -> Table {
+    db.run(
+        "CREATE TABLE people (tenant text, code text, name text, at timestamp, PRIMARY KEY (tenant, code));
+         CREATE TABLE lists (tenant text, code text, attribute text, value text)",
+    );
+    Table::new("people", ["code"])
+        .scope("tenant")
+        .columns(["code", "name"])
+        .multi_values(MultiValues::new("lists", "attribute", "value").attribute("tag", "tags"))
+        .delta(DeltaTable::new("delta").attribute_name("attribute"))
+}
+
+fn tenants(db: &Db, table: Table) -> [Reader; 2] {
+    let connector = db.connector(table);
+    [("a", "Ada"), (SLY, "Bob")].map(|(account, name)| {
+        let tenant = Reader::new(&connector, account);
+        tenant
+            .done(create(1, Record::from([("code", "1"), ("name", name)]).with("tags", Value::list([name]))));
+        tenant
+    })
+}
+
+fn tenants_never_see_or_acknowledge_each_others_rows(db: &Db) {
+    let [mut a, mut b] = tenants(db, table(db));
+    assert_eq!(a.full_import(), ["1 {code: 1, name: Ada, tags: [Ada]}"]);
+    assert_eq!(b.full_import(), ["1 {code: 1, name: Bob, tags: [Bob]}"]);
+
+    a.take();
+    Reader { state: a.state.clone(), ..Reader::new(&b.connector, SLY) }.acknowledge();
+    assert_eq!(db.rows("SELECT count(*) FROM delta"), ["4"], "another's state removes nothing");
+    assert_eq!(a.delta_import(), ["Add 1 {code: 1, name: Ada, tags: [Ada]}", "Attribute 1 {tags: [Ada]}"]);
+    assert_eq!(db.rows("SELECT tenant FROM delta"), [SLY, SLY]);
+    assert_eq!(b.delta_import(), ["Add 1 {code: 1, name: Bob, tags: [Bob]}", "Attribute 1 {tags: [Bob]}"]);
+
+    db.run("UPDATE people SET tenant = 'a', code = '2' WHERE name = 'Bob'");
+    assert_eq!(a.delta_import(), ["Add 2 {code: 2, name: Bob}"]);
+    assert_eq!(b.delta_import(), ["Delete 1"]);
+    assert_eq!(db.rows("SELECT tenant FROM delta"), NOTHING);
+}
+
+fn tenants_never_write_each_others_rows(db: &Db) {
+    let [a, b] = tenants(db, table(db));
+    let (bob, private) = (b.row("1"), b.row(&b.done(create(2, [("code", "2")]))));
+    assert_eq!(a.read("2"), Read::Absent);
+    assert_eq!(a.write(Write::update(&private, Patch::from([("name", "x")]))), Outcome::Gone);
+    assert_eq!(a.write(Write::delete(&private)), Outcome::Gone);
+    a.done(Write::update(&a.row("1"), Patch::new().set("name", "Eve").set("tags", Value::list(["Bob"]))));
+    a.done(Write::update(&a.row("1"), Patch::new().clear("tags")));
+    a.done(Write::update(&a.row("1"), Patch::new().set("code", "3")));
+    a.done(Write::update(&a.row("3"), Patch::new().set("code", "1")));
+    a.done(Write::delete(&a.row("1")));
+    assert_eq!((b.row("1"), b.row("2")), (bob, private));
+}
+
+fn a_poll_by_timestamp_is_scoped_too(db: &Db) {
+    let [mut a, _] = tenants(db, table(db).timestamp(TimestampColumn::new("at")));
+    assert_eq!(a.delta_import(), ["Modify 1 {code: 1, name: Ada, tags: [Ada]}"]);
+}
+
+fn a_record_cannot_write_the_scope_column(db: &Db) {
+    let connector = SqlConnector::new(db.clone()).table("user", table(db).columns(["TENANT"]));
+    assert_eq!(
+        connector.write(&call("a"), &[create(1, [("TENANT", "b")])]).unwrap_err().to_string(),
+        r#""people" would have "tenant" written twice; sync it read-only, or not at all"#
+    );
+}

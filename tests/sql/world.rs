@@ -1,0 +1,75 @@
+//! A hub that syncs a table with a directory in memory.
+
+use std::time::Duration;
+
+use hubsync::sql::Table;
+use hubsync::{
+    Domain, Hub, ManualClock, MemoryConnector, MemoryFolder, MemoryStore, Reference, Report, Timestamp, User,
+    Value,
+};
+
+use crate::db::Db;
+
+pub struct World {
+    pub hub: Hub,
+    pub directory: MemoryFolder,
+    clock: ManualClock,
+}
+
+impl World {
+    /// The domain must be named `user`.
+    pub fn new(db: &Db, table: Table, domain: Domain) -> Self {
+        let (directory, clock) = (MemoryConnector::new().assigns_ids(), ManualClock::new(Timestamp::EPOCH));
+        let builder = Hub::builder(MemoryStore::new()).clock(clock.clone()).domain(domain);
+        let hub = builder
+            .connector("hr", db.connector(table))
+            .connector("directory", directory.clone())
+            .build()
+            .unwrap();
+        hub.add_user(User::new("corp").account("hr", "corp").account("directory", "corp")).unwrap();
+        Self { hub, directory: directory.folder("corp", "user"), clock }
+    }
+
+    /// One session, which must fail nowhere.
+    pub fn session(&self) -> Report {
+        let report = self.hub.sync("corp").unwrap();
+        assert!(report.contexts.iter().all(|context| context.failures.count == 0), "{report}");
+        report
+    }
+
+    /// One session, after which another must find nothing to do.
+    pub fn sync(&self) -> &Self {
+        self.session();
+        let again = self.session();
+        assert!(again.is_quiet(), "{again}");
+        self
+    }
+
+    pub fn wait(&self, span: Duration) {
+        self.clock.advance(span);
+    }
+
+    /// The directory's entries in sorted order, each as these fields. A reference is shown as the
+    /// first field of the entry that has that id.
+    pub fn entries(&self, fields: &[&str]) -> Vec<String> {
+        let show = |value: &Value| match value {
+            Value::Reference(Reference::Row(id)) => {
+                let target =
+                    self.directory.get(id).unwrap_or_else(|| panic!("{id} is no id of the directory's"));
+                format!("@{}", target.text(fields[0]).unwrap())
+            }
+            other => other.to_string(),
+        };
+        let mut entries = Vec::new();
+        for (_, entry) in self.directory.rows() {
+            let field = |name: &&str| {
+                let mut elements: Vec<_> = entry.elements(name).iter().map(show).collect();
+                elements.sort();
+                elements.join(" ")
+            };
+            entries.push(fields.iter().map(field).collect::<Vec<_>>().join("|"));
+        }
+        entries.sort();
+        entries
+    }
+}
