@@ -75,10 +75,7 @@ impl Echo<'_> {
         intent.fields.keys().for_each(|field| self.base.put(field, sent.get(field)));
         if side.is_exact() && authorship == Authorship::Unknown {
             if intent.fate == Fate::Landed(Proof::Guessed) {
-                // The row may be a user's own and not our copy, so where it differs it has no base.
-                self.link
-                    .strayed
-                    .extend(elements::changed(self.scene.domain(), &sent, self.observed).cloned());
+                self.allow_for_strangers();
             }
             return;
         }
@@ -134,6 +131,29 @@ impl Echo<'_> {
         }
         if !altered.is_empty() {
             self.effects.notes.push(Note::Altered(altered));
+        }
+    }
+
+    /// The row may be a user's own and not our copy. So a field in which it differs has no base, and an
+    /// element that it lacks is owed to it, not removed.
+    fn allow_for_strangers(&mut self) {
+        for field in Vec::from_iter(elements::changed(self.scene.domain(), self.base, self.observed).cloned())
+        {
+            let Rule::Set(rule) = self.scene.domain().rule(&field) else {
+                self.link.strayed.insert(field);
+                continue;
+            };
+            let sent = self.base.elements(&field).to_vec();
+            let pairs = elements::pair(rule, &sent, self.observed.elements(&field));
+            let (kept, lacking): (Vec<_>, Vec<_>) =
+                sent.into_iter().zip(pairs).partition(|(_, pair)| pair.is_some());
+            let lacking = Vec::from_iter(lacking.into_iter().map(|(element, _)| element));
+            let agreed = self.link.agreed.elements(&field);
+            let still_agreed =
+                elements::unpaired(&pair_seen(self.link, &field, rule, &lacking, agreed), agreed.len());
+            let agreed = elements::to_value(still_agreed.into_iter().map(|at| agreed[at].clone()));
+            self.link.agreed.put(&field, agreed.as_ref());
+            self.base.put(&field, elements::to_value(kept.into_iter().map(|(element, _)| element)).as_ref());
         }
     }
 

@@ -94,8 +94,11 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
     {
         let view =
             if link.seen.is_empty() { record.fields.clone() } else { side.translator.view(&link.seen) };
+        let was_paused = link.is_paused();
         link.standing = Standing::KeptOut(Admission::Outlived);
         stray::keep_out(collection, side, &mut link, &view, now);
+        // A paused link's `seen` is out of date, and so are the keys made of it.
+        link.due = was_paused.then_some(AT_ONCE);
         effects.detached.push(link);
     }
     false

@@ -8,7 +8,7 @@ use super::intake::Lead;
 use super::work::Marked;
 use super::{Session, Site, Stop};
 use crate::connector::{AdapterError, Call, ErrorKind, Versions};
-use crate::delta::{Change, DeltaPage, DeltaSource, Feed, SyncState};
+use crate::delta::{Change, DeltaPage, DeltaSource, Feed, Lifetime, SyncState};
 use crate::reconcile::doubt;
 use crate::reconcile::observe::Sight;
 use crate::record::{RowId, Version};
@@ -45,7 +45,7 @@ impl Session<'_> {
                 Err(Stop::Context(error)) if self.blames_position(site, &error) => {
                     self.scan(site, Some(feed))?
                 }
-                polled => polled?,
+                polled => polled.and_then(|()| self.check_namesakes(site))?,
             },
             _ => self.scan(site, feed)?,
         }
@@ -113,6 +113,8 @@ impl Session<'_> {
     fn poll(&mut self, site: Site<'_>, feed: Feed) -> Result<(), Stop> {
         let (context, mut state, mut empty) = (site.side.id, self.sync_state(site)?, EmptyPages::default());
         self.acknowledge(site, &state)?;
+        // A cycle that an earlier session began may end before the changes made since, so another follows it.
+        let mut is_resumed = state.iter().any(|(.., lifetime)| lifetime == Lifetime::Temporary);
         loop {
             let began = self.now();
             let mut page = self.call_feed(site, |source, call| source.poll(call, &state))?;
@@ -134,7 +136,7 @@ impl Session<'_> {
             self.work.commit()?;
             self.acknowledge(site, &state)?;
             self.progress(site, Phase::Extract, count);
-            if !more {
+            if !more && !std::mem::take(&mut is_resumed) {
                 self.work.context(context).failed_polls = 0;
                 return Ok(());
             }

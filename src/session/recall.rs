@@ -1,16 +1,39 @@
-//! Looking among a context's kept-out rows for one that a record may have there after all.
+//! Looking for rows that a context has not reported, but that may belong to a record all the same.
 
 use std::collections::HashSet;
 
-use super::work::Draft;
-use super::{Error, Session, Site};
+use super::work::{Draft, Marked};
+use super::{Error, Session, Site, Stop};
+use crate::reconcile::observe::Sight;
 use crate::reconcile::{keys, stray};
-use crate::store::{Key, Lookup};
+use crate::store::{Key, Link, Lookup, Mark};
 
-/// How many kept-out rows are recalled for one key at a time.
+/// How many rows are looked at for one key at a time.
 const MOST_RECALLED: usize = 4;
 
 impl Session<'_> {
+    /// A feed may report a new row before, or without, the end of the row that it replaces. So the linked
+    /// rows that match a new one are read before it is taken for a record of its own.
+    pub(super) fn check_namesakes(&mut self, site: Site<'_>) -> Result<(), Stop> {
+        let (context, mut walk) = (site.side.id, Marked::new(site.side.id, Mark::Unjoined));
+        while let Some(page) = self.work.next_page(&mut walk)? {
+            let views =
+                page.iter().flat_map(|draft| &draft.links).map(|link| site.side.translator.view(&link.seen));
+            let keys: Vec<Key> = views
+                .flat_map(|view| keys::probe(site.collection, site.side, &view).rules)
+                .flatten()
+                .collect();
+            let mut namesakes =
+                self.work.load(&Lookup::Keys { keys: &keys, lacking: None, limit_each: MOST_RECALLED })?;
+            namesakes
+                .retain(|draft| draft.record.is_some() && draft.link(context).is_some_and(Link::is_present));
+            self.read_into(site, namesakes.iter_mut().collect(), Sight::Read)?;
+            self.save_all(site, &mut namesakes);
+            self.work.commit()?;
+        }
+        Ok(())
+    }
+
     /// Marks for reading the rows that match the drafts in the places `seekers`. Returns the places of
     /// those that must wait for one to be joined.
     pub(super) fn recall_rows(

@@ -187,14 +187,18 @@ impl<'a> Oracle<'a> {
             || !world.takes(system, Operations::UPDATE)
             || world.is_filtered(case.person, system)
             || later.is_unsure && !habits.is_exact();
-        // The hub could not tell this edit from another's that entered the same.
-        let is_repeated = case
+        // The hub could not tell this edit from another that entered the same, so to replace one is to replace both.
+        let mut twins = case
             .life
             .edits
             .iter()
-            .any(|other| other.cell == edit.cell && other.value == edit.value && other.at != edit.at);
+            .filter(|other| other.cell == edit.cell && other.value == edit.value && other.at != edit.at);
+        let replaces_twin = |twin: &Edit| {
+            later.value != twin.value && later.at > twin.at && !world.takes(edit.system, Operations::UPDATE)
+                || later.settled.is_none_or(|settled| seen.1 <= settled)
+        };
         was_shown
-            || is_repeated && !later.is_delete() && later.settled.is_none_or(|settled| seen.1 <= settled)
+            || !later.is_delete() && twins.any(replaces_twin)
             || edit.value.is_none() && later.novelty == Novelty::Baseless
             || later.is_delete() && world.owner == Some(system)
             || self.is_reconfigured(system)

@@ -184,6 +184,11 @@ impl Habits {
         ];
         let chance = dice.one_of([0, 0, 20, 45]);
         losses.retain(|_| dice.percent(chance));
+        let candour = dice.one_of([Candour::Silent, Candour::Declares, Candour::Declares]);
+        // The hub can follow a renamed element only where no other goes missing in the same write.
+        if candour == Candour::Silent && losses.contains(&KeepsTwoElements) {
+            losses.retain(|loss| *loss != RenamesElement);
+        }
         Self {
             versions: dice.one_of([
                 Versions::Unique,
@@ -206,7 +211,7 @@ impl Habits {
             payloads: dice.one_of([Payloads::Ids, Payloads::Rows, Payloads::Rows, Payloads::Partial]),
             receipts: dice.one_of([Receipts::Bare, Receipts::Version, Receipts::Version, Receipts::Row]),
             page_size: dice.one_of([1, 2, 3, 100, 100, 100]),
-            candour: dice.one_of([Candour::Silent, Candour::Declares, Candour::Declares]),
+            candour,
             losses,
         }
     }

@@ -111,6 +111,9 @@ impl World {
         let (now, Some(stored)) = (self.now(), self.systems[system].rows.get(id).cloned()) else { return };
         self.systems[system].store(id, Some(Stored { is_unreadable, ..stored }), now);
         self.truth.row(id).was_unreadable = true;
+        // A row that moved and cannot be read looks deleted.
+        let life = self.truth.life(stored.person);
+        life.is_tangled |= life.has_had_new_id;
     }
 
     /// The feed will not report what has happened so far, so a row that moved can look deleted.
@@ -179,7 +182,7 @@ impl World {
                     || self.truth.place(stored.person, system).has_late_copy;
                 self.truth.life(stored.person).is_tangled |= has_twin;
                 let (tick, row) = (self.truth.tick, self.truth.row(&id));
-                (row.made_by_user, row.was_shown, row.was_made_in_session) = (Some(tick), false, false);
+                (row.made_by_user, row.was_shown) = (Some(tick), false);
             }
         }
     }

@@ -72,7 +72,7 @@ pub struct Place {
 pub struct RowFacts {
     /// When a user made or restored it. `None` if the hub made it.
     pub made_by_user: Option<Tick>,
-    pub was_made_in_session: bool,
+
     pub was_shown: bool,
     pub was_unreadable: bool,
     /// Its earlier states, each with the time at which it ended. An empty one is a time without the row.

@@ -138,9 +138,9 @@ impl World {
         let is_awaited =
             self.systems[system].late.iter().any(|late| matches!(late.write, crate::Write::Create(_)));
         self.truth.life(person).is_tangled |= has_twin || is_second || may_race || is_awaited;
-        let (tick, is_in_session) = (self.truth.tick, self.truth.session_began.is_some());
+        let tick = self.truth.next_tick();
         let row = self.truth.row(id);
-        (row.made_by_user, row.was_made_in_session, row.was_shown) = (Some(tick), is_in_session, false);
+        (row.made_by_user, row.was_shown) = (Some(tick), false);
         self.change(system, id, person, Some(stored));
     }
 

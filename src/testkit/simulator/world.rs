@@ -217,10 +217,10 @@ impl World {
 
     /// Notes whether a create is about to double a row that the hub could not have known of.
     pub fn note_race(&mut self, person: Person, system: usize) {
-        let may_lag = self.may_lag(system);
+        let (may_lag, began) = (self.may_lag(system), self.truth.session_began);
         let is_hidden = |facts: &RowFacts| {
             facts.was_unreadable
-                || facts.made_by_user.is_some() && !facts.was_shown && (may_lag || facts.was_made_in_session)
+                || facts.made_by_user.is_some() && !facts.was_shown && (may_lag || facts.made_by_user > began)
         };
         let could_not_know = self.systems[system]
             .rows_of(person)
@@ -233,6 +233,12 @@ impl World {
         let until = self.now() + LEASE + CALL_TIMEOUT + LATE_WRITES;
         for system in 0..self.systems.len() {
             self.truth.systems[system].is_upset = true;
+            // What it was shown may not have been committed.
+            for id in self.systems[system].rows.keys() {
+                let (checkpoint, row) =
+                    (self.truth.systems[system].checkpoint, self.truth.rows.entry(id.clone()).or_default());
+                row.was_shown &= row.made_by_user.is_none_or(|made| made < checkpoint);
+            }
             (0..self.truth.people.len() as u32).for_each(|person| self.doubt(Person(person), system, until));
         }
     }
@@ -335,7 +341,10 @@ impl World {
         let is_untouched = |cell: &Cell| old.get(cell) == new.get(cell) && after.is_some();
         self.tally.reach_if(!gives && mirrors && !row.authors.keys().all(is_untouched), Reached::Mirrored);
         row.authors.retain(|cell, _| is_untouched(cell));
-        row.own.retain(is_untouched);
+        // A write that is built on the row's own elements can bring one of them back.
+        row.own.retain(|cell| {
+            is_untouched(cell) || matches!(cell, Cell::Tag(_)) && is_unguarded && !gives && !mirrors
+        });
         if before.is_none() {
             row.made_by_user = None;
         }
