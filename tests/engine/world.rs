@@ -334,6 +334,26 @@ impl World {
         self
     }
 
+    /// The values that the journal has set aside are just these, each as `system: field=value`.
+    #[track_caller]
+    pub fn assert_set_aside<const N: usize>(&self, expected: [&str; N]) -> &Self {
+        let set_aside = self.journal().into_iter().filter_map(|entry| match entry.event {
+            Event::SetAside { field, value } => {
+                Some(format!("{}: {field}={}", entry.connector, value.unwrap_or("".into())))
+            }
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(set_aside), expected);
+        self
+    }
+
+    /// The last session left nothing held, failed or in doubt.
+    #[track_caller]
+    pub fn assert_in_step(&self) -> &Self {
+        assert!(self.report().is_in_step(), "not in step: {}", self.report());
+        self
+    }
+
     /// A further session, and then a full scan, write nothing and change no hub record or journal.
     #[track_caller]
     pub fn assert_quiet(&self) -> &Self {
