@@ -3,7 +3,7 @@
 //! One macro call gives one named test for each clause of a trait's contract:
 //! [`store_conformance!`](crate::store_conformance), [`connector_conformance!`](crate::connector_conformance)
 //! and [`delta_source_conformance!`](crate::delta_source_conformance). A [`Suite`] runs the same
-//! clauses from code.
+//! clauses from code. The [`Simulator`] plays whole histories against the engine, on any store.
 
 mod conformance;
 mod simulator;

@@ -1,0 +1,87 @@
+//! A short run of the simulator, and evidence that it notices a broken promise.
+#![allow(clippy::unwrap_used, reason = "a test")]
+
+use hubsync::store::{ChangeSet, ContextId, Entry, Lease, Ledger, Lookup, Mark};
+use hubsync::testkit::{Breach, Simulator, Tally};
+use hubsync::{
+    HistoryEntry, JournalEntry, JournalQuery, MemoryStore, RowId, StateStore, StoreError, SyncState, User,
+    UserId, Version,
+};
+
+fn play(simulator: &Simulator, seeds: std::ops::Range<u64>) -> Result<Tally, Breach> {
+    let mut tally = Tally::default();
+    for seed in seeds {
+        tally += simulator.run(seed)?;
+    }
+    Ok(tally)
+}
+
+#[test]
+fn the_promises_hold_in_memory_and_all_but_the_rarest_faults_and_rules_are_reached() {
+    let tally = play(&Simulator::new(), 0..400).unwrap();
+    let unreached: Vec<_> =
+        tally.iter().filter(|(name, count)| *count == 0 && *name != "filter: copy retracted").collect();
+    assert_eq!((tally.histories(), unreached), (400, Vec::new()));
+}
+
+#[cfg(feature = "sqlite")]
+#[test]
+fn on_sqlite_the_promises_hold_and_the_histories_are_the_same() {
+    let sqlite =
+        Simulator::with_store(|clock| hubsync::sqlite::SqliteStore::options().clock(clock).in_memory());
+    assert_eq!(play(&sqlite, 0..60).unwrap(), play(&Simulator::new(), 0..60).unwrap());
+}
+
+#[test]
+fn a_seed_always_gives_the_same_history_and_another_seed_another() {
+    let simulator = Simulator::new();
+    assert_eq!(simulator.run(3), simulator.run(3));
+    assert_ne!(simulator.run(3), simulator.run(4));
+}
+
+/// A store that cannot find anything by key, so that rows never join.
+struct Keyless(MemoryStore);
+
+macro_rules! unchanged {
+    ($($name:ident($($argument:ident: $kind:ty),*) -> $result:ty;)*) => {$(
+        fn $name(&self, $($argument: $kind),*) -> Result<$result, StoreError> {
+            self.0.$name($($argument),*)
+        }
+    )*};
+}
+
+impl StateStore for Keyless {
+    fn load(&self, user: &UserId, lookup: &Lookup<'_>) -> Result<Vec<Entry>, StoreError> {
+        if matches!(lookup, Lookup::Keys { .. }) { Ok(Vec::new()) } else { self.0.load(user, lookup) }
+    }
+
+    unchanged! {
+        claim(lease: &Lease) -> ();
+        commit(lease: &Lease, changes: &ChangeSet) -> ();
+        count(user: &UserId, context: ContextId, mark: Mark) -> u64;
+        history(user: &UserId, limit: usize) -> Vec<HistoryEntry>;
+        journal(user: &UserId, query: &JournalQuery) -> Vec<(u64, JournalEntry)>;
+        ledger(user: &UserId) -> Option<Ledger>;
+        put_user(user: &User) -> ();
+        release(lease: &Lease) -> ();
+        remove_user(id: &UserId) -> ();
+        rows(user: &UserId, context: ContextId, after: Option<&RowId>, limit: usize) -> Vec<(RowId, Option<Version>)>;
+        sync_state(user: &UserId, context: ContextId) -> SyncState;
+        user(id: &UserId) -> Option<User>;
+        users(after: Option<&UserId>, limit: usize) -> Vec<User>;
+    }
+}
+
+#[test]
+fn a_broken_promise_is_told_with_its_seed_and_a_shortened_history() {
+    let broken = Simulator::with_store(|clock| Ok(Keyless(MemoryStore::with_clock(clock))));
+    let breach = play(&broken, 0..20).unwrap_err();
+    let story = breach.to_string();
+    assert!(story.starts_with(&format!("seed {}: P5", breach.seed())), "{story}");
+    let actions = story
+        .lines()
+        .filter(|line| line.trim_start().starts_with("user ") && !line.contains("user:"))
+        .count();
+    assert!((2..15).contains(&actions), "{story}");
+    assert_eq!(broken.run(breach.seed()), Err(breach));
+}
