@@ -151,7 +151,8 @@ pub fn bind(scene: Scene<'_>, link: &mut Link, row: &RowId, proof: Proof, effect
 }
 
 /// A create that was given up has landed before another was made, so it is awaited again.
-pub fn resume(scene: Scene<'_>, entry: &mut Entry, create: &Intent) {
+pub fn resume(scene: Scene<'_>, entry: &mut Entry, create: &Intent, effects: &mut Effects) {
+    entry.link_mut(scene.side.id).into_iter().for_each(|link| abandon_creates(scene, link, effects));
     entry.links.retain(|link| link.context != scene.side.id);
     let link = Link::new(scene.side.id, Standing::Creating);
     entry.links.push(Link { intents: vec![create.clone()], terms: scene.side.terms.revision, ..link });

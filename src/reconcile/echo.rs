@@ -212,6 +212,22 @@ impl Echo<'_> {
                 Rule::Set(rule) if self.scene.side.is_exact() => {
                     covering.for_each(|(d, sent)| self.adopt_elements(&field, rule, sent, d))
                 }
+                // One member as we sent it shows that the whole group landed, and was edited after.
+                Rule::Group(_) if self.scene.side.is_exact() => {
+                    let is_new = |member: &FieldName| {
+                        !elements::same(domain, member, self.base.get(member), self.observed.get(member))
+                    };
+                    if let Some((doubt, sent)) =
+                        covering.find(|(_, sent)| is_new(&field) && self.is_as_sent(sent, &field))
+                    {
+                        for member in
+                            domain.unit(&field).iter().filter(|member| doubt.fields.contains_key(*member))
+                        {
+                            self.base.put(member, sent.get(member));
+                            self.link.agreed.put(member, doubt.hub.get(member));
+                        }
+                    }
+                }
                 _ if self.scene.side.is_exact() => {}
                 _ => covering.next().into_iter().for_each(|(doubt, _)| self.distrust(&field, doubt)),
             }
@@ -257,6 +273,10 @@ impl Echo<'_> {
             .filter(|key| !same(ours.get(key), old.get(key)) && same(ours.get(key), new.get(key)))
             .copied()
             .collect();
+        if !adopted.is_empty() && !self.link.strayed.contains(field) && self.scene.side.gives_edit(field) {
+            // The rest of what it sent may be owed still, although the hub has not changed it.
+            self.link.offers.entry(field.clone()).or_insert(Offer::First);
+        }
         for (record, source) in [(&mut *self.base, sent), (&mut self.link.agreed, &doubt.hub)] {
             let is_adopted = |element: &&Value| adopted.contains(&elements::key(rule, element));
             let kept = record.elements(field).iter().filter(|element| !is_adopted(element));

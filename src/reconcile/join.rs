@@ -138,7 +138,9 @@ impl Pool {
             link.maker == Maker::Hub && !(awaited.in_doubt.is_empty() && awaited.abandoned.is_empty());
         let row = is_awaited.then(|| Specimen::of_row(scene, link));
         let likeness = |sent: &Specimen| row.as_ref().map_or(Likeness::None, |row| sent.likeness(scene, row));
-        let abandoned = awaited.abandoned.iter().rposition(|(sent, _)| likeness(sent) >= Likeness::SharedKey);
+        let ranked = awaited.abandoned.iter().map(|(sent, _)| likeness(sent)).zip(0..);
+        let abandoned =
+            ranked.max().filter(|(likeness, _)| *likeness >= Likeness::SharedKey).map(|(_, at)| at);
         match found {
             Match::One(found, _) | Match::Several(found, _) if found > rank => Verdict::Later(found),
             Match::One(_, at)

@@ -184,8 +184,8 @@ fn spread(scene: Scene<'_>, entry: &mut Entry, merged: Merged, is_restored: bool
     if merged.edited {
         tidy::retry_now(link);
     }
-    // A row that a user has just made beats a delete elsewhere, as an edit does.
-    if std::mem::take(&mut link.withdraws) || merged.hub_changed || is_revived || is_join && is_wanted {
+    // A row that a user has just made or restored beats a delete elsewhere, as an edit does.
+    if std::mem::take(&mut link.withdraws) || merged.hub_changed || is_revived || is_wanted {
         tidy::wake_others(entry, scene.side.id);
     }
 }

@@ -97,6 +97,7 @@ impl Session<'_> {
             return Ok(());
         }
         let (mut creates, marks) = (self.creates(site, Mark::InDoubt)?, self.stray_marks(site)?);
+        let abandoned = if marks.is_empty() { Vec::new() } else { self.creates(site, Mark::Abandoned)? };
         for (least, mark) in
             Likeness::BINDING.into_iter().flat_map(|least| marks.iter().map(move |mark| (least, *mark)))
         {
@@ -121,6 +122,13 @@ impl Session<'_> {
                     else {
                         continue;
                     };
+                    // It is more like an earlier create, which the join will tie it to.
+                    if abandoned
+                        .iter()
+                        .any(|(sent, _)| sent.likeness(scene, &found) > least.max(Likeness::SharedIdentity))
+                    {
+                        continue;
+                    }
                     let (_, mut record) = creates.remove(at);
                     let (entry, effects) = record.parts();
                     entry
@@ -210,7 +218,7 @@ impl Session<'_> {
                 verdict @ (Verdict::Join(at) | Verdict::Adopt(at, _)) => {
                     let (entry, effects) = records[at].parts();
                     if let Verdict::Adopt(_, create) = verdict {
-                        doubt::resume(scene, entry, &awaited.abandoned[create].1);
+                        doubt::resume(scene, entry, &awaited.abandoned[create].1, effects);
                     }
                     join::attach(scene, entry, link, &directory, effects);
                     pool.take(at, &probe.identities);

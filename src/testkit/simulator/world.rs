@@ -262,7 +262,11 @@ impl World {
 
     pub fn land_late(&mut self, system: usize, write: &Write, is_too_late: bool) {
         let Some(person) = self.systems[system].person_in(write) else { return };
-        self.truth.place(person, system).has_late_copy |= is_too_late;
+        // A keyed create can make its row a second time, once the first has been deleted.
+        let is_second =
+            matches!(write, Write::Create(_)) && self.systems[system].rows_of(person).next().is_none();
+        let place = self.truth.place(person, system);
+        place.has_late_copy |= is_too_late || is_second && place.created_in.is_some();
         if !self.systems[system].habits.versions.are_checked() && !matches!(write, Write::Create(_)) {
             self.truth.excuse_unsettled(person, system);
         }
