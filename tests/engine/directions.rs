@@ -240,3 +240,11 @@ fn a_context_that_was_off_gives_its_deletes_but_keeps_a_row_deleted_meanwhile() 
     world.delete("a", "Ada").delete("b", "Bob").settle().level("b", Level::Full).sync();
     world.assert_holds("a hub", []).assert_holds("b", ["Ada"]).assert_quiet();
 }
+
+#[test]
+fn a_row_that_can_only_join_gives_its_fields_before_the_first_copy_is_made() {
+    let world = World::ideal(3);
+    world.bind("b", Binding::owns_existence).create("a", "Ada; uid=1; note=poet").create("b", "Ada; uid=1");
+    assert_eq!(world.sync().assert_wrote("c", 1).calls("a.read"), 0);
+    world.assert_all(["Ada; uid=1; note=poet"]).assert_quiet();
+}

@@ -2,6 +2,7 @@
 
 use hubsync::*;
 
+use crate::spies::Shared;
 use crate::world::*;
 
 fn unkeyed() -> World {
@@ -233,4 +234,54 @@ fn a_late_copy_that_its_user_has_edited_is_still_held() {
         .land_late_writes();
     world.edit("b", "row-2", "note=edited").sync().assert_count("a hub", 1).assert_quiet();
     assert_eq!(world.about("b").held_joins.samples[0].reason, HoldReason::LateCopy);
+}
+
+#[test]
+fn a_row_under_a_new_id_is_not_taken_for_a_create_that_was_given_up() {
+    let world = unkeyed();
+    world.create("a", "Ada; emails=[ada@x]; note=1").fail("b", Fault::Late).sync().recover();
+    let ada = "Ada; emails=[ada@x]; note=3";
+    world.edit("a", "Ada", "note=2").settle().delete("b", "Ada").create_as("b", "moved", ada).sync();
+    world.assert_all([ada]).assert_lost([]).assert_quiet();
+}
+
+#[test]
+fn a_deleted_records_copy_is_known_by_its_create_key_alone() {
+    let b = ideal().alters(|row| drop(row.insert("full_name", "XYZ")));
+    let world = World::new([ideal(), b]);
+    world.create("a", "Ada").fail("b", Fault::ReplyLostAfter(1)).sync().assert_holds("b", ["XYZ"]);
+    world.down("b").delete("a", "Ada").sync().up("b").sync().assert_all([]).recover().assert_quiet();
+}
+
+/// Jumps once, past a call's deadline, as soon as the intent of a create has been committed.
+struct StallingClock {
+    clock: ManualClock,
+    store: MemoryStore,
+    has_stalled: Shared<bool>,
+}
+
+impl Clock for StallingClock {
+    fn now(&self) -> Timestamp {
+        let user = USER.into();
+        let ledger = self.store.ledger(&user).unwrap().unwrap_or_default();
+        let in_doubt = |context| self.store.count(&user, context, store::Mark::InDoubt).unwrap();
+        if !self.has_stalled.get() && ledger.contexts().any(|context| in_doubt(context.id) > 0) {
+            self.has_stalled.set(true);
+            self.clock.advance(MINUTE * 2);
+        }
+        self.clock.now()
+    }
+}
+
+#[test]
+fn a_session_that_stalls_past_a_writes_deadline_does_not_send_it() {
+    let (world, has_stalled) = (unkeyed(), Shared::default());
+    let store = world.create("a", "Ada").store.memory.get();
+    let clock =
+        StallingClock { clock: world.clock.clone(), store: store.clone(), has_stalled: has_stalled.clone() };
+    let builder = Hub::builder(store).clock(clock).ids(SeededIds::new(2)).domain(Domain::contacts());
+    let plug = |builder: HubBuilder, name| builder.connector(name, world.system(name).clone());
+    ["a", "b"].into_iter().fold(builder, plug).build().unwrap().sync(USER).unwrap();
+    assert!(has_stalled.get());
+    world.assert_wrote("b", 0).sync().assert_all(["Ada"]).assert_quiet();
 }

@@ -158,3 +158,13 @@ fn a_linked_row_that_turns_unreadable_is_no_delete() {
     world.system("a").chokes_on("Ada");
     assert_eq!(world.sync().assert_all(["Ada"]).assert_quiet().about("a").failures.count, 1);
 }
+
+#[test]
+fn a_row_found_unreadable_just_before_a_write_is_left_alone() {
+    let world = World::new([ideal(), basic()]);
+    world.create("a", "Ada").create("a", "Bob").settle();
+    world.system("b").on_read(|reads| reads.fill(Read::Unreadable("garbled".into())));
+    world.edit("a", "Ada", "note=poet").delete("a", "Bob").sync().assert_wrote("b", 0);
+    assert_eq!(world.about("b").failures.count, 2);
+    world.up("b").sync().assert_all(["Ada; note=poet"]).assert_quiet();
+}

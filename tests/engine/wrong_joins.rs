@@ -291,3 +291,11 @@ fn a_weaker_key_chooses_among_the_matches_of_a_stronger_one() {
         .create("b", "Ada; emails=[ada@x]; phones=[1]");
     world.sync().assert_all([POET, &pilot]).assert_quiet();
 }
+
+#[test]
+fn a_cut_value_that_joins_later_loses_whatever_its_priority() {
+    let world = World::new([limited("note", Limit::new().chars(3)), ideal()]);
+    let (cut, whole) = ("Ada; uid=1; note=eng", "Ada; uid=1; note=engines");
+    world.create("a", cut).create("b", whole).down("a").sync().up("a").sync();
+    world.assert_holds("b hub", [whole]).assert_holds("a", [cut]).assert_lost([]).assert_quiet();
+}
