@@ -38,7 +38,7 @@ impl Echo<'_> {
             // Without preconditions, an earlier write may have landed unseen just before this one.
             let is_alone = self.scene.side.capabilities.versions.are_checked()
                 || doubts.iter().all(|doubt| doubt.action != Action::Update);
-            self.first_sight(intent, if is_alone { authorship } else { Authorship::Unknown });
+            self.first_sight(intent, if is_alone { authorship } else { Authorship::Unknown }, &doubts);
         }
         self.late_landings(&mut doubts);
         let is_unique = self.scene.side.capabilities.versions == Versions::Unique;
@@ -67,7 +67,7 @@ impl Echo<'_> {
         self.effects.record(&self.scene.side.connector, event);
     }
 
-    fn first_sight(&mut self, intent: &Intent, authorship: Authorship) {
+    fn first_sight(&mut self, intent: &Intent, authorship: Authorship, doubts: &[Intent]) {
         let (side, sent, before) = (self.scene.side, self.sent(intent), self.base.clone());
         if intent.is_create() {
             *self.base = sent.clone();
@@ -79,7 +79,8 @@ impl Echo<'_> {
             }
             return;
         }
-        let mut altered = Vec::new();
+        // After a second offer, what was there before is only the first one's result.
+        let (mut altered, nothing) = (Vec::new(), Record::new());
         let unexpected: Vec<FieldName> =
             elements::changed(self.scene.domain(), self.base, self.observed).cloned().collect();
         for field in unexpected {
@@ -104,7 +105,7 @@ impl Echo<'_> {
                 (Authorship::Ours, None) if !side.capabilities.versions.are_checked() => {
                     self.set_aside(&field)
                 }
-                (Authorship::Ours, Some(Offer::Last)) => self.learn_alias(&field, &sent, &Record::new()),
+                (Authorship::Ours, Some(Offer::Last)) => self.learn_alias(&field, &sent, &nothing),
                 (Authorship::Ours, _) => self.learn_alias(&field, &sent, &before),
                 (Authorship::Unknown, Some(attempt)) => {
                     if is_news || attempt == Offer::First {
@@ -114,14 +115,13 @@ impl Echo<'_> {
                     let is_default = intent.is_create()
                         && sent.get(&field).is_none()
                         && intent.fate == Fate::Landed(Proof::Receipt(None));
-                    match attempt {
-                        Offer::First if !is_default && side.takes_edit(&field) => {
-                            self.link.offers.insert(field.clone(), Offer::Last);
-                        }
-                        Offer::First => self.learn_alias(&field, &sent, &before),
-                        // `before` is only the first attempt's result.
-                        Offer::Last => self.learn_alias(&field, &sent, &Record::new()),
+                    // An earlier write may have landed on top of the last offer.
+                    let is_overwritten =
+                        is_news && doubts.iter().any(|doubt| doubt.fields.contains_key(&field));
+                    if (attempt == Offer::First && !is_default || is_overwritten) && side.takes_edit(&field) {
+                        self.link.offers.insert(field.clone(), Offer::Last);
                     }
+                    self.learn_alias(&field, &sent, if attempt == Offer::First { &before } else { &nothing });
                 }
             }
             if attempt == Some(Offer::First) && sent.get(&field).is_some_and(|value| !value.is_blank()) {

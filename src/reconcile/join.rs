@@ -231,6 +231,11 @@ pub fn attach(
             doubt::abandon_creates(scene, link, effects);
             link.intents.clear();
             link.row = Some(row.id.clone());
+            if link.standing == Standing::Gone {
+                // It has moved, which is not a user's wish to have it back.
+                link.stand(Standing::Live);
+                link.arrived = scene.collection.is_referred_to;
+            }
         }
         earlier => {
             earlier.into_iter().for_each(|link| doubt::abandon_creates(scene, link, effects));

@@ -14,8 +14,9 @@ const LEAST_DIGITS: usize = 6;
 pub fn pair_seen(link: &Link, field: &FieldName, rule: &ElementKey, seen: &[Value], sent: &[Value]) -> Pairs {
     let mut keys = elements::keys(rule, seen);
     let sent_keys = elements::keys(rule, sent);
-    for alias in link.aliases.iter().filter(|alias| alias.field == *field && sent_keys.contains(&alias.ours))
-    {
+    for alias in link.aliases.iter().filter(|alias| {
+        alias.field == *field && sent_keys.contains(&alias.ours) && !sent_keys.contains(&alias.theirs)
+    }) {
         keys.iter_mut().filter(|key| **key == alias.theirs).for_each(|key| *key = alias.ours);
     }
     let mut pairs = elements::pair_by_keys((seen, &keys), (sent, &sent_keys));

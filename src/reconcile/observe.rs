@@ -231,8 +231,10 @@ pub fn absent(scene: Scene<'_>, entry: &mut Entry) {
         return;
     }
     link.trouble = None;
-    if is_deleted || is_ours || is_stale_copy {
+    if is_ours || is_stale_copy {
         link.stand(Standing::Absent);
+    } else if is_deleted {
+        link.stand(Standing::Gone);
     } else if was_never_seen {
         // More likely than a user's delete is a system that never stored it.
         link.stand(Standing::Absent);

@@ -22,6 +22,8 @@ pub fn pass(scene: Scene<'_>, entry: &mut Entry, effects: &mut Effects) {
     let (side, Some((record, link))) = (scene.side, entry.linked(scene.side.id)) else { return };
     if link.standing != Standing::Gone {
         link.removal = Some(Removal::Approved);
+    } else if record.deleted.is_some() {
+        link.stand(Standing::Absent);
     } else if !side.gives.contains(Operations::DELETE) {
         link.stand(Standing::Removed);
     } else if link.behind && !side.owns_existence {

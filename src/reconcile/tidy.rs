@@ -80,7 +80,9 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
         forget_removed_elements(collection, record);
     }
     let is_waiting = |link: &Link| {
-        link.due.is_some() || link.standing == Standing::Creating || collection.side(link.context).is_none()
+        link.due.is_some()
+            || matches!(link.standing, Standing::Creating | Standing::Gone)
+            || collection.side(link.context).is_none()
     };
     if !is_deleted || entry.links.iter().any(is_waiting) {
         return true;
@@ -183,8 +185,11 @@ fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, n
 
 /// The same for a deleted record, which stays until every link has confirmed.
 fn after_delete(side: &Side, link: &mut Link) -> bool {
-    link.removal = None;
+    // A vanished row confirms the delete only once the join has shown that it has not just moved.
+    let may_have_moved = link.standing == Standing::Gone && side.level != Level::None;
+    link.removal = may_have_moved.then_some(Removal::Approved);
     link.due = match link.standing {
+        _ if may_have_moved => None,
         Standing::Live if side.takes.contains(Operations::DELETE) => or_doubt(link, Some(next_attempt(link))),
         Standing::Live | Standing::Paused(_) | Standing::Creating => None,
         _ => {
@@ -193,5 +198,5 @@ fn after_delete(side: &Side, link: &mut Link) -> bool {
             or_doubt(link, None).filter(|_| side.level != Level::None)
         }
     };
-    link.row.is_some() || link.standing == Standing::Creating
+    link.row.is_some() || link.standing != Standing::Absent
 }

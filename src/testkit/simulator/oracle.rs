@@ -194,7 +194,7 @@ impl<'a> Oracle<'a> {
             .iter()
             .filter(|other| other.cell == edit.cell && other.value == edit.value && other.at != edit.at);
         let replaces_twin = |twin: &Edit| {
-            later.value != twin.value && later.at > twin.at && !world.takes(edit.system, Operations::UPDATE)
+            later.value != twin.value && later.at > twin.at && twin.at < edit.at
                 || later.settled.is_none_or(|settled| seen.1 <= settled)
         };
         was_shown
@@ -245,7 +245,8 @@ impl<'a> Oracle<'a> {
                 || case.life.journal.iter().any(is_in_journal)
                 || self.world.is_filtered(case.person, edit.system)
                 || self.may_have_outlived(case, edit.system)
-                || edit.cell == Cell::Boss && !self.is_steady(edit.value.as_ref())
+// Its row may be the one that is held as a second copy.
+|| self.world.truth.places.get(&(case.person, edit.system)).is_some_and(|place| place.has_late_copy) || edit.cell == Cell::Boss && !self.is_steady(edit.value.as_ref())
         };
         let is_due = |edit: &&Edit| edit.claim == Claim::Binding && !edit.is_delete();
         match case
@@ -411,6 +412,14 @@ impl<'a> Oracle<'a> {
         let is_limited = system.habits.loses(Loss::KeepsTwoElements);
         let is_right = |cell: &Cell| match (cell, held.get(cell), case.cells.get(cell)) {
             (_, held, hub) if held == hub => true,
+            // A row that outlived an earlier record is its user's own, and nothing of it is cleared.
+            (_, _, None)
+                if !world.gives(at, Operations::UPDATE)
+                    && !world.mirrors(at)
+                    && self.may_have_outlived(case, at) =>
+            {
+                true
+            }
             (Cell::Tag(_), Some(_), Some(_)) => system.habits.loses(Loss::DropsLabels),
             (Cell::Tag(_), None, _) => is_limited,
             (Cell::Boss, held, hub) => {
