@@ -103,4 +103,12 @@ mod manual {
     #[cfg(feature = "vcard")]
     #[doc = include_str!("../docs/vcard.md")]
     struct Vcard;
+    #[doc = include_str!("../docs/change-detection.md")]
+    struct ChangeDetection;
+    #[cfg(feature = "sqlite")]
+    #[doc = include_str!("../docs/sql.md")]
+    struct Sql;
+    #[cfg(feature = "csv")]
+    #[doc = include_str!("../docs/csv.md")]
+    struct Csv;
 }

@@ -229,7 +229,7 @@ impl Echo<'_> {
                     }
                 }
                 _ if self.scene.side.is_exact() => {}
-                _ => covering.next().into_iter().for_each(|(doubt, _)| self.distrust(&field, doubt)),
+                _ => covering.next().into_iter().for_each(|(doubt, sent)| self.distrust(&field, doubt, sent)),
             }
         }
         let mut index = 0..;
@@ -237,7 +237,8 @@ impl Echo<'_> {
     }
 
     /// A write in doubt may have been damaged into this value, so it cannot be taken for an edit.
-    fn distrust(&mut self, field: &FieldName, doubt: &Intent) {
+    fn distrust(&mut self, field: &FieldName, doubt: &Intent, sent: &Record) {
+        self.learn_alias(field, sent, &self.base.clone());
         self.set_aside(field);
         self.accept(field);
         self.link.offers.insert(field.clone(), Offer::Last);
