@@ -1,0 +1,47 @@
+//! Which format holds a domain's records.
+
+use crate::{AdapterError, Call, Class, Domain};
+
+/// A format, and the kind of item in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Format {
+    Card,
+}
+
+impl Format {
+    /// The format for a domain's class, if there is one.
+    pub fn of(domain: &Domain) -> Option<Self> {
+        match domain.class() {
+            Class::Contact => Some(Self::Card),
+            _ => None,
+        }
+    }
+
+    /// The format for a call's domain.
+    pub fn of_call(call: &Call<'_>) -> Result<Self, AdapterError> {
+        Self::of(call.domain()).ok_or_else(|| {
+            let name = call.domain().name();
+            AdapterError::misconfigured(format!("neither vCard nor iCalendar holds the records of {name}"))
+        })
+    }
+
+    /// What its files' names end in, without the dot.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Card => "vcf",
+        }
+    }
+
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Card => "text/vcard",
+        }
+    }
+
+    /// The name after `BEGIN:`.
+    pub fn component(self) -> &'static str {
+        match self {
+            Self::Card => "VCARD",
+        }
+    }
+}
