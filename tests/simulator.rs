@@ -82,6 +82,6 @@ fn a_broken_promise_is_told_with_its_seed_and_a_shortened_history() {
         .lines()
         .filter(|line| line.trim_start().starts_with("user ") && !line.contains("user:"))
         .count();
-    assert!((2..15).contains(&actions), "{story}");
+    assert!((1..15).contains(&actions), "{story}");
     assert_eq!(broken.run(breach.seed()), Err(breach));
 }

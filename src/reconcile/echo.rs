@@ -121,7 +121,10 @@ impl Echo<'_> {
                     if (attempt == Offer::First && !is_default || is_overwritten) && side.takes_edit(&field) {
                         self.link.offers.insert(field.clone(), Offer::Last);
                     }
+                    // A row that may be a user's own has elements of its own.
+                    if intent.fate != Fate::Landed(Proof::Guessed) {
                     self.learn_alias(&field, &sent, if attempt == Offer::First { &before } else { &nothing });
+                    }
                 }
             }
             if attempt == Some(Offer::First) && sent.get(&field).is_some_and(|value| !value.is_blank()) {

@@ -7,7 +7,7 @@ use super::filter;
 use super::keys::Probe;
 use super::observe::{self, Sight};
 use super::references::{self, Directory};
-use super::{Effects, Note, Scene, doubt, elements, stray};
+use super::{Effects, Note, Scene, doubt, elements, stray, tidy};
 use crate::config::{Operations, Rule};
 use crate::connector::Row;
 use crate::record::{Record, RecordId};
@@ -71,7 +71,11 @@ impl Pool {
     /// Adds the entry that comes next in the caller's list.
     pub fn add(&mut self, scene: Scene<'_>, entry: &Entry) {
         let (at, keys) = (self.keys.len(), entry.keys());
-        let is_open = !entry.is_deleted() || scene.side.gives.contains(Operations::CREATE);
+        // A deleted record is met by its own moved row, or by a row that can revive it while the delete spreads.
+        let is_open = !entry.is_deleted()
+            || entry.link(scene.side.id).is_some_and(|link| link.standing == Standing::Gone)
+            || scene.side.gives.contains(Operations::CREATE)
+                && entry.links.iter().any(|link| tidy::awaits_delete(scene.collection, link));
         match &entry.record {
             Some(_) if entry.link(scene.side.id).is_some_and(Link::is_present) => self.take(at, &keys),
             Some(_) if is_open => {

@@ -227,12 +227,12 @@ impl Merge<'_> {
         let agreed = self.pack(field, |member| self.link.agreed.get(member));
         let hub = self.pack(field, |member| self.record.fields.get(member));
         let theirs = damage::graft(agreed.as_ref(), seen.as_ref(), now.as_ref(), self.loss(field));
-        let winner = self.decide(&self.cell(field), agreed.as_ref(), hub.as_ref(), theirs.as_ref());
-        self.store(
-            field,
-            if winner == Winner::Hub { hub.as_ref() } else { theirs.as_ref() },
-            theirs.as_ref(),
-        );
+        self.settle_unit(field, agreed.as_ref(), hub.as_ref(), theirs.as_ref());
+    }
+
+    fn settle_unit(&mut self, field: &FieldName, agreed: Option<&Value>, hub: Option<&Value>, theirs: Option<&Value>) {
+        let winner = self.decide(&self.cell(field), agreed, hub, theirs);
+        self.store(field, if winner == Winner::Hub { hub } else { theirs }, theirs);
     }
 
     fn join_unit(&mut self, field: &FieldName, observed: &Record) {
@@ -265,6 +265,15 @@ impl Merge<'_> {
             (_, theirs) => theirs,
         });
         let hub = self.pack(field, |member| fields.get(member));
+        // A blank that a user made since the two agreed is an edit, which is not just filled.
+        let is_filled = |value: Option<&Value>| value.is_some_and(|value| !value.is_blank());
+        let was_cleared = |member: &FieldName| {
+            is_filled(self.link.agreed.get(member)) && !is_filled(fields.get(member)) && is_filled(row(member))
+        };
+        if self.link.terms > 0 && self.scene.domain().unit(field).iter().any(was_cleared) {
+            let agreed = self.pack(field, |member| self.link.agreed.get(member));
+            return self.settle_unit(field, agreed.as_ref(), hub.as_ref(), theirs.as_ref());
+        }
         let united = match (&ours, &theirs) {
             (Some(ours), Some(theirs)) => Some(match damage::blend(ours, theirs) {
                 Some(blended) => blended,

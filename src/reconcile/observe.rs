@@ -8,7 +8,7 @@ use crate::config::{FilteredOut, Operations, Untaken};
 use crate::connector::Row;
 use crate::record::{Record, Timestamp};
 use crate::store::{
-    Action, Entry, Event, Fate, Link, Maker, Origin, PauseCause, Proof, Removal, Standing, Trouble,
+    Action, Entry, Event, Fate, Intent, Link, Maker, Origin, PauseCause, Proof, Removal, Standing, Trouble,
     TroubleKind,
 };
 
@@ -97,7 +97,7 @@ fn came_back(scene: Scene<'_>, link: &mut Link) -> bool {
     link.stand(Standing::Live);
     link.arrived = scene.collection.is_referred_to;
     link.trouble = None;
-    let Some(mut create) = link.create_in_doubt().cloned() else { return link.unseen_write().is_none() };
+    let Some(mut create) = link.create_in_doubt().cloned() else { return !link.unseen_write().is_some_and(Intent::is_create) };
     // A repeated create has landed after the row was deleted.
     (create.fate, link.agreed) = (Fate::Landed(Proof::Found), create.hub.clone());
     link.intents.push(create);

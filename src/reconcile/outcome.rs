@@ -126,9 +126,9 @@ fn catch_up(scene: Scene<'_>, link: &mut Link, hub: &Record) {
     // A row that comes back is owed all that it has missed.
     if link.is_present() {
         link.agreed = hub.clone();
+        link.offers.clear();
     }
     (link.behind, link.trouble) = (false, None);
-    link.offers.clear();
     if !link.strayed.is_empty() {
         let held = scene.side.translator.view(&link.seen);
         link.strayed.retain(|field| !elements::same(scene.domain(), field, held.get(field), hub.get(field)));

@@ -79,11 +79,7 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
     if entry.links.iter().all(|link| !link.behind) {
         forget_removed_elements(collection, record);
     }
-    let is_waiting = |link: &Link| {
-        link.due.is_some()
-            || matches!(link.standing, Standing::Creating | Standing::Gone)
-            || collection.side(link.context).is_none()
-    };
+    let is_waiting = |link: &Link| link.standing == Standing::Gone || awaits_delete(collection, link);
     if !is_deleted || entry.links.iter().any(is_waiting) {
         return true;
     }
@@ -104,6 +100,11 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
         effects.detached.push(link);
     }
     false
+}
+
+/// Whether a deleted record's link has, or may yet get, a row to delete.
+pub fn awaits_delete(collection: &Collection, link: &Link) -> bool {
+    link.due.is_some() || link.standing == Standing::Creating || collection.side(link.context).is_none()
 }
 
 fn index(collection: &Collection, record: &mut HubRecord) -> std::sync::Arc<[Key]> {
