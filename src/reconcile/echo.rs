@@ -123,7 +123,11 @@ impl Echo<'_> {
                     }
                     // A row that may be a user's own has elements of its own.
                     if intent.fate != Fate::Landed(Proof::Guessed) {
-                    self.learn_alias(&field, &sent, if attempt == Offer::First { &before } else { &nothing });
+                        self.learn_alias(
+                            &field,
+                            &sent,
+                            if attempt == Offer::First { &before } else { &nothing },
+                        );
                     }
                 }
             }
@@ -232,7 +236,7 @@ impl Echo<'_> {
                     }
                 }
                 _ if self.scene.side.is_exact() => {}
-                _ => covering.next().into_iter().for_each(|(doubt, sent)| self.distrust(&field, doubt, sent)),
+                _ => covering.next().into_iter().for_each(|(doubt, _)| self.distrust(&field, doubt)),
             }
         }
         let mut index = 0..;
@@ -240,8 +244,7 @@ impl Echo<'_> {
     }
 
     /// A write in doubt may have been damaged into this value, so it cannot be taken for an edit.
-    fn distrust(&mut self, field: &FieldName, doubt: &Intent, sent: &Record) {
-        self.learn_alias(field, sent, &self.base.clone());
+    fn distrust(&mut self, field: &FieldName, doubt: &Intent) {
         self.set_aside(field);
         self.accept(field);
         self.link.offers.insert(field.clone(), Offer::Last);

@@ -5,7 +5,7 @@ use super::merge::{Cell, Merge, explains};
 use super::{Side, damage};
 use crate::config::{ElementKey, Winner};
 use crate::record::{FieldName, Value};
-use crate::store::{CellId, Link};
+use crate::store::{CellId, Event, Link, Offer};
 
 /// A shorter run of digits is too common an ending to show that two numbers are one.
 const LEAST_DIGITS: usize = 6;
@@ -91,10 +91,13 @@ impl Merge<'_> {
             (*new, vacated) = (grafted, to_hub[base]);
         }
 
+        let mut is_set_aside = false;
         for (at, before) in seen.iter().enumerate() {
             let after = to_observed[at].map(|at| &observed[at]);
             match to_agreed[at] {
                 _ if after == Some(before) => {}
+                // It may be a user's own or the system's form of one of ours, until the second offer shows which.
+                None if self.link.offers.get(field) == Some(&Offer::Last) => is_set_aside = true,
                 // The system's own element: once a user has edited it, it is theirs.
                 None => added.extend(after.cloned()),
                 Some(base) => {
@@ -108,6 +111,11 @@ impl Merge<'_> {
                     new_agreed.put(Some(base), theirs);
                 }
             }
+        }
+
+        if is_set_aside {
+            let value = elements::to_value(observed.iter().cloned());
+            self.effects.record(&self.origin.connector, Event::SetAside { field: field.clone(), value });
         }
 
         // What the user added may be in the hub already: added elsewhere, or dropped by this system.

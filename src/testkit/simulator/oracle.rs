@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::model::{self, Cell, Cells, MOST_ELEMENTS, Person};
 use super::run::{WINDOW_DAYS, day_of};
-use super::script::{FilterKind, Loss, Ranking, Script};
+use super::script::{Candour, FilterKind, Loss, Ranking, Script};
 use super::truth::{Claim, Edit, Life, Novelty};
 use super::world::World;
 use crate::{Event, Operations, Record, RecordId, Reference, Value};
@@ -225,6 +225,25 @@ impl<'a> Oracle<'a> {
                 || edit.cell.fulfils(self.cells(&fields).get(&edit.cell), edit.value.as_ref()))
     }
 
+    fn may_be_held_as_copy(&self, case: &Case<'_>, system: usize) -> bool {
+        self.world.truth.places.get(&(case.person, system)).is_some_and(|place| place.has_late_copy)
+    }
+
+    /// Whether a user typed just what their system's declared limit leaves of another edit, which stands for it.
+    fn is_declared_cut(&self, case: &Case<'_>, edit: &Edit) -> bool {
+        let (habits, Cell::Single(field)) = (&self.world.systems[edit.system].habits, &edit.cell) else {
+            return false;
+        };
+        let is_whole = |other: &Value| {
+            let kept = model::damage(habits, Record::new().with(*field, other));
+            edit.value.as_ref().is_some_and(|cut| cut != other && kept.get(field) == Some(cut))
+        };
+        let mut others = case.life.edits.iter().filter(|other| other.cell == edit.cell);
+        habits.candour == Candour::Declares
+            && habits.loses(Loss::CutsText)
+            && others.any(|other| other.value.as_ref().is_some_and(is_whole))
+    }
+
     fn loses_no_edit(&self, case: &Case<'_>) -> Verdict {
         let is_accounted_for = |edit: &Edit| {
             let is_in_journal = |event: &Event| match event {
@@ -245,8 +264,9 @@ impl<'a> Oracle<'a> {
                 || case.life.journal.iter().any(is_in_journal)
                 || self.world.is_filtered(case.person, edit.system)
                 || self.may_have_outlived(case, edit.system)
-// Its row may be the one that is held as a second copy.
-|| self.world.truth.places.get(&(case.person, edit.system)).is_some_and(|place| place.has_late_copy) || edit.cell == Cell::Boss && !self.is_steady(edit.value.as_ref())
+                || self.may_be_held_as_copy(case, edit.system)
+                || self.is_declared_cut(case, edit)
+                || edit.cell == Cell::Boss && !self.is_steady(edit.value.as_ref())
         };
         let is_due = |edit: &&Edit| edit.claim == Claim::Binding && !edit.is_delete();
         match case
