@@ -16,14 +16,36 @@ const USER: &str = "ada";
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
+/// Twenty fields, five of them sets.
 fn contact(n: u64) -> Record {
+    let address = Record::new()
+        .with("street", format!("{} Mill Lane", n % 200))
+        .with("city", format!("Town {}", n % 89))
+        .with("postal_code", format!("{:05}", n % 99_991))
+        .with("label", "home");
     Record::new()
+        .with(
+            "uid",
+            format!("{:032x}", u128::from(n).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835)),
+        )
         .with("full_name", format!("Given{n} Family{}", n % 997))
         .with("given_name", format!("Given{n}"))
+        .with("middle_name", format!("Middle{}", n % 53))
         .with("family_name", format!("Family{}", n % 997))
+        .with("name_prefix", "Dr")
+        .with("name_suffix", "FRS")
+        .with("nickname", format!("Nick{}", n % 101))
         .with("organization", format!("Company {}", n % 311))
+        .with("department", format!("Department {}", n % 17))
+        .with("title", "Engineer")
+        .with("role", "Design")
         .with("emails", Value::list([Value::labelled(format!("person{n}@example.org"), "work")]))
         .with("phones", Value::list([Value::labelled(format!("+44 20 7{n:07}"), "cell")]))
+        .with("urls", Value::list([Value::labelled(format!("https://example.org/{n}"), "work")]))
+        .with("addresses", Value::list([address]))
+        .with("categories", Value::list(["customers"]))
+        .with("revision", "20300131T090000Z")
+        .with("customer_number", n.cast_signed())
         .with("note", "Met at the spring fair, and wants to hear about the new range.")
 }
 

@@ -12,6 +12,8 @@ pub type Pairs = Vec<Option<usize>>;
 
 /// Pairing by likeness compares every two leftovers, so it is tried only on this many.
 const MOST_LOOSE: usize = 32;
+/// Up to this many elements, a search is cheaper than a table.
+const MOST_SEARCHED: usize = 8;
 
 /// Lower case, with single spaces between words.
 pub fn fold(text: &str) -> String {
@@ -20,7 +22,13 @@ pub fn fold(text: &str) -> String {
         if !folded.is_empty() {
             folded.push(' ');
         }
-        folded.extend(word.chars().flat_map(char::to_lowercase));
+        if word.is_ascii() {
+            let start = folded.len();
+            folded.push_str(word);
+            folded[start..].make_ascii_lowercase();
+        } else {
+            folded.extend(word.chars().flat_map(char::to_lowercase));
+        }
     }
     folded
 }
@@ -53,7 +61,11 @@ pub fn key_text(rule: &ElementKey, element: &Value) -> Option<String> {
     let text = match rule {
         ElementKey::Whole => return None,
         ElementKey::Text | ElementKey::Email => fold(element.unlabelled().as_text()?),
-        ElementKey::Phone => element.unlabelled().as_text()?.chars().filter(|c| c.is_numeric()).collect(),
+        ElementKey::Phone => {
+            let mut digits = element.unlabelled().as_text()?.to_owned();
+            digits.retain(char::is_numeric);
+            digits
+        }
         ElementKey::Value => element.unlabelled().as_text()?.to_owned(),
         ElementKey::Parts(names) => {
             let parts = element.as_structure()?;
@@ -84,6 +96,9 @@ pub fn keys(rule: &ElementKey, elements: &[Value]) -> Vec<Key> {
 
 /// Pairs elements that have one key. Repeats pair by value, then by label, then in order.
 pub fn pair(rule: &ElementKey, left: &[Value], right: &[Value]) -> Pairs {
+    if left == right {
+        return (0..left.len()).map(Some).collect();
+    }
     pair_by_keys((left, &keys(rule, left)), (right, &keys(rule, right)))
 }
 
@@ -94,6 +109,17 @@ pub fn pair_by_keys<'a>(left: (&'a [Value], &'a [Key]), right: (&'a [Value], &'a
         likeness: impl Fn(&'a Value) -> K,
     ) {
         let [left, right] = sides;
+        if right.0.len() <= MOST_SEARCHED && left.0.len() <= MOST_SEARCHED {
+            for at in 0..pairs.len() {
+                let fits = |other: &usize| {
+                    left.1[at] == right.1[*other]
+                        && !pairs.contains(&Some(*other))
+                        && likeness(&left.0[at]) == likeness(&right.0[*other])
+                };
+                pairs[at] = pairs[at].or_else(|| (0..right.0.len()).find(fits));
+            }
+            return;
+        }
         let mut free: HashMap<(Key, K), VecDeque<usize>> = HashMap::new();
         for at in unpaired(pairs, right.0.len()) {
             free.entry((right.1[at], likeness(&right.0[at]))).or_default().push_back(at);

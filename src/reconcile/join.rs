@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::doubt::{Likeness, Specimen};
 use super::filter;
-use super::keys::Probe;
+use super::keys::{self, Probe};
 use super::observe::{self, Sight};
 use super::references::{self, Directory};
 use super::{Effects, Note, Scene, doubt, elements, stray, tidy};
@@ -274,6 +274,18 @@ fn supersede(scene: Scene<'_>, hub: &Record, link: &mut Link, row: &Row, effects
     effects.notes.push(Note::Joined);
 }
 
+/// Makes a record of a new row that has nothing to join, unless `taken` has one of its identities.
+pub fn found_record(scene: Scene<'_>, entry: &mut Entry, taken: &mut HashSet<Key>, effects: &mut Effects) {
+    let is_new = |link: &&Link| link.standing == Standing::Unjoined(Admission::Open);
+    let Some(link) = entry.links.first().filter(is_new) else { return };
+    let view = scene.side.translator.view(&link.seen);
+    let identities = keys::identities(scene.collection, &view);
+    if !identities.iter().any(|identity| taken.contains(identity)) {
+        promote_as(scene, entry, view, &Directory::default(), false, effects);
+        taken.extend(identities.into_iter().filter(|_| entry.record.is_some()));
+    }
+}
+
 /// A row that matches nothing becomes a record where it stands, or else is kept out.
 pub fn promote(
     scene: Scene<'_>,
@@ -282,8 +294,21 @@ pub fn promote(
     is_twin: bool,
     effects: &mut Effects,
 ) {
+    if let Some(view) = entry.links.first().map(|link| scene.side.translator.view(&link.seen)) {
+        promote_as(scene, entry, view, directory, is_twin, effects);
+    }
+}
+
+fn promote_as(
+    scene: Scene<'_>,
+    entry: &mut Entry,
+    view: Record,
+    directory: &Directory,
+    is_twin: bool,
+    effects: &mut Effects,
+) {
     let (side, Some(link)) = (scene.side, entry.links.first_mut()) else { return };
-    let (view, Some(row)) = (side.translator.view(&link.seen), link.row.clone()) else { return };
+    let Some(row) = link.row.clone() else { return };
     let is_barred = stray::admission(link) == Admission::Outlived || !side.gives.contains(Operations::CREATE);
     if is_barred || filter::admits(side, &view, scene.now) != filter::Verdict::Passes {
         return stray::keep_out(scene.collection, side, link, &view, scene.now);

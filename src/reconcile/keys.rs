@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use super::{Collection, Side, elements};
-use crate::config::{ElementKey, Rule};
+use crate::config::{ElementKey, JoinKey, Rule};
 use crate::record::{Digest, FieldName, Record, Value};
 use crate::store::{ContextId, HubRecord, Key, Link};
 
@@ -39,12 +39,16 @@ fn hash_text(text: &str) -> u64 {
 /// Appends the values that one form of a key's part has in a record.
 fn form_values(collection: &Collection, form: &[FieldName], fields: &Record, values: &mut Vec<u64>) {
     let [field] = form else {
-        let texts = form
-            .iter()
-            .map(|field| fields.get(field).filter(|value| !value.is_blank()).map(Value::to_string));
-        values.extend(
-            texts.collect::<Option<Vec<_>>>().map(|texts| hash_text(&elements::fold(&texts.join(" ")))),
-        );
+        let mut text = String::new();
+        for field in form {
+            match fields.get(field).filter(|value| !value.is_blank()) {
+                Some(Value::Text(part)) => text.push_str(part),
+                Some(part) => text.push_str(&part.to_string()),
+                None => return,
+            }
+            text.push(' ');
+        }
+        values.push(hash_text(&elements::fold(&text)));
         return;
     };
     let exact = |value: &Value| Digest::new("").value(value).finish();
@@ -68,23 +72,29 @@ fn form_values(collection: &Collection, form: &[FieldName], fields: &Record, val
     }
 }
 
-fn rule_keys(
-    collection: &Collection,
-    seed: Digest,
-    parts: &[Vec<Vec<FieldName>>],
-    fields: &Record,
-) -> Vec<Key> {
-    let mut digests = vec![seed];
-    for part in parts {
-        let mut values = Vec::new();
-        part.iter().for_each(|form| form_values(collection, form, fields, &mut values));
-        values.sort_unstable();
-        values.dedup();
-        let product =
-            digests.iter().flat_map(|digest| values.iter().map(|value| digest.clone().number(*value)));
-        digests = product.take(MOST_PER_RULE).collect();
+/// Appends a key for each way of taking one value from every part.
+fn rule_keys(collection: &Collection, rule: &JoinKey, fields: &Record, keys: &mut Vec<Key>) {
+    fn combine(digest: Digest, values: &[u64], counts: &[usize], keys: &mut Vec<Key>, most: usize) {
+        let Some((count, counts)) = counts.split_first() else { return keys.push(Key::new(&digest)) };
+        let (these, others) = values.split_at(*count);
+        for value in these {
+            if keys.len() < most {
+                combine(digest.clone().number(*value), others, counts, keys, most);
+            }
+        }
     }
-    digests.iter().map(Key::new).collect()
+    let (mut values, mut counts, mut part_values) = (Vec::new(), Vec::new(), Vec::new());
+    for part in &rule.parts {
+        part.iter().for_each(|form| form_values(collection, form, fields, &mut part_values));
+        if part_values.is_empty() {
+            return;
+        }
+        part_values.sort_unstable();
+        part_values.dedup();
+        counts.push(part_values.len());
+        values.append(&mut part_values);
+    }
+    combine(seed(collection, rule.fields()), &values, &counts, keys, keys.len() + MOST_PER_RULE);
 }
 
 fn content_key(collection: &Collection, fields: &Record) -> Option<Key> {
@@ -111,22 +121,22 @@ fn content_key(collection: &Collection, fields: &Record) -> Option<Key> {
 
 /// The plain keys of each rule, then of equal content.
 pub fn by_rule(collection: &Collection, fields: &Record) -> Vec<Vec<Key>> {
-    let declared = collection
-        .domain
-        .keys
-        .iter()
-        .map(|key| rule_keys(collection, seed(collection, key.fields()), &key.parts, fields));
+    let declared = collection.domain.keys.iter().map(|rule| {
+        let mut keys = Vec::new();
+        rule_keys(collection, rule, fields, &mut keys);
+        keys
+    });
     declared.chain([Vec::from_iter(content_key(collection, fields))]).collect()
 }
 
 /// The same keys that a rule made of just that identity field would give.
 pub fn identities(collection: &Collection, fields: &Record) -> Vec<Key> {
-    let identities = fields
-        .iter()
-        .filter(|(name, value)| *collection.domain.rule(name) == Rule::Identity && !value.is_blank());
-    let key =
-        |(name, value)| seed(collection, std::iter::once(name)).number(Digest::new("").value(value).finish());
-    identities.map(|field| Key::new(&key(field))).collect()
+    let declared = collection.domain.fields.iter().filter(|(_, field)| field.rule == Rule::Identity);
+    let key = |(name, _)| {
+        let value = fields.get(name).filter(|value| !value.is_blank())?;
+        Some(Key::new(&seed(collection, std::iter::once(name)).number(Digest::new("").value(value).finish())))
+    };
+    declared.filter_map(key).collect()
 }
 
 /// One side for each different set of limits.
@@ -167,8 +177,16 @@ pub fn of_record(collection: &Collection, record: &HubRecord) -> Arc<[Key]> {
 }
 
 /// The keys of a link's row that its record may lack.
-pub fn of_link(collection: &Collection, side: &Side, link: &Link, record_keys: &[Key]) -> Arc<[Key]> {
-    if link.seen.is_empty() {
+pub fn of_link(
+    collection: &Collection,
+    side: &Side,
+    link: &Link,
+    fields: &Record,
+    record_keys: &[Key],
+) -> Arc<[Key]> {
+    // A row that is its record, as most are, has no identity of its own.
+    let is_record = || link.is_present() && side.translator.is_transparent() && link.seen == *fields;
+    if link.seen.is_empty() || is_record() {
         return Arc::default();
     }
     let view = side.translator.view(&link.seen);

@@ -230,7 +230,13 @@ impl Merge<'_> {
         self.settle_unit(field, agreed.as_ref(), hub.as_ref(), theirs.as_ref());
     }
 
-    fn settle_unit(&mut self, field: &FieldName, agreed: Option<&Value>, hub: Option<&Value>, theirs: Option<&Value>) {
+    fn settle_unit(
+        &mut self,
+        field: &FieldName,
+        agreed: Option<&Value>,
+        hub: Option<&Value>,
+        theirs: Option<&Value>,
+    ) {
         let winner = self.decide(&self.cell(field), agreed, hub, theirs);
         self.store(field, if winner == Winner::Hub { hub } else { theirs }, theirs);
     }
@@ -268,7 +274,9 @@ impl Merge<'_> {
         // A blank that a user made since the two agreed is an edit, which is not just filled.
         let is_filled = |value: Option<&Value>| value.is_some_and(|value| !value.is_blank());
         let was_cleared = |member: &FieldName| {
-            is_filled(self.link.agreed.get(member)) && !is_filled(fields.get(member)) && is_filled(row(member))
+            is_filled(self.link.agreed.get(member))
+                && !is_filled(fields.get(member))
+                && is_filled(row(member))
         };
         if self.link.terms > 0 && self.scene.domain().unit(field).iter().any(was_cleared) {
             let agreed = self.pack(field, |member| self.link.agreed.get(member));

@@ -97,7 +97,9 @@ fn came_back(scene: Scene<'_>, link: &mut Link) -> bool {
     link.stand(Standing::Live);
     link.arrived = scene.collection.is_referred_to;
     link.trouble = None;
-    let Some(mut create) = link.create_in_doubt().cloned() else { return !link.unseen_write().is_some_and(Intent::is_create) };
+    let Some(mut create) = link.create_in_doubt().cloned() else {
+        return !link.unseen_write().is_some_and(Intent::is_create);
+    };
     // A repeated create has landed after the row was deleted.
     (create.fate, link.agreed) = (Fate::Landed(Proof::Found), create.hub.clone());
     link.intents.push(create);

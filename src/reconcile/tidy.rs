@@ -58,6 +58,7 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
     let is_deleted = record.deleted.is_some();
     for side in collection.sides.iter().filter(|_| !is_deleted) {
         if !entry.links.iter().any(|link| link.context == side.id) {
+            entry.links.reserve_exact(1);
             entry.links.push(Link { behind: true, ..Link::new(side.id, Standing::Absent) });
         }
     }
@@ -72,7 +73,7 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
             false => schedule(side, link, &record.fields, is_withdrawn, now),
         };
         if is_needed && link.keys.is_none() {
-            link.keys = Some(keys::of_link(collection, side, link, &record_keys));
+            link.keys = Some(keys::of_link(collection, side, link, &record.fields, &record_keys));
         }
         is_needed
     });

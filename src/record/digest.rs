@@ -1,32 +1,51 @@
 //! A hash that is the same on every machine and in every release, because its results are stored.
 
-use std::hash::Hasher;
-
 use super::{Reference, Value};
 
-/// SipHash-2-4 with a zero key, over an explicit encoding.
+/// SipHash-1-3 with a zero key, over an explicit encoding in whole words. The standard library does not
+/// promise to keep its algorithm, and is several times slower on many short parts.
 #[derive(Clone)]
-#[expect(deprecated, reason = "the only hasher in std whose algorithm is fixed")]
-pub(crate) struct Digest(std::hash::SipHasher);
+pub(crate) struct Digest {
+    state: [u64; 4],
+    words: u8,
+}
+
+fn round([mut a, mut b, mut c, mut d]: [u64; 4]) -> [u64; 4] {
+    (a, c) = (a.wrapping_add(b), c.wrapping_add(d));
+    (b, d) = (b.rotate_left(13) ^ a, d.rotate_left(16) ^ c);
+    (a, c) = (a.rotate_left(32).wrapping_add(d), c.wrapping_add(b));
+    [a, b.rotate_left(17) ^ c, c.rotate_left(32), d.rotate_left(21) ^ a]
+}
 
 impl Digest {
     /// Starts a hash that will not equal one made for another `purpose`.
-    #[expect(deprecated, reason = "as for the type")]
+    #[inline]
     pub fn new(purpose: &str) -> Self {
-        Self(std::hash::SipHasher::new()).text(purpose)
+        let state =
+            [b"somepseu", b"dorandom", b"lygenera", b"tedbytes"].map(|word| u64::from_be_bytes(*word));
+        Self { state, words: 0 }.text(purpose)
     }
 
-    pub fn number(mut self, number: u64) -> Self {
-        self.0.write(&number.to_le_bytes());
-        self
+    #[inline]
+    pub fn number(self, number: u64) -> Self {
+        let [a, b, c, d] = self.state;
+        let [a, b, c, d] = round([a, b, c, d ^ number]);
+        Self { state: [a ^ number, b, c, d], words: self.words.wrapping_add(1) }
     }
 
+    /// The length, and then the bytes with the last word filled up with zeros.
+    #[inline]
     pub fn bytes(self, bytes: &[u8]) -> Self {
-        let mut digest = self.number(bytes.len() as u64);
-        digest.0.write(bytes);
-        digest
+        let (words, rest) = bytes.as_chunks();
+        let start = self.number(bytes.len() as u64);
+        let digest = words.iter().fold(start, |digest, word| digest.number(u64::from_le_bytes(*word)));
+        match rest {
+            [] => digest,
+            _ => digest.number(rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte))),
+        }
     }
 
+    #[inline]
     pub fn text(self, text: &str) -> Self {
         self.bytes(text.as_bytes())
     }
@@ -56,7 +75,30 @@ impl Digest {
         }
     }
 
+    #[inline]
     pub fn finish(&self) -> u64 {
-        self.0.finish()
+        let [a, b, c, d] = self.clone().number(u64::from(self.words) << 59).state;
+        round(round(round([a, b, c ^ 0xff, d]))).into_iter().fold(0, |sum, word| sum ^ word)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::hash::Hasher;
+
+    use super::*;
+
+    #[test]
+    fn it_is_siphash_1_3_of_the_padded_parts() {
+        for length in [0, 1, 8, 13, 300] {
+            let text = "é".repeat(length) + "x";
+            let mut reference = siphasher::sip::SipHasher13::new();
+            for part in ["purpose", &text] {
+                reference.write(&(part.len() as u64).to_le_bytes());
+                reference.write(part.as_bytes());
+                reference.write(&[0; 8][..part.len().wrapping_neg() % 8]);
+            }
+            assert_eq!(Digest::new("purpose").text(&text).finish(), reference.finish());
+        }
     }
 }

@@ -1,12 +1,13 @@
 //! Records, and changes to them.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FieldName, Value};
+use super::{FieldName, Value, names};
 
 /// A map of fields, in the order of their names. Clones share their content until one is changed.
 ///
@@ -19,7 +20,10 @@ use super::{FieldName, Value};
 /// assert_eq!(ada.text("full_name"), Some("Ada Lovelace"));
 /// ```
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Record(Arc<Vec<(FieldName, Value)>>);
+// `None` if and only if there are no fields, so that the many empty records cost nothing.
+pub struct Record(Option<Arc<Fields>>);
+
+type Fields = Vec<(FieldName, Value)>;
 
 impl Record {
     /// A record with no fields.
@@ -36,7 +40,7 @@ impl Record {
 
     /// The value of a field.
     pub fn get(&self, name: impl AsRef<str>) -> Option<&Value> {
-        self.position(name.as_ref()).ok().map(|at| &self.0[at].1)
+        self.position(name.as_ref()).ok().map(|at| &self.fields()[at].1)
     }
 
     /// The value of a field, if it is text.
@@ -53,9 +57,9 @@ impl Record {
     pub fn insert(&mut self, name: impl Into<FieldName>, value: impl Into<Value>) -> Option<Value> {
         let (name, value) = (name.into(), value.into());
         match self.position(name.as_str()) {
-            Ok(at) => Some(std::mem::replace(&mut Arc::make_mut(&mut self.0)[at].1, value)),
+            Ok(at) => Some(std::mem::replace(&mut self.fields_mut()[at].1, value)),
             Err(at) => {
-                Arc::make_mut(&mut self.0).insert(at, (name, value));
+                self.fields_mut().insert(at, (name, value));
                 None
             }
         }
@@ -64,29 +68,32 @@ impl Record {
     /// Removes a field, and returns what it held.
     pub fn remove(&mut self, name: impl AsRef<str>) -> Option<Value> {
         let at = self.position(name.as_ref()).ok()?;
-        Some(Arc::make_mut(&mut self.0).remove(at).1)
+        let (_, value) = self.fields_mut().remove(at);
+        self.0.take_if(|fields| fields.is_empty());
+        Some(value)
     }
 
     /// Keeps only the fields that `keep` accepts.
     pub fn retain(&mut self, keep: impl Fn(&FieldName, &Value) -> bool) {
         if !self.iter().all(|(name, value)| keep(name, value)) {
-            Arc::make_mut(&mut self.0).retain(|(name, value)| keep(name, value));
+            self.fields_mut().retain(|(name, value)| keep(name, value));
+            self.0.take_if(|fields| fields.is_empty());
         }
     }
 
     /// The fields, in the order of their names.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&FieldName, &Value)> + Clone {
-        self.0.iter().map(|(name, value)| (name, value))
+        self.fields().iter().map(|(name, value)| (name, value))
     }
 
     /// How many fields it has.
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.fields().len()
     }
 
     /// Whether it has no fields.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_none()
     }
 
     /// Sets and clears the fields that `patch` mentions.
@@ -114,24 +121,32 @@ impl Record {
     pub(crate) fn zip<'a>(&'a self, other: &'a Record) -> impl Iterator<Item = Sides<'a>> {
         let (mut left, mut right) = (self.iter().peekable(), other.iter().peekable());
         std::iter::from_fn(move || {
-            let name = match (left.peek(), right.peek()) {
-                (Some((a, _)), Some((b, _))) => *a.min(b),
-                (Some((name, _)), None) | (None, Some((name, _))) => *name,
-                (None, None) => return None,
+            let order = match (left.peek(), right.peek()) {
+                (Some((mine, _)), Some((theirs, _))) => mine.cmp(theirs),
+                (Some(_), None) => Ordering::Less,
+                (None, _) => Ordering::Greater,
             };
-            let mine = left.next_if(|(next, _)| *next == name).map(|(_, value)| value);
-            Some((name, mine, right.next_if(|(next, _)| *next == name).map(|(_, value)| value)))
+            let (mine, theirs) = (left.next_if(|_| order.is_le()), right.next_if(|_| order.is_ge()));
+            Some((mine.or(theirs)?.0, mine.map(|(_, value)| value), theirs.map(|(_, value)| value)))
         })
     }
 
     /// The fields whose values differ, with the value in each record.
     pub(crate) fn differences<'a>(&'a self, other: &'a Record) -> impl Iterator<Item = Sides<'a>> {
-        let count = if Arc::ptr_eq(&self.0, &other.0) { 0 } else { usize::MAX };
+        let count = if std::ptr::eq(self.fields(), other.fields()) { 0 } else { usize::MAX };
         self.zip(other).take(count).filter(|(_, mine, theirs)| mine != theirs)
     }
 
     fn position(&self, name: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(other, _)| other.as_str().cmp(name))
+        self.fields().binary_search_by(|(other, _)| names::order(other.as_str(), name))
+    }
+
+    fn fields(&self) -> &[(FieldName, Value)] {
+        self.0.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    fn fields_mut(&mut self) -> &mut Fields {
+        Arc::make_mut(self.0.get_or_insert_default())
     }
 }
 
@@ -147,7 +162,7 @@ impl<N: Into<FieldName>, V: Into<Value>> FromIterator<(N, V)> for Record {
             fields.sort_by(|a, b| a.0.cmp(&b.0));
             fields.dedup_by(|a, b| a.0 == b.0);
         }
-        Self(Arc::new(fields))
+        Self((!fields.is_empty()).then(|| Arc::new(fields)))
     }
 }
 

@@ -36,18 +36,18 @@ impl EmptyPages {
 }
 
 impl Session<'_> {
-    pub(super) fn extract(&mut self, site: Site<'_>) -> Result<(), Stop> {
+    pub(super) fn extract(&mut self, site: Site<'_>, peers: &[Site<'_>]) -> Result<(), Stop> {
         let feed = self
             .call(site.endpoint, |connector, call| Ok(connector.delta_source(call).map(DeltaSource::feed)))?;
         let is_scan_due = self.is_scan_due(site)?;
         match feed {
             Some(feed) if !is_scan_due => match self.poll(site, feed) {
                 Err(Stop::Context(error)) if self.blames_position(site, &error) => {
-                    self.scan(site, Some(feed))?
+                    self.scan(site, peers, Some(feed))?
                 }
                 polled => polled.and_then(|()| self.check_namesakes(site))?,
             },
-            _ => self.scan(site, feed)?,
+            _ => self.scan(site, peers, feed)?,
         }
         self.settle_echoes(site)?;
         self.run(site.side.id).is_extracted = true;
@@ -198,7 +198,7 @@ impl Session<'_> {
         }
     }
 
-    fn scan(&mut self, site: Site<'_>, feed: Option<Feed>) -> Result<(), Stop> {
+    fn scan(&mut self, site: Site<'_>, peers: &[Site<'_>], feed: Option<Feed>) -> Result<(), Stop> {
         let (context, started) = (site.side.id, self.now());
         let position =
             feed.map(|_| self.call_feed(site, |source, call| source.position(call))).transpose()?;
@@ -214,6 +214,9 @@ impl Session<'_> {
             let page = self.call(site.endpoint, |connector, call| connector.list(call, token.as_ref()))?;
             let (count, mut leads) = (page.rows.len(), IndexMap::new());
             empty.count(count == 0)?;
+            if token.is_none() {
+                self.consider_founding(site, peers, count)?;
+            }
             for listed in page.rows {
                 let known = unlisted.remove(listed.id()).flatten();
                 if !trusts_versions || known.is_none() || known.as_ref() != listed.version() {

@@ -98,6 +98,7 @@ impl Session<'_> {
         }
         found.extend(self.read_rows(site, unread)?);
         self.take_in(Scene { now: began, ..self.scene(site) }, found, Sight::Reported)?;
+        self.found_records(site, &mut drafts);
         self.save_all(site, &mut drafts);
         Ok(())
     }
@@ -198,11 +199,11 @@ impl Session<'_> {
                 }
                 (Read::Found(row), false) => {
                     entry.links =
-                        vec![stray::found(scene, entry.links.first().or(first_sight), &row, effects)]
+                        vec![stray::found(scene, entry.links.first().or(first_sight), &row, effects)].into()
                 }
                 (Read::Absent, false) => entry.links.clear(),
                 (Read::Unreadable(why), false) => {
-                    entry.links = vec![stray::unreadable(scene, entry.links.first(), &id, &why)]
+                    entry.links = vec![stray::unreadable(scene, entry.links.first(), &id, &why)].into()
                 }
             }
         }

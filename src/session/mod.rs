@@ -4,6 +4,7 @@ mod arrivals;
 mod decisions;
 mod error;
 mod extract;
+mod founding;
 mod intake;
 mod join;
 mod layout;
@@ -32,7 +33,7 @@ use crate::connector::{AdapterError, Call, Connector, ErrorKind};
 use crate::reconcile::{Collection, Scene};
 use crate::record::{RecordId, Timestamp, UserId};
 use crate::report::{ContextReport, Phase, Report, Status};
-use crate::store::ContextId;
+use crate::store::{ContextId, Key};
 
 /// Work that one step finds for an earlier one is done in a further round, up to this many.
 const MOST_ROUNDS: usize = 12;
@@ -59,6 +60,8 @@ struct Run {
     /// It wants no more writes for now.
     is_throttled: bool,
     unanswered_creates: usize,
+    /// While its scan founds the collection: the identities of the records so far.
+    founded: Option<HashSet<Key>>,
     /// Records that a held row may be, and which therefore are not created.
     withheld: HashSet<RecordId>,
     /// Unreadable rows that have been read, and kept-out rows that have been recalled.
@@ -87,8 +90,10 @@ impl<'a> Session<'a> {
         layout.collections.iter().try_for_each(|collection| self.fill(collection))?;
         let mut unsettled = false;
         for collection in &layout.collections {
-            for site in layout.sites(collection) {
-                self.guarded(site, |session| session.extract(site))?;
+            let sites = Vec::from_iter(layout.sites(collection));
+            for &site in &sites {
+                self.guarded(site, |session| session.extract(site, &sites))?;
+                self.run(site.side.id).founded = None;
             }
             unsettled |= self.rounds(&layout, &[collection])?;
         }

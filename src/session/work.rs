@@ -43,7 +43,7 @@ impl Draft {
     /// Saving it will remove it.
     pub fn discard(&mut self) {
         self.entry.record = None;
-        self.entry.links.clear();
+        self.entry.links = Default::default();
     }
 }
 
@@ -164,7 +164,7 @@ impl<'a> Work<'a> {
             id: RecordId::from_bytes(self.ids.draw()),
             collection: collection.id,
             record: None,
-            links,
+            links: links.into(),
         };
         Draft { entry, stored: None, effects: Effects::default() }
     }

@@ -1,6 +1,7 @@
 //! A hub record with its links: the unit that a store keeps.
 
 use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,40 @@ pub struct Entry {
     pub(crate) id: RecordId,
     pub(crate) collection: CollectionId,
     pub(crate) record: Option<HubRecord>,
-    pub(crate) links: Vec<Link>,
+    pub(crate) links: Links,
+}
+
+/// An entry's links. A session keeps what it loaded beside what it changes, so clones share them until then.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Links(Arc<Vec<Link>>);
+
+impl Deref for Links {
+    type Target = Vec<Link>;
+
+    fn deref(&self) -> &Vec<Link> {
+        &self.0
+    }
+}
+
+impl DerefMut for Links {
+    fn deref_mut(&mut self) -> &mut Vec<Link> {
+        Arc::make_mut(&mut self.0)
+    }
+}
+
+impl From<Vec<Link>> for Links {
+    fn from(links: Vec<Link>) -> Self {
+        Self(Arc::new(links))
+    }
+}
+
+impl<'a> IntoIterator for &'a Links {
+    type Item = &'a Link;
+    type IntoIter = std::slice::Iter<'a, Link>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
 }
 
 /// The merged truth, with the origin of each value.

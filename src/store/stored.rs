@@ -253,7 +253,7 @@ impl<'de> Deserialize<'de> for Entry {
             id,
             collection,
             record,
-            links: links.into_iter().map(|link| link.into_link(&hub)).collect(),
+            links: Vec::from_iter(links.into_iter().map(|link| link.into_link(&hub))).into(),
         })
     }
 }

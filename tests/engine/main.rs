@@ -14,6 +14,7 @@ mod echoes;
 mod false_deletes;
 mod feeds;
 mod filters;
+mod first_syncs;
 mod found;
 mod jobs;
 mod late_writes;

@@ -138,7 +138,7 @@ fn progress_is_told_page_by_page() {
     let options = SyncOptions::new().on_progress(move |now| {
         seen.with(|seen| seen.push((now.connector.to_string(), now.phase, now.rows)))
     });
-    world.settings(|settings| settings.page_size = 2).crowd("a", 6).try_sync(&options).unwrap();
+    world.settings(|settings| settings.page_size = 2).sync().crowd("a", 6).try_sync(&options).unwrap();
     for step in [("a", Phase::Extract), ("a", Phase::Join), ("b", Phase::Push)] {
         let mut rows = Vec::from_iter(
             events.get().iter().filter(|event| (&*event.0, event.1) == step).map(|event| event.2),

@@ -1,0 +1,54 @@
+//! A full system that meets only empty ones makes its records as it is read. That must change no result.
+
+use hubsync::*;
+
+use crate::world::*;
+
+fn paged() -> World {
+    let world = World::new([ideal().page_size(2), ideal().page_size(2)]);
+    world.settings(|settings| settings.page_size = 2);
+    world
+}
+
+#[test]
+fn filling_an_empty_system_loads_each_record_once_whichever_is_the_full_one() {
+    for full in ["a", "b"] {
+        let world = World::ideal(2);
+        world.crowd(full, 200).sync();
+        assert_eq!(world.store.loaded.get(), 200);
+        world.assert_count("a b hub", 200).assert_quiet();
+    }
+}
+
+#[test]
+fn rows_of_one_uid_on_different_pages_are_held_all_the_same() {
+    let world = paged();
+    world.create("a", "Ada; uid=1").create("a", "Bob; uid=2").create("a", "Copy; uid=1").sync();
+    assert_eq!(world.about("a").held_joins.samples[0].reason, HoldReason::SameIdentity);
+    world.assert_holds("b hub", ["Ada; uid=1", "Bob; uid=2"]).assert_quiet();
+}
+
+#[test]
+fn half_a_first_listing_makes_no_record_that_another_systems_row_could_wrongly_join() {
+    let world = paged();
+    world.create("a", "Ada; uid=1; emails=[ada@x]").create("a", "Bob").create_as(
+        "a",
+        "other",
+        "Ada; uid=2; emails=[ada@x]",
+    );
+    world.create("b", "Ada; uid=2; emails=[ada@x]; note=poet").fail("a", Fault::ListingAfter(1)).sync();
+    let ada = "Ada; uid=2; emails=[ada@x]; note=poet";
+    world
+        .assert_holds("hub", [ada])
+        .recover()
+        .assert_all(["Ada; uid=1; emails=[ada@x]", "Bob", ada])
+        .assert_quiet();
+}
+
+#[test]
+fn a_system_that_is_down_is_not_taken_for_empty() {
+    let world = paged();
+    world.create("a", "Ada; uid=1").create("a", "Bob; uid=2").create("b", "Ada; uid=1; note=poet");
+    assert!(matches!(world.down("b").sync().about("b").status, Status::Failed { .. }));
+    world.up("b").recover().assert_all(["Ada; uid=1; note=poet", "Bob; uid=2"]).assert_quiet();
+}
