@@ -87,7 +87,9 @@ pub use report::{
     Phase, Progress, Report, Samples, Status, Tally,
 };
 pub use session::{CancelToken, Error, JoinDecision, SyncOptions};
-pub use store::{Event, HistoryEntry, JournalEntry, JournalQuery, StateStore, StoreError, StoreErrorKind};
+pub use store::{
+    Event, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, StateStore, StoreError, StoreErrorKind,
+};
 
 /// The doc tests compile the manual's Rust.
 #[cfg(doctest)]

@@ -1,11 +1,13 @@
 //! A short run of the simulator, and evidence that it notices a broken promise.
 #![allow(clippy::unwrap_used, reason = "a test")]
 
-use hubsync::store::{ChangeSet, ContextId, Entry, Lease, Ledger, Lookup, Mark};
+use std::time::Duration;
+
+use hubsync::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
 use hubsync::testkit::{Breach, Simulator, Tally};
 use hubsync::{
-    HistoryEntry, JournalEntry, JournalQuery, MemoryStore, RowId, StateStore, StoreError, SyncState, User,
-    UserId, Version,
+    AccountId, ConnectorName, HistoryEntry, JournalEntry, JournalQuery, MemoryStore, RowId, SessionId,
+    StateStore, StoreError, SyncState, User, UserId, Version,
 };
 
 fn play(simulator: &Simulator, seeds: std::ops::Range<u64>) -> Result<Tally, Breach> {
@@ -62,7 +64,11 @@ impl StateStore for Keyless {
         history(user: &UserId, limit: usize) -> Vec<HistoryEntry>;
         journal(user: &UserId, query: &JournalQuery) -> Vec<(u64, JournalEntry)>;
         ledger(user: &UserId) -> Option<Ledger>;
-        put_user(user: &User) -> ();
+        put_user(user: &User, expected: Expected) -> ();
+        owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
+        schedule(user: &UserId) -> Option<Schedule>;
+        mark(user: &UserId, scope: &Scope, within: Duration) -> ();
+        dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
         release(lease: &Lease) -> ();
         remove_user(id: &UserId) -> ();
         rows(user: &UserId, context: ContextId, after: Option<&RowId>, limit: usize) -> Vec<(RowId, Option<Version>)>;

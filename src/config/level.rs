@@ -21,6 +21,16 @@ pub enum Level {
 }
 
 impl Level {
+    /// Its name in configuration and in a store's views.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Full => "full",
+            Self::OutboundOnly => "outbound_only",
+            Self::InboundOnly => "inbound_only",
+            Self::None => "none",
+        }
+    }
+
     /// What both levels allow.
     #[must_use]
     pub fn intersect(self, other: Self) -> Self {

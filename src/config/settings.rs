@@ -42,6 +42,10 @@ pub struct Settings {
     /// How long a user's history of sessions is kept. Default 30 days.
     #[serde(deserialize_with = "span::deserialize")]
     pub keep_history: Duration,
+    /// How long the journal is kept, and so how far back a change can be explained or undone. Default
+    /// 30 days.
+    #[serde(deserialize_with = "span::deserialize")]
+    pub keep_journal: Duration,
 }
 
 impl Default for Settings {
@@ -58,6 +62,7 @@ impl Default for Settings {
             retry_after: Duration::from_mins(1),
             retry_after_at_most: Duration::from_hours(6),
             keep_history: Duration::from_hours(30 * 24),
+            keep_journal: Duration::from_hours(30 * 24),
         }
     }
 }

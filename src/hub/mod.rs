@@ -12,7 +12,7 @@ use crate::connector::Folder;
 use crate::record::{CollectionName, ConnectorName, DomainName, Record, RecordId, UserId};
 use crate::report::{DeleteBatch, Report};
 use crate::session::{DeleteDecision, Error, JoinDecision, Session, Setup, SyncOptions};
-use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Lookup, StateStore};
+use crate::store::{CollectionId, Expected, HistoryEntry, JournalEntry, JournalQuery, Lookup, StateStore};
 
 /// Keeps its users' records in step. It is cheap to clone, and can be shared between threads.
 ///
@@ -40,7 +40,7 @@ impl Hub {
     /// forgotten at the next session; no row is deleted because of it.
     pub fn put_user(&self, user: User) -> Result<(), Error> {
         self.0.check_user(&user)?;
-        Ok(self.0.store.put_user(&user)?)
+        Ok(self.0.store.put_user(&user, Expected::Anything)?)
     }
 
     /// The user with this id.
@@ -122,7 +122,7 @@ impl Hub {
         Records { hub: self, user: user.into(), collection, after: None, page: Vec::new().into_iter() }
     }
 
-    /// Part of a user's journal, oldest first, each entry with its position.
+    /// Part of a user's journal, each entry with its position.
     pub fn journal(
         &self,
         user: impl Into<UserId>,

@@ -4,6 +4,7 @@ mod connector;
 mod folder;
 mod indexes;
 mod quirks;
+mod roster;
 mod store;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,36 +1,42 @@
 //! The in-memory store, which is also the reference for the others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt;
-use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::indexes::Entries;
 use super::lock;
+use super::roster::Roster;
 use crate::config::User;
 use crate::delta::SyncState;
 use crate::host::{Clock, SystemClock};
-use crate::record::{RowId, SessionId, Timestamp, UserId, Version};
+use crate::record::{AccountId, ConnectorName, RowId, SessionId, UserId, Version};
 use crate::store::{
-    ChangeSet, ContextId, Entry, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup, Mark,
-    StateStore, StoreError, StoreErrorKind,
+    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
+    Ledger, Lookup, Mark, Pruning, Schedule, Scope, StateStore, StoreError, StoreErrorKind,
 };
 
 /// A store that lasts as long as the process. Its clones share their content.
 #[derive(Clone)]
 pub struct MemoryStore {
-    users: Arc<Mutex<BTreeMap<UserId, Stored>>>,
+    content: Arc<Mutex<Content>>,
     clock: Arc<dyn Clock>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
+struct Content {
+    roster: Roster,
+    states: HashMap<UserId, Stored>,
+}
+
+#[derive(Clone, Default)]
 struct Stored {
-    user: User,
-    holder: Option<(SessionId, Timestamp)>,
     ledger: Option<Ledger>,
     sync_states: BTreeMap<ContextId, SyncState>,
     entries: Entries,
-    journal: Vec<JournalEntry>,
+    journal: VecDeque<(u64, JournalEntry)>,
+    last_position: u64,
     history: Vec<HistoryEntry>,
 }
 
@@ -42,17 +48,17 @@ impl MemoryStore {
 
     /// An empty store, whose leases run on this clock.
     pub fn with_clock(clock: impl Clock + 'static) -> Self {
-        Self { users: Arc::default(), clock: Arc::new(clock) }
+        Self { content: Arc::default(), clock: Arc::new(clock) }
     }
 
     /// A separate store with the same content, as a backup would have it.
     #[must_use]
     pub fn snapshot(&self) -> Self {
-        Self { users: Arc::new(Mutex::new(lock(&self.users).clone())), clock: self.clock.clone() }
+        Self { content: Arc::new(Mutex::new(lock(&self.content).clone())), clock: self.clock.clone() }
     }
 
     fn read<T: Default>(&self, user: &UserId, read: impl FnOnce(&Stored) -> T) -> Result<T, StoreError> {
-        Ok(lock(&self.users).get(user).map(read).unwrap_or_default())
+        Ok(lock(&self.content).states.get(user).map(read).unwrap_or_default())
     }
 }
 
@@ -64,88 +70,96 @@ impl Default for MemoryStore {
 
 impl fmt::Debug for MemoryStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("MemoryStore").field("users", &lock(&self.users).len()).finish_non_exhaustive()
+        f.debug_struct("MemoryStore")
+            .field("users", &lock(&self.content).roster.len())
+            .finish_non_exhaustive()
     }
 }
 
 impl Stored {
-    fn is_held_by(&self, lease: &Lease) -> bool {
-        self.holder.is_some_and(|(session, _)| session == lease.session)
+    fn prune(&mut self, Pruning { before, among_first }: Pruning) {
+        let first = self.journal.drain(..among_first.min(self.journal.len()));
+        let kept = Vec::from_iter(first.filter(|(_, entry)| entry.at >= before));
+        kept.into_iter().rev().for_each(|entry| self.journal.push_front(entry));
     }
-}
 
-fn lost(lease: &Lease) -> StoreError {
-    StoreError::new(StoreErrorKind::LeaseLost, format!("this session does not have user {:?}", lease.user))
+    fn search(&self, query: &JournalQuery) -> Vec<(u64, JournalEntry)> {
+        let start = self.journal.partition_point(|(at, _)| query.after.is_some_and(|after| *at <= after));
+        let end = self.journal.partition_point(|(at, _)| query.before.is_none_or(|before| *at < before));
+        let found = (self.journal.range(start..end.max(start)))
+            .filter(|(_, entry)| query.record.is_none_or(|record| record == entry.record))
+            .filter(|(_, entry)| query.session.is_none_or(|session| session == entry.session));
+        match query.order {
+            JournalOrder::OldestFirst => found.take(query.limit).cloned().collect(),
+            JournalOrder::NewestFirst => found.rev().take(query.limit).cloned().collect(),
+        }
+    }
 }
 
 impl StateStore for MemoryStore {
-    fn put_user(&self, user: &User) -> Result<(), StoreError> {
-        let fresh = || Stored {
-            user: user.clone(),
-            holder: None,
-            ledger: None,
-            sync_states: BTreeMap::new(),
-            entries: Entries::default(),
-            journal: Vec::new(),
-            history: Vec::new(),
-        };
-        lock(&self.users)
-            .entry(user.id.clone())
-            .and_modify(|stored| stored.user = user.clone())
-            .or_insert_with(fresh);
-        Ok(())
+    fn put_user(&self, user: &User, expected: Expected) -> Result<(), StoreError> {
+        lock(&self.content).roster.put(user, expected, self.clock.now())
     }
 
     fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
-        self.read(id, |stored| Some(stored.user.clone()))
+        Ok(lock(&self.content).roster.user(id))
     }
 
     fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, StoreError> {
-        let range = (after.map_or(Unbounded, Excluded), Unbounded);
-        Ok(lock(&self.users)
-            .range::<UserId, _>(range)
-            .take(limit)
-            .map(|(_, stored)| stored.user.clone())
-            .collect())
+        Ok(lock(&self.content).roster.users(after, limit))
+    }
+
+    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
+        Ok(lock(&self.content).roster.owner(connector, account))
     }
 
     fn remove_user(&self, id: &UserId) -> Result<(), StoreError> {
-        lock(&self.users).remove(id);
+        let mut content = lock(&self.content);
+        content.roster.remove(id);
+        content.states.remove(id);
         Ok(())
+    }
+
+    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
+        Ok(lock(&self.content).roster.schedule(user))
+    }
+
+    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError> {
+        lock(&self.content).roster.mark(user, scope, within, self.clock.now());
+        Ok(())
+    }
+
+    fn dispatch(
+        &self,
+        ticket: SessionId,
+        duration: Duration,
+        avoiding: &[ConnectorName],
+    ) -> Result<Option<UserId>, StoreError> {
+        Ok(lock(&self.content).roster.dispatch(ticket, duration, avoiding, self.clock.now()))
     }
 
     fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
-        let (mut users, now) = (lock(&self.users), self.clock.now());
-        let stored = users.get_mut(&lease.user).ok_or_else(|| lost(lease))?;
-        if stored.holder.is_some_and(|(_, until)| now < until) && !stored.is_held_by(lease) {
-            return Err(StoreError::new(
-                StoreErrorKind::Busy,
-                format!("another session has user {:?}", lease.user),
-            ));
-        }
-        stored.holder = Some((lease.session, now + lease.duration));
-        Ok(())
+        lock(&self.content).roster.claim(lease, self.clock.now())
     }
 
     fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        if let Some(stored) = lock(&self.users).get_mut(&lease.user).filter(|stored| stored.is_held_by(lease))
-        {
-            stored.holder = None;
-        }
+        lock(&self.content).roster.release(lease);
         Ok(())
     }
 
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
-        let mut users = lock(&self.users);
-        let stored = users
-            .get_mut(&lease.user)
-            .filter(|stored| stored.is_held_by(lease))
-            .ok_or_else(|| lost(lease))?;
+        let Content { roster, states } = &mut *lock(&self.content);
+        roster.fence(lease)?;
+        let stored = states.entry(lease.user.clone()).or_default();
         let linked_twice =
             |row| StoreError::new(StoreErrorKind::Refused, format!("row {row:?} would be linked twice"));
         stored.entries.apply(&changes.entries).map_err(linked_twice)?;
-        stored.holder = Some((lease.session, self.clock.now() + lease.duration));
-        stored.journal.extend_from_slice(&changes.journal);
+        roster.commit(lease, changes, self.clock.now());
+        stored.journal.extend((stored.last_position + 1..).zip(changes.journal.iter().cloned()));
+        stored.last_position += changes.journal.len() as u64;
+        if let Some(pruning) = changes.pruning {
+            stored.prune(pruning);
+        }
         if let Some(ledger) = &changes.ledger {
             stored.ledger = Some(ledger.clone());
         }
@@ -186,15 +200,7 @@ impl StateStore for MemoryStore {
     }
 
     fn journal(&self, user: &UserId, query: &JournalQuery) -> Result<Vec<(u64, JournalEntry)>, StoreError> {
-        let skipped = query.after.map_or(0, |after| usize::try_from(after).unwrap_or(usize::MAX));
-        self.read(user, |stored| {
-            (stored.journal.iter().enumerate().skip(skipped))
-                .filter(|(_, entry)| query.record.is_none_or(|record| record == entry.record))
-                .filter(|(_, entry)| query.session.is_none_or(|session| session == entry.session))
-                .take(query.limit)
-                .map(|(index, entry)| (index as u64 + 1, entry.clone()))
-                .collect()
-        })
+        self.read(user, |stored| stored.search(query))
     }
 
     fn history(&self, user: &UserId, limit: usize) -> Result<Vec<HistoryEntry>, StoreError> {

@@ -233,6 +233,9 @@ impl<'a> Session<'a> {
         answer: Option<Capabilities>,
     ) -> Side {
         let (binding, level, state) = (endpoint.binding, endpoint.level(), self.work.context(endpoint.id));
+        if state.level != Some(level) {
+            state.previous_level = state.level.replace(level);
+        }
         if let Some(capabilities) = &answer {
             state.shape = Shape { fields: capabilities.fields.clone(), limits: capabilities.limits.clone() };
         }

@@ -202,6 +202,9 @@ impl Session<'_> {
         });
         let (taken, written) =
             (sum(|context| context.taken.total() + context.joined), sum(|context| context.written.total()));
+        if error.is_none() {
+            self.work.ledger.last_good_sync = Some(started);
+        }
         self.work.pending.history = Some(HistoryEntry {
             session,
             started,
@@ -212,6 +215,7 @@ impl Session<'_> {
             error,
         });
         self.work.pending.history_from = Some(started.before(self.setup.settings.keep_history));
+        self.work.prune_journal(started.before(self.setup.settings.keep_journal))?;
         self.work.commit()?;
         Ok(Report { session, user: self.user.id.clone(), started, ended, contexts })
     }

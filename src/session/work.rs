@@ -9,9 +9,12 @@ use crate::host::IdSequence;
 use crate::reconcile::{Collection, Effects, tidy};
 use crate::record::{RecordId, SessionId, Timestamp, UserId};
 use crate::store::{
-    AccountState, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, Lease, Ledger, Link,
-    Lookup, Mark, StoreErrorKind,
+    AccountState, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, JournalQuery, Lease,
+    Ledger, Link, Lookup, Mark, Pruning, StoreErrorKind,
 };
+
+/// How many pages of the journal a session may prune, besides one for each page that it added.
+const MOST_PRUNED_PAGES: usize = 10;
 
 pub struct Work<'a> {
     setup: &'a Setup,
@@ -23,6 +26,8 @@ pub struct Work<'a> {
     pub pending: ChangeSet,
     entries: IndexMap<RecordId, EntryChange>,
     renewed: Timestamp,
+    /// How many entries this session has added to the journal.
+    journalled: usize,
     /// How many changes to entries this session has made.
     pub saved: u64,
 }
@@ -85,8 +90,18 @@ impl<'a> Work<'a> {
             _ => Error::Store(error),
         })?;
         let (ledger, stored_ledger, pending, entries) = Default::default();
-        let mut work =
-            Self { setup, lease, ids, ledger, stored_ledger, pending, entries, renewed: now, saved: 0 };
+        let mut work = Self {
+            setup,
+            lease,
+            ids,
+            ledger,
+            stored_ledger,
+            pending,
+            entries,
+            renewed: now,
+            journalled: 0,
+            saved: 0,
+        };
         work.ledger = setup.store.ledger(user)?.unwrap_or_default();
         work.stored_ledger = work.ledger.clone();
         Ok(work)
@@ -211,6 +226,24 @@ impl<'a> Work<'a> {
         if is_idle && self.ledger == self.stored_ledger { Ok(()) } else { self.commit_now() }
     }
 
+    /// Drops journal entries from before a time, a page in each commit. What is left waits for the next session.
+    pub fn prune_journal(&mut self, before: Timestamp) -> Result<(), Error> {
+        let page = self.setup.settings.page_size;
+        for _ in 0..MOST_PRUNED_PAGES + self.journalled / page {
+            let first = self.setup.store.journal(&self.lease.user, &JournalQuery::first(1))?.pop();
+            let Some((_, JournalEntry { at, .. })) = first else { break };
+            // An entry from a clock that was far ahead must not shield those behind it.
+            if at < before || at > self.setup.clock.now() + self.lease.duration {
+                self.pending.pruning = Some(Pruning::new(before, page));
+                self.commit_now()?;
+            }
+            if at >= before {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// Leaves time for a whole call before the lease could run out.
     pub fn renew(&mut self) -> Result<(), Error> {
         if self.setup.clock.now().duration_since(self.renewed) > self.lease.duration / 4 {
@@ -233,6 +266,7 @@ impl<'a> Work<'a> {
             changes.ledger = Some(self.ledger.clone());
         }
         self.renewed = self.setup.clock.now();
+        self.journalled += changes.journal.len();
         Ok(self.setup.store.commit(&self.lease, &changes)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{ContextId, Entry, HistoryEntry, JournalEntry, Ledger};
+use super::{ContextId, Entry, HistoryEntry, JournalEntry, Ledger, SyncMark};
 use crate::delta::StateChanges;
 use crate::record::{RecordId, SessionId, Timestamp, UserId};
 
@@ -16,12 +16,20 @@ pub struct Lease {
     pub session: SessionId,
     /// How long after a claim or a commit it keeps other sessions out.
     pub duration: Duration,
+    /// The ticket to which the user was [dispatched](super::StateStore::dispatch), if they were.
+    pub ticket: Option<SessionId>,
 }
 
 impl Lease {
     /// A lease to be claimed.
     pub fn new(user: impl Into<UserId>, session: SessionId, duration: Duration) -> Self {
-        Self { user: user.into(), session, duration }
+        Self { user: user.into(), session, duration, ticket: None }
+    }
+
+    /// This lease, to be claimed in a ticket's place.
+    #[must_use]
+    pub fn with_ticket(self, ticket: SessionId) -> Self {
+        Self { ticket: Some(ticket), ..self }
     }
 }
 
@@ -42,6 +50,30 @@ pub struct ChangeSet {
     pub history: Option<HistoryEntry>,
     /// Sessions that started before this time are dropped from the history.
     pub history_from: Option<Timestamp>,
+    /// Old entries to drop from the journal, once the new ones are in it.
+    pub pruning: Option<Pruning>,
+    /// Marks to remove, each only if its [`times`](SyncMark::times) is still the same.
+    pub served: Vec<SyncMark>,
+    /// The user is next due after this time, or when a mark set since the last claim asked, if that is
+    /// sooner.
+    pub due_in: Option<Duration>,
+}
+
+/// One bounded step in pruning a user's journal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pruning {
+    /// Entries whose [`at`](JournalEntry::at) is earlier than this are dropped.
+    pub before: Timestamp,
+    /// Only this many entries are looked at: those with the lowest positions.
+    pub among_first: usize,
+}
+
+impl Pruning {
+    /// A step with these bounds.
+    pub fn new(before: Timestamp, among_first: usize) -> Self {
+        Self { before, among_first }
+    }
 }
 
 /// An entry added, replaced or removed.

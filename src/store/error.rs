@@ -24,6 +24,8 @@ pub enum StoreErrorKind {
     LeaseLost,
     /// The change would break one of the store's constraints, and nothing was applied.
     Refused,
+    /// The user is not as the caller expected, and nothing was applied.
+    Stale,
     /// What it holds is damaged.
     Corrupt,
     /// What it holds was written by a later release.

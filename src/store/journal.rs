@@ -72,14 +72,46 @@ pub struct JournalQuery {
     pub session: Option<SessionId>,
     /// Only entries after this position.
     pub after: Option<u64>,
+    /// Only entries before this position.
+    pub before: Option<u64>,
+    /// The end from which entries are taken, and the order in which they come.
+    pub order: JournalOrder,
     /// The most entries to return.
     pub limit: usize,
+}
+
+/// The direction in which a journal is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum JournalOrder {
+    /// By rising position.
+    OldestFirst,
+    /// By falling position.
+    NewestFirst,
 }
 
 impl JournalQuery {
     /// The first `limit` entries.
     pub fn first(limit: usize) -> Self {
-        Self { record: None, session: None, after: None, limit }
+        Self {
+            record: None,
+            session: None,
+            after: None,
+            before: None,
+            order: JournalOrder::OldestFirst,
+            limit,
+        }
+    }
+
+    /// The last `limit` entries, newest first.
+    pub fn last(limit: usize) -> Self {
+        Self { order: JournalOrder::NewestFirst, ..Self::first(limit) }
+    }
+
+    /// Only entries before this position.
+    #[must_use]
+    pub fn before(mut self, position: u64) -> Self {
+        self.before = Some(position);
+        self
     }
 
     /// Only entries about this record.

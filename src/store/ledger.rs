@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stored::{Format, is_default};
 use super::{CollectionId, ContextId};
+use crate::config::Level;
 use crate::connector::Limit;
 use crate::record::{
     AccountId, Bytes, CollectionName, ConnectorName, DomainName, FieldName, SessionId, Target, Timestamp,
@@ -23,6 +24,8 @@ pub struct Ledger {
     /// The configuration under which each collection's keys and due times were last worked out.
     #[serde(rename = "filled")]
     pub(crate) filled: Vec<(CollectionId, i64)>,
+    #[serde(rename = "last_good_sync", default, skip_serializing_if = "is_default")]
+    pub(crate) last_good_sync: Option<Timestamp>,
 }
 
 /// One context, for an administrator.
@@ -47,9 +50,22 @@ pub struct ContextSummary<'a> {
     pub last_good_sync: Option<Timestamp>,
     /// What stopped the last session that tried it.
     pub error: Option<&'a str>,
+    /// Its effective level in the last session.
+    pub level: Option<Level>,
+    /// Its effective level before that last changed.
+    pub previous_level: Option<Level>,
+    /// When it is next synced if nothing marks it, on the hub's clock. `None` is at once.
+    pub next_sync: Option<Timestamp>,
+    /// Why its account must sign in again.
+    pub parked: Option<&'a str>,
 }
 
 impl Ledger {
+    /// When the last session started that ran to its end with no error in any context.
+    pub fn last_good_sync(&self) -> Option<Timestamp> {
+        self.last_good_sync
+    }
+
     /// The user's contexts.
     pub fn contexts(&self) -> impl Iterator<Item = ContextSummary<'_>> {
         self.contexts.iter().map(|state| ContextSummary {
@@ -62,6 +78,12 @@ impl Ledger {
             last_sync: state.last_sync,
             last_good_sync: state.last_good_sync,
             error: state.error.as_deref(),
+            level: state.level,
+            previous_level: state.previous_level,
+            next_sync: state.next_sync,
+            parked: (self.accounts.iter())
+                .find(|account| account.connector == state.connector && account.account == state.account)
+                .and_then(|account| account.parked.as_deref()),
         })
     }
 }
@@ -123,6 +145,12 @@ pub(crate) struct ContextState {
     pub last_good_sync: Option<Timestamp>,
     #[serde(rename = "error", default, skip_serializing_if = "is_default")]
     pub error: Option<String>,
+    #[serde(rename = "level", default, skip_serializing_if = "is_default")]
+    pub level: Option<Level>,
+    #[serde(rename = "previous_level", default, skip_serializing_if = "is_default")]
+    pub previous_level: Option<Level>,
+    #[serde(rename = "next_sync", default, skip_serializing_if = "is_default")]
+    pub next_sync: Option<Timestamp>,
 }
 
 /// How thoroughly a context must next be read.

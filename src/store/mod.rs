@@ -13,15 +13,16 @@ mod journal;
 mod ledger;
 mod link;
 mod lookup;
+mod schedule;
 mod stored;
 
-pub use change_set::{ChangeSet, EntryChange, Lease};
+pub use change_set::{ChangeSet, EntryChange, Lease, Pruning};
 pub use entry::Entry;
 pub(crate) use entry::{CellId, Deletion, HubRecord, Origin};
 pub use error::{StoreError, StoreErrorKind};
 pub use history::HistoryEntry;
 pub use index::{CollectionId, ContextId, Key, LinkIndex, Mark, Marks};
-pub use journal::{Event, JournalEntry, JournalQuery};
+pub use journal::{Event, JournalEntry, JournalOrder, JournalQuery};
 pub(crate) use ledger::{AccountState, ContextState, FieldTerms, Scan, Shape, Terms};
 pub use ledger::{ContextSummary, Ledger};
 pub(crate) use link::{
@@ -29,10 +30,13 @@ pub(crate) use link::{
     Trouble, TroubleKind,
 };
 pub use lookup::Lookup;
+pub use schedule::{Expected, Holder, Schedule, Scope, SyncMark};
+
+use std::time::Duration;
 
 use crate::config::User;
 use crate::delta::SyncState;
-use crate::record::{RowId, UserId, Version};
+use crate::record::{AccountId, ConnectorName, RowId, SessionId, UserId, Version};
 
 /// Keeps users, hub records with their links, feed positions, the journal and the history. It holds
 /// no sync logic.
@@ -41,7 +45,13 @@ use crate::record::{RowId, UserId, Version};
 /// has returned. Asking about an unknown user is no error: there is just nothing to find.
 pub trait StateStore: Send + Sync {
     /// Adds a user, or replaces the one with that id. Their other state, lease included, stays.
-    fn put_user(&self, user: &User) -> Result<(), StoreError>;
+    /// In the same step it raises their [`revision`](Schedule::revision), and [marks](Self::mark)
+    /// [all](Scope::all) of them with no wait.
+    ///
+    /// Fails with [`Stale`](StoreErrorKind::Stale) unless it holds what is `expected`, and otherwise with
+    /// [`Refused`](StoreErrorKind::Refused) if one of their accounts is another user's. Neither check may
+    /// be open to a race.
+    fn put_user(&self, user: &User, expected: Expected) -> Result<(), StoreError>;
 
     /// The user with this id.
     fn user(&self, id: &UserId) -> Result<Option<User>, StoreError>;
@@ -49,12 +59,35 @@ pub trait StateStore: Send + Sync {
     /// Up to `limit` users whose ids sort after `after`, in the byte order of their ids.
     fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, StoreError>;
 
+    /// The user who has this account.
+    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError>;
+
     /// Erases a user and all that is stored about them, lease included.
     fn remove_user(&self, id: &UserId) -> Result<(), StoreError>;
+
+    /// When a user is due, who has them, and their marks.
+    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError>;
+
+    /// Sets a sync-now mark, or counts one more setting of it, and makes the user due `within` this time
+    /// unless they are due sooner. It needs no lease, and waits for none.
+    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError>;
+
+    /// Leases to `ticket` the user who has been due longest, among those who are enabled, under no
+    /// running lease, and without an account on a connector in `avoiding`. They stay due until a commit
+    /// says otherwise. Its cost must not depend on how many users are not due.
+    fn dispatch(
+        &self,
+        ticket: SessionId,
+        duration: Duration,
+        avoiding: &[ConnectorName],
+    ) -> Result<Option<UserId>, StoreError>;
 
     /// Gives the user to the lease's session for its duration, on the store's own clock. Fails with
     /// [`Busy`](StoreErrorKind::Busy) while another session's lease runs, and with
     /// [`LeaseLost`](StoreErrorKind::LeaseLost) if there is no such user.
+    ///
+    /// A lease with a [`ticket`](Lease::ticket) takes that ticket's place, whether or not it has run out.
+    /// It fails with `LeaseLost` unless the ticket, or its own session, is the user's holder.
     fn claim(&self, lease: &Lease) -> Result<(), StoreError>;
 
     /// Ends the lease. Does nothing if its session no longer has the user.
@@ -89,8 +122,8 @@ pub trait StateStore: Send + Sync {
     /// How many of a context's links have this mark.
     fn count(&self, user: &UserId, context: ContextId, mark: Mark) -> Result<u64, StoreError>;
 
-    /// Journal entries in the order in which they were committed, each with its position. Positions
-    /// only ever rise.
+    /// Journal entries, each with its position. A user's positions rise in the order of committing, and
+    /// are not used again after pruning.
     fn journal(&self, user: &UserId, query: &JournalQuery) -> Result<Vec<(u64, JournalEntry)>, StoreError>;
 
     /// Up to `limit` sessions, the last committed first.

@@ -5,11 +5,12 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use hubsync::store::{ChangeSet, ContextId, Entry, Lease, Ledger, Lookup, Mark};
+use hubsync::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
 use hubsync::testkit::StoreFixture;
 use hubsync::{
-    Clock, HistoryEntry, JournalEntry, JournalQuery, ManualClock, MemoryStore, RowId, StateStore, StoreError,
-    StoreErrorKind, SyncState, Timestamp, User, UserId, Version,
+    AccountId, Clock, ConnectorName, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, ManualClock,
+    MemoryStore, RowId, SessionId, StateStore, StoreError, StoreErrorKind, SyncState, Timestamp, User,
+    UserId, Version,
 };
 
 crate::flaws::flaws! { STORE:
@@ -28,6 +29,26 @@ crate::flaws::flaws! { STORE:
     NeverReleases breaks a_release_frees_the_user_and_ends_the_right_to_commit,
     ReleasesForAnyone breaks a_release_by_another_session_does_nothing,
     LooksAndThenClaims breaks of_claims_made_at_once_just_one_succeeds,
+    PutsOverAnything breaks a_user_is_put_only_over_what_was_expected,
+    HidesTakenAccounts breaks an_account_is_one_users_alone,
+    KeepsOldAccounts breaks an_account_that_was_given_up_is_free,
+    LooksAndThenPuts breaks of_rival_puts_made_at_once_just_one_succeeds,
+    SkipsUnchangedUsers breaks putting_a_user_marks_them_and_makes_them_due,
+    AlwaysReschedules breaks a_commit_says_when_its_user_is_next_due,
+    DispatchesById breaks those_due_longest_are_dispatched_first,
+    DispatchesTheDisabled breaks a_disabled_user_is_not_dispatched,
+    AvoidsOneConnector breaks users_of_a_connector_to_avoid_are_passed_over,
+    GivesTicketsForEver breaks a_user_is_dispatched_again_once_a_lease_has_run_out,
+    ReusesTickets breaks a_ticket_admits_one_session,
+    StartsOnDispatch breaks a_schedule_tells_dispatched_from_running_and_ended,
+    MarksAtOnce breaks a_mark_only_ever_brings_the_due_time_forward,
+    FoldsScopes breaks marks_of_one_scope_are_counted_as_one,
+    ServesEveryMark breaks a_mark_that_was_set_again_is_not_served,
+    OverwritesDueTimes breaks a_mark_since_the_claim_outweighs_the_sessions_due_time,
+    LooksAndThenDispatches breaks dispatches_made_at_once_give_each_user_once,
+    ReversesTheFirstPage breaks the_journal_is_read_backwards_too,
+    PrunesWithoutBound breaks pruning_drops_only_the_old_among_the_first_entries,
+    CountsPositions breaks a_pruned_position_is_not_used_again,
     DropsNuls breaks an_entry_reads_back_whole,
     KeepsOldIndexRows breaks a_replaced_or_removed_entry_leaves_no_trace,
     HidesRefusals breaks a_row_is_never_linked_twice,
@@ -95,6 +116,15 @@ impl Flawed {
         self.store.claim(lease)
     }
 
+    /// The first user, by id, whom nobody has and who is due.
+    fn first_due(&self) -> Result<Option<UserId>, StoreError> {
+        let is_due = |id: &UserId| {
+            let schedule = self.store.schedule(id).unwrap().unwrap();
+            schedule.holder.is_none() && schedule.due <= self.clock.now()
+        };
+        Ok(self.store.users(None, 100)?.into_iter().map(|user| user.id).find(is_due))
+    }
+
     fn distort(&self, changes: &mut ChangeSet) {
         match self.flaw {
             ClearsTheLedger => drop(changes.ledger.get_or_insert_default()),
@@ -102,6 +132,8 @@ impl Flawed {
             DropsHistoryOnTheLine => {
                 changes.history_from = changes.history_from.map(|from| from + Duration::from_micros(1));
             }
+            AlwaysReschedules => drop(changes.due_in.get_or_insert_default()),
+            PrunesWithoutBound => changes.pruning.iter_mut().for_each(|it| it.among_first = usize::MAX),
             _ => {}
         }
         for change in &mut changes.entries {
@@ -121,13 +153,62 @@ impl Flawed {
 }
 
 impl StateStore for Flawed {
-    fn put_user(&self, user: &User) -> Result<(), StoreError> {
+    fn put_user(&self, user: &User, mut expected: Expected) -> Result<(), StoreError> {
         let mut user = user.clone();
         user.enabled |= self.flaw == EnablesEveryone;
-        if self.flaw == ReplacesByDeleting {
-            self.store.remove_user(&user.id)?;
+        let old = self.store.user(&user.id)?;
+        match self.flaw {
+            ReplacesByDeleting => self.store.remove_user(&user.id)?,
+            PutsOverAnything => expected = Expected::Anything,
+            HidesTakenAccounts => return self.store.put_user(&user, expected).or(Ok(())),
+            KeepsOldAccounts => user.accounts.extend(old.into_iter().flat_map(|old| old.accounts)),
+            SkipsUnchangedUsers if old.is_some() => return Ok(()),
+            LooksAndThenPuts if old.is_none() => {
+                std::thread::sleep(Duration::from_millis(100));
+                expected = Expected::Anything;
+            }
+            _ => {}
         }
-        self.store.put_user(&user)
+        self.store.put_user(&user, expected)
+    }
+
+    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
+        self.store.owner(connector, account)
+    }
+
+    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
+        let mut schedule = self.store.schedule(user)?;
+        if let (StartsOnDispatch, Some(Schedule { holder: Some(holder), .. })) = (self.flaw, &mut schedule) {
+            holder.started.get_or_insert(self.clock.now());
+        }
+        Ok(schedule)
+    }
+
+    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError> {
+        match self.flaw {
+            MarksAtOnce => self.store.mark(user, scope, Duration::ZERO),
+            FoldsScopes => self.store.mark(user, &Scope::from_stored(scope.as_str().to_lowercase()), within),
+            _ => self.store.mark(user, scope, within),
+        }
+    }
+
+    fn dispatch(
+        &self,
+        ticket: SessionId,
+        duration: Duration,
+        avoiding: &[ConnectorName],
+    ) -> Result<Option<UserId>, StoreError> {
+        match self.flaw {
+            AvoidsOneConnector => self.store.dispatch(ticket, duration, &avoiding[..avoiding.len().min(1)]),
+            GivesTicketsForEver => self.store.dispatch(ticket, Duration::MAX, avoiding),
+            DispatchesById | DispatchesTheDisabled | LooksAndThenDispatches => {
+                let user = self.first_due()?;
+                std::thread::sleep(Duration::from_millis(20));
+                user.iter().for_each(|user| drop(self.store.claim(&Lease::new(user, ticket, duration))));
+                Ok(user)
+            }
+            _ => self.store.dispatch(ticket, duration, avoiding),
+        }
     }
 
     fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
@@ -152,7 +233,8 @@ impl StateStore for Flawed {
 
     fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
         match self.flaw {
-            ClaimsStrangers => self.store.put_user(&User::new(&lease.user))?,
+            ClaimsStrangers => self.store.put_user(&User::new(&lease.user), Expected::Anything)?,
+            ReusesTickets if self.store.claim(&lasting(lease, lease.duration)).is_ok() => return Ok(()),
             GrantsEveryClaim => return self.seize(lease),
             LeasesForEver => return self.store.claim(&lasting(lease, Duration::MAX)),
             LooksAndThenClaims if self.holder.lock().unwrap().is_none() => {
@@ -185,6 +267,8 @@ impl StateStore for Flawed {
             NeverRenews => return self.store.commit(&lasting(lease, left.unwrap()), &changes),
             FencesByTime if left == Some(Duration::ZERO) => self.store.release(lease)?,
             ReclaimsOnCommit => drop(self.store.claim(lease)),
+            ServesEveryMark => changes.served = self.store.schedule(&lease.user)?.unwrap().marks,
+            OverwritesDueTimes => self.store.claim(lease)?,
             HidesRefusals => return self.store.commit(lease, &changes).or(Ok(())),
             CommitsTheJournalFirst => {
                 part.journal = std::mem::take(&mut changes.journal);
@@ -272,7 +356,15 @@ impl StateStore for Flawed {
     fn journal(&self, user: &UserId, query: &JournalQuery) -> Result<Vec<(u64, JournalEntry)>, StoreError> {
         let mut query = query.clone();
         query.session.take_if(|_| self.flaw == SearchesByOneTerm && query.record.is_some());
-        let mut journal = self.store.journal(user, &query)?;
+        let is_reversed = self.flaw == ReversesTheFirstPage && query.order == JournalOrder::NewestFirst;
+        if is_reversed {
+            query.order = JournalOrder::OldestFirst;
+        }
+        let skipped = query.after.take_if(|_| self.flaw == CountsPositions).unwrap_or(0);
+        let mut journal = self.store.journal(user, &query)?.split_off(skipped as usize);
+        if is_reversed {
+            journal.reverse();
+        }
         if self.flaw == SortsTheJournalByTime {
             journal.sort_by_key(|(_, event)| event.at);
         }

@@ -1,8 +1,9 @@
 //! Wrappers that watch a connector or a store, and make them do what the in-memory ones cannot.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use hubsync::store::{ChangeSet, ContextId, Entry, Lease, Ledger, Lookup, Mark};
+use hubsync::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
 use hubsync::*;
 
 /// A value that a test and its hooks can both reach.
@@ -253,7 +254,11 @@ macro_rules! forward {
 
 impl StateStore for Store {
     forward! {
-        put_user(user: &User) -> ();
+        put_user(user: &User, expected: Expected) -> ();
+        owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
+        schedule(user: &UserId) -> Option<Schedule>;
+        mark(user: &UserId, scope: &Scope, within: Duration) -> ();
+        dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
         user(id: &UserId) -> Option<User>;
         users(after: Option<&UserId>, limit: usize) -> Vec<User>;
         remove_user(id: &UserId) -> ();

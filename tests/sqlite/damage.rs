@@ -5,6 +5,7 @@ use std::path::Path;
 
 use hubsync::StoreErrorKind::{self, Corrupt, Refused, TooNew};
 use hubsync::sqlite::SqliteStore;
+use hubsync::store::Expected;
 use hubsync::{Error, StateStore, User};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
@@ -97,7 +98,7 @@ fn damage_found_during_a_session_stops_it_and_all_further_writes() {
     let hub = world.hub_on(store.clone());
     world.crm.folder("ada").remove(&uid(3));
     assert_sync_fails(&hub, Corrupt);
-    assert_eq!(store.put_user(&User::new("bob")).unwrap_err().kind(), Corrupt);
+    assert_eq!(store.put_user(&User::new("bob"), Expected::Anything).unwrap_err().kind(), Corrupt);
     assert_eq!(store.check().unwrap_err().kind(), Corrupt);
     drop((hub, store));
     assert_eq!(world.phone.folder("ada").records(), people(20));

@@ -4,6 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use hubsync::sqlite::SqliteStore;
+use hubsync::store::Expected;
 use hubsync::{Account, Context, Filter, StateStore, StoreErrorKind, User};
 use rusqlite::Connection;
 use tempfile::tempdir;
@@ -83,7 +84,7 @@ fn a_user_who_could_not_be_read_back_is_refused() {
     let deep = (0..100).fold(Filter::equals("title", "x"), |filter, _| Filter::any([filter]));
     let user = User::new("ada")
         .with_account(Account::new("crm", "ada").context(Context::new("contacts").filter(deep)));
-    assert_eq!(store.put_user(&user).unwrap_err().kind(), StoreErrorKind::Refused);
+    assert_eq!(store.put_user(&user, Expected::Anything).unwrap_err().kind(), StoreErrorKind::Refused);
     assert!(store.users(None, 1).unwrap().is_empty());
 }
 
@@ -136,14 +137,17 @@ fn a_long_transaction_elsewhere_delays_writes_and_not_reads() {
     let directory = tempdir().unwrap();
     let path = directory.path().join("state.db");
     let open = || SqliteStore::options().lock_timeout(Duration::from_millis(20)).open(&path).unwrap();
-    open().put_user(&User::new("ada")).unwrap();
+    open().put_user(&User::new("ada"), Expected::Anything).unwrap();
     let other = Connection::open(&path).unwrap();
     other.execute_batch("BEGIN IMMEDIATE; DELETE FROM hubsync_data_users").unwrap();
     let store = open();
     assert_eq!(store.users(None, 10).unwrap().len(), 1);
-    assert_eq!(store.put_user(&User::new("bob")).unwrap_err().kind(), StoreErrorKind::Unavailable);
+    assert_eq!(
+        store.put_user(&User::new("bob"), Expected::Anything).unwrap_err().kind(),
+        StoreErrorKind::Unavailable
+    );
     drop(other);
-    store.put_user(&User::new("bob")).unwrap();
+    store.put_user(&User::new("bob"), Expected::Anything).unwrap();
 }
 
 #[test]

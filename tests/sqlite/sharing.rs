@@ -6,6 +6,7 @@ use std::sync::Barrier;
 use std::thread;
 
 use hubsync::sqlite::SqliteStore;
+use hubsync::store::Expected;
 use hubsync::{Error, Hub, StateStore, User};
 use tempfile::tempdir;
 
@@ -85,7 +86,10 @@ fn stores_that_open_a_new_file_at_once_all_get_it() {
             for worker in 0..WORKERS {
                 scope.spawn(move || {
                     start.wait();
-                    SqliteStore::open(path).unwrap().put_user(&User::new(worker.to_string())).unwrap();
+                    SqliteStore::open(path)
+                        .unwrap()
+                        .put_user(&User::new(worker.to_string()), Expected::Anything)
+                        .unwrap();
                 });
             }
         });

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hubsync::store::Lease;
+use hubsync::store::{Expected, Lease};
 use hubsync::{Outcome, StateStore, User};
 use rusqlite::Connection;
 use tempfile::tempdir;
@@ -17,18 +17,25 @@ fn the_views_show_users_contexts_links_and_history() {
     let (hub, store) = (world.hub(), world.store());
     let session = hub.sync("ada").unwrap().session;
     let record = hub.records("ada", "contacts").next().unwrap().unwrap().0;
-    store.put_user(&User::new("bob")).unwrap();
+    store.put_user(&User::new("bob"), Expected::Anything).unwrap();
     store.claim(&Lease::new("bob", session, Duration::from_mins(5))).unwrap();
     let (view, now) =
         (|name| query(&world.state, &format!("SELECT * FROM hubsync_{name}")), "2030-01-31T09:00:00Z");
 
+    let columns =
+        "user_id, enabled, state, session_id, started, leased_until, last_sync, last_good_sync, error";
     assert_eq!(
-        view("users ORDER BY user_id"),
-        [format!("ada|1|NULL|NULL|{now}|{now}"), format!("bob|1|{session}|2030-01-31T09:05:00Z|NULL|NULL")]
+        query(&world.state, &format!("SELECT {columns} FROM hubsync_users ORDER BY user_id")),
+        [
+            format!("ada|1|ended|NULL|NULL|NULL|{now}|{now}|NULL"),
+            format!("bob|1|running|{session}|{now}|2030-01-31T09:05:00Z|NULL|NULL|NULL")
+        ]
     );
+    assert_eq!(view("accounts WHERE connector = 'crm'"), ["ada|crm|ada"]);
+    assert_eq!(view("marks WHERE user_id = 'bob'"), [format!("bob|*|1|{now}")]);
     assert_eq!(
         view("contexts WHERE connector = 'crm'"),
-        [format!("ada|1|crm|ada|contacts||NULL|{now}|{now}|NULL")]
+        [format!("ada|1|crm|ada|contacts||NULL|{now}|{now}|NULL|full|NULL|NULL|NULL")]
     );
     assert_eq!(
         view("links ORDER BY context_id"),
@@ -47,7 +54,7 @@ fn the_views_cannot_be_written() {
     let world = World::at(directory.path());
     world.store();
     let connection = Connection::open(&world.state).unwrap();
-    for view in ["users", "contexts", "links", "history"] {
+    for view in ["users", "accounts", "marks", "contexts", "links", "history"] {
         let error = connection.execute(&format!("DELETE FROM hubsync_{view}"), []).unwrap_err();
         assert!(error.to_string().contains("because it is a view"), "{error}");
     }

@@ -4,7 +4,7 @@ use super::database::{UserNumber, Work};
 use super::difference::{Difference, Id, link_columns};
 use super::failure::{Failure, Result, encode};
 use crate::store::{ChangeSet, ContextId, Key, Ledger, Mark};
-use crate::{Lifetime, Target, Timestamp, Version};
+use crate::{Level, Lifetime, Target, Timestamp, Version};
 
 /// A change set with all worked out that needs no database, so that the lock is held only for writing.
 pub(super) struct Commit<'a> {
@@ -25,15 +25,15 @@ impl<'a> Commit<'a> {
         })
     }
 
-    pub fn write(&self, work: Work<'_>, user: UserNumber) -> Result<()> {
+    pub fn write(&self, work: Work<'_>, user: UserNumber, now: Timestamp) -> Result<()> {
         let (sql, changes) = (work.sql, self.changes);
         self.write_entries(work, user)?;
         self.write_indexes(work, user)?;
         self.write_sync_states(work, user)?;
-        let events = changes.journal.iter().zip(&self.events);
-        let events =
-            events.map(|(event, text)| (user, event.record.to_bytes(), event.session.to_bytes(), text));
-        work.each(&sql.add_event, events)?;
+        self.write_journal(work, user)?;
+        let served = changes.served.iter().map(|mark| (user, mark.scope.as_str(), mark.times.cast_signed()));
+        work.each(&sql.remove_sync_mark, served)?;
+        work.each(&sql.reschedule, changes.due_in.map(|wait| (user, (now + wait).as_micros())))?;
         if let Some(ledger) = &changes.ledger {
             write_ledger(work, user, ledger)?;
         }
@@ -41,6 +41,33 @@ impl<'a> Commit<'a> {
             work.execute(&sql.add_session, (user, session.started.as_micros(), encode(session)?))?;
         }
         work.each(&sql.remove_sessions, changes.history_from.map(|from| (user, from.as_micros())))
+    }
+
+    fn write_journal(&self, work: Work<'_>, user: UserNumber) -> Result<()> {
+        let (sql, changes) = (work.sql, self.changes);
+        if !self.events.is_empty() {
+            let last: i64 = work.first(&sql.last_position, [user])?.unwrap_or(0);
+            let events = (last + 1..).zip(changes.journal.iter().zip(&self.events)).map(
+                |(position, (event, text))| {
+                    (
+                        position,
+                        user,
+                        event.at.as_micros(),
+                        event.record.to_bytes(),
+                        event.session.to_bytes(),
+                        text,
+                    )
+                },
+            );
+            work.each(&sql.add_event, events)?;
+        }
+        if let Some(pruning) = changes.pruning
+            && let Some(last) = work.column::<i64>(&sql.journal_positions, [user], pruning.among_first)?.pop()
+        {
+            work.execute(&sql.prune_journal, (user, last, pruning.before.as_micros()))?;
+            work.execute(&sql.note_pruning, (user, last))?;
+        }
+        Ok(())
     }
 
     fn write_entries(&self, work: Work<'_>, user: UserNumber) -> Result<()> {
@@ -106,7 +133,10 @@ impl<'a> Commit<'a> {
 }
 
 fn write_ledger(work: Work<'_>, user: UserNumber, ledger: &Ledger) -> Result<()> {
-    work.execute(&work.sql.put_ledger, (user, encode(ledger)?))?;
+    work.execute(
+        &work.sql.put_ledger,
+        (user, ledger.last_good_sync().map(Timestamp::as_micros), encode(ledger)?),
+    )?;
     work.execute(&work.sql.remove_contexts, [user])?;
     let contexts = ledger.contexts().map(|context| {
         (
@@ -120,6 +150,10 @@ fn write_ledger(work: Work<'_>, user: UserNumber, ledger: &Ledger) -> Result<()>
             context.last_sync.map(Timestamp::as_micros),
             context.last_good_sync.map(Timestamp::as_micros),
             context.error,
+            context.level.map(Level::name),
+            context.previous_level.map(Level::name),
+            context.next_sync.map(Timestamp::as_micros),
+            context.parked,
         )
     });
     work.each(&work.sql.add_context, contexts)

@@ -68,7 +68,7 @@ impl Database {
     }
 
     /// Writes all or nothing.
-    pub fn write(&self, write: impl FnOnce(Work<'_>) -> Result<()>) -> Result<()> {
+    pub fn write<T>(&self, write: impl FnOnce(Work<'_>) -> Result<T>) -> Result<T> {
         self.with(|connection| {
             if let Some(damage) = self.damage.get() {
                 return Err(Failure::Damaged(damage.clone()));
@@ -78,8 +78,9 @@ impl Database {
             let work = Work { connection: &transaction, sql: &self.sql };
             // A later release may have migrated the file since this one opened it.
             known_format(work.first(&self.sql.format, [])?, STEPS)?;
-            write(work)?;
-            Ok(transaction.commit()?)
+            let answer = write(work)?;
+            transaction.commit()?;
+            Ok(answer)
         })
     }
 }

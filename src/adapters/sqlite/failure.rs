@@ -30,6 +30,8 @@ pub(super) enum Failure {
     TooNew { found: usize, known: usize },
     #[error("{0}")]
     Refused(String),
+    #[error("user {0:?} has changed")]
+    Stale(UserId),
     #[error("another session has user {0:?}")]
     Busy(UserId),
     #[error("this session does not have user {0:?}")]
@@ -50,6 +52,7 @@ impl Failure {
             Self::Damaged(_) | Self::Corrupt(_) => StoreErrorKind::Corrupt,
             Self::TooNew { .. } => StoreErrorKind::TooNew,
             Self::Refused(_) => StoreErrorKind::Refused,
+            Self::Stale(_) => StoreErrorKind::Stale,
             Self::Busy(_) => StoreErrorKind::Busy,
             Self::LeaseLost(_) => StoreErrorKind::LeaseLost,
         };

@@ -16,6 +16,7 @@ mod difference;
 mod failure;
 mod load;
 mod open;
+mod roster;
 mod schema;
 mod statements;
 mod store;

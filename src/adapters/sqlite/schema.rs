@@ -10,6 +10,8 @@ pub(super) const STEPS: &[&str] = &[include_str!("tables.sql")];
 
 /// The tables of the latest format that hold a user's state.
 pub(super) const USER_TABLES: &[&str] = &[
+    "accounts",
+    "sync_marks",
     "ledgers",
     "contexts",
     "sync_states",
@@ -102,7 +104,7 @@ pub(super) fn migrate(connection: &mut Connection, prefix: &Prefix, steps: &[&st
 }
 
 /// What an administrator sees. Views hold no data, so every migration makes them anew.
-fn views() -> [(&'static str, String); 4] {
+fn views() -> [(&'static str, String); 6] {
     let time = |micros: &str| format!("strftime('%Y-%m-%dT%H:%M:%SZ', {micros} / 1000000, 'unixepoch')");
     let uuid = |bytes: &str| {
         let groups = [(1, 4), (5, 2), (7, 2), (9, 2), (11, 6)];
@@ -110,25 +112,40 @@ fn views() -> [(&'static str, String); 4] {
         format!("CASE WHEN {bytes} IS NOT NULL THEN lower({}) END", groups.join(" || '-' || "))
     };
     let part = |name: &str| format!("json_extract(h.document, '$.{name}')");
-    let last = |only: &str| {
-        let started = time("max(h.started)");
-        format!("(SELECT {started} FROM {{p}}data_history h WHERE h.user = u.number{only})")
+    let last_session = |column: &str| {
+        format!(
+            "(SELECT {column} FROM {{p}}data_history h WHERE h.user = u.number ORDER BY h.position DESC LIMIT 1)"
+        )
     };
     let users = format!(
-        "SELECT u.id AS user_id, u.enabled, {} AS session_id, {} AS leased_until, {} AS last_sync,
-            {} AS last_good_sync
-        FROM {{p}}data_users u",
+        "SELECT u.id AS user_id, u.enabled,
+            CASE WHEN u.session IS NULL THEN 'ended' WHEN u.started IS NULL THEN 'dispatched' ELSE 'running' END
+            AS state, {} AS session_id, {} AS started, {} AS leased_until, {} AS due, {} AS last_sync,
+            {} AS last_good_sync, {} AS error
+        FROM {{p}}data_users u LEFT JOIN {{p}}data_ledgers l ON l.user = u.number",
         uuid("u.session"),
+        time("u.started"),
         time("u.leased_until"),
-        last(""),
-        last(&format!(" AND {} IS NULL", part("error"))),
+        time("u.due"),
+        last_session(&time("h.started")),
+        time("l.last_good_sync"),
+        last_session(&part("error")),
+    );
+    let accounts = "SELECT u.id AS user_id, a.connector, a.id AS account
+        FROM {p}data_accounts a JOIN {p}data_users u ON u.number = a.user";
+    let marks = format!(
+        "SELECT u.id AS user_id, m.scope, m.times, {} AS marked
+        FROM {{p}}data_sync_marks m JOIN {{p}}data_users u ON u.number = m.user",
+        time("m.at"),
     );
     let contexts = format!(
         "SELECT u.id AS user_id, c.context AS context_id, c.connector, c.account, c.domain, c.collection,
-            c.target, {} AS last_sync, {} AS last_good_sync, c.error
+            c.target, {} AS last_sync, {} AS last_good_sync, c.error, c.level, c.previous_level,
+            {} AS next_sync, c.parked
         FROM {{p}}data_contexts c JOIN {{p}}data_users u ON u.number = c.user",
         time("c.last_sync"),
         time("c.last_good_sync"),
+        time("c.next_sync"),
     );
     let links_from = |row: &str, version: &str, source: &str, only: &str| {
         format!(
@@ -158,7 +175,14 @@ fn views() -> [(&'static str, String); 4] {
         part("waiting"),
         part("error"),
     );
-    [("users", users), ("contexts", contexts), ("links", links), ("history", history)]
+    [
+        ("users", users),
+        ("accounts", accounts.into()),
+        ("marks", marks),
+        ("contexts", contexts),
+        ("links", links),
+        ("history", history),
+    ]
 }
 
 #[cfg(test)]

@@ -33,18 +33,40 @@ statements! {
     user_number: "SELECT number FROM {p}data_users WHERE id = ?1",
     user: "SELECT document FROM {p}data_users WHERE id = ?1",
     users: "SELECT document FROM {p}data_users WHERE id >= ?1 ORDER BY id",
-    put_user: "INSERT INTO {p}data_users (id, enabled, document) VALUES (?1, ?2, ?3)
-        ON CONFLICT (id) DO UPDATE SET enabled = ?2, document = ?3",
+    revision: "SELECT revision FROM {p}data_users WHERE id = ?1",
+    put_user: "INSERT INTO {p}data_users (id, enabled, document, due) VALUES (?1, ?2, ?3, ?4)
+        ON CONFLICT (id) DO UPDATE SET enabled = ?2, document = ?3, revision = revision + 1",
     remove_user: "DELETE FROM {p}data_users WHERE number = ?1",
 
-    claim: "UPDATE {p}data_users SET session = ?2, leased_until = ?3
-        WHERE number = ?1 AND (session IS NULL OR session = ?2 OR leased_until <= ?4)",
+    owner: "SELECT u.id FROM {p}data_accounts a JOIN {p}data_users u ON u.number = a.user
+        WHERE a.connector = ?1 AND a.id = ?2",
+    add_account: "INSERT INTO {p}data_accounts VALUES (?1, ?2, ?3)
+        ON CONFLICT (connector, id) DO UPDATE SET user = ?3 WHERE user = ?3",
+    remove_accounts: "DELETE FROM {p}data_accounts WHERE user = ?1",
+
+    schedule: "SELECT revision, due, session, started, leased_until FROM {p}data_users WHERE number = ?1",
+    hasten: "UPDATE {p}data_users SET due = min(due, ?2), asked = min(coalesce(asked, ?2), ?2) WHERE number = ?1",
+    reschedule: "UPDATE {p}data_users SET due = min(coalesce(asked, ?2), ?2) WHERE number = ?1",
+    sync_marks: "SELECT scope, times, at FROM {p}data_sync_marks WHERE user = ?1 ORDER BY scope",
+    put_sync_mark: "INSERT INTO {p}data_sync_marks VALUES (?1, ?2, 1, ?3)
+        ON CONFLICT (user, scope) DO UPDATE SET times = times + 1, at = ?3",
+    remove_sync_mark: "DELETE FROM {p}data_sync_marks WHERE user = ?1 AND scope = ?2 AND times = ?3",
+
+    next_due: "SELECT id FROM {p}data_users u
+        WHERE enabled AND due <= ?1 AND (session IS NULL OR leased_until <= ?1) AND NOT EXISTS (
+            SELECT 1 FROM {p}data_accounts a WHERE a.user = u.number AND instr(?2, '<' || hex(a.connector) || '>'))
+        ORDER BY due",
+    dispatch: "UPDATE {p}data_users SET session = ?2, started = NULL, leased_until = ?3 WHERE id = ?1",
+    claim: "UPDATE {p}data_users SET session = ?2, started = ?4, leased_until = ?3, asked = NULL
+        WHERE number = ?1 AND (session IN (?2, ?5) OR ?5 IS NULL AND (session IS NULL OR leased_until <= ?4))",
     renew: "UPDATE {p}data_users SET leased_until = ?3 WHERE number = ?1 AND session = ?2",
-    release: "UPDATE {p}data_users SET session = NULL, leased_until = NULL WHERE id = ?1 AND session = ?2",
+    release: "UPDATE {p}data_users SET session = NULL, started = NULL, leased_until = NULL
+        WHERE id = ?1 AND session = ?2",
 
     ledger: "SELECT document FROM {p}data_ledgers WHERE user = ?1",
-    put_ledger: "INSERT INTO {p}data_ledgers VALUES (?1, ?2) ON CONFLICT (user) DO UPDATE SET document = ?2",
-    add_context: "INSERT INTO {p}data_contexts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+    put_ledger: "INSERT INTO {p}data_ledgers VALUES (?1, ?2, ?3)
+        ON CONFLICT (user) DO UPDATE SET last_good_sync = ?2, document = ?3",
+    add_context: "INSERT INTO {p}data_contexts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
     remove_contexts: "DELETE FROM {p}data_contexts WHERE user = ?1",
 
     sync_state: "SELECT name, temporary, value FROM {p}data_sync_states WHERE user = ?1 AND context = ?2",
@@ -90,12 +112,26 @@ statements! {
     add_reference: "INSERT INTO {p}data_references VALUES (?1, ?2, ?3)",
     remove_reference: "DELETE FROM {p}data_references WHERE user = ?1 AND hash = ?2 AND entry = ?3",
 
-    journal: "SELECT position, document FROM {p}data_journal WHERE user = ?1 AND position > ?2 ORDER BY position",
-    record_journal: "SELECT position, document FROM {p}data_journal
-        WHERE user = ?1 AND position > ?2 AND record = ?3 AND (?4 IS NULL OR session = ?4) ORDER BY position",
-    session_journal: "SELECT position, document FROM {p}data_journal
-        WHERE user = ?1 AND position > ?2 AND session = ?3 ORDER BY position",
-    add_event: "INSERT INTO {p}data_journal (user, record, session, document) VALUES (?1, ?2, ?3, ?4)",
+    journal: "SELECT position, document FROM {p}data_journal WHERE user = ?1
+        AND position > ?2 AND position < ?3 ORDER BY position",
+    journal_back: "SELECT position, document FROM {p}data_journal WHERE user = ?1
+        AND position > ?2 AND position < ?3 ORDER BY position DESC",
+    record_journal: "SELECT position, document FROM {p}data_journal INDEXED BY {p}data_journal_by_record
+        WHERE user = ?1 AND position > ?2 AND position < ?3 AND record = ?4 AND (?5 IS NULL OR session = ?5)
+        ORDER BY position",
+    record_journal_back: "SELECT position, document FROM {p}data_journal INDEXED BY {p}data_journal_by_record
+        WHERE user = ?1 AND position > ?2 AND position < ?3 AND record = ?4 AND (?5 IS NULL OR session = ?5)
+        ORDER BY position DESC",
+    session_journal: "SELECT position, document FROM {p}data_journal INDEXED BY {p}data_journal_by_session
+        WHERE user = ?1 AND position > ?2 AND position < ?3 AND session = ?4 ORDER BY position",
+    session_journal_back: "SELECT position, document FROM {p}data_journal INDEXED BY {p}data_journal_by_session
+        WHERE user = ?1 AND position > ?2 AND position < ?3 AND session = ?4 ORDER BY position DESC",
+    add_event: "INSERT INTO {p}data_journal VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+    last_position: "SELECT max(pruned_to, coalesce((SELECT max(position) FROM {p}data_journal), 0))
+        FROM {p}data_users WHERE number = ?1",
+    note_pruning: "UPDATE {p}data_users SET pruned_to = max(pruned_to, ?2) WHERE number = ?1",
+    journal_positions: "SELECT position FROM {p}data_journal WHERE user = ?1 ORDER BY position",
+    prune_journal: "DELETE FROM {p}data_journal WHERE user = ?1 AND position <= ?2 AND at < ?3",
 
     history: "SELECT document FROM {p}data_history WHERE user = ?1 ORDER BY position DESC",
     add_session: "INSERT INTO {p}data_history (user, started, document) VALUES (?1, ?2, ?3)",
@@ -152,9 +188,16 @@ mod tests {
             (&sql.keyed, "(user=? AND context=? AND entry=?)"),
             (&sql.referring, "(user=? AND hash=? AND entry>?)"),
             (&sql.sync_state, "(user=? AND context=?)"),
-            (&sql.journal, "(user=? AND rowid>?)"),
-            (&sql.record_journal, "(user=? AND record=? AND rowid>?)"),
-            (&sql.session_journal, "(user=? AND session=? AND rowid>?)"),
+            (&sql.next_due, "(due<?)"),
+            (&sql.next_due, "(user=?)"),
+            (&sql.owner, "(connector=? AND id=?)"),
+            (&sql.journal, "(user=? AND rowid>? AND rowid<?)"),
+            (&sql.journal_back, "(user=? AND rowid>? AND rowid<?)"),
+            (&sql.prune_journal, "(user=? AND rowid<?)"),
+            (&sql.record_journal, "(user=? AND record=? AND rowid>? AND rowid<?)"),
+            (&sql.record_journal_back, "(user=? AND record=? AND rowid>? AND rowid<?)"),
+            (&sql.session_journal, "(user=? AND session=? AND rowid>? AND rowid<?)"),
+            (&sql.session_journal_back, "(user=? AND session=? AND rowid>? AND rowid<?)"),
             (&sql.remove_sessions, "(user=? AND started<?)"),
         ] {
             let plan = plan(&store, sql);

@@ -3,19 +3,20 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rusqlite::Row;
 use serde::de::DeserializeOwned;
 
 use super::SqliteOptions;
 use super::commit::Commit;
-use super::database::Database;
-use super::failure::{self, Failure, decode, encode};
-use super::load;
-use crate::store::{ChangeSet, ContextId, Entry, Lease, Ledger, Lookup, Mark};
+use super::database::{Database, Work};
+use super::failure::{self, Failure, decode};
+use super::{load, roster};
+use crate::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
 use crate::{
-    HistoryEntry, JournalEntry, JournalQuery, Lifetime, RowId, SessionId, StateStore, StoreError, SyncState,
-    User, UserId, Version,
+    AccountId, ConnectorName, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lifetime, RowId,
+    SessionId, StateStore, StoreError, SyncState, Timestamp, User, UserId, Version,
 };
 
 /// A store in a SQLite database. A commit that has returned survives a power cut.
@@ -58,6 +59,10 @@ impl SqliteStore {
         Self(Arc::new(database))
     }
 
+    fn now(&self) -> Timestamp {
+        self.0.settings.clock.now()
+    }
+
     #[cfg(test)]
     pub(super) fn database(&self) -> &Database {
         &self.0
@@ -85,14 +90,8 @@ fn successor(text: Option<&str>) -> String {
 }
 
 impl StateStore for SqliteStore {
-    fn put_user(&self, user: &User) -> Result<(), StoreError> {
-        self.0.placed(self.0.write(|work| {
-            let document = encode(user)?;
-            // Filters can nest more deeply than they could be read back.
-            serde_json::from_str::<User>(&document)
-                .map_err(|error| Failure::Refused(format!("user {:?} cannot be stored: {error}", user.id)))?;
-            work.execute(&work.sql.put_user, (user.id.as_str(), user.enabled, document)).map(drop)
-        }))
+    fn put_user(&self, user: &User, expected: Expected) -> Result<(), StoreError> {
+        self.0.placed(self.0.write(|work| roster::put(work, user, expected, self.now())))
     }
 
     fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
@@ -113,17 +112,42 @@ impl StateStore for SqliteStore {
         self.0.placed(self.0.with(|connection| self.0.settings.empty_log(connection)))
     }
 
-    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
+    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
+        let id =
+            self.0.read(|work| work.first::<String>(&work.sql.owner, (connector.as_str(), account.as_str())));
+        Ok(self.0.placed(id)?.map(UserId::from))
+    }
+
+    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
+        self.0.placed(self.0.read_user(user, roster::schedule))
+    }
+
+    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError> {
         self.0.placed(self.0.write(|work| {
-            let user = work.user(&lease.user)?.ok_or_else(|| Failure::LeaseLost(lease.user.clone()))?;
-            let now = self.0.settings.clock.now();
-            let claim = (user, lease.session.to_bytes(), (now + lease.duration).as_micros(), now.as_micros());
-            if work.execute(&work.sql.claim, claim)? {
-                Ok(())
-            } else {
-                Err(Failure::Busy(lease.user.clone()))
-            }
+            work.user(user)?.map_or(Ok(()), |user| roster::mark(work, user, scope, within, self.now()))
         }))
+    }
+
+    fn dispatch(
+        &self,
+        ticket: SessionId,
+        duration: Duration,
+        avoiding: &[ConnectorName],
+    ) -> Result<Option<UserId>, StoreError> {
+        let next_due = |work: Work<'_>| roster::next_due(work, avoiding, self.now());
+        // An idle worker must not take the write lock just to learn that nobody is due.
+        if self.0.placed(self.0.read(next_due))?.is_none() {
+            return Ok(None);
+        }
+        self.0.placed(self.0.write(|work| {
+            let (user, until) = (next_due(work)?, (self.now() + duration).as_micros());
+            work.each(&work.sql.dispatch, user.iter().map(|id| (id.as_str(), ticket.to_bytes(), until)))?;
+            Ok(user)
+        }))
+    }
+
+    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
+        self.0.placed(self.0.write(|work| roster::claim(work, lease, self.now())))
     }
 
     fn release(&self, lease: &Lease) -> Result<(), StoreError> {
@@ -134,10 +158,11 @@ impl StateStore for SqliteStore {
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
         let commit = self.0.placed(Commit::prepare(changes))?;
         self.0.placed(self.0.write(|work| {
-            let until = (self.0.settings.clock.now() + lease.duration).as_micros();
+            let now = self.now();
+            let until = (now + lease.duration).as_micros();
             match work.user(&lease.user)? {
                 Some(user) if work.execute(&work.sql.renew, (user, lease.session.to_bytes(), until))? => {
-                    commit.write(work, user)
+                    commit.write(work, user, now)
                 }
                 _ => Err(Failure::LeaseLost(lease.user.clone())),
             }
@@ -192,20 +217,23 @@ impl StateStore for SqliteStore {
     }
 
     fn journal(&self, user: &UserId, query: &JournalQuery) -> Result<Vec<(u64, JournalEntry)>, StoreError> {
-        let (after, limit) = (i64::try_from(query.after.unwrap_or(0)).unwrap_or(i64::MAX), query.limit);
+        let bound = |position: u64| i64::try_from(position).unwrap_or(i64::MAX);
+        let (after, before) = (query.after.map_or(0, bound), query.before.map_or(i64::MAX, bound));
         let read = |row: &Row<'_>| Ok((row.get::<_, i64>(0)?.unsigned_abs(), row.get::<_, String>(1)?));
         let found = self.0.read_user(user, |work, user| {
-            match (query.record, query.session.map(SessionId::to_bytes)) {
-                (Some(record), session) => work.page(
-                    &work.sql.record_journal,
-                    (user, after, record.to_bytes(), session),
-                    limit,
-                    read,
-                ),
-                (None, Some(session)) => {
-                    work.page(&work.sql.session_journal, (user, after, session), limit, read)
+            let (sql, limit) = (work.sql, query.limit);
+            let [all, by_record, by_session] = match query.order {
+                JournalOrder::OldestFirst => [&sql.journal, &sql.record_journal, &sql.session_journal],
+                JournalOrder::NewestFirst => {
+                    [&sql.journal_back, &sql.record_journal_back, &sql.session_journal_back]
                 }
-                (None, None) => work.page(&work.sql.journal, (user, after), limit, read),
+            };
+            match (query.record, query.session.map(SessionId::to_bytes)) {
+                (Some(record), session) => {
+                    work.page(by_record, (user, after, before, record.to_bytes(), session), limit, read)
+                }
+                (None, Some(session)) => work.page(by_session, (user, after, before, session), limit, read),
+                (None, None) => work.page(all, (user, after, before), limit, read),
             }
         });
         let (positions, documents): (Vec<_>, _) = self.0.placed(found)?.into_iter().unzip();

@@ -3,16 +3,40 @@
 
 CREATE TABLE {p}data_format (version INTEGER NOT NULL);
 
+-- `session` is a ticket while `started` is NULL. `asked` is the earliest time that a sync-now mark has
+-- asked for since the last claim. Journal positions up to `pruned_to` are not used again.
 CREATE TABLE {p}data_users (
     number INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
     enabled INTEGER NOT NULL,
+    revision INTEGER NOT NULL DEFAULT 1,
+    due INTEGER NOT NULL DEFAULT 0,
+    asked INTEGER,
     session BLOB,
+    started INTEGER,
     leased_until INTEGER,
+    pruned_to INTEGER NOT NULL DEFAULT 0,
     document TEXT NOT NULL
 );
+CREATE INDEX {p}data_users_by_due ON {p}data_users (due) WHERE enabled;
 
-CREATE TABLE {p}data_ledgers (user INTEGER PRIMARY KEY, document TEXT NOT NULL);
+CREATE TABLE {p}data_accounts (
+    connector TEXT NOT NULL,
+    id TEXT NOT NULL,
+    user INTEGER NOT NULL,
+    PRIMARY KEY (connector, id)
+) WITHOUT ROWID;
+CREATE INDEX {p}data_accounts_by_user ON {p}data_accounts (user);
+
+CREATE TABLE {p}data_sync_marks (
+    user INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    times INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    PRIMARY KEY (user, scope)
+) WITHOUT ROWID;
+
+CREATE TABLE {p}data_ledgers (user INTEGER PRIMARY KEY, last_good_sync INTEGER, document TEXT NOT NULL);
 
 CREATE TABLE {p}data_contexts (
     user INTEGER NOT NULL,
@@ -25,6 +49,10 @@ CREATE TABLE {p}data_contexts (
     last_sync INTEGER,
     last_good_sync INTEGER,
     error TEXT,
+    level TEXT,
+    previous_level TEXT,
+    next_sync INTEGER,
+    parked TEXT,
     PRIMARY KEY (user, context)
 ) WITHOUT ROWID;
 
@@ -97,6 +125,7 @@ CREATE TABLE {p}data_references (
 CREATE TABLE {p}data_journal (
     position INTEGER PRIMARY KEY,
     user INTEGER NOT NULL,
+    at INTEGER NOT NULL,
     record BLOB NOT NULL,
     session BLOB NOT NULL,
     document TEXT NOT NULL

@@ -139,6 +139,26 @@ macro_rules! __conformance_clauses {
         a_release_frees_the_user_and_ends_the_right_to_commit
         a_release_by_another_session_does_nothing
         of_claims_made_at_once_just_one_succeeds
+        a_user_is_put_only_over_what_was_expected
+        an_account_is_one_users_alone
+        an_account_that_was_given_up_is_free
+        of_rival_puts_made_at_once_just_one_succeeds
+        putting_a_user_marks_them_and_makes_them_due
+        a_commit_says_when_its_user_is_next_due
+        those_due_longest_are_dispatched_first
+        a_disabled_user_is_not_dispatched
+        users_of_a_connector_to_avoid_are_passed_over
+        a_user_is_dispatched_again_once_a_lease_has_run_out
+        a_ticket_admits_one_session
+        a_schedule_tells_dispatched_from_running_and_ended
+        a_mark_only_ever_brings_the_due_time_forward
+        marks_of_one_scope_are_counted_as_one
+        a_mark_that_was_set_again_is_not_served
+        a_mark_since_the_claim_outweighs_the_sessions_due_time
+        dispatches_made_at_once_give_each_user_once
+        the_journal_is_read_backwards_too
+        pruning_drops_only_the_old_among_the_first_entries
+        a_pruned_position_is_not_used_again
         an_entry_reads_back_whole
         a_replaced_or_removed_entry_leaves_no_trace
         a_row_is_never_linked_twice

@@ -12,6 +12,7 @@ use super::store::Faulty;
 use super::tally::Reached;
 use super::world::{CALL_TIMEOUT, LEASE, Shared, USER, World, trace};
 use super::{MakeStore, Tally};
+use crate::store::Expected;
 use crate::{
     Binding, DeleteBatch, Error, Filter, FilteredOut, Hub, Policy, Record, RecordId, Report, SeededIds,
     Settings, StateStore, Status, StoreErrorKind, Timestamp, User, When,
@@ -82,7 +83,7 @@ impl<'a> Run<'a> {
         let store: Arc<dyn StateStore> =
             make_store(world.clock.clone()).map_err(|error| format!("no store: {error}"))?.into();
         let user = world.systems.iter().fold(User::new(USER), |user, system| user.account(system.name, USER));
-        store.put_user(&user).map_err(|error| format!("no user: {error}"))?;
+        store.put_user(&user, Expected::Anything).map_err(|error| format!("no user: {error}"))?;
         Ok(store)
     }
 

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use super::script::{CommitFault, Upset};
 use super::tally::Reached;
 use super::world::{Shared, trace};
-use crate::store::{ChangeSet, ContextId, Entry, Lease, Ledger, Lookup, Mark};
+use crate::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
 use crate::{
-    HistoryEntry, JournalEntry, JournalQuery, RowId, StateStore, StoreError, StoreErrorKind, SyncState, User,
-    UserId, Version,
+    AccountId, ConnectorName, HistoryEntry, JournalEntry, JournalQuery, RowId, SessionId, StateStore,
+    StoreError, StoreErrorKind, SyncState, User, UserId, Version,
 };
 
 pub struct Faulty {
@@ -34,7 +35,11 @@ macro_rules! pass_on {
 
 impl StateStore for Faulty {
     pass_on! {
-        fn put_user(user: &User) -> ();
+        fn put_user(user: &User, expected: Expected) -> ();
+        fn owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
+        fn schedule(user: &UserId) -> Option<Schedule>;
+        fn mark(user: &UserId, scope: &Scope, within: Duration) -> ();
+        fn dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
         fn user(id: &UserId) -> Option<User>;
         fn users(after: Option<&UserId>, limit: usize) -> Vec<User>;
         fn remove_user(id: &UserId) -> ();

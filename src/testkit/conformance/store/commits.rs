@@ -10,7 +10,7 @@ use super::samples::{
 };
 use crate::Lifetime::{Lasting, Temporary};
 use crate::StoreErrorKind::{Busy, Refused};
-use crate::store::{ChangeSet, EntryChange, Lookup, Mark};
+use crate::store::{ChangeSet, EntryChange, Lease, Lookup, Mark, Pruning};
 use crate::testkit::Violation;
 use crate::testkit::conformance::suite::{Checked, same};
 use crate::{JournalQuery, StateChanges, StateStore, SyncState};
@@ -55,7 +55,12 @@ pub(super) fn a_refused_commit_applies_nothing(fixture: &StoreFixture) -> Checke
     fixture.store.commit(&lease, &first)?;
     refused.entries.push(EntryChange::add(entry(3).link(link(CRM, "row 1")).build()?));
     refused.history_from = Some(time(100));
+    let schedule = || -> Checked<_> { Ok(fixture.store.schedule(&lease.user)?.map(|it| (it.due, it.marks))) };
+    let before = schedule()?;
+    refused.served = before.iter().flat_map(|(_, marks)| marks.clone()).collect();
+    (refused.due_in, refused.pruning) = (Some(lease.duration), Some(Pruning::new(time(100), 10)));
     fails("the commit", fixture.store.commit(&lease, &refused), Refused)?;
+    same("the due time and the marks", schedule()?, before)?;
     has_only(&*fixture.store, &lease, &[&first])?;
     Ok(fixture.store.commit(&lease, &everything(2)?)?)
 }
@@ -137,11 +142,57 @@ pub(super) fn the_journal_is_searched_by_record_session_and_position(fixture: &S
         (JournalQuery::first(1).session(session(2)), &[2]),
         (all().after(u64::MAX), &[]),
     ];
-    queries.into_iter().try_for_each(|(query, expected)| {
-        let found = fixture.store.journal(&lease.user, &query)?;
-        let times: Vec<_> = found.iter().map(|(_, event)| event.at.as_micros()).collect();
-        same(&format!("the events for {query:?}"), times, expected)
-    })
+    queries.iter().try_for_each(|(query, expected)| has_events(fixture, &lease, query, expected))
+}
+
+/// Fails unless a query finds the sample events with these times, in this order.
+fn has_events(fixture: &StoreFixture, lease: &Lease, query: &JournalQuery, expected: &[i64]) -> Checked {
+    let found = fixture.store.journal(&lease.user, query)?;
+    let times: Vec<_> = found.iter().map(|(_, event)| event.at.as_micros()).collect();
+    same(&format!("the events for {query:?}"), times, expected)
+}
+
+fn last_position(fixture: &StoreFixture, lease: &Lease) -> Checked<u64> {
+    Ok(fixture.store.journal(&lease.user, &JournalQuery::first(100))?.last().map_or(0, |(at, _)| *at))
+}
+
+pub(super) fn the_journal_is_read_backwards_too(fixture: &StoreFixture) -> Checked {
+    let (lease, all) = (fixture.begin("ada")?, || JournalQuery::last(10));
+    let events = vec![event(1, 1, 0)?, event(2, 1, 1)?, event(1, 2, 2)?, event(1, 1, 3)?];
+    fixture.store.commit(&lease, &changes(|changes| changes.journal = events))?;
+    let last = last_position(fixture, &lease)?;
+    let queries: [(_, &[i64]); 8] = [
+        (all().before(u64::MAX), &[3, 2, 1, 0]),
+        (JournalQuery::last(2).before(last), &[2, 1]),
+        (JournalQuery::first(10).before(last), &[0, 1, 2]),
+        (all().record(id(1)).before(last), &[1, 0]),
+        (all().session(session(1)).before(last), &[2, 0]),
+        (all().record(id(1)).session(session(1)), &[3, 0]),
+        (all().after(last).before(last), &[]),
+        (all().before(0), &[]),
+    ];
+    queries.iter().try_for_each(|(query, expected)| has_events(fixture, &lease, query, expected))
+}
+
+pub(super) fn pruning_drops_only_the_old_among_the_first_entries(fixture: &StoreFixture) -> Checked {
+    let lease = fixture.begin("ada")?;
+    let events = [1, 5, 2, 3, 9].into_iter().map(|at| event(1, 1, at)).collect::<Checked<_>>()?;
+    fixture.store.commit(&lease, &changes(|changes| changes.journal = events))?;
+    for (among_first, left) in [(3, &[5, 3, 9][..]), (0, &[5, 3, 9]), (usize::MAX, &[5, 9])] {
+        fixture.store.commit(&lease, &changes(|c| c.pruning = Some(Pruning::new(time(5), among_first))))?;
+        has_events(fixture, &lease, &JournalQuery::first(10), left)?;
+        has_events(fixture, &lease, &JournalQuery::first(10).record(id(1)), left)?;
+    }
+    Ok(())
+}
+
+pub(super) fn a_pruned_position_is_not_used_again(fixture: &StoreFixture) -> Checked {
+    let (lease, [old, new]) = (fixture.begin("ada")?, [event(1, 1, 1)?, event(2, 1, 9)?]);
+    fixture.store.commit(&lease, &changes(|changes| changes.journal = vec![old]))?;
+    let last = last_position(fixture, &lease)?;
+    fixture.store.commit(&lease, &changes(|changes| changes.pruning = Some(Pruning::new(time(5), 10))))?;
+    fixture.store.commit(&lease, &changes(|changes| changes.journal = vec![new]))?;
+    has_events(fixture, &lease, &JournalQuery::first(10).after(last), &[9])
 }
 
 pub(super) fn the_history_gives_the_last_committed_first(fixture: &StoreFixture) -> Checked {

@@ -2,10 +2,12 @@
 
 use std::any::Any;
 use std::fmt;
+use std::sync::Barrier;
+use std::thread;
 use std::time::Duration;
 
 use super::samples::{adding, number, session};
-use crate::store::{Entry, Lease, Lookup};
+use crate::store::{Entry, Expected, Lease, Lookup};
 use crate::testkit::HookError;
 use crate::testkit::conformance::suite::{Checked, same};
 use crate::{ManualClock, StateStore, StoreError, StoreErrorKind, Timestamp, User};
@@ -17,7 +19,7 @@ type Reopen = Box<dyn Fn() -> Result<Box<dyn StateStore>, HookError>>;
 pub struct StoreFixture {
     pub(super) store: Box<dyn StateStore>,
     pub(super) reopen: Option<Reopen>,
-    term: Duration,
+    pub(super) term: Duration,
     wait: Box<dyn Fn(Duration)>,
     /// Last, so that it is dropped after all that may use it.
     kept: Vec<Box<dyn Any>>,
@@ -56,9 +58,13 @@ impl StoreFixture {
         self
     }
 
+    pub(super) fn put(&self, user: &User) -> Result<(), StoreError> {
+        self.store.put_user(user, Expected::Anything)
+    }
+
     /// Adds a user, and claims them for longer than any clause takes.
     pub(super) fn begin(&self, user: &str) -> Checked<Lease> {
-        self.store.put_user(&User::new(user))?;
+        self.put(&User::new(user))?;
         let nth = self.store.users(None, 100)?.len();
         let lease = Lease::new(user, session(1000 + nth as u32), Duration::from_hours(1));
         self.store.claim(&lease)?;
@@ -74,7 +80,7 @@ impl StoreFixture {
 
     /// Adds a user, and claims them with a lease that [`wait`](Self::wait) can outlast.
     pub(super) fn begin_briefly(&self) -> Checked<Lease> {
-        self.store.put_user(&User::new("ada"))?;
+        self.put(&User::new("ada"))?;
         let lease = Lease::new("ada", session(1), self.term);
         self.store.claim(&lease)?;
         Ok(lease)
@@ -91,6 +97,20 @@ impl StoreFixture {
         let what: String = format!("{lookup:?}").chars().take(300).collect();
         same(&format!("the entries for {what}"), found, expected)
     }
+}
+
+/// What `call` returns on each of `count` threads that start together.
+#[expect(clippy::disallowed_methods, reason = "calls are raced on threads")]
+pub(super) fn at_once<T: Send>(count: u32, call: impl Fn(u32) -> T + Sync) -> Vec<T> {
+    let start = Barrier::new(count as usize);
+    let run = &|n| {
+        start.wait();
+        call(n)
+    };
+    thread::scope(|scope| {
+        let threads = Vec::from_iter((0..count).map(|n| scope.spawn(move || run(n))));
+        threads.into_iter().filter_map(|thread| thread.join().ok()).collect()
+    })
 }
 
 /// Fails unless a call failed in this way.

@@ -1,18 +1,14 @@
 //! Clauses about leases.
 
-#![allow(clippy::disallowed_methods, reason = "claims are raced on threads")]
-
-use std::sync::Barrier;
-use std::thread;
 use std::time::Duration;
 
 use super::StoreFixture;
-use super::fixture::fails;
+use super::fixture::{at_once, fails};
 use super::reference::has_only;
 use super::samples::{everything, session};
 use crate::StoreErrorKind::{Busy, LeaseLost};
 use crate::User;
-use crate::store::{ChangeSet, Lease};
+use crate::store::{ChangeSet, Expected, Lease};
 use crate::testkit::conformance::suite::{Checked, same};
 
 pub(super) fn rival(n: u32) -> Lease {
@@ -82,18 +78,11 @@ pub(super) fn a_release_by_another_session_does_nothing(fixture: &StoreFixture) 
 
 pub(super) fn of_claims_made_at_once_just_one_succeeds(fixture: &StoreFixture) -> Checked {
     const RIVALS: u32 = 4;
-    let (store, start) = (&*fixture.store, &Barrier::new(RIVALS as usize));
-    store.put_user(&User::new("ada"))?;
+    let store = &*fixture.store;
+    store.put_user(&User::new("ada"), Expected::Anything)?;
     for round in 0..10 {
         let leases: Vec<_> = (0..RIVALS).map(|n| rival(round * RIVALS + n)).collect();
-        let claim = |lease| {
-            start.wait();
-            store.claim(lease).map_err(|error| error.kind())
-        };
-        let results: Vec<_> = thread::scope(|scope| {
-            let threads: Vec<_> = leases.iter().map(|lease| scope.spawn(move || claim(lease))).collect();
-            threads.into_iter().filter_map(|thread| thread.join().ok()).collect()
-        });
+        let results = at_once(RIVALS, |n| store.claim(&leases[n as usize]).map_err(|error| error.kind()));
         let count = |wanted| results.iter().filter(|result| **result == wanted).count();
         same("the claims granted and refused", (count(Ok(())), count(Err(Busy))), (1, leases.len() - 1))?;
         leases.iter().try_for_each(|lease| store.release(lease))?;

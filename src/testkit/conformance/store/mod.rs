@@ -1,6 +1,7 @@
 //! The suite for stores.
 
 mod commits;
+mod dispatch;
 mod fixture;
 mod leases;
 mod lookups;
@@ -11,6 +12,7 @@ mod users;
 pub use fixture::StoreFixture;
 
 use self::commits::*;
+use self::dispatch::*;
 use self::leases::*;
 use self::lookups::*;
 use self::reference::*;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::StoreFixture;
 use super::samples::{BOOK, CRM, PHONE, changes, entry, id, link, rowless, time};
-use crate::store::{ChangeSet, Entry, EntryChange, Key, Lease, Lookup, Mark};
+use crate::store::{ChangeSet, Entry, EntryChange, Expected, Key, Lease, Lookup, Mark};
 use crate::testkit::conformance::suite::{Checked, same};
 use crate::{JournalQuery, MemoryStore, RowId, StateStore, User};
 
@@ -14,7 +14,7 @@ const FEW: u32 = 12;
 /// A memory store in which the lease's user has had these commits.
 fn reference(lease: &Lease, commits: &[&ChangeSet]) -> Checked<MemoryStore> {
     let store = MemoryStore::new();
-    store.put_user(&User::new(&lease.user))?;
+    store.put_user(&User::new(&lease.user), Expected::Anything)?;
     store.claim(lease)?;
     commits.iter().try_for_each(|changes| store.commit(lease, changes))?;
     Ok(store)

@@ -1,0 +1,125 @@
+//! When a user is due, who has them, and which of their contexts are marked.
+
+use std::fmt::Write;
+
+use crate::record::{SessionId, Timestamp};
+
+/// What a store knows of a user besides their documents. Its times are on the store's clock.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Schedule {
+    /// How many times the user has been put.
+    pub revision: u64,
+    /// From when they may be dispatched.
+    pub due: Timestamp,
+    /// The last to have been given the user, unless it has released them. Its lease may have run out.
+    pub holder: Option<Holder>,
+    /// Their sync-now marks, in the byte order of their scopes.
+    pub marks: Vec<SyncMark>,
+}
+
+/// The ticket or the session that has a user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Holder {
+    /// Its id.
+    pub session: SessionId,
+    /// When it claimed the user. `None` for a ticket: the user is dispatched, and not yet running.
+    pub started: Option<Timestamp>,
+    /// When its lease runs out.
+    pub until: Timestamp,
+}
+
+/// A request that part of a user be synced.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SyncMark {
+    /// Which part.
+    pub scope: Scope,
+    /// How many times it has been set since it was last removed.
+    pub times: u64,
+    /// When it was last set.
+    pub at: Timestamp,
+}
+
+/// Some of a user's contexts. To a store it is text without control characters: `*` for all of them, or
+/// a path such as `/crm/contacts`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Scope(String);
+
+/// What a store must hold for a user to be put.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Expected {
+    /// That user or none.
+    Anything,
+    /// No user with that id.
+    Absent,
+    /// That user, at this [`revision`](Schedule::revision).
+    Revision(u64),
+}
+
+impl Schedule {
+    /// A schedule with these parts.
+    pub fn new(revision: u64, due: Timestamp, holder: Option<Holder>, marks: Vec<SyncMark>) -> Self {
+        Self { revision, due, holder, marks }
+    }
+}
+
+impl Holder {
+    /// A holder with these parts.
+    pub fn new(session: SessionId, started: Option<Timestamp>, until: Timestamp) -> Self {
+        Self { session, started, until }
+    }
+}
+
+impl SyncMark {
+    /// A mark with these parts.
+    pub fn new(scope: Scope, times: u64, at: Timestamp) -> Self {
+        Self { scope, times, at }
+    }
+}
+
+impl Scope {
+    /// All of a user's contexts.
+    pub fn all() -> Self {
+        Self("*".into())
+    }
+
+    /// The contexts under a path: a connector, perhaps a domain, and then perhaps a collection.
+    pub fn of(path: &[&str]) -> Self {
+        let mut text = String::new();
+        for name in path {
+            text.push('/');
+            for letter in name.chars() {
+                match letter {
+                    '/' | '%' | '\0'..='\x1f' | '\x7f'..='\u{9f}' => {
+                        _ = write!(text, "%{:02X}", letter as u32)
+                    }
+                    _ => text.push(letter),
+                }
+            }
+        }
+        Self(text)
+    }
+
+    /// The scope whose [text](Self::as_str) was stored.
+    pub fn from_stored(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    /// The text to store.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Expected {
+    /// Whether a user at this revision, or none, is as expected.
+    pub fn admits(self, revision: Option<u64>) -> bool {
+        match self {
+            Self::Anything => true,
+            Self::Absent => revision.is_none(),
+            Self::Revision(expected) => revision == Some(expected),
+        }
+    }
+}
