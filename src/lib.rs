@@ -58,6 +58,8 @@ pub use adapters::csv;
 pub use adapters::sql;
 #[cfg(feature = "sqlite")]
 pub use adapters::sqlite;
+#[cfg(feature = "vdir")]
+pub use adapters::vdir;
 pub use config::{
     Account, Binding, Class, Config, ConfigError, ConnectorSettings, Contender, Context, Domain, ElementKey,
     Field, FieldMap, Filter, FilteredOut, JoinKey, Kind, Level, Mapping, Occurrences, Operations, Policy,
@@ -113,4 +115,7 @@ mod manual {
     #[cfg(feature = "csv")]
     #[doc = include_str!("../docs/csv.md")]
     struct Csv;
+    #[cfg(feature = "vdir")]
+    #[doc = include_str!("../docs/vdir.md")]
+    struct Vdir;
 }

@@ -2,9 +2,13 @@
 
 #[cfg(feature = "csv")]
 pub mod csv;
+#[cfg(any(feature = "csv", feature = "vdir"))]
+mod files;
 #[cfg(feature = "vdir")]
 mod items;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub mod sql;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
+#[cfg(feature = "vdir")]
+pub mod vdir;

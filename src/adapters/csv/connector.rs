@@ -10,6 +10,7 @@ use super::encoding::Charset;
 use super::lines::{self, Quoting};
 use super::sheet::Sheet;
 use super::{Layout, file};
+use crate::adapters::files::{self, plain_name};
 use crate::{
     AdapterError, Call, Capabilities, Connector, Domain, DomainName, Outcome, Page, PageToken, Read, RowId,
     Write,
@@ -118,16 +119,9 @@ impl CsvConnector {
     }
 }
 
-fn plain_name(name: &str) -> Result<&str, AdapterError> {
-    let is_syntax = |c: char| c.is_control() || matches!(c, '/' | '\\' | ':');
-    match name.is_empty() || name.starts_with('.') || name.contains(is_syntax) {
-        true => Err(AdapterError::misconfigured(format!("{name:?} cannot be the name of a file"))),
-        false => Ok(name),
-    }
-}
-
 impl Connector for CsvConnector {
     fn list(&self, call: &Call<'_>, _: Option<&PageToken>) -> Result<Page, AdapterError> {
+        files::sweep_beside(&self.place(call)?.0);
         self.open(call, |_, _, sheet| Ok(Page::new(sheet.list())))
     }
 

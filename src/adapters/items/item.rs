@@ -26,6 +26,12 @@ impl From<&vcard::Error> for Fault {
     }
 }
 
+impl From<vcard::Error> for Fault {
+    fn from(error: vcard::Error) -> Self {
+        Self::from(&error)
+    }
+}
+
 impl Item {
     /// Reads bytes that hold exactly one item.
     pub fn parse(format: Format, bytes: &[u8]) -> Result<Self, Fault> {

@@ -1,0 +1,107 @@
+//! Changes files so that neither a crash nor another program's save loses anything.
+//!
+//! New bytes go to a hidden draft, which is flushed and then takes the file's name. What it displaces
+//! is kept under a hidden name until it has proved to be what the change was based on.
+#![allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "this is the adapters' file access")]
+
+mod directory;
+mod draft;
+mod strays;
+mod system;
+
+use std::fmt::Display;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::Path;
+
+use siphasher::sip::SipHasher13;
+
+pub(crate) use directory::{Directory, parent};
+pub(crate) use draft::{Draft, Verdict};
+#[cfg(feature = "vdir")]
+pub(crate) use {draft::remove, strays::is_ours};
+
+use crate::{AdapterError, ErrorKind};
+
+/// Tells contents apart. It is stored, in versions and in the names of displaced files.
+pub(crate) fn digest(bytes: &[u8]) -> u64 {
+    SipHasher13::new().hash(bytes)
+}
+
+/// `fault` completes a sentence about the file.
+pub(crate) fn mistake(path: &Path, fault: impl Display) -> AdapterError {
+    AdapterError::misconfigured(format!("{} {fault}", path.display()))
+}
+
+pub(crate) fn failure(path: &Path, verb: &str, error: &io::Error) -> AdapterError {
+    use io::ErrorKind as Io;
+    let is_lasting = matches!(
+        error.kind(),
+        Io::NotFound
+            | Io::PermissionDenied
+            | Io::ReadOnlyFilesystem
+            | Io::NotADirectory
+            | Io::InvalidInput
+            | Io::FileTooLarge
+    );
+    let kind = if is_lasting { ErrorKind::Misconfigured } else { ErrorKind::Retry };
+    AdapterError::new(kind, format!("{} cannot be {verb}: {error}", path.display()))
+}
+
+/// An account or a target as one part of a path, which cannot lead out of its directory.
+pub(crate) fn plain_name(name: &str) -> Result<&str, AdapterError> {
+    let is_syntax = |c: char| c.is_control() || matches!(c, '/' | '\\' | ':');
+    match name.is_empty() || name.starts_with('.') || name.contains(is_syntax) {
+        true => Err(AdapterError::misconfigured(format!("{name:?} cannot be the name of a file"))),
+        false => Ok(name),
+    }
+}
+
+pub(crate) fn check_size(bytes: u64, most: u64) -> io::Result<()> {
+    match bytes > most {
+        true => {
+            Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {} MiB", most >> 20)))
+        }
+        false => Ok(()),
+    }
+}
+
+/// Reads a file whose `metadata` has just been asked for. A pipe is refused, for opening it would block.
+pub(crate) fn read(path: &Path, metadata: &Metadata, most: u64) -> io::Result<Vec<u8>> {
+    if !metadata.is_file() {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a file"));
+    }
+    check_size(metadata.len(), most)?;
+    let mut bytes = Vec::with_capacity(usize::try_from(metadata.len()).unwrap_or(0) + 1);
+    File::open(path)?.take(most + 1).read_to_end(&mut bytes)?;
+    check_size(bytes.len() as u64, most).map(|()| bytes)
+}
+
+/// Replaces the `old` bytes of one file by `new`, durably, and through any link to it.
+pub(crate) fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<Verdict> {
+    let real = fs::canonicalize(path)?;
+    let directory = Directory::enter_swept(parent(&real))?;
+    let draft = Draft::replacing(&real, digest(old), new)?;
+    directory.flush_drafts(&[&draft])?;
+    let verdict = draft.publish()?;
+    directory.flush().map(|()| verdict)
+}
+
+/// Makes a file, and its directory, unless there is one.
+#[cfg(feature = "csv")]
+pub(crate) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(parent(path))?;
+    let directory = Directory::enter_swept(parent(path))?;
+    let draft = Draft::creating(path, bytes)?;
+    directory.flush_drafts(&[&draft])?;
+    draft.publish().and_then(|_| directory.flush())
+}
+
+/// Clears up after a process that was killed while it replaced this file.
+pub(crate) fn sweep_beside(path: &Path) {
+    // The file can be read whether or not its directory can.
+    drop(fs::canonicalize(path).and_then(|real| Directory::enter_swept(parent(&real))));
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,157 @@
+//! The connector itself.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, fs};
+
+use super::folder::Folder;
+use super::listing::Listings;
+use super::single::{Cache, Single};
+use super::snapshot::Snapshot;
+use crate::adapters::files::{failure, mistake, plain_name};
+use crate::adapters::items::Format;
+use crate::{
+    AdapterError, Call, Capabilities, Connector, Domain, DomainName, Outcome, Page, PageToken, Read, RowId,
+    Versions, Write,
+};
+
+/// A connector to `.vcf` and `.ics` files. A domain's class says which of them it is kept in, so events
+/// and tasks can share a folder or a file.
+///
+/// A folder or file that is missing is an error, never an empty one.
+#[derive(Clone, Debug, Default)]
+pub struct VdirConnector {
+    domains: BTreeMap<DomainName, Location>,
+    listings: Arc<Listings>,
+}
+
+#[derive(Clone)]
+enum Location {
+    Folder(PathBuf),
+    Accounts(PathBuf),
+    File(PathBuf, Arc<Cache>),
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Folder(path) | Self::Accounts(path) | Self::File(path, _)) = self;
+        path.fmt(f)
+    }
+}
+
+enum Place<'a> {
+    Folder(Folder),
+    File(Single<'a>),
+}
+
+impl VdirConnector {
+    /// A connector with no folders yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps a domain's records in this folder, a file for each, whatever the account. A context's target
+    /// names a folder within it.
+    #[must_use]
+    pub fn folder(self, domain: impl Into<DomainName>, path: impl Into<PathBuf>) -> Self {
+        self.with(domain.into(), Location::Folder(path.into()))
+    }
+
+    /// As [`folder`](Self::folder), in the folder within `path` that is named after the account.
+    #[must_use]
+    pub fn folder_per_account(self, domain: impl Into<DomainName>, path: impl Into<PathBuf>) -> Self {
+        self.with(domain.into(), Location::Accounts(path.into()))
+    }
+
+    /// Keeps all of a domain's records in this file, whatever the account.
+    #[must_use]
+    pub fn file(self, domain: impl Into<DomainName>, path: impl Into<PathBuf>) -> Self {
+        self.with(domain.into(), Location::File(path.into(), Arc::default()))
+    }
+
+    fn with(mut self, domain: DomainName, location: Location) -> Self {
+        self.domains.insert(domain, location);
+        self
+    }
+
+    /// The call's place, were it to have no target.
+    fn top(&self, call: &Call<'_>) -> Result<Place<'_>, AdapterError> {
+        let (format, domain) = (Format::of_call(call)?, call.domain().name());
+        let folder = |path| Ok(Place::Folder(Folder::new(path, format)));
+        match self.domains.get(domain) {
+            Some(Location::Folder(path)) => folder(path.clone()),
+            Some(Location::Accounts(path)) => folder(path.join(plain_name(call.account().as_str())?)),
+            Some(Location::File(path, cache)) => {
+                Ok(Place::File(Single { path: path.clone(), format, cache }))
+            }
+            None => {
+                Err(AdapterError::misconfigured(format!("the connector was given no folder for {domain}")))
+            }
+        }
+    }
+
+    fn place(&self, call: &Call<'_>) -> Result<Place<'_>, AdapterError> {
+        match (self.top(call)?, call.target()) {
+            (place, None) => Ok(place),
+            (Place::Folder(top), Some(target)) => {
+                Ok(Place::Folder(Folder::new(top.path.join(plain_name(target.as_str())?), top.format)))
+            }
+            (Place::File(file), Some(target)) => {
+                Err(mistake(&file.path, format!("is one file, so it has no target {target:?}")))
+            }
+        }
+    }
+}
+
+impl Connector for VdirConnector {
+    fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+        match self.place(call)? {
+            Place::Folder(folder) => folder.list(call, page, &self.listings),
+            Place::File(file) => file.list(call, page),
+        }
+    }
+
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+        match self.place(call)? {
+            Place::Folder(folder) => folder.read(ids),
+            Place::File(file) => file.read(call, ids),
+        }
+    }
+
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        match self.place(call)? {
+            Place::Folder(folder) => folder.write(call, writes),
+            Place::File(file) => file.write(call, writes),
+        }
+    }
+
+    fn capabilities(&self, _: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        let capabilities = Capabilities::new().versions(Versions::Repeating).keyed_creates();
+        // A batch costs two flushes whatever its size, and nothing is under way once it has returned.
+        Ok(capabilities.batch_size(10_000).late_writes(Duration::ZERO))
+    }
+
+    fn supports(&self, domain: &Domain) -> bool {
+        self.domains.contains_key(domain.name()) && Format::of(domain).is_some()
+    }
+
+    /// The folders within the domain's folder, each called what its `displayname` file says.
+    fn folders(&self, call: &Call<'_>) -> Result<Vec<crate::Folder>, AdapterError> {
+        const MOST_NAME_BYTES: u64 = 4096;
+        let Place::Folder(Folder { path, .. }) = self.top(call)? else { return Ok(Vec::new()) };
+        let entries = fs::read_dir(&path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let describe = |entry: fs::DirEntry| {
+            let target = entry.file_name().into_string().ok().filter(|name| plain_name(name).is_ok())?;
+            let given = Snapshot::take(&entry.path().join("displayname"), MOST_NAME_BYTES).ok().flatten();
+            let name = given.map(|given| String::from_utf8_lossy(&given.bytes).trim().to_owned());
+            let name = name.filter(|name| !name.is_empty()).unwrap_or_else(|| target.clone());
+            entry.path().is_dir().then(|| crate::Folder::new(target, name))
+        };
+        let entries = entries.map_err(|error| failure(&path, "read", &error))?;
+        let mut folders: Vec<_> = entries.into_iter().filter_map(describe).collect();
+        folders.sort_by(|a, b| a.target.cmp(&b.target));
+        Ok(folders)
+    }
+}

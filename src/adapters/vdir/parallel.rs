@@ -1,0 +1,32 @@
+//! Spreads work on many files over the machine's cores.
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::thread;
+
+/// Enough work to be worth a thread's start, or a turn at the queue.
+const CHUNK: usize = 32;
+/// More would only wait for the directory's lock.
+const MOST_THREADS: usize = 4;
+
+static THREADS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS));
+
+/// The result of `work` for each input, in order.
+pub(super) fn map<T: Send, R: Send>(
+    inputs: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let mut slots: Vec<(Option<T>, Option<R>)> =
+        inputs.into_iter().map(|input| (Some(input), None)).collect();
+    let threads = THREADS.min(slots.len().div_ceil(CHUNK));
+    let queue = Mutex::new(slots.chunks_mut(CHUNK));
+    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let drain =
+        || std::iter::from_fn(next).flatten().for_each(|(input, result)| *result = input.take().map(&work));
+    thread::scope(|scope| {
+        // If a thread cannot start, this one does its share.
+        (1..threads).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, drain)));
+        drain();
+    });
+    slots.into_iter().filter_map(|(_, result)| result).collect()
+}

@@ -1,0 +1,164 @@
+//! One file that holds all of a context's items.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fs, io};
+
+use super::contents::{Contents, Entry, Naming, Revision, Step};
+use super::listing::start_of;
+use super::memo::Memo;
+use super::parallel;
+use super::snapshot::{Snapshot, Stamp};
+use super::writing::id_of;
+use crate::adapters::files::{self, Verdict, failure, mistake};
+use crate::adapters::items::Format;
+use crate::{AdapterError, Call, Listed, Outcome, Page, PageToken, Read, Receipt, Row, RowId, Write};
+
+const MOST_BYTES: u64 = 1 << 30;
+const PAGE_ITEMS: usize = 10_000;
+
+/// The file as it was last read or written, so that each page and batch need not parse it again.
+#[derive(Default)]
+pub(super) struct Cache(Mutex<Option<Arc<Loaded>>>);
+
+struct Loaded {
+    snapshot: Snapshot,
+    contents: Arc<Contents>,
+}
+
+pub(super) struct Single<'a> {
+    pub path: PathBuf,
+    pub format: Format,
+    pub cache: &'a Cache,
+}
+
+/// Broken items are listed under these ids, so that they are reported.
+fn broken_id(number: usize) -> String {
+    format!("(broken item {})", number + 1)
+}
+
+fn row(key: &str, entry: &Entry) -> Row {
+    Row::new(key, entry.item.to_record()).version(entry.version())
+}
+
+impl Single<'_> {
+    fn load(&self, call: &Call<'_>) -> Result<Arc<Loaded>, AdapterError> {
+        let failure = |error| failure(&self.path, "read", &error);
+        let stamp = Stamp::of(&fs::metadata(&self.path).map_err(failure)?);
+        let mut cache = self.cache.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let loaded = match cache.clone() {
+            Some(loaded) if stamp.is_some() && loaded.snapshot.stamp == stamp => loaded,
+            earlier => {
+                let snapshot = Snapshot::take(&self.path, MOST_BYTES).map_err(failure)?;
+                let snapshot = snapshot.ok_or_else(|| failure(io::ErrorKind::NotFound.into()))?;
+                let contents = match earlier {
+                    Some(earlier) if earlier.snapshot.bytes == snapshot.bytes => earlier.contents.clone(),
+                    _ => {
+                        let naming = Naming::Always(earlier.as_ref().map(|earlier| &*earlier.contents));
+                        let contents = Contents::parse(self.format, &snapshot.bytes, naming);
+                        Arc::new(
+                            contents
+                                .map_err(|fault| mistake(&self.path, format!("cannot be read: {fault}")))?,
+                        )
+                    }
+                };
+                cache.insert(Arc::new(Loaded { snapshot, contents })).clone()
+            }
+        };
+        self.check(call, &loaded).map(|()| loaded)
+    }
+
+    /// Refuses a file that has been cut to nothing.
+    fn check(&self, call: &Call<'_>, Loaded { snapshot, .. }: &Loaded) -> Result<(), AdapterError> {
+        // One file has no buckets, so its memo only says whether it has had any bytes.
+        let mut memo = Memo::load(call, &self.path, self.format);
+        match (snapshot.bytes.is_empty(), std::mem::replace(&mut memo.sums[0], 1) == 1) {
+            (true, true) => Err(mistake(
+                &self.path,
+                "has been cut to nothing. Restore it, or put a blank line in it if its items are meant to go",
+            )),
+            (false, false) => {
+                memo.save(call);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+        if page.is_none() {
+            files::sweep_beside(&self.path);
+        }
+        let (loaded, start) = (self.load(call)?, start_of(page)?);
+        let (Contents { entries, faults, .. }, end) = (&*loaded.contents, start.saturating_add(PAGE_ITEMS));
+        let sound = entries.iter().skip(start).take(PAGE_ITEMS);
+        let sound = sound.map(|(key, entry)| Listed::Id(key.into(), Some(entry.version())));
+        if end < entries.len() {
+            return Ok(Page::new(sound).next(end.to_string()));
+        }
+        Ok(Page::new(sound.chain((0..faults.len()).map(|number| Listed::Id(broken_id(number).into(), None)))))
+    }
+
+    pub fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+        let contents = self.load(call)?.contents.clone();
+        let number = |id: &str| id.strip_prefix("(broken item ")?.strip_suffix(')')?.parse::<usize>().ok();
+        Ok(parallel::map(ids, |id| match (contents.entries.get(id.as_str()), number(id.as_str())) {
+            (Some(entry), _) => Read::Found(row(id.as_str(), entry)),
+            (None, Some(number)) => {
+                let fault = contents.faults.get(number.wrapping_sub(1));
+                fault.map_or(Read::Absent, |fault| Read::Unreadable(fault.to_string()))
+            }
+            (None, None) => contents.doubt().map_or(Read::Absent, Read::Unreadable),
+        }))
+    }
+
+    pub fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        const MOST_TRIES: usize = 3;
+        for _ in 0..MOST_TRIES {
+            if let Some(outcomes) = self.try_write(call, writes)? {
+                return Ok(outcomes);
+            }
+        }
+        Ok(vec![Outcome::RetryLater(None); writes.len()])
+    }
+
+    /// `None` if someone saved the file meanwhile.
+    fn try_write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Option<Vec<Outcome>>, AdapterError> {
+        let old = self.load(call)?;
+        if old.contents.entries.len() + old.contents.others == 0 && !old.contents.faults.is_empty() {
+            let why = format!("{} has nothing in it that can be read; mend it first", self.path.display());
+            return Ok(Some(vec![Outcome::Rejected(why); writes.len()]));
+        }
+        let keyed = writes.iter().map(|write| (write, id_of(write).map_or("", RowId::as_str)));
+        let revision = old.contents.revise(keyed, Entry::version, Naming::Always(Some(&old.contents)));
+        let Revision { mut bytes, contents, steps } = match revision {
+            Ok(revision) => revision,
+            Err(fault) => return Ok(Some(vec![Outcome::Rejected(fault.to_string()); writes.len()])),
+        };
+        if bytes.is_empty() && !old.snapshot.bytes.is_empty() {
+            bytes.extend(b"\r\n");
+        }
+        let is_changed =
+            steps.iter().any(|step| !matches!(step, Step::Refused(_))) && bytes != old.snapshot.bytes;
+        let outcomes = parallel::map(steps.into_iter().zip(writes), |(step, write)| match step {
+            Step::Refused(outcome) => outcome,
+            Step::Removed => Outcome::done(Receipt::new(id_of(write).cloned().unwrap_or_default())),
+            Step::Stands(at) => {
+                contents.at(at).map_or(Outcome::Unknown, |(key, e)| Outcome::done(row(key, e)))
+            }
+        });
+        if is_changed {
+            let verdict = files::check_size(bytes.len() as u64, MOST_BYTES)
+                .and_then(|()| files::replace(&self.path, &old.snapshot.bytes, &bytes));
+            if verdict.map_err(|error| failure(&self.path, "written", &error))? == Verdict::Overtaken {
+                return Ok(None);
+            }
+            let snapshot = Snapshot { bytes, stamp: None, modified: None };
+            let loaded = Arc::new(Loaded { snapshot, contents: Arc::new(contents) });
+            // It notes that the file has bytes now. What else it finds is for the next call to say.
+            drop(self.check(call, &loaded));
+            *self.cache.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(loaded);
+        }
+        Ok(Some(outcomes))
+    }
+}

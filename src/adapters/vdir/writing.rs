@@ -1,0 +1,244 @@
+//! Writes a batch to a folder: all the drafts, one flush, all the renames, and another flush.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::contents::{Naming, Revision, Step};
+use super::folder::{Folder, ItemFile, MOST_BYTES, by_file};
+use super::memo::Memo;
+use super::snapshot::{Snapshot, Stamp};
+use super::{names, parallel};
+use crate::adapters::files::{self, Directory, Draft, Verdict, digest, parent};
+use crate::adapters::items::{self, Item};
+use crate::{AdapterError, Call, Create, Outcome, Receipt, Record, Write};
+
+/// The writes that concern one file, by their positions in the batch.
+enum Job<'a> {
+    Create(usize, &'a Create, Vec<String>),
+    Revise(&'a str, Vec<usize>),
+}
+
+/// A file's change, ready to be made.
+struct Plan {
+    name: String,
+    action: Action,
+    /// What the writes come to if it is made. A plain file's version is not known yet.
+    outcomes: Vec<Outcome>,
+    /// The stamp that it had as a plain file.
+    was: Option<Stamp>,
+    /// The digest that it will have as a plain file.
+    becomes: Option<u64>,
+    /// What they come to if someone else gets there first.
+    overtaken: Outcome,
+}
+
+enum Action {
+    Nothing,
+    Publish(Draft),
+    Remove(PathBuf, u64),
+}
+
+impl Plan {
+    fn settled(outcomes: Vec<Outcome>) -> Self {
+        let (name, action) = (String::new(), Action::Nothing);
+        Self { name, action, outcomes, was: None, becomes: None, overtaken: Outcome::Mismatch }
+    }
+
+    fn give_up(&mut self, outcome: &Outcome) {
+        let done = self.outcomes.iter_mut().filter(|outcome| matches!(outcome, Outcome::Done(_)));
+        done.for_each(|done| *done = outcome.clone());
+        (self.was, self.becomes) = (None, None);
+    }
+
+    fn carry_out(&mut self) {
+        let verdict = match std::mem::replace(&mut self.action, Action::Nothing) {
+            Action::Nothing => Ok(Verdict::Made),
+            Action::Publish(draft) => draft.publish(),
+            Action::Remove(path, old) => files::remove(&path, old),
+        };
+        match verdict {
+            Ok(Verdict::Made) => {}
+            Ok(Verdict::Overtaken) => self.give_up(&self.overtaken.clone()),
+            Err(error) => self.give_up(&Outcome::Rejected(unwritable(&self.name, &error))),
+        }
+    }
+}
+
+fn unwritable(name: &str, error: &io::Error) -> String {
+    format!("{name} cannot be written: {error}")
+}
+
+fn receipt(id: impl Into<crate::RowId>, stored: Record) -> Receipt {
+    let mut receipt = Receipt::new(id);
+    receipt.stored = Some(stored);
+    receipt
+}
+
+pub(super) fn id_of(write: &Write) -> Option<&crate::RowId> {
+    match write {
+        Write::Create(_) => None,
+        Write::Update(update) => Some(&update.id),
+        Write::Delete(delete) => Some(&delete.id),
+    }
+}
+
+impl Folder {
+    pub fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        let failure = |error| self.failure("written", &error);
+        let mut directories =
+            BTreeMap::from([(self.path.clone(), Directory::enter(&self.path).map_err(failure)?)]);
+        let planned = parallel::map(self.jobs(writes), |job| self.plan(job, writes));
+        let (positions, mut plans): (Vec<_>, Vec<_>) = planned.into_iter().unzip();
+        flush_drafts(&plans, &mut directories).map_err(failure)?;
+        parallel::map(&mut plans, Plan::carry_out);
+        directories.values().try_for_each(Directory::flush).map_err(failure)?;
+        // No listing sweeps the directories that links lead to.
+        for path in directories.into_keys().filter(|path| *path != self.path).collect::<Vec<_>>() {
+            drop(Directory::enter_swept(&path));
+        }
+
+        let mut memo = Memo::load(call, &self.path, self.format);
+        let stamps = parallel::map(&mut plans, |plan| self.learn_version(plan));
+        plans.iter().zip(stamps).for_each(|(plan, stamp)| memo.replace(&plan.name, plan.was, stamp));
+        memo.save(call);
+        let outcomes = plans.into_iter().flat_map(|plan| plan.outcomes);
+        let mut outcomes: Vec<(usize, Outcome)> = positions.into_iter().flatten().zip(outcomes).collect();
+        outcomes.sort_unstable_by_key(|(at, _)| *at);
+        Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
+    }
+
+    fn jobs<'a>(&self, writes: &'a [Write]) -> Vec<Job<'a>> {
+        let ids = writes.iter().enumerate().filter_map(|(at, write)| Some((at, id_of(write)?)));
+        let files = by_file(ids);
+        // A new file must not ask for a name that the batch has a use for, even in another case.
+        let mut claimed: HashSet<_> = files.keys().map(|name| name.to_ascii_lowercase()).collect();
+        let mut jobs: Vec<_> = files.into_iter().map(|(name, all)| Job::Revise(name, all)).collect();
+        for (at, write) in writes.iter().enumerate() {
+            let Write::Create(create) = write else { continue };
+            let name = |stem: &str| format!("{stem}.{}", self.format.extension());
+            let by_uid = items::uid(&create.fields).map(|uid| name(&items::safe_name(uid)));
+            let by_uid = by_uid.filter(|name| claimed.insert(name.to_ascii_lowercase()));
+            jobs.push(Job::Create(
+                at,
+                create,
+                by_uid.into_iter().chain([name(&create.key.to_string())]).collect(),
+            ));
+        }
+        jobs
+    }
+
+    fn plan(&self, job: Job<'_>, writes: &[Write]) -> (Vec<usize>, Plan) {
+        let (plan, positions) = match job {
+            Job::Create(at, create, names) => (self.plan_create(create, &names), vec![at]),
+            Job::Revise(name, all) => {
+                (self.plan_revision(name, &Vec::from_iter(all.iter().map(|at| &writes[*at]))), all)
+            }
+        };
+        let plan = plan.unwrap_or_else(|why| Plan::settled(vec![Outcome::Rejected(why); positions.len()]));
+        (positions, plan)
+    }
+
+    /// The last of `names` is made from the create's key, so only this create can have used it.
+    fn plan_create(&self, create: &Create, names: &[String]) -> Result<Plan, String> {
+        let item =
+            Item::from_record(self.format, &items::with_uid(create)).map_err(|fault| fault.to_string())?;
+        let (stored, mut free) = (item.to_record(), None);
+        for (rank, name) in names.iter().rev().enumerate() {
+            let is_same = |file: ItemFile| {
+                file.contents
+                    .entries
+                    .get("")
+                    .is_some_and(|e| items::uid(&e.item.to_record()) == items::uid(&stored))
+            };
+            match fs::symlink_metadata(self.path.join(name)) {
+                Err(_) => free = Some(name),
+                Ok(_) if rank == 0 || self.open(name).is_ok_and(|file| file.is_some_and(is_same)) => {
+                    return Ok(Plan::settled(vec![Outcome::done(Receipt::new(name))]));
+                }
+                Ok(_) => {}
+            }
+        }
+        let name = free.ok_or("it has no name")?;
+        let draft = Draft::creating(&self.path.join(name), item.as_bytes());
+        Ok(Plan {
+            name: name.clone(),
+            action: Action::Publish(draft.map_err(|error| unwritable(name, &error))?),
+            becomes: Some(digest(item.as_bytes())),
+            // It may have been an earlier attempt, which a repeat finds out.
+            overtaken: Outcome::Unknown,
+            ..Plan::settled(vec![Outcome::Done(receipt(name, stored))])
+        })
+    }
+
+    fn plan_revision(&self, name: &str, writes: &[&Write]) -> Result<Plan, String> {
+        let Some(file) = self.open(name)? else {
+            return Ok(Plan::settled(vec![Outcome::Gone; writes.len()]));
+        };
+        let key = |write| id_of(write).and_then(|id| names::split(id.as_str()).1).unwrap_or_default();
+        let keyed = writes.iter().map(|write| (*write, key(write)));
+        let revision = file.contents.revise(keyed, |entry| file.version(entry), Naming::UnlessAlone);
+        let Revision { bytes, contents, steps } = revision.map_err(|fault| fault.to_string())?;
+        let (path, old) = (self.path_of(name)?, digest(&file.snapshot.bytes));
+        let action = match contents.entries.len() + contents.others {
+            0 => Action::Remove(path, old),
+            _ if bytes == file.snapshot.bytes => Action::Nothing,
+            _ => Action::Publish(draft(&path, old, &bytes).map_err(|error| unwritable(name, &error))?),
+        };
+        let new = ItemFile { snapshot: Snapshot { bytes, stamp: None, modified: None }, contents };
+        let outcome = |(step, write): (Step, &&Write)| match step {
+            Step::Refused(outcome) => outcome,
+            Step::Removed => Outcome::done(Receipt::new(id_of(write).cloned().unwrap_or_default())),
+            Step::Stands(position) => new
+                .contents
+                .at(position)
+                .map_or(Outcome::Unknown, |(key, e)| Outcome::done(new.row(name, key, e))),
+        };
+        Ok(Plan {
+            name: name.into(),
+            action,
+            was: file.snapshot.stamp.filter(|_| file.is_plain()),
+            becomes: new.is_plain().then(|| digest(&new.snapshot.bytes)),
+            ..Plan::settled(steps.into_iter().zip(writes).map(outcome).collect())
+        })
+    }
+
+    /// A plain file's stamp is its version only if no one has edited it since it was published.
+    fn learn_version(&self, plan: &mut Plan) -> Option<Stamp> {
+        let written = plan.becomes?;
+        let snapshot =
+            self.path_of(&plan.name).ok().and_then(|path| Snapshot::take(&path, MOST_BYTES).ok()?);
+        let snapshot = snapshot.filter(|snapshot| digest(&snapshot.bytes) == written);
+        let version = snapshot.as_ref().map_or_else(|| super::snapshot::version(written), Snapshot::version);
+        for outcome in &mut plan.outcomes {
+            if let Outcome::Done(receipt @ Receipt { stored: Some(_), .. }) = outcome {
+                receipt.version = Some(version.clone());
+            }
+        }
+        snapshot?.stamp
+    }
+}
+
+/// A link is written through, so that it stays a link.
+fn draft(path: &Path, old: u64, bytes: &[u8]) -> io::Result<Draft> {
+    files::check_size(bytes.len() as u64, MOST_BYTES)?;
+    let real = if fs::symlink_metadata(path)?.is_symlink() { fs::canonicalize(path)? } else { path.into() };
+    Draft::replacing(&real, old, bytes)
+}
+
+/// Adds to `directories` those that links lead to.
+fn flush_drafts(plans: &[Plan], directories: &mut BTreeMap<PathBuf, Directory>) -> io::Result<()> {
+    let mut drafts = BTreeMap::<&Path, Vec<&Draft>>::new();
+    for plan in plans {
+        if let Action::Publish(draft) = &plan.action {
+            drafts.entry(parent(draft.destination())).or_default().push(draft);
+        }
+    }
+    for (path, drafts) in drafts {
+        if !directories.contains_key(path) {
+            directories.insert(path.into(), Directory::enter(path)?);
+        }
+        directories[path].flush_drafts(&drafts)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,9 @@
+//! The connector for folders and files of vCard and iCalendar.
+#![allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "these tests use real files")]
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod conformance;
+mod faults;
+mod folders;
+mod one_file;
+mod world;
