@@ -141,7 +141,7 @@ fn read_book(path: &Path) -> Fallible<Book> {
         .and_then(|file| file.take(MOST_BYTES_READ).read_to_end(&mut bytes))
         .map_err(|error| format!("cannot read the file: {error}"))?;
     let book = Book::parse(&bytes)?;
-    if book.iter().all(|card| card.is_err_and(|error| error.kind() == ErrorKind::NotACard)) {
+    if book.iter().all(|card| card.is_err_and(|error| error.kind() == ErrorKind::Stray)) {
         return Err("the file has no cards; expected a line BEGIN:VCARD".into());
     }
     Ok(book)

@@ -74,6 +74,8 @@ pub use delta::{
     EntryKey, Feed, Lifetime, ModifiedSince, Persistence, SourceTime, StartAt, StateChanges, SyncState,
     ViewColumns, ViewEntry, ViewLayout, ViewTables,
 };
+#[cfg(feature = "ical")]
+pub use formats::ical;
 #[cfg(feature = "vcard")]
 pub use formats::vcard;
 pub use host::{Clock, IdSource, ManualClock, SeededIds, SystemClock};

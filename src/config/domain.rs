@@ -50,6 +50,8 @@ pub enum Class {
     Calendar,
     /// As in [`Domain::tasks`].
     Task,
+    /// As in [`Domain::journals`].
+    Journal,
     /// Anything else.
     #[default]
     Custom,
@@ -93,6 +95,7 @@ impl From<DomainSpec> for Domain {
             Class::Contact => Self::contacts(),
             Class::Calendar => Self::calendar(),
             Class::Task => Self::tasks(),
+            Class::Journal => Self::journals(),
             Class::Custom => Self::new(""),
         };
         base.fields.extend(spec.fields);

@@ -33,10 +33,7 @@ impl Domain {
             .field("emails", Field::set(ElementKey::Email).kind(Kind::Text))
             .field("phones", Field::set(ElementKey::Phone).kind(Kind::Text))
             .field("urls", Field::set(ElementKey::Value).kind(Kind::Text))
-            .field(
-                "addresses",
-                Field::set(ElementKey::Parts(ADDRESS_PARTS.map(Into::into).into())).kind(Kind::Structure),
-            )
+            .field("addresses", set_by(&ADDRESS_PARTS))
             .key(JoinKey::new(["emails"]).any_form(NAME_FORMS))
             .key(JoinKey::new(["phones"]).any_form(NAME_FORMS))
             .described_by(["full_name", "given_name", "family_name", "emails", "phones", "organization"])
@@ -47,16 +44,19 @@ impl Domain {
     /// | Fields | Rule |
     /// |---|---|
     /// | `start`, `end`, `duration`, `recurrence` | the group `schedule` |
-    /// | `title`, `note`, `location`, `status`, `visibility`, `priority`, `organizer` | single |
+    /// | `title`, `note`, `location`, `status`, `visibility`, `transparency`, `priority`, `url`, `organizer` | single |
     /// | `attendees` | set, by e-mail address |
     /// | `exceptions` | set, by the part `recurrence_id` |
-    /// | `alarms`, `excluded_dates`, `categories`, `extras` | sets |
-    /// | `uid` | identity |
-    /// | `revision`, `product`, `stamp`, `sequence` | volatile |
+    /// | `alarms` | set, by the parts `trigger`, `from_end` and `action` |
+    /// | `time_zones` | set, by the part `name` |
+    /// | `excluded_dates`, `added_dates`, `categories`, `extras` | sets |
+    /// | `uid`, `ical_uid` | identity |
+    /// | `created`, `revision`, `product`, `stamp`, `sequence`, and iCalendar's own bookkeeping | volatile |
     ///
-    /// Rows join by UID, then by title and start.
+    /// Rows join by UID, then by title and start. Date filters see only the start of a series; with
+    /// the feature `ical`, `ical::Component::domain` gives this domain with its occurrences.
     pub fn calendar() -> Self {
-        Self::scheduled("calendar", Class::Calendar, "end")
+        Self::scheduled("calendar", Class::Calendar, &["start", "end"])
             .key(JoinKey::new(["title", "start"]))
             .described_by(["title", "start"])
     }
@@ -65,12 +65,20 @@ impl Domain {
     /// with `due` for `end`, and with `status`, `completed` and `percent_complete` as the group
     /// `progress`. Rows join by UID, then by title and due date.
     pub fn tasks() -> Self {
-        Self::scheduled("tasks", Class::Task, "due")
+        Self::scheduled("tasks", Class::Task, &["start", "due"])
             .field("status", Field::group("progress").kind(Kind::Text))
             .field("completed", Field::group("progress").kind(Kind::Date))
             .field("percent_complete", Field::group("progress").kind(Kind::Number))
             .key(JoinKey::new(["title", "due"]))
             .described_by(["title", "due"])
+    }
+
+    /// Dated notes, under the name `journals`. The fields are those of [`calendar`](Self::calendar),
+    /// without `end`. Rows join by UID, then by title and start.
+    pub fn journals() -> Self {
+        Self::scheduled("journals", Class::Journal, &["start"])
+            .key(JoinKey::new(["title", "start"]))
+            .described_by(["title", "start"])
     }
 
     fn item(name: &str, class: Class) -> Self {
@@ -83,24 +91,32 @@ impl Domain {
             .key(JoinKey::new(["uid"]))
     }
 
-    fn scheduled(name: &str, class: Class, end: &str) -> Self {
-        Self::item(name, class)
-            .all(["start", end], Field::group("schedule").kind(Kind::Date))
+    fn scheduled(name: &str, class: Class, times: &[&str]) -> Self {
+        let time = Field::group("schedule").kind(Kind::Date);
+        times
+            .iter()
+            .fold(Self::item(name, class), |domain, name| domain.field(*name, time.clone()))
             .all(["duration", "recurrence"], Field::group("schedule"))
-            .all(["title", "location", "status", "visibility", "organizer"], text())
+            .all(["title", "location", "status", "visibility", "transparency", "url", "organizer"], text())
             .field("priority", Field::single().kind(Kind::Number))
             .field("attendees", Field::set(ElementKey::Email).kind(Kind::Text))
-            .field(
-                "exceptions",
-                Field::set(ElementKey::Parts(vec!["recurrence_id".into()])).kind(Kind::Structure),
-            )
-            .all(["alarms", "excluded_dates"], Field::set(ElementKey::Whole))
-            .all(["stamp", "sequence"], Field::volatile())
+            .field("exceptions", set_by(&["recurrence_id"]))
+            .field("alarms", set_by(&["trigger", "from_end", "action"]))
+            .field("time_zones", set_by(&["name"]))
+            .all(["excluded_dates", "added_dates"], Field::set(ElementKey::Whole))
+            .field("ical_uid", Field::identity())
+            .all(["created", "stamp", "sequence"], Field::volatile())
+            .all(["ical_created", "ical_dtstamp", "ical_last_modified", "ical_sequence"], Field::volatile())
+            .all(["ical_calendar", "ical_stamps", "ical_zones"], Field::volatile())
     }
 
     fn all<const N: usize>(self, names: [&str; N], field: Field) -> Self {
         names.into_iter().fold(self, |domain, name| domain.field(name, field.clone()))
     }
+}
+
+fn set_by(parts: &[&str]) -> Field {
+    Field::set(ElementKey::Parts(parts.iter().map(|part| (*part).into()).collect())).kind(Kind::Structure)
 }
 
 fn text() -> Field {

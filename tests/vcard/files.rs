@@ -56,7 +56,7 @@ fn a_broken_card_is_an_error_for_itself_only() {
     let book = Book::parse(file.as_bytes()).unwrap();
     assert_eq!(
         names(&book),
-        ["NotACard 1", "Truncated 2", "Good", "Malformed 8", "Malformed 11", "Truncated 13"]
+        ["Stray 1", "Truncated 2", "Good", "Malformed 8", "Malformed 11", "Truncated 13"]
     );
     let error = book.iter().nth(1).unwrap().unwrap_err();
     assert_eq!(error.as_bytes(), b"BEGIN:VCARD\nFN:Cut\n");

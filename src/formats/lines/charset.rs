@@ -6,6 +6,7 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use super::scan::BOM;
+use super::{Head, Transfer, decode_quoted_printable};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Width {
@@ -90,7 +91,7 @@ impl Envelope {
 }
 
 /// A character set other than UTF-8.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Charset(&'static Encoding);
 
 impl Charset {
@@ -154,5 +155,30 @@ impl Charset {
             let has_sense = text.chars().any(|character| !character.is_ascii() && character != '\u{FFFD}');
             if has_sense { text } else { WINDOWS_1252.decode_without_bom_handling(bytes).0 }
         })
+    }
+}
+
+/// What the lines of a block tell of the text in it that declares no character set and is not UTF-8.
+#[derive(Debug, Default)]
+pub(crate) struct Evidence {
+    sample: Vec<u8>,
+    declared: Option<Charset>,
+}
+
+impl Evidence {
+    pub fn add(&mut self, line: &[u8], head: Option<&Head<'_>>) {
+        let is_encoded = head.is_some_and(|head| head.transfer() == Transfer::QuotedPrintable);
+        let text = if is_encoded { decode_quoted_printable(line).into() } else { Cow::from(line) };
+        if !text.is_ascii() && !Charset::is_mostly_utf8(&text) {
+            // An ASCII property name would count against every script but Latin.
+            let words = text.split(|byte| b":;".contains(byte)).filter(|words| !words.is_ascii());
+            words.for_each(|words| self.sample.extend(words.iter().chain(b" ")));
+        }
+        self.declared = self.declared.or_else(|| Charset::labelled(head?.charset()?));
+    }
+
+    /// One that another line declares, or a guess. None if there is no such text.
+    pub fn charset(&self) -> Option<Charset> {
+        (!self.sample.is_empty()).then(|| self.declared.unwrap_or_else(|| Charset::guess(&self.sample)))
     }
 }

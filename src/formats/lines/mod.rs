@@ -14,9 +14,9 @@ mod write;
 
 pub(crate) use accents::compose;
 pub(crate) use blocks::{Block, Blocks, Fault, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES};
-pub(crate) use charset::{Charset, Envelope};
+pub(crate) use charset::{Charset, Envelope, Evidence};
 pub(crate) use head::{Head, MAX_PARAMETERS, is_name, is_parameter_name};
-pub(crate) use scan::{Folding, LineEnd, Marker, RawLine, Scanner};
+pub(crate) use scan::{Folding, LineEnd, Marker, RawLine, Scanner, ends_mid_line, with_line_end};
 pub(crate) use text::{Escaping, decode_carets, split_unescaped, unify_line_breaks};
 pub(crate) use transfer::{Transfer, decode_base64, decode_quoted_printable, encode_base64};
 pub(crate) use write::LineWriter;

@@ -35,6 +35,21 @@ fn physical(bytes: &[u8]) -> (&[u8], Option<LineEnd>, &[u8]) {
     }
 }
 
+pub(crate) fn ends_mid_line(bytes: &[u8]) -> bool {
+    !matches!(bytes.last(), None | Some(b'\r' | b'\n'))
+}
+
+/// The same lines with another line end.
+pub(crate) fn with_line_end(mut bytes: &[u8], end: LineEnd) -> Vec<u8> {
+    let mut lines = Vec::with_capacity(bytes.len());
+    while !bytes.is_empty() {
+        let (line, _, rest) = physical(bytes);
+        lines.extend(line.iter().chain(end.0));
+        bytes = rest;
+    }
+    lines
+}
+
 /// The part of `whole` that comes before its suffix `rest`.
 pub(super) fn before<'a>(whole: &'a [u8], rest: &[u8]) -> &'a [u8] {
     whole.get(..whole.len().saturating_sub(rest.len())).unwrap_or_default()

@@ -1,11 +1,8 @@
 //! A file of cards.
 
-use super::card::blocks;
-use super::{Card, Error, ErrorKind};
-use crate::formats::lines::{Envelope, LineEnd};
-
-const MAX_FILE_BYTES: usize = 1 << 30;
-const MAX_BROKEN: usize = 100_000;
+use super::card::{FORMAT, blocks};
+use super::{Card, Error};
+use crate::formats::lines::{Envelope, LineEnd, ends_mid_line};
 
 /// A file of any number of cards. What is not changed is written back byte for byte, including
 /// broken cards, stray text, a byte order mark and UTF-16.
@@ -44,10 +41,6 @@ impl Place {
     }
 }
 
-fn ends_mid_line(bytes: &[u8]) -> bool {
-    !matches!(bytes.last(), None | Some(b'\r' | b'\n'))
-}
-
 impl Book {
     /// A file with no cards.
     pub fn new() -> Self {
@@ -56,20 +49,14 @@ impl Book {
 
     /// Reads a file. It fails as a whole only past 1 GiB or 100,000 broken cards.
     pub fn parse(file: &[u8]) -> Result<Self, Error> {
-        let refuse =
-            |what: String| Error::new(ErrorKind::TooLarge, format!("the file is past the limit of {what}"));
-        if file.len() > MAX_FILE_BYTES {
-            return Err(refuse(format!("{} GiB", MAX_FILE_BYTES >> 30)));
-        }
+        Error::check_file(file.len())?;
         let (envelope, content) = Envelope::open(file);
         let mut blocks = blocks(&content);
         let (mut places, mut broken) = (Vec::<Place>::new(), 0);
         for block in blocks.by_ref() {
             let content = Card::from_block(&block);
             broken += usize::from(content.is_err());
-            if broken > MAX_BROKEN {
-                return Err(refuse(format!("{MAX_BROKEN} broken cards")));
-            }
+            Error::check_broken(&FORMAT, broken)?;
             let abuts = places.last().is_some_and(|last| ends_mid_line(last.bytes()));
             places.push(Place { gap: block.gap.to_vec(), abuts, content });
         }

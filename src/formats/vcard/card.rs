@@ -7,9 +7,11 @@ use super::decode::Decoded;
 use super::edit::{Required, rewrite};
 use super::{Error, ErrorKind, read};
 use crate::formats::lines::{Block, Blocks, Envelope, Folding, Head, Marker, Scanner};
+use crate::formats::shared::Format;
 use crate::{Bytes, Patch, Record};
 
 pub(super) const VCARD: &str = "VCARD";
+pub(super) const FORMAT: Format = Format { name: "a vCard", block: "card", marker: VCARD };
 
 /// A version of the vCard format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -81,20 +83,19 @@ impl Card {
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let (_, content) = Envelope::open(bytes);
         let mut blocks = blocks(&content);
-        let first = blocks.next().ok_or_else(|| Error::new(ErrorKind::NotACard, "there is no card"))?;
+        let first = blocks.next().ok_or_else(|| Error::new(ErrorKind::Stray, "there is no card"))?;
         let card = Self::from_block(&first)?;
         match blocks.next() {
             None => Ok(card),
             Some(more) => {
-                Err(Error::new(ErrorKind::NotACard, "expected nothing after the card")
-                    .at(more.line, more.bytes))
+                Err(Error::new(ErrorKind::Stray, "expected nothing after the card").at(more.line, more.bytes))
             }
         }
     }
 
     pub(super) fn from_block(block: &Block<'_>) -> Result<Self, Error> {
         if let Some((fault, line)) = block.fault {
-            return Err(Error::of(fault).at(line, block.bytes));
+            return Err(Error::of(&FORMAT, fault).at(line, block.bytes));
         }
         let version = stated_version(block.bytes).map_err(|line| {
             Error::new(ErrorKind::Malformed, "unknown VERSION; expected 2.1, 3.0 or 4.0")

@@ -4,14 +4,13 @@ use std::borrow::Cow;
 
 use super::card::{VCARD, opens_agent};
 use super::encode::encode;
-use super::property::{
-    Commas, NEUTRAL, Parameters, Property, Shape, coordinates, has_scheme, recode, suits_tel_uri,
-};
-use super::{Version, dates, media};
+use super::property::{Property, Shape, coordinates, suits_tel_uri};
+use super::{Version, media};
 use crate::formats::lines::{
-    Charset, Folding, Head, LineEnd, Marker, Scanner, Transfer, decode_base64, decode_carets,
+    Charset, Evidence, Folding, Head, LineEnd, Marker, Scanner, Transfer, decode_base64, decode_carets,
     decode_quoted_printable, split_unescaped, unify_line_breaks,
 };
+use crate::formats::shared::{Commas, NEUTRAL, Parameters, dates, has_scheme, recode, strip_scheme};
 use crate::{Bytes, Value};
 
 /// A logical line, with any card nested after it.
@@ -62,26 +61,13 @@ fn unfold(card: &[u8], version: Version) -> Vec<Unfolded<'_>> {
     lines
 }
 
-/// The character set of text that declares none and is not UTF-8: one that another line declares, or a guess.
 fn fallback(lines: &[Unfolded<'_>], heads: &[Option<Head<'_>>]) -> Option<Charset> {
-    let mut sample = Vec::new();
+    let mut evidence = Evidence::default();
     for (line, head) in lines.iter().zip(heads) {
-        let is_encoded = head.as_ref().is_some_and(|head| head.transfer() == Transfer::QuotedPrintable);
-        let text =
-            if is_encoded { decode_quoted_printable(&line.text).into() } else { Cow::from(&*line.text) };
-        for text in [&*text, &line.nested] {
-            if !text.is_ascii() && !Charset::is_mostly_utf8(text) {
-                // An ASCII property name would count against every script but Latin.
-                let words = text.split(|byte| b":;".contains(byte)).filter(|words| !words.is_ascii());
-                words.for_each(|words| sample.extend(words.iter().chain(b" ")));
-            }
-        }
+        evidence.add(&line.text, head.as_ref());
+        evidence.add(&line.nested, None);
     }
-    if sample.is_empty() {
-        return None;
-    }
-    let declared = heads.iter().flatten().find_map(|head| Charset::labelled(head.charset()?));
-    Some(declared.unwrap_or_else(|| Charset::guess(&sample)))
+    evidence.charset()
 }
 
 impl<'a> Decoded<'a> {
@@ -224,11 +210,6 @@ fn protect_semicolons(encoded: &[u8]) -> Vec<u8> {
 fn damaged(base64: &str, parameters: &mut Parameters) -> Value {
     parameters.add("encoding", "b");
     base64.split_ascii_whitespace().collect::<String>().into()
-}
-
-fn strip_scheme<'a>(text: &'a str, scheme: &str) -> Option<&'a str> {
-    let (start, rest) = text.split_at_checked(scheme.len())?;
-    start.eq_ignore_ascii_case(scheme).then_some(rest)
 }
 
 /// Removes the differences between versions in how one value is spelt.

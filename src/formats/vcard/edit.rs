@@ -6,9 +6,10 @@ use std::hash::Hash;
 use super::decode::Decoded;
 use super::draft::Draft;
 use super::entry::Group;
-use super::layout::{FULL_NAME, NAME, Single, Slot, extension, part};
+use super::layout::{FULL_NAME, NAME, Single, Slot, part};
 use super::read::{Item, Unit, name_of};
 use super::{Error, write};
+use crate::formats::shared::extension;
 use crate::{Record, Value};
 
 /// When a card gets the FN and N that its record gives no value for.

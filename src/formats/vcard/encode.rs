@@ -1,11 +1,11 @@
 //! From a property to its line in one version.
 
-use super::property::{
-    Commas, NEUTRAL, Parameters, Property, Shape, coordinates, has_scheme, recode, suits_tel_uri,
-};
-use super::{Version, dates, media};
+use super::property::{Property, Shape, coordinates, suits_tel_uri};
+use super::{Version, media};
 use crate::Value;
 use crate::formats::lines::{LineEnd, LineWriter, encode_base64, split_unescaped, unify_line_breaks};
+use crate::formats::shared::dates::{self, Notation};
+use crate::formats::shared::{Commas, NEUTRAL, Parameters, has_scheme, recode};
 
 /// The types that vCard 2.1 writes without `TYPE=`.
 const BARE_TYPES: [&str; 18] = [
@@ -79,7 +79,8 @@ fn body(property: &Property, parameters: &mut Parameters, version: Version) -> B
             return Body::Escaped(format!("data:{media_type};base64,{}", base64.replace('\\', "\\\\")));
         }
     }
-    match (base64, dates::format(&property.value, version)) {
+    let notation = if version == Version::V3_0 { Notation::Extended } else { Notation::Basic };
+    match (base64, dates::format(&property.value, notation)) {
         (Some(base64), _) => Body::Base64(base64),
         (None, Some(date)) => {
             parameters.take("value");

@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 
 use super::decode::Line;
 use super::layout::Slot;
-use super::property::{Property, fingerprint};
+use super::property::Property;
+use crate::formats::shared::fingerprint;
 
 pub(super) const LABEL: &str = "X-ABLABEL";
 

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
 use std::sync::LazyLock;
 
-use super::property::type_order;
 use crate::FieldName;
+use crate::formats::shared::type_order;
 
 /// A property that fills single fields. Its repeats are extras.
 #[derive(Debug)]
@@ -103,20 +103,6 @@ pub(super) mod part {
 
     /// The parts that any element of a set can have besides its value.
     pub const OF_ELEMENTS: [&str; 6] = [LABEL, CUSTOM_LABEL, PARAMETERS, GROUP, COMPANIONS, MORE_COMPONENTS];
-}
-
-/// Our own extensions, for what a record can say and vCard cannot.
-pub(super) mod extension {
-    /// The property that holds a field which vCard does not know.
-    pub const FIELD: &str = "X-HUBSYNC-FIELD";
-    pub const FIELD_NAME: &str = "x-name";
-    pub const FIELD_FORMAT: &str = "x-format";
-    /// Holds, as JSON, the parts of an element that vCard does not know.
-    pub const PARTS: &str = "x-hubsync-parts";
-    /// Marks an FN that we made up, by its fingerprint, so that an edit makes it a real one.
-    pub const STAND_IN: &str = "x-hubsync-stand-in";
-    /// Keeps a repeat from taking the place of a field that was cleared.
-    pub const REPEAT: &str = "x-hubsync-repeat";
 }
 
 /// Where in a record a property is.

@@ -23,19 +23,17 @@
 
 mod book;
 mod card;
-mod dates;
 mod decode;
 mod draft;
 mod edit;
 mod encode;
 mod entry;
-mod error;
 mod layout;
 mod media;
 mod property;
 mod read;
 mod write;
 
+pub use super::shared::{Error, ErrorKind};
 pub use book::Book;
 pub use card::{Card, Version};
-pub use error::{Error, ErrorKind};

@@ -4,9 +4,13 @@ use std::collections::HashSet;
 
 use super::decode::Decoded;
 use super::entry::{Entry, Group, gather};
-use super::layout::{self, FULL_NAME, NAME, SETS, Set, Single, Slot, extension, part, shared_name};
-use super::property::{NEUTRAL, Parameters, Property, Shape, components, fingerprint};
-use crate::formats::lines::{compose, split_unescaped};
+use super::layout::{self, FULL_NAME, NAME, SETS, Set, Single, Slot, part, shared_name};
+use super::property::{Property, Shape, components};
+use crate::formats::lines::split_unescaped;
+use crate::formats::shared::{
+    MAX_PIECES, NEUTRAL, Parameters, composed, extension, fingerprint, read_foreign, read_names,
+    take_foreign_parts, take_stand_in,
+};
 use crate::{Record, Value};
 
 /// The share of a record that one entry holds.
@@ -28,9 +32,6 @@ pub(super) struct Unit {
     /// It would fill a single field if no earlier line did.
     pub is_runner_up: bool,
 }
-
-/// A value with more pieces than this stays one text, which bounds the memory that a line can take.
-const MAX_PIECES: usize = 10_000;
 
 /// What people type. Its accents are composed, so that it compares equal whichever system wrote it.
 const PROSE: [&str; 8] = ["FN", "N", "NICKNAME", "ORG", "TITLE", "ROLE", "NOTE", "ADR"];
@@ -116,9 +117,7 @@ pub(super) fn name_of(extra: &Value) -> Option<&str> {
 /// Whether this is an FN or N that is there only because a card must have one.
 fn is_placeholder(entry: &mut Entry) -> bool {
     let property = &mut entry.property;
-    let marks = property.parameters.take(extension::STAND_IN);
-    let is_ours =
-        marks.iter().any(|mark| mark.eq_ignore_ascii_case(&fingerprint(property.text().as_bytes())));
+    let is_ours = take_stand_in(&mut property.parameters, property.value.as_text().unwrap_or_default());
     let is_name = [FULL_NAME.property, NAME.property].contains(&property.name.as_str());
     is_name && (is_ours || property.value.is_blank() && entry.is_bare())
 }
@@ -139,10 +138,6 @@ fn named(property: &Property, names: &'static [&'static str]) -> Option<(Parts, 
     let mut more: Vec<Value> = values.collect();
     while more.pop_if(|last| last.is_blank()).is_some() {}
     (!parts.is_empty()).then(|| (parts, (!more.is_empty()).then(|| more.into())))
-}
-
-fn composed(value: Value) -> Value {
-    value.as_text().and_then(compose).map_or(value, Value::from)
 }
 
 fn has_too_many(property: &Property, separator: char) -> bool {
@@ -175,7 +170,7 @@ fn element(set: &Set, entry: &mut Entry) -> Option<Value> {
     let (mut parts, more) = named(&entry.property, set.parts)?;
     parts.extend(more.map(|more| (part::MORE_COMPONENTS, more)));
     let parameters = &mut entry.property.parameters;
-    let foreign = foreign_parts(set, parameters);
+    let foreign = take_foreign_parts(parameters, |name| is_known_part(set, name));
     match &entry.label {
         None => {
             let words = parameters.take_if("type", layout::is_label_word);
@@ -201,39 +196,16 @@ pub(super) fn is_known_part(set: &Set, name: &str) -> bool {
     set.parts.contains(&name) || part::OF_ELEMENTS.contains(&name)
 }
 
-fn foreign_parts(set: &Set, parameters: &mut Parameters) -> Option<Record> {
-    let [json] = parameters.get(extension::PARTS) else { return None };
-    let parts = serde_json::from_str::<Value>(json).ok()?.as_structure()?.clone();
-    if parts.is_empty() || parts.iter().any(|(name, _)| is_known_part(set, name.as_str())) {
-        return None;
-    }
-    parameters.take(extension::PARTS);
-    Some(parts)
-}
-
 fn categories(entry: &Entry) -> Option<Value> {
-    if !entry.is_bare() || has_too_many(&entry.property, ',') {
-        return None;
-    }
-    let names = split_unescaped(entry.property.text(), ',').map(|name| NEUTRAL.unescape(name));
-    let names: Vec<Value> =
-        names.map(|name| composed(name.trim().into())).filter(|name: &Value| !name.is_blank()).collect();
-    (!names.is_empty()).then(|| names.into())
+    entry.is_bare().then(|| read_names(entry.property.text(), NEUTRAL))?.map(Value::from)
 }
 
 fn foreign_field(entry: &Entry) -> Option<(&str, Value)> {
     let Property { name, parameters, value } = &entry.property;
-    let [field] = parameters.get(extension::FIELD_NAME) else { return None };
-    if name != extension::FIELD || entry.group != Group::None || layout::is_known_field(field) {
+    if name != extension::FIELD || entry.group != Group::None {
         return None;
     }
-    match parameters.iter().count() {
-        1 => Some((field, value.clone())),
-        2 if parameters.get(extension::FIELD_FORMAT) == ["json"] => {
-            Some((field, serde_json::from_str(value.as_text()?).ok()?))
-        }
-        _ => None,
-    }
+    read_foreign(parameters, value).filter(|(field, _)| !layout::is_known_field(field))
 }
 
 fn extra(entry: &Entry) -> Value {
@@ -247,11 +219,7 @@ fn name_and_value(property: &Property) -> Parts {
 }
 
 fn parameters(property: &Property) -> Option<(&'static str, Value)> {
-    let parameters = property.parameters.iter().map(|(name, values)| match values {
-        [only] => (name, Value::from(only.as_str())),
-        _ => (name, Value::list(values.iter().map(String::as_str))),
-    });
-    (!property.parameters.is_empty()).then(|| (part::PARAMETERS, Value::Structure(parameters.collect())))
+    Some((part::PARAMETERS, property.parameters.to_value()?))
 }
 
 /// Adds the parts for everything in an entry but its name and value.

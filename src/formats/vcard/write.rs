@@ -1,16 +1,17 @@
 //! From a record to the entries of a card. Every name that reaches a line is checked here.
 
+use super::card::FORMAT;
 use super::decode::holds_bytes;
 use super::entry::{Entry, Group};
-use super::layout::{self, SETS, SINGLES, Set, Single, Slot, extension, part};
-use super::property::{Commas, Parameters, Property, Shape, compound, fingerprint};
+use super::layout::{self, SETS, SINGLES, Set, Single, Slot, part};
+use super::property::{Property, Shape, compound};
 use super::read::{Item, is_known_part, photo_fingerprint, suits_types};
-use super::{Error, Version, dates};
-use crate::formats::lines::{Transfer, is_name, is_parameter_name};
+use crate::formats::lines::is_name;
+use crate::formats::shared::dates::{self, Notation};
+use crate::formats::shared::{
+    Commas, Error, Refusal, add_foreign_parts, add_parameters, extension, fingerprint, text, write_foreign,
+};
 use crate::{Record, Value};
-
-/// Why a value cannot be written.
-type Refusal = &'static str;
 
 /// The items of a record, in the order of a new card. `placeholder` gives the text for a single that
 /// must be written though it has no value.
@@ -71,7 +72,7 @@ pub(super) fn entry(item: &Item) -> Result<Entry, Error> {
         },
         (Slot::Extra, _) => (layout::EXTRAS, extra(value)),
     };
-    entry.map_err(|why| Error::unwritable(field, why))
+    entry.map_err(|why| Error::unwritable(&FORMAT, field, why))
 }
 
 fn placeholder(single: &Single, text: &Value) -> Entry {
@@ -83,27 +84,12 @@ fn placeholder(single: &Single, text: &Value) -> Entry {
     Entry::new(property)
 }
 
-fn text(value: &Value) -> Result<String, Refusal> {
-    match value {
-        Value::Text(text) => Ok(text.to_string()),
-        Value::Integer(_) | Value::Decimal(_) | Value::Boolean(_) | Value::Date(_) | Value::DateTime(_) => {
-            Ok(value.to_string())
-        }
-        _ => Err("it holds a list, a structure, bytes or a reference where text belongs"),
-    }
-}
-
-fn json(value: &Value) -> Result<String, Refusal> {
-    let json = serde_json::to_string(value).ok().filter(|json| serde_json::from_str::<Value>(json).is_ok());
-    json.ok_or("it is nested too deeply")
-}
-
 /// A value as the property of this name holds it.
 fn value_for(name: &str, value: &Value) -> Result<Value, Refusal> {
     match value {
         Value::Bytes(_) if holds_bytes(name) => Ok(value.clone()),
         Value::Date(_) | Value::DateTime(_) if Shape::of(name) == Shape::Date => {
-            let written = dates::format(value, Version::V3_0);
+            let written = dates::format(value, Notation::Extended);
             written
                 .map(|_| value.clone())
                 .ok_or("vCard has no form for a named zone, or for this year or offset")
@@ -128,19 +114,19 @@ fn single_entry(single: &Single, fields: &Record) -> Result<Entry, Error> {
     let mut details = match fields.get(single.details) {
         Some(Value::Structure(details)) => details.clone(),
         Some(other) if !other.is_blank() => {
-            return Err(Error::unwritable(single.details, "it is not a structure"));
+            return Err(Error::unwritable(&FORMAT, single.details, "it is not a structure"));
         }
         _ => Record::new(),
     };
     let property = assemble(single.property, single.fields, fields, &details).map_err(|why| {
         let is_bad = |name: &&&str| fields.get(name).is_some_and(|value| text(value).is_err());
         let first = single.fields.iter().find(is_bad).or(single.fields.first());
-        Error::unwritable(first.unwrap_or(&single.details), why)
+        Error::unwritable(&FORMAT, first.unwrap_or(&single.details), why)
     })?;
     if details.get(part::DESCRIBES).is_some_and(|photo| *photo != photo_fingerprint(&property.value)) {
         details = Record::new();
     }
-    described(property, &details).map_err(|why| Error::unwritable(single.details, why))
+    described(property, &details).map_err(|why| Error::unwritable(&FORMAT, single.details, why))
 }
 
 fn element(set: &Set, element: &Value) -> Result<Entry, Refusal> {
@@ -153,11 +139,7 @@ fn element(set: &Set, element: &Value) -> Result<Entry, Refusal> {
         parts.remove(part::VALUE).and_then(|text| parts.insert("street", text));
     }
     let mut property = assemble(set.property, set.parts, &parts, &parts)?;
-    let mut foreign = parts.clone();
-    foreign.retain(|name, _| !is_known_part(set, name.as_str()));
-    if !foreign.is_empty() {
-        property.parameters.add(extension::PARTS, &json(&foreign.into())?);
-    }
+    add_foreign_parts(&mut property.parameters, &parts, |name| is_known_part(set, name))?;
     add_parameters(&mut property.parameters, parts.remove(part::PARAMETERS).as_ref())?;
     let is_custom = parts.get(part::CUSTOM_LABEL) == Some(&Value::Boolean(true));
     if let Some(label) =
@@ -176,16 +158,8 @@ fn categories(names: &Value) -> Result<Entry, Refusal> {
 }
 
 fn foreign_field(name: &str, value: &Value) -> Result<Entry, Refusal> {
-    if name.contains('\r') {
-        return Err("its name holds a carriage return");
-    }
-    let mut property = Property::new(extension::FIELD, value);
-    property.parameters.add(extension::FIELD_NAME, name);
-    if value.as_text().is_none_or(|text| text.contains('\r')) {
-        property.value = json(value)?.into();
-        property.parameters.add(extension::FIELD_FORMAT, "json");
-    }
-    Ok(Entry::new(property))
+    let (parameters, value) = write_foreign(name, value)?;
+    Ok(Entry::new(Property { parameters, ..Property::new(extension::FIELD, value) }))
 }
 
 fn extra(element: &Value) -> Result<Entry, Refusal> {
@@ -210,27 +184,6 @@ fn named_property(element: &Value) -> Result<(Property, &Record), Refusal> {
         return Err("an element's `name` is not one that a property can have");
     }
     Ok((property, parts))
-}
-
-fn add_parameters(parameters: &mut Parameters, given: Option<&Value>) -> Result<(), Refusal> {
-    let Some(given) = given else { return Ok(()) };
-    for (name, values) in given.as_structure().ok_or("`parameters` is not a structure")?.iter() {
-        let name = name.as_str().to_ascii_lowercase();
-        let values = values.elements().iter().map(text).collect::<Result<Vec<_>, _>>()?;
-        let is_transfer = |value: &String| value != "b" && Transfer::named(value.as_bytes()).is_some();
-        if !is_parameter_name(&name)
-            || name == "charset"
-            || name == "encoding" && values.iter().any(is_transfer)
-        {
-            return Err("a parameter has an impossible name, or sets the line's encoding");
-        }
-        if name == "type" {
-            parameters.add(&name, &values.join(","));
-        } else {
-            values.iter().for_each(|value| parameters.add(&name, value));
-        }
-    }
-    Ok(())
 }
 
 /// The entry of a property with the parameters, label, companions and group in `parts`.

@@ -2,8 +2,14 @@
 
 use chrono::{Datelike, FixedOffset, NaiveDate, NaiveTime, Timelike};
 
-use super::Version;
 use crate::{DateTime, Value, Zone};
+
+/// Whether the parts have dashes and colons between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Notation {
+    Basic,
+    Extended,
+}
 
 /// Takes a number of exactly this many digits, and one separator after it.
 fn number(text: &mut &str, digits: usize, separator: char) -> Option<u32> {
@@ -41,27 +47,27 @@ fn zone(text: &str) -> Option<Zone> {
 }
 
 /// A whole date, or one with a time.
-pub(super) fn parse(text: &str) -> Option<Value> {
+pub(crate) fn parse(text: &str) -> Option<Value> {
     let Some((day, clock)) = text.trim().split_once('T') else { return date(text.trim()).map(Value::Date) };
     let (clock, offset) = clock.split_at_checked(clock.find(['Z', '+', '-']).unwrap_or(clock.len()))?;
     Some(DateTime::new(date(day)?.and_time(time(clock)?), zone(offset)?).into())
 }
 
 /// The basic form of a day with no year, if `text` is the extended one.
-pub(super) fn yearless(text: &str) -> Option<String> {
+pub(crate) fn yearless(text: &str) -> Option<String> {
     let mut rest = text.strip_prefix("--")?;
     let (month, day) = (number(&mut rest, 2, '-')?, number(&mut rest, 2, '-')?);
     rest.is_empty().then(|| format!("--{month:02}{day:02}"))
 }
 
 /// Whether text would be taken for a date or a part of one, unless it were marked as text.
-pub(super) fn resembles_date(text: &str) -> bool {
+pub(crate) fn resembles_date(text: &str) -> bool {
     text.trim().bytes().all(|byte| b"0123456789-+:.,TZ".contains(&byte))
 }
 
-/// None for what vCard has no form for: a named zone, a year past four digits, an offset with seconds.
-pub(super) fn format(value: &Value, version: Version) -> Option<String> {
-    let (dash, colon) = if version == Version::V3_0 { ("-", ":") } else { ("", "") };
+/// None for what ISO 8601 has no form for: a named zone, a year past four digits, an offset with seconds.
+pub(crate) fn format(value: &Value, notation: Notation) -> Option<String> {
+    let (dash, colon) = if notation == Notation::Extended { ("-", ":") } else { ("", "") };
     let day = |date: NaiveDate| format!("{:04}{dash}{:02}{dash}{:02}", date.year(), date.month(), date.day());
     let text = match value {
         Value::Date(date) => day(*date),

@@ -1,0 +1,18 @@
+//! What vCard and iCalendar have in common above their lines.
+
+pub(crate) mod dates;
+mod error;
+mod foreign;
+mod parameters;
+mod values;
+
+pub use error::{Error, ErrorKind};
+pub(crate) use error::{Format, MAX_FILE_BYTES};
+pub(crate) use foreign::{
+    Refusal, add_foreign_parts, extension, fingerprint, read_foreign, take_foreign_parts, take_stand_in,
+    text, write_foreign,
+};
+pub(crate) use parameters::{Parameters, add_parameters, type_order};
+pub(crate) use values::{
+    Commas, MAX_PIECES, NEUTRAL, composed, has_scheme, read_names, recode, strip_scheme,
+};

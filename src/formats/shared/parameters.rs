@@ -1,0 +1,103 @@
+//! The parameters of a property.
+
+use super::{Refusal, text};
+use crate::Value;
+use crate::formats::lines::{Transfer, is_parameter_name};
+
+/// Values by lower-case name, in the order of the names. Those of `type` are in lower case and in a
+/// fixed order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Parameters(Vec<(String, Vec<String>)>);
+
+impl Parameters {
+    pub fn add(&mut self, name: &str, value: &str) {
+        let words = || value.split(',').map(str::trim).filter(|word| !word.is_empty());
+        if name == "type" && words().next().is_none() {
+            return;
+        }
+        let at = self.position(name).unwrap_or_else(|at| {
+            self.0.insert(at, (name.to_owned(), Vec::new()));
+            at
+        });
+        let Some((_, values)) = self.0.get_mut(at) else { return };
+        match name {
+            "type" => {
+                values.extend(words().map(str::to_lowercase));
+                values.sort_by(|a, b| type_order(a).cmp(&type_order(b)));
+                values.dedup();
+            }
+            "value" => values.push(value.trim().to_lowercase()),
+            _ => values.push(value.to_owned()),
+        }
+    }
+
+    pub fn get(&self, name: &str) -> &[String] {
+        self.position(name).ok().and_then(|at| self.0.get(at)).map_or(&[], |(_, values)| values)
+    }
+
+    pub fn has(&self, name: &str, value: &str) -> bool {
+        self.get(name).iter().any(|own| own == value)
+    }
+
+    pub fn take(&mut self, name: &str) -> Vec<String> {
+        self.take_if(name, |_| true)
+    }
+
+    /// Removes and returns the values of a parameter that `picks` accepts.
+    pub fn take_if(&mut self, name: &str, picks: impl Fn(&str) -> bool) -> Vec<String> {
+        let Some((_, values)) = self.position(name).ok().and_then(|at| self.0.get_mut(at)) else {
+            return Vec::new();
+        };
+        let taken = values.extract_if(.., |value| picks(value)).collect();
+        self.0.retain(|(_, values)| !values.is_empty());
+        taken
+    }
+
+    fn position(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(own, _)| own.as_str().cmp(name))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.0.iter().map(|(name, values)| (name.as_str(), values.as_slice()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// As a record holds them, unless there are none.
+    pub fn to_value(&self) -> Option<Value> {
+        let parameters = self.iter().map(|(name, values)| match values {
+            [only] => (name, Value::from(only.as_str())),
+            _ => (name, Value::list(values.iter().map(String::as_str))),
+        });
+        (!self.is_empty()).then(|| Value::Structure(parameters.collect()))
+    }
+}
+
+/// The place comes first, as people say it: "home,fax".
+pub(crate) fn type_order(word: &str) -> (bool, &str) {
+    (!matches!(word, "home" | "work"), word)
+}
+
+/// Adds the parameters that a record gives.
+pub(crate) fn add_parameters(parameters: &mut Parameters, given: Option<&Value>) -> Result<(), Refusal> {
+    let Some(given) = given else { return Ok(()) };
+    for (name, values) in given.as_structure().ok_or("`parameters` is not a structure")?.iter() {
+        let name = name.as_str().to_ascii_lowercase();
+        let values = values.elements().iter().map(text).collect::<Result<Vec<_>, _>>()?;
+        let is_transfer = |value: &String| value != "b" && Transfer::named(value.as_bytes()).is_some();
+        if !is_parameter_name(&name)
+            || name == "charset"
+            || name == "encoding" && values.iter().any(is_transfer)
+        {
+            return Err("a parameter has an impossible name, or sets the line's encoding");
+        }
+        if name == "type" {
+            parameters.add(&name, &values.join(","));
+        } else {
+            values.iter().for_each(|value| parameters.add(&name, value));
+        }
+    }
+    Ok(())
+}
