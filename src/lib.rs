@@ -60,10 +60,12 @@ pub use adapters::sql;
 pub use adapters::sqlite;
 #[cfg(feature = "vdir")]
 pub use adapters::vdir;
+#[cfg(feature = "worker")]
+pub use adapters::worker;
 pub use config::{
     Account, Binding, Class, Config, ConfigError, ConnectorSettings, Contender, Context, Domain, ElementKey,
-    Field, FieldMap, Filter, FilteredOut, JoinKey, Kind, Level, Mapping, Occurrences, Operations, Policy,
-    Settings, Untaken, User, When, Winner,
+    Events, Field, FieldMap, Filter, FilteredOut, Instance, JoinKey, Kind, Level, Mapping, Occurrences,
+    Operations, Policy, Settings, Untaken, User, When, Winner,
 };
 pub use connector::{
     AdapterError, Call, Capabilities, Connector, Create, Creates, Delete, ErrorKind, Fidelity, Folder, Limit,
@@ -79,12 +81,12 @@ pub use formats::ical;
 #[cfg(feature = "vcard")]
 pub use formats::vcard;
 pub use host::{Clock, IdSource, ManualClock, SeededIds, SystemClock};
-pub use hub::{Hub, HubBuilder, Records};
+pub use hub::{Claim, Hub, HubBuilder, Records, SyncNow};
 pub use memory::{Calls, Fault, MemoryConnector, MemoryFolder, MemoryStore};
 pub use record::{
     AccountId, Bytes, CollectionName, ConnectorName, CreateKey, DateTime, Decimal, DomainName, FieldName,
-    PageToken, ParseValueError, Patch, Record, RecordId, Reference, RowId, SessionId, Target, Timestamp,
-    UserId, Value, Version, Zone,
+    InstanceName, PageToken, ParseValueError, Patch, Record, RecordId, Reference, RowId, ServerName,
+    SessionId, Target, Timestamp, UserId, Value, Version, Zone,
 };
 pub use report::{
     Altered, Candidate, Conflict, ContextReport, DeleteBatch, Failure, HeldDeletes, HeldJoin, HoldReason,
@@ -92,7 +94,8 @@ pub use report::{
 };
 pub use session::{CancelToken, Error, JoinDecision, SyncOptions};
 pub use store::{
-    Event, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, StateStore, StoreError, StoreErrorKind,
+    ContextHistory, Ending, Event, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Schedule,
+    SessionState, StateStore, StoreError, StoreErrorKind,
 };
 
 /// The doc tests compile the manual's Rust.

@@ -12,3 +12,5 @@ pub mod sql;
 pub mod sqlite;
 #[cfg(feature = "vdir")]
 pub mod vdir;
+#[cfg(feature = "worker")]
+pub mod worker;

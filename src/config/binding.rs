@@ -1,54 +1,9 @@
-//! A connector's settings, and its part in one domain.
-
-use std::collections::BTreeMap;
+//! A connector's part in one domain.
 
 use serde::{Deserialize, Serialize};
 
 use super::{ConfigError, Domain, Filter, Level, Mapping, Operations};
 use crate::record::{ConnectorName, DomainName};
-
-/// Settings that hold for a connector in every domain.
-///
-/// With serde it is a map of `name` and any of `enabled`, `max_level` and `profile`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ConnectorSettings {
-    pub(crate) name: ConnectorName,
-    #[serde(default = "super::user::enabled")]
-    pub(crate) enabled: bool,
-    #[serde(default)]
-    pub(crate) max_level: Level,
-    #[serde(default)]
-    pub(crate) profile: BTreeMap<String, String>,
-}
-
-impl ConnectorSettings {
-    /// The default settings for the connector of this name.
-    pub fn new(name: impl Into<ConnectorName>) -> Self {
-        Self { name: name.into(), enabled: true, max_level: Level::Full, profile: BTreeMap::new() }
-    }
-
-    /// The connector is not called. What is owed to it waits, as for a system that is down.
-    #[must_use]
-    pub fn disabled(mut self) -> Self {
-        self.enabled = false;
-        self
-    }
-
-    /// The most that any of its contexts may do.
-    #[must_use]
-    pub fn max_level(mut self, level: Level) -> Self {
-        self.max_level = level;
-        self
-    }
-
-    /// A setting of the connector's own, which it gets with every call.
-    #[must_use]
-    pub fn profile(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.profile.insert(name.into(), value.into());
-        self
-    }
-}
 
 /// What becomes of edits and deletes that the hub does not take from a system.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

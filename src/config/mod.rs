@@ -1,6 +1,7 @@
 //! What the host decides: domains, bindings, levels, filters, mappings, and who its users are.
 
 mod binding;
+mod connector;
 mod domain;
 mod error;
 mod field;
@@ -16,7 +17,8 @@ mod user;
 
 use serde::Deserialize;
 
-pub use binding::{Binding, ConnectorSettings, FilteredOut, Untaken};
+pub use binding::{Binding, FilteredOut, Untaken};
+pub use connector::{ConnectorSettings, Events, Instance};
 pub use domain::{Class, Domain, Occurrences};
 pub use error::ConfigError;
 pub(crate) use field::Rule;

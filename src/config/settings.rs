@@ -6,8 +6,14 @@ use serde::Deserialize;
 
 use super::{ConfigError, span};
 
-/// Sizes, times and thresholds for a whole hub. Start from the default and change its fields. With
-/// serde, lengths of time are text such as `90s`, `15m`, `12h` or `30d`.
+/// Sizes, times and thresholds for a whole hub. With serde, lengths of time are text such as `90s`,
+/// `15m`, `12h` or `30d`.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let settings = hubsync::Settings::new().hold_deletes_over(100).poll_every(Duration::from_mins(15));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -33,7 +39,7 @@ pub struct Settings {
     /// How long a silent session keeps others from its user. Default 5 minutes.
     #[serde(deserialize_with = "span::deserialize")]
     pub lease: Duration,
-    /// The wait after a record's first failure. It doubles with each further one. Default 1 minute.
+    /// The wait after the first failure of a record, a context or a session. It doubles with each further one. Default 1 minute.
     #[serde(deserialize_with = "span::deserialize")]
     pub retry_after: Duration,
     /// The longest such wait. Default 6 hours.
@@ -46,6 +52,16 @@ pub struct Settings {
     /// 30 days.
     #[serde(deserialize_with = "span::deserialize")]
     pub keep_journal: Duration,
+    /// How often a context without [events](crate::Events) is due. Default 5 minutes.
+    #[serde(deserialize_with = "span::deserialize")]
+    pub poll_every: Duration,
+    /// How often a context with events is due although nothing marked it, because events do get lost.
+    /// It is never taken to be less than `poll_every`. Default 6 hours.
+    #[serde(deserialize_with = "span::deserialize")]
+    pub safety_interval: Duration,
+    /// How long a dispatched session runs before it gives way to other users. Default 1 minute.
+    #[serde(deserialize_with = "span::deserialize")]
+    pub time_slice: Duration,
 }
 
 impl Default for Settings {
@@ -63,17 +79,58 @@ impl Default for Settings {
             retry_after_at_most: Duration::from_hours(6),
             keep_history: Duration::from_hours(30 * 24),
             keep_journal: Duration::from_hours(30 * 24),
+            poll_every: Duration::from_mins(5),
+            safety_interval: Duration::from_hours(6),
+            time_slice: Duration::from_mins(1),
         }
     }
 }
 
+macro_rules! builders {
+    ($($field:ident: $kind:ty,)*) => {$(
+        #[doc = concat!("Sets [`", stringify!($field), "`](#structfield.", stringify!($field), ").")]
+        #[must_use]
+        pub fn $field(self, $field: $kind) -> Self {
+            Self { $field, ..self }
+        }
+    )*};
+}
+
 impl Settings {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    builders! {
+        hold_deletes_over: u64,
+        hold_share_from: u64,
+        hold_share_over: u64,
+        page_size: usize,
+        report_samples: usize,
+        full_scan_every: Duration,
+        call_timeout: Duration,
+        lease: Duration,
+        retry_after: Duration,
+        retry_after_at_most: Duration,
+        keep_history: Duration,
+        keep_journal: Duration,
+        poll_every: Duration,
+        safety_interval: Duration,
+        time_slice: Duration,
+    }
+
+    /// The longest that a healthy context goes without a session.
+    pub(crate) fn longest_wait(&self) -> Duration {
+        self.safety_interval.max(self.poll_every)
+    }
+
     pub(crate) fn check(&self) -> Result<(), ConfigError> {
         let mistake = match self {
             Self { page_size: 0, .. } => "page_size must be at least 1",
             Self { hold_share_over: 101.., .. } => "hold_share_over is a percentage, so at most 100",
-            _ if self.call_timeout.is_zero() || self.retry_after.is_zero() => {
-                "call_timeout and retry_after cannot be zero"
+            _ if self.call_timeout.is_zero() || self.retry_after.is_zero() || self.poll_every.is_zero() => {
+                "poll_every, call_timeout and retry_after cannot be zero"
             }
             _ if self.retry_after_at_most < self.retry_after => {
                 "retry_after_at_most is shorter than retry_after"

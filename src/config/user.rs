@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Filter, Level, Mapping};
-use crate::record::{AccountId, CollectionName, ConnectorName, DomainName, Target, UserId};
+use crate::record::{AccountId, CollectionName, ConnectorName, DomainName, ServerName, Target, UserId};
 
 /// Someone whose records are synced among their accounts. The serde form is also the stored one.
 ///
@@ -40,8 +40,14 @@ pub struct User {
 pub struct Account {
     /// The connector that reaches it.
     pub connector: ConnectorName,
-    /// The system's id for the user.
+    /// The system's id for the user. No other user has it on this connector.
     pub id: AccountId,
+    /// The server that it is on, which decides the [instances](crate::Instance) that can reach it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<ServerName>,
+    /// Its user's language, such as `de-CH`. Only the connector reads this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
     /// At most one for each domain and collection.
     #[serde(default)]
     pub contexts: Vec<Context>,
@@ -99,7 +105,33 @@ impl User {
 impl Account {
     /// An account with the default contexts.
     pub fn new(connector: impl Into<ConnectorName>, id: impl Into<AccountId>) -> Self {
-        Self { connector: connector.into(), id: id.into(), contexts: Vec::new() }
+        Self {
+            connector: connector.into(),
+            id: id.into(),
+            server: None,
+            language: None,
+            contexts: Vec::new(),
+        }
+    }
+
+    /// Says which server it is on.
+    #[must_use]
+    pub fn server(mut self, server: impl Into<ServerName>) -> Self {
+        self.server = Some(server.into());
+        self
+    }
+
+    /// Gives its user's language.
+    #[must_use]
+    pub fn language(mut self, language: impl Into<String>) -> Self {
+        self.language = Some(language.into());
+        self
+    }
+
+    /// Its contexts in a domain, or else the default one.
+    pub(crate) fn contexts_in(&self, domain: &DomainName) -> Vec<Context> {
+        let own = Vec::from_iter(self.contexts.iter().filter(|context| context.domain == *domain).cloned());
+        if own.is_empty() { vec![Context::new(domain)] } else { own }
     }
 
     /// Adds a context.

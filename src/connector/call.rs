@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
-use crate::config::{Domain, Filter};
-use crate::record::{AccountId, Bytes, Target, Timestamp};
+use crate::config::{Domain, Filter, Instance};
+use crate::record::{AccountId, Bytes, ServerName, Target, Timestamp};
 
 /// Whose rows a call is about, and where they are.
 pub struct Call<'a> {
@@ -15,7 +16,12 @@ pub struct Call<'a> {
     pub(crate) target: Option<Target>,
     pub(crate) filters: &'a [Filter],
     pub(crate) profile: Option<&'a BTreeMap<String, String>>,
+    pub(crate) server_type: Option<&'a str>,
+    pub(crate) instance: Option<&'a Instance>,
+    pub(crate) server: Option<&'a ServerName>,
+    pub(crate) language: Option<&'a str>,
     pub(crate) deadline: Option<Timestamp>,
+    pub(crate) time_left: Option<Duration>,
     pub(crate) account_data: Mutex<Option<Bytes>>,
 }
 
@@ -29,7 +35,12 @@ impl<'a> Call<'a> {
             target: None,
             filters: &[],
             profile: None,
+            server_type: None,
+            instance: None,
+            server: None,
+            language: None,
             deadline: None,
+            time_left: None,
             account_data: Mutex::new(None),
         }
     }
@@ -45,6 +56,20 @@ impl<'a> Call<'a> {
     #[must_use]
     pub fn with_filters(mut self, filters: &'a [Filter]) -> Self {
         self.filters = filters;
+        self
+    }
+
+    /// This call, routed to an instance.
+    #[must_use]
+    pub fn with_instance(mut self, instance: &'a Instance) -> Self {
+        self.instance = Some(instance);
+        self
+    }
+
+    /// This call, with so much time to take.
+    #[must_use]
+    pub fn with_time_left(mut self, time: Duration) -> Self {
+        self.time_left = Some(time);
         self
     }
 
@@ -79,9 +104,35 @@ impl<'a> Call<'a> {
         self.profile?.get(name).map(String::as_str)
     }
 
+    /// The product that the connector's servers run, if its settings say.
+    pub fn server_type(&self) -> Option<&str> {
+        self.server_type
+    }
+
+    /// The endpoint to use, if the connector has [instances](crate::ConnectorSettings::instance). To have
+    /// the hub fail over to the next, fail with [`AdapterError::retry`](crate::AdapterError::retry).
+    pub fn instance(&self) -> Option<&Instance> {
+        self.instance
+    }
+
+    /// The server that the account is on.
+    pub fn server(&self) -> Option<&ServerName> {
+        self.server
+    }
+
+    /// The language of the account's user.
+    pub fn language(&self) -> Option<&str> {
+        self.language
+    }
+
     /// When the call should give up, on the hub's clock. It must start no write after that.
     pub fn deadline(&self) -> Option<Timestamp> {
         self.deadline
+    }
+
+    /// How long it was until the deadline when the call began, for a connector without the hub's clock.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.time_left
     }
 
     /// What the connector last stored for this account.

@@ -148,6 +148,13 @@ impl HubBuilder {
             |given, _| format!("connector {:?} is given settings twice", given.name),
         )?;
         ConfigError::refuse_repeats(
+            connectors.iter().flat_map(|given| given.instances.iter().map(move |instance| (given, instance))),
+            |(_, instance)| &instance.name,
+            |(a, it), (b, _)| {
+                format!("an instance of {:?} and one of {:?} are both named {:?}", a.name, b.name, it.name)
+            },
+        )?;
+        ConfigError::refuse_repeats(
             bindings,
             |binding| (&binding.connector, &binding.domain),
             |binding, _| {

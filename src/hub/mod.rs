@@ -1,18 +1,20 @@
 //! The hub: what a host holds and calls.
 
 mod builder;
+mod dispatch;
+mod users;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use builder::HubBuilder;
+pub use dispatch::{Claim, SyncNow};
 
-use crate::config::User;
 use crate::connector::Folder;
 use crate::record::{CollectionName, ConnectorName, DomainName, Record, RecordId, UserId};
 use crate::report::{DeleteBatch, Report};
 use crate::session::{DeleteDecision, Error, JoinDecision, Session, Setup, SyncOptions};
-use crate::store::{CollectionId, Expected, HistoryEntry, JournalEntry, JournalQuery, Lookup, StateStore};
+use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Lookup, StateStore};
 
 /// Keeps its users' records in step. It is cheap to clone, and can be shared between threads.
 ///
@@ -27,38 +29,13 @@ impl Hub {
         HubBuilder::new(Box::new(store))
     }
 
-    /// Adds a user who is not there yet.
-    pub fn add_user(&self, user: User) -> Result<(), Error> {
-        if self.0.store.user(&user.id)?.is_some() {
-            Err(Error::UserExists(user.id))
-        } else {
-            self.put_user(user)
-        }
+    /// The names of its connectors, in the order in which they were added.
+    pub fn connectors(&self) -> impl Iterator<Item = &ConnectorName> {
+        self.0.plugs.iter().map(|plug| &plug.settings.name)
     }
 
-    /// Adds a user, or replaces their accounts and contexts. A context that they no longer have is
-    /// forgotten at the next session; no row is deleted because of it.
-    pub fn put_user(&self, user: User) -> Result<(), Error> {
-        self.0.check_user(&user)?;
-        Ok(self.0.store.put_user(&user, Expected::Anything)?)
-    }
-
-    /// The user with this id.
-    pub fn user(&self, user: impl Into<UserId>) -> Result<Option<User>, Error> {
-        Ok(self.0.store.user(&user.into())?)
-    }
-
-    /// Up to `limit` users whose ids sort after `after`.
-    pub fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, Error> {
-        Ok(self.0.store.users(after, limit)?)
-    }
-
-    /// Erases all that the hub knows about a user. Their rows stay in their systems.
-    pub fn remove_user(&self, user: impl Into<UserId>) -> Result<(), Error> {
-        Ok(self.0.store.remove_user(&user.into())?)
-    }
-
-    /// Runs one session for a user. A context that fails does not fail the session: see the report.
+    /// Runs one session for all of a user's contexts, due or not. A context that fails does not fail the
+    /// session: see the report.
     pub fn sync(&self, user: impl Into<UserId>) -> Result<Report, Error> {
         self.sync_with(user, &SyncOptions::new())
     }
@@ -141,7 +118,7 @@ impl fmt::Debug for Hub {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Hub")
             .field("domains", &Vec::from_iter(self.0.domains.iter().map(|bound| bound.domain.name())))
-            .field("connectors", &Vec::from_iter(self.0.plugs.iter().map(|plug| &plug.settings.name)))
+            .field("connectors", &Vec::from_iter(self.connectors()))
             .finish_non_exhaustive()
     }
 }

@@ -15,8 +15,8 @@ pub(crate) use digest::Digest;
 pub use fields::{Patch, Record};
 pub use ids::{CreateKey, RecordId, SessionId};
 pub use names::{
-    AccountId, CollectionName, ConnectorName, DomainName, FieldName, PageToken, RowId, Target, UserId,
-    Version,
+    AccountId, CollectionName, ConnectorName, DomainName, FieldName, InstanceName, PageToken, RowId,
+    ServerName, Target, UserId, Version,
 };
 pub(crate) use printable::Printable;
 pub use time::{DateTime, Timestamp, Zone};

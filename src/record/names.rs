@@ -116,6 +116,10 @@ names! {
     DomainName;
     /// The name under which a connector was given to the hub.
     ConnectorName;
+    /// The name of one endpoint of a connector.
+    InstanceName;
+    /// The name of a server on which accounts are, such as a mailbox server or a region.
+    ServerName;
     /// Tells a user's collections in one domain apart, such as `work` and `home`. Empty for the
     /// unnamed one.
     CollectionName;

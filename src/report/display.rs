@@ -15,6 +15,7 @@ impl Display for Report {
         let summary = match (self.is_in_step(), self.is_quiet()) {
             (true, true) => "in step, nothing to do",
             (true, false) => "in step",
+            (false, _) if self.has_yielded() => "under way",
             (false, _) => "needs attention",
         };
         write!(f, "{}: {summary}", self.user)?;
@@ -40,7 +41,8 @@ impl ContextReport {
         let counted = |count: u64, text: String| (count > 0).then_some(text);
         let status = match &self.status {
             Status::Synced | Status::Off => None,
-            Status::Waiting(until) => Some(format!("the system asked us to wait until {until}")),
+            Status::Unfinished => Some("to be continued".into()),
+            Status::Waiting(until) => Some(format!("waiting until {until} to call the system again")),
             Status::Parked(reason) => {
                 Some(format!("sign in again, then resume the account: {}", Printable(reason)))
             }

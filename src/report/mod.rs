@@ -26,7 +26,8 @@ pub struct Report {
     pub started: Timestamp,
     /// When it ended.
     pub ended: Timestamp,
-    /// Each of the user's contexts, in the order in which they were synced.
+    /// Each of the user's contexts, in the order in which they were synced. A dispatched session leaves out
+    /// the collections that were not due.
     pub contexts: Vec<ContextReport>,
 }
 
@@ -80,7 +81,9 @@ pub enum Status {
     Synced,
     /// Its level is `None`, or its connector is disabled.
     Off,
-    /// The system asked not to be called before this time.
+    /// The session yielded, and the next one carries on.
+    Unfinished,
+    /// It is not called before this time: the system asked that, or it is backing off after a failure.
     Waiting(Timestamp),
     /// The account must sign in again, for this reason, and then be [resumed](crate::Hub::resume).
     Parked(String),
@@ -138,9 +141,21 @@ impl Report {
         })
     }
 
-    /// The first context of this connector in this domain.
+    /// Whether the session gave way with work left, for the next to carry on.
+    pub fn has_yielded(&self) -> bool {
+        self.contexts.iter().any(|context| context.status == Status::Unfinished)
+    }
+
+    /// This connector's context in a domain's unnamed collection.
     pub fn context(&self, connector: &str, domain: &str) -> Option<&ContextReport> {
-        self.contexts.iter().find(|context| context.connector == connector && context.domain == domain)
+        self.context_in(connector, domain, "")
+    }
+
+    /// This connector's context in a named collection.
+    pub fn context_in(&self, connector: &str, domain: &str, collection: &str) -> Option<&ContextReport> {
+        self.contexts
+            .iter()
+            .find(|it| it.connector == connector && it.domain == domain && it.collection == collection)
     }
 
     /// The sampled conflicts of all contexts.

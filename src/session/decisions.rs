@@ -44,6 +44,7 @@ impl<'a> Session<'a> {
         else {
             return Err(Error::Stale("that batch is no longer held, or has grown"));
         };
+        self.wake()?;
         let (mut walk, mut count) = (Marked::new(batch.context, Mark::HeldDelete), 0);
         while let Some(mut page) = self.work.next_page(&mut walk)? {
             for link in page.iter_mut().filter_map(|draft| draft.link_mut(batch.context)) {
@@ -96,11 +97,17 @@ impl<'a> Session<'a> {
                 stray::keep_out(site.collection, site.side, link, &Default::default(), self.now());
             }
         }
+        self.wake()?;
         self.save(site, &mut draft);
         self.work.commit()
     }
 
     pub fn resume(mut self, connector: &ConnectorName) -> Result<(), Error> {
+        if self.user.accounts.iter().all(|account| account.connector != *connector) {
+            let why = format!("user {:?} has no account on {connector:?}", self.user.id);
+            return Err(crate::config::ConfigError::new(why).into());
+        }
+        self.wake()?;
         self.work
             .ledger
             .accounts

@@ -1,8 +1,10 @@
 //! Why a session, or another action on a hub, did not happen.
 
+use std::any::Any;
+
 use crate::config::ConfigError;
 use crate::connector::AdapterError;
-use crate::record::UserId;
+use crate::record::{AccountId, ConnectorName, Printable, UserId};
 use crate::store::StoreError;
 
 /// Why an action on a hub did not happen, or did not finish. What it had committed stands, and a
@@ -27,6 +29,24 @@ pub enum Error {
     /// There is such a user already.
     #[error("there is already a user {0:?}")]
     UserExists(UserId),
+    /// An account can belong to one user only.
+    #[error("user {user:?} cannot have account {account:?} on {connector:?}, because user {owner:?} has it")]
+    AccountTaken {
+        /// The account's connector.
+        connector: ConnectorName,
+        /// The account.
+        account: AccountId,
+        /// The user who has it.
+        owner: UserId,
+        /// The user who was refused.
+        user: UserId,
+    },
+    /// The claim has been run already, or it ran out and its user was claimed again or removed.
+    #[error("the claim on user {0:?} has been used, or is void")]
+    ClaimLost(UserId),
+    /// A dispatched session panicked, with this message.
+    #[error("the session panicked: {}", Printable(.0))]
+    Panicked(String),
     /// The user is disabled.
     #[error("user {0:?} is disabled")]
     Disabled(UserId),
@@ -45,6 +65,11 @@ impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         Self::Store(error)
     }
+}
+
+pub fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let owned = || panic.downcast_ref::<String>().map(String::as_str);
+    panic.downcast_ref::<&str>().copied().or_else(owned).unwrap_or("it gave no message")
 }
 
 /// What cuts a step short.

@@ -13,7 +13,7 @@ use crate::reconcile::doubt;
 use crate::reconcile::observe::Sight;
 use crate::record::{RowId, Version};
 use crate::report::Phase;
-use crate::store::{Lookup, Mark, Scan, TroubleKind};
+use crate::store::{Lookup, Mark, Scan, Stage, TroubleKind};
 
 /// After this many failures in a row, a feed's position is taken to be the cause.
 const MOST_FAILED_POLLS: u32 = 3;
@@ -37,6 +37,9 @@ impl EmptyPages {
 
 impl Session<'_> {
     pub(super) fn extract(&mut self, site: Site<'_>, peers: &[Site<'_>]) -> Result<(), Stop> {
+        if self.run(site.side.id).is_extracted {
+            return Ok(());
+        }
         let feed = self
             .call(site.endpoint, |connector, call| Ok(connector.delta_source(call).map(DeltaSource::feed)))?;
         let is_scan_due = self.is_scan_due(site)?;
@@ -45,12 +48,15 @@ impl Session<'_> {
                 Err(Stop::Context(error)) if self.blames_position(site, &error) => {
                     self.scan(site, peers, Some(feed))?
                 }
+                Ok(()) if self.slice.has_yielded => {}
                 polled => polled.and_then(|()| self.check_namesakes(site))?,
             },
             _ => self.scan(site, peers, feed)?,
         }
-        self.settle_echoes(site)?;
-        self.run(site.side.id).is_extracted = true;
+        if !self.slice.has_yielded {
+            self.settle_echoes(site)?;
+            self.run(site.side.id).is_extracted = true;
+        }
         Ok(())
     }
 
@@ -86,7 +92,7 @@ impl Session<'_> {
     fn call_feed<T>(
         &mut self,
         site: Site<'_>,
-        make: impl FnOnce(&dyn DeltaSource, &Call<'_>) -> Result<T, AdapterError>,
+        make: impl Fn(&dyn DeltaSource, &Call<'_>) -> Result<T, AdapterError>,
     ) -> Result<T, Stop> {
         self.call(site.endpoint, |connector, call| {
             make(
@@ -138,6 +144,9 @@ impl Session<'_> {
             self.progress(site, Phase::Extract, count);
             if !more && !std::mem::take(&mut is_resumed) {
                 self.work.context(context).failed_polls = 0;
+                return Ok(());
+            }
+            if more && self.yields() {
                 return Ok(());
             }
         }
@@ -199,44 +208,70 @@ impl Session<'_> {
     }
 
     fn scan(&mut self, site: Site<'_>, peers: &[Site<'_>], feed: Option<Feed>) -> Result<(), Stop> {
-        let (context, started) = (site.side.id, self.now());
-        let position =
-            feed.map(|_| self.call_feed(site, |source, call| source.position(call))).transpose()?;
+        let (context, now) = (site.side.id, self.now());
+        let mut trail = match self.resume_scan(site, feed.is_some())? {
+            Some(trail) => trail,
+            None => {
+                let position = feed.map(|_| self.call_feed(site, |source, call| source.position(call)));
+                self.new_trail(site, now, position.transpose()?)
+            }
+        };
         // Rows that this scan takes in are ahead of the old position, so a scan that is cut short must be repeated.
         let state = self.work.context(context);
         state.scan = state.scan.max(Scan::Moved);
         let trusts_versions =
             self.work.context(context).scan != Scan::All && site.side.capabilities.versions != Versions::None;
-        let (mut unlisted, mut tokens, mut token, mut empty) =
-            (self.known_rows(site)?, HashSet::new(), None, EmptyPages::default());
-        loop {
+        let (mut unlisted, mut tokens, mut empty) =
+            (self.known_rows(site)?, HashSet::new(), EmptyPages::default());
+        unlisted.retain(|row, _| !trail.was_done(row));
+        while trail.stage != Stage::Unlisted {
             let began = self.now();
-            let page = self.call(site.endpoint, |connector, call| connector.list(call, token.as_ref()))?;
+            let page = self.list_page(site, &mut trail)?;
             let (count, mut leads) = (page.rows.len(), IndexMap::new());
             empty.count(count == 0)?;
-            if token.is_none() {
+            if trail.stage == Stage::FirstPage {
                 self.consider_founding(site, peers, count)?;
             }
             for listed in page.rows {
+                if trail.was_done(listed.id()) {
+                    continue;
+                }
                 let known = unlisted.remove(listed.id()).flatten();
                 if !trusts_versions || known.is_none() || known.as_ref() != listed.version() {
                     leads.insert(listed.id().clone(), Lead::Listed(listed));
+                } else {
+                    trail.note_done(listed.id());
                 }
             }
-            self.follow(site, leads, began)?;
+            self.follow(site, leads, began, &mut trail)?;
+            if self.slice.has_yielded {
+                return Ok(());
+            }
             self.work.commit()?;
             self.progress(site, Phase::Extract, count);
             match page.next {
                 Some(next) if !tokens.insert(next.clone()) => {
                     return Err(Stop::breach("its listing goes round in a circle"));
                 }
-                Some(next) => token = Some(next),
-                None => break,
+                Some(next) => trail.stage = Stage::Page(next),
+                None => trail.stage = Stage::Unlisted,
+            }
+            if trail.stage != Stage::Unlisted && self.pauses_scan(site, &trail)? {
+                return Ok(());
             }
         }
-        self.follow(site, unlisted.into_keys().map(|row| (row, Lead::Check)).collect(), self.now())?;
+        self.follow(
+            site,
+            unlisted.into_keys().map(|row| (row, Lead::Check)).collect(),
+            self.now(),
+            &mut trail,
+        )?;
+        if self.slice.has_yielded {
+            return Ok(());
+        }
 
-        let position = position.unwrap_or_default();
+        self.drop_bookmark(context)?;
+        let (started, position) = (trail.started, trail.position.unwrap_or_default());
         let advance = self.sync_state(site)?.diff(&position);
         self.work
             .pending

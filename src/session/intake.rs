@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
 
+use super::slices::Trail;
 use super::work::Draft;
 use super::{Error, Session, Site, Stop};
 use crate::connector::{ErrorKind, Listed, Read, Row, Versions};
@@ -30,19 +31,28 @@ type Finding<'d> = (&'d mut Draft, RowId, Read);
 
 impl Session<'_> {
     /// Takes in these rows, reading those that it must. The last page of them is left uncommitted.
+    /// The session may yield between pages.
     pub(super) fn follow(
         &mut self,
         site: Site<'_>,
         leads: IndexMap<RowId, Lead>,
         began: Timestamp,
+        trail: &mut Trail,
     ) -> Result<(), Stop> {
         let mut leads = leads.into_iter().peekable();
         while leads.peek().is_some() {
-            let page = leads.by_ref().take(self.setup.settings.page_size).collect();
+            let page = leads
+                .by_ref()
+                .take(self.setup.settings.page_size)
+                .inspect(|(row, _)| trail.note_done(row))
+                .collect();
             self.follow_page(site, page, began)?;
             if leads.peek().is_some() {
                 self.work.commit()?;
                 self.checkpoint()?;
+                if self.pauses_scan(site, trail)? {
+                    break;
+                }
             }
         }
         Ok(())

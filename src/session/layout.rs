@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Bound, Error, Plug, Session};
-use crate::config::{Binding, Context, Domain, Filter, Level, Operations};
+use crate::config::{Binding, Context, Domain, Filter, Instance, Level, Operations};
 use crate::connector::{Call, Capabilities};
 use crate::delta::SyncState;
 use crate::reconcile::{Collection, Side, Translator, terms, tidy};
-use crate::record::{AccountId, CollectionName, Timestamp};
+use crate::record::{AccountId, CollectionName, ServerName, Timestamp};
 use crate::report::Status;
 use crate::store::{CollectionId, ContextId, ContextState, Lookup, Scan, Shape};
 
@@ -18,6 +18,8 @@ pub struct Endpoint<'a> {
     pub domain: &'a Domain,
     pub binding: &'a Binding,
     pub account: AccountId,
+    pub server: Option<ServerName>,
+    language: Option<String>,
     pub context: Context,
 }
 
@@ -46,12 +48,20 @@ impl Endpoint<'_> {
             .fold(self.plug.settings.max_level, Level::intersect)
     }
 
+    /// The active instances that serve its account.
+    pub fn instances(&self) -> impl Iterator<Item = &Instance> {
+        self.plug.settings.instances.iter().filter(|it| it.active && it.reaches(self.server.as_ref()))
+    }
+
     pub fn call(&self, deadline: Timestamp) -> Call<'_> {
         Call {
             their_name: self.binding.their_name.as_deref(),
             target: self.context.target.clone(),
             filters: self.filters(),
             profile: Some(&self.plug.settings.profile),
+            server_type: self.plug.settings.server_type.as_deref(),
+            server: self.server.as_ref(),
+            language: self.language.as_deref(),
             deadline: Some(deadline),
             ..Call::new(&self.account, self.domain)
         }
@@ -81,12 +91,7 @@ impl<'a> Session<'a> {
             let account =
                 self.user.accounts.iter().find(|account| account.connector == binding.connector).cloned();
             let (Some(account), Some(plug)) = (account, setup.plug(&binding.connector)) else { continue };
-            let mut contexts: Vec<Context> =
-                account.contexts.into_iter().filter(|context| context.domain == binding.domain).collect();
-            if contexts.is_empty() {
-                contexts.push(Context::new(&binding.domain));
-            }
-            for context in contexts {
+            for context in account.contexts_in(&binding.domain) {
                 // The domain may have changed since the user was stored.
                 let place = format!(
                     "user {:?}: context of {:?} in {:?}",
@@ -110,6 +115,8 @@ impl<'a> Session<'a> {
                     domain: &bound.domain,
                     binding,
                     account: account.id.clone(),
+                    server: account.server.clone(),
+                    language: account.language.clone(),
                     context,
                 });
             }
@@ -168,7 +175,9 @@ impl<'a> Session<'a> {
     ) -> Result<BTreeMap<ContextId, Capabilities>, Error> {
         let mut answers = BTreeMap::new();
         for endpoint in endpoints {
-            self.run(endpoint.id).report.status = match self.work.context(endpoint.id).retry_at {
+            let rest = self.agenda.resting.get(&endpoint.id).copied();
+            self.run(endpoint.id).report.status = match self.work.context(endpoint.id).retry_at.max(rest) {
+                _ if self.agenda.skipped.contains(&endpoint.id) => Status::Off,
                 _ if !endpoint.plug.settings.enabled || endpoint.level() == Level::None => Status::Off,
                 Some(time) if time > self.started => Status::Waiting(time),
                 _ => Status::Synced,
@@ -307,6 +316,7 @@ impl<'a> Session<'a> {
             self.work.commit()?;
         }
         for context in &collection.retired {
+            self.drop_bookmark(*context)?;
             let position = self.setup.store.sync_state(&self.user.id, *context)?;
             self.work.pending.sync_states.push((*context, position.diff(&SyncState::new())));
         }

@@ -1,6 +1,8 @@
 //! One run for one user. It moves data between the traits and the decisions, and decides nothing itself.
 
+mod agenda;
 mod arrivals;
+mod calls;
 mod decisions;
 mod error;
 mod extract;
@@ -14,26 +16,30 @@ mod recall;
 mod reporting;
 mod settle;
 mod setup;
+mod slices;
 mod work;
 mod write;
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Mutex, PoisonError};
 
+use agenda::Agenda;
+pub use agenda::{abort, new_lease};
 pub use decisions::{DeleteDecision, JoinDecision};
-pub use error::Error;
 use error::Stop;
+pub use error::{Error, panic_message};
 use layout::{Endpoint, Layout, Site};
 pub use options::{CancelToken, SyncOptions};
 pub use setup::{Bound, Plug, Setup};
+use slices::Slice;
 use work::Work;
 
 use crate::config::{Operations, User};
-use crate::connector::{AdapterError, Call, Connector, ErrorKind};
+use crate::connector::ErrorKind;
+use crate::host::IdSequence;
 use crate::reconcile::{Collection, Scene};
 use crate::record::{RecordId, Timestamp, UserId};
 use crate::report::{ContextReport, Phase, Report, Status};
-use crate::store::{ContextId, Key};
+use crate::store::{ContextId, Key, Lease};
 
 /// Work that one step finds for an earlier one is done in a further round, up to this many.
 const MOST_ROUNDS: usize = 12;
@@ -45,6 +51,8 @@ pub struct Session<'a> {
     started: Timestamp,
     work: Work<'a>,
     runs: BTreeMap<ContextId, Run>,
+    agenda: Agenda,
+    slice: Slice,
 }
 
 /// What this session knows of one context.
@@ -73,10 +81,30 @@ impl<'a> Session<'a> {
     /// Takes the user's lease, which is given back when the session is dropped.
     pub fn open(setup: &'a Setup, user: &UserId, options: &'a SyncOptions) -> Result<Self, Error> {
         let started = setup.clock.now();
-        let work = Work::claim(setup, user, started)?;
+        Self::open_under(setup, new_lease(setup, user, started), options, started)
+    }
+
+    pub fn open_under(
+        setup: &'a Setup,
+        lease: (IdSequence, Lease),
+        options: &'a SyncOptions,
+        started: Timestamp,
+    ) -> Result<Self, Error> {
+        let mut work = Work::claim(setup, lease, started)?;
+        let (slice, user) =
+            (Slice { handover: work.ledger.handover.take(), ..Slice::default() }, &work.lease.user);
         // Read under the lease, so that an earlier session cannot have known a later user.
         let user = setup.store.user(user)?.ok_or_else(|| Error::UnknownUser(user.clone()))?;
-        Ok(Self { setup, options, user, started, work, runs: BTreeMap::new() })
+        Ok(Self {
+            setup,
+            options,
+            user,
+            started,
+            work,
+            runs: BTreeMap::new(),
+            agenda: Agenda::default(),
+            slice,
+        })
     }
 
     pub fn sync(mut self) -> Result<Report, Error> {
@@ -84,11 +112,13 @@ impl<'a> Session<'a> {
             return Err(Error::Disabled(self.user.id));
         }
         let endpoints = self.endpoints()?;
+        self.draw_up_agenda(&endpoints)?;
         let capabilities = self.ask_capabilities(&endpoints)?;
         let layout = self.lay_out(endpoints, capabilities);
         // References cross collections, so every one is brought up to date before any is synced.
         layout.collections.iter().try_for_each(|collection| self.fill(collection))?;
-        let mut unsettled = false;
+        self.take_over(&layout);
+        let mut unsettled = self.slice.is_resumed;
         for collection in &layout.collections {
             let sites = Vec::from_iter(layout.sites(collection));
             for &site in &sites {
@@ -120,6 +150,9 @@ impl<'a> Session<'a> {
     }
 
     fn round(&mut self, layout: &Layout<'_>, collection: &Collection) -> Result<(), Error> {
+        if self.slice.has_yielded {
+            return Ok(());
+        }
         let mut sites: Vec<Site<'_>> =
             layout.sites(collection).filter(|site| self.run(site.side.id).is_extracted).collect();
         let by_priority = sites.clone();
@@ -165,7 +198,7 @@ impl<'a> Session<'a> {
         {
             self.run(endpoint.id).report.status = Status::Parked(reason);
         }
-        if self.run(endpoint.id).report.status != Status::Synced {
+        if self.run(endpoint.id).report.status != Status::Synced || self.slice.has_yielded {
             return Ok(());
         }
         let error = match step(self) {
@@ -182,32 +215,9 @@ impl<'a> Session<'a> {
         self.work.commit()
     }
 
-    /// Makes one call to a connector, and keeps what it stored for the account.
-    fn call<T>(
-        &mut self,
-        endpoint: &Endpoint<'_>,
-        make: impl FnOnce(&dyn Connector, &Call<'_>) -> Result<T, AdapterError>,
-    ) -> Result<T, Stop> {
-        self.call_by(endpoint, None, make)
-    }
-
-    fn call_by<T>(
-        &mut self,
-        endpoint: &Endpoint<'_>,
-        deadline: Option<Timestamp>,
-        make: impl FnOnce(&dyn Connector, &Call<'_>) -> Result<T, AdapterError>,
-    ) -> Result<T, Stop> {
-        self.checkpoint()?;
-        let deadline = deadline.unwrap_or_else(|| self.now() + self.setup.settings.call_timeout);
-        let data = self.work.account(endpoint).data.clone();
-        let call = Call { account_data: Mutex::new(data.clone()), ..endpoint.call(deadline) };
-        let result = make(&*endpoint.plug.connector, &call);
-        let new_data = call.account_data.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if new_data != data {
-            self.work.account(endpoint).data = new_data;
-            self.work.commit()?;
-        }
-        result.map_err(Stop::Context)
+    /// Whether it was claimed for being due, and not asked for by name.
+    fn is_dispatched(&self) -> bool {
+        self.work.lease.ticket.is_some()
     }
 
     /// A moment between calls at which the session may end, and at which its lease is kept alive.

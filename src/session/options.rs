@@ -13,6 +13,7 @@ type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 pub struct SyncOptions {
     pub(super) full: bool,
     cancel: Option<CancelToken>,
+    give_way: Option<CancelToken>,
     pub(super) observer: Option<Arc<Observer>>,
 }
 
@@ -36,11 +37,27 @@ impl SyncOptions {
         self
     }
 
+    /// Has the session yield at its next page of reading or writing once `token` is cancelled. Unlike
+    /// cancelling, that leaves no write in doubt, and a dispatched session carries on from the same place.
+    #[must_use]
+    pub fn yield_with(mut self, token: CancelToken) -> Self {
+        self.give_way = Some(token);
+        self
+    }
+
     /// Calls `observer` after each page of work, on the session's thread.
     #[must_use]
     pub fn on_progress(mut self, observer: impl Fn(&Progress<'_>) + Send + Sync + 'static) -> Self {
         self.observer = Some(Arc::new(observer));
         self
+    }
+
+    pub(super) fn may_be_asked_to_yield(&self) -> bool {
+        self.give_way.is_some()
+    }
+
+    pub(super) fn is_asked_to_yield(&self) -> bool {
+        self.give_way.as_ref().is_some_and(CancelToken::is_cancelled)
     }
 
     pub(super) fn is_cancelled(&self) -> bool {

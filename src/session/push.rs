@@ -43,10 +43,10 @@ impl Session<'_> {
             self.checkpoint()?;
             let page = self.work.load(&Lookup::Due { context, by, after, limit })?;
             after = page.last().and_then(|draft| Some((draft.link(context)?.due?, draft.id)));
-            let count = page.len();
+            let (count, saved) = (page.len(), self.work.saved);
             self.push_page(site, page, &mut pass)?;
             self.progress(site, Phase::Push, count);
-            if count < limit || after.is_none() {
+            if count < limit || after.is_none() || self.work.saved != saved && self.yields() {
                 break;
             }
         }

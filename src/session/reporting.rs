@@ -9,7 +9,7 @@ use crate::report::{
     Altered, Candidate, Conflict, ContextReport, DeleteBatch, Failure, HeldDeletes, HeldJoin, HoldReason,
     Phase, Progress, Report, Samples, Status,
 };
-use crate::store::{Entry, HistoryEntry, Hold, Lookup, Mark, Standing, TroubleKind};
+use crate::store::{ContextHistory, Ending, Entry, HistoryEntry, Hold, Lookup, Mark, Standing, TroubleKind};
 
 pub fn describe(site: Site<'_>, entry: &Entry) -> String {
     match (&entry.record, entry.link(site.side.id)) {
@@ -49,6 +49,38 @@ fn failure(site: Site<'_>, entry: &Entry) -> Option<Failure> {
         message: trouble.message.clone(),
         retry_at,
     })
+}
+
+fn context_history(report: &ContextReport) -> Option<ContextHistory> {
+    let error = match &report.status {
+        Status::Off | Status::Waiting(_) => return None,
+        Status::Synced | Status::Unfinished => None,
+        Status::Parked(message) | Status::Failed { message, .. } => Some(message.clone()),
+    };
+    Some(ContextHistory {
+        connector: report.connector.clone(),
+        domain: report.domain.clone(),
+        collection: report.collection.clone(),
+        taken: report.taken.total() + report.joined,
+        written: report.written.total(),
+        error,
+    })
+}
+
+fn history(report: &Report) -> HistoryEntry {
+    let contexts = Vec::from_iter(report.contexts.iter().filter_map(context_history));
+    let error = |it: &ContextHistory| Some(format!("{}/{}: {}", it.domain, it.connector, it.error.as_ref()?));
+    HistoryEntry {
+        session: report.session,
+        started: report.started,
+        ended: report.ended,
+        taken: contexts.iter().map(|context| context.taken).sum(),
+        written: contexts.iter().map(|context| context.written).sum(),
+        waiting: report.contexts.iter().map(ContextReport::waiting).sum(),
+        error: contexts.iter().find_map(error),
+        ending: if report.has_yielded() { Ending::Yielded } else { Ending::Finished },
+        contexts,
+    }
 }
 
 impl Session<'_> {
@@ -151,6 +183,9 @@ impl Session<'_> {
             connector: site.side.connector.clone(),
             ..run.report
         };
+        if report.status == Status::Synced && self.slice.has_yielded {
+            report.status = Status::Unfinished;
+        }
         if report.status == Status::Off {
             return Ok(report);
         }
@@ -184,39 +219,36 @@ impl Session<'_> {
             Status::Parked(message) | Status::Failed { message, .. } => {
                 (state.last_sync, state.error) = (Some(now), Some(message.clone()))
             }
-            Status::Off | Status::Waiting(_) => {}
+            Status::Off | Status::Unfinished | Status::Waiting(_) => {}
         }
         Ok(report)
     }
 
     pub(super) fn finish(mut self, layout: &Layout<'_>) -> Result<Report, Error> {
         let (session, started, ended) = (self.work.lease.session, self.started, self.now());
-        let contexts: Vec<ContextReport> =
-            layout.all_sites().map(|site| self.context_report(site, ended)).collect::<Result<_, _>>()?;
-        let sum = |count: fn(&ContextReport) -> u64| contexts.iter().map(count).sum();
-        let error = contexts.iter().find_map(|context| match &context.status {
-            Status::Parked(message) | Status::Failed { message, .. } => {
-                Some(format!("{}/{}: {message}", context.domain, context.connector))
-            }
-            _ => None,
-        });
-        let (taken, written) =
-            (sum(|context| context.taken.total() + context.joined), sum(|context| context.written.total()));
-        if error.is_none() {
-            self.work.ledger.last_good_sync = Some(started);
+        if self.slice.has_yielded {
+            self.hand_over(layout);
         }
-        self.work.pending.history = Some(HistoryEntry {
-            session,
-            started,
-            ended,
-            taken,
-            written,
-            waiting: sum(ContextReport::waiting),
-            error,
-        });
+        let (mut contexts, mut is_good) = (Vec::new(), !self.slice.has_yielded);
+        for site in layout.all_sites() {
+            let mut is_off = false;
+            if !self.agenda.skipped.contains(&site.side.id) {
+                let report = contexts.push_mut(self.context_report(site, ended)?);
+                self.reschedule(site, report, ended)?;
+                is_off = report.status == Status::Off;
+            }
+            is_good &= is_off || self.work.context(site.side.id).error.is_none();
+        }
+        self.close_agenda(layout, ended);
+        let report = Report { session, user: self.user.id.clone(), started, ended, contexts };
+        // A user can be woken for a mark that the session before had served already.
+        if !self.is_dispatched() || !report.contexts.is_empty() {
+            self.work.pending.history = Some(history(&report));
+            self.work.ledger.last_good_sync = is_good.then_some(started).or(self.work.ledger.last_good_sync);
+        }
         self.work.pending.history_from = Some(started.before(self.setup.settings.keep_history));
         self.work.prune_journal(started.before(self.setup.settings.keep_journal))?;
         self.work.commit()?;
-        Ok(Report { session, user: self.user.id.clone(), started, ended, contexts })
+        Ok(report)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::config::{Binding, ConfigError, ConnectorSettings, Domain, Settings, User};
 use crate::connector::Connector;
 use crate::host::{Clock, IdSource};
-use crate::record::{ConnectorName, DomainName};
+use crate::record::{ConnectorName, DomainName, ServerName};
 use crate::store::StateStore;
 
 pub struct Setup {
@@ -28,6 +28,14 @@ pub struct Plug {
 pub struct Bound {
     pub domain: Arc<Domain>,
     pub bindings: Vec<Binding>,
+}
+
+/// Says that an account has no such `instance` to go to.
+pub fn unserved(instance: &str, server: Option<&ServerName>) -> String {
+    match server {
+        Some(server) => format!("no {instance} serves server {server:?}"),
+        None => format!("no {instance} serves an account that names no server"),
+    }
 }
 
 impl Setup {
@@ -56,7 +64,12 @@ impl Setup {
     }
 
     fn check_account(&self, account: &crate::config::Account) -> Result<(), ConfigError> {
-        self.plug(&account.connector).ok_or_else(|| ConfigError::new("the hub has no such connector"))?;
+        let plug =
+            self.plug(&account.connector).ok_or_else(|| ConfigError::new("the hub has no such connector"))?;
+        let (instances, server) = (&plug.settings.instances, account.server.as_ref());
+        if !instances.is_empty() && !instances.iter().any(|instance| instance.reaches(server)) {
+            return Err(ConfigError::new(unserved("instance", server)));
+        }
         let contexts = &account.contexts;
         ConfigError::refuse_repeats(
             contexts,

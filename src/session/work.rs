@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::{Endpoint, Error, Setup};
 use crate::host::IdSequence;
 use crate::reconcile::{Collection, Effects, tidy};
-use crate::record::{RecordId, SessionId, Timestamp, UserId};
+use crate::record::{RecordId, Timestamp};
 use crate::store::{
     AccountState, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, JournalQuery, Lease,
     Ledger, Link, Lookup, Mark, Pruning, StoreErrorKind,
@@ -81,11 +81,11 @@ impl Marked {
 }
 
 impl<'a> Work<'a> {
-    pub fn claim(setup: &'a Setup, user: &UserId, now: Timestamp) -> Result<Self, Error> {
-        let mut ids = IdSequence::new(now, &*setup.ids);
-        let lease = Lease::new(user, SessionId::from_bytes(ids.draw()), setup.settings.lease);
+    pub fn claim(setup: &'a Setup, (ids, lease): (IdSequence, Lease), now: Timestamp) -> Result<Self, Error> {
+        let user = &lease.user.clone();
         setup.store.claim(&lease).map_err(|error| match error.kind() {
             StoreErrorKind::Busy => Error::Busy(user.clone()),
+            StoreErrorKind::LeaseLost if lease.ticket.is_some() => Error::ClaimLost(user.clone()),
             StoreErrorKind::LeaseLost => Error::UnknownUser(user.clone()),
             _ => Error::Store(error),
         })?;
@@ -220,9 +220,9 @@ impl<'a> Work<'a> {
     }
 
     pub fn commit(&mut self) -> Result<(), Error> {
-        let ChangeSet { journal, sync_states, history, .. } = &self.pending;
+        let ChangeSet { journal, sync_states, due_in, .. } = &self.pending;
         let is_idle =
-            self.entries.is_empty() && journal.is_empty() && sync_states.is_empty() && history.is_none();
+            self.entries.is_empty() && journal.is_empty() && sync_states.is_empty() && due_in.is_none();
         if is_idle && self.ledger == self.stored_ledger { Ok(()) } else { self.commit_now() }
     }
 

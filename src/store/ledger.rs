@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::stored::{Format, is_default};
-use super::{CollectionId, ContextId};
+use super::{Bookmark, CollectionId, ContextId, Handover};
 use crate::config::Level;
 use crate::connector::Limit;
 use crate::record::{
-    AccountId, Bytes, CollectionName, ConnectorName, DomainName, FieldName, SessionId, Target, Timestamp,
+    AccountId, Bytes, CollectionName, ConnectorName, DomainName, FieldName, InstanceName, SessionId, Target,
+    Timestamp,
 };
 
 /// What the hub remembers of a user's accounts and contexts: one small document.
@@ -26,6 +27,8 @@ pub struct Ledger {
     pub(crate) filled: Vec<(CollectionId, i64)>,
     #[serde(rename = "last_good_sync", default, skip_serializing_if = "is_default")]
     pub(crate) last_good_sync: Option<Timestamp>,
+    #[serde(rename = "handover", default, skip_serializing_if = "is_default")]
+    pub(crate) handover: Option<Handover>,
 }
 
 /// One context, for an administrator.
@@ -61,7 +64,7 @@ pub struct ContextSummary<'a> {
 }
 
 impl Ledger {
-    /// When the last session started that ran to its end with no error in any context.
+    /// When the last session started that ran to its end and left no context with an error.
     pub fn last_good_sync(&self) -> Option<Timestamp> {
         self.last_good_sync
     }
@@ -99,6 +102,9 @@ pub(crate) struct AccountState {
     /// Why it must sign in again.
     #[serde(rename = "parked", default, skip_serializing_if = "is_default")]
     pub parked: Option<String>,
+    /// The instance that it stays on until that fails.
+    #[serde(rename = "instance", default, skip_serializing_if = "is_default")]
+    pub instance: Option<InstanceName>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -151,6 +157,11 @@ pub(crate) struct ContextState {
     pub previous_level: Option<Level>,
     #[serde(rename = "next_sync", default, skip_serializing_if = "is_default")]
     pub next_sync: Option<Timestamp>,
+    /// How many sessions in a row it has failed in.
+    #[serde(rename = "failures", default, skip_serializing_if = "is_default")]
+    pub failures: u32,
+    #[serde(rename = "bookmark", default, skip_serializing_if = "is_default")]
+    pub bookmark: Option<Bookmark>,
 }
 
 /// How thoroughly a context must next be read.

@@ -13,6 +13,7 @@ mod journal;
 mod ledger;
 mod link;
 mod lookup;
+mod progress;
 mod schedule;
 mod stored;
 
@@ -20,7 +21,7 @@ pub use change_set::{ChangeSet, EntryChange, Lease, Pruning};
 pub use entry::Entry;
 pub(crate) use entry::{CellId, Deletion, HubRecord, Origin};
 pub use error::{StoreError, StoreErrorKind};
-pub use history::HistoryEntry;
+pub use history::{ContextHistory, Ending, HistoryEntry};
 pub use index::{CollectionId, ContextId, Key, LinkIndex, Mark, Marks};
 pub use journal::{Event, JournalEntry, JournalOrder, JournalQuery};
 pub(crate) use ledger::{AccountState, ContextState, FieldTerms, Scan, Shape, Terms};
@@ -30,7 +31,8 @@ pub(crate) use link::{
     Trouble, TroubleKind,
 };
 pub use lookup::Lookup;
-pub use schedule::{Expected, Holder, Schedule, Scope, SyncMark};
+pub(crate) use progress::{Bookmark, Extracted, Handover, Stage};
+pub use schedule::{Expected, Holder, Schedule, Scope, SessionState, SyncMark};
 
 use std::time::Duration;
 

@@ -30,6 +30,18 @@ pub struct Holder {
     pub until: Timestamp,
 }
 
+/// Where a user is between sessions. One whose worker has died stays as they were until they are taken over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SessionState {
+    /// They have been claimed, and the claim has yet to be run.
+    Dispatched,
+    /// This session has them.
+    Running(SessionId),
+    /// Nobody has them.
+    Ended,
+}
+
 /// A request that part of a user be synced.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -62,6 +74,15 @@ impl Schedule {
     /// A schedule with these parts.
     pub fn new(revision: u64, due: Timestamp, holder: Option<Holder>, marks: Vec<SyncMark>) -> Self {
         Self { revision, due, holder, marks }
+    }
+
+    /// Whether the user is dispatched, running or neither.
+    pub fn state(&self) -> SessionState {
+        match self.holder {
+            Some(Holder { started: None, .. }) => SessionState::Dispatched,
+            Some(Holder { session, .. }) => SessionState::Running(session),
+            None => SessionState::Ended,
+        }
     }
 }
 

@@ -35,7 +35,7 @@ fn the_views_show_users_contexts_links_and_history() {
     assert_eq!(view("marks WHERE user_id = 'bob'"), [format!("bob|*|1|{now}")]);
     assert_eq!(
         view("contexts WHERE connector = 'crm'"),
-        [format!("ada|1|crm|ada|contacts||NULL|{now}|{now}|NULL|full|NULL|NULL|NULL")]
+        [format!("ada|1|crm|ada|contacts||NULL|{now}|{now}|NULL|full|NULL|2030-01-31T09:05:00Z|NULL")]
     );
     assert_eq!(
         view("links ORDER BY context_id"),

@@ -1,0 +1,146 @@
+//! What holds for a connector in every domain: its flags, its profile and its instances.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::Level;
+use crate::record::{ConnectorName, InstanceName, ServerName};
+
+/// Settings that hold for a connector in every domain.
+///
+/// With serde it is a map of `name` and any of `enabled`, `max_level`, `events`, `server_type`, `profile`
+/// and `instances`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectorSettings {
+    pub(crate) name: ConnectorName,
+    #[serde(default = "super::user::enabled")]
+    pub(crate) enabled: bool,
+    #[serde(default)]
+    pub(crate) max_level: Level,
+    #[serde(default)]
+    pub(crate) events: Events,
+    #[serde(default)]
+    pub(crate) server_type: Option<String>,
+    #[serde(default)]
+    pub(crate) profile: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(crate) instances: Vec<Instance>,
+}
+
+/// Whether a system tells the host of its changes, for the host to [mark](crate::Hub::mark).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Events {
+    /// It does not, so it is polled. A mark that is set all the same is served at once.
+    #[default]
+    Off,
+    /// It does, and a mark makes its user due at once.
+    AtOnce,
+    /// It does, and a mark is served within [`poll_every`](crate::Settings::poll_every), so that a busy
+    /// account has one session a cycle.
+    NextCycle,
+}
+
+/// One endpoint of a connector, and the servers that it serves.
+///
+/// With serde it is a map of `name`, `uri` and any of `active` and `servers`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Instance {
+    /// Its name, which no other instance in the hub has.
+    pub name: InstanceName,
+    /// Where it is. Only the connector reads this.
+    pub uri: String,
+    /// An inactive instance gets no calls.
+    #[serde(default = "super::user::enabled")]
+    pub active: bool,
+    /// The servers that it serves. With none, it serves every account.
+    #[serde(default)]
+    pub servers: Vec<ServerName>,
+}
+
+impl ConnectorSettings {
+    /// The default settings for the connector of this name.
+    pub fn new(name: impl Into<ConnectorName>) -> Self {
+        Self {
+            name: name.into(),
+            enabled: true,
+            max_level: Level::Full,
+            events: Events::Off,
+            server_type: None,
+            profile: BTreeMap::new(),
+            instances: Vec::new(),
+        }
+    }
+
+    /// The connector is not called. What is owed to it waits, as for a system that is down.
+    #[must_use]
+    pub fn disabled(mut self) -> Self {
+        self.enabled = false;
+        self
+    }
+
+    /// The most that any of its contexts may do.
+    #[must_use]
+    pub fn max_level(mut self, level: Level) -> Self {
+        self.max_level = level;
+        self
+    }
+
+    /// Says whether it has events, and how soon they are served.
+    #[must_use]
+    pub fn events(mut self, events: Events) -> Self {
+        self.events = events;
+        self
+    }
+
+    /// The product that its servers run, such as `Exchange 2007`, which it gets with every call.
+    #[must_use]
+    pub fn server_type(mut self, name: impl Into<String>) -> Self {
+        self.server_type = Some(name.into());
+        self
+    }
+
+    /// A setting of the connector's own, which it gets with every call.
+    #[must_use]
+    pub fn profile(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.profile.insert(name.into(), value.into());
+        self
+    }
+
+    /// Adds an endpoint. An account starts on the first that is active and serves it.
+    #[must_use]
+    pub fn instance(mut self, instance: Instance) -> Self {
+        self.instances.push(instance);
+        self
+    }
+}
+
+impl Instance {
+    /// An active instance that serves every account.
+    pub fn new(name: impl Into<InstanceName>, uri: impl Into<String>) -> Self {
+        Self { name: name.into(), uri: uri.into(), active: true, servers: Vec::new() }
+    }
+
+    /// Adds a server. It then serves only the accounts on its servers.
+    #[must_use]
+    pub fn serves(mut self, server: impl Into<ServerName>) -> Self {
+        self.servers.push(server.into());
+        self
+    }
+
+    /// It gets no calls.
+    #[must_use]
+    pub fn inactive(mut self) -> Self {
+        self.active = false;
+        self
+    }
+
+    pub(crate) fn reaches(&self, server: Option<&ServerName>) -> bool {
+        self.servers.is_empty() || server.is_some_and(|server| self.servers.contains(server))
+    }
+}

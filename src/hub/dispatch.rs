@@ -1,0 +1,178 @@
+//! Marking users, claiming those who are due, and running them.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Hub;
+use crate::config::{ConfigError, Context, Events};
+use crate::host::IdSequence;
+use crate::record::{AccountId, CollectionName, ConnectorName, DomainName, SessionId, Target, UserId};
+use crate::report::Report;
+use crate::session::{Error, Session, SyncOptions, abort, new_lease, panic_message};
+use crate::store::{Schedule, Scope, StoreErrorKind};
+
+/// What a system's event says has changed: an account, or some of its contexts.
+///
+/// ```
+/// use hubsync::SyncNow;
+///
+/// let everything = SyncNow::account("crm", "ada@corp.example");
+/// let calendars = SyncNow::account("phone", "ada").domain("calendar");
+/// let one_calendar = SyncNow::account("phone", "ada").target("calendar", "/calendars/1");
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct SyncNow {
+    connector: ConnectorName,
+    account: AccountId,
+    part: Option<(DomainName, Part)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Part {
+    Whole,
+    Collection(CollectionName),
+    Target(Target),
+}
+
+/// The right to [run](Hub::run) one session for a user who is due. With serde, it can wait in a job queue.
+///
+/// It keeps other sessions out for the length of a [lease](crate::Settings::lease). After that the user
+/// may be claimed again, which voids it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[must_use = "the user waits until the claim is run, or its lease runs out"]
+pub struct Claim {
+    #[serde(rename = "user")]
+    user: UserId,
+    #[serde(rename = "ticket")]
+    ticket: SessionId,
+}
+
+impl SyncNow {
+    /// All of an account's contexts.
+    pub fn account(connector: impl Into<ConnectorName>, account: impl Into<AccountId>) -> Self {
+        Self { connector: connector.into(), account: account.into(), part: None }
+    }
+
+    /// Only its contexts in this domain.
+    pub fn domain(self, domain: impl Into<DomainName>) -> Self {
+        Self { part: Some((domain.into(), Part::Whole)), ..self }
+    }
+
+    /// Only its context in this domain and collection.
+    pub fn collection(self, domain: impl Into<DomainName>, collection: impl Into<CollectionName>) -> Self {
+        Self { part: Some((domain.into(), Part::Collection(collection.into()))), ..self }
+    }
+
+    /// Only its context in this domain that has this target.
+    pub fn target(self, domain: impl Into<DomainName>, target: impl Into<Target>) -> Self {
+        Self { part: Some((domain.into(), Part::Target(target.into()))), ..self }
+    }
+}
+
+impl Claim {
+    /// The user.
+    pub fn user(&self) -> &UserId {
+        &self.user
+    }
+}
+
+impl Hub {
+    /// Marks what an event names, for a worker to sync as soon as the connector's [`Events`] say. It
+    /// calls no connector and waits for no session.
+    ///
+    /// Returns the account's user, or `None` if the hub syncs no such account, collection or target.
+    pub fn mark(&self, event: SyncNow) -> Result<Option<UserId>, Error> {
+        let (setup, connector) = (&self.0, &event.connector);
+        let plug = setup.plug(connector);
+        let plug =
+            plug.ok_or_else(|| ConfigError::new(format_args!("there is no connector {connector:?}")))?;
+        if let Some((domain, _)) = &event.part
+            && !setup.bound(domain).is_some_and(|it| it.bindings.iter().any(|it| it.connector == *connector))
+        {
+            return Err(
+                ConfigError::new(format_args!("{connector:?} is bound to no domain {domain:?}")).into()
+            );
+        }
+        let Some(user) = setup.store.owner(connector, &event.account)? else { return Ok(None) };
+        let Some(scope) = self.scope(&user, &event)? else { return Ok(None) };
+        let within = match plug.settings.events {
+            Events::Off | Events::AtOnce => Duration::ZERO,
+            Events::NextCycle => setup.settings.poll_every,
+        };
+        setup.store.mark(&user, &scope, within)?;
+        Ok(Some(user))
+    }
+
+    fn scope(&self, user: &UserId, event: &SyncNow) -> Result<Option<Scope>, Error> {
+        let connector = event.connector.as_str();
+        let (domain, part) = match &event.part {
+            None => return Ok(Some(Scope::of(&[connector]))),
+            Some((domain, Part::Whole)) => return Ok(Some(Scope::of(&[connector, domain.as_str()]))),
+            Some(part) => part,
+        };
+        let is_named = |context: &Context| match part {
+            Part::Whole => true,
+            Part::Collection(name) => context.collection == *name,
+            Part::Target(target) => context.target.as_ref() == Some(target),
+        };
+        let accounts = self.0.store.user(user)?.into_iter().flat_map(|user| user.accounts);
+        let mut contexts =
+            accounts.filter(|it| it.connector == connector).flat_map(|it| it.contexts_in(domain));
+        Ok(contexts.find(is_named).map(|it| Scope::of(&[connector, domain.as_str(), it.collection.as_str()])))
+    }
+
+    /// Marks all of a user's contexts and makes them due at once, even those that are backing off.
+    pub fn mark_user(&self, user: impl Into<UserId>) -> Result<(), Error> {
+        let user = user.into();
+        self.0.store.schedule(&user)?.ok_or_else(|| Error::UnknownUser(user.clone()))?;
+        Ok(self.0.store.mark(&user, &Scope::all(), Duration::ZERO)?)
+    }
+
+    /// When a user is due, whether they are dispatched or running, and their marks.
+    pub fn schedule(&self, user: impl Into<UserId>) -> Result<Option<Schedule>, Error> {
+        Ok(self.0.store.schedule(&user.into())?)
+    }
+
+    /// Dispatches the user who has been due longest, if anyone is due.
+    pub fn claim(&self) -> Result<Option<Claim>, Error> {
+        self.claim_avoiding(&[])
+    }
+
+    /// As [`claim`](Self::claim), passing over users with an account on one of these connectors.
+    pub fn claim_avoiding(&self, connectors: &[ConnectorName]) -> Result<Option<Claim>, Error> {
+        let ticket = SessionId::from_bytes(IdSequence::new(self.0.clock.now(), &*self.0.ids).draw());
+        let user = self.0.store.dispatch(ticket, self.0.settings.lease, connectors)?;
+        Ok(user.map(|user| Claim { user, ticket }))
+    }
+
+    /// Runs a claimed user's session, for the collections that are marked or due and for one
+    /// [time slice](crate::Settings::time_slice). Whatever comes of it, the user is next due when they
+    /// should be, so a failed run needs no retry.
+    ///
+    /// A claim runs once: used again, or when void, it fails with [`Error::ClaimLost`]. A panic in a
+    /// connector fails its context, and any other panic is [`Error::Panicked`].
+    pub fn run(&self, claim: &Claim) -> Result<Report, Error> {
+        self.run_with(claim, &SyncOptions::new())
+    }
+
+    /// As [`run`](Self::run), with progress or a way to stop.
+    pub fn run_with(&self, claim: &Claim, options: &SyncOptions) -> Result<Report, Error> {
+        let started = self.0.clock.now();
+        let (ids, lease) = new_lease(&self.0, &claim.user, started);
+        let lease = lease.with_ticket(claim.ticket);
+        let session = || Session::open_under(&self.0, (ids, lease.clone()), options, started)?.sync();
+        let result = catch_unwind(AssertUnwindSafe(session))
+            .unwrap_or_else(|panic| Err(Error::Panicked(panic_message(&*panic).into())));
+        match &result {
+            Ok(_)
+            | Err(Error::Cancelled | Error::Disabled(_) | Error::UnknownUser(_) | Error::ClaimLost(_)) => {}
+            Err(Error::Store(error)) if error.kind() == StoreErrorKind::LeaseLost => {}
+            // If even this fails, the store is down, and the user stays due.
+            Err(error) => _ = abort(&self.0, &lease, started, error),
+        }
+        result
+    }
+}

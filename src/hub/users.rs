@@ -1,0 +1,105 @@
+//! Adding, changing and removing users.
+
+use super::Hub;
+use crate::config::{ConfigError, User};
+use crate::record::UserId;
+use crate::session::Error;
+use crate::store::{Expected, StoreErrorKind};
+
+/// A change is lost to another only if that one succeeds, so this many in a row means a storm.
+const MOST_ATTEMPTS: usize = 100;
+
+/// None of these waits for a running session, which ends with the user as it found them.
+impl Hub {
+    /// Adds a user who is not there yet. They are due at once.
+    pub fn add_user(&self, user: User) -> Result<(), Error> {
+        if self.put(&user, Expected::Absent)? { Ok(()) } else { Err(Error::UserExists(user.id)) }
+    }
+
+    /// Adds a user, or replaces their accounts and contexts. They are due at once. A context that they no
+    /// longer have is forgotten at the next session; no row is deleted because of it.
+    pub fn put_user(&self, user: User) -> Result<(), Error> {
+        self.put(&user, Expected::Anything).map(drop)
+    }
+
+    /// Changes a user, and returns them as changed. If they are changed elsewhere meanwhile, `change` is
+    /// called again on the result, so that neither change is lost.
+    ///
+    /// ```
+    /// # use hubsync::*;
+    /// # let hub = Hub::builder(MemoryStore::new()).domain(Domain::contacts()).connector("phone", MemoryConnector::new()).build()?;
+    /// # hub.add_user(User::new("ada"))?;
+    /// hub.update_user("ada", |ada| ada.accounts.push(Account::new("phone", "ada")))?;
+    /// hub.update_user("ada", |ada| ada.enabled = false)?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn update_user(
+        &self,
+        user: impl Into<UserId>,
+        mut change: impl FnMut(&mut User),
+    ) -> Result<User, Error> {
+        let (id, store) = (user.into(), &self.0.store);
+        let unknown = || Error::UnknownUser(id.clone());
+        for _ in 0..MOST_ATTEMPTS {
+            // The revision first: read after the user, it could vouch for a change that we had not seen.
+            let revision = store.schedule(&id)?.ok_or_else(unknown)?.revision;
+            let mut user = store.user(&id)?.ok_or_else(unknown)?;
+            change(&mut user);
+            if user.id != id {
+                return Err(ConfigError::new(format_args!("user {id:?} cannot be given another id")).into());
+            }
+            if self.put(&user, Expected::Revision(revision))? {
+                return Ok(user);
+            }
+        }
+        Err(Error::Busy(id))
+    }
+
+    /// The user with this id.
+    pub fn user(&self, user: impl Into<UserId>) -> Result<Option<User>, Error> {
+        Ok(self.0.store.user(&user.into())?)
+    }
+
+    /// Up to `limit` users whose ids sort after `after`.
+    pub fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, Error> {
+        Ok(self.0.store.users(after, limit)?)
+    }
+
+    /// Erases all that the hub knows about a user. Their rows stay in their systems, and a session that
+    /// is running commits nothing more.
+    pub fn remove_user(&self, user: impl Into<UserId>) -> Result<(), Error> {
+        Ok(self.0.store.remove_user(&user.into())?)
+    }
+
+    /// Returns whether the store held what was expected.
+    fn put(&self, user: &User, expected: Expected) -> Result<bool, Error> {
+        // Disabling must work even for a user whom this hub's configuration no longer fits.
+        if user.enabled || !self.keeps_accounts(user)? {
+            self.0.check_user(user)?;
+        }
+        let Err(error) = self.0.store.put_user(user, expected) else { return Ok(true) };
+        match error.kind() {
+            StoreErrorKind::Stale => Ok(false),
+            StoreErrorKind::Refused => Err(self.taken_account(user)?.unwrap_or(Error::Store(error))),
+            _ => Err(error.into()),
+        }
+    }
+
+    /// Whether the stored user has these very accounts. They may hold functions, so only their text compares.
+    fn keeps_accounts(&self, user: &User) -> Result<bool, Error> {
+        let text = |user: &User| format!("{:?}", user.accounts);
+        Ok(self.0.store.user(&user.id)?.is_some_and(|stored| text(&stored) == text(user)))
+    }
+
+    fn taken_account(&self, user: &User) -> Result<Option<Error>, Error> {
+        for account in &user.accounts {
+            if let Some(owner) =
+                self.0.store.owner(&account.connector, &account.id)?.filter(|it| *it != user.id)
+            {
+                let (connector, account) = (account.connector.clone(), account.id.clone());
+                return Ok(Some(Error::AccountTaken { connector, account, owner, user: user.id.clone() }));
+            }
+        }
+        Ok(None)
+    }
+}
