@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::damage::{self, Loss};
 use super::{Effects, Note, Scene, Side, elements, rank, references};
-use crate::config::{Contender, Rule, Winner};
+use crate::config::{Contender, Operations, Rule, Winner};
 use crate::record::{FieldName, Record, Value};
 use crate::store::{CellId, Event, HubRecord, Link, Offer, Origin};
 
@@ -38,6 +38,10 @@ impl Merge<'_> {
     pub fn run(mut self, base: &Record, observed: &Record) -> Merged {
         let (side, domain, before) = (self.scene.side, self.scene.domain(), self.record.fields.clone());
         let mut merged = Merged::default();
+        if self.link.terms == 0 && self.adds_nothing(observed) {
+            self.link.agreed = before;
+            return merged;
+        }
         let mut done = BTreeSet::new();
         for field in self.fields_to_visit(base, observed) {
             let (seen, now) = (base.get(&field), observed.get(&field));
@@ -96,6 +100,18 @@ impl Merge<'_> {
             }
         }
         merged
+    }
+
+    /// Whether a joining row is just the record, and too low in rank to become the origin of any cell.
+    fn adds_nothing(&self, observed: &Record) -> bool {
+        let (side, record) = (self.scene.side, &*self.record);
+        let outranks =
+            |origin: &Origin| rank::always_wins(self.scene.collection, &origin.connector, &side.connector);
+        side.translator.is_transparent()
+            && side.gives.contains(Operations::UPDATE)
+            && self.link.strayed.is_empty()
+            && record.origins.values().chain([&record.origin]).all(outranks)
+            && *observed == record.fields
     }
 
     fn fields_to_visit(&self, base: &Record, observed: &Record) -> BTreeSet<FieldName> {

@@ -6,6 +6,20 @@ use super::Collection;
 use crate::config::{Contender, Ranking, Winner};
 use crate::record::{ConnectorName, FieldName};
 
+/// A connector that the user no longer has ranks below all that they have.
+fn priority(collection: &Collection, connector: &ConnectorName) -> usize {
+    collection.sides.iter().position(|side| side.connector == *connector).unwrap_or(usize::MAX)
+}
+
+/// Whether `winner`'s values beat `loser`'s in every cell, whatever they are.
+pub fn always_wins(collection: &Collection, winner: &ConnectorName, loser: &ConnectorName) -> bool {
+    let domain = &collection.domain;
+    let mut policies =
+        domain.fields.values().filter_map(|field| field.policy.as_ref()).chain([&domain.policy]);
+    priority(collection, winner) < priority(collection, loser)
+        && policies.all(|policy| matches!(policy.0, Ranking::Priority))
+}
+
 /// Ranks two values for the cell `name`, of which `field` is a member.
 pub fn rank(
     collection: &Collection,
@@ -16,10 +30,7 @@ pub fn rank(
 ) -> Winner {
     let domain = &collection.domain;
     let own = domain.unit(field).into_iter().find_map(|member| domain.fields.get(&member)?.policy.as_ref());
-    // A connector that the user no longer has ranks below all that they have.
-    let priority = |connector: &ConnectorName| {
-        collection.sides.iter().position(|side| side.connector == *connector).unwrap_or(usize::MAX)
-    };
+    let priority = |connector| priority(collection, connector);
     let first = match &own.unwrap_or(&domain.policy).0 {
         Ranking::Custom(judge) => return judge(name, hub, incoming),
         Ranking::Priority => std::cmp::Ordering::Equal,
