@@ -4,6 +4,7 @@ mod decimal;
 mod digest;
 mod fields;
 mod ids;
+mod interning;
 mod names;
 mod printable;
 mod time;

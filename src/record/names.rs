@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::Printable;
+use super::{Printable, interning};
 
 /// The order of text. Names are short and mostly differ early, so a loop beats a call to `memcmp`.
 #[inline]
@@ -18,10 +18,25 @@ pub(super) fn order(left: &str, right: &str) -> Ordering {
     }
 }
 
+/// Makes a name straight from the text that is read, with no `String` between.
+struct Text<T>(fn(&str) -> T);
+
+impl<T> de::Visitor<'_> for Text<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<T, E> {
+        Ok(self.0(text))
+    }
+}
+
 macro_rules! names {
-    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+    ($make:expr => $($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
         #[serde(transparent)]
         pub struct $name(Arc<str>);
 
@@ -48,25 +63,31 @@ macro_rules! names {
 
         impl From<&str> for $name {
             fn from(text: &str) -> Self {
-                Self(text.into())
+                Self($make(text))
             }
         }
 
         impl From<String> for $name {
             fn from(text: String) -> Self {
-                Self(text.into())
+                text.as_str().into()
             }
         }
 
         impl From<&String> for $name {
             fn from(text: &String) -> Self {
-                Self(text.as_str().into())
+                text.as_str().into()
             }
         }
 
         impl From<&$name> for $name {
             fn from(name: &$name) -> Self {
                 name.clone()
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_str(Text(|text| Self::from(text)))
             }
         }
 
@@ -110,8 +131,13 @@ macro_rules! names {
 }
 
 names! {
+    interning::shared =>
     /// The name of a field, or of a part of a structure.
     FieldName;
+}
+
+names! {
+    Arc::from =>
     /// The name of a kind of record, such as `contacts`.
     DomainName;
     /// The name under which a connector was given to the hub.

@@ -165,7 +165,7 @@ impl<'de> Visitor<'de> for RecordVisitor {
 
 impl<'de> Deserialize<'de> for Record {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(RecordVisitor(Vec::new()))
+        deserializer.deserialize_map(RecordVisitor(Vec::with_capacity(16)))
     }
 }
 

@@ -11,6 +11,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 use tempfile::{TempDir, tempdir};
 
+use crate::world::packed;
 use crate::world::{World, execute, people, query, uid, user};
 
 /// Twenty people in step, and the store closed.
@@ -107,11 +108,13 @@ fn damage_found_during_a_session_stops_it_and_all_further_writes() {
 
 #[test]
 fn an_unreadable_entry_stops_its_user_and_no_other() {
+    let hex = String::from_iter(packed(r#"{"format":999}"#).iter().map(|byte| format!("{byte:02x}")));
+    let from_the_future = format!("UPDATE hubsync_data_entries SET document = x'{hex}'");
     for (sql, kind) in [
         ("UPDATE hubsync_data_entries SET document = substr(document, 1, 80)", Corrupt),
         ("UPDATE hubsync_data_entries SET document = x'ff'", Corrupt),
         ("DELETE FROM hubsync_data_entries", Corrupt),
-        ("UPDATE hubsync_data_entries SET document = json_set(document, '$.format', 999)", TooNew),
+        (&from_the_future, TooNew),
     ] {
         let (_directory, world) = synced();
         execute(&world.state, sql);

@@ -175,3 +175,19 @@ fn an_edit_writes_only_the_index_rows_that_differ() {
     // Of its keys, only the hash of its whole content has changed.
     assert_eq!(query(&world.state, "SELECT count(*) FROM touched WHERE name GLOB '* keys'"), ["2"]);
 }
+
+#[test]
+fn keys_that_a_large_commit_staged_are_found_and_later_filed() {
+    let directory = tempdir().unwrap();
+    let world = World::with_people(directory.path(), 700);
+    let (hub, state, staged) =
+        (world.hub(), world.state.clone(), std::sync::Arc::new(std::sync::Mutex::new(Vec::new())));
+    people(700).iter().for_each(|person| _ = world.phone.folder("ada").add(person));
+    let (seen, count) = (staged.clone(), "SELECT count(*) FROM hubsync_data_staged_keys");
+    let options =
+        hubsync::SyncOptions::new().on_progress(move |_| seen.lock().unwrap().extend(query(&state, count)));
+    let report = hub.sync_with("ada", &options).unwrap();
+    assert!(staged.lock().unwrap().iter().any(|count| count != "0"), "nothing was staged");
+    assert_eq!((report.contexts[1].joined, query(&world.state, count)), (700, vec!["0".into()]));
+    world.assert_converges(&hub, "ada", &people(700));
+}

@@ -44,10 +44,26 @@ pub fn query(path: &Path, sql: &str) -> Vec<String> {
         Sql::Null => "NULL".into(),
         Sql::Integer(number) => number.to_string(),
         Sql::Text(text) => text,
+        Sql::Blob(bytes) => unpacked(&bytes),
         other => format!("{other:?}"),
     };
     let rows = statement.query_map([], |row| (0..columns).map(|n| row.get(n).map(text)).collect());
     rows.unwrap().map(|row: rusqlite::Result<Vec<_>>| row.unwrap().join("|")).collect()
+}
+
+const DICTIONARY: &[u8] = include_bytes!("../../src/adapters/sqlite/dictionary.txt");
+
+/// A document in the form that `docs/stored-formats.md` describes.
+pub fn packed(text: &str) -> Vec<u8> {
+    let (text, length) = (text.as_bytes(), u32::try_from(text.len()).unwrap().to_le_bytes());
+    let sum = siphasher::sip::SipHasher13::new().hash(text).to_le_bytes();
+    [&length[..], &sum[..4], &lz4_flex::block::compress_with_dict(text, DICTIONARY)].concat()
+}
+
+fn unpacked(packed: &[u8]) -> String {
+    let length = u32::from_le_bytes(*packed.first_chunk().unwrap()) as usize;
+    String::from_utf8(lz4_flex::block::decompress_with_dict(&packed[8..], length, DICTIONARY).unwrap())
+        .unwrap()
 }
 
 pub fn execute(path: &Path, sql: &str) {

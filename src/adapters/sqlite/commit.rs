@@ -3,24 +3,25 @@
 use super::database::{UserNumber, Work};
 use super::difference::{Difference, Id, link_columns};
 use super::failure::{Failure, Result, encode};
+use super::packing::pack;
 use crate::store::{ChangeSet, ContextId, Key, Ledger, Mark};
 use crate::{Level, Lifetime, Target, Timestamp, Version};
 
 /// A change set with all worked out that needs no database, so that the lock is held only for writing.
 pub(super) struct Commit<'a> {
     changes: &'a ChangeSet,
-    entries: Vec<Option<String>>,
-    events: Vec<String>,
+    entries: Vec<Option<Vec<u8>>>,
+    events: Vec<Vec<u8>>,
     difference: Difference<'a>,
 }
 
 impl<'a> Commit<'a> {
     pub fn prepare(changes: &'a ChangeSet) -> Result<Self> {
-        let entries = changes.entries.iter().map(|change| change.after.as_ref().map(encode).transpose());
+        let entries = changes.entries.iter().map(|change| change.after.as_ref().map(pack).transpose());
         Ok(Self {
             changes,
             entries: entries.collect::<Result<_>>()?,
-            events: changes.journal.iter().map(encode).collect::<Result<_>>()?,
+            events: changes.journal.iter().map(pack).collect::<Result<_>>()?,
             difference: Difference::of(&changes.entries),
         })
     }
@@ -110,8 +111,7 @@ impl<'a> Commit<'a> {
         work.each(&sql.remove_mark, marks.removed.iter().map(mark))?;
         work.each(&sql.add_mark, marks.put.iter().map(mark))?;
         let key = |(key, id): &(Key, Id)| (user, key.0, *id);
-        work.each(&sql.remove_key, keys.removed.iter().map(key))?;
-        work.each(&sql.add_key, keys.put.iter().map(key))?;
+        super::keys::write(work, user, keys)?;
         work.each(&sql.remove_reference, references.removed.iter().map(key))?;
         work.each(&sql.add_reference, references.put.iter().map(key))
     }

@@ -110,6 +110,16 @@ impl<'a> Work<'a> {
         Ok(self.statement(sql)?.query_row(parameters, |row| row.get(0)).optional()?)
     }
 
+    /// As [`first`](Self::first), for each of some parameters.
+    pub fn firsts<T: rusqlite::types::FromSql>(
+        self,
+        sql: &str,
+        all: impl Iterator<Item = impl Params>,
+    ) -> Result<Vec<Option<T>>> {
+        let mut statement = self.statement(sql)?;
+        all.map(|parameters| Ok(statement.query_row(parameters, |row| row.get(0)).optional()?)).collect()
+    }
+
     /// Up to `limit` rows.
     pub fn page<T>(
         self,

@@ -14,13 +14,17 @@ fn bound(after: Option<RecordId>) -> Vec<u8> {
 }
 
 /// The documents of the entries that `lookup` describes, in its order.
-pub(super) fn documents(work: Work<'_>, user: UserNumber, lookup: &Lookup<'_>) -> Result<Vec<String>> {
+pub(super) fn documents(work: Work<'_>, user: UserNumber, lookup: &Lookup<'_>) -> Result<Vec<Vec<u8>>> {
     let sql = work.sql;
     let mut found = BTreeSet::<Id>::new();
     match *lookup {
         Lookup::Ids(ids) => {
             found.extend(ids.iter().map(|id| id.to_bytes()));
-            return found.iter().filter_map(|id| work.first(&sql.entry, (user, id)).transpose()).collect();
+            return Ok(work
+                .firsts(&sql.entry, found.iter().map(|id| (user, id)))?
+                .into_iter()
+                .flatten()
+                .collect());
         }
         Lookup::Collection { collection, after, limit } => {
             return work.column(&sql.collection, (user, collection.0, bound(after)), limit);
@@ -31,15 +35,14 @@ pub(super) fn documents(work: Work<'_>, user: UserNumber, lookup: &Lookup<'_>) -
             return indexed(work, user, ids);
         }
         Lookup::Rows { context, rows } => {
-            for row in rows {
-                found.extend(work.first::<Id>(&sql.row, (user, context.0, row.as_str()))?);
-            }
+            found.extend(
+                work.firsts::<Id>(&sql.row, rows.iter().map(|row| (user, context.0, row.as_str())))?
+                    .into_iter()
+                    .flatten(),
+            );
         }
         Lookup::Keys { keys, lacking, limit_each } => {
-            let lacking = lacking.map(|context| context.0);
-            for key in BTreeSet::from_iter(keys) {
-                found.extend(work.column::<Id>(&sql.keyed, (user, key.0, lacking), limit_each)?);
-            }
+            found = super::keys::find(work, user, keys, lacking, limit_each)?;
         }
         Lookup::Referring { keys, after, limit } => {
             let after = bound(after);
@@ -65,7 +68,9 @@ pub(super) fn documents(work: Work<'_>, user: UserNumber, lookup: &Lookup<'_>) -
 }
 
 /// The documents of entries that an index names.
-fn indexed(work: Work<'_>, user: UserNumber, ids: impl IntoIterator<Item = Id>) -> Result<Vec<String>> {
+fn indexed(work: Work<'_>, user: UserNumber, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Vec<u8>>> {
     let missing = |id| Failure::Corrupt(format!("the entry {} is missing", RecordId::from_bytes(id)));
-    ids.into_iter().map(|id| work.first(&work.sql.entry, (user, id))?.ok_or_else(|| missing(id))).collect()
+    let ids = Vec::from_iter(ids);
+    let documents = work.firsts(&work.sql.entry, ids.iter().map(|id| (user, id)))?;
+    documents.into_iter().zip(ids).map(|(document, id)| document.ok_or_else(|| missing(id))).collect()
 }

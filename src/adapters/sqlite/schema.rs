@@ -20,6 +20,7 @@ pub(super) const USER_TABLES: &[&str] = &[
     "rows",
     "marks",
     "keys",
+    "staged_keys",
     "references",
     "journal",
     "history",

@@ -105,6 +105,11 @@ statements! {
     keyed: "SELECT k.entry FROM {p}data_keys k WHERE k.user = ?1 AND k.hash = ?2 AND NOT EXISTS (
             SELECT 1 FROM {p}data_links l WHERE l.user = ?1 AND l.context = ?3 AND l.entry = k.entry AND l.present)
         ORDER BY k.entry",
+    is_present: "SELECT present FROM {p}data_links WHERE user = ?1 AND context = ?2 AND entry = ?3 AND present",
+    staged_keys: "SELECT keys FROM {p}data_staged_keys WHERE user = ?1",
+    staged_bytes: "SELECT sum(length(keys)) FROM {p}data_staged_keys WHERE user = ?1",
+    stage_keys: "INSERT INTO {p}data_staged_keys VALUES (?1, ?2)",
+    unstage_keys: "DELETE FROM {p}data_staged_keys WHERE user = ?1",
     add_key: "INSERT INTO {p}data_keys VALUES (?1, ?2, ?3)",
     remove_key: "DELETE FROM {p}data_keys WHERE user = ?1 AND hash = ?2 AND entry = ?3",
 

@@ -12,6 +12,7 @@ use super::SqliteOptions;
 use super::commit::Commit;
 use super::database::{Database, Work};
 use super::failure::{self, Failure, decode};
+use super::packing::unpack;
 use super::{load, roster};
 use crate::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
 use crate::{
@@ -187,7 +188,10 @@ impl StateStore for SqliteStore {
     }
 
     fn load(&self, user: &UserId, lookup: &Lookup<'_>) -> Result<Vec<Entry>, StoreError> {
-        self.decoded("an entry", self.0.read_user(user, |work, user| load::documents(work, user, lookup)))
+        let documents = self.0.read_user(user, |work, user| load::documents(work, user, lookup));
+        self.0.placed(
+            documents.and_then(|all| all.into_iter().map(|packed| unpack("an entry", &packed)).collect()),
+        )
     }
 
     fn rows(
@@ -219,7 +223,7 @@ impl StateStore for SqliteStore {
     fn journal(&self, user: &UserId, query: &JournalQuery) -> Result<Vec<(u64, JournalEntry)>, StoreError> {
         let bound = |position: u64| i64::try_from(position).unwrap_or(i64::MAX);
         let (after, before) = (query.after.map_or(0, bound), query.before.map_or(i64::MAX, bound));
-        let read = |row: &Row<'_>| Ok((row.get::<_, i64>(0)?.unsigned_abs(), row.get::<_, String>(1)?));
+        let read = |row: &Row<'_>| Ok((row.get::<_, i64>(0)?.unsigned_abs(), row.get::<_, Vec<u8>>(1)?));
         let found = self.0.read_user(user, |work, user| {
             let (sql, limit) = (work.sql, query.limit);
             let [all, by_record, by_session] = match query.order {
@@ -236,8 +240,9 @@ impl StateStore for SqliteStore {
                 (None, None) => work.page(all, (user, after, before), limit, read),
             }
         });
-        let (positions, documents): (Vec<_>, _) = self.0.placed(found)?.into_iter().unzip();
-        Ok(positions.into_iter().zip(self.decoded("a journal entry", Ok(documents))?).collect())
+        let unpacked =
+            |(position, packed): (u64, Vec<u8>)| Ok((position, unpack("a journal entry", &packed)?));
+        self.0.placed(found.and_then(|found| found.into_iter().map(unpacked).collect()))
     }
 
     fn history(&self, user: &UserId, limit: usize) -> Result<Vec<HistoryEntry>, StoreError> {

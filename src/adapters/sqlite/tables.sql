@@ -69,7 +69,7 @@ CREATE TABLE {p}data_entries (
     user INTEGER NOT NULL,
     id BLOB NOT NULL,
     collection INTEGER NOT NULL,
-    document TEXT NOT NULL,
+    document BLOB NOT NULL,
     UNIQUE (user, id)
 );
 CREATE INDEX {p}data_entries_by_collection ON {p}data_entries (user, collection, id);
@@ -115,6 +115,10 @@ CREATE TABLE {p}data_keys (
     PRIMARY KEY (user, hash, entry)
 ) WITHOUT ROWID;
 
+-- Rows of the table above that have yet to be put into it, many to a row.
+CREATE TABLE {p}data_staged_keys (user INTEGER NOT NULL, keys BLOB NOT NULL);
+CREATE INDEX {p}data_staged_keys_by_user ON {p}data_staged_keys (user);
+
 CREATE TABLE {p}data_references (
     user INTEGER NOT NULL,
     hash INTEGER NOT NULL,
@@ -128,7 +132,7 @@ CREATE TABLE {p}data_journal (
     at INTEGER NOT NULL,
     record BLOB NOT NULL,
     session BLOB NOT NULL,
-    document TEXT NOT NULL
+    document BLOB NOT NULL
 );
 CREATE INDEX {p}data_journal_by_user ON {p}data_journal (user);
 CREATE INDEX {p}data_journal_by_record ON {p}data_journal (user, record);
