@@ -6,7 +6,7 @@ use super::{Effects, Scene, damage, elements, keys};
 use crate::config::Operations;
 use crate::connector::Creates;
 use crate::record::{CreateKey, Record, RowId, Timestamp};
-use crate::store::{Action, Entry, Fate, Intent, Key, Link, Maker, Proof, Standing};
+use crate::store::{Action, Entry, Fate, Intent, Key, Link, Maker, Proof, Standing, TroubleKind};
 
 /// How long after giving a create up its copy is still recognised.
 const REMEMBERED: Duration = Duration::from_hours(30 * 24);
@@ -131,6 +131,17 @@ pub fn can_repeat(scene: Scene<'_>, entry: &Entry) -> bool {
 pub fn is_overdue(link: &Link, time: Timestamp) -> bool {
     link.standing == Standing::Creating
         && link.create_in_doubt().and_then(|intent| intent.in_doubt_until()) <= Some(time)
+}
+
+/// Whether this row cannot be read, and appeared while creates were in doubt, so that it may be their copy.
+pub fn may_hide_copy(link: &Link) -> bool {
+    matches!(link.standing, Standing::KeptOut(_)) && link.behind && link.has_trouble(TroubleKind::Unreadable)
+}
+
+/// As [`is_overdue`], where a row may hide the copy. The wait has an end, since that row may never be mended.
+pub fn is_long_overdue(link: &Link, time: Timestamp) -> bool {
+    let until = link.create_in_doubt().and_then(Intent::in_doubt_until);
+    is_overdue(link, time) && until.is_none_or(|until| until + LOOKED_FOR <= time)
 }
 
 /// The create in doubt made `row`.

@@ -66,6 +66,7 @@ pub fn unreadable(scene: Scene<'_>, earlier: Option<&Link>, row: &RowId, message
     let mut link = Link {
         row: Some(row.clone()),
         due: Some(Timestamp::EPOCH),
+        behind: earlier.is_some_and(|earlier| earlier.behind),
         maker: maker(earlier),
         ..Link::new(scene.side.id, standing)
     };

@@ -213,7 +213,8 @@ impl Session<'_> {
                 }
                 (Read::Absent, false) => entry.links.clear(),
                 (Read::Unreadable(why), false) => {
-                    entry.links = vec![stray::unreadable(scene, entry.links.first(), &id, &why)].into()
+                    entry.links =
+                        vec![stray::unreadable(scene, entry.links.first().or(first_sight), &id, &why)].into()
                 }
             }
         }

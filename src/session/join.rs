@@ -248,12 +248,19 @@ impl Session<'_> {
         else {
             return Ok(());
         };
+        let (mut failing, mut is_overdue) =
+            (Marked::new(context, Mark::Failing), doubt::is_overdue as fn(&_, _) -> _);
+        while let Some(page) = self.work.next_page(&mut failing)? {
+            if page.iter().filter_map(|draft| draft.link(context)).any(doubt::may_hide_copy) {
+                is_overdue = doubt::is_long_overdue;
+            }
+        }
         let mut creates = self.work.load_all(context, Mark::InDoubt)?;
         for draft in &mut creates {
             let (is_withheld, (entry, effects)) =
                 (self.run(context).withheld.contains(&draft.id), draft.parts());
             if let Some(link) =
-                entry.link_mut(context).filter(|link| doubt::is_overdue(link, scanned_from) && !is_withheld)
+                entry.link_mut(context).filter(|link| is_overdue(link, scanned_from) && !is_withheld)
             {
                 doubt::abandon_creates(scene, link, effects);
             }

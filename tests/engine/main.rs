@@ -16,6 +16,8 @@ mod feeds;
 mod filters;
 mod first_syncs;
 mod found;
+mod found_absent;
+mod found_in_doubt;
 mod jobs;
 mod late_writes;
 mod lossy_systems;

@@ -233,6 +233,12 @@ impl<'a> Oracle<'a> {
                 || edit.cell.fulfils(self.cells(&fields).get(&edit.cell), edit.value.as_ref()))
     }
 
+    /// Whether a filter may have let a copy outlive an earlier record and join late, which fills blanks.
+    fn may_meet_old_copy(&self, case: &Case<'_>) -> bool {
+        let records = case.life.journal.iter().filter(|event| matches!(event, Event::Created { .. }));
+        records.count() > 1 && (0..self.world.systems.len()).any(|at| self.world.is_filtered(case.person, at))
+    }
+
     fn may_be_held_as_copy(&self, case: &Case<'_>, system: usize) -> bool {
         self.world.truth.places.get(&(case.person, system)).is_some_and(|place| place.has_late_copy)
     }
@@ -274,6 +280,7 @@ impl<'a> Oracle<'a> {
                 || self.may_have_outlived(case, edit.system)
                 || self.may_be_held_as_copy(case, edit.system)
                 || self.is_declared_cut(case, edit)
+                || edit.value.is_none() && self.may_meet_old_copy(case)
                 || edit.cell == Cell::Boss && !self.is_steady(edit.value.as_ref())
         };
         let is_due = |edit: &&Edit| edit.claim == Claim::Binding && !edit.is_delete();

@@ -259,7 +259,21 @@ impl World {
         self.truth.row(id).past.push((tick, old));
         if let Some(fields) = fields {
             self.note_group_and_kind(person, &fields);
+            self.truth.life(person).is_tangled |= self.feigns_landing(system, id, &fields);
         }
+    }
+
+    /// Whether a row is just as an unconditional write that is still on its way would leave it. When that
+    /// lands, nobody can tell which of the two was the user.
+    fn feigns_landing(&self, system: usize, id: &RowId, fields: &Record) -> bool {
+        let system = &self.systems[system];
+        let is_feigned = |write: &crate::Write| {
+            let crate::Write::Update(update) = write else { return false };
+            let mut landed = fields.clone();
+            landed.apply(&update.changes);
+            update.id == *id && system.cells(&landed) == system.cells(fields)
+        };
+        !system.habits.versions.are_checked() && system.late.iter().any(|late| is_feigned(&late.write))
     }
 
     /// Counts every cell that the row lacks as cleared by its user.

@@ -1,0 +1,87 @@
+//! Histories that the simulator found, in which a row goes, moves or comes back.
+
+use hubsync::*;
+
+use crate::world::*;
+
+const ADA: &str = "Ada; emails=[ada@x]";
+
+#[test]
+fn a_new_row_is_not_made_a_record_beside_the_one_that_it_replaces_unreported() {
+    let world = World::ideal(2);
+    world.create("a", ADA).settle().delete("a", "Ada").create_as("a", "moved", ADA);
+    world.system("a").on_poll(|_, page| page.changes.retain(|change| !matches!(change, Change::Delete(_))));
+    world.sync().assert_all([ADA]).assert_wrote("a b", 0).assert_quiet();
+}
+
+#[test]
+fn a_cycle_that_an_earlier_session_began_is_followed_by_another() {
+    let world = World::ideal(2);
+    world.settle();
+    // The cycle covers only the time before it began, and its second page fails.
+    let a = world.system("a").memory.clone();
+    world.system("a").on_poll(move |state, page| {
+        if state.get("cycle").is_some() {
+            *page = DeltaPage::new([]);
+        } else if page.changes.is_empty() {
+            *page = DeltaPage::new([]).more();
+            page.state.set("cycle", "open", Lifetime::Temporary);
+            a.fail(Fault::Call(ErrorKind::Retry));
+        }
+    });
+    world.sync().create("a", ADA).create("b", ADA).sync().assert_all([ADA]);
+    assert_eq!(world.about("b").joined, 1);
+}
+
+#[test]
+fn a_paused_row_that_outlived_its_record_is_known_by_what_it_holds_now() {
+    let world = World::ideal(2);
+    world.filter("b", Filter::equals("note", "vip")).create("a", "Ada; emails=[ada@x]; note=vip").settle();
+    world.edit("b", "Ada", "emails=[new@x]; note=no").settle().delete("a", "Ada").settle();
+    world.create_as("a", "anew", "Ada; emails=[new@x]; note=vip").settle().assert_count("a b hub", 1);
+}
+
+#[test]
+fn a_restored_row_beats_a_delete_made_elsewhere_at_the_same_time() {
+    let world = World::ideal(2);
+    world.bind("b", |binding| binding.gives(Operations::ALL.without(Operations::DELETE)));
+    world.create("b", ADA).settle().delete("b", "Ada").settle();
+    world.delete("a", "Ada").create("b", ADA).sync().assert_all([ADA]).assert_quiet();
+}
+
+#[test]
+fn a_row_that_moves_while_its_records_delete_waits_is_deleted() {
+    let world = World::ideal(2);
+    world.create("a", ADA).settle().down("b").delete("a", "Ada").sync();
+    world.delete("b", "Ada").create_as("b", "moved", ADA).up("b").sync().assert_all([]).assert_quiet();
+}
+
+#[test]
+fn a_row_deleted_before_our_update_was_read_back_can_be_restored() {
+    let world = World::new([ideal(), basic(), ideal()]);
+    world.create("b", ADA).settle().down("c");
+    let b = world.folder("b");
+    world.system("b").on_write(move |_| drop(b.remove("Ada")));
+    world.edit("a", "Ada", "note=poet").sync().assert_holds("a b hub", []);
+    let ada = format!("{ADA}; note=poet");
+    world.up("b").create("b", &ada).sync().up("c").recover().assert_all([&ada]).assert_quiet();
+}
+
+#[test]
+fn a_second_offer_is_still_made_to_a_row_that_was_gone_for_a_while() {
+    let world = World::new([ideal(), basic()]);
+    world.bind("b", |binding| {
+        binding.gives(Operations::ALL.without(Operations::DELETE)).takes(Operations::UPDATE)
+    });
+    world.create("b", "Ada; note=old").settle();
+    let (folder, b) = (world.folder("b"), world.system("b").memory.clone());
+    world.system("b").on_write(move |outcomes| {
+        if matches!(outcomes[0], Outcome::Done(_)) {
+            folder.edit("Ada", [("note", "own")]);
+            b.fail(Fault::Answer(Outcome::RetryLater(Some(HOUR))));
+        }
+    });
+    world.edit("a", "Ada", "note=new").sync().up("b").delete("b", "Ada");
+    world.edit("a", "Ada", "title=Dr").recover().create("b", "Ada; note=own").sync();
+    world.assert_all(["Ada; note=new; title=Dr"]).assert_quiet();
+}

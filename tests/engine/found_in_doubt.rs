@@ -1,0 +1,144 @@
+//! Histories that the simulator found, in which a write's outcome is unknown.
+
+use hubsync::*;
+
+use crate::world::*;
+
+/// `a` has Ada, and does not know whether her create reached `b`, where `landed` of them did.
+fn after_a_lost_create(b: MemoryConnector, ada: &str, landed: usize) -> World {
+    let world = World::new([ideal(), b]);
+    world.create("a", ada).fail("b", Fault::ReplyLostAfter(landed)).sync();
+    world
+}
+
+fn renaming() -> MemoryConnector {
+    let rename = |email: &Value| Value::from(email.unlabelled().as_text().unwrap().replace("old@", "new@"));
+    basic()
+        .alters(move |row| drop(row.insert("emails", Value::list(row.elements("emails").iter().map(rename)))))
+}
+
+#[test]
+fn an_element_that_a_guessed_copy_lacks_is_owed_to_it() {
+    let world = after_a_lost_create(ideal().assigns_ids(), "Ada; emails=[ada@x, work@x]", 0);
+    world.create("b", "Ada; emails=[ada@x]; note=poet").sync();
+    world.assert_all(["Ada; emails=[ada@x, work@x]; note=poet"]).recover().assert_quiet();
+}
+
+#[test]
+fn an_element_removed_elsewhere_does_not_come_back_from_a_guessed_copy() {
+    let world = after_a_lost_create(ideal().assigns_ids(), "Ada; emails=[ada@x, work@x]", 1);
+    world.edit("b", "Ada", "emails=[ada@x, work@x, home@x]").edit("a", "Ada", "emails=[ada@x]").sync();
+    world.assert_all(["Ada; emails=[ada@x, home@x]"]).recover().assert_lost([]).assert_quiet();
+}
+
+#[test]
+fn a_field_cleared_elsewhere_is_in_conflict_with_its_edit_in_a_guessed_copy() {
+    let world = after_a_lost_create(ideal().assigns_ids(), "Ada; emails=[ada@x]; title=Dr", 1);
+    world.edit("b", "Ada", "title=Lady").edit("a", "Ada", "title=").sync();
+    world.assert_all(["Ada; emails=[ada@x]"]).assert_lost(["b: title=Lady"]).recover().assert_quiet();
+}
+
+#[test]
+fn a_users_element_in_a_guessed_copy_is_not_taken_for_a_form_of_ours() {
+    let world = after_a_lost_create(basic(), "Ada; uid=1; emails=[ada@x]", 0);
+    world
+        .create("b", "Ada; uid=1; emails=[own@x]")
+        .fail("b", Fault::Answer(Outcome::RetryLater(Some(HOUR))))
+        .sync();
+    world.edit("b", "Ada", "emails=").recover().assert_all(["Ada; uid=1; emails=[ada@x]"]).assert_quiet();
+}
+
+#[test]
+fn a_create_is_not_made_again_while_a_new_row_that_may_be_its_copy_cannot_be_read() {
+    let world = after_a_lost_create(ideal().assigns_ids().lists_ids(), "Ada; emails=[ada@x]", 1);
+    world.system("b").chokes_on(world.row("b", "Ada"));
+    world.wait(HOUR).sync().wait(HOUR).sync().assert_count("b", 1);
+    world.up("b").sync().assert_all(["Ada; emails=[ada@x]"]).assert_in_step().assert_quiet();
+}
+
+#[test]
+fn a_row_that_is_never_mended_holds_a_create_up_for_a_day_only() {
+    let world = after_a_lost_create(ideal().assigns_ids().lists_ids(), "Ada", 0);
+    world.create("b", "Junk").system("b").chokes_on("Junk");
+    world.wait(HOUR).sync().assert_holds("b", ["Junk"]).wait(DAY).sync().assert_holds("b", ["Junk", "Ada"]);
+}
+
+#[test]
+fn a_late_copy_is_tied_to_the_create_that_made_it_and_not_to_a_newer_one() {
+    let world = World::new([ideal().assigns_ids(), ideal()]);
+    world.create("b", "Ada; emails=[ada@x]; note=one").fail("a", Fault::Late).sync();
+    world.wait(HOUR).edit("b", "Ada", "note=two").fail("a", Fault::ReplyLostAfter(0)).sync();
+    world.system("a").land_late_writes();
+    world.sync().recover().assert_all(["Ada; emails=[ada@x]; note=two"]).assert_lost([]).assert_quiet();
+}
+
+#[test]
+fn one_member_as_it_was_sent_shows_that_a_group_in_doubt_landed_before_its_edit() {
+    let world = World::of(Domain::calendar(), [ideal(), ideal()]);
+    world.create("a", "Talk; start=2030-01-05; end=2030-01-06").settle();
+    world.edit("a", "Talk", "start=2030-02-01; end=2030-02-02").fail("b", Fault::ReplyLostAfter(1)).sync();
+    world.edit("b", "Talk", "end=2030-02-03").sync().assert_all(["Talk; start=2030-02-01; end=2030-02-03"]);
+    world.assert_lost([]).assert_quiet();
+}
+
+#[test]
+fn a_set_is_sent_whole_again_when_part_of_a_write_in_doubt_turns_out_to_have_landed() {
+    let world = World::new([ideal(), ideal().versions(Versions::Unchecked)]);
+    world.create("a", "Ada; emails=[ada@x]").settle();
+    world.edit("a", "Ada", "emails=[ada@x, one@x]").fail("b", Fault::Late).sync();
+    world.edit("a", "Ada", "emails=[ada@x, two@x]").sync().system("b").land_late_writes();
+    world.edit("b", "Ada", "emails=[ada@x, one@x, own@x]").sync();
+    world.assert_all(["Ada; emails=[ada@x, two@x, own@x]"]).recover().assert_lost([]).assert_quiet();
+}
+
+#[test]
+fn a_last_offer_that_a_late_write_overwrites_is_made_again() {
+    let world = World::new([ideal(), basic().cuts("note", 3)]);
+    world.create("a", "Ada").settle().edit("a", "Ada", "note=first").fail("b", Fault::Late).sync();
+    let (b, mut writes) = (world.system("b").memory.clone(), 0);
+    world.system("b").on_write(move |_| {
+        writes += 1;
+        if writes == 2 {
+            b.land_late_writes();
+        }
+    });
+    world.edit("a", "Ada", "note=second").sync().recover().assert_holds("b", ["Ada; note=sec"]);
+    world.assert_holds("a hub", ["Ada; note=second"]).assert_quiet();
+}
+
+#[test]
+fn removing_a_renamed_element_before_its_second_offer_removes_the_hubs() {
+    let world = World::new([ideal(), renaming()]);
+    world.create("a", "Ada; emails=[ada@x]").settle();
+    let b = world.system("b").memory.clone();
+    let mut busy = Some(Fault::Answer(Outcome::RetryLater(Some(HOUR))));
+    world.system("b").on_write(move |_| busy.take().into_iter().for_each(|fault| b.fail(fault)));
+    world.edit("a", "Ada", "emails=[ada@x, old@x]").sync().assert_holds("b", ["Ada; emails=[ada@x, new@x]"]);
+    world.edit("b", "Ada", "emails=[ada@x]").recover().assert_all(["Ada; emails=[ada@x]"]).assert_quiet();
+}
+
+#[test]
+fn an_edit_to_what_a_write_in_doubt_may_have_left_does_not_double_the_element() {
+    let world = World::new([ideal(), renaming()]);
+    world.create("a", "Ada; emails=[ada@x]").settle();
+    world.edit("a", "Ada", "emails=[ada@x, old@x]").fail("b", Fault::ReplyLostAfter(1)).sync();
+    world.wait(HOUR).fail("b", Fault::Answer(Outcome::RetryLater(Some(HOUR)))).sync();
+    world.edit("b", "Ada", "emails=[ada@x, new@x/home]").recover();
+    world.assert_holds("a hub", ["Ada; emails=[ada@x, old@x]"]).assert_quiet();
+    let labelled = |event: Event| matches!(event, Event::SetAside { value: Some(set), .. } if set.to_string().contains("home"));
+    assert!(world.journal().into_iter().any(|entry| labelled(entry.event)));
+}
+
+#[test]
+fn removing_ones_own_element_does_not_remove_one_whose_write_never_landed() {
+    let world = World::new([ideal(), basic()]);
+    world.create("a", "Ada; emails=[ada@x]").settle();
+    world.edit("a", "Ada", "emails=[ada@x, work@x]").fail("b", Fault::ReplyLostAfter(0)).sync();
+    world.edit("b", "Ada", "emails=[ada@x, own@x]");
+    world.wait(HOUR).fail("b", Fault::Answer(Outcome::RetryLater(Some(HOUR)))).sync();
+    world
+        .edit("b", "Ada", "emails=[ada@x]")
+        .recover()
+        .assert_all(["Ada; emails=[ada@x, work@x]"])
+        .assert_quiet();
+}
