@@ -219,14 +219,18 @@ impl Echo<'_> {
                 Rule::Set(rule) if self.scene.side.is_exact() => {
                     covering.for_each(|(d, sent)| self.adopt_elements(&field, rule, sent, d))
                 }
-                // One member as we sent it shows that the whole group landed, and was edited after.
+                // One member as we sent it suggests that the group landed. If the hub has changed it again,
+                // perhaps back, the row's edit is a conflict, as it is when the hub has not.
                 Rule::Group(_) if self.scene.side.is_exact() => {
                     let is_new = |member: &FieldName| {
                         !elements::same(domain, member, self.base.get(member), self.observed.get(member))
                     };
-                    if let Some((doubt, sent)) =
-                        covering.find(|(_, sent)| is_new(&field) && self.is_as_sent(sent, &field))
-                    {
+                    let is_superseded = |doubt: &Intent| {
+                        domain.unit(&field).iter().any(|member| doubt.hub.get(member) != self.hub.get(member))
+                    };
+                    if let Some((doubt, sent)) = covering.find(|(doubt, sent)| {
+                        is_new(&field) && self.is_as_sent(sent, &field) && is_superseded(doubt)
+                    }) {
                         for member in
                             domain.unit(&field).iter().filter(|member| doubt.fields.contains_key(*member))
                         {

@@ -73,12 +73,25 @@ fn a_late_copy_is_tied_to_the_create_that_made_it_and_not_to_a_newer_one() {
 }
 
 #[test]
-fn one_member_as_it_was_sent_shows_that_a_group_in_doubt_landed_before_its_edit() {
-    let world = World::of(Domain::calendar(), [ideal(), ideal()]);
-    world.create("a", "Talk; start=2030-01-05; end=2030-01-06").settle();
+fn a_group_moved_back_is_in_conflict_with_an_edit_to_the_move_in_doubt() {
+    let (world, talk) =
+        (World::of(Domain::calendar(), [ideal(), ideal()]), "Talk; start=2030-01-05; end=2030-01-06");
+    world.create("a", talk).settle();
     world.edit("a", "Talk", "start=2030-02-01; end=2030-02-02").fail("b", Fault::ReplyLostAfter(1)).sync();
-    world.edit("b", "Talk", "end=2030-02-03").sync().assert_all(["Talk; start=2030-02-01; end=2030-02-03"]);
-    world.assert_lost([]).assert_quiet();
+    world.edit("a", "Talk", talk).edit("b", "Talk", "end=2030-02-03").sync().assert_all([talk]);
+    assert_eq!(world.about("b").conflicts.count, 1);
+    world.recover().assert_quiet();
+}
+
+#[test]
+fn a_member_that_happens_to_be_as_it_was_sent_does_not_hide_a_conflict() {
+    let (world, talk) =
+        (World::of(Domain::calendar(), [ideal(), ideal()]), "Talk; start=2030-02-01; end=2030-02-09");
+    world.create("a", "Talk; start=2030-01-05; end=2030-01-06").settle();
+    world.edit("a", "Talk", talk).fail("b", Fault::ReplyLostAfter(0)).sync();
+    world.edit("b", "Talk", "end=2030-02-09").sync().assert_all([talk]);
+    assert_eq!(world.about("b").conflicts.count, 1);
+    world.recover().assert_quiet();
 }
 
 #[test]

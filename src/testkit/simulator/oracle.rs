@@ -182,19 +182,11 @@ impl<'a> Oracle<'a> {
         let landings =
             world.truth.places.get(&(case.person, system)).into_iter().flat_map(|place| &place.landings);
         let was_shown = landings.into_iter().any(|tick| (seen.0..later.at).contains(tick));
-        // A user who types the other member just as a write in doubt has it makes that write look landed.
-        let feigns_landing = |other: &Edit| {
-            other.system == system
-                && other.is_unsure
-                && other.novelty == Novelty::Repeated
-                && other.cell != edit.cell
-                && other.cell.contends_with(&edit.cell)
-        };
         let cannot_show = edit.novelty != Novelty::New
             || !habits.losses.is_empty()
             || !world.takes(system, Operations::UPDATE)
             || world.is_filtered(case.person, system)
-            || later.is_unsure && (!habits.is_exact() || case.life.edits.iter().any(feigns_landing));
+            || later.is_unsure && !habits.is_exact();
         // The hub could not tell this edit from another that entered the same, so to replace one is to replace both.
         let mut twins = case
             .life
