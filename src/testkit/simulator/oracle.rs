@@ -29,6 +29,13 @@ struct Case<'a> {
     cells: Cells,
 }
 
+impl Case<'_> {
+    /// Whether copies of an earlier record may have joined this one, without a base.
+    fn was_made_anew(&self) -> bool {
+        self.life.journal.iter().filter(|event| matches!(event, Event::Created { .. })).count() > 1
+    }
+}
+
 impl<'a> Oracle<'a> {
     pub fn new(world: &'a World, records: &'a [(RecordId, Record)], script: &Script) -> Self {
         let mut by_person: BTreeMap<Person, Vec<&Record>> = BTreeMap::new();
@@ -197,8 +204,9 @@ impl<'a> Oracle<'a> {
             later.value != twin.value && later.at > twin.at && twin.at < edit.at
                 || later.settled.is_none_or(|settled| seen.1 <= settled)
         };
+        let was_entered_there = |twin: &Edit| twin.system == system && twin.at < later.at;
         was_shown
-            || !later.is_delete() && twins.any(replaces_twin)
+            || twins.any(|twin| if later.is_delete() { was_entered_there(twin) } else { replaces_twin(twin) })
             || edit.value.is_none() && later.novelty == Novelty::Baseless
             || later.is_delete() && world.owner == Some(system)
             || self.is_reconfigured(system)
@@ -227,8 +235,8 @@ impl<'a> Oracle<'a> {
 
     /// Whether a filter may have let a copy outlive an earlier record and join late, which fills blanks.
     fn may_meet_old_copy(&self, case: &Case<'_>) -> bool {
-        let records = case.life.journal.iter().filter(|event| matches!(event, Event::Created { .. }));
-        records.count() > 1 && (0..self.world.systems.len()).any(|at| self.world.is_filtered(case.person, at))
+        case.was_made_anew()
+            && (0..self.world.systems.len()).any(|at| self.world.is_filtered(case.person, at))
     }
 
     fn may_be_held_as_copy(&self, case: &Case<'_>, system: usize) -> bool {
@@ -317,7 +325,8 @@ impl<'a> Oracle<'a> {
                 edit.system != later.system && edit.at < later.at && is_unaware(later, edit)
             };
             let has_join = rivals.iter().filter(|edit| edit.novelty == Novelty::Baseless).count()
-                > if cell.field() == "from" { 2 } else { 1 };
+                > if cell.field() == "from" { 2 } else { 1 }
+                || case.was_made_anew();
             // What a user enters over a write in doubt cannot be told from what they enter instead of it.
             if !has_join
                 && !rivals

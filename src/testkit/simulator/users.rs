@@ -121,6 +121,10 @@ impl World {
         self.tally.reach(Reached::Restore);
         self.truth.life(person).is_tangled |= model::has_renamed_element(&stored.fields);
         self.bring(system, &id, stored);
+        // What was cleared before its delete may no longer be taken, and then stands.
+        if self.truth.systems[system].was_reconfigured && !self.gives(system, Operations::UPDATE) {
+            self.enter_blanks(system, &id, person);
+        }
         true
     }
 
