@@ -116,8 +116,10 @@ impl Echo<'_> {
                         && sent.get(&field).is_none()
                         && intent.fate == Fate::Landed(Proof::Receipt(None));
                     // An earlier write may have landed on top of the last offer.
-                    let is_overwritten =
-                        is_news && doubts.iter().any(|doubt| doubt.fields.contains_key(&field));
+                    let is_overwritten = doubts.iter().any(|doubt| {
+                        doubt.fields.contains_key(&field)
+                            && (is_news || self.is_as_sent(&self.sent(doubt), &field))
+                    });
                     if (attempt == Offer::First && !is_default || is_overwritten) && side.takes_edit(&field) {
                         self.link.offers.insert(field.clone(), Offer::Last);
                     }

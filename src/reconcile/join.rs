@@ -235,6 +235,10 @@ pub fn attach(
             doubt::abandon_creates(scene, link, effects);
             link.intents.clear();
             link.row = Some(row.id.clone());
+            // With other content it may be a user's own, and must not be removed as our copy.
+            if link.seen != row.fields {
+                link.maker = Maker::User;
+            }
             if link.standing == Standing::Gone {
                 // It has moved, which is not a user's wish to have it back.
                 link.stand(Standing::Live);

@@ -207,7 +207,11 @@ fn pause(
     }
     let has_edits = merged.edited || link.terms == 0;
     link.stand(Standing::Paused(if has_edits { PauseCause::Row } else { PauseCause::Record }));
-    (link.version, link.behind, link.echo_pending, link.trouble) = (row.version.clone(), false, false, None);
+    (link.version, link.behind, link.echo_pending) = (row.version.clone(), false, false);
+    // A retraction that was refused keeps its back-off.
+    if link.removal != Some(Removal::Approved) {
+        link.trouble = None;
+    }
     link.data = row.data.clone().or(link.data.take());
     let is_source = link.maker == Maker::User && record.origin.connector == side.connector;
     let withdraws =

@@ -155,3 +155,18 @@ fn removing_ones_own_element_does_not_remove_one_whose_write_never_landed() {
         .assert_all(["Ada; emails=[ada@x, work@x]"])
         .assert_quiet();
 }
+
+#[test]
+fn a_value_that_late_writes_put_back_twice_is_not_accepted_as_damage() {
+    let world = World::new([ideal(), basic()]);
+    world.create("a", "Ada").settle().edit("a", "Ada", "note=first").fail("b", Fault::Late).sync();
+    let (b, mut writes) = (world.folder("b"), 0);
+    let row = world.row("b", "Ada");
+    world.system("b").on_write(move |_| {
+        writes += 1;
+        if writes <= 2 {
+            b.edit(&row, [("note", "first")]);
+        }
+    });
+    world.edit("a", "Ada", "note=second").sync().recover().assert_all(["Ada; note=second"]).assert_quiet();
+}
