@@ -54,6 +54,8 @@ pub mod testkit;
 
 #[cfg(feature = "csv")]
 pub use adapters::csv;
+#[cfg(feature = "dav")]
+pub use adapters::dav;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use adapters::sql;
 #[cfg(feature = "sqlite")]

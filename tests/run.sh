@@ -18,12 +18,12 @@ fi
 
 CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.."
 
-if [[ -f tests/postgres.sh ]]; then
-    # Set first, so that an interrupt while the cluster starts does not leave it running.
-    trap 'if declare -F stop_postgres >/dev/null; then stop_postgres; fi' EXIT
-    # shellcheck source=/dev/null
-    source tests/postgres.sh
-fi
+# Set first, so that an interrupt while a server starts does not leave it running.
+trap 'for stop in stop_dav stop_postgres; do if declare -F "$stop" >/dev/null; then "$stop"; fi; done' EXIT
+# shellcheck source=/dev/null
+source tests/postgres.sh
+# shellcheck source=/dev/null
+source tests/dav.sh
 
 status=0
 cargo test --locked --all-features --no-fail-fast --tests -- "${selection[@]}" || status=$?

@@ -2,9 +2,11 @@
 
 #[cfg(feature = "csv")]
 pub mod csv;
+#[cfg(feature = "dav")]
+pub mod dav;
 #[cfg(any(feature = "csv", feature = "vdir"))]
 mod files;
-#[cfg(feature = "vdir")]
+#[cfg(any(feature = "dav", feature = "vdir"))]
 mod items;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub mod sql;

@@ -1,0 +1,164 @@
+//! The connector and its settings.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::collection::Collection;
+use super::discovery::Discovery;
+use super::http::Client;
+use super::transport::Transport;
+use super::url::Url;
+use super::{Credentials, Scheduling};
+use crate::adapters::items::Format;
+use crate::{
+    AdapterError, Call, Capabilities, Clock, Connector, DeltaPage, DeltaSource, Domain, Feed, Folder, Listed,
+    Outcome, Page, PageToken, Read, RowId, SyncState, SystemClock, Versions, Write,
+};
+
+type Ask = dyn Fn(&Call<'_>) -> Result<Credentials, AdapterError> + Send + Sync;
+
+/// Reaches one CardDAV or CalDAV server, for any number of accounts. Clones share its connections.
+///
+/// A context's target is a collection's URL, or a path from the connector's. Without one, the context
+/// has the collection that the connector's URL names, or else the account's only one of its kind.
+#[derive(Clone)]
+pub struct DavConnector {
+    pub(super) base: Url,
+    pub(super) credentials: Option<Arc<Ask>>,
+    pub(super) trusted_hosts: Vec<String>,
+    pub(super) transport: Arc<Transport>,
+    pub(super) timeout: Duration,
+    pub(super) max_reply_bytes: u64,
+    pub(super) batch_size: usize,
+    pub(super) scheduling: Scheduling,
+    pub(super) clock: Arc<dyn Clock>,
+}
+
+impl DavConnector {
+    /// A connector to the server, the principal or the collection at this URL. It makes no request yet.
+    ///
+    /// It fails unless the URL is `https` or `http`, and holds no user or password.
+    pub fn new(url: &str) -> Result<Self, AdapterError> {
+        let base = Url::parse(url)
+            .map_err(|why| AdapterError::misconfigured(format!("the server's URL is unusable: {why}")))?;
+        Ok(Self {
+            base,
+            credentials: None,
+            trusted_hosts: Vec::new(),
+            transport: Arc::default(),
+            timeout: Duration::from_mins(1),
+            max_reply_bytes: 64 << 20,
+            batch_size: 100,
+            scheduling: Scheduling::default(),
+            clock: Arc::new(SystemClock),
+        })
+    }
+
+    /// Says where credentials come from. `ask` is called once in each call that makes a request, and
+    /// once more if the server refuses them, so it should cache what is slow to get.
+    #[must_use]
+    pub fn credentials(
+        mut self,
+        ask: impl Fn(&Call<'_>) -> Result<Credentials, AdapterError> + Send + Sync + 'static,
+    ) -> Self {
+        self.credentials = Some(Arc::new(ask));
+        self
+    }
+
+    /// Lets the credentials go to another host too, over TLS only. `*.example.com` stands for every
+    /// host under `example.com`.
+    #[must_use]
+    pub fn trust_host(mut self, host: &str) -> Self {
+        self.trusted_hosts.push(host.to_ascii_lowercase());
+        self
+    }
+
+    /// Trusts the certificate authorities in this PEM text, instead of the system's.
+    pub fn root_certificates(self, pem: impl AsRef<[u8]>) -> Result<Self, AdapterError> {
+        Ok(Self { transport: Arc::new(Transport::trusting(pem.as_ref())?), ..self })
+    }
+
+    /// Sets how long one request may take, from connecting to the end of its reply. Default 1 minute.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        // Longer is as good as none, and could overflow a clock.
+        Self { timeout: timeout.min(Duration::from_hours(24)), ..self }
+    }
+
+    /// Sets the most bytes in one reply, after decompression. Default 64 MiB.
+    #[must_use]
+    pub fn max_reply_bytes(self, most: u64) -> Self {
+        Self { max_reply_bytes: most, ..self }
+    }
+
+    /// Sets the most items in one multiget, and the most writes in one call. Default 100.
+    #[must_use]
+    pub fn batch_size(self, size: usize) -> Self {
+        Self { batch_size: size.max(1), ..self }
+    }
+
+    /// Says whether the server may mail the attendees of what is written to it. By default it may not.
+    #[must_use]
+    pub fn scheduling(self, scheduling: Scheduling) -> Self {
+        Self { scheduling, ..self }
+    }
+
+    /// Sets the clock that deadlines are read on. A hub that has its own must share it.
+    #[must_use]
+    pub fn clock(self, clock: impl Clock + 'static) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+}
+
+impl fmt::Debug for DavConnector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DavConnector").field("url", &self.base.to_string()).finish_non_exhaustive()
+    }
+}
+
+impl Connector for DavConnector {
+    fn list(&self, call: &Call<'_>, _: Option<&PageToken>) -> Result<Page, AdapterError> {
+        let members = Collection::visit(self, call, Collection::list)?;
+        Ok(Page::new(members.into_iter().map(|(id, version)| Listed::Id(id, version))))
+    }
+
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+        Collection::visit(self, call, |collection| collection.read(ids))
+    }
+
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        Collection::visit(self, call, |collection| collection.write(writes))
+    }
+
+    fn capabilities(&self, _: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        Ok(Capabilities::new().versions(Versions::Repeating).keyed_creates().batch_size(self.batch_size))
+    }
+
+    fn delta_source(&self, _: &Call<'_>) -> Option<&dyn DeltaSource> {
+        Some(self)
+    }
+
+    fn supports(&self, domain: &Domain) -> bool {
+        Format::of(domain).is_some()
+    }
+
+    fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
+        let found = Discovery { client: &Client::new(self, call), format: Format::of_call(call)? }.all()?;
+        Ok(found.iter().map(|found| found.folder(&self.base)).collect())
+    }
+}
+
+impl DeltaSource for DavConnector {
+    fn feed(&self) -> Feed {
+        Feed::Current
+    }
+
+    fn position(&self, call: &Call<'_>) -> Result<SyncState, AdapterError> {
+        Collection::visit(self, call, Collection::position)
+    }
+
+    fn poll(&self, call: &Call<'_>, state: &SyncState) -> Result<DeltaPage, AdapterError> {
+        Collection::visit(self, call, |collection| collection.poll(state))
+    }
+}

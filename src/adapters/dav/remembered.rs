@@ -1,0 +1,85 @@
+//! What discovery found, kept in the account's data so that no later session or process repeats it.
+
+use serde::{Deserialize, Serialize};
+
+use super::url::Url;
+use crate::adapters::items::Format;
+use crate::{AdapterError, Call};
+
+const FORMAT: u32 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    #[serde(rename = "format")]
+    format: u32,
+    #[serde(rename = "collections", default)]
+    collections: Vec<(Key, Memo)>,
+}
+
+/// Everything that decides which collection a context has.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Key {
+    #[serde(rename = "base")]
+    base: String,
+    #[serde(rename = "component")]
+    component: String,
+    #[serde(rename = "name")]
+    name: String,
+    #[serde(rename = "target")]
+    target: Option<String>,
+}
+
+/// What is known of one context's collection.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Memo {
+    #[serde(rename = "url")]
+    pub url: String,
+    #[serde(rename = "discovered")]
+    pub was_discovered: bool,
+    /// It gave out a sync token, and then would not report changes.
+    #[serde(rename = "refused_sync")]
+    pub refused_sync: bool,
+}
+
+/// One context's place in its account's data.
+pub(super) struct Remembered<'a> {
+    call: &'a Call<'a>,
+    key: Key,
+}
+
+impl<'a> Remembered<'a> {
+    pub fn new(call: &'a Call<'a>, base: &Url, format: Format) -> Self {
+        let key = Key {
+            base: base.to_string(),
+            component: format.component().into(),
+            name: call.their_name().into(),
+            target: call.target().map(|target| target.as_str().into()),
+        };
+        Self { call, key }
+    }
+
+    pub fn get(&self) -> Result<Option<Memo>, AdapterError> {
+        Ok(self.load()?.collections.into_iter().find(|(key, _)| *key == self.key).map(|(_, memo)| memo))
+    }
+
+    pub fn set(&self, memo: Option<Memo>) -> Result<(), AdapterError> {
+        let mut collections = self.load()?.collections;
+        collections.retain(|(key, _)| *key != self.key);
+        collections.extend(memo.map(|memo| (self.key.clone(), memo)));
+        let bytes = serde_json::to_vec(&Stored { format: FORMAT, collections });
+        self.call.set_account_data(bytes.map_err(AdapterError::retry)?);
+        Ok(())
+    }
+
+    /// Data that cannot be read is an error, since discovering again might choose another collection.
+    fn load(&self) -> Result<Stored, AdapterError> {
+        let Some(bytes) = self.call.account_data() else { return Ok(Stored::default()) };
+        serde_json::from_slice(&bytes).ok().filter(|stored: &Stored| stored.format == FORMAT).ok_or_else(
+            || {
+                AdapterError::misconfigured(
+                    "the account's data was written by another kind of connector, or by a newer hubsync",
+                )
+            },
+        )
+    }
+}

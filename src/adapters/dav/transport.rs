@@ -1,0 +1,71 @@
+//! Connections: pooling, proxies and TLS.
+
+use std::sync::{Arc, OnceLock};
+
+use rustls::RootCertStore;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject as _;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::{Agent, Proxy};
+
+use super::url::Url;
+use crate::AdapterError;
+
+/// Enough for a worker's threads to keep one each.
+const IDLE_CONNECTIONS: usize = 32;
+
+/// The pools of connections. Each is made when it is first needed, since the system's roots take
+/// longer to load than a quiet session does.
+#[derive(Debug, Default)]
+pub(super) struct Transport {
+    own_roots: Option<RootCerts>,
+    /// By whether they use TLS, and then by whether they stay on this machine.
+    agents: [[OnceLock<Agent>; 2]; 2],
+}
+
+impl Transport {
+    /// A transport that trusts only the authorities in this PEM text.
+    pub fn trusting(pem: &[u8]) -> Result<Self, AdapterError> {
+        let unusable =
+            |why: String| AdapterError::misconfigured(format!("the root certificates are unusable: {why}"));
+        let roots: Vec<_> = CertificateDer::pem_slice_iter(pem)
+            .collect::<Result<_, _>>()
+            .map_err(|error| unusable(error.to_string()))?;
+        if roots.is_empty() {
+            return Err(unusable("expected PEM text with a BEGIN CERTIFICATE line".into()));
+        }
+        for root in &roots {
+            RootCertStore::empty().add(root.clone()).map_err(|error| unusable(error.to_string()))?;
+        }
+        Ok(Self { own_roots: Some(root_certs(&roots)), ..Self::default() })
+    }
+
+    pub fn agent(&self, url: &Url) -> &Agent {
+        self.agents[usize::from(url.is_secure())][usize::from(url.is_loopback())].get_or_init(|| {
+            let roots = match &self.own_roots {
+                Some(roots) => roots.clone(),
+                None if url.is_secure() => root_certs(&rustls_native_certs::load_native_certs().certs),
+                None => root_certs(&[]),
+            };
+            #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
+            let provider = Arc::new(rustls::crypto::ring::default_provider());
+            let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider).root_certs(roots);
+            Agent::config_builder()
+                .tls_config(tls.build())
+                .proxy(Proxy::try_from_env().filter(|_| !url.is_loopback()))
+                .user_agent(concat!("hubsync/", env!("CARGO_PKG_VERSION")))
+                .allow_non_standard_methods(true)
+                .http_status_as_error(false)
+                // ureq would turn a redirected PROPFIND into a GET.
+                .max_redirects(0)
+                .max_idle_connections(IDLE_CONNECTIONS)
+                .max_idle_connections_per_host(IDLE_CONNECTIONS)
+                .build()
+                .new_agent()
+        })
+    }
+}
+
+fn root_certs(roots: &[CertificateDer<'_>]) -> RootCerts {
+    RootCerts::Specific(Arc::new(roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect()))
+}
