@@ -1,7 +1,7 @@
 //! Cuts a file into its blocks, such as cards, so that a broken one does not take others with it.
 
 use super::scan::before;
-use super::{Folding, Head, Marker, RawLine, Scanner};
+use super::{Folding, Head, MAX_PARAMETERS, Marker, RawLine, Scanner};
 
 /// The largest block, in bytes.
 pub(crate) const MAX_BLOCK_BYTES: usize = 32 << 20;
@@ -41,7 +41,8 @@ pub(crate) struct Blocks<'a> {
 }
 
 impl<'a> Blocks<'a> {
-    /// A block is inside another only after a line that `nests` accepts. Otherwise the first was cut short.
+    /// A block is inside another only after a line with no value that `nests` accepts.
+    /// Otherwise the first was cut short.
     pub fn new(bytes: &'a [u8], kind: &'static str, nests: fn(&Head<'_>) -> bool) -> Self {
         Self { scanner: Scanner::new(bytes, kind), nests }
     }
@@ -66,6 +67,7 @@ impl<'a> Blocks<'a> {
                 Some(Marker::Begin) => depth += 1,
                 Some(Marker::End) => depth -= 1,
                 None if size > MAX_BLOCK_BYTES || line.bytes.trim_ascii().is_empty() => {}
+                None if is_plainly_a_property(line.bytes) => {}
                 None => match Head::parse(&line.unfold(Folding::Anywhere)) {
                     Ok(head) if self.scanner.is_damaged_marker(&head) => found = Some(Fault::NotAProperty),
                     Ok(head) => may_nest = (self.nests)(&head),
@@ -80,6 +82,20 @@ impl<'a> Blocks<'a> {
         }
         fault
     }
+}
+
+/// Whether a line has a sound head and a value, and is no marker. It is quicker than taking the line
+/// apart, and says no when in doubt.
+fn is_plainly_a_property(line: &[u8]) -> bool {
+    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'-';
+    let (name, rest) = line.split_at(line.iter().take_while(|byte| is_letter(byte)).count());
+    let parameters = rest
+        .iter()
+        .take(MAX_PARAMETERS)
+        .take_while(|byte| is_letter(byte) || matches!(byte, b';' | b'=' | b','));
+    matches!(rest.first(), Some(b';' | b':'))
+        && matches!(rest.get(parameters.count()..), Some([b':', first, ..]) if !first.is_ascii_whitespace() && *first != b'=')
+        && !(name.is_empty() || name.eq_ignore_ascii_case(b"BEGIN") || name.eq_ignore_ascii_case(b"END"))
 }
 
 impl<'a> Iterator for Blocks<'a> {

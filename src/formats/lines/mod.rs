@@ -19,4 +19,4 @@ pub(crate) use head::{Head, MAX_PARAMETERS, is_name, is_parameter_name};
 pub(crate) use scan::{Folding, LineEnd, Marker, RawLine, Scanner, ends_mid_line, with_line_end};
 pub(crate) use text::{Escaping, decode_carets, split_unescaped, unify_line_breaks};
 pub(crate) use transfer::{Transfer, decode_base64, decode_quoted_printable, encode_base64};
-pub(crate) use write::LineWriter;
+pub(crate) use write::{LineWriter, fold_line};

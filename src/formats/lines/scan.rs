@@ -24,7 +24,7 @@ impl LineEnd {
 
 /// The first physical line, its end, and what follows. CR CR LF is what a text-mode copy makes of CR LF.
 fn physical(bytes: &[u8]) -> (&[u8], Option<LineEnd>, &[u8]) {
-    let at = bytes.iter().position(|byte| matches!(byte, b'\r' | b'\n'));
+    let at = memchr::memchr2(b'\r', b'\n', bytes);
     let (line, rest) = at.and_then(|at| bytes.split_at_checked(at)).unwrap_or((bytes, &[]));
     match rest {
         [b'\r', b'\n', rest @ ..] => (line, Some(LineEnd::CRLF), rest),
@@ -72,8 +72,11 @@ fn strip_soft_break(line: &[u8]) -> Option<&[u8]> {
     line.trim_ascii_end().strip_suffix(b"=")
 }
 
-fn is_base64(line: &[u8]) -> bool {
-    line.trim_ascii_end().iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+/// Whether the first physical line could be base64.
+fn is_base64(bytes: &[u8]) -> bool {
+    let is_digit = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=');
+    let mut rest = bytes.iter().skip_while(is_digit).take_while(|byte| !matches!(byte, b'\r' | b'\n'));
+    rest.all(u8::is_ascii_whitespace)
 }
 
 /// A line that opens or closes a block.
@@ -191,7 +194,8 @@ impl<'a> Scanner<'a> {
 
     /// Also gives what follows the marker. Files joined without a line end put two on one line.
     fn marker(&self) -> Option<(Marker, &'a [u8])> {
-        if !matches!(self.rest.first(), Some(b'B' | b'b' | b'E' | b'e' | 0xEF)) {
+        if !matches!(self.rest, [b'B' | b'b', b'E' | b'e', ..] | [b'E' | b'e', b'N' | b'n', ..] | [0xEF, ..])
+        {
             return None;
         }
         let (marker, rest) = match self.strip_marker(self.rest, "END:") {
@@ -213,10 +217,17 @@ impl<'a> Scanner<'a> {
         let start = self.rest;
         let mut last = self.take_physical();
         let mut transfer = None;
+        // Mostly the next line plainly does not continue this one.
+        if self.rest.first().is_some_and(u8::is_ascii_uppercase)
+            && strip_soft_break(last).is_none()
+            && !is_base64(self.rest)
+        {
+            return;
+        }
         while !self.rest.is_empty() && self.marker().is_none() {
             if !matches!(self.rest.first(), Some(b' ' | b'\t' | b'\r' | b'\n')) {
                 let soft = strip_soft_break(last).is_some();
-                let base64 = !last.is_empty() && is_base64(physical(self.rest).0);
+                let base64 = !last.is_empty() && is_base64(self.rest);
                 if (soft || base64) && transfer.is_none() {
                     let so_far = join(before(start, self.rest), None, Folding::Anywhere);
                     transfer = Head::parse(&so_far).ok().map(|head| head.transfer());

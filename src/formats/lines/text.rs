@@ -29,6 +29,9 @@ impl Escaping {
 
     /// Appends `text`, escaping what must be, and the separators that `special` picks by what follows them.
     pub fn escape(self, text: &str, special: impl Fn(char, Option<char>) -> bool, out: &mut String) {
+        if !text.bytes().any(|byte| matches!(byte, b'\\' | b'\n' | b';' | b',')) {
+            return out.push_str(text);
+        }
         let mut characters = text.chars().peekable();
         let mut previous = None;
         while let Some(character) = characters.next() {

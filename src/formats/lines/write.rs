@@ -41,27 +41,16 @@ impl LineWriter {
     /// The line, folded between characters.
     pub fn folded(self, value: &str) -> Vec<u8> {
         let mut line = Vec::with_capacity(self.head.len() + value.len() + 3);
-        self.fold(&format!("{}:{value}", self.head), WIDTH, &mut line);
+        fold_line(&[&self.head, ":", value].concat(), self.end, &mut line);
         line
     }
 
     /// The line with its value on indented lines of its own, and a blank line to end them.
     pub fn indented(self, value: &str) -> Vec<u8> {
         let mut line = [self.head.as_bytes(), b":", self.end.0, b" "].concat();
-        self.fold(value, WIDTH - 1, &mut line);
+        fold(value, WIDTH - 1, self.end, &mut line);
         line.extend_from_slice(self.end.0);
         line
-    }
-
-    fn fold(&self, mut text: &str, mut room: usize, line: &mut Vec<u8>) {
-        while let Some((piece, rest)) = text.split_at_checked(text.floor_char_boundary(room)) {
-            line.extend(piece.as_bytes().iter().chain(self.end.0));
-            if rest.is_empty() {
-                break;
-            }
-            line.push(b' ');
-            (text, room) = (rest, WIDTH - 1);
-        }
     }
 
     /// The line as quoted-printable UTF-8, with soft breaks only between characters.
@@ -94,5 +83,22 @@ impl LineWriter {
         }
         line.extend_from_slice(self.end.0);
         line
+    }
+}
+
+/// Appends a whole line, folded between characters.
+pub(crate) fn fold_line(text: &str, end: LineEnd, out: &mut Vec<u8>) {
+    fold(text, WIDTH, end, out);
+}
+
+fn fold(mut text: &str, mut room: usize, end: LineEnd, out: &mut Vec<u8>) {
+    while let Some((piece, rest)) = text.split_at_checked(text.floor_char_boundary(room)) {
+        out.extend_from_slice(piece.as_bytes());
+        out.extend_from_slice(end.0);
+        if rest.is_empty() {
+            break;
+        }
+        out.push(b' ');
+        (text, room) = (rest, WIDTH - 1);
     }
 }

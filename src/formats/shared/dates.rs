@@ -15,7 +15,7 @@ pub(crate) enum Notation {
 fn number(text: &mut &str, digits: usize, separator: char) -> Option<u32> {
     let (number, rest) = text.split_at_checked(digits)?;
     *text = rest.strip_prefix(separator).filter(|rest| !rest.is_empty()).unwrap_or(rest);
-    number.bytes().all(|byte| byte.is_ascii_digit()).then(|| number.parse().ok())?
+    number.bytes().try_fold(0, |sum, byte| byte.is_ascii_digit().then(|| sum * 10 + u32::from(byte - b'0')))
 }
 
 fn date(mut text: &str) -> Option<NaiveDate> {
@@ -28,7 +28,8 @@ fn time(text: &str) -> Option<NaiveTime> {
     let (mut text, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
     let (hour, minute) = (number(&mut text, 2, ':')?, number(&mut text, 2, ':')?);
     let second = if text.is_empty() && fraction.is_empty() { 0 } else { number(&mut text, 2, ':')? };
-    let nanos = number(&mut format!("{fraction:0<9}").as_str(), 9, ':').filter(|_| fraction.len() <= 9)?;
+    let scale = 10_u32.pow(9_usize.checked_sub(fraction.len())?.try_into().ok()?);
+    let nanos = number(&mut { fraction }, fraction.len(), ':')? * scale;
     NaiveTime::from_hms_nano_opt(hour, minute, second, nanos).filter(|_| text.is_empty())
 }
 
@@ -68,22 +69,37 @@ pub(crate) fn resembles_date(text: &str) -> bool {
 /// None for what ISO 8601 has no form for: a named zone, a year past four digits, an offset with seconds.
 pub(crate) fn format(value: &Value, notation: Notation) -> Option<String> {
     let (dash, colon) = if notation == Notation::Extended { ("-", ":") } else { ("", "") };
-    let day = |date: NaiveDate| format!("{:04}{dash}{:02}{dash}{:02}", date.year(), date.month(), date.day());
-    let text = match value {
-        Value::Date(date) => day(*date),
-        Value::DateTime(time) => {
-            let local = time.local();
-            let zone = match time.zone() {
-                Zone::Utc => "Z".to_owned(),
-                Zone::Offset(offset) => offset.to_string().replace(':', colon),
-                _ => String::new(),
-            };
-            let fraction = format!(".{:09}", local.nanosecond());
-            let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
-            let (hour, minute, second) = (local.hour(), local.minute(), local.second());
-            format!("{}T{hour:02}{colon}{minute:02}{colon}{second:02}{fraction}{zone}", day(local.date()))
-        }
+    let (date, time) = match value {
+        Value::Date(date) => (*date, None),
+        Value::DateTime(time) => (time.local().date(), Some(time)),
         _ => return None,
     };
-    (parse(&text).as_ref() == Some(value)).then_some(text)
+    let year = u32::try_from(date.year()).ok().filter(|year| *year <= 9999)?;
+    let mut text = String::with_capacity(40);
+    push_pairs(&mut text, &[("", year / 100), ("", year % 100), (dash, date.month()), (dash, date.day())]);
+    let Some(time) = time else { return Some(text) };
+    let local = time.local();
+    push_pairs(&mut text, &[("T", local.hour()), (colon, local.minute()), (colon, local.second())]);
+    match local.nanosecond() {
+        0 => {}
+        nanos @ ..1_000_000_000 => text.push_str(format!(".{nanos:09}").trim_end_matches('0')),
+        _ => return None,
+    }
+    match time.zone() {
+        Zone::Floating => {}
+        Zone::Utc => text.push('Z'),
+        Zone::Offset(offset) if offset.local_minus_utc() % 60 == 0 => {
+            text.push_str(&offset.to_string().replace(':', colon))
+        }
+        _ => return None,
+    }
+    Some(text)
+}
+
+/// Appends numbers of two digits, each after its separator.
+fn push_pairs(text: &mut String, pairs: &[(&str, u32)]) {
+    for (separator, number) in pairs {
+        text.push_str(separator);
+        text.extend([number / 10, number % 10].into_iter().filter_map(|digit| char::from_digit(digit, 10)));
+    }
 }

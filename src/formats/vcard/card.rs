@@ -5,8 +5,8 @@ use std::fmt;
 
 use super::decode::Decoded;
 use super::edit::{Required, rewrite};
-use super::{Error, ErrorKind, read};
-use crate::formats::lines::{Block, Blocks, Envelope, Folding, Head, Marker, Scanner};
+use super::{Error, ErrorKind, plain, read};
+use crate::formats::lines::{Block, Blocks, Envelope, Folding, Head, MAX_LINES, Marker, Scanner};
 use crate::formats::shared::Format;
 use crate::{Bytes, Patch, Record};
 
@@ -109,6 +109,14 @@ impl Card {
     /// It fails if a field holds what its property cannot, such as a list for `title`, or if the card
     /// would be past a limit. Fields that vCard does not know are written as extensions.
     pub fn from_record(record: &Record, version: Version) -> Result<Self, Error> {
+        match plain::write(record, version) {
+            // Plain lines can be read again, and so few bytes are past no limit.
+            Some((bytes, true)) if bytes.len() < MAX_LINES => {
+                return Ok(Self { bytes: bytes.into(), version });
+            }
+            Some((bytes, _)) => return Self::checked(&bytes),
+            None => {}
+        }
         let empty = format!("BEGIN:VCARD\r\nVERSION:{version}\r\nEND:VCARD\r\n");
         let decoded = Decoded::new(empty.as_bytes(), version);
         Self::checked(&rewrite(&decoded, &[], record, Required::Added)?)
@@ -116,7 +124,8 @@ impl Card {
 
     /// Everything that the card says.
     pub fn to_record(&self) -> Record {
-        read::record(&read::units(&Decoded::new(&self.bytes, self.version)))
+        plain::read(&self.bytes, self.version)
+            .unwrap_or_else(|| read::record(&read::units(&Decoded::new(&self.bytes, self.version))))
     }
 
     /// Sets and clears fields, and keeps the bytes of every line that still says the same. On an error

@@ -138,9 +138,7 @@ impl Decoder {
         let (text, escaping) = (unify_line_breaks(text), shape.escaping(self.version));
         if shape != Shape::Compound {
             let text = escaping.unescape(&text);
-            // Stray spaces must not make an identifier look like another.
-            let is_identifier = matches!(name, "UID" | "EMAIL" | "TEL" | "URL" | "KIND");
-            return if is_identifier { text.trim() } else { &text }.into();
+            return if is_identifier(name) { text.trim() } else { &text }.into();
         }
         let text = recode(&text, Commas::of(name), escaping, NEUTRAL);
         if !matches!(name, "N" | "ADR" | "ORG") {
@@ -180,6 +178,11 @@ impl Decoder {
         }
         parameters
     }
+}
+
+/// Stray spaces must not make an identifier look like another.
+pub(super) fn is_identifier(name: &str) -> bool {
+    matches!(name, "UID" | "EMAIL" | "TEL" | "URL" | "KIND")
 }
 
 /// Whether base64 in this property is binary data, not encoded text.

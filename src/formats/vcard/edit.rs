@@ -74,12 +74,17 @@ pub(super) fn rewrite(
 }
 
 /// The property of an extra, if it is one that fills single fields.
-fn repeated_single(item: &Item) -> Option<&str> {
+pub(super) fn repeated_single(item: &Item) -> Option<&str> {
     let name = name_of(&item.value).filter(|_| item.slot == Slot::Extra)?;
     matches!(Slot::of(name), Some(Slot::Single(_))).then_some(name)
 }
 
-fn placeholder(single: &Single, old: &[Unit], record: &Record, required: Required) -> Option<Value> {
+pub(super) fn placeholder(
+    single: &Single,
+    old: &[Unit],
+    record: &Record,
+    required: Required,
+) -> Option<Value> {
     if *single != FULL_NAME && *single != NAME {
         return None;
     }

@@ -120,18 +120,22 @@ fn place_media_type(
     media_type.to_owned()
 }
 
+/// How many components a property must have.
+pub(super) fn components_of(name: &str) -> usize {
+    match name {
+        "N" => 5,
+        "ADR" => 7,
+        _ => 0,
+    }
+}
+
 fn text(property: &Property, parameters: &mut Parameters, version: Version) -> String {
     let mut shape = property.shape();
     let mut text = unify_line_breaks(property.text());
     let is_untyped = parameters.get("value").is_empty();
     match (shape, property.name.as_str()) {
         (Shape::Compound, name) => {
-            let wanted: usize = match name {
-                "N" => 5,
-                "ADR" => 7,
-                _ => 0,
-            };
-            let padding = ";".repeat(wanted.saturating_sub(split_unescaped(&text, ';').count()));
+            let padding = ";".repeat(components_of(name).saturating_sub(split_unescaped(&text, ';').count()));
             return recode(&text, Commas::of(name), NEUTRAL, shape.escaping(version)) + &padding;
         }
         (Shape::Media, _) if is_untyped && version < Version::V4_0 && has_scheme(&text) => {

@@ -34,7 +34,7 @@ pub(super) struct Unit {
 }
 
 /// What people type. Its accents are composed, so that it compares equal whichever system wrote it.
-const PROSE: [&str; 8] = ["FN", "N", "NICKNAME", "ORG", "TITLE", "ROLE", "NOTE", "ADR"];
+pub(super) const PROSE: [&str; 8] = ["FN", "N", "NICKNAME", "ORG", "TITLE", "ROLE", "NOTE", "ADR"];
 
 type Parts = Vec<(&'static str, Value)>;
 

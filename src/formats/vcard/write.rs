@@ -16,31 +16,43 @@ use crate::{Record, Value};
 /// The items of a record, in the order of a new card. `placeholder` gives the text for a single that
 /// must be written though it has no value.
 pub(super) fn items(record: &Record, placeholder: impl Fn(&Single) -> Option<Value>) -> Vec<Item> {
-    let mut items = Vec::new();
-    for single in &SINGLES {
-        let present =
-            |name: &&'static str| Some((*name, record.get(name).filter(|value| !value.is_blank())?));
-        let mut fields: Record = single.fields.iter().filter_map(present).collect();
-        let value = if fields.is_empty() {
-            placeholder(single)
-        } else {
-            record.get(single.details).and_then(|details| fields.insert(single.details, details));
-            Some(fields.into())
-        };
-        items.extend(value.map(|value| Item { slot: Slot::Single(single), value }));
-    }
-    let elements = |field| record.elements(field).iter().filter(|element| !element.is_blank()).cloned();
-    for set in &SETS {
-        items.extend(elements(set.field).map(|value| Item { slot: Slot::Set(set), value }));
-    }
-    if elements(layout::CATEGORIES).next().is_some() {
-        items.push(Item { slot: Slot::Categories, value: Value::list(elements(layout::CATEGORIES)) });
-    }
-    items.extend(elements(layout::EXTRAS).map(|value| Item { slot: Slot::Extra, value }));
-    for (name, value) in record.iter().filter(|(name, _)| !layout::is_known_field(name.as_str())) {
-        items.push(Item { slot: Slot::Foreign, value: Record::new().with(name, value).into() });
-    }
-    items
+    let singles = SINGLES.iter().filter_map(|single| single_item(single, record, &placeholder));
+    let sets = SETS
+        .iter()
+        .flat_map(|set| elements(record, set.field).map(|value| Item { slot: Slot::Set(set), value }));
+    singles.chain(sets).chain(last_items(record)).collect()
+}
+
+pub(super) fn single_item(
+    single: &'static Single,
+    record: &Record,
+    placeholder: impl Fn(&Single) -> Option<Value>,
+) -> Option<Item> {
+    let present = |name: &&'static str| Some((*name, record.get(name).filter(|value| !value.is_blank())?));
+    let mut fields: Record = single.fields.iter().filter_map(present).collect();
+    let value = if fields.is_empty() {
+        placeholder(single)?
+    } else {
+        record.get(single.details).and_then(|details| fields.insert(single.details, details));
+        fields.into()
+    };
+    Some(Item { slot: Slot::Single(single), value })
+}
+
+fn elements<'a>(record: &'a Record, field: &'static str) -> impl Iterator<Item = Value> + 'a {
+    record.elements(field).iter().filter(|element| !element.is_blank()).cloned()
+}
+
+/// The categories, the extras, and the fields that vCard does not know.
+pub(super) fn last_items(record: &Record) -> impl Iterator<Item = Item> {
+    let categories: Vec<Value> = elements(record, layout::CATEGORIES).collect();
+    let categories =
+        (!categories.is_empty()).then(|| Item { slot: Slot::Categories, value: categories.into() });
+    let extras = elements(record, layout::EXTRAS).map(|value| Item { slot: Slot::Extra, value });
+    let foreign = record.iter().filter(|(name, _)| !layout::is_known_field(name.as_str()));
+    let foreign = foreign
+        .map(|(name, value)| Item { slot: Slot::Foreign, value: Record::new().with(name, value).into() });
+    categories.into_iter().chain(extras).chain(foreign)
 }
 
 /// What to show for a record that has no `full_name`.
