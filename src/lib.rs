@@ -114,6 +114,9 @@ mod manual {
     #[cfg(feature = "vcard")]
     #[doc = include_str!("../docs/vcard.md")]
     struct Vcard;
+    #[cfg(feature = "ical")]
+    #[doc = include_str!("../docs/ical.md")]
+    struct Ical;
     #[doc = include_str!("../docs/change-detection.md")]
     struct ChangeDetection;
     #[cfg(feature = "sqlite")]

@@ -51,6 +51,10 @@ fn a_broken_component_takes_only_its_own_series_with_it() {
         ),
         ([&*vevent("a", &"BEGIN:X\n".repeat(100)), &b].concat(), "TooLarge@12 b"),
         ([&*vevent("a", &"A:1\n".repeat(50_000)), &b].concat(), "TooLarge@50003 b"),
+        (
+            [&*vevent("a", &format!("EXDATE:{}\n", "20300101,".repeat(9000)).repeat(9)), &b].concat(),
+            "TooLarge@10 b",
+        ),
     ] {
         assert_eq!(outline(&calendar(&components)), expected);
     }

@@ -8,7 +8,7 @@ use super::{Component, Error, ErrorKind};
 use crate::formats::lines::{
     Charset, Fault, Folding, Head, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES, Marker, RawLine, Scanner, is_name,
 };
-use crate::formats::shared::Format;
+use crate::formats::shared::{Format, MAX_PIECES};
 
 pub(super) const VCALENDAR: &str = "VCALENDAR";
 pub(super) const VTIMEZONE: &str = "VTIMEZONE";
@@ -269,11 +269,16 @@ impl Cutter {
         }
         self.extend(&range);
         let (is_own, decode) = (self.open.len() == 1, || Property::decode(head, Charset::WESTERN));
-        match self.parts.last_mut().map(|part| (part.lines, &mut part.role)) {
+        match self.parts.last_mut().map(|part| (&mut part.lines, &mut part.role)) {
             Some((_, Role::Zone(name))) if is_own && is("TZID") && name.is_empty() => {
                 *name = decode().text().trim().to_owned();
             }
-            Some((..=MAX_LINES, Role::Member(member))) => {
+            Some((lines, Role::Member(member))) if *lines <= MAX_LINES => {
+                // Each of these takes as much memory as a line, and a date is copied as one.
+                if is("EXDATE") || is("RDATE") || is("CATEGORIES") {
+                    let commas = decode().value.matches(',').count();
+                    *lines += if commas < MAX_PIECES { commas } else { 0 };
+                }
                 member.is_exception |= is_own && is("RECURRENCE-ID");
                 if is_own && is("UID") && member.uid.is_none() {
                     member.uid = Some(decode().text().trim().to_owned()).filter(|uid| !uid.is_empty());

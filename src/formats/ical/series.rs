@@ -17,6 +17,9 @@ use crate::{Record, Value};
 /// The PRODID of a record that has none.
 const PRODUCT: &str = "-//hubsync//hubsync//EN";
 
+/// The most zones of one item that are looked up in the tables to be defined.
+const MOST_GENERATED: usize = 1000;
+
 /// A change to one of these reschedules a component.
 const SCHEDULE: [&str; 7] = [
     field::START,
@@ -321,12 +324,13 @@ fn with_zones(
         });
     }
     let mut new = Vec::new();
-    for name in undefined {
+    for (count, name) in undefined.into_iter().enumerate() {
         match given.get(name) {
             Some(zone @ (field::TIME_ZONES, _)) => new.extend(write(name, *zone)?),
             _ if used_before.contains(name) => {}
             Some(zone) => new.extend(write(name, *zone)?),
-            None => new.extend(zones::generate(name, end).unwrap_or_default()),
+            None if count < MOST_GENERATED => new.extend(zones::generate(name, end).unwrap_or_default()),
+            None => {}
         }
     }
     places.insert(

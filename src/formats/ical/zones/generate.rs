@@ -1,5 +1,8 @@
 //! Writes a VTIMEZONE from the zone tables.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
 use chrono::{Datelike, FixedOffset, NaiveDateTime};
 use indexmap::IndexMap;
 
@@ -10,7 +13,7 @@ use crate::formats::ical::property::Property;
 use crate::formats::ical::rule::day_code;
 use crate::formats::ical::times::{write_offset, zone_named};
 use crate::formats::ical::tree::{Node, enclose};
-use crate::formats::lines::LineEnd;
+use crate::formats::lines::{LineEnd, with_line_end};
 use crate::formats::shared::{dates, extension};
 
 /// The start of 2100. Changes that follow no yearly rule are listed from 1970 until then.
@@ -18,6 +21,7 @@ const HORIZON: i64 = 4_102_444_800;
 const LAST_YEAR: i32 = 2099;
 /// In this many years a date falls on every day of the week.
 const CYCLE: usize = 28;
+const MOST_KEPT: usize = 256;
 
 #[derive(PartialEq, Eq, Hash)]
 struct Observance {
@@ -33,6 +37,20 @@ pub(in crate::formats::ical) fn is_generated(zone: &Node<'_>) -> bool {
 
 /// None for a name that is not known.
 pub(in crate::formats::ical) fn generate(name: &str, end: LineEnd) -> Option<Vec<u8>> {
+    // It takes far longer than the rest of an item, and a calendar uses few zones.
+    static KEPT: Mutex<BTreeMap<String, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(zone) = kept.get(name) {
+        return Some(with_line_end(zone, end));
+    }
+    let zone = define(name, end)?;
+    if kept.len() < MOST_KEPT && name.len() < 100 {
+        kept.insert(name.to_owned(), zone.clone());
+    }
+    Some(zone)
+}
+
+fn define(name: &str, end: LineEnd) -> Option<Vec<u8>> {
     let zone = match zone_named(name) {
         Zone::Offset(offset) => jiff::tz::Offset::from_seconds(offset.local_minus_utc()).ok()?.to_time_zone(),
         _ => from_tables(name)?,
