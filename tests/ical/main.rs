@@ -5,6 +5,7 @@
 mod corpus;
 mod editing;
 mod files;
+mod found;
 mod occurrences;
 mod reading;
 mod syncing;

@@ -168,7 +168,9 @@ impl Calendar {
             pieces: members.iter().map(|at| base + at).collect(),
         }));
         zones.values_mut().for_each(|at| *at += base);
-        let (first, line_end) = (base + head.last().map_or(0, |last| last + 1), LineEnd::of(&join(&[0])));
+        // Not straight after the head: a stray line there may be indented, and would continue the zone's END.
+        let first = parts.iter().position(|part| matches!(part.role, Role::Zone(_) | Role::Member(_)));
+        let (first, line_end) = (base + first.unwrap_or(end), LineEnd::of(&join(&[0])));
         self.frames.push(Frame { zones, first, end: base + end, items: count, line_end });
         Ok(())
     }

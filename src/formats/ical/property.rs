@@ -85,7 +85,10 @@ impl Property {
         let mut line = LineWriter::new(None, &self.name, end);
         for (name, values) in self.parameters.iter() {
             match name {
-                "encoding" if self.is_encoded() => line.parameter("ENCODING", ["BASE64"]),
+                "encoding" if self.is_encoded() => line.parameter(
+                    "ENCODING",
+                    values.iter().map(|name| if name == "b" { "BASE64" } else { name.as_str() }),
+                ),
                 "value" => line.parameter("VALUE", values.iter().map(|kind| kind.to_ascii_uppercase())),
                 _ => line.parameter(&name.to_ascii_uppercase(), values),
             }

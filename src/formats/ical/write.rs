@@ -39,7 +39,9 @@ pub(super) fn single(
     {
         property.parameters.add(flag.parameter, flag.value);
     }
-    if let Some(details) = record.get(single.details).filter(|details| !details.is_blank()) {
+    if let Some(details) =
+        record.get(single.details).filter(|it| it.as_structure().is_some() || !it.is_blank())
+    {
         let refuse = refuse(single.details);
         let details = details.as_structure().ok_or_else(|| refuse("it is not a structure"))?;
         add_parameters(&mut property.parameters, details.get(part::PARAMETERS)).map_err(refuse)?;
