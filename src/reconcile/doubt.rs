@@ -151,6 +151,8 @@ pub fn bind(scene: Scene<'_>, link: &mut Link, row: &RowId, proof: Proof, effect
     if proof == Proof::Guessed {
         // If the guess is wrong, the real copy comes within the window.
         abandon_for(link, create.in_doubt_until().unwrap_or(scene.now) + LOOKED_FOR, effects);
+        // If it is right, a repeat on its way can still make the row again after a delete.
+        link.intents.extend((scene.side.capabilities.creates == Creates::Keyed).then(|| create.clone()));
     } else if scene.side.capabilities.creates != Creates::Keyed {
         link.intents.retain(|intent| !intent.is_create());
     }

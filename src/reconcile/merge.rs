@@ -25,6 +25,8 @@ pub struct Merged {
     /// A user's edit was not, because this context does not give that field.
     pub strayed: bool,
     pub hub_changed: bool,
+    /// A user has set a reference to a row that the hub does not know yet. That too beats a delete.
+    pub awaits_referent: bool,
 }
 
 /// One cell, and a field that belongs to it.

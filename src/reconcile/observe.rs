@@ -6,7 +6,7 @@ use super::references::{self, Directory};
 use super::{Effects, Note, Scene, elements, filter, tidy};
 use crate::config::{FilteredOut, Operations, Untaken};
 use crate::connector::Row;
-use crate::record::{Record, Timestamp};
+use crate::record::{FieldName, Record, Timestamp};
 use crate::store::{
     Action, Entry, Event, Fate, Intent, Link, Maker, Origin, PauseCause, Proof, Removal, Standing, Trouble,
     TroubleKind,
@@ -124,16 +124,25 @@ fn take(
         || !link.intents.is_empty()
         || link.version != row.version
         || link.terms != side.terms.revision;
-    if !link.intents.is_empty() {
+    let had_writes = !link.intents.is_empty();
+    if had_writes {
         let authorship = if sight == Sight::Receipt { Authorship::Ours } else { Authorship::Unknown };
         Echo { scene, hub: &record.fields, link, base: &mut base, observed: &observed, effects }
             .absorb(row.version.as_ref(), authorship);
     }
 
+    let is_unresolved_edit = |field: &FieldName| {
+        let now = observed.get(field).filter(|now| now.elements().iter().any(references::is_unresolved));
+        now.is_some()
+            && side.gives_edit(field)
+            && side.translator.read(field, &row.fields) != side.translator.read(field, &link.seen)
+    };
+    let awaits_referent = link.terms > 0 && !had_writes && side.targets.keys().any(is_unresolved_edit);
     let mut visible = observed.clone();
     references::hide_unresolved(side, &mut base, &mut visible);
     let origin = Origin { connector: side.connector.clone(), at: scene.now, modified: row.modified };
-    let merged = Merge { scene, record, link, origin, effects }.run(&base, &visible);
+    let mut merged = Merge { scene, record, link, origin, effects }.run(&base, &visible);
+    (merged.edited, merged.awaits_referent) = (merged.edited || awaits_referent, awaits_referent);
 
     let is_extract = matches!(sight, Sight::Reported | Sight::Overdue);
     if link.echo_pending && is_extract && !merged.edited && !merged.strayed {
@@ -187,7 +196,12 @@ fn spread(scene: Scene<'_>, entry: &mut Entry, merged: Merged, is_restored: bool
         tidy::retry_now(link);
     }
     // A row that a user has just made or restored beats a delete elsewhere, as an edit does.
-    if std::mem::take(&mut link.withdraws) || merged.hub_changed || is_revived || is_wanted {
+    if std::mem::take(&mut link.withdraws)
+        || merged.hub_changed
+        || merged.awaits_referent
+        || is_revived
+        || is_wanted
+    {
         tidy::wake_others(entry, scene.side.id);
     }
 }

@@ -170,3 +170,17 @@ fn a_value_that_late_writes_put_back_twice_is_not_accepted_as_damage() {
     });
     world.edit("a", "Ada", "note=second").sync().recover().assert_all(["Ada; note=second"]).assert_quiet();
 }
+
+#[test]
+fn a_guessed_copy_that_is_deleted_is_not_made_again_while_a_repeat_may_land() {
+    let world =
+        World::new([ideal(), ideal().lists_ids().assigns_ids().declares(Capabilities::keyed_creates)]);
+    world.system("b").on_row(|row| row.create_key = None);
+    world.system("b").on_write(|outcomes| outcomes[0] = Outcome::Unknown);
+    world.create("a", "Ada; emails=[ada@x]; title=Dr").sync();
+    let (folder, row) = (world.folder("b"), world.row("b", "Ada"));
+    let copy = folder.remove(&row).unwrap().with("title", "Lady");
+    folder.put("copy", copy);
+    world.up("b").sync().delete("b", "Ada").edit("a", "Ada", "note=poet").sync().assert_wrote("b", 0);
+    world.recover().assert_count("a b", 1).assert_quiet();
+}

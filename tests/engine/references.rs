@@ -139,3 +139,16 @@ fn references_arrive_after_a_crash_between_the_creates_and_the_updates() {
         assert_boss(&world, "a", "Bob", Some("Ada"));
     }
 }
+
+#[test]
+fn a_reference_to_a_row_that_is_not_yet_known_is_an_edit_that_beats_a_delete() {
+    let world = people(ideal());
+    world.create("b", "Ada").settle().delete("a", "Ada");
+    let b = world.folder("b");
+    world.system("b").just_before("write", move || {
+        b.put("Bob", [("full_name", "Bob")]);
+        b.edit("Ada", [("boss", Value::reference("Bob"))]);
+    });
+    world.sync().recover().assert_count("a b hub", 2).assert_quiet();
+    assert_boss(&world, "a", "Ada", Some("Bob"));
+}

@@ -324,9 +324,11 @@ impl<'a> Oracle<'a> {
             let collide = |edit: &Edit, later: &Edit| {
                 edit.system != later.system && edit.at < later.at && is_unaware(later, edit)
             };
-            let has_join = rivals.iter().filter(|edit| edit.novelty == Novelty::Baseless).count()
-                > if cell.field() == "from" { 2 } else { 1 }
-                || case.was_made_anew();
+            let baseless = || rivals.iter().filter(|edit| edit.novelty == Novelty::Baseless);
+            let are_of_two_rows =
+                |a: &Edit, b: &Edit| a.at < b.at && (a.cell == b.cell || a.system != b.system);
+            let has_join =
+                case.was_made_anew() || baseless().any(|a| baseless().any(|b| are_of_two_rows(a, b)));
             // What a user enters over a write in doubt cannot be told from what they enter instead of it.
             if !has_join
                 && !rivals
