@@ -348,7 +348,8 @@ impl<'a> Oracle<'a> {
             };
             let is_reverted =
                 rivals.iter().any(|edit| edit.novelty == Novelty::Repeated || edit.claim == Claim::Excused);
-            if let (Some(loser), Some(winner), false) = (author(value), author(kept), is_reverted)
+            if let (Some(loser), Some(winner), false) =
+                (author(value), author(kept), is_reverted || case.was_made_anew())
                 && (self.policy == Ranking::Priority && loser < winner
                     || self.policy == Ranking::Reversed && loser > winner)
             {
