@@ -163,8 +163,12 @@ fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, n
         }
         Standing::Removed => has_work.then_some(AT_ONCE),
         Standing::Absent => {
-            // A context that makes no records may have kept out a row that is this one.
-            let may_hold_it = side.level != Level::None && !side.gives.contains(Operations::CREATE);
+            // A context that makes no records may have kept out a row that is this one. So may any other, which
+            // matters without a create if that row is owed updates.
+            let only_updates =
+                side.takes.contains(Operations::UPDATE) && !side.takes.contains(Operations::CREATE);
+            let may_hold_it =
+                side.level != Level::None && !side.gives.contains(Operations::CREATE) || only_updates;
             let is_wanted =
                 !is_withdrawn && (side.takes.contains(Operations::CREATE) || may_hold_it && link.behind);
             let work = match if is_wanted { filter::admits(side, fields, now) } else { Verdict::Fails(None) }

@@ -108,3 +108,12 @@ fn a_refused_retraction_backs_off_though_its_row_is_read_in_every_session() {
     world.edit("a", "Ada", "note=no").sync().assert_wrote("b", 1).sync().assert_wrote("b", 0);
     world.wait(HOUR).sync().assert_wrote("b", 1);
 }
+
+#[test]
+fn a_row_that_outlived_its_record_joins_the_next_where_only_updates_are_taken() {
+    let world = World::ideal(2);
+    world.bind("b", |binding| binding.takes(Operations::UPDATE));
+    world.create("b", ADA).settle().delete("a", "Ada").settle().assert_holds("b", [ADA]);
+    let ada = format!("{ADA}; note=poet");
+    world.create_as("a", "anew", &ada).sync().assert_all([&ada]).assert_quiet();
+}

@@ -120,9 +120,12 @@ impl World {
         let Some((id, stored)) = self.systems[system].bin.remove(&person) else { return false };
         self.tally.reach(Reached::Restore);
         self.truth.life(person).is_tangled |= model::has_renamed_element(&stored.fields);
+        let is_successor = self.truth.place(person, system).last_row.as_ref() != Some(&id);
         self.bring(system, &id, stored);
-        // What was cleared before its delete may no longer be taken, and then stands.
-        if self.truth.systems[system].was_reconfigured && !self.gives(system, Operations::UPDATE) {
+        // What it lacks is cleared if the hub takes it for a later row, and stands if edits are no longer taken.
+        if is_successor
+            || self.truth.systems[system].was_reconfigured && !self.gives(system, Operations::UPDATE)
+        {
             self.enter_blanks(system, &id, person);
         }
         true
