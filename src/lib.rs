@@ -111,6 +111,9 @@ mod manual {
     struct Configuration;
     #[doc = include_str!("../docs/connectors.md")]
     struct Connectors;
+    #[cfg(feature = "worker")]
+    #[doc = include_str!("../docs/many-users.md")]
+    struct ManyUsers;
     #[cfg(feature = "vcard")]
     #[doc = include_str!("../docs/vcard.md")]
     struct Vcard;

@@ -26,7 +26,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{fmt, io};
 
-use crate::{CancelToken, Claim, ConnectorName, Error, Hub, Report, SyncOptions, UserId};
+use crate::{CancelToken, Claim, ConnectorName, Error, Hub, Report, StoreErrorKind, SyncOptions, UserId};
 
 /// While the store keeps failing, a thread's wait doubles up to this many times.
 const MOST_DOUBLINGS: u32 = 4;
@@ -204,7 +204,10 @@ impl Pool {
         let result = self.worker.hub.run_with(&claim, options);
         drop(places);
         (self.worker.on_session)(claim.user(), &result);
-        if matches!(result, Err(Error::Store(_))) { Turn::Failed } else { Turn::Ran }
+        match result {
+            Err(Error::Store(error)) if error.kind() == StoreErrorKind::Unavailable => Turn::Failed,
+            _ => Turn::Ran,
+        }
     }
 
     fn claim(&self) -> Result<Option<(Claim, Places<'_>)>, Error> {

@@ -1,0 +1,11 @@
+//! Many users: their accounts, dispatch, events, instances, time slices, history and the worker.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test")]
+
+mod accounts;
+mod dispatch;
+mod events;
+mod history;
+mod instances;
+mod office;
+mod slices;
+mod worker;
