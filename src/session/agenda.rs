@@ -99,7 +99,9 @@ impl Session<'_> {
     /// The next poll, unless one of the context's links is due before that.
     fn next_sync(&self, site: Site<'_>, report: &ContextReport, now: Timestamp) -> Result<Timestamp, Error> {
         let (settings, context) = (&self.setup.settings, site.side.id);
-        let is_polled = site.endpoint.plug.settings.events == Events::Off || report.in_doubt > 0;
+        // A slice that failed may have served a mark for rows that the resumed scan then passed by.
+        let is_unsure = self.slice.is_resumed || report.in_doubt > 0;
+        let is_polled = site.endpoint.plug.settings.events == Events::Off || is_unsure;
         let poll = now + settings.poll_every;
         let mut by = if is_polled { poll } else { now + settings.longest_wait() };
         let first_due = |by, after| -> Result<_, Error> {

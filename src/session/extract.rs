@@ -270,7 +270,7 @@ impl Session<'_> {
             return Ok(());
         }
 
-        self.drop_bookmark(context)?;
+        self.complete_scan(&trail)?;
         let (started, position) = (trail.started, trail.position.unwrap_or_default());
         let advance = self.sync_state(site)?.diff(&position);
         self.work

@@ -20,7 +20,7 @@ const DONE: &str = "done/";
 pub struct Slice {
     /// What the session before it left, if that yielded.
     pub handover: Option<Handover>,
-    /// Some contexts count as extracted although this session has not read them.
+    /// It builds on what an earlier session read, and so may have missed what changed since.
     pub is_resumed: bool,
     pub has_yielded: bool,
 }
@@ -41,8 +41,12 @@ pub struct Trail {
 }
 
 impl Trail {
+    fn is_resumed(&self) -> bool {
+        !self.earlier.is_empty()
+    }
+
     pub fn was_done(&self, row: &RowId) -> bool {
-        !self.earlier.is_empty() && self.earlier.contains(&Key::of_row(self.context, row))
+        self.is_resumed() && self.earlier.contains(&Key::of_row(self.context, row))
     }
 
     pub fn note_done(&mut self, row: &RowId) {
@@ -154,6 +158,7 @@ impl Session<'_> {
         let Some(done) = trail.done.as_ref().filter(|done| !done.is_empty() && self.yields()) else {
             return Ok(false);
         };
+        self.slice.is_resumed |= trail.is_resumed();
         let mut changes = StateChanges::default();
         let hashes = Vec::from_iter(done.iter().flat_map(|key| key.0.to_le_bytes()));
         changes.set(format!("{DONE}{}", self.work.lease.session), hashes, Lifetime::Lasting);
@@ -169,6 +174,11 @@ impl Session<'_> {
             stage: trail.stage.clone(),
         });
         self.work.commit().map(|()| true)
+    }
+
+    pub(super) fn complete_scan(&mut self, trail: &Trail) -> Result<(), Error> {
+        self.slice.is_resumed |= trail.is_resumed();
+        self.drop_bookmark(trail.context)
     }
 
     /// Adds to the next commit the end of a context's unfinished scan, if it has one.

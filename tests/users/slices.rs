@@ -120,6 +120,19 @@ fn changes_made_between_slices_arrive_with_the_next_cycle() {
 }
 
 #[test]
+fn a_mark_set_while_a_sliced_scan_is_failing_is_not_lost() {
+    let mut office = office(paged());
+    office.config.connectors = Office::with_events(Events::AtOnce).config.connectors;
+    run(&office, 4);
+    office.crm.memory.go_down();
+    office.crm.contacts("ada").edit("row 1", [("full_name", "Renamed")]);
+    office.mark(SyncNow::account("crm", "ada")).drain();
+    office.crm.memory.come_up();
+    office.wait(MINUTE).drain();
+    assert_in_step(office.wait(5 * MINUTE));
+}
+
+#[test]
 fn a_sliced_scan_still_finds_deletes_and_still_holds_too_many() {
     for (gone, left) in [(25, 75), (60, ROWS)] {
         let office = office(paged().without_feed());
