@@ -131,7 +131,7 @@ impl Session<'_> {
             empty.count(count == 0 && page.warnings.is_empty())?;
             self.warn(site, std::mem::take(&mut page.warnings));
             self.follow_moves(site, &page)?;
-            let more = page.more;
+            let (more, saved) = (page.more, self.work.saved);
             // However large the page, none of it may be committed ahead of its sync state.
             self.follow_page(site, leads(page, feed).into_iter().collect(), began)?;
             self.work.context(context).unacknowledged = count > 0 || !advance.is_empty();
@@ -146,7 +146,8 @@ impl Session<'_> {
                 self.work.context(context).failed_polls = 0;
                 return Ok(());
             }
-            if more && self.yields() {
+            // A feed may say again what it has said, and that must not end every slice.
+            if more && self.work.saved != saved && self.yields() {
                 return Ok(());
             }
         }

@@ -159,6 +159,17 @@ fn a_long_feed_is_sliced() {
 }
 
 #[test]
+fn pages_of_a_feed_that_change_nothing_do_not_end_a_slice() {
+    let office = office(paged());
+    assert_in_step(&office);
+    let contacts = office.crm.contacts("ada");
+    (0..50).for_each(|n| drop(contacts.remove(contacts.add([("full_name", format!("Q{n}"))]))));
+    office.crm.memory.take_calls();
+    office.wait(HOUR).run_next();
+    assert!(office.crm.memory.take_calls().rows_listed >= 50);
+}
+
+#[test]
 fn a_create_whose_reply_is_lost_in_any_slice_is_not_doubled() {
     for (slices, fault) in (10..18).zip([Fault::Unanswered, Fault::ReplyLostAfter(3)].into_iter().cycle()) {
         let office = office(paged());
