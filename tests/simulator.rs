@@ -35,6 +35,12 @@ fn on_sqlite_the_promises_hold_and_the_histories_are_the_same() {
 }
 
 #[test]
+fn the_promises_hold_when_every_session_yields_after_each_page() {
+    let simulator = Simulator::new();
+    (0..60).try_for_each(|seed| simulator.run_in_slices(seed).map(drop)).unwrap();
+}
+
+#[test]
 fn a_seed_always_gives_the_same_history_and_another_seed_another() {
     let simulator = Simulator::new();
     assert_eq!(simulator.run(3), simulator.run(3));

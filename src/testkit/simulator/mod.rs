@@ -60,7 +60,15 @@ impl Simulator {
 
     /// Plays one history. If it breaks a promise, every step that it can do without is left out.
     pub fn run(&self, seed: u64) -> Result<Tally, Breach> {
-        let mut script = Script::draw(seed);
+        self.play(seed, Script::draw(seed))
+    }
+
+    /// As [`run`](Self::run), with each session played as dispatched ones that yield after every page.
+    pub fn run_in_slices(&self, seed: u64) -> Result<Tally, Breach> {
+        self.play(seed, Script { is_sliced: true, ..Script::draw(seed) })
+    }
+
+    fn play(&self, seed: u64, mut script: Script) -> Result<Tally, Breach> {
         let mut promise = match run::play(&script, &self.0, None).0 {
             Ok(tally) => return Ok(tally),
             Err(promise) => promise,

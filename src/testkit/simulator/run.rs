@@ -105,6 +105,7 @@ impl<'a> Run<'a> {
             hold_deletes_over: self.script.hold_deletes_over,
             call_timeout: CALL_TIMEOUT,
             lease: LEASE,
+            time_slice: Duration::ZERO,
             retry_after_at_most: RETRY_TIMES / 2,
             full_scan_every: FULL_SCAN_EVERY,
             ..Settings::default()
@@ -175,7 +176,7 @@ impl<'a> Run<'a> {
                 (upsets.to_vec(), 0, second_engine.transpose()?);
             (world.begin_session(!upsets.is_empty()), world.actions)
         };
-        let outcome = hub.sync(USER);
+        let outcome = if self.script.is_sliced { sync_in_slices(&hub) } else { hub.sync(USER) };
         let mut world = self.world.lock();
         trace!(
             world,
@@ -266,6 +267,18 @@ impl<'a> Run<'a> {
         }
         Oracle::new(&self.world.lock(), &records, self.script).everything()
     }
+}
+
+/// The report of the last slice. A chain that does not end fails as if it had been cancelled.
+fn sync_in_slices(hub: &Hub) -> Result<Report, Error> {
+    hub.mark_user(USER)?;
+    for _ in 0..2000 {
+        let report = hub.run(&hub.claim()?.ok_or_else(|| Error::Busy(USER.into()))?)?;
+        if !report.has_yielded() {
+            return Ok(report);
+        }
+    }
+    Err(Error::Cancelled)
 }
 
 impl World {

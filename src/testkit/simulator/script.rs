@@ -8,6 +8,8 @@ pub const LEAST_EDITS: usize = 30;
 
 #[derive(Clone, Debug)]
 pub struct Script {
+    /// Each session is a chain of dispatched ones that yield after every page.
+    pub is_sliced: bool,
     pub habits: Vec<Habits>,
     pub roles: Vec<Role>,
     pub policy: Ranking,
@@ -275,6 +277,7 @@ impl Script {
             hold_deletes_over: dice.one_of([1, 2, 500]),
             people: dice.one_of([1, 2, 3, 4]),
             steps: Vec::new(),
+            is_sliced: false,
             last_seed: dice.roll(),
         };
         if let Some(owner) = script.owner {
