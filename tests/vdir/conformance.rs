@@ -44,4 +44,12 @@ hubsync::connector_conformance! {
         folder(Domain::contacts());
     mod file_of_cards [writes, versions, checked_versions, keyed_creates, rejections, missing_source, damaged_rows] =
         file(Domain::contacts());
+    mod folder_of_events [writes, versions, checked_versions, keyed_creates, rejections, missing_source, damaged_rows] =
+        folder(Domain::calendar());
+    mod folder_of_journals [writes, versions, checked_versions, keyed_creates, rejections, missing_source, damaged_rows] =
+        folder(Domain::journals());
+    mod file_of_events [writes, versions, checked_versions, keyed_creates, rejections, missing_source, damaged_rows] =
+        file(Domain::calendar());
+    mod file_of_tasks [writes, versions, checked_versions, keyed_creates, rejections, missing_source, damaged_rows] =
+        file(Domain::tasks());
 }

@@ -2,7 +2,9 @@
 #![allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "these tests use real files")]
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod calendars;
 mod conformance;
+mod corpus;
 mod faults;
 mod folders;
 mod one_file;

@@ -28,7 +28,7 @@ impl World {
     /// A place with an extension is one file. The other place is the folder `b`.
     pub fn with(first: &str) -> Self {
         let root = tempfile::tempdir().unwrap();
-        let domains = [Domain::contacts()];
+        let domains = [Domain::contacts(), Domain::calendar(), Domain::tasks(), Domain::journals()];
         let mut hub = Hub::builder(MemoryStore::new());
         for (name, place) in [("a", first), ("b", "b")] {
             let (path, mut connector) = (root.path().join(place), VdirConnector::new());

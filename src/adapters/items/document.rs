@@ -1,13 +1,14 @@
 //! A file of any number of items.
 
 use super::{Fault, Format, Item};
-use crate::Patch;
+use crate::ical::Calendar;
 use crate::vcard::Book;
 
 /// A file that keeps every byte which no change touches. Positions count broken items too.
 #[derive(Clone, Debug)]
 pub(crate) enum Document {
     Book(Book),
+    Calendar(Calendar),
 }
 
 impl Document {
@@ -15,27 +16,31 @@ impl Document {
     pub fn parse(format: Format, bytes: &[u8]) -> Result<Self, Fault> {
         match format {
             Format::Card => Ok(Self::Book(Book::parse(bytes)?)),
+            Format::Calendar(_) => Ok(Self::Calendar(Calendar::parse(bytes)?)),
         }
     }
 
     pub fn items(&self) -> Vec<Result<Item, Fault>> {
         match self {
             Self::Book(book) => book.iter().map(|card| Ok(Item::Card(card?.clone()))).collect(),
+            Self::Calendar(calendar) => {
+                calendar.iter().map(|item| Ok(Item::Calendar(item?.clone()))).collect()
+            }
         }
     }
 
-    /// On an error the file is as it was.
-    pub fn apply(&mut self, position: usize, patch: &Patch) -> Result<(), Fault> {
-        let missing = || Fault::Invalid("the item is not in its file".into());
-        match self {
-            Self::Book(book) => Ok(book.get_mut(position).ok_or_else(missing)?.apply(patch)?),
-        }
-    }
-
-    /// Adds an item at the end.
-    pub fn push(&mut self, item: Item) -> Result<(), Fault> {
+    /// Puts an item in the place of a sound one, or else at the end.
+    pub fn put(&mut self, position: usize, item: Item) -> Result<(), Fault> {
         match (self, item) {
-            (Self::Book(book), Item::Card(card)) => book.push(card),
+            (Self::Book(book), Item::Card(card)) => match book.get_mut(position) {
+                Some(old) => *old = card,
+                None => book.push(card),
+            },
+            (Self::Calendar(calendar), Item::Calendar(item)) => match calendar.get_mut(position) {
+                Some(old) => *old = item,
+                None => calendar.push(item),
+            },
+            (_, item) => return Err(Fault::OtherKind(item.format())),
         }
         Ok(())
     }
@@ -43,12 +48,14 @@ impl Document {
     pub fn retain(&mut self, keep: impl Fn(usize) -> bool) {
         match self {
             Self::Book(book) => book.retain(|position, _| keep(position)),
+            Self::Calendar(calendar) => calendar.retain(|position, _| keep(position)),
         }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
         match self {
             Self::Book(book) => book.to_bytes(),
+            Self::Calendar(calendar) => calendar.to_bytes(),
         }
     }
 }

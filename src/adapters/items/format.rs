@@ -1,11 +1,13 @@
 //! Which format holds a domain's records.
 
+use crate::ical::Component;
 use crate::{AdapterError, Call, Class, Domain};
 
 /// A format, and the kind of item in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Format {
     Card,
+    Calendar(Component),
 }
 
 impl Format {
@@ -13,7 +15,7 @@ impl Format {
     pub fn of(domain: &Domain) -> Option<Self> {
         match domain.class() {
             Class::Contact => Some(Self::Card),
-            _ => None,
+            class => Component::of(class).map(Self::Calendar),
         }
     }
 
@@ -29,12 +31,14 @@ impl Format {
     pub fn extension(self) -> &'static str {
         match self {
             Self::Card => "vcf",
+            Self::Calendar(_) => "ics",
         }
     }
 
     pub fn media_type(self) -> &'static str {
         match self {
             Self::Card => "text/vcard",
+            Self::Calendar(_) => "text/calendar",
         }
     }
 
@@ -42,6 +46,7 @@ impl Format {
     pub fn component(self) -> &'static str {
         match self {
             Self::Card => "VCARD",
+            Self::Calendar(kind) => kind.name(),
         }
     }
 }

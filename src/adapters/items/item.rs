@@ -2,12 +2,13 @@
 
 use super::Format;
 use crate::vcard::{self, Card};
-use crate::{Patch, Record};
+use crate::{Patch, Record, ical};
 
 /// An item with its bytes, which a change keeps wherever it can.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Item {
     Card(Card),
+    Calendar(ical::Item),
 }
 
 /// Why bytes are no item of the format asked for, or a record cannot be one.
@@ -35,42 +36,47 @@ impl From<vcard::Error> for Fault {
 impl Item {
     /// Reads bytes that hold exactly one item.
     pub fn parse(format: Format, bytes: &[u8]) -> Result<Self, Fault> {
-        match format {
-            Format::Card => Card::parse(bytes).map(Self::Card).map_err(|error| (&error).into()),
-        }
+        let item = match format {
+            Format::Card => Self::Card(Card::parse(bytes)?),
+            Format::Calendar(_) => Self::Calendar(ical::Item::parse(bytes)?),
+        };
+        if item.format() == format { Ok(item) } else { Err(Fault::OtherKind(item.format())) }
     }
 
     /// A new item in UTF-8. A card is of version 3.0, which every program takes, and has an FN.
     pub fn from_record(format: Format, record: &Record) -> Result<Self, Fault> {
-        match format {
-            Format::Card => Card::from_record(record, vcard::Version::V3_0)
-                .map(Self::Card)
-                .map_err(|error| (&error).into()),
-        }
+        Ok(match format {
+            Format::Card => Self::Card(Card::from_record(record, vcard::Version::V3_0)?),
+            Format::Calendar(kind) => Self::Calendar(ical::Item::from_record(record, kind)?),
+        })
     }
 
     pub fn format(&self) -> Format {
         match self {
             Self::Card(_) => Format::Card,
+            Self::Calendar(item) => Format::Calendar(item.kind()),
         }
     }
 
     pub fn to_record(&self) -> Record {
         match self {
             Self::Card(card) => card.to_record(),
+            Self::Calendar(item) => item.to_record(),
         }
     }
 
     /// Rewrites only the lines whose meaning changes. On an error the item is as it was.
     pub fn apply(&mut self, patch: &Patch) -> Result<(), Fault> {
         match self {
-            Self::Card(card) => card.apply(patch).map_err(|error| (&error).into()),
+            Self::Card(card) => Ok(card.apply(patch)?),
+            Self::Calendar(item) => Ok(item.apply(patch)?),
         }
     }
 
     pub fn as_bytes(&self) -> &[u8] {
         match self {
             Self::Card(card) => card.as_bytes(),
+            Self::Calendar(item) => item.as_bytes(),
         }
     }
 }

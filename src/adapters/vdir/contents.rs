@@ -56,6 +56,11 @@ fn uid_name(uid: &str) -> String {
 
 /// Exports often have no UIDs, and none may be added to a file that has not changed.
 fn name_of(item: &Item) -> String {
+    if let Item::Calendar(item) = item
+        && let Some(uid) = item.uid()
+    {
+        return uid_name(&uid);
+    }
     let record = item.to_record();
     items::uid(&record).map(uid_name).unwrap_or_else(|| {
         let fields: &[&str] = match item.format() == Format::Card {
@@ -70,8 +75,8 @@ fn name_of(item: &Item) -> String {
 /// What became of one write to a document.
 pub(super) enum Step {
     Refused(Outcome),
-    /// The item is now, or already was, at this position.
-    Stands(usize),
+    /// The item is now, or already was, at this position and of this name.
+    Stands(usize, String),
     Removed,
 }
 
@@ -111,9 +116,13 @@ impl Contents {
         Ok(Self { format, document, entries: keyed(parallel::map(ours, entry)), others, faults })
     }
 
-    /// The key and entry of the item at a position.
-    pub fn at(&self, position: usize) -> Option<(&String, &Entry)> {
-        self.entries.get_index(self.entries.binary_search_by_key(&position, |_, entry| entry.position).ok()?)
+    /// The key and entry of an item that was written. A calendar may not keep it where it was put.
+    pub fn find(&self, position: usize, name: &str) -> Option<(&String, &Entry)> {
+        let among_namesakes = || {
+            let index = self.entries.binary_search_by_key(&position, |_, entry| entry.position).ok()?;
+            self.entries.get_index(index).filter(|(_, entry)| entry.name == name)
+        };
+        self.entries.get_key_value("").or_else(|| self.entries.get_key_value(name)).or_else(among_namesakes)
     }
 
     /// Why an item that is not found may be there all the same.
@@ -150,8 +159,8 @@ impl Contents {
             )));
         }
         let shift = |step: Result<Step, Fault>| match step {
-            Ok(Step::Stands(position)) => {
-                Step::Stands(position - removed.partition_point(|at| *at < position))
+            Ok(Step::Stands(position, name)) => {
+                Step::Stands(position - removed.partition_point(|at| *at < position), name)
             }
             Ok(step) => step,
             Err(fault) => Step::Refused(Outcome::Rejected(fault.to_string())),
@@ -207,7 +216,10 @@ impl Editor<'_> {
             self.removed.push(entry.position);
             return Ok(Step::Removed);
         };
-        self.document.apply(entry.position, changes).map(|()| Step::Stands(entry.position))
+        let mut item = entry.item.clone();
+        item.apply(changes)?;
+        let name = name_of(&item);
+        self.document.put(entry.position, item).map(|()| Step::Stands(entry.position, name))
     }
 
     /// An item that has the UID already is what an earlier attempt made.
@@ -217,11 +229,11 @@ impl Editor<'_> {
         let name = name_of(&item);
         let there = entries.get(&name).map(|entry| entry.position).filter(|at| !self.removed.contains(at));
         if let Some(position) = there.or_else(|| self.added.get(&name).copied()) {
-            return Ok(Step::Stands(position));
+            return Ok(Step::Stands(position, name));
         }
         let position = entries.len() + others + faults.len() + self.added.len();
-        self.document.push(item)?;
-        self.added.insert(name, position);
-        Ok(Step::Stands(position))
+        self.document.put(position, item)?;
+        self.added.insert(name.clone(), position);
+        Ok(Step::Stands(position, name))
     }
 }

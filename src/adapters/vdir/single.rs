@@ -143,8 +143,8 @@ impl Single<'_> {
         let outcomes = parallel::map(steps.into_iter().zip(writes), |(step, write)| match step {
             Step::Refused(outcome) => outcome,
             Step::Removed => Outcome::done(Receipt::new(id_of(write).cloned().unwrap_or_default())),
-            Step::Stands(at) => {
-                contents.at(at).map_or(Outcome::Unknown, |(key, e)| Outcome::done(row(key, e)))
+            Step::Stands(at, name) => {
+                contents.find(at, &name).map_or(Outcome::Unknown, |(key, e)| Outcome::done(row(key, e)))
             }
         });
         if is_changed {

@@ -189,9 +189,9 @@ impl Folder {
         let outcome = |(step, write): (Step, &&Write)| match step {
             Step::Refused(outcome) => outcome,
             Step::Removed => Outcome::done(Receipt::new(id_of(write).cloned().unwrap_or_default())),
-            Step::Stands(position) => new
+            Step::Stands(position, known_as) => new
                 .contents
-                .at(position)
+                .find(position, &known_as)
                 .map_or(Outcome::Unknown, |(key, e)| Outcome::done(new.row(name, key, e))),
         };
         Ok(Plan {
