@@ -82,6 +82,7 @@ impl<'a> Codec<'a> {
         };
         match self.column.separator {
             _ if text.trim().is_empty() => Ok(None),
+            _ if self.column.kind == CellType::Date && dates::is_none(text.trim()) => Ok(None),
             None => one(text).map(Some),
             Some(separator) => {
                 let elements = text.split(separator).map(str::trim).filter(|element| !element.is_empty());
@@ -98,7 +99,10 @@ impl<'a> Codec<'a> {
             CellType::Decimal => numbers::read(typed, self.mark)?.into(),
             CellType::Integer => numbers::read_whole(typed, self.mark)?.into(),
             CellType::Boolean => boolean(typed).ok_or("is neither true nor false")?.0.into(),
-            CellType::Date => dates::read(typed, self.order)?.local().date().into(),
+            CellType::Date => match dates::yearless(typed) {
+                Some((month, day)) => format!("--{month:02}{day:02}").into(),
+                None => dates::read(typed, self.order)?.local().date().into(),
+            },
             CellType::DateTime => dates::read(typed, self.order)?.into(),
         })
     }
@@ -152,7 +156,10 @@ impl<'a> Codec<'a> {
             Value::DateTime(time) if *time.zone() == Zone::Floating => {
                 format!("{} {}", date(time.local().date()), time.local().time())
             }
-            Value::Text(_) => text,
+            Value::Text(_) => match dates::yearless(&text).filter(|_| self.column.kind == CellType::Date) {
+                Some((month, day)) => format!("--{month:02}-{day:02}"),
+                None => text,
+            },
             other => other.to_string(),
         })
     }

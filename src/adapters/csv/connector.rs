@@ -8,8 +8,9 @@ use indexmap::IndexSet;
 
 use super::encoding::Charset;
 use super::lines::{self, Quoting};
+use super::register::Register;
 use super::sheet::Sheet;
-use super::{Layout, file};
+use super::{Layout, file, header};
 use crate::adapters::files::{self, plain_name};
 use crate::{
     AdapterError, Call, Capabilities, Connector, Domain, DomainName, Outcome, Page, PageToken, Read, RowId,
@@ -31,6 +32,20 @@ pub struct CsvConnector {
 enum Location {
     File(PathBuf),
     Directory(PathBuf),
+}
+
+/// A file's header row, for making a [`Layout`] to fit it: the row that has the most headers which
+/// `is_known` accepts. It is empty if no row has any. `encoding` is as for [`Layout::encoding`].
+pub fn headers(
+    path: impl AsRef<Path>,
+    encoding: Option<&str>,
+    is_known: impl Fn(&str) -> bool,
+) -> Result<Vec<String>, AdapterError> {
+    let path = path.as_ref();
+    let (_, text) =
+        Charset::decode(&file::read(path)?, encoding).map_err(|fault| file::mistake(path, fault))?;
+    let row = header::likeliest(&text, is_known);
+    Ok(row.map(|(.., line)| line.texts().map(Into::into).collect()).unwrap_or_default())
 }
 
 impl CsvConnector {
@@ -93,7 +108,10 @@ impl CsvConnector {
             let outcomes: Vec<_> = writes.iter().map(|write| sheet.write(write)).collect();
             Ok(match sheet.to_bytes() {
                 _ if !outcomes.iter().any(|outcome| matches!(outcome, Outcome::Done(_))) => Some(outcomes),
-                Some(new) if new == old || file::replace(path, old, &new)? => Some(outcomes),
+                Some(new) if new == old || file::replace(path, old, &new)? => {
+                    sheet.register.save(call);
+                    Some(outcomes)
+                }
                 Some(_) => Some(vec![Outcome::RetryLater(None); writes.len()]),
                 None => None,
             })
@@ -115,7 +133,9 @@ impl CsvConnector {
         let (path, layout) = self.place(call)?;
         let (bytes, mistake) = (file::read(&path)?, |fault| file::mistake(&path, fault));
         let (charset, text) = Charset::decode(&bytes, layout.encoding.as_deref()).map_err(mistake)?;
-        work(&path, &bytes, Sheet::parse(&text, charset, layout).map_err(mistake)?)
+        let sheet = Sheet::parse(&text, charset, layout, Register::load(call, &path)).map_err(mistake)?;
+        sheet.register.save(call);
+        work(&path, &bytes, sheet)
     }
 }
 

@@ -41,6 +41,21 @@ fn readings(text: &str) -> Result<[Option<NaiveDate>; 2], &'static str> {
     }
 }
 
+/// Outlook writes `0/0/00` where there is no date.
+pub(super) fn is_none(text: &str) -> bool {
+    let parts: Vec<_> = text.split(['-', '/', '.']).take(4).collect();
+    parts.len() == 3 && parts.iter().all(|part| part.parse() == Ok(0))
+}
+
+/// The month and the day of `--01-31` or `--0131`.
+pub(super) fn yearless(text: &str) -> Option<(u32, u32)> {
+    const LEAP_YEAR: i32 = 2000;
+    let (month, day) = text.strip_prefix("--")?.split_at_checked(2)?;
+    let date =
+        NaiveDate::from_ymd_opt(LEAP_YEAR, month.parse().ok()?, day.trim_start_matches('-').parse().ok()?)?;
+    Some((date.month(), date.day()))
+}
+
 /// What separates the numbers of a date that ends with its year, and their order if only one fits.
 pub(super) fn evidence(text: &str) -> Option<(char, Option<DateOrder>)> {
     let (date, _) = split(text);

@@ -28,22 +28,26 @@ fn folded(header: &str) -> String {
     header.chars().filter(is_kept).flat_map(char::to_lowercase).collect()
 }
 
+/// The row that has the most different headers which `is_wanted` accepts, with its delimiter and index.
+pub(super) fn likeliest(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<(char, usize, Line<'_>)> {
+    let (mut most, mut best) = (0, None);
+    for delimiter in DELIMITERS {
+        for (row, line) in lines::split(text, delimiter).take(MOST_ROWS).map_while(Result::ok).enumerate() {
+            let found: BTreeSet<_> =
+                line.texts().filter(|text| is_wanted(text)).map(|text| folded(&text)).collect();
+            if found.len() > most {
+                (most, best) = (found.len(), Some((delimiter, row, line)));
+            }
+        }
+    }
+    best
+}
+
 impl Header {
     /// An error completes a sentence about the file.
     pub fn find(text: &str, layout: &Layout) -> Result<Self, String> {
         let wanted: BTreeSet<_> = layout.headers().map(folded).collect();
-        let mut best: Option<(usize, char, usize, Line<'_>)> = None;
-        for delimiter in DELIMITERS {
-            for (row, line) in lines::split(text, delimiter).take(MOST_ROWS).map_while(Result::ok).enumerate()
-            {
-                let found: BTreeSet<_> =
-                    line.texts().map(|text| folded(&text)).filter(|h| wanted.contains(h)).collect();
-                if found.len() > best.as_ref().map_or(0, |(most, ..)| *most) {
-                    best = Some((found.len(), delimiter, row, line));
-                }
-            }
-        }
-        let Some((_, delimiter, row, line)) = best else {
+        let Some((delimiter, row, line)) = likeliest(text, |header| wanted.contains(&folded(header))) else {
             let headers = Vec::from_iter(layout.headers().collect::<indexmap::IndexSet<_>>());
             let what = if text.trim().is_empty() { "is empty" } else { "has no header row" };
             return Err(format!("{what}; it needs the columns {headers:?}"));
@@ -63,12 +67,12 @@ impl Header {
             }
         }
         let mut key = layout.anchor.columns().iter().zip(&self.key);
-        match key.find(|(_, place)| places.contains(place) != (layout.keys == Keys::Fields)) {
+        match key.find(|(_, place)| places.contains(place) != (layout.keys != Keys::Hub)) {
             _ if self.key.is_empty() || self.columns.is_empty() => {
                 Err("has a layout without a key or a column".into())
             }
             None => Ok(()),
-            Some((header, _)) if layout.keys == Keys::Fields => {
+            Some((header, _)) if layout.keys != Keys::Hub => {
                 Err(format!("has a layout that does not sync the key field {header:?}"))
             }
             Some((header, _)) => {

@@ -19,6 +19,8 @@ pub struct Layout {
 pub(super) enum Keys {
     Hub,
     Fields,
+    /// It has none, and is given an id by the register.
+    Register,
 }
 
 /// A column that is synced.
@@ -43,7 +45,7 @@ pub enum CellType {
     Decimal,
     /// `true` or `false`, `yes` or `no`, `1` or `0`.
     Boolean,
-    /// A day.
+    /// A day. One without a year, `--01-31`, is the text `--0131`, as in vCard.
     Date,
     /// A date and time, with or without a zone.
     DateTime,
@@ -82,6 +84,13 @@ impl Layout {
     /// remove a row and add another.
     pub fn key_fields(headers: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self::new(Anchor::new(headers), Keys::Fields)
+    }
+
+    /// Rows have no key, as in an export. One stays the same row while either these columns, which must
+    /// be synced too, or all its other synced columns stay as they were. The connector keeps 32 bytes for
+    /// each row in the account's data.
+    pub fn recognised_by(headers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::new(Anchor::new(headers), Keys::Register)
     }
 
     /// Syncs a column.
@@ -137,6 +146,7 @@ impl Layout {
     pub(super) fn capabilities(&self) -> Capabilities {
         // Each write rewrites the whole file, so let one write carry many rows.
         let mut all = Capabilities::new().versions(Versions::Repeating).batch_size(10_000);
+        all = all.late_writes(std::time::Duration::ZERO);
         for column in &self.columns {
             let limit = if column.separator.is_none() { Limit::new().elements(1) } else { Limit::new() };
             all = all

@@ -18,7 +18,8 @@ mod header;
 mod layout;
 mod lines;
 mod numbers;
+mod register;
 mod sheet;
 
-pub use connector::CsvConnector;
+pub use connector::{CsvConnector, headers};
 pub use layout::{CellType, Column, DateOrder, DecimalMark, Layout};

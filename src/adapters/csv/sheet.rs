@@ -11,7 +11,9 @@ use super::encoding::Charset;
 use super::header::{self, Header};
 use super::layout::Keys;
 use super::lines::{self, Line, Quoting};
+use super::register::{Marks, Register};
 use super::{DecimalMark, Layout, numbers};
+use crate::adapters::files::digest;
 use crate::{Create, FieldName, Listed, Outcome, Read, Receipt, Record, Row, RowId, Value, Version, Write};
 
 const MOST_ROWS: usize = 2_000_000;
@@ -36,11 +38,17 @@ pub(super) struct Sheet<'a> {
     strays: BTreeMap<String, usize>,
     /// The ids that notes and totals would have. They are not listed, but neither are they absent.
     remarks: BTreeMap<RowId, usize>,
+    pub register: Register,
 }
 
 impl<'a> Sheet<'a> {
     /// An error completes a sentence about the file.
-    pub fn parse(text: &'a str, charset: Charset, layout: &'a Layout) -> Result<Self, String> {
+    pub fn parse(
+        text: &'a str,
+        charset: Charset,
+        layout: &'a Layout,
+        register: Register,
+    ) -> Result<Self, String> {
         let header = Header::find(text, layout)?;
         let (mut lines, mut cells) = (Vec::new(), 0);
         for line in lines::split(text, header.delimiter) {
@@ -65,6 +73,7 @@ impl<'a> Sheet<'a> {
             broken: BTreeMap::new(),
             strays: BTreeMap::new(),
             remarks: BTreeMap::new(),
+            register,
         };
         sheet.index_rows();
         let sound = || sheet.index.values().flatten().filter(|at| !sheet.broken.contains_key(at));
@@ -82,11 +91,12 @@ impl<'a> Sheet<'a> {
 
     fn index_rows(&mut self) {
         let (width, mut rows_are_full) = (self.header.width, true);
+        let (has_keys, mut keyless) = (self.layout.keys != Keys::Register, Vec::new());
         for (at, line) in self.lines.iter().enumerate().skip(self.header.row + 1) {
             if !self.is_ours(line) {
                 continue;
             }
-            let id = self.id(line);
+            let id = self.id(line).filter(|_| has_keys);
             if is_remark(line) {
                 self.remarks.extend(id.map(|id| (id, at)));
                 continue;
@@ -99,18 +109,37 @@ impl<'a> Sheet<'a> {
                 _ if line.cells.len() < width && line.end.is_empty() && rows_are_full => {
                     Some("seems to be cut short; if it is whole, end it with a line break".into())
                 }
-                None => Some(format!("has no key; fill in {:?}", self.layout.anchor.columns())),
-                Some(_) => None,
+                None if has_keys => Some(format!("has no key; fill in {:?}", self.layout.anchor.columns())),
+                _ => None,
             };
             rows_are_full &= line.cells.len() >= width;
             if let Some(fault) = fault {
                 self.broken.insert(at, format!("row {} {fault}", at + 1));
                 self.strays
                     .extend(line.texts().filter(|text| !text.is_empty()).map(|text| (text.into_owned(), at)));
+            } else if !has_keys {
+                keyless.push((at, self.marks(line)));
+                continue;
             }
             // A row without a key is listed all the same, so that it is reported.
             self.index.entry(id.unwrap_or_else(|| format!("(row {})", at + 1).into())).or_default().push(at);
         }
+        let (places, marks): (Vec<_>, Vec<_>) = keyless.into_iter().unzip();
+        let ids = self.register.recognise(&marks, self.broken.is_empty());
+        self.index.extend(ids.into_iter().zip(places).map(|(id, at)| (id, vec![at])));
+    }
+
+    /// Blank cells and the order of the columns make no difference.
+    fn marks(&self, line: &Line<'_>) -> Marks {
+        let mut marks = Marks { name: 0, rest: 0 };
+        for (column, place) in self.layout.columns.iter().zip(&self.header.columns) {
+            let half = if self.header.key.contains(place) { &mut marks.name } else { &mut marks.rest };
+            match unguard(&line.text(*place)).trim() {
+                "" => {}
+                text => *half ^= digest(format!("{}\0{text}", column.field.as_str()).as_bytes()),
+            }
+        }
+        marks
     }
 
     /// Blank rows, repeated headers and rows that fill only other people's columns are not.
@@ -142,6 +171,10 @@ impl<'a> Sheet<'a> {
             [only] => Some(*only),
             [first, second, ..] => {
                 return Err(format!("rows {} and {} have the same key", first + 1, second + 1));
+            }
+            [] if self.layout.keys == Keys::Register => {
+                // Any row that is missed may be one that cannot be made out.
+                self.broken.keys().next().copied().filter(|_| !id.as_str().starts_with("(row "))
             }
             [] => {
                 if let Some(at) = self.remarks.get(id) {
@@ -187,6 +220,7 @@ impl<'a> Sheet<'a> {
             Write::Delete(delete) => self.expected(&delete.id, delete.expected.as_ref()).map(|at| {
                 self.lines.get_mut(at).map(std::mem::take);
                 self.index.swap_remove(&delete.id);
+                self.register.put(&delete.id, None);
                 Receipt::new(&delete.id)
             }),
         };
@@ -247,10 +281,15 @@ impl<'a> Sheet<'a> {
 
     /// Puts a row in its place, but only if it will read back.
     fn store(&mut self, at: usize, old: Option<&RowId>, line: Line<'a>) -> Result<Receipt, Box<Outcome>> {
-        let id = self.id(&line).filter(|_| self.is_ours(&line));
-        let id = id.ok_or_else(|| {
-            rejected(format!("the row would have no key in {:?}", self.layout.anchor.columns()))
-        })?;
+        let marks = (self.layout.keys == Keys::Register).then(|| self.marks(&line));
+        let id = match marks {
+            _ if !self.is_ours(&line) => Err("would be blank".to_owned()),
+            Some(marks) => Ok(old.cloned().unwrap_or_else(|| self.register.next(marks))),
+            None => self
+                .id(&line)
+                .ok_or_else(|| format!("would have no key in {:?}", self.layout.anchor.columns())),
+        };
+        let id = id.map_err(|fault| rejected(format!("the row {fault}")))?;
         if is_remark(&line) {
             return Err(rejected(format!("the row {REMARK}")));
         }
@@ -277,6 +316,7 @@ impl<'a> Sheet<'a> {
             }
         }
         old.map(|old| self.index.swap_remove(old));
+        self.register.put(&id, marks);
         self.index.insert(id, vec![at]);
         Ok(row.into())
     }

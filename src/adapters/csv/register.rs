@@ -1,0 +1,116 @@
+//! Ids for rows that have no key, kept in the account's data.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use crate::adapters::files::digest;
+use crate::{Call, RowId};
+
+const FORM: u8 = 1;
+/// The file's hash, the id and the two marks.
+const ENTRY_BYTES: usize = 32;
+
+/// Hashes of a row's two halves. Zero stands for a blank one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Marks {
+    /// The cells that it is recognised by.
+    pub name: u64,
+    /// Its other synced cells.
+    pub rest: u64,
+}
+
+/// One file's rows as they were last seen.
+#[derive(Debug, Default)]
+pub(super) struct Register {
+    file: u64,
+    rows: IndexMap<u64, Marks>,
+}
+
+fn entries(data: &[u8]) -> impl Iterator<Item = [u64; 4]> {
+    let entries = data.strip_prefix(&[FORM]).unwrap_or_default().as_chunks::<ENTRY_BYTES>().0;
+    entries.iter().map(|entry| std::array::from_fn(|at| u64::from_le_bytes(entry.as_chunks().0[at])))
+}
+
+fn row_id(id: u64) -> RowId {
+    format!("{id:016x}").into()
+}
+
+fn number(id: &RowId) -> Option<u64> {
+    u64::from_str_radix(id.as_str(), 16).ok()
+}
+
+impl Register {
+    pub fn load(call: &Call<'_>, path: &Path) -> Self {
+        let (file, data) =
+            (digest(path.as_os_str().as_encoded_bytes()), call.account_data().unwrap_or_default());
+        let ours = entries(&data).filter(|entry| entry[0] == file);
+        Self { file, rows: ours.map(|[_, id, name, rest]| (id, Marks { name, rest })).collect() }
+    }
+
+    pub fn save(&self, call: &Call<'_>) {
+        let data = call.account_data().unwrap_or_default();
+        let ours = self.rows.iter().map(|(id, marks)| [self.file, *id, marks.name, marks.rest]);
+        let mut all: Vec<_> = entries(&data).filter(|entry| entry[0] != self.file).chain(ours).collect();
+        all.sort_unstable();
+        let bytes = all.into_iter().flatten().flat_map(u64::to_le_bytes);
+        if !data.is_empty() || !self.rows.is_empty() {
+            call.set_account_data(std::iter::once(FORM).chain(bytes).collect::<Vec<_>>());
+        }
+    }
+
+    /// The id of each row: that of the row that it is the same as, or else the only one with its name,
+    /// or else the only one with the rest. Unless the rows are `all` there are, the others are kept.
+    pub fn recognise(&mut self, rows: &[Marks], all: bool) -> Vec<RowId> {
+        let mut same = HashMap::<Marks, Vec<u64>>::new();
+        self.rows.iter().rev().for_each(|(id, marks)| same.entry(*marks).or_default().push(*id));
+        let mut ids: Vec<Option<u64>> = rows.iter().map(|marks| same.get_mut(marks)?.pop()).collect();
+        let mut missing: HashMap<u64, Marks> =
+            same.into_iter().flat_map(|(marks, ids)| ids.into_iter().map(move |id| (id, marks))).collect();
+        for half in [|marks: &Marks| marks.name, |marks: &Marks| marks.rest] {
+            let mut groups = HashMap::<u64, (Vec<u64>, Vec<usize>)>::new();
+            missing.iter().for_each(|(id, marks)| groups.entry(half(marks)).or_default().0.push(*id));
+            let new = rows.iter().enumerate().filter(|(at, _)| ids[*at].is_none());
+            new.for_each(|(at, marks)| groups.entry(half(marks)).or_default().1.push(at));
+            for (hash, (old, new)) in groups {
+                if let (1.., [id], [at]) = (hash, &old[..], &new[..]) {
+                    ids[*at] = missing.remove(id).map(|_| *id);
+                }
+            }
+        }
+        let mut tries = HashMap::new();
+        let mut settle = |(id, marks): (Option<u64>, &Marks)| {
+            let id = id.unwrap_or_else(|| self.unused(*marks, tries.entry(*marks).or_default()));
+            self.rows.insert(id, *marks);
+            row_id(id)
+        };
+        let ids = ids.into_iter().zip(rows).map(&mut settle).collect();
+        self.rows.retain(|id, _| !all || !missing.contains_key(id));
+        ids
+    }
+
+    /// It follows from the row, so that one which is taken out and put back has the id that it had.
+    fn unused(&self, marks: Marks, tries: &mut u64) -> u64 {
+        loop {
+            let id = digest([marks.name, marks.rest, *tries].map(u64::to_le_bytes).as_flattened());
+            *tries += 1;
+            if !self.rows.contains_key(&id) {
+                return id;
+            }
+        }
+    }
+
+    /// The id that a new row would get.
+    pub fn next(&self, marks: Marks) -> RowId {
+        row_id(self.unused(marks, &mut 0))
+    }
+
+    /// Notes a write of ours. A row without marks is gone.
+    pub fn put(&mut self, id: &RowId, marks: Option<Marks>) {
+        match (number(id), marks) {
+            (Some(id), Some(marks)) => self.rows.insert(id, marks),
+            (id, _) => id.and_then(|id| self.rows.swap_remove(&id)),
+        };
+    }
+}
