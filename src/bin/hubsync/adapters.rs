@@ -1,0 +1,68 @@
+//! The connector for a place.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hubsync::dav::{Credentials, DavConnector, Scheduling};
+use hubsync::vdir::VdirConnector;
+use hubsync::{AdapterError, Connector, DomainName};
+
+use crate::Failure;
+use crate::place::{Place, Server};
+use crate::secret::Secret;
+use crate::sheet::{ContactSheet, Habits};
+
+pub type Adapter = Arc<dyn Connector>;
+
+/// All that it may take to reach a place.
+#[derive(Clone, Debug, Default)]
+pub struct Access {
+    pub login: Option<Login>,
+    pub ca_file: Option<PathBuf>,
+    pub trusted_hosts: Vec<String>,
+    pub scheduling: Scheduling,
+    pub habits: Habits,
+}
+
+/// Without a user in the URL, a login is for whoever the account names.
+#[derive(Clone, Debug)]
+pub enum Login {
+    Password(Secret),
+    Token(Secret),
+}
+
+pub fn connect(place: &Place, domains: &[DomainName], access: &Access) -> Result<Adapter, Failure> {
+    let files = |keep: fn(VdirConnector, DomainName, PathBuf) -> VdirConnector, path: &Path| {
+        Arc::new(
+            domains.iter().fold(VdirConnector::new(), |all, domain| keep(all, domain.clone(), path.into())),
+        )
+    };
+    Ok(match place {
+        Place::Folder(path) => files(VdirConnector::folder, path),
+        Place::Vcf(path) | Place::Ics(path) => files(VdirConnector::file, path),
+        Place::Csv(path) => Arc::new(ContactSheet::new(path, domains, access.habits.clone())),
+        Place::Dav(server) => Arc::new(dav(server, access)?),
+    })
+}
+
+fn dav(server: &Server, access: &Access) -> Result<DavConnector, Failure> {
+    let mut dav = DavConnector::new(&server.url())?.scheduling(access.scheduling);
+    dav = access.trusted_hosts.iter().fold(dav, |dav, host| dav.trust_host(host));
+    if let Some(path) = &access.ca_file {
+        let pem = std::fs::read(path);
+        dav = dav.root_certificates(
+            pem.map_err(|error| Failure::new(format_args!("{path:?} cannot be read: {error}")))?,
+        )?;
+    }
+    let Some(login) = access.login.clone() else { return Ok(dav) };
+    let (Login::Password(secret) | Login::Token(secret)) = login.clone();
+    let (secret, user) = (secret.at(&server.url()), server.user());
+    Ok(dav.credentials(move |call| {
+        let user = user.as_deref().unwrap_or(call.account().as_str());
+        let secret = secret(user).map_err(AdapterError::misconfigured)?;
+        Ok(match login {
+            Login::Password(_) => Credentials::basic(user, secret),
+            Login::Token(_) => Credentials::bearer(secret),
+        })
+    }))
+}

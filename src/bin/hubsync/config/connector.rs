@@ -1,0 +1,225 @@
+//! One of `[[connectors]]`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hubsync::csv::CsvConnector;
+use hubsync::dav::Scheduling;
+use hubsync::sql::{Postgres, SqlConnector, Sqlite};
+use hubsync::vdir::VdirConnector;
+use hubsync::{AccountId, ConnectorName, ConnectorSettings, Domain, DomainName, Level};
+use serde::Deserialize;
+
+use super::layout::LayoutForm;
+use super::table::TableForm;
+use crate::Failure;
+use crate::adapters::{self, Access, Adapter, Login};
+use crate::kinds::Kind;
+use crate::place::Place;
+use crate::secret::Secret;
+use crate::setup::SOLE_USER;
+use crate::sheet::{ContactSheet, Habits, Order};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectorForm {
+    name: ConnectorName,
+    enabled: Option<bool>,
+    #[serde(default)]
+    max_level: Level,
+
+    place: Option<String>,
+    sqlite: Option<PathBuf>,
+    postgres: Option<String>,
+
+    domains: Option<Vec<DomainName>>,
+    #[serde(default)]
+    per_account: bool,
+    password: Option<Secret>,
+    token: Option<Secret>,
+    ca_file: Option<PathBuf>,
+    #[serde(default)]
+    trusted_hosts: Vec<String>,
+    #[serde(default)]
+    send_invitations: bool,
+    date_order: Option<Order>,
+    encoding: Option<String>,
+    #[serde(default)]
+    layouts: BTreeMap<DomainName, LayoutForm>,
+    #[serde(default)]
+    tables: BTreeMap<DomainName, TableForm>,
+    #[serde(default)]
+    install_triggers: bool,
+}
+
+/// A connector, ready for the hub.
+pub struct Plug {
+    pub name: ConnectorName,
+    pub settings: ConnectorSettings,
+    pub adapter: Adapter,
+    /// The sole user's. A place's is its location, so that another place starts afresh.
+    pub account: AccountId,
+    pub signs_in: bool,
+    /// It has a password, and takes the name that goes with it from the account.
+    pub needs_users: bool,
+    pub sheet: Option<ContactSheet>,
+    triggers: Option<SqlConnector>,
+}
+
+impl Plug {
+    /// Makes what a sync needs.
+    pub fn prepare(&self) -> Result<(), Failure> {
+        Ok(self.triggers.iter().try_for_each(SqlConnector::install_triggers)?)
+    }
+}
+
+impl ConnectorForm {
+    pub fn plug(&self, domains: &[Domain], base: &Path) -> Result<Plug, Failure> {
+        let named = self.domains.iter().flatten().chain(self.layouts.keys()).chain(self.tables.keys());
+        if let Some(name) = named.into_iter().find(|name| domains.iter().all(|domain| domain.name() != *name))
+        {
+            return Err(Failure::new(format_args!("there is no domain {name:?}; add it to [[domains]]")));
+        }
+        match (&self.place, &self.sqlite, &self.postgres) {
+            (Some(place), None, None) => self.at_place(&Place::parse(place, base)?, domains, base),
+            (None, Some(path), None) => {
+                self.allow("a SQLite database", &["tables", "install_triggers"])?;
+                self.in_database(SqlConnector::new(Sqlite::open(base.join(path))?))
+            }
+            (None, None, Some(address)) => {
+                self.allow("a PostgreSQL database", &["tables", "install_triggers"])?;
+                let database = Postgres::new(address)?;
+                Ok(Plug { signs_in: true, ..self.in_database(SqlConnector::new(database))? })
+            }
+            _ => Err(Failure::new("a connector needs exactly one of `place`, `sqlite` and `postgres`")),
+        }
+    }
+
+    /// Refuses the keys that would have no effect.
+    fn allow(&self, what: &str, keys: &[&str]) -> Result<(), Failure> {
+        let given = [
+            ("domains", self.domains.is_some()),
+            ("per_account", self.per_account),
+            ("password", self.password.is_some()),
+            ("token", self.token.is_some()),
+            ("ca_file", self.ca_file.is_some()),
+            ("trusted_hosts", !self.trusted_hosts.is_empty()),
+            ("send_invitations", self.send_invitations),
+            ("date_order", self.date_order.is_some()),
+            ("encoding", self.encoding.is_some()),
+            ("layouts", !self.layouts.is_empty()),
+            ("tables", !self.tables.is_empty()),
+            ("install_triggers", self.install_triggers),
+        ];
+        match given.into_iter().find(|(key, is_given)| *is_given && !keys.contains(key)) {
+            Some((key, _)) => Err(Failure::new(format_args!("`{key}` does not apply to {what}"))),
+            None => Ok(()),
+        }
+    }
+
+    fn plain(&self, adapter: Adapter) -> Plug {
+        let settings = ConnectorSettings::new(&self.name).max_level(self.max_level);
+        let settings = if self.enabled == Some(false) { settings.disabled() } else { settings };
+        let (name, account) = (self.name.clone(), SOLE_USER.into());
+        Plug {
+            name,
+            settings,
+            adapter,
+            account,
+            signs_in: false,
+            needs_users: false,
+            sheet: None,
+            triggers: None,
+        }
+    }
+
+    fn in_database(&self, mut connector: SqlConnector) -> Result<Plug, Failure> {
+        if self.tables.is_empty() {
+            return Err(Failure::new("a database needs a table, such as [connectors.tables.contacts]"));
+        }
+        for (domain, table) in &self.tables {
+            connector = connector.table(domain, table.table());
+        }
+        Ok(Plug {
+            triggers: self.install_triggers.then(|| connector.clone()),
+            ..self.plain(Arc::new(connector))
+        })
+    }
+
+    fn at_place(&self, place: &Place, all: &[Domain], base: &Path) -> Result<Plug, Failure> {
+        let access = self.access(base)?;
+        let plug = match place {
+            _ if !self.layouts.is_empty() => self.with_layouts(place, &access.habits)?,
+            Place::Folder(path) if self.per_account => {
+                self.allow("a folder", &["domains", "per_account"])?;
+                let keep = |connector: VdirConnector, domain| connector.folder_per_account(domain, path);
+                self.plain(Arc::new(self.held(place, all)?.into_iter().fold(VdirConnector::new(), keep)))
+            }
+            _ => {
+                let dav = ["password", "token", "ca_file", "trusted_hosts", "send_invitations"];
+                match place {
+                    Place::Dav(_) => self.allow("a server, which bindings limit", &dav),
+                    Place::Csv(_) => self.allow("a CSV file", &["domains", "date_order", "encoding"]),
+                    _ => self.allow("this place", &["domains"]),
+                }?;
+                let domains = self.held(place, all)?;
+                let mut plug = self.plain(adapters::connect(place, &domains, &access)?);
+                if let Place::Csv(path) = place {
+                    plug.sheet = Some(ContactSheet::new(path, &domains, access.habits));
+                }
+                plug
+            }
+        };
+        let account = if self.per_account { plug.account.clone() } else { place.to_string().into() };
+        let needs_users =
+            self.password.is_some() && matches!(place, Place::Dav(server) if server.user().is_none());
+        Ok(Plug { account, needs_users, signs_in: matches!(place, Place::Dav(_)), ..plug })
+    }
+
+    fn with_layouts(&self, place: &Place, habits: &Habits) -> Result<Plug, Failure> {
+        self.allow("a CSV file", &["layouts", "per_account", "date_order", "encoding"])?;
+        let mut layouts = self.layouts.iter();
+        let (Some((domain, layout)), None) = (layouts.next(), layouts.next()) else {
+            return Err(Failure::new("a CSV file has one layout; give each file a connector of its own"));
+        };
+        let layout = habits.apply(layout.layout()?);
+        Ok(self.plain(Arc::new(match (place, self.per_account) {
+            (Place::Csv(path), false) => CsvConnector::new().file(domain, path, layout),
+            (Place::Folder(path), true) => CsvConnector::new().directory(domain, path, layout),
+            _ => {
+                return Err(Failure::new(
+                    "a layout is for a .csv file, or for a folder with `per_account = true`",
+                ));
+            }
+        })))
+    }
+
+    /// The domains that are named, or else all that the place has room for.
+    fn held(&self, place: &Place, all: &[Domain]) -> Result<Vec<DomainName>, Failure> {
+        let fits =
+            |domain: &&Domain| Kind::of(domain.class()).is_some_and(|kind| place.room().contains(&kind));
+        let fitting: Vec<_> = all.iter().filter(fits).map(|domain| domain.name().clone()).collect();
+        match (self.domains.iter().flatten().find(|name| !fitting.contains(name)), &self.domains) {
+            (Some(name), _) => Err(Failure::new(format_args!("{place} cannot hold the class of {name:?}"))),
+            (None, Some(named)) => Ok(named.clone()),
+            _ if fitting.is_empty() => {
+                Err(Failure::new(format_args!("no domain has a class that {place} can hold")))
+            }
+            _ => Ok(fitting),
+        }
+    }
+
+    fn access(&self, base: &Path) -> Result<Access, Failure> {
+        Ok(Access {
+            login: match (self.password.clone(), self.token.clone()) {
+                (Some(_), Some(_)) => return Err(Failure::new("give a `password` or a `token`, not both")),
+                (password, token) => password.map(Login::Password).or(token.map(Login::Token)),
+            },
+            ca_file: self.ca_file.as_ref().map(|path| base.join(path)),
+            trusted_hosts: self.trusted_hosts.clone(),
+            scheduling: if self.send_invitations { Scheduling::Server } else { Scheduling::default() },
+            habits: Habits { date_order: self.date_order, encoding: self.encoding.clone() },
+        })
+    }
+}

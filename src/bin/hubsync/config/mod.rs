@@ -1,0 +1,171 @@
+//! A hub from `--config FILE`.
+
+mod connector;
+mod layout;
+mod table;
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use hubsync::ical::Component;
+use hubsync::{Binding, Domain, Hub, HubBuilder, MemoryStore, Settings, StateStore, User};
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::Failure;
+use crate::setup::{self, Purpose, SOLE_USER, Setup};
+use connector::{ConnectorForm, Plug};
+
+const MOST_BYTES: u64 = 16 << 20;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Form {
+    state: PathBuf,
+    settings: Option<Spanned<Settings>>,
+    #[serde(default)]
+    domains: Vec<Spanned<Domain>>,
+    #[serde(default)]
+    connectors: Vec<Spanned<ConnectorForm>>,
+    #[serde(default)]
+    bindings: Vec<Spanned<Binding>>,
+    #[serde(default)]
+    users: Vec<Spanned<User>>,
+}
+
+/// The file, for showing where a mistake is.
+struct Text<'a> {
+    path: &'a Path,
+    text: String,
+}
+
+impl<'a> Text<'a> {
+    fn read(path: &'a Path) -> Result<Self, Failure> {
+        let mut bytes = Vec::new();
+        let mut read =
+            |file| std::io::Read::read_to_end(&mut std::io::Read::take(file, MOST_BYTES + 1), &mut bytes);
+        let fault = match std::fs::File::open(path).and_then(&mut read) {
+            Err(error) => format!("cannot be read: {error}"),
+            Ok(size) if size as u64 > MOST_BYTES => format!("is larger than {} MiB", MOST_BYTES >> 20),
+            Ok(_) => match String::from_utf8(bytes) {
+                Ok(text) if !text.contains('\0') => return Ok(Self { path, text }),
+                _ => "is not UTF-8 text; save it as that".into(),
+            },
+        };
+        Err(Failure::new(format_args!("{} {fault}", path.display())))
+    }
+
+    fn mistake(&self, span: Option<Range<usize>>, what: impl Display) -> Failure {
+        let path = self.path.display();
+        let Some(before) = span.and_then(|span| self.text.get(..span.start)) else {
+            return Failure::new(format_args!("{path}: {what}"));
+        };
+        let number = before.matches('\n').count() + 1;
+        let line: String =
+            self.text.lines().nth(number - 1).unwrap_or_default().trim().chars().take(200).collect();
+        let may_be_secret = ["password", "token", "@"].iter().any(|sign| line.to_lowercase().contains(sign));
+        let shown =
+            if may_be_secret || line.is_empty() { String::new() } else { format!("\n  {number} | {line}") };
+        Failure::new(format_args!("{path}, line {number}: {what}{shown}"))
+    }
+
+    fn blame<T, V, E: Display>(&self, part: &Spanned<T>, result: Result<V, E>) -> Result<V, Failure> {
+        result.map_err(|what| self.mistake(Some(part.span()), what))
+    }
+}
+
+/// All that goes into the hub.
+struct Parts<'a> {
+    form: &'a Form,
+    domains: Vec<Domain>,
+    plugs: Vec<Plug>,
+}
+
+pub fn open(path: &Path, purpose: Purpose) -> Result<Setup, Failure> {
+    let (text, base) = (Text::read(path)?, path.parent().unwrap_or(Path::new("")));
+    let form: Form =
+        toml::from_str(&text.text).map_err(|error| text.mistake(error.span(), error.message()))?;
+    if form.connectors.is_empty() {
+        return Err(text.mistake(None, "it has no [[connectors]]"));
+    }
+    let mut domains: Vec<_> =
+        form.domains.iter().map(|domain| with_series(domain.get_ref().clone())).collect();
+    domains.extend(domains.is_empty().then(Domain::contacts));
+    let plug =
+        |connector: &Spanned<ConnectorForm>| text.blame(connector, connector.get_ref().plug(&domains, base));
+    let parts =
+        Parts { form: &form, plugs: form.connectors.iter().map(plug).collect::<Result<_, _>>()?, domains };
+    let users = parts.check(&text)?;
+
+    let hub = parts.builder(setup::open_sqlite(&base.join(&form.state), purpose)?, usize::MAX).build()?;
+    if purpose != Purpose::Consult {
+        users.iter().try_for_each(|user| setup::register(&hub, user))?;
+    }
+    if purpose == Purpose::Sync {
+        let prepare = |(plug, connector): (&Plug, _)| text.blame(connector, plug.prepare());
+        parts.plugs.iter().zip(&form.connectors).try_for_each(prepare)?;
+    }
+    let servers = parts.plugs.iter().filter(|plug| plug.signs_in).map(|plug| plug.name.clone()).collect();
+    let sheets = parts.plugs.into_iter().filter_map(|plug| Some((plug.name, plug.sheet?))).collect();
+    Ok(Setup { hub, users, servers, sheets, notes: Vec::new(), _presence: None })
+}
+
+/// Lets date filters see a series by its occurrences.
+fn with_series(domain: Domain) -> Domain {
+    match Component::of(domain.class()) {
+        Some(kind) => domain.occurrences(move |record, from| kind.occurrences(record, from)),
+        None => domain,
+    }
+}
+
+impl Parts<'_> {
+    /// With only so many of the bindings.
+    fn builder(&self, store: impl StateStore + 'static, bindings: usize) -> HubBuilder {
+        let mut hub = self.domains.iter().cloned().fold(Hub::builder(store), HubBuilder::domain);
+        hub = self.form.settings.iter().fold(hub, |hub, settings| hub.settings(settings.get_ref().clone()));
+        for plug in &self.plugs {
+            hub = hub.connector(&plug.name, plug.adapter.clone()).connector_settings(plug.settings.clone());
+        }
+        let given = self.form.bindings.iter().take(bindings).map(|binding| binding.get_ref().clone());
+        given.fold(hub, HubBuilder::binding)
+    }
+
+    /// Builds the hub in memory a part at a time, so that the library's objection has a line. Returns the users.
+    fn check(&self, text: &Text<'_>) -> Result<Vec<User>, Failure> {
+        let Form { settings, domains, connectors, bindings, users, .. } = self.form;
+        if let Some(settings) = settings {
+            let bare = Hub::builder(MemoryStore::new()).domain(Domain::contacts());
+            text.blame(settings, bare.settings(settings.get_ref().clone()).build())?;
+        }
+        for (at, plug) in self.plugs.iter().enumerate() {
+            if plug.needs_users && users.is_empty() {
+                return text
+                    .blame(&connectors[at], Err("a password needs a user: write https://USER@HOST/PATH"));
+            }
+            if self.plugs[..at].iter().any(|earlier| earlier.name == plug.name) {
+                return text.blame(&connectors[at], Err(format!("two connectors are named {:?}", plug.name)));
+            }
+        }
+        let mut hub = self.builder(MemoryStore::new(), 0).build().map_err(|error| {
+            // Domains refer to each other, so they cannot be tried one by one.
+            let named_at =
+                |domain: &Spanned<Domain>| error.to_string().find(&format!("{:?}", domain.get_ref().name()));
+            let culprit = domains.iter().rev().filter_map(|domain| Some((named_at(domain)?, domain.span())));
+            text.mistake(culprit.min_by_key(|(at, _)| *at).map(|(_, span)| span), &error)
+        })?;
+        for (count, binding) in (1..).zip(bindings) {
+            hub = text.blame(binding, self.builder(MemoryStore::new(), count).build())?;
+        }
+        users.iter().try_for_each(|user| text.blame(user, hub.add_user(user.get_ref().clone())))?;
+        let sole = self
+            .plugs
+            .iter()
+            .fold(User::new(SOLE_USER), |user, plug| user.account(&plug.name, &plug.account));
+        Ok(if users.is_empty() {
+            vec![sole]
+        } else {
+            users.iter().map(|user| user.get_ref().clone()).collect()
+        })
+    }
+}

@@ -1,0 +1,199 @@
+//! A SQL table, as a configuration writes it. Each key is named after its method in the library.
+
+use std::collections::BTreeMap;
+
+use hubsync::sql::{Column, ColumnType, DeltaTable, MultiValues, SoftDelete, Table, TimestampColumn};
+use hubsync::{ChangeType, FieldName};
+use serde::Deserialize;
+
+use crate::span::Span;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TableForm {
+    name: String,
+    schema: Option<String>,
+    key: Vec<String>,
+    columns: Vec<ColumnForm>,
+    new_keys: Option<NewKeys>,
+    multi_values: Option<MultiValuesForm>,
+    scope: Option<String>,
+    object_type: Option<String>,
+    soft_delete: Option<SoftDeleteForm>,
+    changes: Option<Changes>,
+    page_size: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ColumnForm {
+    name: String,
+    field: Option<FieldName>,
+    holds: Option<Type>,
+    #[serde(default)]
+    read_only: bool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Type {
+    Text,
+    Integer,
+    Decimal,
+    Boolean,
+    Date,
+    DateTime,
+    Instant,
+    Bytes,
+    Any,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum NewKeys {
+    Client,
+    CreateKey(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MultiValuesForm {
+    table: String,
+    key: Option<Vec<String>>,
+    name_column: String,
+    value_column: String,
+    /// The field of each attribute.
+    #[serde(default)]
+    attributes: BTreeMap<String, FieldName>,
+    #[serde(default)]
+    attributes_in: BTreeMap<String, ColumnForm>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum SoftDeleteForm {
+    Flag(String),
+    Time(String),
+    Status { column: String, live: String, deleted: String },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Changes {
+    Delta {
+        table: String,
+        ordered_by: Option<Vec<String>>,
+        change_type: Option<String>,
+        attribute_name: Option<String>,
+        #[serde(default)]
+        rename: BTreeMap<Change, String>,
+    },
+    Timestamp {
+        column: String,
+        overlap: Option<Span>,
+        stubs_kept: Option<Span>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Change {
+    Add,
+    Modify,
+    Delete,
+    ModifyAttribute,
+}
+
+impl TableForm {
+    pub fn table(&self) -> Table {
+        let mut table = self
+            .columns
+            .iter()
+            .map(ColumnForm::column)
+            .fold(Table::new(&self.name, &self.key), Table::column);
+        table = self.schema.iter().fold(table, Table::schema);
+        table = self.scope.iter().fold(table, Table::scope);
+        table = self.object_type.iter().fold(table, Table::object_type);
+        table = self.page_size.into_iter().fold(table, Table::page_size);
+        table = self.multi_values.iter().map(MultiValuesForm::multi_values).fold(table, Table::multi_values);
+        table = self.soft_delete.iter().map(SoftDeleteForm::mark).fold(table, Table::soft_delete);
+        table = self.changes.iter().fold(table, |table, changes| changes.find_in(table));
+        match &self.new_keys {
+            Some(NewKeys::Client) => table.client_keys(),
+            Some(NewKeys::CreateKey(column)) => table.create_key(column),
+            None => table,
+        }
+    }
+}
+
+impl ColumnForm {
+    fn column(&self) -> Column {
+        let kind = self.holds.map(|kind| match kind {
+            Type::Text => ColumnType::Text,
+            Type::Integer => ColumnType::Integer,
+            Type::Decimal => ColumnType::Decimal,
+            Type::Boolean => ColumnType::Boolean,
+            Type::Date => ColumnType::Date,
+            Type::DateTime => ColumnType::DateTime,
+            Type::Instant => ColumnType::Instant,
+            Type::Bytes => ColumnType::Bytes,
+            Type::Any => ColumnType::Any,
+        });
+        let column = kind
+            .into_iter()
+            .fold(self.field.iter().fold(Column::new(&self.name), Column::field), Column::holds);
+        if self.read_only { column.read_only() } else { column }
+    }
+}
+
+impl MultiValuesForm {
+    fn multi_values(&self) -> MultiValues {
+        let mut table = MultiValues::new(&self.table, &self.name_column, &self.value_column);
+        table = self.key.iter().fold(table, MultiValues::key);
+        table = self.attributes.iter().fold(table, |table, (name, field)| table.attribute(name, field));
+        self.attributes_in
+            .iter()
+            .fold(table, |table, (name, column)| table.attribute_in(name, column.column()))
+    }
+}
+
+impl SoftDeleteForm {
+    fn mark(&self) -> SoftDelete {
+        match self {
+            Self::Flag(column) => SoftDelete::flag(column),
+            Self::Time(column) => SoftDelete::time(column),
+            Self::Status { column, live, deleted } => SoftDelete::status(column, live, deleted),
+        }
+    }
+}
+
+impl Changes {
+    fn find_in(&self, table: Table) -> Table {
+        match self {
+            Self::Delta { table: name, ordered_by, change_type, attribute_name, rename } => {
+                let mut view = ordered_by.iter().fold(DeltaTable::new(name), DeltaTable::ordered_by);
+                view = change_type.iter().fold(view, DeltaTable::change_type);
+                view = attribute_name.iter().fold(view, DeltaTable::attribute_name);
+                table.delta(
+                    rename.iter().fold(view, |view, (change, name)| view.rename((*change).into(), name)),
+                )
+            }
+            Self::Timestamp { column, overlap, stubs_kept } => {
+                let column =
+                    overlap.iter().fold(TimestampColumn::new(column), |column, span| column.overlap(span.0));
+                table.timestamp(stubs_kept.iter().fold(column, |column, span| column.stubs_kept(span.0)))
+            }
+        }
+    }
+}
+
+impl From<Change> for ChangeType {
+    fn from(change: Change) -> Self {
+        match change {
+            Change::Add => Self::Add,
+            Change::Modify => Self::Modify,
+            Change::Delete => Self::Delete,
+            Change::ModifyAttribute => Self::ModifyAttribute,
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The one way to the terminal, which no control character passes raw.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::Failure;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    Text,
+    Json,
+}
+
+/// Line breaks are ours: the library has escaped those in records.
+fn is_unsafe(c: char) -> bool {
+    c != '\n' && c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escaped(text: &str, escape: impl Fn(char) -> String) -> String {
+    let mut safe = String::with_capacity(text.len());
+    text.chars().for_each(|c| if is_unsafe(c) { safe.push_str(&escape(c)) } else { safe.push(c) });
+    safe
+}
+
+fn printable(text: impl Display) -> String {
+    escaped(&text.to_string(), |c| c.escape_default().collect())
+}
+
+impl Output {
+    /// Prints a result, as `text` or as `json`.
+    pub fn print(self, text: impl Display, json: &impl Serialize) -> Result<(), Failure> {
+        let line = match self {
+            Self::Text => printable(text),
+            Self::Json => escaped(&serde_json::to_string(json)?, |c| format!("\\u{:04x}", u32::from(c))),
+        };
+        match writeln!(io::stdout().lock(), "{line}") {
+            // A reader such as `head` has seen enough.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Failure::new(format_args!("the output cannot be written: {error}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Says what went wrong on standard error, and with `--json` on standard output too.
+    pub fn fail(self, failure: &Failure) {
+        // There is nowhere left to report that these failed.
+        drop(writeln!(io::stderr(), "hubsync: {}", printable(failure)));
+        if self == Self::Json {
+            drop(self.print(failure, &serde_json::json!({ "error": failure.to_string() })));
+        }
+    }
+}
+
+/// A word as a shell would take it, for commands that the user is told to run.
+pub fn quoted(word: &str) -> String {
+    match !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:@+=,".contains(c)) {
+        true => word.into(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}

@@ -1,0 +1,170 @@
+//! A folder, a file or a server, as a user names it.
+
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::Failure;
+use crate::kinds::{Kind, Kinds};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    Folder(PathBuf),
+    Vcf(PathBuf),
+    Ics(PathBuf),
+    Csv(PathBuf),
+    Dav(Server),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Server {
+    scheme: String,
+    /// As it is written in the URL.
+    user: Option<String>,
+    pub host: String,
+    path: String,
+}
+
+impl Server {
+    fn parse(scheme: &str, rest: &str) -> Result<Self, Failure> {
+        let scheme = scheme.to_ascii_lowercase();
+        if !matches!(&*scheme, "http" | "https") {
+            return Err(Failure::new(format_args!(
+                "a server's URL begins with https:// or http://, not {scheme}://"
+            )));
+        }
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+        let (user, host) =
+            authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
+        // A slash in a password would make its start look like a port.
+        let has_port = |(_, port): (&str, &str)| port.ends_with(']') || port.parse::<u16>().is_ok();
+        if user.is_some_and(|user| user.contains(':')) || !host.rsplit_once(':').is_none_or(has_port) {
+            return Err(Failure::new(
+                "a URL must not hold a password, and its port must be a number. \
+                 Write https://USER@HOST/PATH, and set HUBSYNC_PASSWORD",
+            ));
+        }
+        let slash = if path.is_empty() || path.ends_with('/') || path.contains('?') { "" } else { "/" };
+        Ok(Self {
+            scheme,
+            user: user.map(Into::into),
+            host: host.to_ascii_lowercase(),
+            path: format!("/{path}{slash}"),
+        })
+    }
+
+    /// Without the user.
+    pub fn url(&self) -> String {
+        format!("{}://{}{}", self.scheme, self.host, self.path)
+    }
+
+    pub fn user(&self) -> Option<String> {
+        Some(percent_encoding::percent_decode_str(self.user.as_ref()?).decode_utf8_lossy().into())
+    }
+}
+
+/// The real path, as far as it exists, so that a place which is away keeps its location.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let real = |known: &Path| {
+        let rest = path.strip_prefix(known).ok()?.components();
+        Some(rest.fold(fs::canonicalize(known).ok()?, |real, part| real.join(part)))
+    };
+    Ok(path.ancestors().find_map(real).unwrap_or_else(|| path.clone()))
+}
+
+impl Place {
+    /// A relative path starts from `base`. A final slash makes a folder of what is not there to look at.
+    pub fn parse(text: &str, base: &Path) -> Result<Self, Failure> {
+        if let Some((scheme, rest)) =
+            text.split_once("://").filter(|(scheme, _)| !scheme.contains(['/', '.']))
+        {
+            return Server::parse(scheme, rest).map(Self::Dav);
+        }
+        if text.is_empty() {
+            return Err(Failure::new("a place cannot be blank"));
+        }
+        let path =
+            resolve(&base.join(text)).map_err(|error| Failure::new(format_args!("{text:?}: {error}")))?;
+        if path.to_str().is_none() {
+            return Err(Failure::new(format_args!("the path {path:?} is not UTF-8; rename it")));
+        }
+        let extension =
+            path.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase);
+        match extension.as_deref() {
+            _ if path.is_dir() || text.ends_with('/') => Ok(Self::Folder(path)),
+            Some("vcf" | "vcard") => Ok(Self::Vcf(path)),
+            Some("ics" | "ical") => Ok(Self::Ics(path)),
+            Some("csv" | "tsv") => Ok(Self::Csv(path)),
+            _ if path.exists() => Err(Failure::new(format_args!(
+                "{text:?} is no place: name a folder, a .vcf, .ics or .csv file, or a server's URL"
+            ))),
+            _ => Ok(Self::Folder(path)),
+        }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Folder(path) | Self::Vcf(path) | Self::Ics(path) | Self::Csv(path) => Some(path),
+            Self::Dav(_) => None,
+        }
+    }
+
+    /// What a report could call it, shortest first.
+    pub fn names(&self) -> Vec<String> {
+        let short = match self {
+            Self::Dav(Server { host, path, .. }) => {
+                vec![host.clone(), format!("{host}{}", path.trim_end_matches('/'))]
+            }
+            _ => {
+                let path = self.path().unwrap_or(Path::new(""));
+                let tails = path.ancestors().skip(1).filter_map(|above| path.strip_prefix(above).ok());
+                tails.map(|tail| tail.display().to_string()).collect()
+            }
+        };
+        short.into_iter().chain([self.to_string()]).collect()
+    }
+
+    /// What to call a collection that its server gives by URL or by path.
+    pub fn beside(&self, target: &str) -> String {
+        match (self, target.split_once("://").map(|(scheme, rest)| Server::parse(scheme, rest))) {
+            (Self::Dav(server), Some(Ok(other))) => {
+                Self::Dav(Server { user: server.user.clone(), ..other }).to_string()
+            }
+            (Self::Dav(server), _) => Self::Dav(Server { path: target.into(), ..server.clone() }).to_string(),
+            _ => target.into(),
+        }
+    }
+
+    /// Whether a record could be in both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let holds = |folder: &Self, file: &Self| match (folder, file) {
+            (Self::Folder(folder), Self::Vcf(file) | Self::Ics(file)) => file.parent() == Some(folder),
+            _ => false,
+        };
+        self == other || holds(self, other) || holds(other, self)
+    }
+
+    /// The kinds that a place of this form can hold.
+    pub fn room(&self) -> Kinds {
+        match self {
+            Self::Vcf(_) | Self::Csv(_) => [Kind::Contacts].into(),
+            Self::Ics(_) => Kind::ICALENDAR.into(),
+            Self::Folder(_) | Self::Dav(_) => Kind::ALL.into(),
+        }
+    }
+}
+
+/// Its location, which is what the state knows it by. Parsing that gives the place again.
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dav(Server { scheme, user: Some(user), host, path }) => {
+                write!(f, "{scheme}://{user}@{host}{path}")
+            }
+            Self::Dav(server) => f.write_str(&server.url()),
+            Self::Folder(path) => write!(f, "{}/", path.display()),
+            Self::Vcf(path) | Self::Ics(path) | Self::Csv(path) => path.display().fmt(f),
+        }
+    }
+}

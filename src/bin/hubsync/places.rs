@@ -1,0 +1,301 @@
+//! A hub from places on the command line.
+//!
+//! The state remembers them as one user's accounts, in order: a connector's name is what reports call
+//! the place, the account's id is its location, and its contexts are the kinds that it syncs.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hubsync::sqlite::SqliteStore;
+use hubsync::store::Lease;
+use hubsync::{
+    Account, Binding, Call, ConnectorName, Context, Domain, DomainName, Field, Hub, Level, Policy,
+    StateStore, User,
+};
+
+use crate::Failure;
+use crate::adapters::{self, Access, Login};
+use crate::kinds::{self, Holding, Kind, Kinds};
+use crate::output::quoted;
+use crate::place::Place;
+use crate::secret::Secret;
+use crate::setup::{self, PlaceOptions, Purpose, SOLE_USER, Setup};
+use crate::sheet::{ContactSheet, Habits};
+
+/// A place, as far as the state knows it.
+struct Member {
+    place: Place,
+    name: ConnectorName,
+    kinds: Kinds,
+    is_new: bool,
+    access: Access,
+}
+
+pub fn open(
+    state: &Path,
+    given: &[String],
+    options: &PlaceOptions,
+    purpose: Purpose,
+) -> Result<Setup, Failure> {
+    // A first run that is refused should leave no state behind.
+    let store = state.exists().then(|| setup::open_sqlite(state, purpose)).transpose()?;
+    let known = store.as_ref().map(|store| remembered(store, state)).transpose()?.unwrap_or_default();
+    let (mut members, mut notes) = enrol(state, given, &known)?;
+    grant(&mut members, options)?;
+    if purpose != Purpose::Consult {
+        let holdings = members.iter().map(|member| member.holding(purpose)).collect::<Result<Vec<_>, _>>()?;
+        members.iter_mut().zip(kinds::share(&holdings)).for_each(|(member, kinds)| member.kinds = kinds);
+        notes.extend(check_partners(&members)?);
+    }
+    let store = store.map_or_else(|| setup::open_sqlite(state, purpose), Ok)?;
+    let presence = match purpose {
+        Purpose::Rehearse => None,
+        _ => announce(state, &store)?,
+    };
+    let setup = Setup { notes, _presence: presence, ..assemble(store, &members)? };
+    if purpose != Purpose::Consult {
+        setup.users.iter().try_for_each(|user| setup::register(&setup.hub, user))?;
+    }
+    Ok(setup)
+}
+
+fn remembered(store: &SqliteStore, state: &Path) -> Result<Vec<Account>, Failure> {
+    let is_place = |account: &Account| {
+        let location = account.id.as_str();
+        !account.contexts.is_empty() && (Path::new(location).is_absolute() || location.contains("://"))
+    };
+    match &store.users(None, 2)?[..] {
+        [] => Ok(Vec::new()),
+        [user] if user.id == SOLE_USER && user.accounts.iter().all(is_place) => Ok(user.accounts.clone()),
+        _ => Err(Failure::new(format_args!("{state:?} belongs to a configuration; use --config"))),
+    }
+}
+
+/// Matches the places with those that the state knows. The notes name those that it is about to forget.
+fn enrol(state: &Path, given: &[String], known: &[Account]) -> Result<(Vec<Member>, Vec<String>), Failure> {
+    let texts: Vec<&str> = match given {
+        [] if known.is_empty() => return Err(setup::no_state(state)),
+        [] => known.iter().map(|account| account.id.as_str()).collect(),
+        [_] => {
+            return Err(Failure::new("name two places or more, or none to sync the same ones as last time"));
+        }
+        _ => given.iter().map(String::as_str).collect(),
+    };
+    let (mut members, mut left) = (Vec::<Member>::new(), Vec::from_iter(known));
+    for text in texts {
+        let place = Place::parse(text, Path::new(""))?;
+        if let Some(other) = members.iter().find(|member| member.place.overlaps(&place)) {
+            return Err(Failure::new(format_args!(
+                "{} and {place} hold the same items; name only one",
+                other.place
+            )));
+        }
+        let account = left
+            .iter()
+            .position(|account| account.id == place.to_string().as_str())
+            .map(|at| left.remove(at));
+        let is_free = |name: &String| {
+            let taken = known
+                .iter()
+                .map(|account| &account.connector)
+                .chain(members.iter().map(|member| &member.name));
+            taken.into_iter().all(|taken| taken.as_str() != name)
+        };
+        let name = account.map(|account| account.connector.clone());
+        let name =
+            name.or_else(|| place.names().into_iter().find(is_free).map(Into::into)).unwrap_or_default();
+        let is_held = |kind: &Kind| {
+            account
+                .iter()
+                .flat_map(|account| &account.contexts)
+                .any(|context| context.domain == *kind.domain().name())
+        };
+        let kinds = Kind::ALL.into_iter().filter(is_held).collect();
+        members.push(Member { place, name, kinds, is_new: account.is_none(), access: Access::default() });
+    }
+    if !known.is_empty() && members.iter().all(|member| member.is_new) {
+        let locations: Vec<_> = known.iter().map(|account| account.id.to_string()).collect();
+        return Err(Failure::new(format_args!(
+            "{state:?} is the state of other places ({}), whose records would spread to these. Use a new state",
+            locations.join(", ")
+        )));
+    }
+    let forgotten = |account: &Account| {
+        format!("{} was not named, so it is no longer synced. Its items stay.", account.id)
+    };
+    Ok((members, left.into_iter().map(forgotten).collect()))
+}
+
+/// One secret in the environment must not reach two servers.
+fn grant(members: &mut [Member], options: &PlaceOptions) -> Result<(), Failure> {
+    let (variable, mut recipient) =
+        (|name: &str| std::env::var_os(name).map(|_| Secret::Env(name.into())), None);
+    for Member { place, access, .. } in members {
+        access.habits = Habits { date_order: options.date_order, encoding: options.encoding.clone() };
+        access.ca_file.clone_from(&options.ca_file);
+        let Place::Dav(server) = place else { continue };
+        access.login = match (server.user(), &options.password_command) {
+            (None, _) => variable("HUBSYNC_TOKEN").map(Login::Token),
+            (Some(_), Some(command)) => Some(Login::Password(Secret::from_shell(command))),
+            (Some(_), None) => Some(Login::Password(variable("HUBSYNC_PASSWORD").ok_or_else(|| {
+                Failure::new(format_args!(
+                    "{} needs a password: set HUBSYNC_PASSWORD or --password-command",
+                    server.url()
+                ))
+            })?)),
+        };
+        if let Some(Login::Password(Secret::Env(name)) | Login::Token(Secret::Env(name))) = &access.login
+            && *recipient.get_or_insert_with(|| server.host.clone()) != server.host
+        {
+            return Err(Failure::new(format_args!(
+                "{name} would go to two servers. Use --password-command, which is given HUBSYNC_URL, or --config"
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl Member {
+    fn domains(&self) -> Vec<DomainName> {
+        self.kinds.iter().map(|kind| kind.domain().name().clone()).collect()
+    }
+
+    fn sheet(&self) -> Option<ContactSheet> {
+        let Place::Csv(path) = &self.place else { return None };
+        Some(ContactSheet::new(path, &self.domains(), self.access.habits.clone()))
+    }
+
+    /// A known place that is away is for the session to report, so that the others still sync.
+    fn holding(&self, purpose: Purpose) -> Result<Holding, Failure> {
+        if let Some(path) = self.place.path().filter(|path| self.is_new && !path.exists()) {
+            let tool = if matches!(self.place, Place::Folder(_)) { "mkdir" } else { "touch" };
+            let path = quoted(&path.to_string_lossy());
+            return Err(Failure::new(format_args!(
+                "{path} does not exist. To start it empty: {tool} {path}"
+            )));
+        }
+        let found = match &self.place {
+            Place::Folder(path) => match kinds_in(path, &self.kinds) {
+                Err(error) if self.is_new => {
+                    return Err(Failure::new(format_args!("{path:?} cannot be read: {error}")));
+                }
+                found => found.unwrap_or_default(),
+            },
+            Place::Dav(_) if self.is_new => self.discover()?,
+            Place::Dav(_) => Kinds::new(),
+            file => file.room(),
+        };
+        if let Some(sheet) = self.sheet().filter(|_| self.is_new) {
+            sheet.adopt(purpose)?;
+        }
+        Ok(Holding { kinds: &found | &self.kinds, is_open: matches!(self.place, Place::Folder(_)) })
+    }
+
+    fn discover(&self) -> Result<Kinds, Failure> {
+        let (server, mut kinds) = (adapters::connect(&self.place, &[], &self.access)?, Kinds::new());
+        for kind in Kind::ALL {
+            let domain = kind.domain();
+            match &server.folders(&Call::new(self.place.to_string(), &domain))?[..] {
+                [] => {}
+                [_] => _ = kinds.insert(kind),
+                several => {
+                    let lines: String = several
+                        .iter()
+                        .map(|one| format!("\n  {} ({:?})", self.place.beside(one.target.as_str()), one.name))
+                        .collect();
+                    return Err(Failure::new(format_args!(
+                        "{} has several collections of {}. Name one by its URL:{lines}",
+                        self.place,
+                        domain.name()
+                    )));
+                }
+            }
+        }
+        match kinds.is_empty() {
+            true => Err(Failure::new(format_args!("{} has no address book and no calendar", self.place))),
+            false => Ok(kinds),
+        }
+    }
+}
+
+/// The kinds whose files a folder has. Those that are `known` need no looking for.
+fn kinds_in(folder: &Path, known: &Kinds) -> io::Result<Kinds> {
+    let mut kinds = known.clone();
+    for entry in fs::read_dir(folder)? {
+        let name = PathBuf::from(entry?.file_name());
+        match name.extension().filter(|_| !name.as_os_str().as_encoded_bytes().starts_with(b".")) {
+            _ if kinds.len() == Kind::ALL.len() => break,
+            Some(extension) if extension.eq_ignore_ascii_case("vcf") => kinds.extend([Kind::Contacts]),
+            Some(extension) if extension.eq_ignore_ascii_case("ics") => kinds.extend(Kind::ICALENDAR),
+            _ => {}
+        }
+    }
+    Ok(kinds)
+}
+
+/// Refuses a place that has nothing to sync with, and notes the kinds that a new one has no partner for.
+fn check_partners(members: &[Member]) -> Result<Vec<String>, Failure> {
+    let is_alone = |kind: &&Kind| members.iter().filter(|member| member.kinds.contains(kind)).count() == 1;
+    let mut notes = Vec::new();
+    for Member { place, kinds, .. } in members {
+        let alone: Vec<_> =
+            kinds.iter().filter(is_alone).map(|kind| kind.domain().name().to_string()).collect();
+        if alone.len() == kinds.len() {
+            return Err(Failure::new(format_args!(
+                "{place} holds {}, which no other place does",
+                alone.join(", ")
+            )));
+        }
+        if !alone.is_empty() && members.iter().any(|member| member.is_new) {
+            notes.push(format!("no other place takes {}, so any in {place} stay there.", alone.join(" or ")));
+        }
+    }
+    Ok(notes)
+}
+
+/// Each running command has a shared lock on a file beside the state. If no other has, a lease in the
+/// state is a killed process's, and there is no need to wait for it to run out.
+fn announce(state: &Path, store: &SqliteStore) -> Result<Option<File>, Failure> {
+    let mut path = fs::canonicalize(state)?.into_os_string();
+    path.push("-lock");
+    let Ok(file) = File::options().create(true).append(true).read(true).open(path) else { return Ok(None) };
+    if file.try_lock().is_ok() {
+        if let Some(holder) = store.schedule(&SOLE_USER.into())?.and_then(|schedule| schedule.holder) {
+            store.release(&Lease::new(SOLE_USER, holder.session, Duration::ZERO))?;
+        }
+        file.unlock()?;
+    }
+    Ok(file.lock_shared().ok().map(|()| file))
+}
+
+fn assemble(store: SqliteStore, members: &[Member]) -> Result<Setup, Failure> {
+    let sheets: Vec<_> =
+        members.iter().filter_map(|member| Some((member.name.clone(), member.sheet()?))).collect();
+    let kinds: Kinds = members.iter().flat_map(|member| &member.kinds).copied().collect();
+    let (mut hub, mut user, mut servers) = (Hub::builder(store), User::new(SOLE_USER), Vec::new());
+    for kind in &kinds {
+        hub = hub.domain(if *kind == Kind::Contacts { contacts(members, &sheets) } else { kind.domain() });
+    }
+    for member @ Member { place, name, access, .. } in members {
+        hub = hub.connector(name, adapters::connect(place, &member.domains(), access)?);
+        let contexts = member.domains().into_iter().map(Context::new);
+        user = user.with_account(contexts.fold(Account::new(name, place.to_string()), Account::context));
+        if matches!(place, Place::Dav(_)) {
+            servers.push(name.clone());
+            for kind in kinds.difference(&member.kinds) {
+                hub = hub.binding(Binding::new(name, kind.domain().name()).max_level(Level::None));
+            }
+        }
+    }
+    Ok(Setup { hub: hub.build()?, users: vec![user], servers, sheets, notes: Vec::new(), _presence: None })
+}
+
+/// A full name that a sheet makes up from the parts must not win against one that someone entered.
+fn contacts(members: &[Member], sheets: &[(ConnectorName, ContactSheet)]) -> Domain {
+    let makes_up = |name| sheets.iter().any(|(other, sheet)| other == name && sheet.makes_up_full_names());
+    let entered = members.iter().map(|member| &member.name).filter(|name| !makes_up(*name));
+    Domain::contacts()
+        .field("full_name", Field::single().kind(hubsync::Kind::Text).policy(Policy::prefer(entered)))
+}

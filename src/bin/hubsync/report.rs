@@ -1,0 +1,101 @@
+//! A session's report, with what to do about all that waits for a person.
+
+use std::fmt::{self, Display};
+
+use hubsync::{ContextReport, ErrorKind, Report, Status};
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use crate::setup::{Setup, Source};
+use crate::sheet::Summary;
+
+/// A sheet drops most of a card, and a line for each would bury the rest.
+const MOST_ALTERED: usize = 3;
+
+#[derive(Serialize)]
+pub struct Account<'a> {
+    in_step: bool,
+    #[serde(flatten)]
+    report: &'a Report,
+    /// How the headings of each CSV file were mapped.
+    headings: Vec<Summary>,
+    notes: &'a [String],
+    advice: Vec<String>,
+}
+
+impl<'a> Account<'a> {
+    pub fn new(report: &'a Report, setup: &'a Setup, source: &Source) -> Self {
+        let is_busy =
+            |context: &ContextReport| context.taken.total() + context.joined + context.written.total() > 0;
+        let sheets = setup
+            .sheets
+            .iter()
+            .filter(|(name, _)| report.contexts.iter().any(|c| c.connector == *name && is_busy(c)));
+        let advise = |context| advice(context, &|subcommand| source.command(subcommand, &report.user));
+        Self {
+            in_step: report.is_in_step(),
+            report,
+            headings: sheets.filter_map(|(name, sheet)| sheet.summary(name)).collect(),
+            notes: &setup.notes,
+            advice: report.contexts.iter().flat_map(advise).collect::<IndexSet<_>>().into_iter().collect(),
+        }
+    }
+
+    /// What waits, to tell whether a later report has any news.
+    pub fn standing(&self) -> Vec<(Status, u64)> {
+        self.report.contexts.iter().map(|context| (context.status.clone(), context.waiting())).collect()
+    }
+}
+
+fn advice(context: &ContextReport, command: &dyn Fn(&str) -> String) -> Vec<String> {
+    let status = match &context.status {
+        Status::Parked(_) => Some("correct the user, password or token, and sync again".to_owned()),
+        Status::Waiting(until) => Some(format!("sync again after {until}")),
+        Status::Failed { kind: ErrorKind::Retry, .. } => {
+            Some("sync again when it can be reached; nothing is lost".into())
+        }
+        Status::Failed { .. } => Some("mend what failed, and sync again; nothing is lost".into()),
+        _ => None,
+    };
+    let has_failure =
+        |is_write: bool| context.failures.samples.iter().any(|f| f.retry_at.is_some() == is_write);
+    let all = [
+        status,
+        context.held_deletes.as_ref().map(|held| {
+            let (count, approve, reject) = (held.records.count, command("approve"), command("reject"));
+            format!("to delete the {count} everywhere, run `{approve}`; to put them back, `{reject}`; then sync again")
+        }),
+        (context.held_joins.count > 0)
+            .then(|| format!("delete the held items if they are copies, or see the choices with `{}`", command("status"))),
+        has_failure(false).then(|| "mend or restore what cannot be read; removing it deletes its copies too".into()),
+        has_failure(true).then(|| "mend the cause or edit the records that failed; a later sync tries them again".into()),
+        (context.in_doubt > 0).then(|| "sync again in a few minutes, to learn whether the new items arrived".into()),
+        (context.warnings.count > 0).then(|| format!("to compare everything, run `{}`", command("sync --full"))),
+    ];
+    all.into_iter().flatten().map(|what| format!("{}: {what}", context.connector)).collect()
+}
+
+impl Display for Account<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut report = self.report.clone();
+        let mut stopped = Vec::new();
+        report.contexts.retain_mut(|context| {
+            context.altered.samples.truncate(MOST_ALTERED);
+            context.echoes = 0;
+            // A place that is down is down for every kind, and once is enough to say so.
+            let stop = (context.connector.clone(), context.status.clone());
+            let is_busy = context.taken.total() + context.written.total() + context.waiting() > 0;
+            let is_repeat = stop.1 != Status::Synced && !is_busy && stopped.contains(&stop);
+            stopped.push(stop);
+            !is_repeat
+        });
+        let text = report.to_string();
+        f.write_str(text.strip_prefix(&format!("{}: ", crate::setup::SOLE_USER)).unwrap_or(&text))?;
+        self.headings.iter().try_for_each(|summary| write!(f, "\n{summary}"))?;
+        self.notes.iter().try_for_each(|note| write!(f, "\nNote: {note}"))?;
+        if !self.advice.is_empty() {
+            f.write_str("\nWhat to do:")?;
+        }
+        self.advice.iter().try_for_each(|line| write!(f, "\n  {line}"))
+    }
+}

@@ -1,0 +1,89 @@
+//! Between a row's cells, by heading, and a contact.
+
+use hubsync::{Patch, Record, Value};
+
+use super::headings::Headings;
+use super::slot::{Slot, WORST_FIT};
+
+const NAME_PARTS: [&str; 5] = ["name_prefix", "given_name", "middle_name", "family_name", "name_suffix"];
+
+fn is_date(value: &Value) -> bool {
+    let is_yearless = |text: &str| {
+        let day = text.strip_prefix("--").map(|day| format!("2000{day}"));
+        day.is_some_and(|day| day.len() == 8 && chrono::NaiveDate::parse_from_str(&day, "%Y%m%d").is_ok())
+    };
+    matches!(value, Value::Date(_) | Value::DateTime(_)) || value.as_text().is_some_and(is_yearless)
+}
+
+impl Headings {
+    pub fn read(&self, cells: &Record) -> Record {
+        let singles = self.singles.iter().filter_map(|(field, heading)| Some((*field, cells.get(heading)?)));
+        let mut contact: Record = singles.collect();
+        for slot in &self.slots {
+            let elements = [contact.elements(slot.field), &slot.read(cells)].concat();
+            if !elements.is_empty() {
+                contact.insert(slot.field, elements);
+            }
+        }
+        let name = Vec::from_iter(NAME_PARTS.iter().filter_map(|part| contact.text(part))).join(" ");
+        if self.makes_up_full_names() && !name.is_empty() {
+            contact.insert("full_name", name);
+        }
+        contact
+    }
+
+    /// The cells after a change to the contact. What does not fit is left out, which the hub notices.
+    pub fn write(&self, cells: &Record, changes: &Patch) -> Record {
+        let (before, mut cells) = (self.read(cells), cells.clone());
+        for (field, value) in changes.iter() {
+            if let Some(heading) = self.singles.get(field.as_str()) {
+                match value
+                    .filter(|value| !matches!(field.as_str(), "birthday" | "anniversary") || is_date(value))
+                {
+                    Some(value) => cells.insert(heading, value),
+                    None => cells.remove(heading),
+                };
+            }
+            let slots: Vec<_> = self.slots.iter().filter(|slot| *field == slot.field).collect();
+            place(&slots, &mut cells, value.map_or(&[], Value::elements));
+        }
+        // A name that has no parts goes whole into the first column for one.
+        let first =
+            ["given_name", "family_name"].into_iter().find_map(|part| Some((part, self.singles.get(part)?)));
+        if let Some((part, heading)) = first.filter(|_| self.makes_up_full_names())
+            && let Some((_, Some(name))) = changes.iter().find(|(field, _)| **field == "full_name")
+            && before.get(part) == before.get("full_name")
+            && !changes.iter().any(|(field, value)| value.is_some() && self.is_name_part(field.as_str()))
+        {
+            cells.insert(heading, name);
+        }
+        cells
+    }
+
+    fn is_name_part(&self, field: &str) -> bool {
+        NAME_PARTS.contains(&field) && self.singles.contains_key(field)
+    }
+}
+
+/// Leaves each element that is there already in its columns, and gives the others those that fit best.
+fn place(slots: &[&Slot], cells: &mut Record, elements: &[Value]) {
+    let mut left: Vec<&Value> = elements.iter().collect();
+    let old: Vec<Vec<Value>> = slots.iter().map(|slot| slot.read(cells)).collect();
+    let mut new = old.clone();
+    for (slot, kept) in slots.iter().zip(&mut new) {
+        let mut claim = |old: &Value| {
+            Some(left.remove(left.iter().position(|new| slot.held(new).as_ref() == Some(old))?))
+        };
+        kept.retain(|old| claim(old).is_some());
+    }
+    for misfit in 0..=WORST_FIT {
+        left.retain(|element| {
+            let fitting = (0..slots.len()).filter(|at| slots[*at].misfit(element, &new[*at]) == Some(misfit));
+            // Columns that have just been freed come first, so that an edited element stays where it was.
+            let best = fitting.min_by_key(|at| old[*at].is_empty());
+            best.map(|at| new[at].extend(slots[at].held(element))).is_none()
+        });
+    }
+    let changed = slots.iter().zip(old.iter().zip(&new)).filter(|(_, (old, new))| old != new);
+    changed.for_each(|(slot, (_, new))| slot.write(cells, new));
+}

@@ -1,0 +1,228 @@
+//! A CSV file of contacts, whose headings say what its columns hold.
+
+mod convert;
+mod headings;
+mod slot;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hubsync::csv::{self, CsvConnector, DateOrder};
+use hubsync::{
+    AdapterError, Call, Capabilities, Connector, ConnectorName, Domain, DomainName, Listed, Outcome, Page,
+    PageToken, Read, Record, Row, RowId, Versions, Write,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::Failure;
+use crate::setup::Purpose;
+use headings::Headings;
+
+#[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    DayFirst,
+    MonthFirst,
+}
+
+/// What a file may leave open.
+#[derive(Clone, Debug, Default)]
+pub struct Habits {
+    pub date_order: Option<Order>,
+    pub encoding: Option<String>,
+}
+
+impl Habits {
+    pub fn apply(&self, layout: csv::Layout) -> csv::Layout {
+        let layout = self.encoding.iter().fold(layout, csv::Layout::encoding);
+        match self.date_order {
+            Some(Order::DayFirst) => layout.date_order(DateOrder::DayFirst),
+            Some(Order::MonthFirst) => layout.date_order(DateOrder::MonthFirst),
+            None => layout,
+        }
+    }
+}
+
+/// The CSV connector, with its cells turned into contacts and back.
+#[derive(Clone, Debug)]
+pub struct ContactSheet {
+    path: PathBuf,
+    domains: Vec<DomainName>,
+    habits: Habits,
+}
+
+/// How a file's headings were taken.
+#[derive(Serialize)]
+pub struct Summary {
+    connector: ConnectorName,
+    fields: BTreeMap<&'static str, Vec<String>>,
+    left_alone: Vec<String>,
+}
+
+impl Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |headings: &[String]| {
+            Vec::from_iter(headings.iter().map(|h| h.escape_debug().to_string())).join(", ")
+        };
+        write!(f, "Columns of {}:", self.connector)?;
+        self.fields.iter().try_for_each(|(field, headings)| write!(f, "\n  {field}: {}", list(headings)))?;
+        if self.left_alone.is_empty() {
+            Ok(())
+        } else {
+            write!(f, "\n  left alone: {}", list(&self.left_alone))
+        }
+    }
+}
+
+/// The library's advice names its own settings.
+fn reworded(message: &str) -> String {
+    let message = message.replace("`Layout::date_order`", "--date-order (`date_order` in a configuration)");
+    message.replace("`Layout::encoding`", "--encoding (`encoding` in a configuration)")
+}
+
+fn reworded_error(error: AdapterError) -> AdapterError {
+    AdapterError::new(error.kind(), reworded(&error.get_ref().to_string()))
+}
+
+impl ContactSheet {
+    pub fn new(path: &Path, domains: &[DomainName], habits: Habits) -> Self {
+        Self { path: path.into(), domains: domains.into(), habits }
+    }
+
+    fn headings(&self) -> Result<Headings, AdapterError> {
+        let row = csv::headers(&self.path, self.habits.encoding.as_deref(), headings::is_known)
+            .map_err(reworded_error)?;
+        Headings::new(&row).ok_or_else(|| {
+            let path = self.path.display();
+            AdapterError::misconfigured(format!(
+                "{path} has no row of headings such as Name, Email and Phone. Add one, or give its layout with --config"
+            ))
+        })
+    }
+
+    /// Checks a file that is named for the first time. An empty one is given Google's headings.
+    pub fn adopt(&self, purpose: Purpose) -> Result<(), Failure> {
+        if purpose == Purpose::Sync && fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() == 0) {
+            let mark = if self.habits.encoding.is_none() { "\u{feff}" } else { "" };
+            fs::write(&self.path, format!("{mark}{}\r\n", headings::for_new_files().join(",")))
+                .map_err(|error| Failure::new(format_args!("{:?} cannot be written: {error}", self.path)))?;
+        }
+        Ok(self.headings().map(drop)?)
+    }
+
+    pub fn makes_up_full_names(&self) -> bool {
+        self.headings().is_ok_and(|headings| headings.makes_up_full_names())
+    }
+
+    pub fn summary(&self, connector: &ConnectorName) -> Option<Summary> {
+        let headings = self.headings().ok()?;
+        let mut fields = BTreeMap::<_, Vec<_>>::new();
+        headings.columns().for_each(|(field, heading)| fields.entry(field).or_default().push(heading.into()));
+        Some(Summary { connector: connector.clone(), fields, left_alone: headings.left_alone })
+    }
+
+    /// The account's data is a line of the headings that the file had, and then the CSV connector's own.
+    fn with<T>(
+        &self,
+        call: &Call<'_>,
+        work: impl FnOnce(&Headings, &CsvConnector, &Call<'_>) -> Result<T, AdapterError>,
+    ) -> Result<T, AdapterError> {
+        let (headings, data) = (self.headings()?, call.account_data().unwrap_or_default());
+        let mut parts = data.splitn(2, |byte| *byte == b'\n');
+        let had: BTreeMap<String, String> =
+            parts.next().and_then(|line| serde_json::from_slice(line).ok()).unwrap_or_default();
+        let has: BTreeMap<_, _> = headings.roles().collect();
+        if let Some((_, lost)) = had.iter().find(|(role, _)| !has.contains_key(*role)) {
+            return Err(AdapterError::misconfigured(format!(
+                "{} has lost its column {lost:?}. Put it back, empty if its values are meant to go, or use a new state",
+                self.path.display()
+            )));
+        }
+        let inner = Call::new(call.account(), call.domain());
+        inner.set_account_data(parts.next().unwrap_or_default());
+        let file =
+            CsvConnector::new().file(call.domain().name(), &self.path, self.habits.apply(headings.layout()));
+        let result = work(&headings, &file, &inner).map_err(reworded_error);
+        let line = serde_json::to_vec(&has).map_err(AdapterError::retry)?;
+        call.set_account_data([&line[..], b"\n", &inner.account_data().unwrap_or_default()].concat());
+        result
+    }
+}
+
+fn contact(headings: &Headings, mut row: Row) -> Row {
+    row.fields = headings.read(&row.fields);
+    row
+}
+
+impl Connector for ContactSheet {
+    fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+        self.with(call, |headings, file, call| {
+            let convert =
+                |listed| if let Listed::Row(row) = listed { contact(headings, row).into() } else { listed };
+            Ok(Page::new(file.list(call, page)?.rows.into_iter().map(convert)))
+        })
+    }
+
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+        self.with(call, |headings, file, call| {
+            let convert = |read| match read {
+                Read::Found(row) => Read::Found(contact(headings, row)),
+                Read::Unreadable(why) => Read::Unreadable(reworded(&why)),
+                Read::Absent => Read::Absent,
+            };
+            Ok(file.read(call, ids)?.into_iter().map(convert).collect())
+        })
+    }
+
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        self.with(call, |headings, file, call| {
+            let updated = |write: &Write| {
+                if let Write::Update(update) = write { Some(update.id.clone()) } else { None }
+            };
+            let mut rows = file.read(call, &Vec::from_iter(writes.iter().filter_map(updated)))?.into_iter();
+            let mut writes = writes.to_vec();
+            for write in &mut writes {
+                match write {
+                    Write::Create(create) => {
+                        let changes = Record::new().diff(&create.fields);
+                        create.fields = headings.write(&Record::new(), &changes);
+                    }
+                    // If the row is gone or has moved on, the file's connector says so.
+                    Write::Update(update) => {
+                        let cells =
+                            if let Some(Read::Found(row)) = rows.next() { row.fields } else { Record::new() };
+                        update.fields = headings.write(&cells, &update.changes);
+                        update.changes = cells.diff(&update.fields);
+                    }
+                    Write::Delete(_) => {}
+                }
+            }
+            let mut outcomes = file.write(call, &writes)?;
+            for outcome in &mut outcomes {
+                match outcome {
+                    Outcome::Done(receipt) => {
+                        receipt.stored = receipt.stored.as_ref().map(|cells| headings.read(cells))
+                    }
+                    Outcome::Rejected(why) => *why = reworded(why),
+                    _ => {}
+                }
+            }
+            Ok(outcomes)
+        })
+    }
+
+    fn capabilities(&self, _: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        let headings = self.headings()?;
+        let made_up = headings.makes_up_full_names().then_some("full_name");
+        let fields: BTreeSet<_> = headings.columns().map(|(field, _)| field).chain(made_up).collect();
+        let capabilities = Capabilities::new().fields(fields).versions(Versions::Repeating);
+        Ok(capabilities.batch_size(10_000).late_writes(Duration::ZERO))
+    }
+
+    fn supports(&self, domain: &Domain) -> bool {
+        self.domains.contains(domain.name())
+    }
+}

@@ -1,0 +1,130 @@
+//! `hubsync sync`.
+
+use std::collections::HashMap;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+
+use clap::Args;
+use hubsync::{CancelToken, Error, Status, SyncOptions, User, UserId};
+
+use crate::report::Account;
+use crate::setup::{Purpose, Setup, Source};
+use crate::span::Span;
+use crate::{Ending, Failure, Output, progress};
+
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// A folder, a .vcf, .ics or .csv file, or a CardDAV or CalDAV URL such as https://USER@HOST/PATH.
+    /// The first wins conflicts. Without any, those of the last sync
+    #[arg(value_name = "PLACE")]
+    places: Vec<String>,
+    /// List every place in full, whatever a server says has changed
+    #[arg(long)]
+    full: bool,
+    /// Keep running, and sync again after each pause
+    #[arg(long)]
+    watch: bool,
+    /// The pause with --watch, such as 10s, 5m or 1h
+    #[arg(long, value_name = "TIME", default_value = "30s", requires = "watch")]
+    every: Span,
+    #[command(flatten)]
+    source: Source,
+}
+
+/// Ctrl-C, or a request to terminate.
+struct Interrupt {
+    token: CancelToken,
+    signals: Receiver<()>,
+}
+
+impl Interrupt {
+    fn catch() -> Result<Self, Failure> {
+        let (token, (sender, signals)) = (CancelToken::new(), mpsc::channel());
+        let cancelled = token.clone();
+        ctrlc::set_handler(move || {
+            // The second time it will not wait for a slow call. That is no worse than a crash.
+            if cancelled.is_cancelled() {
+                std::process::exit(1);
+            }
+            cancelled.cancel();
+            _ = sender.send(());
+        })?;
+        Ok(Self { token, signals })
+    }
+}
+
+struct Run<'a> {
+    setup: Setup,
+    source: &'a Source,
+    output: Output,
+    /// What was last said to wait for each user, so that watching does not repeat it.
+    told: HashMap<UserId, Vec<(Status, u64)>>,
+}
+
+pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
+    let setup = arguments.source.open(Purpose::Sync, &arguments.places)?;
+    let (interrupt, mut run) =
+        (Interrupt::catch()?, Run { setup, source: &arguments.source, output, told: HashMap::new() });
+    let options = SyncOptions::new().cancel_with(interrupt.token.clone());
+    let mut ending = run.round(&if arguments.full { options.clone().full() } else { options.clone() });
+    while arguments.watch {
+        if let Err(failure) = &ending {
+            output.fail(failure);
+            ending = Ok(Ending::NeedsAttention);
+        }
+        if interrupt.signals.recv_timeout(arguments.every.0) != Err(RecvTimeoutError::Timeout) {
+            break;
+        }
+        ending = run.round(&options);
+    }
+    ending
+}
+
+impl Run<'_> {
+    /// A session for each user. One that cannot run holds up no other.
+    fn round(&mut self, options: &SyncOptions) -> Result<Ending, Failure> {
+        let users: Vec<User> = self.setup.users.iter().filter(|user| user.enabled).cloned().collect();
+        let (mut ending, mut failures) = (Ending::InStep, 0);
+        for user in &users {
+            let failure = match self.session(user, options) {
+                Ok(report) => {
+                    ending = ending.max(self.tell(&report)?);
+                    continue;
+                }
+                Err(Error::Cancelled) => {
+                    self.output.fail(&Failure::new(
+                        "stopped. What was done is kept, and the next sync goes on from there",
+                    ));
+                    return Ok(Ending::NeedsAttention);
+                }
+                Err(Error::Busy(user)) => Failure::new(format_args!(
+                    "another hubsync is at work on this state, for the user {user:?}; try again when it has ended"
+                )),
+                Err(error) => Failure::from(error),
+            };
+            (ending, failures) = (Ending::NeedsAttention, failures + 1);
+            if failures == users.len() {
+                return Err(failure);
+            }
+            self.output.fail(&Failure::new(format_args!("{}: {failure}", user.id)));
+        }
+        Ok(ending)
+    }
+
+    fn session(&self, user: &User, options: &SyncOptions) -> Result<hubsync::Report, Error> {
+        // A new run may have a new password. Watching does not, and must not get the account locked.
+        if !self.told.contains_key(&user.id) {
+            self.setup.servers.iter().try_for_each(|server| self.setup.hub.resume(&user.id, server))?;
+        }
+        self.setup.hub.sync_with(&user.id, &progress::shown(options.clone()))
+    }
+
+    fn tell(&mut self, report: &hubsync::Report) -> Result<Ending, Failure> {
+        let account = Account::new(report, &self.setup, self.source);
+        if !report.is_quiet() || self.told.get(&report.user) != Some(&account.standing()) {
+            self.output.print(&account, &account)?;
+        }
+        self.told.insert(report.user.clone(), account.standing());
+        self.setup.notes.clear();
+        Ok(if report.is_in_step() { Ending::InStep } else { Ending::NeedsAttention })
+    }
+}

@@ -1,0 +1,11 @@
+//! The command, run as a user would run it.
+#![allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "these tests run the real binary")]
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod configuration;
+mod desk;
+mod places;
+#[cfg(unix)]
+mod running;
+mod servers;
+mod sheets;
