@@ -55,3 +55,10 @@ fn a_calendar_cut_to_half_is_reported_and_the_good_copies_stay() {
     assert_eq!(world.names("b"), ["x.ics", "y.ics"]);
     world.put("a.ics", &whole).sync();
 }
+
+#[test]
+fn a_component_that_is_not_synced_outlasts_the_last_item_of_its_file() {
+    let (world, busy) = (World::new(), "BEGIN:VFREEBUSY\r\nUID:busy\r\nEND:VFREEBUSY\r\n");
+    world.put("a/x.ics", calendar(&(component("VEVENT", "x") + busy))).sync().remove("b/x.ics").sync();
+    assert_eq!(world.text("a/x.ics"), calendar(busy));
+}

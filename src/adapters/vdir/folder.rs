@@ -37,6 +37,19 @@ impl ItemFile {
         self.contents.entries.contains_key("")
     }
 
+    /// Whether it holds nothing: no item, and no component that we do not sync, such as a VFREEBUSY.
+    pub fn is_empty(&self) -> bool {
+        const FRAMES: [&[u8]; 4] = [b"VCALENDAR", b"VTIMEZONE", b"STANDARD", b"DAYLIGHT"];
+        let is_content = |line: &[u8]| {
+            line.split_at_checked("BEGIN:".len()).is_some_and(|(word, name)| {
+                word.eq_ignore_ascii_case(b"BEGIN:")
+                    && !FRAMES.iter().any(|frame| frame.eq_ignore_ascii_case(name.trim_ascii()))
+            })
+        };
+        self.contents.entries.len() + self.contents.others == 0
+            && !self.snapshot.bytes.split(|byte| matches!(byte, b'\r' | b'\n')).any(is_content)
+    }
+
     pub fn version(&self, entry: &Entry) -> Version {
         if self.is_plain() { self.snapshot.version() } else { entry.version() }
     }
@@ -76,11 +89,11 @@ impl Folder {
         let snapshot = Snapshot::take(&path, MOST_BYTES).map_err(|error| error.to_string())?;
         let Some(snapshot) = snapshot.filter(|_| self.is_spelled(&path)) else { return Ok(None) };
         let contents = Contents::parse(self.format, &snapshot.bytes, Naming::UnlessAlone);
-        let contents = contents.map_err(|fault| fault.to_string())?;
-        match contents.faults.first() {
+        let file = ItemFile { contents: contents.map_err(|fault| fault.to_string())?, snapshot };
+        match file.contents.faults.first() {
             Some(fault) => Err(fault.to_string()),
-            None if contents.entries.len() + contents.others == 0 => Err("the file has no item in it".into()),
-            None => Ok(Some(ItemFile { snapshot, contents })),
+            None if file.is_empty() => Err("the file has no item in it".into()),
+            None => Ok(Some(file)),
         }
     }
 

@@ -180,12 +180,12 @@ impl Folder {
         let revision = file.contents.revise(keyed, |entry| file.version(entry), Naming::UnlessAlone);
         let Revision { bytes, contents, steps } = revision.map_err(|fault| fault.to_string())?;
         let (path, old) = (self.path_of(name)?, digest(&file.snapshot.bytes));
-        let action = match contents.entries.len() + contents.others {
-            0 => Action::Remove(path, old),
-            _ if bytes == file.snapshot.bytes => Action::Nothing,
-            _ => Action::Publish(draft(&path, old, &bytes).map_err(|error| unwritable(name, &error))?),
-        };
         let new = ItemFile { snapshot: Snapshot { bytes, stamp: None, modified: None }, contents };
+        let action = match &new.snapshot.bytes {
+            _ if new.is_empty() => Action::Remove(path, old),
+            bytes if *bytes == file.snapshot.bytes => Action::Nothing,
+            bytes => Action::Publish(draft(&path, old, bytes).map_err(|error| unwritable(name, &error))?),
+        };
         let outcome = |(step, write): (Step, &&Write)| match step {
             Step::Refused(outcome) => outcome,
             Step::Removed => Outcome::done(Receipt::new(id_of(write).cloned().unwrap_or_default())),
