@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use crate::config::{Domain, Filter, Instance};
+use crate::host::{Clock, SystemClock};
 use crate::record::{AccountId, Bytes, ServerName, Target, Timestamp};
 
 /// Whose rows a call is about, and where they are.
@@ -21,7 +22,7 @@ pub struct Call<'a> {
     pub(crate) server: Option<&'a ServerName>,
     pub(crate) language: Option<&'a str>,
     pub(crate) deadline: Option<Timestamp>,
-    pub(crate) time_left: Option<Duration>,
+    pub(crate) clock: &'a dyn Clock,
     pub(crate) account_data: Mutex<Option<Bytes>>,
 }
 
@@ -40,7 +41,7 @@ impl<'a> Call<'a> {
             server: None,
             language: None,
             deadline: None,
-            time_left: None,
+            clock: &SystemClock,
             account_data: Mutex::new(None),
         }
     }
@@ -69,7 +70,7 @@ impl<'a> Call<'a> {
     /// This call, with so much time to take.
     #[must_use]
     pub fn with_time_left(mut self, time: Duration) -> Self {
-        self.time_left = Some(time);
+        self.deadline = Some(self.clock.now() + time);
         self
     }
 
@@ -130,9 +131,10 @@ impl<'a> Call<'a> {
         self.deadline
     }
 
-    /// How long it was until the deadline when the call began, for a connector without the hub's clock.
+    /// How long it is from now until the deadline, for a connector without the hub's clock. Zero once it
+    /// has passed.
     pub fn time_left(&self) -> Option<Duration> {
-        self.time_left
+        Some(self.deadline?.duration_since(self.clock.now()))
     }
 
     /// What the connector last stored for this account.

@@ -46,7 +46,7 @@ impl Session<'_> {
         let call = Call {
             account_data: Mutex::new(data.clone()),
             instance: route.first().copied(),
-            time_left: Some(deadline.duration_since(now)),
+            clock: &*self.setup.clock,
             ..endpoint.call(deadline)
         };
         let attempt = || make(&*endpoint.plug.connector, &call);
