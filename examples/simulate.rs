@@ -2,8 +2,9 @@
 //!
 //! `cargo run --release --example simulate --features testkit -- --seeds 0..100000`
 //!
-//! With the feature `sqlite`, `--store sqlite` keeps the state in SQLite, in memory. `--threads N` sets how many
-//! histories run at once.
+//! With the feature `sqlite`, `--store sqlite` keeps the state in SQLite, in memory. With the feature `postgres`,
+//! `--store postgres` keeps it in passing schemas on the server that `HUBSYNC_POSTGRES` names. `--threads N` sets how
+//! many histories run at once.
 #![allow(
     clippy::disallowed_methods,
     clippy::disallowed_macros,
@@ -17,7 +18,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use hubsync::testkit::{Breach, Simulator, Tally};
 
-const USAGE: &str = "usage: simulate [--seeds FROM..TO] [--store memory|sqlite] [--threads N]";
+const USAGE: &str = "usage: simulate [--seeds FROM..TO] [--store memory|sqlite|postgres] [--threads N]";
 
 struct Options {
     seeds: Range<u64>,
@@ -44,10 +45,55 @@ fn options() -> Result<Options, String> {
                     hubsync::sqlite::SqliteStore::options().clock(clock).in_memory()
                 });
             }
+            #[cfg(feature = "postgres")]
+            (Some("--store"), "postgres") => options.simulator = postgres::simulator()?,
             _ => return Err(format!("cannot make sense of {name:?} {value:?}\n{USAGE}")),
         }
     }
     Ok(options)
+}
+
+#[cfg(feature = "postgres")]
+mod postgres {
+    use hubsync::postgres::PostgresStore;
+    use hubsync::sql::{Driver, Postgres};
+    use hubsync::testkit::Simulator;
+    use hubsync::{Clock, ManualClock, Timestamp};
+
+    /// A store owns its clock, so this one drops the store's schema when the store is done with.
+    struct Tidying {
+        clock: ManualClock,
+        database: Postgres,
+        schema: String,
+    }
+
+    impl Clock for Tidying {
+        fn now(&self) -> Timestamp {
+            self.clock.now()
+        }
+    }
+
+    impl Drop for Tidying {
+        fn drop(&mut self) {
+            if let Err(error) =
+                self.database.execute(&format!("DROP SCHEMA IF EXISTS {} CASCADE", self.schema))
+            {
+                eprintln!("the schema {} is left behind: {error}", self.schema);
+            }
+        }
+    }
+
+    pub fn simulator() -> Result<Simulator, String> {
+        let url =
+            std::env::var("HUBSYNC_POSTGRES").map_err(|_| "HUBSYNC_POSTGRES must hold a PostgreSQL URL")?;
+        let database = Postgres::new(&url).map_err(|error| error.to_string())?;
+        database.execute("SELECT 1").map_err(|error| format!("PostgreSQL cannot be reached: {error}"))?;
+        Ok(Simulator::with_store(move |clock| {
+            let schema = format!("simulated_{}", uuid::Uuid::new_v4().simple());
+            let options = PostgresStore::options().schema(&schema);
+            options.clock(Tidying { clock, database: database.clone(), schema }).open(&url)
+        }))
+    }
 }
 
 /// Takes seeds from `next` until they run out, or any thread has found a breach.

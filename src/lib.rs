@@ -56,10 +56,14 @@ pub mod testkit;
 pub use adapters::csv;
 #[cfg(feature = "dav")]
 pub use adapters::dav;
+#[cfg(feature = "postgres")]
+pub use adapters::postgres;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use adapters::sql;
 #[cfg(feature = "sqlite")]
 pub use adapters::sqlite;
+#[cfg(feature = "tokio")]
+pub use adapters::tokio;
 #[cfg(feature = "vdir")]
 pub use adapters::vdir;
 #[cfg(feature = "worker")]
@@ -125,6 +129,12 @@ mod manual {
     #[cfg(feature = "sqlite")]
     #[doc = include_str!("../docs/sql.md")]
     struct Sql;
+    #[cfg(feature = "postgres")]
+    #[doc = include_str!("../docs/postgres.md")]
+    struct Postgres;
+    #[cfg(all(feature = "tokio", feature = "postgres"))]
+    #[doc = include_str!("../docs/async.md")]
+    struct Async;
     #[cfg(feature = "csv")]
     #[doc = include_str!("../docs/csv.md")]
     struct Csv;

@@ -8,10 +8,16 @@ pub mod dav;
 mod files;
 #[cfg(any(feature = "dav", feature = "vdir"))]
 mod items;
+#[cfg(feature = "postgres")]
+pub mod postgres;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod relational;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub mod sql;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
+#[cfg(feature = "tokio")]
+pub mod tokio;
 #[cfg(feature = "vdir")]
 pub mod vdir;
 #[cfg(feature = "worker")]

@@ -17,6 +17,7 @@ mod reporting;
 mod settle;
 mod setup;
 mod slices;
+mod trace;
 mod work;
 mod write;
 
@@ -31,6 +32,7 @@ use layout::{Endpoint, Layout, Site};
 pub use options::{CancelToken, SyncOptions};
 pub use setup::{Bound, Plug, Setup};
 use slices::Slice;
+use trace::Trace;
 use work::Work;
 
 use crate::config::{Operations, User};
@@ -53,6 +55,7 @@ pub struct Session<'a> {
     runs: BTreeMap<ContextId, Run>,
     agenda: Agenda,
     slice: Slice,
+    trace: Trace,
 }
 
 /// What this session knows of one context.
@@ -96,6 +99,7 @@ impl<'a> Session<'a> {
         // Read under the lease, so that an earlier session cannot have known a later user.
         let user = setup.store.user(user)?.ok_or_else(|| Error::UnknownUser(user.clone()))?;
         Ok(Self {
+            trace: Trace::new(&work.lease),
             setup,
             options,
             user,
@@ -189,6 +193,7 @@ impl<'a> Session<'a> {
         endpoint: &Endpoint<'_>,
         step: impl FnOnce(&mut Self) -> Result<(), Stop>,
     ) -> Result<(), Error> {
+        let _span = self.trace.enter(endpoint);
         if let Some(reason) = self
             .work
             .account(endpoint)

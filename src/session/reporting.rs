@@ -234,6 +234,7 @@ impl Session<'_> {
             let mut is_off = false;
             if !self.agenda.skipped.contains(&site.side.id) {
                 let report = contexts.push_mut(self.context_report(site, ended)?);
+                self.trace.record(site.endpoint.id, report);
                 self.reschedule(site, report, ended)?;
                 is_off = report.status == Status::Off;
             }

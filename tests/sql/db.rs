@@ -106,6 +106,10 @@ impl Driver for Db {
     fn connect(&self) -> Result<Box<dyn Connection + '_>, AdapterError> {
         Ok(Box::new(Watched(self.0.driver.connect()?, &self.0)))
     }
+
+    fn connect_for(&self, time: std::time::Duration) -> Result<Box<dyn Connection + '_>, AdapterError> {
+        Ok(Box::new(Watched(self.0.driver.connect_for(time)?, &self.0)))
+    }
 }
 
 struct Watched<'a>(Box<dyn Connection + 'a>, &'a Inner);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::catalog::same;
 use super::changes::Changes;
-use super::driver::in_transaction;
+use super::driver::{connect, in_transaction};
 use super::plan::Plan;
 use super::rows::Access;
 use super::view::ViewFeed;
@@ -43,7 +43,7 @@ impl Source {
         call: &Call<'_>,
         work: impl FnOnce(&mut Access<'_>) -> Result<T, AdapterError>,
     ) -> Result<T, AdapterError> {
-        let mut connection = self.driver.connect()?;
+        let mut connection = connect(&*self.driver, call)?;
         let plan = Plan::new(&mut *connection, self.driver.dialect(), &self.table)?;
         work(&mut Access { connection: &mut *connection, plan: &plan, call })
     }

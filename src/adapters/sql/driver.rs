@@ -1,6 +1,8 @@
 //! The little that the connector needs from a database library.
 
-use crate::AdapterError;
+use std::time::Duration;
+
+use crate::{AdapterError, Call};
 
 /// Hands out connections to one database. Implement it to use a pool of your own, or to wrap another
 /// driver.
@@ -11,10 +13,25 @@ pub trait Driver: Send + Sync {
     /// A connection that no one else uses until it is dropped. The connector holds one at a time.
     fn connect(&self) -> Result<Box<dyn Connection + '_>, AdapterError>;
 
+    /// As [`connect`](Self::connect), for a call that has this much time left. A driver that can should
+    /// then give up the statement that is running, and start no other.
+    fn connect_for(&self, time: Duration) -> Result<Box<dyn Connection + '_>, AdapterError> {
+        let _ = time;
+        self.connect()
+    }
+
     /// Runs one statement that has no parameters, and returns its rows.
     fn execute(&self, sql: &str) -> Result<Vec<Vec<SqlValue>>, AdapterError> {
         self.connect()?.query(sql, &[])
     }
+}
+
+/// A connection that keeps to the call's deadline.
+pub(super) fn connect<'a>(
+    driver: &'a dyn Driver,
+    call: &Call<'_>,
+) -> Result<Box<dyn Connection + 'a>, AdapterError> {
+    call.time_left().map_or_else(|| driver.connect(), |time| driver.connect_for(time))
 }
 
 /// One connection to a database.

@@ -2,47 +2,49 @@
 
 use std::error::Error;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
-use postgres::{Client, Config, NoTls, Row};
+use tokio_postgres::Row;
+use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 
 use super::{Connection, Dialect, Driver, SqlValue};
+use crate::adapters::postgres::client::{Deadline, Fault, Lent, Password, Pool, Server};
 use crate::{AdapterError, ErrorKind};
 
-const MOST_IDLE: usize = 8;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const MOST_CONNECTIONS: usize = 16;
+/// For each statement outside a hub's calls, which bring their own deadlines.
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(30);
 
-type Open = dyn Fn() -> Result<Client, postgres::Error> + Send + Sync;
-
-/// A PostgreSQL database. It connects when it is first used, and its clones share their connections.
-///
-/// The client blocks on a runtime of its own, so neither use nor drop it on an async worker thread.
+/// A PostgreSQL database. It connects when it is first used, and its clones share up to 16 connections.
 #[derive(Clone)]
-pub struct Postgres {
-    open: Arc<Open>,
-    idle: Arc<Mutex<Vec<Client>>>,
-}
+pub struct Postgres(Arc<Pool>);
 
 impl Postgres {
-    /// The database at a `postgresql://` URL or a `host=... user=...` string, without TLS. A statement
-    /// may take 30 seconds, unless the address sets `statement_timeout` in its `options`.
+    /// The database at a `postgresql://` URL or a `host=... user=...` string. A server on another
+    /// machine must show a certificate that can be verified: see [`postgres`](crate::postgres).
     pub fn new(address: &str) -> Result<Self, AdapterError> {
-        let mut config: Config = address.parse().map_err(AdapterError::misconfigured)?;
-        config.options(&format!("-c statement_timeout=30s {}", config.get_options().unwrap_or_default()));
-        config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
-        Ok(Self::connect_with(move || config.connect(NoTls)))
+        Self::at(address, None)
     }
 
-    /// The database that `open` connects to, with the host's own TLS, credentials and timeouts.
-    pub fn connect_with(open: impl Fn() -> Result<Client, postgres::Error> + Send + Sync + 'static) -> Self {
-        Self { open: Arc::new(open), idle: Arc::default() }
+    /// As [`new`](Self::new), and each new connection asks `password` for one, such as a short-lived token.
+    pub fn with_password(
+        address: &str,
+        password: impl Fn() -> Result<String, Box<dyn Error + Send + Sync>> + Send + Sync + 'static,
+    ) -> Result<Self, AdapterError> {
+        Self::at(address, Some(Arc::new(password)))
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Client>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    fn at(address: &str, password: Option<Password>) -> Result<Self, AdapterError> {
+        let server = Server::new(address, password, "").map_err(classify)?;
+        Ok(Self(Arc::new(Pool::new(server, MOST_CONNECTIONS))))
+    }
+
+    fn lend(&self, deadline: Option<Deadline>) -> Result<Box<dyn Connection + '_>, AdapterError> {
+        let mut lent = self.0.lend(or_usual(deadline)).map_err(classify)?;
+        lent.with(or_usual(deadline), |_| Ok(())).map_err(classify)?;
+        Ok(Box::new(Timed { lent, deadline }))
     }
 }
 
@@ -58,41 +60,40 @@ impl Driver for Postgres {
     }
 
     fn connect(&self) -> Result<Box<dyn Connection + '_>, AdapterError> {
-        // The server may have closed a connection while it lay idle.
-        let alive = |mut client: Client| client.is_valid(CONNECT_TIMEOUT).is_ok().then_some(client);
-        let client = std::iter::from_fn(|| self.idle().pop()).find_map(alive);
-        let client = client.map_or_else(|| (self.open)(), Ok).map_err(classify)?;
-        Ok(Box::new(Lent { client: Some(client), pool: self }))
+        self.lend(None)
+    }
+
+    fn connect_for(&self, time: Duration) -> Result<Box<dyn Connection + '_>, AdapterError> {
+        self.lend(Some(Deadline::after(time)))
     }
 }
 
-struct Lent<'a> {
-    client: Option<Client>,
-    pool: &'a Postgres,
+fn or_usual(deadline: Option<Deadline>) -> Deadline {
+    deadline.unwrap_or_else(|| Deadline::after(STATEMENT_TIMEOUT))
 }
 
-impl Drop for Lent<'_> {
-    fn drop(&mut self) {
-        let mut idle = self.pool.idle();
-        if idle.len() < MOST_IDLE {
-            idle.extend(self.client.take());
-        }
-    }
+struct Timed<'a> {
+    lent: Lent<'a>,
+    deadline: Option<Deadline>,
 }
 
-impl Connection for Lent<'_> {
+impl Connection for Timed<'_> {
     fn query(&mut self, sql: &str, parameters: &[SqlValue]) -> Result<Vec<Vec<SqlValue>>, AdapterError> {
-        let client = self.client.as_mut().ok_or_else(|| AdapterError::retry("the connection is closed"))?;
         let parameters: Vec<_> = parameters.iter().map(Parameter).collect();
         let parameters: Vec<_> = parameters.iter().map(|value| value as &(dyn ToSql + Sync)).collect();
-        let rows = client.query(sql, &parameters).map_err(classify)?;
+        let deadline = or_usual(self.deadline);
+        let rows = self.lent.with(deadline, |connection| connection.query(sql, &parameters, deadline));
         let values = |row: &Row| (0..row.len()).map(|column| value(row, column)).collect();
-        rows.iter().map(values).collect::<Result<_, _>>().map_err(AdapterError::misconfigured)
+        rows.map_err(classify)?
+            .iter()
+            .map(values)
+            .collect::<Result<_, _>>()
+            .map_err(AdapterError::misconfigured)
     }
 }
 
-fn value(row: &Row, column: usize) -> Result<SqlValue, postgres::Error> {
-    let value = match row.columns().get(column).map(postgres::Column::type_) {
+fn value(row: &Row, column: usize) -> Result<SqlValue, tokio_postgres::Error> {
+    let value = match row.columns().get(column).map(tokio_postgres::Column::type_) {
         Some(&Type::BYTEA) => row.try_get::<_, Option<_>>(column)?.map(SqlValue::Bytes),
         Some(&Type::INT8) => row.try_get::<_, Option<_>>(column)?.map(SqlValue::Integer),
         Some(&Type::INT4) => row.try_get::<_, Option<i32>>(column)?.map(|n| SqlValue::Integer(n.into())),
@@ -126,8 +127,11 @@ impl ToSql for Parameter<'_> {
     to_sql_checked!();
 }
 
-fn classify(error: postgres::Error) -> AdapterError {
-    let Some(refusal) = error.as_db_error() else { return AdapterError::retry(error) };
+fn classify(fault: Fault) -> AdapterError {
+    let Some(refusal) = fault.refusal() else {
+        let is_lasting = matches!(fault, Fault::Misconfigured(_));
+        return if is_lasting { AdapterError::misconfigured(fault) } else { AdapterError::retry(fault) };
+    };
     let kind = match refusal.code().code().split_at_checked(2).unwrap_or_default() {
         // Bad data, a constraint, a view's check, a size limit, a trigger's own exception.
         ("22" | "23" | "44" | "54" | "P0", _) => ErrorKind::Rejected,

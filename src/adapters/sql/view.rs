@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::catalog::{Key, Relation, Stored, same};
 use super::connector::Source;
+use super::driver::connect;
 use super::plan::{Mapped, Plan};
 use super::rows::{Access, Lock, bad_token};
 use super::statement::{MOST_KEYS, Statement, outputs};
@@ -28,9 +29,9 @@ struct Tables<'a> {
 }
 
 impl ViewFeed {
-    fn open(&self) -> Result<DeltaView<Tables<'_>>, AdapterError> {
+    fn open(&self, call: &Call<'_>) -> Result<DeltaView<Tables<'_>>, AdapterError> {
         let (driver, table, view) = (&*self.source.driver, &*self.source.table, &self.view);
-        let mut connection = driver.connect()?;
+        let mut connection = connect(driver, call)?;
         let plan = Plan::new(&mut *connection, driver.dialect(), table)?;
         let relation =
             Relation::require(&mut *connection, plan.dialect, table.schema.as_deref(), &view.name)?;
@@ -55,11 +56,11 @@ impl DeltaSource for ViewFeed {
     }
 
     fn position(&self, call: &Call<'_>) -> Result<SyncState, AdapterError> {
-        self.open()?.position(call)
+        self.open(call)?.position(call)
     }
 
     fn poll(&self, call: &Call<'_>, state: &SyncState) -> Result<DeltaPage, AdapterError> {
-        let view = self.open()?;
+        let view = self.open(call)?;
         let mut page = view.poll(call, state)?;
         for change in &mut page.changes {
             // The id alone still tells the reader which row to look at.
@@ -70,7 +71,7 @@ impl DeltaSource for ViewFeed {
     }
 
     fn acknowledge(&self, call: &Call<'_>, state: &SyncState) -> Result<(), AdapterError> {
-        self.open()?.acknowledge(call, state)
+        self.open(call)?.acknowledge(call, state)
     }
 }
 
@@ -116,7 +117,7 @@ impl ViewTables for Tables<'_> {
 
         let names: Vec<FieldName> = names.into_iter().map(Into::into).collect();
         let (mut entries, mut keys) = (Vec::new(), BTreeSet::new());
-        for row in statement.run(&mut *self.driver.connect()?, &head, &order)? {
+        for row in statement.run(&mut *connect(self.driver, call)?, &head, &order)? {
             let mut row = row.into_iter();
             let key = self.view.order.join(self.order.take(&mut row)?);
             if !keys.insert(key.clone()) {
@@ -135,7 +136,7 @@ impl ViewTables for Tables<'_> {
 
     fn remove(&self, call: &Call<'_>, keys: &[EntryKey]) -> Result<(), AdapterError> {
         let keys = keys.iter().map(|key| self.order_values(key)).collect::<Result<Vec<_>, _>>()?;
-        let mut connection = self.driver.connect()?;
+        let mut connection = connect(self.driver, call)?;
         // From the oldest on, so that what a crash leaves to be replayed ends with the newest.
         keys.chunks(MOST_KEYS).try_for_each(|keys| {
             let mut statement = self.statement(call)?;
@@ -145,7 +146,7 @@ impl ViewTables for Tables<'_> {
     }
 
     fn multi_values(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Record>, AdapterError> {
-        let mut connection = self.driver.connect()?;
+        let mut connection = connect(self.driver, call)?;
         let found = Access { connection: &mut *connection, plan: &self.plan, call }.lists(ids, Lock::None)?;
         let record = |lists: Vec<Vec<SqlValue>>| {
             let named = self.plan.attributes().iter().zip(lists).filter(|(_, list)| !list.is_empty());

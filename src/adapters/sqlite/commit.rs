@@ -1,9 +1,9 @@
 //! Writing a change set.
 
 use super::database::{UserNumber, Work};
-use super::difference::{Difference, Id, link_columns};
 use super::failure::{Failure, Result, encode};
 use super::packing::pack;
+use crate::adapters::relational::{Difference, Id, link_columns};
 use crate::store::{ChangeSet, ContextId, Key, Ledger, Mark};
 use crate::{Level, Lifetime, Target, Timestamp, Version};
 

@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::database::{UserNumber, Work};
-use super::difference::{Edits, Id};
 use super::failure::{Failure, Result};
+use crate::adapters::relational::{Edits, Id};
 use crate::store::{ContextId, Key};
 
 /// A commit with fewer keys files them at once.

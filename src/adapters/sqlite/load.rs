@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::database::{UserNumber, Work};
-use super::difference::Id;
 use super::failure::{Failure, Result};
 use crate::RecordId;
+use crate::adapters::relational::Id;
 use crate::store::{Lookup, Mark};
 
 /// What the ids of a page must exceed. Every id exceeds the empty one.

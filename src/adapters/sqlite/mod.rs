@@ -12,7 +12,6 @@
 
 mod commit;
 mod database;
-mod difference;
 mod failure;
 mod keys;
 mod load;

@@ -5,15 +5,12 @@ use std::time::Duration;
 use rusqlite::Row;
 
 use super::database::{UserNumber, Work};
-use super::failure::{Failure, Result, encode};
+use super::failure::{Failure, Result, encode_user};
 use crate::store::{Expected, Holder, Lease, Schedule, Scope, SyncMark};
 use crate::{ConnectorName, SessionId, Timestamp, User, UserId};
 
 pub(super) fn put(work: Work<'_>, user: &User, expected: Expected, now: Timestamp) -> Result<()> {
-    let (sql, id, document) = (work.sql, user.id.as_str(), encode(user)?);
-    // Filters can nest more deeply than they could be read back.
-    serde_json::from_str::<User>(&document)
-        .map_err(|error| Failure::Refused(format!("user {:?} cannot be stored: {error}", user.id)))?;
+    let (sql, id, document) = (work.sql, user.id.as_str(), encode_user(user)?);
     if !expected.admits(work.first(&sql.revision, [id])?.map(i64::unsigned_abs)) {
         return Err(Failure::Stale(user.id.clone()));
     }

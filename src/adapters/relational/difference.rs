@@ -4,17 +4,17 @@ use crate::store::{ContextId, Entry, EntryChange, Key, LinkIndex, Mark};
 use crate::{RowId, Timestamp};
 
 /// A record's id, as it is stored.
-pub(super) type Id = [u8; 16];
+pub type Id = [u8; 16];
 
 /// Rows of one table to take out, and then rows to put in.
-pub(super) struct Edits<Old, New = Old> {
+pub struct Edits<Old, New = Old> {
     pub removed: Vec<Old>,
     pub put: Vec<New>,
 }
 
 /// Only what differs between each entry's `before` and `after`.
 #[derive(Default)]
-pub(super) struct Difference<'a> {
+pub struct Difference<'a> {
     pub links: Edits<(ContextId, Id), (Id, LinkIndex<'a>)>,
     pub rows: Edits<(ContextId, &'a RowId), (&'a RowId, Id, LinkIndex<'a>)>,
     pub marks: Edits<(ContextId, Mark, Id)>,
@@ -40,7 +40,7 @@ impl Edits<(Key, Id)> {
 }
 
 /// What the table of links holds of one.
-pub(super) fn link_columns<'a>(
+pub fn link_columns<'a>(
     link: &LinkIndex<'a>,
 ) -> (Option<bool>, bool, Option<i64>, &'static str, Option<&'a str>) {
     let (present, linked) = (link.row.map(|_| link.present), link.marks.contains(Mark::Linked));

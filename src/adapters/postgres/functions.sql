@@ -1,0 +1,225 @@
+-- Each write is one call, so it takes one round trip and no transaction ever waits for a worker.
+--
+-- The codes raised are HS001 (the lease is lost), HS002 (busy), HS003 (stale) and HS004 (another format).
+-- Rows are deleted by the `ctid` that a probe of the primary key found. A join would leave the planner free
+-- to read all of a user's rows. The lock on the user keeps each `ctid` valid.
+
+-- The store's time: a test's, or else the server's.
+CREATE OR REPLACE FUNCTION {s}.clock(given bigint) RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT coalesce(given, (extract(epoch FROM statement_timestamp()) * 1000000)::bigint)
+$$;
+
+CREATE OR REPLACE FUNCTION {s}.mark(who bytea, scope_key bytea, scope_whole bytea, within bigint, given bigint)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    moment constant bigint := {s}.clock(given);
+    me bigint;
+BEGIN
+    UPDATE {s}.data_users SET due = least(due, moment + within), asked = least(asked, moment + within)
+    WHERE id = who RETURNING number INTO me;
+    IF FOUND THEN
+        INSERT INTO {s}.data_sync_marks AS m VALUES (me, 1, moment, scope_key, scope_whole)
+        ON CONFLICT (owner, key) DO UPDATE SET times = m.times + 1, at = moment;
+    END IF;
+END $$;
+
+-- `expected` is a revision, 0 for no such user, or NULL for anything.
+CREATE OR REPLACE FUNCTION {s}.put_user(
+    who bytea, expected bigint, is_enabled boolean, user_document text,
+    account_keys bytea[], account_connectors bytea[], shown_connectors text[], shown_accounts text[],
+    whole_scope bytea, given bigint
+) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    me bigint;
+    replaced bigint;
+BEGIN
+    INSERT INTO {s}.data_users AS u (id, enabled, connectors, document, due)
+    VALUES (who, is_enabled, account_connectors, user_document, {s}.clock(given))
+    ON CONFLICT (id) DO UPDATE
+    SET enabled = is_enabled, connectors = account_connectors, document = user_document, revision = u.revision + 1
+    RETURNING number, revision - 1 INTO me, replaced;
+    IF replaced <> expected THEN
+        RAISE SQLSTATE 'HS003';
+    END IF;
+    FOR i IN 1 .. cardinality(account_keys) LOOP
+        INSERT INTO {s}.data_accounts AS a VALUES (me, account_keys[i], who, shown_connectors[i], shown_accounts[i])
+        ON CONFLICT (key) DO UPDATE SET owner = me WHERE a.owner = me;
+        IF NOT FOUND THEN
+            RAISE 'account "%" on "%" is another user''s', shown_accounts[i], shown_connectors[i];
+        END IF;
+    END LOOP;
+    DELETE FROM {s}.data_accounts WHERE owner = me AND key <> ALL (account_keys);
+    PERFORM {s}.mark(who, whole_scope, NULL, 0, given);
+END $$;
+
+CREATE OR REPLACE FUNCTION {s}.remove_user(who bytea) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    me bigint;
+    name text;
+BEGIN
+    DELETE FROM {s}.data_users WHERE id = who RETURNING number INTO me;
+    FOREACH name IN ARRAY ARRAY[
+        'accounts', 'sync_marks', 'ledgers', 'contexts', 'sync_states', 'entries', 'links', 'rows', 'marks',
+        'keys', 'references', 'journal', 'history'
+    ] LOOP
+        EXECUTE 'DELETE FROM {s}.data_' || name || ' WHERE owner = $1' USING me;
+    END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION {s}.claim(who bytea, claimant uuid, ticket uuid, term bigint, given bigint)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    moment constant bigint := {s}.clock(given);
+BEGIN
+    UPDATE {s}.data_users SET session = claimant, started = moment, leased_until = moment + term, asked = NULL
+    WHERE id = who
+        AND (session IN (claimant, ticket) OR ticket IS NULL AND (session IS NULL OR leased_until <= moment));
+    IF FOUND THEN
+        RETURN;
+    ELSIF ticket IS NULL AND EXISTS (SELECT FROM {s}.data_users WHERE id = who) THEN
+        RAISE SQLSTATE 'HS002';
+    END IF;
+    RAISE SQLSTATE 'HS001';
+END $$;
+
+-- Arrays with the same prefix are the columns of one list. A NULL document or value removes its row.
+CREATE OR REPLACE FUNCTION {s}.commit_changes(
+    known_format integer, who bytea, holder uuid, term bigint, given bigint, due_in bigint,
+    served_keys bytea[], served_times bigint[],
+    entry_ids uuid[], entry_existed boolean[], entry_collections bigint[], entry_documents text[],
+    old_row_contexts bigint[], old_row_keys bytea[],
+    row_contexts bigint[], row_entries uuid[], row_present boolean[], row_keys bytea[], row_wholes bytea[],
+    row_versions bytea[],
+    old_link_contexts bigint[], old_link_entries uuid[],
+    link_contexts bigint[], link_entries uuid[], link_dues bigint[], link_present boolean[],
+    link_linked boolean[], link_statuses text[], link_errors text[],
+    old_mark_contexts bigint[], old_mark_bits bigint[], old_mark_entries uuid[],
+    mark_contexts bigint[], mark_bits bigint[], mark_entries uuid[],
+    old_key_hashes bigint[], old_key_entries uuid[], key_hashes bigint[], key_entries uuid[],
+    old_reference_hashes bigint[], old_reference_entries uuid[], reference_hashes bigint[], reference_entries uuid[],
+    state_contexts bigint[], state_keys bytea[], state_wholes bytea[], state_temporary boolean[],
+    state_values bytea[],
+    ledger_document text, ledger_good_sync bigint,
+    context_ids bigint[], context_connectors text[], context_accounts text[], context_domains text[],
+    context_collections text[], context_targets text[], context_syncs bigint[], context_good_syncs bigint[],
+    context_errors text[], context_levels text[], context_previous_levels text[], context_next_syncs bigint[],
+    context_parked text[],
+    event_times bigint[], event_records uuid[], event_sessions uuid[], event_documents text[],
+    prune_before bigint, prune_among bigint,
+    history_started bigint, history_document text, history_from bigint
+) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    moment constant bigint := {s}.clock(given);
+    found_format constant integer := (SELECT version FROM {s}.data_format);
+    me bigint;
+    surprise uuid;
+    written bigint;
+BEGIN
+    IF found_format IS DISTINCT FROM known_format THEN
+        RAISE SQLSTATE 'HS004' USING MESSAGE = coalesce(found_format, 0);
+    END IF;
+    UPDATE {s}.data_users
+    SET leased_until = moment + term, due = CASE WHEN due_in IS NULL THEN due ELSE least(asked, moment + due_in) END
+    WHERE id = who AND session = holder RETURNING number INTO me;
+    IF NOT FOUND THEN
+        RAISE SQLSTATE 'HS001';
+    END IF;
+    IF served_keys <> '{}' THEN
+        DELETE FROM {s}.data_sync_marks WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM {s}.data_sync_marks WHERE owner = me AND key = k AND times = n)
+            FROM unnest(served_keys, served_times) AS t (k, n)));
+    END IF;
+
+    IF entry_ids <> '{}' THEN
+        SELECT e INTO surprise FROM unnest(entry_ids, entry_existed) AS t (e, existed)
+        WHERE existed <> coalesce((SELECT true FROM {s}.data_entries WHERE owner = me AND id = e), false);
+        IF FOUND THEN
+            RAISE 'the entry % is not there to change, or is there already', surprise;
+        END IF;
+        DELETE FROM {s}.data_entries WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM {s}.data_entries WHERE owner = me AND id = e)
+            FROM unnest(entry_ids, entry_collections) AS t (e, c) WHERE c IS NULL));
+        INSERT INTO {s}.data_entries
+        SELECT me, e, c, d FROM unnest(entry_ids, entry_existed, entry_collections, entry_documents) AS t (e, existed, c, d)
+        WHERE c IS NOT NULL
+        ON CONFLICT (owner, id) DO UPDATE SET document = excluded.document;
+
+        DELETE FROM {s}.data_rows WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM {s}.data_rows WHERE owner = me AND context = c AND key = k)
+            FROM unnest(old_row_contexts, old_row_keys) AS t (c, k)));
+        INSERT INTO {s}.data_rows AS r
+        SELECT me, * FROM unnest(row_contexts, row_entries, row_present, row_keys, row_wholes, row_versions)
+        ON CONFLICT (owner, context, key) DO UPDATE SET present = excluded.present, version = excluded.version
+        WHERE r.entry = excluded.entry;
+        GET DIAGNOSTICS written = ROW_COUNT;
+        IF written <> cardinality(row_keys) THEN
+            RAISE 'a row would be linked twice';
+        END IF;
+
+        DELETE FROM {s}.data_links WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM {s}.data_links WHERE owner = me AND context = c AND entry = e)
+            FROM unnest(old_link_contexts, old_link_entries) AS t (c, e)));
+        INSERT INTO {s}.data_links
+        SELECT me, * FROM unnest(link_contexts, link_entries, link_dues, link_present, link_linked, link_statuses, link_errors)
+        ON CONFLICT (owner, context, entry) DO UPDATE
+        SET (due, present, linked, status, error)
+            = (excluded.due, excluded.present, excluded.linked, excluded.status, excluded.error);
+
+        DELETE FROM {s}.data_marks WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM {s}.data_marks WHERE owner = me AND context = c AND mark = m AND entry = e)
+            FROM unnest(old_mark_contexts, old_mark_bits, old_mark_entries) AS t (c, m, e)));
+        INSERT INTO {s}.data_marks SELECT me, * FROM unnest(mark_contexts, mark_bits, mark_entries);
+
+        DELETE FROM {s}.data_keys WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM {s}.data_keys WHERE owner = me AND hash = h AND entry = e)
+            FROM unnest(old_key_hashes, old_key_entries) AS t (h, e)));
+        INSERT INTO {s}.data_keys SELECT me, * FROM unnest(key_hashes, key_entries);
+
+        DELETE FROM {s}.data_references WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM {s}.data_references WHERE owner = me AND hash = h AND entry = e)
+            FROM unnest(old_reference_hashes, old_reference_entries) AS t (h, e)));
+        INSERT INTO {s}.data_references SELECT me, * FROM unnest(reference_hashes, reference_entries);
+    END IF;
+
+    IF state_keys <> '{}' THEN
+        DELETE FROM {s}.data_sync_states WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM {s}.data_sync_states WHERE owner = me AND context = c AND key = k)
+            FROM unnest(state_contexts, state_keys, state_temporary) AS t (c, k, lifetime) WHERE lifetime IS NULL));
+        INSERT INTO {s}.data_sync_states
+        SELECT me, * FROM unnest(state_contexts, state_keys, state_wholes, state_temporary, state_values) AS t (c, k, w, l, v)
+        WHERE v IS NOT NULL
+        ON CONFLICT (owner, context, key) DO UPDATE SET temporary = excluded.temporary, value = excluded.value;
+    END IF;
+
+    IF ledger_document IS NOT NULL THEN
+        INSERT INTO {s}.data_ledgers VALUES (me, ledger_good_sync, ledger_document)
+        ON CONFLICT (owner) DO UPDATE SET last_good_sync = ledger_good_sync, document = ledger_document;
+        DELETE FROM {s}.data_contexts WHERE owner = me AND context <> ALL (context_ids);
+        INSERT INTO {s}.data_contexts AS c
+        SELECT me, * FROM unnest(
+            context_ids, context_connectors, context_accounts, context_domains, context_collections,
+            context_targets, context_syncs, context_good_syncs, context_errors, context_levels,
+            context_previous_levels, context_next_syncs, context_parked)
+        ON CONFLICT (owner, context) DO UPDATE
+        SET (owner, context, connector, account, domain, collection, target, last_sync, last_good_sync, error,
+            level, previous_level, next_sync, parked) = ROW(excluded.*)
+        WHERE c IS DISTINCT FROM excluded;
+    END IF;
+
+    IF event_times <> '{}' THEN
+        INSERT INTO {s}.data_journal (owner, at, record, session, document)
+        SELECT me, * FROM unnest(event_times, event_records, event_sessions, event_documents);
+    END IF;
+    IF prune_before IS NOT NULL THEN
+        DELETE FROM {s}.data_journal WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM (SELECT ctid, at FROM {s}.data_journal WHERE owner = me ORDER BY position LIMIT prune_among) j
+            WHERE at < prune_before));
+    END IF;
+    IF history_document IS NOT NULL THEN
+        INSERT INTO {s}.data_history (owner, started, document) VALUES (me, history_started, history_document);
+    END IF;
+    IF history_from IS NOT NULL THEN
+        DELETE FROM {s}.data_history WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM {s}.data_history WHERE owner = me AND started < history_from ORDER BY started));
+    END IF;
+END $$;

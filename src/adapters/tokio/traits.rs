@@ -1,0 +1,120 @@
+//! The async counterparts of the connector's and the feed's traits.
+
+use std::sync::Arc;
+
+use crate::{
+    AdapterError, Call, Capabilities, DeltaPage, Domain, Feed, Folder, Outcome, Page, PageToken, Read, RowId,
+    SyncState, Write,
+};
+
+/// What an async method returns. Implement such a method as an `async fn`.
+macro_rules! answer {
+    ($value:ty) => { impl Future<Output = Result<$value, AdapterError>> + Send };
+}
+
+/// A [`Connector`](crate::Connector) whose calls are `async fn`s, under the same contract. Give it to a
+/// hub in a [`Bridge`](super::Bridge).
+///
+/// A call that outlasts its deadline is dropped. Of a write, the hub then takes it that it may have
+/// happened.
+pub trait AsyncConnector: Send + Sync {
+    /// See [`Connector::list`](crate::Connector::list).
+    fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> answer!(Page);
+
+    /// See [`Connector::read`](crate::Connector::read).
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> answer!(Vec<Read>);
+
+    /// See [`Connector::write`](crate::Connector::write).
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> answer!(Vec<Outcome>);
+
+    /// See [`Connector::capabilities`](crate::Connector::capabilities).
+    fn capabilities(&self, call: &Call<'_>) -> answer!(Capabilities) {
+        let _ = call;
+        async { Ok(Capabilities::new()) }
+    }
+
+    /// See [`Connector::supports`](crate::Connector::supports).
+    fn supports(&self, domain: &Domain) -> bool {
+        let _ = domain;
+        true
+    }
+
+    /// See [`Connector::folders`](crate::Connector::folders).
+    fn folders(&self, call: &Call<'_>) -> answer!(Vec<Folder>) {
+        let _ = call;
+        async { Ok(Vec::new()) }
+    }
+}
+
+/// A [`DeltaSource`](crate::DeltaSource) whose calls are `async fn`s, under the same contract. Give it
+/// to [`Bridge::with_feed`](super::Bridge::with_feed).
+pub trait AsyncDeltaSource: Send + Sync {
+    /// See [`DeltaSource::feed`](crate::DeltaSource::feed).
+    fn feed(&self) -> Feed;
+
+    /// See [`DeltaSource::position`](crate::DeltaSource::position).
+    fn position(&self, call: &Call<'_>) -> answer!(SyncState);
+
+    /// See [`DeltaSource::poll`](crate::DeltaSource::poll).
+    fn poll(&self, call: &Call<'_>, state: &SyncState) -> answer!(DeltaPage);
+
+    /// See [`DeltaSource::acknowledge`](crate::DeltaSource::acknowledge).
+    fn acknowledge(&self, call: &Call<'_>, state: &SyncState) -> answer!(()) {
+        let _ = (call, state);
+        async { Ok(()) }
+    }
+
+    /// Whether it is the feed of the call's context.
+    fn serves(&self, call: &Call<'_>) -> bool {
+        let _ = call;
+        true
+    }
+}
+
+impl<C: AsyncConnector> AsyncConnector for Arc<C> {
+    fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> answer!(Page) {
+        C::list(self, call, page)
+    }
+
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> answer!(Vec<Read>) {
+        C::read(self, call, ids)
+    }
+
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> answer!(Vec<Outcome>) {
+        C::write(self, call, writes)
+    }
+
+    fn capabilities(&self, call: &Call<'_>) -> answer!(Capabilities) {
+        C::capabilities(self, call)
+    }
+
+    fn supports(&self, domain: &Domain) -> bool {
+        C::supports(self, domain)
+    }
+
+    fn folders(&self, call: &Call<'_>) -> answer!(Vec<Folder>) {
+        C::folders(self, call)
+    }
+}
+
+impl<S: AsyncDeltaSource> AsyncDeltaSource for Arc<S> {
+    fn feed(&self) -> Feed {
+        S::feed(self)
+    }
+
+    fn position(&self, call: &Call<'_>) -> answer!(SyncState) {
+        S::position(self, call)
+    }
+
+    fn poll(&self, call: &Call<'_>, state: &SyncState) -> answer!(DeltaPage) {
+        S::poll(self, call, state)
+    }
+
+    fn acknowledge(&self, call: &Call<'_>, state: &SyncState) -> answer!(()) {
+        S::acknowledge(self, call, state)
+    }
+
+    fn serves(&self, call: &Call<'_>) -> bool {
+        S::serves(self, call)
+    }
+}

@@ -1,0 +1,88 @@
+//! Spans for sessions and contexts. Without the feature `tracing` they are nothing.
+//!
+//! They hold names, ids and counts. An adapter's message can quote a record, so only its kind is given.
+
+pub(super) use spans::Trace;
+
+#[cfg(feature = "tracing")]
+mod spans {
+    use std::collections::BTreeMap;
+
+    use tracing::field::Empty;
+    use tracing::span::EnteredSpan;
+    use tracing::{Span, info_span, warn};
+
+    use crate::report::{ContextReport, Status};
+    use crate::session::Endpoint;
+    use crate::store::{ContextId, Lease};
+
+    pub struct Trace {
+        /// First, so that they close before their session does.
+        contexts: BTreeMap<ContextId, Span>,
+        session: EnteredSpan,
+    }
+
+    impl Trace {
+        pub fn new(lease: &Lease) -> Self {
+            let span = info_span!(target: "hubsync", "session", user = %lease.user, session = %lease.session);
+            Self { contexts: BTreeMap::new(), session: span.entered() }
+        }
+
+        /// A context has one span, which is entered for each of its steps.
+        pub fn enter(&mut self, endpoint: &Endpoint<'_>) -> impl Sized + use<> {
+            let span = self.contexts.entry(endpoint.id).or_insert_with(|| {
+                info_span!(
+                    target: "hubsync",
+                    parent: &*self.session,
+                    "context",
+                    connector = %endpoint.binding.connector,
+                    domain = %endpoint.domain.name(),
+                    collection = %endpoint.context.collection,
+                    status = Empty,
+                    taken = Empty,
+                    written = Empty,
+                    waiting = Empty,
+                )
+            });
+            span.clone().entered()
+        }
+
+        pub fn record(&self, context: ContextId, report: &ContextReport) {
+            let Some(span) = self.contexts.get(&context) else { return };
+            let status = match &report.status {
+                Status::Synced => "synced",
+                Status::Off => "off",
+                Status::Unfinished => "unfinished",
+                Status::Waiting(_) => "waiting",
+                Status::Parked(_) => "parked",
+                Status::Failed { kind, .. } => {
+                    span.in_scope(|| warn!(target: "hubsync", ?kind, "the context failed"));
+                    "failed"
+                }
+            };
+            span.record("status", status).record("taken", report.taken.total() + report.joined);
+            span.record("written", report.written.total()).record("waiting", report.waiting());
+        }
+    }
+}
+
+#[cfg(not(feature = "tracing"))]
+mod spans {
+    use crate::report::ContextReport;
+    use crate::session::Endpoint;
+    use crate::store::{ContextId, Lease};
+
+    pub struct Trace;
+
+    impl Trace {
+        pub fn new(_: &Lease) -> Self {
+            Self
+        }
+
+        pub fn enter(&mut self, _: &Endpoint<'_>) -> impl Sized + use<> {
+            Self
+        }
+
+        pub fn record(&self, _: ContextId, _: &ContextReport) {}
+    }
+}

@@ -1,0 +1,200 @@
+//! Four worker processes on one server, while everything goes wrong.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use std::{env, thread};
+
+use hubsync::postgres::PostgresStore;
+use hubsync::sql::Postgres;
+use hubsync::worker::Worker;
+use hubsync::{Domain, Error, Hub, Record, Settings, StoreErrorKind, User};
+
+use crate::cluster::Cluster;
+use crate::files::{Files, WRITING};
+use crate::schema::{person, rows, until};
+
+const USERS: usize = 1000;
+const LEASE: Duration = Duration::from_secs(4);
+
+fn hub(url: &str, root: &Path) -> Hub {
+    let settings = Settings::new().lease(LEASE).call_timeout(LEASE / 2).retry_after(Duration::from_secs(1));
+    // So that no poll can make up for a mark or a retry that was lost.
+    let settings = settings.retry_after_at_most(Duration::from_secs(2)).poll_every(Duration::from_hours(1));
+    let [crm, phone] = Files::pair(root, Duration::from_millis(5));
+    let builder =
+        Hub::builder(PostgresStore::open(url).unwrap()).settings(settings).domain(Domain::contacts());
+    builder.connector("crm", crm).connector("phone", phone).build().unwrap()
+}
+
+fn signal(name: &str, process: u32) {
+    assert!(
+        Command::new("bash").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success()
+    );
+}
+
+/// A child's part. It freezes at each line of its input, and stops at its end.
+fn work(url: &str, root: &Path) {
+    let worker = Worker::new(hub(url, root)).threads(4).idle_wait(Duration::from_millis(100));
+    let worker = worker.on_session(|user, result| match result {
+        Ok(_) => println!("\nsynced"),
+        Err(Error::Store(error)) if error.kind() == StoreErrorKind::LeaseLost => println!("\nfenced"),
+        Err(Error::Store(error)) if error.kind() == StoreErrorKind::Unavailable => println!("\nunavailable"),
+        Err(error) => eprintln!("{user}: {error}"),
+    });
+    let running = worker.start().unwrap();
+    for _ in std::io::stdin().lines() {
+        let _between_writes = WRITING.write().unwrap();
+        println!("\nfreezing");
+        signal("STOP", std::process::id());
+    }
+    running.stop();
+}
+
+struct Process {
+    child: Child,
+    said: Arc<Mutex<HashMap<String, usize>>>,
+}
+
+impl Process {
+    fn start(url: &str, root: &Path) -> Self {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args([thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"]);
+        command.env("HUBSYNC_TEST_WORKER", url).env("HUBSYNC_TEST_SYSTEMS", root);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (output, said) =
+            (BufReader::new(child.stdout.take().unwrap()), Arc::<Mutex<HashMap<_, _>>>::default());
+        let heard = said.clone();
+        thread::spawn(move || {
+            output.lines().for_each(|line| *heard.lock().unwrap().entry(line.unwrap()).or_default() += 1)
+        });
+        Self { child, said }
+    }
+
+    fn count(&self, word: &str) -> usize {
+        self.said.lock().unwrap().get(word).copied().unwrap_or(0)
+    }
+
+    fn sync_some(&self) {
+        let enough = self.count("synced") + 8;
+        until("a worker synced some users", || self.count("synced") >= enough);
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        drop((self.child.kill(), self.child.wait()));
+    }
+}
+
+fn name(user: usize) -> String {
+    format!("user-{user:04}")
+}
+
+#[test]
+#[ignore = "needs PostgreSQL, and starts a cluster of its own"]
+fn every_user_converges_through_kills_a_freeze_and_a_restart() {
+    if let (Ok(url), Ok(root)) = (env::var("HUBSYNC_TEST_WORKER"), env::var("HUBSYNC_TEST_SYSTEMS")) {
+        return work(&url, Path::new(&root));
+    }
+    let (directory, mut cluster) = (tempfile::tempdir().unwrap(), Cluster::start());
+    let (url, root) = (cluster.url.clone(), directory.path());
+    // They start on an empty database, and race to make the schema.
+    let mut workers = Vec::from_iter((0..4).map(|_| Process::start(&url, root)));
+    let (hub, [crm, phone]) = (hub(&url, root), Files::pair(root, Duration::ZERO));
+    let database = Postgres::new(&url).unwrap();
+    let count =
+        |from: &str| rows(&database, &format!("SELECT count(*) FROM {from}"))[0].parse::<usize>().unwrap();
+
+    // Both systems have person 0, and each has one that the other lacks.
+    let arrive = |users: std::ops::Range<usize>| {
+        for user in users.map(name) {
+            [0, 1].iter().for_each(|n| crm.book(&user).add(&person(*n)));
+            [0, 2].iter().for_each(|n| phone.book(&user).add(&person(*n)));
+        }
+    };
+    let sign_up = |user: usize| {
+        hub.add_user(User::new(name(user)).account("crm", name(user)).account("phone", name(user))).unwrap();
+    };
+    arrive(0..USERS);
+    (0..USERS / 2).for_each(sign_up);
+
+    // Once it holds no user, a worker's freeze would show nothing, so it is tried again.
+    let frozen = workers.remove(0);
+    while frozen.count("fenced") == 0 {
+        let freezes = frozen.count("freezing");
+        assert!(freezes < 3, "no session was fenced");
+        frozen.sync_some();
+        writeln!(frozen.child.stdin.as_ref().unwrap()).unwrap();
+        until("the worker froze", || frozen.count("freezing") > freezes);
+        thread::sleep(LEASE + Duration::from_secs(1));
+        until("its users were taken over", || count("hubsync.users WHERE leased_until < now()") == 0);
+        signal("CONT", frozen.child.id());
+        (USERS / 2 + freezes * 50..).take(50).for_each(sign_up);
+        frozen.sync_some();
+    }
+    (USERS / 2 + frozen.count("freezing") * 50..USERS).for_each(sign_up);
+
+    // Users edit and delete, whether or not their first session has come, or is under way.
+    let edit = |user: usize| {
+        crm.book(&name(user)).change("uid-0", Some(("title", &name(user))));
+        phone.book(&name(user)).change("uid-0", Some(("note", "from the phone")));
+        phone.book(&name(user)).add(&person(3));
+        if user < 100 {
+            crm.book(&name(user)).change("uid-1", None);
+        }
+        hub.mark_user(name(user)).unwrap();
+    };
+    let mut edited = (0..USERS).step_by(2).rev();
+    let mut interrupted = 0;
+    for round in 0..9 {
+        edited.by_ref().take(50).for_each(edit);
+        workers[round % 3].sync_some();
+        workers[round % 3] = Process::start(&url, root);
+        if round == 4 {
+            workers[round % 3].sync_some();
+            cluster.restart("");
+            frozen.sync_some();
+            interrupted = workers.iter().chain([&frozen]).map(|worker| worker.count("unavailable")).sum();
+        }
+    }
+    let unsettled = "hubsync.users WHERE leased_until > now() OR due < now() + '10 min'";
+    edited.for_each(edit);
+    until("every user had settled", || count(unsettled) == 0);
+    assert!(interrupted > 0, "the restart interrupted no session");
+
+    for user in 0..USERS {
+        let mut expected = vec![person(0), person(1), person(2)];
+        if user % 2 == 0 {
+            expected[0] = person(0).with("title", name(user)).with("note", "from the phone");
+            expected.push(person(3));
+            expected.retain(|record| user >= 100 || *record != person(1));
+        }
+        let in_hub = hub.records(name(user), "contacts").map(|record| record.unwrap().1).collect();
+        let held =
+            |system: &Files| system.book(&name(user)).rows().into_iter().map(|row| row.fields).collect();
+        for records in [in_hub, held(&crm), held(&phone)] {
+            let records: Vec<Record> = records;
+            let is_same = records.len() == expected.len() && expected.iter().all(|it| records.contains(it));
+            assert!(is_same, "{}: {records:?}", name(user));
+        }
+    }
+    // A create that a killed worker never made is remembered, in case it should land after all.
+    assert_eq!(count("hubsync.links WHERE status NOT IN ('in step', 'create given up')"), 0);
+    assert_eq!(count("hubsync.marks"), 0);
+    let overlaps =
+        "(SELECT started < lag(ended) OVER (PARTITION BY user_id ORDER BY started) AS overlaps_last
+        FROM hubsync.history) h WHERE overlaps_last";
+    assert_eq!(count(overlaps), 0);
+    println!(
+        "{} sessions, {} fenced, {interrupted} cut off by the restart",
+        count("hubsync.history"),
+        frozen.count("fenced")
+    );
+    for mut worker in workers.into_iter().chain([frozen]) {
+        assert!(worker.child.wait().unwrap().success(), "a worker did not stop cleanly");
+    }
+}
