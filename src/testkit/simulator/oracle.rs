@@ -328,7 +328,7 @@ impl<'a> Oracle<'a> {
             let are_of_two_rows =
                 |a: &Edit, b: &Edit| a.at < b.at && (a.cell == b.cell || a.system != b.system);
             let has_join =
-                case.was_made_anew() || baseless().any(|a| baseless().any(|b| are_of_two_rows(a, b)));
+                case.was_made_anew() || rivals.iter().any(|a| baseless().any(|b| are_of_two_rows(a, b)));
             // What a user enters over a write in doubt cannot be told from what they enter instead of it.
             if !has_join
                 && !rivals

@@ -112,8 +112,11 @@ impl World {
         self.systems[system].store(id, Some(Stored { is_unreadable, ..stored }), now);
         self.truth.row(id).was_unreadable = true;
         // A row that moved and cannot be read looks deleted.
+        // And the hub waits only so long for one that may be the copy of a create in doubt.
+        let is_unseen_copy =
+            self.truth.place(stored.person, system).had_create_in_doubt && !self.truth.row(id).was_shown;
         let life = self.truth.life(stored.person);
-        life.is_tangled |= life.has_had_new_id;
+        life.is_tangled |= life.has_had_new_id || is_unseen_copy;
     }
 
     /// The feed will not report what has happened so far, so a row that moved can look deleted.
