@@ -135,6 +135,9 @@ mod manual {
     #[cfg(all(feature = "tokio", feature = "postgres"))]
     #[doc = include_str!("../docs/async.md")]
     struct Async;
+    #[cfg(feature = "dav")]
+    #[doc = include_str!("../docs/dav.md")]
+    struct Dav;
     #[cfg(feature = "csv")]
     #[doc = include_str!("../docs/csv.md")]
     struct Csv;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use hubsync::dav::DavConnector;
 use hubsync::testkit::SystemFixture;
-use hubsync::{Domain, Record, Value};
+use hubsync::{Class, Domain, Record, Value};
 
 use crate::mock::{Reply, Request};
 use crate::servers::Remote;
@@ -13,6 +13,14 @@ use crate::servers::Server::{self, Radicale, Xandikos};
 
 fn fixture(remote: Remote, connector: DavConnector, domain: Domain) -> SystemFixture {
     let fixture = SystemFixture::new(connector.batch_size(3)).many(4);
+    let fixture = match domain.class() {
+        Class::Contact => fixture,
+        _ => fixture.samples(|n| {
+            let day = chrono::NaiveDate::from_ymd_opt(2030, 1, 7).unwrap();
+            Record::from([("uid", format!("sample-{n}")), ("title", format!("Sample {n}"))])
+                .with("start", day)
+        }),
+    };
     let unwritable = Record::new().with("title", Value::list(["a", "list"]));
     fixture.domain(domain).refuses(unwritable).vanishes_with(move || {
         remote.delete("");
@@ -79,6 +87,12 @@ hubsync::connector_conformance! {
     mod xandikos_contacts [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
         direct(Xandikos, Domain::contacts());
     #[ignore = "needs the servers of tests/dav.sh"]
+    mod radicale_events [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
+        direct(Radicale, Domain::calendar());
+    #[ignore = "needs the servers of tests/dav.sh"]
+    mod xandikos_events [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
+        direct(Xandikos, Domain::calendar());
+    #[ignore = "needs the servers of tests/dav.sh"]
     mod without_reports
         [writes, versions, checked_versions, keyed_creates, rejections, missing_source, damaged_rows] =
         plain(Radicale);
@@ -89,6 +103,10 @@ hubsync::delta_source_conformance! {
     mod radicale_contacts_feed [current, deletes, expiry, missing_source] = expiring(Radicale, Domain::contacts());
     #[ignore = "needs the servers of tests/dav.sh"]
     mod xandikos_contacts_feed [current, deletes, expiry, missing_source] = expiring(Xandikos, Domain::contacts());
+    #[ignore = "needs the servers of tests/dav.sh"]
+    mod radicale_tasks_feed [current, deletes, expiry, missing_source] = expiring(Radicale, Domain::tasks());
+    #[ignore = "needs the servers of tests/dav.sh"]
+    mod xandikos_tasks_feed [current, deletes, expiry, missing_source] = expiring(Xandikos, Domain::tasks());
     #[ignore = "needs the servers of tests/dav.sh"]
     mod etag_feed [current, deletes, missing_source] = plain(Radicale);
 }

@@ -19,10 +19,14 @@ macro_rules! on_both_servers {
     };
 }
 
+mod calendars;
 mod conformance;
+mod corpus;
 mod discovery;
+mod journey;
 mod mock;
 mod network;
+mod peer;
 mod replies;
 mod servers;
 mod syncing;

@@ -218,7 +218,7 @@ fn no_write_starts_after_the_deadline_and_the_rest_follow_in_the_next_session() 
     });
     ["a", "b", "c"].iter().for_each(|name| drop(local.folder("ada", "contacts").add([("full_name", *name)])));
     let builder = Hub::builder(MemoryStore::new()).clock(clock.clone()).domain(Domain::contacts());
-    let hub = builder.connector("local", local).connector("dav", connector.clock(clock)).build().unwrap();
+    let hub = builder.connector("local", local).connector("dav", connector).build().unwrap();
     hub.add_user(User::new("ada").account("local", "ada").account("dav", "ada")).unwrap();
     for count in [2, 3] {
         hub.sync("ada").unwrap();

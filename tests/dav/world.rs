@@ -24,8 +24,7 @@ impl World {
             (MemoryConnector::new(), ManualClock::new(Timestamp::from_micros(1_800_000_000_000_000)));
         let local = memory.folder("ada", domain.name().as_str());
         let builder = Hub::builder(MemoryStore::new()).clock(clock.clone()).domain(domain);
-        let hub =
-            builder.connector("local", memory).connector("dav", dav.clock(clock.clone())).build().unwrap();
+        let hub = builder.connector("local", memory).connector("dav", dav).build().unwrap();
         hub.add_user(User::new("ada").account("local", "ada").account("dav", "ada")).unwrap();
         Self { hub, local, clock }
     }

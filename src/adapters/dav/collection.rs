@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use siphasher::sip128::SipHasher13;
 
 use super::discovery::{Choice, Discovery};
-use super::http::{Client, Failure, Reply};
+use super::http::{Client, Failure, Reply, Request};
 use super::remembered::{Memo, Remembered};
 use super::reply::{Fact, Response};
 use super::url::{Named, Url};
@@ -129,7 +129,7 @@ impl<'a> Collection<'a> {
     }
 
     /// The responses to a request about the collection.
-    pub fn ask(&self, request: &super::http::Request) -> Result<(Reply, Vec<Response>), AdapterError> {
+    pub fn ask(&self, request: &Request) -> Result<(Reply, Vec<Response>), AdapterError> {
         let reply = self.client.send(&self.url, request)?;
         if matches!(reply.status, 404 | 410) {
             return Err(self.missing());

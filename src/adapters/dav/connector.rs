@@ -12,8 +12,8 @@ use super::url::Url;
 use super::{Credentials, Scheduling};
 use crate::adapters::items::Format;
 use crate::{
-    AdapterError, Call, Capabilities, Clock, Connector, DeltaPage, DeltaSource, Domain, Feed, Folder, Listed,
-    Outcome, Page, PageToken, Read, RowId, SyncState, SystemClock, Versions, Write,
+    AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Folder, Listed,
+    Outcome, Page, PageToken, Read, RowId, SyncState, Versions, Write,
 };
 
 type Ask = dyn Fn(&Call<'_>) -> Result<Credentials, AdapterError> + Send + Sync;
@@ -32,7 +32,6 @@ pub struct DavConnector {
     pub(super) max_reply_bytes: u64,
     pub(super) batch_size: usize,
     pub(super) scheduling: Scheduling,
-    pub(super) clock: Arc<dyn Clock>,
 }
 
 impl DavConnector {
@@ -51,7 +50,6 @@ impl DavConnector {
             max_reply_bytes: 64 << 20,
             batch_size: 100,
             scheduling: Scheduling::default(),
-            clock: Arc::new(SystemClock),
         })
     }
 
@@ -102,12 +100,6 @@ impl DavConnector {
     #[must_use]
     pub fn scheduling(self, scheduling: Scheduling) -> Self {
         Self { scheduling, ..self }
-    }
-
-    /// Sets the clock that deadlines are read on. A hub that has its own must share it.
-    #[must_use]
-    pub fn clock(self, clock: impl Clock + 'static) -> Self {
-        Self { clock: Arc::new(clock), ..self }
     }
 }
 

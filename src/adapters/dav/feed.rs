@@ -4,7 +4,7 @@ use super::collection::{Collection, Extent, version};
 use super::remembered::Memo;
 use super::reply::Fact;
 use super::requests;
-use crate::{AdapterError, Change, DeltaPage, Lifetime, Listed, SyncState, Version};
+use crate::{AdapterError, Change, DeltaPage, ErrorKind, Lifetime, Listed, SyncState, Version};
 
 /// The URL that the state belongs to.
 const COLLECTION: &str = "collection";
@@ -50,7 +50,7 @@ impl Collection<'_> {
             _ => reply.multistatus()?,
         };
         let (members, extent) = match self.members(&reply, whole.responses) {
-            Err(error) if error.kind() == crate::ErrorKind::Retry => {
+            Err(error) if error.kind() == ErrorKind::Retry => {
                 return Err(self.refusal(error.to_string()));
             }
             members => members?,

@@ -11,7 +11,7 @@ use ureq::http::{self, HeaderMap, HeaderValue, StatusCode, header};
 use super::reply::{self, Multistatus};
 use super::url::Url;
 use super::{DavConnector, credentials};
-use crate::{AdapterError, Call, Timestamp};
+use crate::{AdapterError, Call, Clock as _, SystemClock, Timestamp};
 
 const MOST_REDIRECTS: usize = 8;
 /// How much is read of a reply that only explains its status.
@@ -149,7 +149,7 @@ impl<'a> Client<'a> {
     }
 
     pub fn is_late(&self) -> bool {
-        self.call.deadline().is_some_and(|deadline| self.connector.clock.now() >= deadline)
+        self.call.time_left() == Some(Duration::ZERO)
     }
 
     pub fn send(&self, url: &Url, request: &Request) -> Result<Reply, Failure> {
@@ -160,7 +160,7 @@ impl<'a> Client<'a> {
                 301 | 302 | 307 | 308 => url = redirect(&reply).map_err(Failure::Declined)?,
                 303 if !request.method.is_write() => url = redirect(&reply).map_err(Failure::Declined)?,
                 401 => return Err(Failure::Declined(self.unauthorized(&url))),
-                429 | 503 => return Err(Failure::Declined(self.busy(&reply))),
+                429 | 503 => return Err(Failure::Declined(busy(&reply))),
                 _ => return Ok(reply),
             }
         }
@@ -317,27 +317,22 @@ impl<'a> Client<'a> {
             ))
         }
     }
+}
 
-    fn busy(&self, reply: &Reply) -> AdapterError {
-        let message = format!("{}: {}", reply.url, reply.verdict());
-        let time = |text: &str| {
-            let time = chrono::DateTime::parse_from_rfc2822(text).ok()?;
-            Some(Timestamp::from_micros(time.timestamp_micros()))
-        };
-        let wait = reply.header("retry-after").and_then(|after| {
-            // A date is on the server's clock.
-            let now = reply.header("date").and_then(time).unwrap_or_else(|| self.connector.clock.now());
-            after
-                .trim()
-                .parse()
-                .map(Duration::from_secs)
-                .ok()
-                .or_else(|| Some(time(after)?.duration_since(now)))
-        });
-        match wait {
-            Some(wait) => AdapterError::retry_after(wait.min(LONGEST_WAIT), message),
-            None => AdapterError::retry(message),
-        }
+fn busy(reply: &Reply) -> AdapterError {
+    let message = format!("{}: {}", reply.url, reply.verdict());
+    let time = |text: &str| {
+        let time = chrono::DateTime::parse_from_rfc2822(text).ok()?;
+        Some(Timestamp::from_micros(time.timestamp_micros()))
+    };
+    let wait = reply.header("retry-after").and_then(|after| {
+        // A date is on the server's clock.
+        let now = reply.header("date").and_then(time).unwrap_or_else(|| SystemClock.now());
+        after.trim().parse().map(Duration::from_secs).ok().or_else(|| Some(time(after)?.duration_since(now)))
+    });
+    match wait {
+        Some(wait) => AdapterError::retry_after(wait.min(LONGEST_WAIT), message),
+        None => AdapterError::retry(message),
     }
 }
 

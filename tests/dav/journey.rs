@@ -1,0 +1,109 @@
+//! From a folder through Radicale and Xandikos to another folder, with a hub of its own for each leg.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hubsync::vdir::VdirConnector;
+use hubsync::{Call, Connector, Domain, Hub, MemoryStore, Read, Record, Report, Row, User};
+
+use crate::assert_says;
+use crate::servers::{Remote, Server};
+
+pub struct Journey {
+    domains: Vec<Domain>,
+    directory: tempfile::TempDir,
+    remotes: [Remote; 2],
+    legs: [Hub; 3],
+}
+
+pub fn folder(domains: &[Domain], path: &Path) -> VdirConnector {
+    fs::create_dir_all(path).unwrap();
+    domains.iter().fold(VdirConnector::new(), |connector, domain| connector.folder(domain.name(), path))
+}
+
+pub fn hub(domains: &[Domain], near: impl Connector + 'static, far: impl Connector + 'static) -> Hub {
+    let builder =
+        domains.iter().cloned().fold(Hub::builder(MemoryStore::new()), |hub, domain| hub.domain(domain));
+    let hub = builder.connector("near", near).connector("far", far).build().unwrap();
+    hub.add_user(User::new("ada").account("near", "ada").account("far", "ada")).unwrap();
+    hub
+}
+
+pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
+}
+
+impl Journey {
+    pub fn new(domains: Vec<Domain>) -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        let remotes = [Server::Radicale, Server::Xandikos].map(|server| server.collection(&domains[0]));
+        let [source, end] = ["source", "end"].map(|name| folder(&domains, &directory.path().join(name)));
+        let [radicale, xandikos] = remotes.each_ref().map(Remote::connector);
+        let legs = [
+            hub(&domains, source, radicale.clone()),
+            hub(&domains, radicale, xandikos.clone()),
+            hub(&domains, xandikos, end),
+        ];
+        Self { domains, directory, remotes, legs }
+    }
+
+    pub fn source(&self) -> PathBuf {
+        self.directory.path().join("source")
+    }
+
+    pub fn end(&self) -> PathBuf {
+        self.directory.path().join("end")
+    }
+
+    pub fn out(&self) -> Vec<Report> {
+        self.legs.iter().map(|leg| leg.sync("ada").unwrap()).collect()
+    }
+
+    pub fn back(&self) -> Vec<Report> {
+        self.legs.iter().rev().map(|leg| leg.sync("ada").unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_quiet(&self) {
+        self.out().iter().for_each(|report| assert!(report.is_quiet(), "{report}"));
+    }
+
+    /// Every row in one of the folders, with its domain.
+    pub fn rows(&self, path: &Path) -> Vec<(&Domain, Row)> {
+        let (connector, mut rows) = (folder(&self.domains, path), Vec::new());
+        for domain in &self.domains {
+            let call = Call::new("ada", domain);
+            let page = connector.list(&call, None).unwrap();
+            assert_eq!(page.next, None);
+            let ids = Vec::from_iter(page.rows.iter().map(|listed| listed.id().clone()));
+            for read in connector.read(&call, &ids).unwrap() {
+                let Read::Found(row) = read else { panic!("{read:?}") };
+                rows.push((domain, row));
+            }
+        }
+        rows
+    }
+}
+
+#[test]
+#[ignore = "needs the servers of tests/dav.sh"]
+fn a_soft_break_inside_a_character_reaches_servers_that_take_only_3_0() {
+    const OLD: &str = "BEGIN:VCARD\r\nVERSION:2.1\r\n\
+        FN;CHARSET=UTF-8;ENCODING=QUOTED-PRINTABLE:=E6=B8=A1=E8=\r\n=BE=BA Zo=C3=\r\n=AB\r\n\
+        PHOTO;JPEG;ENCODING=BASE64:/9j/4AAQ\r\n SkZJRgAB\r\n AP/Z\r\n\r\nEND:VCARD\r\n";
+    let journey = Journey::new(vec![Domain::contacts()]);
+    fs::write(journey.source().join("old.vcf"), OLD).unwrap();
+    journey.out();
+    journey.back();
+    for remote in &journey.remotes {
+        ["VERSION:3.0", "FN:渡辺 Zoë"].iter().for_each(|line| assert_says(remote.only().1, line));
+    }
+    let photo = hubsync::Bytes::from(b"\xff\xd8\xff\xe0\0\x10JFIF\0\x01\0\xff\xd9".as_slice());
+    let mut arrived = journey.rows(&journey.end()).pop().unwrap().1.fields;
+    arrived.retain(|name, _| name == "full_name" || name == "photo");
+    assert_eq!(arrived, Record::new().with("full_name", "渡辺 Zoë").with("photo", photo));
+    assert_eq!(Vec::from_iter(files(&journey.source()).into_values()), [OLD.as_bytes()]);
+    journey.assert_quiet();
+}
