@@ -18,8 +18,14 @@ fi
 
 CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.."
 
+# shellcheck disable=SC2317 # The trap calls it.
+stop_servers() {
+    if declare -F stop_dav >/dev/null; then stop_dav; fi
+    if declare -F stop_postgres >/dev/null; then stop_postgres; fi
+}
+
 # Set first, so that an interrupt while a server starts does not leave it running.
-trap 'for stop in stop_dav stop_postgres; do if declare -F "$stop" >/dev/null; then "$stop"; fi; done' EXIT
+trap stop_servers EXIT
 # shellcheck source=/dev/null
 source tests/postgres.sh
 # shellcheck source=/dev/null

@@ -107,3 +107,16 @@ fn a_soft_break_inside_a_character_reaches_servers_that_take_only_3_0() {
     assert_eq!(Vec::from_iter(files(&journey.source()).into_values()), [OLD.as_bytes()]);
     journey.assert_quiet();
 }
+
+#[test]
+#[ignore = "needs the servers of tests/dav.sh"]
+fn lines_that_the_servers_would_refuse_arrive_all_the_same() {
+    let odd = "N:Other;Name;;;\r\nPROFILE:VCard\r\nLOGO;ENCODING=b:AAAAA\r\nNOTE;ENCODING=QUOTED-PRINTABLE:a=0Cb\r\n";
+    let journey = Journey::new(vec![Domain::contacts()]);
+    fs::write(journey.source().join("odd.vcf"), crate::card("Ada", odd)).unwrap();
+    journey.out().iter().for_each(|report| assert!(report.is_in_step(), "{report}"));
+    let [source, end] =
+        [journey.source(), journey.end()].map(|path| journey.rows(&path).pop().unwrap().1.fields);
+    assert_eq!(source.diff(&end), hubsync::Patch::new());
+    journey.assert_quiet();
+}

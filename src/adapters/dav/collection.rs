@@ -11,7 +11,7 @@ use super::http::{Client, Failure, Reply, Request};
 use super::remembered::{Memo, Remembered};
 use super::reply::{Fact, Response};
 use super::url::{Named, Url};
-use super::{DavConnector, requests, scheduling};
+use super::{DavConnector, requests, scheduling, shelter};
 use crate::adapters::items::{Fault, Format, Item};
 use crate::{AdapterError, Call, ErrorKind, Read, Row, RowId, Version};
 
@@ -48,7 +48,7 @@ impl Member {
     /// The item, without what only this server needs to know.
     pub fn item(&self, format: Format) -> Result<Item, Fault> {
         match format {
-            Format::Card => Item::parse(format, &self.bytes),
+            Format::Card => Item::parse(format, &shelter::restored(&self.bytes)),
             _ => Item::parse(format, &scheduling::hidden(&self.bytes)),
         }
     }

@@ -308,7 +308,9 @@ fn conditions(xml: &str) -> String {
             Event::Start(element) if open.len() < MOST_DEPTH => {
                 let name = element.local_name().into_inner();
                 gist.push(' ');
-                if parent == "error" && !matches!(name, "message" | "exception" | "sabredav-version") {
+                if parent == "error"
+                    && !matches!(name, "message" | "responsedescription" | "exception" | "sabredav-version")
+                {
                     gist.push_str(name);
                 }
                 open.push(name.into());

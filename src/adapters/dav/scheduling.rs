@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::lines::{fold, folded, starts_with, unfolded};
+
 const MARKER: &[u8] = b";SCHEDULE-AGENT=CLIENT";
 /// They are instructions to one server, or its answers, and mean nothing on another.
 const PARAMETERS: [&[u8]; 3] = [b";SCHEDULE-AGENT=", b";SCHEDULE-STATUS=", b";SCHEDULE-FORCE-SEND="];
-const LINE_BYTES: usize = 75;
 
 /// Who tells an event's attendees about it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -94,33 +95,11 @@ fn rewritten(item: &[u8], scheduling: impl Fn(&Party) -> Vec<u8>) -> Vec<u8> {
 /// Each line with its folds, and the party that it names. An alarm's attendees are not invited.
 fn lines(item: &[u8]) -> impl Iterator<Item = (&[u8], Option<Party>)> {
     let mut is_in_alarm = false;
-    item.chunk_by(|&last, &next| last != b'\n' || matches!(next, b' ' | b'\t')).map(move |line| {
+    folded(item).map(move |line| {
         is_in_alarm = starts_with(line, b"BEGIN:VALARM") || is_in_alarm && !starts_with(line, b"END:VALARM");
         let may_be_party = !is_in_alarm && matches!(line[0].to_ascii_uppercase(), b'A' | b'O');
         (line, may_be_party.then(|| Party::parse(line)).flatten())
     })
-}
-
-fn starts_with(bytes: &[u8], prefix: &[u8]) -> bool {
-    bytes.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
-}
-
-fn unfolded(line: &[u8]) -> Vec<u8> {
-    let parts = line.split(|&byte| byte == b'\n').map(|part| part.strip_suffix(b"\r").unwrap_or(part));
-    parts.enumerate().flat_map(|(at, part)| part.iter().skip(usize::from(at > 0))).copied().collect()
-}
-
-fn fold(line: &[u8], bytes: &mut Vec<u8>) {
-    let mut width = 0;
-    for character in line.chunk_by(|_, next| next & 0xc0 == 0x80) {
-        if width + character.len() > LINE_BYTES && width > 0 {
-            bytes.extend(b"\r\n ");
-            width = 1;
-        }
-        bytes.extend(character);
-        width += character.len();
-    }
-    bytes.extend(b"\r\n");
 }
 
 #[cfg(test)]
@@ -156,7 +135,7 @@ mod tests {
     fn a_marked_line_is_folded_between_characters() {
         let item = format!("ATTENDEE;CN={}:mailto:a\r\n", "渡".repeat(60));
         let sent = sent(&item, "", Scheduling::Client);
-        assert!(sent.lines().all(|line| line.len() <= LINE_BYTES));
+        assert!(sent.lines().all(|line| line.len() <= 75));
         assert_eq!(unfolded(&hidden(sent.as_bytes())), item.trim_end().as_bytes());
     }
 }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use super::collection::{Collection, Fetched, Member, version};
 use super::http::{Failure, Method, Reply, Request};
+use super::lines::with_crlf;
 use super::scheduling::{self, Scheduling};
+use super::shelter;
 use super::url::Named;
 use crate::adapters::items::{Fault, Format, Item, with_uid};
 use crate::{AdapterError, Create, ErrorKind, Outcome, Patch, Receipt, RowId, Version, Write};
@@ -83,7 +85,7 @@ impl Collection<'_> {
 
     fn put(&self, item: &Item, before: &[u8]) -> Request {
         let body = match self.format {
-            Format::Card => with_crlf(item.as_bytes()),
+            Format::Card => with_crlf(&shelter::sheltered(item.as_bytes(), before)),
             _ => with_crlf(&scheduling::marked(item.as_bytes(), before, self.client.connector.scheduling)),
         };
         Request::new(Method::Put).body(self.format.media_type(), body)
@@ -161,16 +163,4 @@ fn current(fetched: Option<Fetched>, expected: Option<&Version>) -> Result<Membe
         Some(Fetched::Unreadable(why)) => Err(Outcome::Rejected(why)),
         Some(Fetched::Absent) | None => Err(Outcome::Gone),
     }
-}
-
-/// A multiget may give bare line feeds, which both formats forbid.
-fn with_crlf(bytes: &[u8]) -> Vec<u8> {
-    let mut body = Vec::with_capacity(bytes.len() + 64);
-    for &byte in bytes {
-        if byte == b'\n' && body.last() != Some(&b'\r') {
-            body.push(b'\r');
-        }
-        body.push(byte);
-    }
-    body
 }
