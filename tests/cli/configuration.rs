@@ -106,6 +106,7 @@ fn a_mistake_is_shown_with_its_line_and_nothing_is_made() {
         ("[[domains]]\nname = 'x'\nclass = 'contact'\n[[domains]]\nname = 'y'\nfields.z = { refers_to = 'q' }\n".into(), 13, "\"q\""),
         (format!("{binding}{}", binding.replace("'a'", "'c'")), 13, "no connector"),
         ("[[users]]\nid = 'x'\naccounts = [{ connector = 'c', id = 'x' }]\n".into(), 10, "no such connector"),
+        ("[store]\npostgres = 'x'\n".into(), 10, "either"),
         ("password = 'hunter2'\n".into(), 10, "secrets are not kept here"),
     ] {
         let more: String = more;
@@ -115,4 +116,23 @@ fn a_mistake_is_shown_with_its_line_and_nothing_is_made() {
     }
     desk.run("sync --config none.toml", 2).has("none.toml cannot be read");
     desk.put("c.toml", format!("x = {}", "[".repeat(100_000))).run("sync --config c.toml", 2).has("line 1");
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server in HUBSYNC_POSTGRES"]
+fn the_state_and_a_table_can_be_in_postgresql() {
+    let (desk, address) = (Desk::new(), std::env::var("HUBSYNC_POSTGRES").unwrap());
+    let (database, name) =
+        (hubsync::sql::Postgres::new(&address).unwrap(), format!("command_{}", std::process::id()));
+    database.execute(&format!("CREATE TABLE {name} (id text PRIMARY KEY, name text)")).unwrap();
+    let more = format!(
+        "[[connectors]]\nname = 'hr'\npostgres = {address:?}\n\
+         tables.contacts = {{ name = '{name}', key = ['id'], new_keys = 'client', columns = [{{ name = 'name', field = 'full_name' }}] }}\n\
+         [store]\npostgres = {address:?}\nschema = '{name}'\n"
+    );
+    desk.put("c.toml", FOLDERS.replace("state = \"s\"", "") + &more).put("a/1.vcf", card("Ada", ""));
+    desk.sync("--config c.toml").has("contacts/hr: wrote 1 new");
+    database.execute(&format!("UPDATE {name} SET name = 'Ada King'")).unwrap();
+    desk.sync("--config c.toml");
+    desk.file_with("b", "FN:Ada King");
 }

@@ -88,8 +88,11 @@ impl ConnectorForm {
                 self.in_database(SqlConnector::new(Sqlite::open(base.join(path))?))
             }
             (None, None, Some(address)) => {
-                self.allow("a PostgreSQL database", &["tables", "install_triggers"])?;
-                let database = Postgres::new(address)?;
+                self.allow("a PostgreSQL database", &["tables", "install_triggers", "password"])?;
+                let database = match self.password.clone().map(|secret| secret.at(address)) {
+                    Some(secret) => Postgres::with_password(address, move || Ok(secret("")?))?,
+                    None => Postgres::new(address)?,
+                };
                 Ok(Plug { signs_in: true, ..self.in_database(SqlConnector::new(database))? })
             }
             _ => Err(Failure::new("a connector needs exactly one of `place`, `sqlite` and `postgres`")),

@@ -9,11 +9,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use hubsync::ical::Component;
+use hubsync::postgres::PostgresStore;
 use hubsync::{Binding, Domain, Hub, HubBuilder, MemoryStore, Settings, StateStore, User};
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::Failure;
+use crate::secret::Secret;
 use crate::setup::{self, Purpose, SOLE_USER, Setup};
 use connector::{ConnectorForm, Plug};
 
@@ -22,7 +24,8 @@ const MOST_BYTES: u64 = 16 << 20;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Form {
-    state: PathBuf,
+    state: Option<PathBuf>,
+    store: Option<Spanned<StoreForm>>,
     settings: Option<Spanned<Settings>>,
     #[serde(default)]
     domains: Vec<Spanned<Domain>>,
@@ -32,6 +35,14 @@ struct Form {
     bindings: Vec<Spanned<Binding>>,
     #[serde(default)]
     users: Vec<Spanned<User>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoreForm {
+    postgres: String,
+    schema: Option<String>,
+    password: Option<Secret>,
 }
 
 /// The file, for showing where a mistake is.
@@ -98,8 +109,17 @@ pub fn open(path: &Path, purpose: Purpose) -> Result<Setup, Failure> {
         Parts { form: &form, plugs: form.connectors.iter().map(plug).collect::<Result<_, _>>()?, domains };
     let users = parts.check(&text)?;
 
-    let hub = parts.builder(setup::open_sqlite(&base.join(&form.state), purpose)?, usize::MAX).build()?;
-    if purpose != Purpose::Consult {
+    let hub = match (&form.state, &form.store) {
+        (Some(state), None) => parts.builder(setup::open_sqlite(&base.join(state), purpose)?, usize::MAX),
+        (None, Some(store)) => parts.builder(text.blame(store, store.get_ref().open())?, usize::MAX),
+        (_, store) => {
+            return Err(text
+                .mistake(store.as_ref().map(Spanned::span), "give either `state = \"FILE\"` or a [store]"));
+        }
+    }
+    .build()?;
+    // A rehearsal has a copy of a file's state, but the server's own.
+    if purpose == Purpose::Sync || purpose == Purpose::Rehearse && form.store.is_none() {
         users.iter().try_for_each(|user| setup::register(&hub, user))?;
     }
     if purpose == Purpose::Sync {
@@ -116,6 +136,17 @@ fn with_series(domain: Domain) -> Domain {
     match Component::of(domain.class()) {
         Some(kind) => domain.occurrences(move |record, from| kind.occurrences(record, from)),
         None => domain,
+    }
+}
+
+impl StoreForm {
+    fn open(&self) -> Result<PostgresStore, Failure> {
+        let mut options =
+            self.schema.iter().fold(PostgresStore::options(), |options, name| options.schema(name));
+        if let Some(secret) = self.password.clone().map(|secret| secret.at(&self.postgres)) {
+            options = options.password(move || Ok(secret("")?));
+        }
+        Ok(options.open(&self.postgres)?)
     }
 }
 
