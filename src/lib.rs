@@ -44,6 +44,7 @@ mod formats;
 mod host;
 mod hub;
 mod memory;
+pub mod operator;
 mod reconcile;
 mod record;
 mod report;
@@ -118,6 +119,8 @@ mod manual {
     #[cfg(feature = "worker")]
     #[doc = include_str!("../docs/many-users.md")]
     struct ManyUsers;
+    #[doc = include_str!("../docs/operating.md")]
+    struct Operating;
     #[cfg(feature = "vcard")]
     #[doc = include_str!("../docs/vcard.md")]
     struct Vcard;

@@ -34,7 +34,7 @@ pub enum FilteredOut {
 /// supports; give the builder one of these to change it.
 ///
 /// With serde it is a map of `connector`, `domain` and any of `their_name`, `priority`, `max_level`,
-/// `mapping`, `filters`, `gives`, `takes`, `untaken`, `filtered_out` and `owns_existence`.
+/// `mapping`, `filters`, `gives`, `takes`, `untaken`, `filtered_out`, `owns_existence` and `busy_only`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Binding {
@@ -58,6 +58,7 @@ pub struct Binding {
     pub(crate) filtered_out: FilteredOut,
     #[serde(default)]
     pub(crate) owns_existence: bool,
+    pub(crate) busy_only: Option<String>,
 }
 
 impl Binding {
@@ -76,6 +77,7 @@ impl Binding {
             untaken: Untaken::Stand,
             filtered_out: FilteredOut::Pause,
             owns_existence: false,
+            busy_only: None,
         }
     }
 

@@ -9,7 +9,7 @@ use crate::connector::Connector;
 use crate::host::{Clock, IdSource, RandomIds, SystemClock};
 use crate::record::ConnectorName;
 use crate::session::{Bound, Plug, Setup};
-use crate::store::StateStore;
+use crate::store::{JournalEntry, StateStore};
 
 /// Describes a [`Hub`]. Nothing is checked before [`build`](Self::build).
 #[must_use]
@@ -132,6 +132,9 @@ impl HubBuilder {
         if domains.is_empty() {
             return Err(ConfigError::new("the hub has no domain; add one, such as Domain::contacts()"));
         }
+        if self.plugs.iter().any(|plug| plug.settings.name == JournalEntry::OPERATOR) {
+            return Err(ConfigError::new("no connector can be named (operator): the journal uses that name"));
+        }
         ConfigError::refuse_repeats(
             domains,
             |domain| &domain.name,
@@ -199,7 +202,9 @@ impl HubBuilder {
                 .find(|binding| binding.connector == *name && binding.domain == domain.name);
             let checked = match (given, connector.supports(&domain)) {
                 (Some(_), false) => Err(ConfigError::new("the connector does not support this domain")),
-                (Some(binding), true) => binding.check(&domain).map(|()| Some(binding.clone())),
+                (Some(binding), true) => {
+                    binding.resolved(&domain).and_then(|it| it.check(&domain).map(|()| Some(it)))
+                }
                 (None, supports) => Ok(supports.then(|| Binding::new(name, &domain.name))),
             };
             bindings.extend(checked.map_err(|error| error.within(format_args!("binding of {name:?}")))?);

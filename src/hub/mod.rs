@@ -2,6 +2,7 @@
 
 mod builder;
 mod dispatch;
+mod operator;
 mod users;
 
 use std::fmt;

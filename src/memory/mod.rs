@@ -2,7 +2,6 @@
 
 mod connector;
 mod folder;
-mod indexes;
 mod quirks;
 mod roster;
 mod store;

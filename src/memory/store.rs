@@ -5,7 +5,6 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::indexes::Entries;
 use super::lock;
 use super::roster::Roster;
 use crate::config::User;
@@ -13,8 +12,8 @@ use crate::delta::SyncState;
 use crate::host::{Clock, SystemClock};
 use crate::record::{AccountId, ConnectorName, RowId, SessionId, UserId, Version};
 use crate::store::{
-    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
-    Ledger, Lookup, Mark, Pruning, Schedule, Scope, StateStore, StoreError, StoreErrorKind,
+    ChangeSet, ContextId, Entries, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery,
+    Lease, Ledger, Lookup, Mark, Pruning, Schedule, Scope, StateStore, StoreError, StoreErrorKind,
 };
 
 /// A store that lasts as long as the process. Its clones share their content.

@@ -70,7 +70,7 @@ fn collect_dates<'a>(filter: &'a Filter, dates: &mut Vec<(&'a FieldName, When)>)
 }
 
 /// Three-valued: without `now`, a date comparison is `None`, as is whatever depends on it.
-fn test(filter: &Filter, fields: &Record, now: Option<Timestamp>) -> Option<bool> {
+pub fn test(filter: &Filter, fields: &Record, now: Option<Timestamp>) -> Option<bool> {
     let compares = |field: &FieldName, bound: &Value, wanted: Ordering| {
         Some(fields.elements(field).iter().any(|element| compare(element, bound) == Some(wanted)))
     };

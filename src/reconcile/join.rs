@@ -274,7 +274,7 @@ fn supersede(scene: Scene<'_>, hub: &Record, link: &mut Link, row: &Row, effects
         );
         link.offers.insert(field.clone(), Offer::First);
     }
-    effects.record(&side.connector, Event::Joined { row: row.id.clone() });
+    effects.record(&side.connector, Event::Joined { row: row.id.clone(), own: hub.diff(&view) });
     effects.notes.push(Note::Joined);
 }
 

@@ -12,6 +12,7 @@ pub mod keys;
 mod merge;
 mod merge_set;
 pub mod observe;
+pub mod operator;
 pub mod outcome;
 pub mod plan;
 mod rank;

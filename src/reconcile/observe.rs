@@ -87,7 +87,7 @@ pub fn found(
         }
         _ => {
             effects.append(taken);
-            spread(scene, entry, merged, is_restored, effects);
+            spread(scene, entry, merged, &observed, is_restored, effects);
         }
     }
 }
@@ -170,11 +170,18 @@ fn take(
 }
 
 /// The merge stands: tell the other links.
-fn spread(scene: Scene<'_>, entry: &mut Entry, merged: Merged, is_restored: bool, effects: &mut Effects) {
+fn spread(
+    scene: Scene<'_>,
+    entry: &mut Entry,
+    merged: Merged,
+    observed: &Record,
+    is_restored: bool,
+    effects: &mut Effects,
+) {
     let Some((record, link)) = entry.linked(scene.side.id) else { return };
     let (connector, is_join) = (&scene.side.connector, link.terms == 0);
     if let Some(row) = link.row.clone().filter(|_| is_join) {
-        effects.record(connector, Event::Joined { row });
+        effects.record(connector, Event::Joined { row, own: record.fields.diff(observed) });
         effects.notes.push(Note::Joined);
     } else if merged.hub_changed {
         effects.notes.push(Note::Updated);

@@ -166,6 +166,14 @@ fn edit(scene: Scene<'_>, hub: &Record, link: &Link, directory: &Directory) -> O
             Rule::Set(rule) => {
                 elements::to_value(set_to_send(link, field, rule, hub.elements(field), seen.elements(field)))
             }
+            // No row will ever come for it, and the reference that it replaced must not stay.
+            _ if hub
+                .get(field)
+                .is_some_and(|it| directory.is_dangling(it) && seen.get(field) != Some(it))
+                && side.targets.contains_key(field) =>
+            {
+                None
+            }
             _ => hub.get(field).cloned(),
         };
         let Some(value) = in_row_ids(scene, field, value.as_ref(), directory, &mut targets) else { continue };

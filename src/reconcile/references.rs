@@ -4,7 +4,7 @@
 //! a row id in the view and is not merged; once it resolves, the view changes as if a user had just
 //! entered it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Side;
 use crate::config::Rule;
@@ -19,10 +19,12 @@ pub type Targets = BTreeMap<Key, Option<RecordId>>;
 pub struct Directory {
     records: HashMap<Key, RecordId>,
     rows: HashMap<(ContextId, RecordId), RowId>,
+    live: HashSet<RecordId>,
 }
 
 impl Directory {
     pub fn learn(&mut self, entry: &Entry) {
+        self.live.extend(entry.fields().map(|_| entry.id));
         for link in entry.links.iter().filter(|_| entry.record.is_some()) {
             let Some(row) = &link.row else { continue };
             self.records.insert(Key::of_row(link.context, row), entry.id);
@@ -36,6 +38,11 @@ impl Directory {
     pub fn targets(&self, side: &Side, view: &Record, earlier: &Targets) -> Targets {
         let keys = rows_in(side, view).into_iter().map(|(context, row)| Key::of_row(context, &row));
         keys.map(|key| (key, self.records.get(&key).copied().or_else(|| *earlier.get(&key)?))).collect()
+    }
+
+    /// Whether a value is a reference to a record that was looked up, and has been deleted.
+    pub fn is_dangling(&self, value: &Value) -> bool {
+        matches!(value, Value::Reference(Reference::Record(record)) if !self.live.contains(record))
     }
 
     /// A hub value in a system's ids, and what those stand for. `None` if one of them has no row there.

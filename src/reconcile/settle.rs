@@ -33,9 +33,17 @@ pub fn pass(scene: Scene<'_>, entry: &mut Entry, effects: &mut Effects) {
     } else {
         link.stand(Standing::Absent);
         record.deleted = Some(Deletion { connector: side.connector.clone(), by_owner: side.owns_existence });
-        effects.record(&side.connector, Event::Deleted { fields: record.fields.clone() });
+        effects.record(&side.connector, obituary(entry));
         effects.notes.push(Note::Deleted);
         tidy::wake_others(entry, side.id);
+    }
+}
+
+/// All that is left of a deleted record once its links have confirmed.
+pub fn obituary(entry: &Entry) -> Event {
+    Event::Deleted {
+        fields: entry.record.as_ref().map(|record| record.fields.clone()).unwrap_or_default(),
+        rows: entry.links.iter().filter_map(|link| link.row.clone()).collect(),
     }
 }
 

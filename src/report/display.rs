@@ -66,7 +66,7 @@ impl ContextReport {
     }
 }
 
-fn list<T>(
+pub(super) fn list<T>(
     f: &mut Formatter<'_>,
     heading: &str,
     items: &Samples<T>,

@@ -1,8 +1,13 @@
 //! The things that a report lists. Each names its record by the domain's description fields.
 
+use std::fmt;
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
 
-use crate::record::{ConnectorName, FieldName, RecordId, RowId, SessionId, Timestamp, Value};
+use crate::record::{
+    ConnectorName, FieldName, ParseValueError, RecordId, RowId, SessionId, Timestamp, Value,
+};
 use crate::store::ContextId;
 
 /// How many there were, and the first few.
@@ -93,6 +98,24 @@ pub struct HeldDeletes {
 pub struct DeleteBatch {
     pub(crate) context: ContextId,
     pub(crate) session: SessionId,
+}
+
+/// One word, which `FromStr` reads back.
+impl fmt::Display for DeleteBatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.session, self.context.0)
+    }
+}
+
+impl FromStr for DeleteBatch {
+    type Err = ParseValueError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = |(session, context): (&str, &str)| {
+            Some(Self { context: ContextId(context.parse().ok()?), session: session.parse().ok()? })
+        };
+        text.split_once('.').and_then(parse).ok_or_else(|| ParseValueError::new(text, "a batch of deletes"))
+    }
 }
 
 /// A row that the hub will not join or spread without asking.

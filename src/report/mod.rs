@@ -2,6 +2,7 @@
 
 mod display;
 mod items;
+pub mod operator;
 mod progress;
 
 use serde::Serialize;

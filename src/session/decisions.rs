@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::work::Marked;
+use super::work::{Draft, Marked};
 use super::{Error, Layout, Session};
 use crate::reconcile::{settle, stray};
 use crate::record::{ConnectorName, RecordId};
 use crate::report::DeleteBatch;
-use crate::store::{Admission, Link, Lookup, Mark, Removal, Standing};
+use crate::store::{Admission, Event, Link, Lookup, Mark, Removal, Standing};
 
 /// What a held row is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,6 +16,7 @@ pub enum JoinDecision {
     /// It is this record, which must have no row in that context.
     Same(RecordId),
     /// It is a record of its own. If another row has its identity, its copies are sent without one.
+    /// This also lets a row sync again that was ignored, or left behind by a delete or an undo.
     Different,
     /// It is to be left where it is, and never synced.
     Ignore,
@@ -29,7 +30,7 @@ pub enum DeleteDecision {
 
 impl<'a> Session<'a> {
     /// The layout as of the last session, with no connector asked.
-    fn known_layout(&mut self) -> Result<Layout<'a>, Error> {
+    pub(super) fn known_layout(&mut self) -> Result<Layout<'a>, Error> {
         let endpoints = self.endpoints()?;
         let layout = self.lay_out(endpoints, BTreeMap::new());
         layout.collections.iter().try_for_each(|collection| self.fill(collection))?;
@@ -47,11 +48,19 @@ impl<'a> Session<'a> {
         self.wake()?;
         let (mut walk, mut count) = (Marked::new(batch.context, Mark::HeldDelete), 0);
         while let Some(mut page) = self.work.next_page(&mut walk)? {
-            for link in page.iter_mut().filter_map(|draft| draft.link_mut(batch.context)) {
-                match decision {
-                    DeleteDecision::Approve => link.removal = Some(Removal::Approved),
-                    DeleteDecision::Reject => settle::refuse(link),
-                }
+            for (entry, effects) in page.iter_mut().map(Draft::parts) {
+                let Some(link) = entry.link_mut(batch.context) else { continue };
+                let event = match decision {
+                    DeleteDecision::Approve => {
+                        link.removal = Some(Removal::Approved);
+                        Event::DeleteApproved
+                    }
+                    DeleteDecision::Reject => {
+                        settle::refuse(link);
+                        Event::DeleteRejected
+                    }
+                };
+                effects.record(&site.side.connector, event);
                 count += 1;
             }
             self.save_all(site, &mut page);
@@ -67,11 +76,14 @@ impl<'a> Session<'a> {
         let not_held = || Error::Stale("that row is no longer held");
         let mut draft = self.work.load(&Lookup::Ids(&[held]))?.pop().ok_or_else(not_held)?;
         let collection = draft.collection;
-        let link = draft
-            .links
-            .first_mut()
-            .filter(|link| matches!(link.standing, Standing::Held(..)))
-            .ok_or_else(not_held)?;
+        let is_open = |link: &&mut Link| match link.standing {
+            Standing::Held(..) => true,
+            Standing::KeptOut(admission) => {
+                admission != Admission::Open && decision == JoinDecision::Different
+            }
+            _ => false,
+        };
+        let link = draft.links.first_mut().filter(is_open).ok_or_else(not_held)?;
         let site = layout.all_sites().find(|site| site.side.id == link.context).ok_or_else(not_held)?;
         match decision {
             JoinDecision::Same(record) => {
@@ -90,6 +102,10 @@ impl<'a> Session<'a> {
                     ));
                 }
                 link.standing = Standing::Unjoined(Admission::SameAs(record));
+            }
+            JoinDecision::Different if matches!(link.standing, Standing::KeptOut(_)) => {
+                link.standing = Standing::KeptOut(Admission::Distinct);
+                stray::recall(link);
             }
             JoinDecision::Different => link.standing = Standing::Unjoined(Admission::Distinct),
             JoinDecision::Ignore => {

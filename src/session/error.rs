@@ -59,6 +59,9 @@ pub enum Error {
     /// A decision was about something that has changed since it was reported.
     #[error("{0}; sync again and decide from the new report")]
     Stale(&'static str),
+    /// What an operator asked for cannot be done, for this reason. Nothing was changed.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl From<StoreError> for Error {

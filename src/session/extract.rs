@@ -22,10 +22,10 @@ const MOST_EMPTY_PAGES: usize = 10_000;
 
 /// Notices pages that never end.
 #[derive(Default)]
-struct EmptyPages(usize);
+pub struct EmptyPages(usize);
 
 impl EmptyPages {
-    fn count(&mut self, is_empty: bool) -> Result<(), Stop> {
+    pub fn count(&mut self, is_empty: bool) -> Result<(), Stop> {
         self.0 = if is_empty { self.0 + 1 } else { 0 };
         if self.0 > MOST_EMPTY_PAGES {
             Err(Stop::breach(format_args!("it gave {MOST_EMPTY_PAGES} empty pages in a row")))

@@ -142,7 +142,12 @@ impl Session<'_> {
         Ok(wanted.into_iter().zip(reads).map(|((draft, id), read)| (draft, id, read)).collect())
     }
 
-    fn read_batch(&mut self, site: Site<'_>, ids: &[RowId], reads: &mut Vec<Read>) -> Result<(), Stop> {
+    pub(super) fn read_batch(
+        &mut self,
+        site: Site<'_>,
+        ids: &[RowId],
+        reads: &mut Vec<Read>,
+    ) -> Result<(), Stop> {
         match self.call(site.endpoint, |connector, call| connector.read(call, ids)) {
             Ok(answers) if answers.len() != ids.len() => Err(Stop::breach(format_args!(
                 "it gave {} answers to a read of {} rows",

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::operator::Witness;
 use crate::report::Progress;
 
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
@@ -15,6 +16,8 @@ pub struct SyncOptions {
     cancel: Option<CancelToken>,
     give_way: Option<CancelToken>,
     pub(super) observer: Option<Arc<Observer>>,
+    /// Notes every change, in a dry run.
+    pub(super) witness: Option<Arc<Witness>>,
 }
 
 impl SyncOptions {

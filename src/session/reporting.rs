@@ -86,6 +86,7 @@ fn history(report: &Report) -> HistoryEntry {
 impl Session<'_> {
     /// Reports what was decided about a draft, and adds it to the next commit.
     pub(super) fn save(&mut self, site: Site<'_>, draft: &mut Draft) {
+        self.witness_taking(site, draft);
         let (most, record) = (self.setup.settings.report_samples, draft.id);
         for note in std::mem::take(&mut draft.effects.notes) {
             let (report, description) = (&mut self.run(site.side.id).report, || describe(site, draft));
@@ -171,7 +172,7 @@ impl Session<'_> {
         Ok(Samples { count, samples: first.iter().take(most).filter_map(sample).collect() })
     }
 
-    fn context_report(
+    pub(super) fn context_report(
         &mut self,
         site: Site<'_>,
         now: crate::record::Timestamp,

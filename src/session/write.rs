@@ -104,6 +104,7 @@ impl Session<'_> {
                 continue;
             }
             self.count_write(site, &attempt, outcome);
+            self.witness_write(site, &batch.drafts[at], &attempt.write, outcome);
             let (entry, effects) = batch.drafts[at].parts();
             let next = outcome::finish(scene, entry, &attempt, outcome, effects);
             batch.open.extend(matches!(next, Next::Read | Next::Repeat).then_some(at));

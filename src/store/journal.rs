@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::CollectionId;
-use crate::record::{ConnectorName, FieldName, Record, RecordId, RowId, SessionId, Timestamp, Value};
+use crate::record::{ConnectorName, FieldName, Patch, Record, RecordId, RowId, SessionId, Timestamp, Value};
 
 /// One thing that happened to a hub record. The serde form is also the stored one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub struct JournalEntry {
     /// The record.
     #[serde(rename = "record")]
     pub record: RecordId,
-    /// The system in which the change, or the value that lost, was entered.
+    /// The system in which the change, or the value that lost, was entered, or [`OPERATOR`](Self::OPERATOR).
     #[serde(rename = "connector")]
     pub connector: ConnectorName,
     /// What happened.
@@ -38,9 +38,13 @@ pub enum Event {
     /// A row became a new record.
     #[serde(rename = "created")]
     Created { row: RowId },
-    /// A row was found to be this record.
+    /// A row was found to be this record. `own` turns the merged record into what the row held.
     #[serde(rename = "joined")]
-    Joined { row: RowId },
+    Joined {
+        row: RowId,
+        #[serde(default, skip_serializing_if = "Patch::is_empty")]
+        own: Patch,
+    },
     /// A field or an element changed.
     #[serde(rename = "changed")]
     Changed { field: FieldName, before: Option<Value>, after: Option<Value> },
@@ -51,15 +55,43 @@ pub enum Event {
     /// from what the system did to our write, or referred to a row that the hub does not know.
     #[serde(rename = "set_aside")]
     SetAside { field: FieldName, value: Option<Value> },
-    /// The record, with these fields, was deleted.
+    /// The record, with these fields and rows, was deleted.
     #[serde(rename = "deleted")]
-    Deleted { fields: Record },
+    Deleted {
+        fields: Record,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        rows: Vec<RowId>,
+    },
     /// A delete lost to an edit made elsewhere.
     #[serde(rename = "delete_lost")]
     DeleteLost,
     /// A deleted record came back.
     #[serde(rename = "restored")]
     Restored,
+    /// A person let a held delete from this system spread.
+    #[serde(rename = "delete_approved")]
+    DeleteApproved,
+    /// A person refused a held delete from this system.
+    #[serde(rename = "delete_rejected")]
+    DeleteRejected,
+    /// A person took back one of those two decisions.
+    #[serde(rename = "delete_held")]
+    DeleteHeld,
+    /// An undo left a user's row where it is, and it stopped syncing.
+    #[serde(rename = "unlinked")]
+    Unlinked { row: RowId },
+    /// A person said that this row is not this record.
+    #[serde(rename = "split")]
+    Split { row: RowId },
+    /// The record's other events in this session take back those of an earlier one.
+    #[serde(rename = "undid")]
+    Undid { session: SessionId },
+}
+
+impl JournalEntry {
+    /// The [`connector`](Self::connector) of what a person does through the hub, as in an undo. It
+    /// ranks below every system, so such a change never beats an edit.
+    pub const OPERATOR: &str = "(operator)";
 }
 
 /// Which part of a user's journal to read.

@@ -243,9 +243,15 @@ fn the_journal_tells_a_records_life_with_origins() {
         Vec::from_iter(life.iter().map(|(_, entry)| (entry.connector.as_str(), entry.event.clone()))),
         [
             ("a", Event::Created { row: "Ada".into() }),
-            ("b", Event::Joined { row: "Ada".into() }),
+            ("b", Event::Joined { row: "Ada".into(), own: Patch::new() }),
             ("b", changed),
-            ("a", Event::Deleted { fields: [("full_name", "Ada"), ("uid", "1"), ("note", "1")].into() }),
+            (
+                "a",
+                Event::Deleted {
+                    fields: [("full_name", "Ada"), ("uid", "1"), ("note", "1")].into(),
+                    rows: vec!["Ada".into(); 2]
+                }
+            ),
         ]
     );
     assert_eq!(read(JournalQuery::first(10).session(session)), life[2..3]);

@@ -26,6 +26,7 @@ mod mappings;
 mod mass_deletes;
 mod missed_changes;
 mod one_blocks_all;
+mod operator;
 mod references;
 mod reports;
 mod resurrection;

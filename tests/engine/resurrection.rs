@@ -101,8 +101,8 @@ fn once_every_system_has_confirmed_only_the_journal_has_the_record() {
     assert_eq!(stored(), 1);
     world.up("b").settle();
     assert_eq!(stored(), 0);
-    let deleted = Event::Deleted { fields: [("full_name", "Ada")].into() };
-    assert_eq!(world.journal().last().unwrap().event, deleted);
+    let last = world.journal().pop().unwrap().event;
+    assert!(matches!(last, Event::Deleted { fields, .. } if fields == [("full_name", "Ada")].into()));
 }
 
 #[test]

@@ -4,6 +4,8 @@ mod connector;
 mod dice;
 mod feeds;
 mod model;
+#[cfg(test)]
+mod operator;
 mod oracle;
 mod run;
 mod script;

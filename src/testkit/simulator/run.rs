@@ -61,7 +61,7 @@ pub fn play(
 }
 
 impl<'a> Run<'a> {
-    fn start(script: &'a Script, world: &Shared, make_store: &'a MakeStore) -> Result<Self, String> {
+    pub fn start(script: &'a Script, world: &Shared, make_store: &'a MakeStore) -> Result<Self, String> {
         if script.steps.iter().any(|step| matches!(step, Step::Trouble(Trouble::RollBack, _))) {
             world.lock().commits.kept = Some(Vec::new());
         }
@@ -148,7 +148,7 @@ impl<'a> Run<'a> {
         Ok(self.hub.insert(hub).clone())
     }
 
-    fn step(&mut self, step: &Step) -> Result<(), String> {
+    pub fn step(&mut self, step: &Step) -> Result<(), String> {
         match step {
             Step::User(seed) => self.world.lock().user_acts(*seed),
             Step::Session(upsets) => _ = self.session(upsets)?,
@@ -165,7 +165,7 @@ impl<'a> Run<'a> {
     }
 
     /// `None` if a simulated fault ended it.
-    fn session(&mut self, upsets: &[(usize, Upset)]) -> Result<Option<Report>, String> {
+    pub fn session(&mut self, upsets: &[(usize, Upset)]) -> Result<Option<Report>, String> {
         let (hub, second_engine) = (
             self.hub()?,
             upsets.iter().any(|(_, upset)| matches!(upset, Upset::SecondEngine)).then(|| self.engine()),
@@ -204,7 +204,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn records(&mut self) -> Result<Vec<(RecordId, Record)>, String> {
+    pub fn records(&mut self) -> Result<Vec<(RecordId, Record)>, String> {
         self.hub()?
             .records(USER, DOMAIN)
             .collect::<Result<_, _>>()

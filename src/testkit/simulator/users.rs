@@ -184,7 +184,7 @@ impl World {
         true
     }
 
-    fn edit(&mut self, system: usize, id: &RowId, dice: &mut Dice) -> bool {
+    pub fn edit(&mut self, system: usize, id: &RowId, dice: &mut Dice) -> bool {
         let Some(mut stored) = self.systems[system].rows.get(id).cloned() else { return false };
         let (before, mut tags) = (stored.fields.clone(), stored.fields.elements("tags").to_vec());
         let (fields, at) = (&mut stored.fields, dice.below(tags.len()));

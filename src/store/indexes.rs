@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
+use super::{CollectionId, ContextId, Entry, EntryChange, Key, Link, LinkIndex, Lookup, Mark};
 use crate::record::{RecordId, RowId, Timestamp, Version};
-use crate::store::{CollectionId, ContextId, Entry, EntryChange, Key, Link, LinkIndex, Lookup, Mark};
 
 const FIRST: RecordId = RecordId::from_bytes([0; 16]);
 const LAST: RecordId = RecordId::from_bytes([u8::MAX; 16]);
 
 #[derive(Clone, Default)]
-pub(super) struct Entries {
+pub(crate) struct Entries {
     by_id: HashMap<RecordId, Entry>,
     collections: BTreeSet<(CollectionId, RecordId)>,
     keys: BTreeSet<(Key, RecordId)>,

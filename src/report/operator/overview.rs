@@ -1,0 +1,127 @@
+//! How a user's contexts stand between sessions.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
+use super::{Place, counted, moment, some_of};
+use crate::record::{Printable, Timestamp, UserId};
+use crate::report::{Failure, HeldDeletes, HeldJoin, Samples};
+
+/// How a user's contexts stand, and all that waits for a person.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Overview {
+    /// Whose they are.
+    pub user: UserId,
+    /// The contexts, in the order of syncing.
+    pub contexts: Vec<ContextOverview>,
+}
+
+/// How one context stands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ContextOverview {
+    /// The context.
+    pub place: Place,
+    /// Its level is `None`, or its connector is disabled.
+    pub is_off: bool,
+    /// How many records have a row here, or had one whose delete has not spread.
+    pub records: u64,
+    /// When a session last tried it.
+    pub last_sync: Option<Timestamp>,
+    /// When a session last read and wrote it without an error.
+    pub last_good_sync: Option<Timestamp>,
+    /// What stopped the last session that tried it.
+    pub error: Option<String>,
+    /// The system asked not to be called before this time.
+    pub retry_at: Option<Timestamp>,
+    /// The account must sign in again, and then be [resumed](crate::Hub::resume).
+    pub is_parked: bool,
+    /// How many records the next session has to look at here, and may write.
+    pub due: u64,
+    /// Deletes from here that the next session takes through the guard, or that are approved.
+    pub pending_deletes: u64,
+    /// Creates that may or may not have landed.
+    pub in_doubt: u64,
+    /// Deletes that wait for a person.
+    pub held_deletes: Option<HeldDeletes>,
+    /// Rows that wait for a person.
+    pub held_joins: Samples<HeldJoin>,
+    /// Rows that cannot be read, and records that cannot be written.
+    pub failures: Samples<Failure>,
+}
+
+impl ContextOverview {
+    /// Whether something is held or failing.
+    pub fn needs_attention(&self) -> bool {
+        let is_stopped = self.is_parked || self.error.is_some();
+        !self.is_off
+            && (is_stopped || self.held_deletes.is_some() || self.held_joins.count + self.failures.count > 0)
+    }
+
+    /// Whether the hub has work here for the next session.
+    pub fn is_due(&self) -> bool {
+        !self.is_off && (self.last_sync.is_none() || self.due + self.pending_deletes + self.in_doubt > 0)
+    }
+}
+
+impl Overview {
+    /// Whether something is held or failing.
+    pub fn needs_attention(&self) -> bool {
+        self.contexts.iter().any(ContextOverview::needs_attention)
+    }
+
+    /// Whether the hub has work for the next session.
+    pub fn is_due(&self) -> bool {
+        self.contexts.iter().any(ContextOverview::is_due)
+    }
+}
+
+impl Display for ContextOverview {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}; ", self.place, counted(self.records, "record"))?;
+        match (self.last_sync.map(moment), self.last_good_sync.map(moment)) {
+            (None, _) => f.write_str("never synced")?,
+            (Some(last), _) if self.last_sync == self.last_good_sync => write!(f, "last synced {last}")?,
+            (Some(last), Some(good)) => write!(f, "last tried {last}, last good sync {good}")?,
+            (Some(last), None) => write!(f, "last tried {last}, no good sync yet")?,
+        }
+        if self.is_off {
+            return f.write_str("; switched off");
+        }
+        let heading = if self.is_parked { "must sign in again" } else { "failed" };
+        self.error.iter().try_for_each(|error| write!(f, "\n  {heading}: {}", Printable(error)))?;
+        self.retry_at.iter().try_for_each(|time| write!(f, "\n  waiting until {}", moment(*time)))?;
+        for (count, noun, state) in [
+            (self.due, "record", "to bring up to date here"),
+            (self.pending_deletes, "delete", "to spread from here"),
+            (self.in_doubt, "create", "in doubt"),
+        ] {
+            if count > 0 {
+                write!(f, "\n  for the next sync: {} {state}", counted(count, noun))?;
+            }
+        }
+        if let Some(HeldDeletes { records, out_of, .. }) = &self.held_deletes {
+            let (count, names) = (records.count, some_of(records));
+            write!(
+                f,
+                "\n  held: the deletes of {count} of {out_of} records, to be approved or rejected: {names}"
+            )?;
+        }
+        crate::report::display::list(f, "held", &self.held_joins, ToString::to_string)?;
+        crate::report::display::list(f, "failing", &self.failures, ToString::to_string)
+    }
+}
+
+impl Display for Overview {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let summary = match (self.needs_attention(), self.is_due()) {
+            (true, _) => "needs attention",
+            (false, true) => "changes wait for the next sync",
+            (false, false) => "in step as of the last sync",
+        };
+        write!(f, "{}: {summary}", self.user)?;
+        self.contexts.iter().try_for_each(|context| write!(f, "\n{context}"))
+    }
+}
