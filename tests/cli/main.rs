@@ -4,6 +4,7 @@
 
 mod configuration;
 mod desk;
+mod operating;
 mod places;
 #[cfg(unix)]
 mod running;

@@ -5,6 +5,7 @@ mod adapters;
 mod config;
 mod failure;
 mod kinds;
+mod operate;
 mod output;
 mod place;
 mod places;
@@ -44,6 +45,8 @@ enum Command {
     /// Sync some places with each other
     #[command(after_help = EXIT_STATUS)]
     Sync(sync::Arguments),
+    #[command(flatten)]
+    Operate(operate::Command),
 }
 
 /// How a subcommand that ran has ended.
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
     let output = if json { Output::Json } else { Output::Text };
     let ending = match command {
         Command::Sync(arguments) => sync::run(&arguments, output),
+        Command::Operate(command) => operate::run(&command, output),
     };
     ExitCode::from(match ending {
         Ok(Ending::InStep) => 0,

@@ -31,13 +31,14 @@ impl<'a> Account<'a> {
             .sheets
             .iter()
             .filter(|(name, _)| report.contexts.iter().any(|c| c.connector == *name && is_busy(c)));
-        let advise = |context| advice(context, &|subcommand| source.command(subcommand, &report.user));
+        let command = |subcommand: &str| source.command(subcommand, &report.user);
+        let advice = report.contexts.iter().flat_map(|context| advice(context, &command));
         Self {
             in_step: report.is_in_step(),
             report,
             headings: sheets.filter_map(|(name, sheet)| sheet.summary(name)).collect(),
             notes: &setup.notes,
-            advice: report.contexts.iter().flat_map(advise).collect::<IndexSet<_>>().into_iter().collect(),
+            advice: advice.chain(ways_back(report, &command)).collect::<IndexSet<_>>().into_iter().collect(),
         }
     }
 
@@ -62,8 +63,11 @@ fn advice(context: &ContextReport, command: &dyn Fn(&str) -> String) -> Vec<Stri
     let all = [
         status,
         context.held_deletes.as_ref().map(|held| {
-            let (count, approve, reject) = (held.records.count, command("approve"), command("reject"));
-            format!("to delete the {count} everywhere, run `{approve}`; to put them back, `{reject}`; then sync again")
+            let (count, batch, approve, reject) = (held.records.count, held.batch, command("approve"), command("reject"));
+            format!(
+                "{count} deletes are held; decide, and then sync again\n    to put them back: `{reject} {batch}`\n    \
+                 to delete them everywhere: `{approve} {batch}`"
+            )
         }),
         (context.held_joins.count > 0)
             .then(|| format!("delete the held items if they are copies, or see the choices with `{}`", command("status"))),
@@ -73,6 +77,23 @@ fn advice(context: &ContextReport, command: &dyn Fn(&str) -> String) -> Vec<Stri
         (context.warnings.count > 0).then(|| format!("to compare everything, run `{}`", command("sync --full"))),
     ];
     all.into_iter().flatten().map(|what| format!("{}: {what}", context.connector)).collect()
+}
+
+/// How to get back what a session has removed.
+fn ways_back(report: &Report, command: &dyn Fn(&str) -> String) -> Vec<String> {
+    let (deleted, mut ways) = (report.contexts.iter().map(|it| it.taken.deleted).sum::<u64>(), Vec::new());
+    if deleted > 0 {
+        ways.push(format!(
+            "if deleting {deleted} was a mistake, run `{} {}`",
+            command("undo"),
+            report.session
+        ));
+        ways.push(format!("to see what happened, run `{}`", command("history")));
+    }
+    if report.conflicts().next().is_some() {
+        ways.push(format!("if you want a value that lost, run `{}`", command("conflicts")));
+    }
+    ways
 }
 
 impl Display for Account<'_> {

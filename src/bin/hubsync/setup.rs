@@ -54,10 +54,8 @@ pub enum Purpose {
     /// To sync. The state is made if need be, and learns of new places and users.
     Sync,
     /// To try a sync. The hub has a copy of the state, which learns of them instead.
-    #[allow(dead_code, reason = "for a dry run")]
     Rehearse,
     /// To ask or decide. The state must exist, and its places and users stay as they are.
-    #[allow(dead_code, reason = "for the operator's actions")]
     Consult,
 }
 

@@ -20,6 +20,9 @@ pub struct Arguments {
     /// List every place in full, whatever a server says has changed
     #[arg(long)]
     full: bool,
+    /// Only show what would be created, changed and deleted
+    #[arg(long, conflicts_with = "watch")]
+    dry_run: bool,
     /// Keep running, and sync again after each pause
     #[arg(long)]
     watch: bool,
@@ -61,6 +64,10 @@ struct Run<'a> {
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
+    if arguments.dry_run {
+        let options = if arguments.full { SyncOptions::new().full() } else { SyncOptions::new() };
+        return crate::operate::dry_run(&arguments.source, &arguments.places, &options, output);
+    }
     let setup = arguments.source.open(Purpose::Sync, &arguments.places)?;
     let (interrupt, mut run) =
         (Interrupt::catch()?, Run { setup, source: &arguments.source, output, told: HashMap::new() });

@@ -1,0 +1,152 @@
+//! `hubsync approve`, `reject` and `resolve`.
+
+use std::fmt::{self, Display};
+
+use clap::Args;
+use hubsync::operator::Place;
+use hubsync::{ConnectorName, DeleteBatch, JoinDecision, RecordId};
+use serde::Serialize;
+
+use super::{Desk, look};
+use crate::setup::Source;
+use crate::{Ending, Failure};
+
+#[derive(Debug, Args)]
+pub struct Batch {
+    /// The batch of deletes, as sync or status names it. It can be left out if only one is held
+    batch: Option<DeleteBatch>,
+    #[command(flatten)]
+    pub source: Source,
+}
+
+#[derive(Debug, Args)]
+pub struct Resolve {
+    /// The number of a conflict, whose lost value comes back. With one of the flags, the name or id of an item
+    what: String,
+    /// The held item is this record
+    #[arg(long, value_name = "RECORD", group = "decision")]
+    same: Option<RecordId>,
+    /// The held item is a record of its own
+    #[arg(long, group = "decision")]
+    different: bool,
+    /// The held item stays where it is, and is never synced
+    #[arg(long, group = "decision")]
+    ignore: bool,
+    /// The item that was last joined to this record, or its item in PLACE, is a record of its own
+    #[arg(long, value_name = "PLACE", group = "decision")]
+    split: Option<Option<String>>,
+    #[command(flatten)]
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Verdict {
+    Approved,
+    Rejected,
+}
+
+#[derive(Serialize)]
+struct Decided {
+    verdict: Verdict,
+    place: Place,
+    deletes: u64,
+}
+
+impl Display for Decided {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { place, deletes, .. } = self;
+        match self.verdict {
+            Verdict::Approved => {
+                write!(f, "Approved {deletes} deletes from {place}. The next sync deletes them everywhere.")
+            }
+            Verdict::Rejected => {
+                write!(f, "Rejected {deletes} deletes from {place}. The next sync puts the records back.")
+            }
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Settled {
+    held: RecordId,
+    decision: &'static str,
+}
+
+impl Display for Settled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Settled: {}.", self.decision)
+    }
+}
+
+/// The batch that is named, or the only one.
+fn held(desk: &Desk<'_>, wanted: Option<DeleteBatch>) -> Result<(Place, DeleteBatch), Failure> {
+    let status = desk.ask(|hub, user| hub.status(user))?;
+    let batches =
+        status.contexts.iter().filter_map(|it| Some((it.place.clone(), it.held_deletes.as_ref()?.batch)));
+    let batches = Vec::from_iter(batches);
+    let mut fitting = batches.iter().filter(|(_, batch)| wanted.is_none_or(|wanted| wanted == *batch));
+    match (fitting.next(), fitting.next()) {
+        (Some(only), None) => Ok(only.clone()),
+        (Some(_), Some(_)) => {
+            Err(desk.refusal("several batches are held", "the commands for each are in", "status"))
+        }
+        _ if batches.is_empty() => {
+            Err(desk.refusal("no deletes are held", "to take back deletes that were approved, run", "undo"))
+        }
+        _ => Err(desk.refusal(
+            "that batch is no longer held, or has grown",
+            "see what waits now with",
+            "status",
+        )),
+    }
+}
+
+pub(super) fn approve(desk: &Desk<'_>, arguments: &Batch) -> Result<Ending, Failure> {
+    let (place, batch) = held(desk, arguments.batch)?;
+    let deletes = desk.ask(|hub, user| hub.approve_deletes(user, batch))?;
+    let regret = format!("if this was a mistake, run {}, before that sync or after it", desk.line("undo"));
+    desk.tell(
+        &Decided { verdict: Verdict::Approved, place, deletes },
+        vec![desk.sync_next(), regret],
+        Ending::InStep,
+    )
+}
+
+pub(super) fn reject(desk: &Desk<'_>, arguments: &Batch) -> Result<Ending, Failure> {
+    let (place, batch) = held(desk, arguments.batch)?;
+    let deletes = desk.ask(|hub, user| hub.reject_deletes(user, batch))?;
+    desk.tell(&Decided { verdict: Verdict::Rejected, place, deletes }, vec![desk.sync_next()], Ending::InStep)
+}
+
+pub(super) fn resolve(desk: &Desk<'_>, arguments: &Resolve) -> Result<Ending, Failure> {
+    let (join, decision) = match arguments {
+        Resolve { same: Some(record), .. } => (JoinDecision::Same(*record), "it is that record"),
+        Resolve { different: true, .. } => (JoinDecision::Different, "it is a record of its own"),
+        Resolve { ignore: true, .. } => (JoinDecision::Ignore, "it stays where it is, and is not synced"),
+        Resolve { split: Some(place), what, .. } => {
+            let (record, place) = (look::record(desk, what)?, place.as_ref().map(ConnectorName::from));
+            let split = desk.pointing_to(&format!("explain {record}"), |hub, user| {
+                hub.split(user, record, place.as_ref())
+            })?;
+            return desk.tell(&split, vec![desk.sync_next()], Ending::InStep);
+        }
+        Resolve { what, .. } => return bring_back(desk, what),
+    };
+    let held = look::record(desk, &arguments.what)?;
+    desk.ask(|hub, user| hub.settle_join(user, held, join))?;
+    desk.tell(&Settled { held, decision }, vec![desk.sync_next()], Ending::InStep)
+}
+
+fn bring_back(desk: &Desk<'_>, number: &str) -> Result<Ending, Failure> {
+    let id = number.parse().map_err(|error| {
+        let why = format!("{error}, and an item needs one of --same, --different, --ignore and --split");
+        desk.refusal(why, "the numbers are in", "conflicts")
+    })?;
+    let diff = desk.pointing_to("conflicts", |hub, user| hub.bring_back(user, id))?;
+    let advice = match diff.fields.is_empty() {
+        true => vec!["nothing: the record has that value already".to_owned()],
+        false => vec![desk.sync_next(), format!("if this was a mistake, run {}", desk.line("undo"))],
+    };
+    desk.tell(&diff, advice, Ending::InStep)
+}
