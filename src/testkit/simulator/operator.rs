@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::dice::Dice;
-use super::model::Cells;
+use super::model::{Cell, Cells, Person};
 use super::run::Run;
 use super::script::{Candour, Loss, Role, Script, Step, Trouble, Upset};
 use super::world::{Shared, USER, World};
@@ -160,8 +160,21 @@ fn records(run: &mut Run<'_>) -> Result<BTreeMap<RecordId, Record>, String> {
     Ok(run.records()?.into_iter().map(sorted).collect())
 }
 
+/// The rows that refer to an id which their system no longer has. No write can put that back.
+fn dangling(run: &Run<'_>) -> Vec<(&'static str, Person)> {
+    let mut rows = Vec::new();
+    for system in &run.world.lock().systems {
+        for row in system.rows.values() {
+            if let Some(Value::Reference(Reference::Row(id))) = row.fields.get("boss") {
+                rows.extend((!system.rows.contains_key(id)).then_some((system.name, row.person)));
+            }
+        }
+    }
+    rows
+}
+
 /// What each system holds that loses nothing, if all sync both ways and no person has two rows in one.
-fn holdings(run: &Run<'_>) -> Option<Vec<Vec<Cells>>> {
+fn holdings(run: &Run<'_>, dangling: &[(&str, Person)]) -> Option<Vec<Vec<Cells>>> {
     let (world, plain) = (run.world.lock(), Role::draw(&mut Dice::new(0), 0));
     let is_plain = world.owner.is_none()
         && world.systems.iter().all(|system| {
@@ -169,12 +182,10 @@ fn holdings(run: &Run<'_>) -> Option<Vec<Vec<Cells>>> {
         });
     let lossless = world.systems.iter().filter(|system| system.habits.losses.is_empty());
     let cells = lossless.map(|system| {
-        // A new row cannot refer to one that was deleted earlier.
-        let dangles = |value: &Value| matches!(value, Value::Reference(Reference::Row(id)) if !system.rows.contains_key(id));
         let rows = system.rows.values().map(|row| {
-            let mut fields = row.fields.clone();
-            fields.retain(|_, value| !dangles(value));
-            (row.person, system.cells(&fields))
+            let mut cells = system.cells(&row.fields);
+            cells.retain(|cell, _| *cell != Cell::Boss || !dangling.contains(&(system.name, row.person)));
+            (row.person, cells)
         });
         BTreeMap::from_iter(rows).into_values().collect()
     });
@@ -206,7 +217,8 @@ fn take_back(run: &mut Run<'_>) -> Result<[usize; 3], String> {
     run.script.steps.iter().try_for_each(|step| run.step(step))?;
     for _ in 0..4 {
         settle(run)?;
-        let (hub, before, held) = (run.hub()?, records(run)?, holdings(run));
+        let dangling = dangling(run);
+        let (hub, before, held) = (run.hub()?, records(run)?, holdings(run, &dangling));
         edit_and_delete(&mut run.world.lock(), dice);
         let session = run.session(&[])?.ok_or("no report")?.session;
         let events = hub.journal(USER, &JournalQuery::first(10_000).session(session)).unwrap();
@@ -225,7 +237,7 @@ fn take_back(run: &mut Run<'_>) -> Result<[usize; 3], String> {
         ensure("the preview", &(preview.undone, &preview.reversed), &(session, &undone.reversed))?;
         ensure("after the undo", &records(run)?, &before)?;
         settle(run)?;
-        if let Some((held, now)) = held.zip(holdings(run)) {
+        if let Some((held, now)) = held.zip(holdings(run, &dangling)) {
             ensure("the hub, once synced", &records(run)?, &before)?;
             ensure("the systems", &now, &held)?;
             counts[2] += 1;
