@@ -123,13 +123,9 @@ impl Echo<'_> {
                     if (attempt == Offer::First && !is_default || is_overwritten) && side.takes_edit(&field) {
                         self.link.offers.insert(field.clone(), Offer::Last);
                     }
-                    // A row that may be a user's own has elements of its own.
-                    if intent.fate != Fate::Landed(Proof::Guessed) {
-                        self.learn_alias(
-                            &field,
-                            &sent,
-                            if attempt == Offer::First { &before } else { &nothing },
-                        );
+                    self.learn_alias(&field, &sent, if attempt == Offer::First { &before } else { &nothing });
+                    if intent.fate == Fate::Landed(Proof::Guessed) {
+                        self.doubt_aliases(&field);
                     }
                 }
             }
@@ -173,6 +169,11 @@ impl Echo<'_> {
         let (observed_keys, old_keys) =
             (elements::keys(rule, observed), elements::keys(rule, before.elements(field)));
         self.link.aliases.retain(|alias| alias.field != *field || observed_keys.contains(&alias.theirs));
+        self.link
+            .aliases
+            .iter_mut()
+            .filter(|alias| alias.field == *field)
+            .for_each(|alias| alias.is_guessed = false);
         let pairs = pair_seen(self.link, field, rule, observed, sent);
         let new: Vec<Key> = (observed_keys.iter().zip(&pairs))
             .filter(|(key, pair)| pair.is_none() && !old_keys.contains(key))
@@ -183,8 +184,17 @@ impl Echo<'_> {
                 field: field.clone(),
                 theirs: *theirs,
                 ours: elements::key(rule, &sent[*ours]),
+                is_guessed: false,
             });
         }
+    }
+
+    fn doubt_aliases(&mut self, field: &FieldName) {
+        self.link
+            .aliases
+            .iter_mut()
+            .filter(|alias| alias.field == *field)
+            .for_each(|alias| alias.is_guessed = true);
     }
 
     /// Explains changes by the updates in doubt, newest first, and drops those that have plainly landed.
@@ -242,7 +252,7 @@ impl Echo<'_> {
                     }
                 }
                 _ if self.scene.side.is_exact() => {}
-                _ => covering.next().into_iter().for_each(|(doubt, _)| self.distrust(&field, doubt)),
+                _ => covering.next().into_iter().for_each(|(doubt, sent)| self.distrust(&field, doubt, sent)),
             }
         }
         let mut index = 0..;
@@ -250,7 +260,9 @@ impl Echo<'_> {
     }
 
     /// A write in doubt may have been damaged into this value, so it cannot be taken for an edit.
-    fn distrust(&mut self, field: &FieldName, doubt: &Intent) {
+    fn distrust(&mut self, field: &FieldName, doubt: &Intent, sent: &Record) {
+        self.learn_alias(field, sent, &self.base.clone());
+        self.doubt_aliases(field);
         self.set_aside(field);
         self.accept(field);
         self.link.offers.insert(field.clone(), Offer::Last);

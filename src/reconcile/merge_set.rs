@@ -91,13 +91,21 @@ impl Merge<'_> {
             (*new, vacated) = (grafted, to_hub[base]);
         }
 
+        let is_guessed = |link: &Link, element: &Value| {
+            let mut guessed = link.aliases.iter().filter(|alias| alias.is_guessed && alias.field == *field);
+            guessed.any(|alias| alias.theirs == elements::key(rule, element))
+        };
         let mut is_set_aside = false;
         for (at, before) in seen.iter().enumerate() {
             let after = to_observed[at].map(|at| &observed[at]);
             match to_agreed[at] {
                 _ if after == Some(before) => {}
                 // It may be a user's own or the system's form of one of ours, until the second offer shows which.
-                None if self.link.offers.get(field) == Some(&Offer::Last) => is_set_aside = true,
+                base if self.link.offers.get(field) == Some(&Offer::Last)
+                    && (base.is_none() || is_guessed(self.link, before)) =>
+                {
+                    is_set_aside = true
+                }
                 // The system's own element: once a user has edited it, it is theirs.
                 None => added.extend(after.cloned()),
                 Some(base) => {

@@ -254,6 +254,7 @@ pub fn absent(scene: Scene<'_>, entry: &mut Entry) {
     // An update cannot land on a row that is not there, but it can if a user restores it.
     link.intents.retain(|intent| intent.in_doubt_until().is_none_or(|until| until > scene.now));
     (link.version, link.echo_pending) = (None, false);
+    link.trouble.take_if(|trouble| trouble.kind == TroubleKind::Unreadable);
     if !link.is_present() {
         return;
     }

@@ -44,6 +44,7 @@ pub struct Edit {
 pub fn must_read(link: &Link) -> bool {
     link.row.is_some()
         && match link.standing {
+            _ if link.may_be_back() => true,
             Standing::Live => !link.intents.is_empty() || link.has_trouble(TroubleKind::Unreadable),
             Standing::Absent => link.intents.iter().any(|intent| intent.in_doubt_until().is_some()),
             Standing::Paused(_) | Standing::KeptOut(_) | Standing::Held(..) => true,

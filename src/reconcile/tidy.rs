@@ -69,6 +69,11 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
     entry.links.retain_mut(|link| {
         let Some(side) = collection.side(link.context) else { return !is_deleted || link.is_present() };
         let is_needed = match is_deleted {
+            // It may be a row that has come back, and a feed need not report it again.
+            _ if link.may_be_back() && side.level != Level::None => {
+                link.due = Some(AT_ONCE);
+                true
+            }
             true => after_delete(side, link),
             false => schedule(side, link, &record.fields, is_withdrawn, now),
         };

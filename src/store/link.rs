@@ -168,6 +168,9 @@ pub(crate) struct Alias {
     pub theirs: Key,
     #[serde(rename = "ours")]
     pub ours: Key,
+    /// The write may not have landed, so `theirs` may be a user's own element. The next write shows which.
+    #[serde(rename = "guessed", default, skip_serializing_if = "is_default")]
+    pub is_guessed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -281,6 +284,12 @@ impl Link {
     pub fn is_present(&self) -> bool {
         use Standing::{Held, KeptOut, Live, Paused, Unjoined};
         self.row.is_some() && matches!(self.standing, Live | Paused(_) | Unjoined(_) | Held(..) | KeptOut(_))
+    }
+
+    /// Whether something that cannot be read has appeared under the id of its row, which was gone.
+    pub fn may_be_back(&self) -> bool {
+        matches!(self.standing, Standing::Absent | Standing::Removed)
+            && self.has_trouble(TroubleKind::Unreadable)
     }
 
     pub fn is_paused(&self) -> bool {

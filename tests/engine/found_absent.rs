@@ -117,3 +117,11 @@ fn a_row_that_outlived_its_record_joins_the_next_where_only_updates_are_taken() 
     let ada = format!("{ADA}; note=poet");
     world.create_as("a", "anew", &ada).sync().assert_all([&ada]).assert_quiet();
 }
+
+#[test]
+fn a_restored_row_that_is_unreadable_at_first_is_read_again_unasked() {
+    let world = World::new([ideal().lists_ids(), ideal()]);
+    world.create("a", ADA).settle().down("b").delete("a", "Ada").sync().assert_holds("hub", []);
+    world.create("a", ADA).system("a").chokes_on("Ada");
+    world.sync().up("a").up("b").sync().assert_all([ADA]).assert_quiet();
+}

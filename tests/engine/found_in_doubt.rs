@@ -184,3 +184,10 @@ fn a_guessed_copy_that_is_deleted_is_not_made_again_while_a_repeat_may_land() {
     world.up("b").sync().delete("b", "Ada").edit("a", "Ada", "note=poet").sync().assert_wrote("b", 0);
     world.recover().assert_count("a b", 1).assert_quiet();
 }
+
+#[test]
+fn an_element_renamed_in_a_guessed_copy_is_known_though_it_changes_before_its_second_offer() {
+    let world = after_a_lost_create(renaming(), "Ada; uid=1; emails=[old@x/home]", 1);
+    world.edit("a", "Ada", "emails=[old@x/work]").sync().assert_holds("b", ["Ada; uid=1; emails=[new@x]"]);
+    world.recover().edit("b", "Ada", "emails=").sync().assert_holds("a hub", ["Ada; uid=1"]);
+}

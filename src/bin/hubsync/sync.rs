@@ -73,17 +73,19 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
         (Interrupt::catch()?, Run { setup, source: &arguments.source, output, told: HashMap::new() });
     let options = SyncOptions::new().cancel_with(interrupt.token.clone());
     let mut ending = run.round(&if arguments.full { options.clone().full() } else { options.clone() });
-    while arguments.watch {
+    if !arguments.watch {
+        return ending;
+    }
+    loop {
         if let Err(failure) = &ending {
             output.fail(failure);
             ending = Ok(Ending::NeedsAttention);
         }
         if interrupt.signals.recv_timeout(arguments.every.0) != Err(RecvTimeoutError::Timeout) {
-            break;
+            return ending;
         }
         ending = run.round(&options);
     }
-    ending
 }
 
 impl Run<'_> {

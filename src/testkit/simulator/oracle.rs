@@ -157,7 +157,10 @@ impl<'a> Oracle<'a> {
             matches!(edit.cell, Cell::Member(_))
                 && (is_partial(edit.system) || edit.is_unsure || edit.value.is_none() || !edit.is_given)
         };
-        let is_simple = self.is_simple(case) && !case.life.edits.iter().any(is_blurred);
+        let is_set_aside = |event: &Event| matches!(event, Event::SetAside { field, value: Some(_) } if field == "to" || field == "from");
+        let is_simple = self.is_simple(case)
+            && !case.life.edits.iter().any(is_blurred)
+            && !case.life.journal.iter().any(is_set_aside);
         match ["from", "to"].map(|member| record.get(member).cloned()) {
             pair if is_simple && !case.life.pairs.contains(&pair) => {
                 Err(format!("P4: no user put {pair:?} together"))
