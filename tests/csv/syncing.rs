@@ -67,3 +67,37 @@ fn references_reach_each_side_as_its_own_ids_and_an_unknown_one_waits() {
     sync(&hub);
     assert_eq!(file.text(), "name,boss,directs\nAda,Bob,\"Nobody;Cy\"\nBob,Ada,\nCy,Ada,\n");
 }
+
+#[test]
+fn a_file_cut_inside_a_last_cell_changes_and_deletes_nothing_until_it_ends_with_a_line_break() {
+    for layout in [names(), Layout::recognised_by(["id"]).columns(["id", "name"])] {
+        let file = File::new(layout, "id,name\n1,Ada\n2,Robert\n");
+        let (hub, directory) = hub(&file, Domain::new("people"));
+        file.save("id,name\n1,Ada\n2,Robert\n3,Cy\n");
+        sync(&hub);
+        let before = directory.rows();
+        file.save("id,name\n1,Ada\n2,Rob");
+        for _ in 0..2 {
+            let report = hub.sync("ada").unwrap();
+            assert!(
+                !report.is_in_step() && report.to_string().contains("row 3 seems to be cut short"),
+                "{report}"
+            );
+            assert_eq!(directory.rows(), before);
+        }
+        file.save("id,name\n1,Ada\n2,Rob\n");
+        sync(&hub);
+        assert_eq!((directory.len(), directory.find("name", "Rob").is_some()), (2, true));
+    }
+}
+
+#[test]
+fn a_row_that_is_typed_without_a_line_break_is_taken() {
+    let file = File::new(names(), "id,name\n1,Ada\n");
+    let (hub, directory) = hub(&file, Domain::new("people"));
+    for (text, count) in [("id,name\n1,Ada\n2,Bob", 2), ("id,name\n1,Ada", 1)] {
+        file.save(text);
+        sync(&hub);
+        assert_eq!(directory.len(), count);
+    }
+}

@@ -109,6 +109,7 @@ impl CsvConnector {
             Ok(match sheet.to_bytes() {
                 _ if !outcomes.iter().any(|outcome| matches!(outcome, Outcome::Done(_))) => Some(outcomes),
                 Some(new) if new == old || file::replace(path, old, &new)? => {
+                    sheet.note_length();
                     sheet.register.save(call);
                     Some(outcomes)
                 }

@@ -27,6 +27,11 @@ impl Line<'_> {
         self.cells.iter().map(|cell| unquote(cell))
     }
 
+    /// In bytes, as it is written. Every delimiter is one.
+    pub fn length(&self) -> usize {
+        self.cells.iter().map(|cell| cell.len() + 1).sum::<usize>().saturating_sub(1) + self.end.len()
+    }
+
     pub fn write_to(&self, text: &mut String, delimiter: char) {
         for (at, cell) in self.cells.iter().enumerate() {
             text.extend((at > 0).then_some(delimiter));

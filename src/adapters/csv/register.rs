@@ -1,4 +1,4 @@
-//! Ids for rows that have no key, kept in the account's data.
+//! What is remembered of a file in the account's data: its length, and ids for rows that have no key.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -9,7 +9,7 @@ use crate::adapters::files::digest;
 use crate::{Call, RowId};
 
 const FORM: u8 = 1;
-/// The file's hash, the id and the two marks.
+/// The file's hash, the id and the two marks. Under the hash's complement, the length stands for the id.
 const ENTRY_BYTES: usize = 32;
 
 /// Hashes of a row's two halves. Zero stands for a blank one.
@@ -26,6 +26,8 @@ pub(super) struct Marks {
 pub(super) struct Register {
     file: u64,
     rows: IndexMap<u64, Marks>,
+    /// The length of its text, if that ended with a line break.
+    pub length: Option<u64>,
 }
 
 fn entries(data: &[u8]) -> impl Iterator<Item = [u64; 4]> {
@@ -46,16 +48,19 @@ impl Register {
         let (file, data) =
             (digest(path.as_os_str().as_encoded_bytes()), call.account_data().unwrap_or_default());
         let ours = entries(&data).filter(|entry| entry[0] == file);
-        Self { file, rows: ours.map(|[_, id, name, rest]| (id, Marks { name, rest })).collect() }
+        let length = entries(&data).find(|entry| entry[0] == !file).map(|entry| entry[1]);
+        Self { file, length, rows: ours.map(|[_, id, name, rest]| (id, Marks { name, rest })).collect() }
     }
 
     pub fn save(&self, call: &Call<'_>) {
         let data = call.account_data().unwrap_or_default();
         let ours = self.rows.iter().map(|(id, marks)| [self.file, *id, marks.name, marks.rest]);
-        let mut all: Vec<_> = entries(&data).filter(|entry| entry[0] != self.file).chain(ours).collect();
+        let others = entries(&data).filter(|entry| entry[0] != self.file && entry[0] != !self.file);
+        let mut all: Vec<_> =
+            others.chain(ours).chain(self.length.map(|length| [!self.file, length, 0, 0])).collect();
         all.sort_unstable();
         let bytes = all.into_iter().flatten().flat_map(u64::to_le_bytes);
-        if !data.is_empty() || !self.rows.is_empty() {
+        if !data.is_empty() || !self.rows.is_empty() || self.length.is_some() {
             call.set_account_data(std::iter::once(FORM).chain(bytes).collect::<Vec<_>>());
         }
     }

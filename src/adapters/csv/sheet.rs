@@ -38,6 +38,8 @@ pub(super) struct Sheet<'a> {
     strays: BTreeMap<String, usize>,
     /// The ids that notes and totals would have. They are not listed, but neither are they absent.
     remarks: BTreeMap<RowId, usize>,
+    /// It has lost its last line break and more, so that its last cell may be half of one.
+    is_cut: bool,
     pub register: Register,
 }
 
@@ -61,8 +63,11 @@ impl<'a> Sheet<'a> {
         }
         let top = lines.get(header.row).cloned().unwrap_or_default();
         let is_quoted = top.cells.iter().all(|cell| cell.is_empty() || cell.starts_with('"'));
+        let is_cut = lines.last().is_some_and(|last| last.end.is_empty())
+            && register.length.is_some_and(|length| ((text.len() + top.end.len()) as u64) < length);
         let mut sheet = Self {
             layout,
+            is_cut,
             charset,
             header,
             codecs: Vec::new(),
@@ -76,6 +81,7 @@ impl<'a> Sheet<'a> {
             register,
         };
         sheet.index_rows();
+        sheet.note_length();
         let sound = || sheet.index.values().flatten().filter(|at| !sheet.broken.contains_key(at));
         let codecs = layout.columns.iter().zip(&sheet.header.columns).map(|(column, &place)| {
             Codec::new(
@@ -87,6 +93,15 @@ impl<'a> Sheet<'a> {
         });
         sheet.codecs = codecs.collect();
         Ok(sheet)
+    }
+
+    /// Has the register keep the length that the file has now, unless it is cut.
+    pub fn note_length(&mut self) {
+        let lines = || self.lines.iter().filter(|line| !line.cells.is_empty());
+        if !self.is_cut {
+            let is_closed = lines().next_back().is_some_and(|last| !last.end.is_empty());
+            self.register.length = is_closed.then(|| lines().map(|line| line.length() as u64).sum());
+        }
     }
 
     fn index_rows(&mut self) {
@@ -106,7 +121,7 @@ impl<'a> Sheet<'a> {
                     "has more cells than the header; quote any that holds {:?}",
                     self.header.delimiter
                 )),
-                _ if line.cells.len() < width && line.end.is_empty() && rows_are_full => {
+                _ if line.end.is_empty() && (self.is_cut || line.cells.len() < width && rows_are_full) => {
                     Some("seems to be cut short; if it is whole, end it with a line break".into())
                 }
                 None if has_keys => Some(format!("has no key; fill in {:?}", self.layout.anchor.columns())),
@@ -172,7 +187,7 @@ impl<'a> Sheet<'a> {
             [first, second, ..] => {
                 return Err(format!("rows {} and {} have the same key", first + 1, second + 1));
             }
-            [] if self.layout.keys == Keys::Register => {
+            [] if self.layout.keys == Keys::Register || self.is_cut => {
                 // Any row that is missed may be one that cannot be made out.
                 self.broken.keys().next().copied().filter(|_| !id.as_str().starts_with("(row "))
             }
@@ -299,7 +314,7 @@ impl<'a> Sheet<'a> {
         let row = self.decode(&id, at, &line).map_err(rejected)?;
         let last = self.lines.last().filter(|last| !last.cells.is_empty() && last.end.is_empty());
         let (is_open, is_cut) =
-            (last.is_some(), last.is_some_and(|last| last.cells.len() < self.header.width));
+            (last.is_some(), last.is_some_and(|last| self.is_cut || last.cells.len() < self.header.width));
         match self.lines.get_mut(at) {
             Some(place) => *place = line,
             // With a row after it, it would pass for a whole row whose last cells were cleared.
