@@ -161,12 +161,18 @@ impl Display for Failure {
             Some(time) => {
                 write!(f, "{}: {}; it is tried again from {time}", self.description, Printable(&self.message))
             }
-            None => write!(
-                f,
-                "{} cannot be read, and is left alone: {}",
-                self.description,
-                Printable(&self.message)
-            ),
+            None => {
+                // The id is often a file's name, which is what a person needs in order to mend it.
+                let row =
+                    self.row.iter().map(ToString::to_string).find(|row| !self.description.ends_with(row));
+                let row = row.map(|row| format!(" (row {row})")).unwrap_or_default();
+                write!(
+                    f,
+                    "{}{row} cannot be read, and is left alone: {}",
+                    self.description,
+                    Printable(&self.message)
+                )
+            }
         }
     }
 }
