@@ -236,10 +236,11 @@ impl<'a> Oracle<'a> {
                 || edit.cell.fulfils(self.cells(&fields).get(&edit.cell), edit.value.as_ref()))
     }
 
-    /// Whether a filter may have let a copy outlive an earlier record and join late, which fills blanks.
+    /// Whether a copy may have outlived an earlier record and joined late, which fills blanks.
     fn may_meet_old_copy(&self, case: &Case<'_>) -> bool {
-        case.was_made_anew()
-            && (0..self.world.systems.len()).any(|at| self.world.is_filtered(case.person, at))
+        let may_have_kept =
+            |at: usize| self.world.is_filtered(case.person, at) || self.may_have_outlived(case, at);
+        case.was_made_anew() && (0..self.world.systems.len()).any(may_have_kept)
     }
 
     fn may_be_held_as_copy(&self, case: &Case<'_>, system: usize) -> bool {
