@@ -5,7 +5,7 @@
 //! ```
 //! use hubsync::worker::Worker;
 //! # use hubsync::*;
-//! # let hub = Hub::builder(MemoryStore::new()).domain(Domain::contacts()).build()?;
+//! # let hub = Hub::builder(MemoryStore::new()).domain(Domain::contacts()).connector("crm", MemoryConnector::new()).build()?;
 //!
 //! let running = Worker::new(hub)
 //!     .threads(8)
