@@ -171,6 +171,8 @@ impl World {
         for life in self.truth.people.values_mut() {
             life.edits.iter_mut().for_each(|edit| edit.claim = Claim::Excused);
             life.was_reprieved = true;
+            // The hub has yet to learn of these again.
+            life.edits.iter_mut().filter(|edit| edit.is_delete()).for_each(|edit| edit.settled = None);
         }
         for system in 0..self.systems.len() {
             self.enter_anew(system);
