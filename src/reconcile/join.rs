@@ -252,7 +252,7 @@ pub fn attach(
             let mut link = Link { row: Some(row.id.clone()), arrived, ..Link::new(context, Standing::Live) };
             let may_be_damaged = stray::admission(stray) == Admission::Outlived
                 && scene.side.level.takes()
-                && !scene.side.is_exact();
+                && (!scene.side.is_exact() || scene.side.translator.may_be_cut(&row.fields));
             if let Some(record) = entry.record.as_ref().filter(|_| may_be_damaged) {
                 supersede(scene, &record.fields, &mut link, &row, effects);
             }
@@ -262,7 +262,7 @@ pub fn attach(
     observe::found(scene, entry, &row, Sight::Reported, directory, effects);
 }
 
-/// An old copy on a system that alters things has lost the bases that told its damage from edits. So
+/// An old copy on a system that alters or cuts things has lost the bases that told its damage from edits. So
 /// what it holds goes to the journal, and it is sent the record.
 fn supersede(scene: Scene<'_>, hub: &Record, link: &mut Link, row: &Row, effects: &mut Effects) {
     let (side, view) = (scene.side, scene.side.translator.view(&row.fields));

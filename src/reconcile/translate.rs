@@ -217,6 +217,19 @@ impl Translator {
         fields.iter().filter_map(|(name, value)| Some((name, self.reduce(name, value)?))).collect()
     }
 
+    /// Whether a row holds a value that a declared limit may have cut to fit.
+    pub fn may_be_cut(&self, row: &Record) -> bool {
+        let is_at = |limit: &Limit, value: &Value| match value.unlabelled() {
+            Value::Text(text) => limit.chars == Some(text.chars().count()),
+            Value::Date(_) => limit.date_only,
+            _ => false,
+        };
+        self.shape
+            .limits
+            .iter()
+            .any(|(name, limit)| row.elements(name).iter().any(|value| is_at(limit, value)))
+    }
+
     /// Whether `reduce` can ever lose anything.
     pub fn is_lossy(&self) -> bool {
         let loses = |map: &FieldMap| {

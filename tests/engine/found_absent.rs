@@ -125,3 +125,13 @@ fn a_restored_row_that_is_unreadable_at_first_is_read_again_unasked() {
     world.create("a", ADA).system("a").chokes_on("Ada");
     world.sync().up("a").up("b").sync().assert_all([ADA]).assert_quiet();
 }
+
+#[test]
+fn a_copy_cut_to_a_declared_limit_spreads_nothing_when_it_joins_the_next_record() {
+    let world = World::new([limited("note", Limit::new().chars(3)), ideal()]);
+    world.bind("a", |binding| binding.takes(Operations::CREATE | Operations::UPDATE));
+    world.create("b", "Ada; emails=[ada@x]; note=engines").settle().delete("b", "Ada").settle();
+    world.create_as("b", "anew", "Ada; emails=[ada@x]; note=poetry").sync();
+    world.assert_holds("b hub", ["Ada; emails=[ada@x]; note=poetry"]);
+    world.assert_holds("a", ["Ada; emails=[ada@x]; note=poe"]).assert_quiet();
+}
