@@ -130,6 +130,12 @@ mod manual {
     #[doc = include_str!("../docs/change-detection.md")]
     struct ChangeDetection;
     #[cfg(feature = "sqlite")]
+    #[doc = include_str!("../docs/sqlite.md")]
+    struct Sqlite;
+    #[cfg(feature = "testkit")]
+    #[doc = include_str!("../docs/conformance.md")]
+    struct Conformance;
+    #[cfg(feature = "postgres")]
     #[doc = include_str!("../docs/sql.md")]
     struct Sql;
     #[cfg(feature = "postgres")]
