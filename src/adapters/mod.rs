@@ -8,6 +8,8 @@ pub mod dav;
 mod files;
 #[cfg(any(feature = "dav", feature = "vdir"))]
 mod items;
+#[cfg(any(feature = "sqlite", feature = "vdir"))]
+mod parallel;
 #[cfg(feature = "postgres")]
 pub mod postgres;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]

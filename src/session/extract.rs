@@ -192,18 +192,20 @@ impl Session<'_> {
     }
 
     fn known_rows(&self, site: Site<'_>) -> Result<BTreeMap<RowId, Option<Version>>, super::Error> {
-        let (mut known, limit) = (BTreeMap::new(), self.setup.settings.page_size.saturating_mul(10));
+        let (mut known, limit) =
+            (Vec::<(RowId, Option<Version>)>::new(), self.setup.settings.page_size.saturating_mul(10));
         loop {
             let page = self.setup.store.rows(
                 &self.user.id,
                 site.side.id,
-                known.last_key_value().map(|(row, _)| row),
+                known.last().map(|(row, _)| row),
                 limit,
             )?;
             let is_last = page.len() < limit;
             known.extend(page);
             if is_last {
-                return Ok(known);
+                // They are in order, so the map is built without a search.
+                return Ok(known.into_iter().collect());
             }
         }
     }

@@ -107,6 +107,24 @@ fn a_large_folder_comes_in_pages_and_is_not_opened_again_after_our_own_writes() 
 }
 
 #[test]
+fn a_listing_is_in_the_order_of_names_and_another_process_can_finish_it() {
+    let world = World::new();
+    let names = Vec::from_iter((0..1100).map(|n| format!("{n:04}%.vcf")));
+    names.iter().for_each(|name| _ = world.put(&format!("a/{name}"), card(&name[..4], "N", "")));
+    let (domain, connector) =
+        (Domain::contacts(), || VdirConnector::new().folder("contacts", world.path("a")));
+    let call = Call::new("ada", &domain);
+    // The second time, the memo has what the first left in it.
+    for _ in 0..2 {
+        let first = connector().list(&call, None).unwrap();
+        let last = connector().list(&call, first.next.as_ref()).unwrap();
+        assert_eq!((last.rows.len(), &last.next), (100, &None));
+        let ids = first.rows.iter().chain(&last.rows).map(|row| row.id().as_str().replace("%25", "%"));
+        assert_eq!(Vec::from_iter(ids), names);
+    }
+}
+
+#[test]
 fn accounts_targets_and_ids_cannot_lead_out_of_the_folder() {
     let (world, domain) = (World::new(), Domain::contacts());
     fs::create_dir(world.path("a/work")).unwrap();

@@ -3,6 +3,7 @@
 use super::database::{UserNumber, Work};
 use super::failure::{Failure, Result, encode};
 use super::packing::pack;
+use crate::adapters::parallel;
 use crate::adapters::relational::{Difference, Id, link_columns};
 use crate::store::{ChangeSet, ContextId, Key, Ledger, Mark};
 use crate::{Level, Lifetime, Target, Timestamp, Version};
@@ -17,11 +18,11 @@ pub(super) struct Commit<'a> {
 
 impl<'a> Commit<'a> {
     pub fn prepare(changes: &'a ChangeSet) -> Result<Self> {
-        let entries = changes.entries.iter().map(|change| change.after.as_ref().map(pack).transpose());
+        let entries = parallel::map(&changes.entries, |change| change.after.as_ref().map(pack).transpose());
         Ok(Self {
             changes,
-            entries: entries.collect::<Result<_>>()?,
-            events: changes.journal.iter().map(pack).collect::<Result<_>>()?,
+            entries: entries.into_iter().collect::<Result<_>>()?,
+            events: parallel::map(&changes.journal, pack).into_iter().collect::<Result<_>>()?,
             difference: Difference::of(&changes.entries),
         })
     }

@@ -180,7 +180,7 @@ impl Settings {
         // EXTRA is FULL under WAL, and is what a rollback journal needs to survive a power cut.
         connection.execute_batch(
             "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-            PRAGMA cell_size_check = ON; PRAGMA cache_size = -32768;",
+            PRAGMA cell_size_check = ON; PRAGMA cache_size = -16384;",
         )?;
         Ok(connection)
     }

@@ -14,6 +14,7 @@ use super::database::{Database, Work};
 use super::failure::{self, Failure, decode};
 use super::packing::unpack;
 use super::{load, roster};
+use crate::adapters::parallel;
 use crate::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
 use crate::{
     AccountId, ConnectorName, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lifetime, RowId,
@@ -189,9 +190,8 @@ impl StateStore for SqliteStore {
 
     fn load(&self, user: &UserId, lookup: &Lookup<'_>) -> Result<Vec<Entry>, StoreError> {
         let documents = self.0.read_user(user, |work, user| load::documents(work, user, lookup));
-        self.0.placed(
-            documents.and_then(|all| all.into_iter().map(|packed| unpack("an entry", &packed)).collect()),
-        )
+        let unpacked = |all: Vec<Vec<u8>>| parallel::map(all, |packed| unpack::<Entry>("an entry", &packed));
+        self.0.placed(documents.and_then(|all| unpacked(all).into_iter().collect()))
     }
 
     fn rows(

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::parallel;
 use super::snapshot::version;
 use crate::adapters::files::digest;
 use crate::adapters::items::{self, Document, Fault, Format, Item};
+use crate::adapters::parallel;
 use crate::{Outcome, Version, Write};
 
 /// Longer UIDs are hashed, because stores index ids.

@@ -9,10 +9,11 @@ use std::{fs, io};
 use indexmap::IndexMap;
 
 use super::contents::{Contents, Entry, Naming};
+use super::names;
 use super::snapshot::Snapshot;
-use super::{names, parallel};
 use crate::adapters::files::failure;
 use crate::adapters::items::Format;
+use crate::adapters::parallel;
 use crate::{AdapterError, Read, Row, RowId, Version};
 
 pub(super) const MOST_BYTES: u64 = 64 << 20;

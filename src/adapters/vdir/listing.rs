@@ -1,67 +1,86 @@
 //! Lists a folder, opening only files that may have changed.
+//!
+//! Pages come in the order of names, so that the rows of a page are neighbours in a store's index.
 
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
 
 use super::folder::Folder;
 use super::memo::{self, BUCKETS, Memo};
+use super::names;
 use super::snapshot::Stamp;
-use super::{names, parallel};
 use crate::adapters::files::{self, Directory};
+use crate::adapters::parallel;
 use crate::{AdapterError, Call, Listed, Page, PageToken, RowId};
 
 const PAGE_FILES: usize = 1000;
 /// A listing that is given up leaves its names behind, until so many newer ones have come.
 const MOST_LISTINGS: usize = 16;
 
-/// The files in each bucket.
-type Names = Vec<Vec<RowId>>;
+/// What a listing has yet to give.
+#[derive(Debug)]
+struct Listing {
+    /// Each has its stamp if the memo has proved it to be plain.
+    files: VecDeque<(RowId, Option<Stamp>)>,
+    /// What the files that were opened add up to, in each bucket.
+    sums: [Option<Share>; BUCKETS],
+}
 
-/// The names that listings under way have yet to give, so that each page need not read the directory.
+/// The listings under way, so that each page need not read the directory.
 #[derive(Debug, Default)]
-pub(super) struct Listings(Mutex<(u64, VecDeque<(PageToken, Names)>)>);
+pub(super) struct Listings(Mutex<VecDeque<(PageToken, Listing)>>);
 
 impl Listings {
-    fn take(&self, token: &PageToken) -> Option<Names> {
-        let (_, open) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        open.remove(open.iter().position(|(known, _)| known == token)?).map(|(_, names)| names)
+    fn take(&self, token: &PageToken) -> Option<Listing> {
+        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let at = open.iter().position(|(known, _)| known == token)?;
+        open.remove(at).map(|(_, listing)| listing)
     }
 
-    fn put(&self, bucket: usize, names: Names) -> PageToken {
-        let (serial, open) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *serial += 1;
-        let token = PageToken::from(format!("{bucket}:{serial}"));
+    /// The token has the next name, and a number that no other process's listing will have.
+    fn put(&self, next: &RowId, listing: Listing) -> PageToken {
+        let token = PageToken::from(format!("{:x}:{}", RandomState::new().hash_one(()), next.as_str()));
+        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         open.truncate(MOST_LISTINGS - 1);
-        open.push_front((token.clone(), names));
+        open.push_front((token.clone(), listing));
         token
     }
 }
 
-/// The number with which a token of ours begins.
-pub(super) fn start_of(page: Option<&PageToken>) -> Result<usize, AdapterError> {
-    let number = page.map_or(Some(0), |token| token.as_str().split(':').next()?.parse().ok());
-    number.ok_or_else(|| AdapterError::rejected("the page token is not this connector's"))
+pub(super) fn foreign_token() -> AdapterError {
+    AdapterError::rejected("the page token is not this connector's")
 }
 
-/// What a file adds to its bucket's sum.
-#[derive(Clone, Copy)]
+/// What some files add to their bucket's sum.
+#[derive(Clone, Copy, Debug)]
 enum Share {
     Plain(u64),
-    /// It holds only items of other formats.
+    /// They hold only items of other formats.
     Foreign(u64),
-    /// It must be opened every time.
+    /// They must be opened every time.
     Irregular,
 }
 
-/// A bucket of foreign files is marked by the complement of its sum.
-fn sum(shares: &[Share]) -> Option<u64> {
-    let add = |pick: fn(Share) -> Option<u64>| {
-        shares.iter().try_fold(0_u64, |sum, share| Some(sum.wrapping_add(pick(*share)?)))
-    };
-    add(|share| if let Share::Plain(part) = share { Some(part) } else { None }).or_else(|| {
-        add(|share| if let Share::Foreign(part) = share { Some(part) } else { None }).map(|sum| !sum)
-    })
+impl Share {
+    fn add_to(self, sum: &mut Option<Self>) {
+        *sum = Some(match (*sum, self) {
+            (None, _) => self,
+            (Some(Self::Plain(sum)), Self::Plain(part)) => Self::Plain(sum.wrapping_add(part)),
+            (Some(Self::Foreign(sum)), Self::Foreign(part)) => Self::Foreign(sum.wrapping_add(part)),
+            _ => Self::Irregular,
+        });
+    }
+
+    /// A bucket of foreign files is marked by the complement of its sum.
+    fn in_memo(self) -> u64 {
+        match self {
+            Self::Plain(sum) => sum,
+            Self::Foreign(sum) => !sum,
+            Self::Irregular => 0,
+        }
+    }
 }
 
 impl Folder {
@@ -71,72 +90,78 @@ impl Folder {
         page: Option<&PageToken>,
         open: &Listings,
     ) -> Result<Page, AdapterError> {
+        let from = page.map_or(Some(("", "")), |token| token.as_str().split_once(':'));
+        let (_, from) = from.ok_or_else(foreign_token)?;
         let kept = page.and_then(|token| open.take(token));
-        let mut names =
-            kept.map_or_else(|| self.names(), Ok).map_err(|error| self.failure("read", &error))?;
-        let (mut buckets, mut count, mut next) = (Vec::new(), 0, start_of(page)?);
-        while let Some(files) = names.get_mut(next).filter(|_| count < PAGE_FILES) {
-            count += files.len();
-            buckets.push((next, std::mem::take(files)));
-            next += 1;
+        let mut listing =
+            kept.map_or_else(|| self.survey(call, from), Ok).map_err(|error| self.failure("read", &error))?;
+        let files = Vec::from_iter(listing.files.drain(..PAGE_FILES.min(listing.files.len())));
+        let unproven = files.iter().filter(|(_, stamp)| stamp.is_none());
+        let mut opened = parallel::map(unproven, |(name, _)| self.list_file(name)).into_iter();
+        let mut rows = Vec::with_capacity(files.len());
+        for (name, stamp) in files {
+            if let Some(stamp) = stamp {
+                rows.push(Listed::Id(name, Some(stamp.version())));
+            } else if let Some((listed, share)) = opened.next() {
+                rows.extend(listed);
+                share.add_to(&mut listing.sums[memo::bucket(name.as_str())]);
+            }
         }
-        let mut memo = Memo::load(call, &self.path, self.format);
-        let (mut rows, unproven) = self.list_proven(buckets, &memo);
-        let files = unproven.iter().flat_map(|(_, files)| files);
-        let mut opened = parallel::map(files, |name| self.list_file(name)).into_iter();
-        for (bucket, files) in &unproven {
-            let (listed, shares): (Vec<_>, Vec<_>) = opened.by_ref().take(files.len()).unzip();
-            rows.extend(listed.into_iter().flatten());
-            memo.sums[*bucket] = sum(&shares).unwrap_or(0);
+        if let Some((next, _)) = listing.files.front().cloned() {
+            return Ok(Page::new(rows).next(open.put(&next, listing)));
         }
-        if !unproven.is_empty() {
+        if listing.sums.iter().any(Option::is_some) {
+            let mut memo = Memo::load(call, &self.path, self.format);
+            for (known, found) in memo.sums.iter_mut().zip(listing.sums) {
+                *known = found.map_or(*known, Share::in_memo);
+            }
             memo.save(call);
         }
-        rows.sort_unstable_by(|a, b| a.id().cmp(b.id()));
-        Ok(if next < BUCKETS { Page::new(rows).next(open.put(next, names)) } else { Page::new(rows) })
+        Ok(Page::new(rows))
     }
 
     /// Also clears up after a crash.
-    fn names(&self) -> io::Result<Names> {
-        let (mut buckets, mut strays) = (vec![Vec::new(); BUCKETS], Vec::new());
-        let mut add = |name: &std::ffi::OsStr| {
-            let name = names::encode(name);
-            buckets[memo::bucket(&name)].push(RowId::from(name));
-        };
+    fn names(&self) -> io::Result<Vec<RowId>> {
+        let (mut items, mut strays) = (Vec::new(), Vec::new());
         for entry in fs::read_dir(&self.path)? {
             match entry?.file_name() {
-                name if names::is_item(&name, self.format) => add(&name),
+                name if names::is_item(&name, self.format) => items.push(RowId::from(&*names::encode(&name))),
                 name if files::is_ours(&name) => strays.push(name),
                 _ => {}
             }
         }
         Directory::sweep(&self.path, &strays);
-        Ok(buckets)
+        Ok(items)
     }
 
-    /// Lists the buckets that are as the memo has them, and returns the others.
-    fn list_proven(
-        &self,
-        buckets: Vec<(usize, Vec<RowId>)>,
-        memo: &Memo,
-    ) -> (Vec<Listed>, Vec<(usize, Vec<RowId>)>) {
-        let stat = |name: &RowId| {
-            let stamp = Stamp::of(&fs::metadata(self.path_of(name.as_str()).ok()?).ok()?)?;
-            Some((memo::share(name.as_str(), stamp), Listed::Id(name.clone(), Some(stamp.version()))))
-        };
-        let (known, mut unproven): (Vec<_>, Vec<_>) =
-            buckets.into_iter().partition(|(bucket, files)| memo.sums[*bucket] != 0 || files.is_empty());
-        let mut stats = parallel::map(known.iter().flat_map(|(_, files)| files), stat).into_iter();
-        let mut rows = Vec::new();
-        for (bucket, files) in known {
-            let (shares, listed): (Vec<u64>, Vec<_>) = stats.by_ref().take(files.len()).flatten().unzip();
-            match (listed.len() == files.len()).then(|| shares.into_iter().fold(0, u64::wrapping_add)) {
-                Some(sum) if sum == memo.sums[bucket] => rows.extend(listed),
-                Some(sum) if !sum == memo.sums[bucket] => {}
-                _ => unproven.push((bucket, files)),
-            }
+    /// Finds the files from a name on, and which of their buckets are as the memo has them.
+    fn survey(&self, call: &Call<'_>, from: &str) -> io::Result<Listing> {
+        let memo = Memo::load(call, &self.path, self.format);
+        let stamp = |name: &str| Stamp::of(&fs::metadata(self.path_of(name).ok()?).ok()?);
+        let mut files = Vec::from_iter(self.names()?.into_iter().map(|name| (name, None)));
+        let shares = parallel::map(&mut files, |(name, found)| {
+            let (name, bucket) = (name.as_str(), memo::bucket(name.as_str()));
+            *found = (memo.sums[bucket] != 0).then(|| stamp(name)).flatten();
+            (bucket, found.map(|stamp| memo::share(name, stamp)))
+        });
+        let mut totals = [Some(0_u64); BUCKETS];
+        for (bucket, share) in &shares {
+            totals[*bucket] = totals[*bucket].zip(*share).map(|(sum, part)| sum.wrapping_add(part));
         }
-        (rows, unproven)
+        let (mut buckets, mut sums) = (shares.into_iter().map(|(bucket, _)| bucket), [None; BUCKETS]);
+        files.retain_mut(|(name, stamp)| {
+            let (bucket, is_ahead) = (buckets.next().unwrap_or_default(), name.as_str() >= from);
+            match totals[bucket] {
+                Some(sum) if sum == memo.sums[bucket] => {}
+                Some(sum) if !sum == memo.sums[bucket] => return false,
+                _ if is_ahead => *stamp = None,
+                // This listing will not open it, so it cannot vouch for the bucket.
+                _ => sums[bucket] = Some(Share::Irregular),
+            }
+            is_ahead
+        });
+        files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(Listing { files: files.into(), sums })
     }
 
     fn list_file(&self, name: &RowId) -> (Vec<Listed>, Share) {

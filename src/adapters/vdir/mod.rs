@@ -14,7 +14,6 @@ mod folder;
 mod listing;
 mod memo;
 mod names;
-mod parallel;
 mod single;
 mod snapshot;
 mod writing;

@@ -1,5 +1,6 @@
 //! File names as row ids.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
@@ -14,13 +15,16 @@ pub(super) fn is_item(name: &OsStr, format: Format) -> bool {
 }
 
 /// The name as text, with `%` and any bytes that are not UTF-8 escaped.
-pub(super) fn encode(name: &OsStr) -> String {
+pub(super) fn encode(name: &OsStr) -> Cow<'_, str> {
+    if let Some(text) = name.to_str().filter(|text| !text.contains('%')) {
+        return text.into();
+    }
     let mut text = String::with_capacity(name.len());
     for chunk in name.as_encoded_bytes().utf8_chunks() {
         text.push_str(&chunk.valid().replace('%', "%25"));
         text.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
     }
-    text
+    text.into()
 }
 
 /// `None` for text that [`encode`] would not give for an item in the folder itself.

@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io};
 
 use super::contents::{Contents, Entry, Naming, Revision, Step};
-use super::listing::start_of;
+
 use super::memo::Memo;
-use super::parallel;
 use super::snapshot::{Snapshot, Stamp};
 use super::writing::id_of;
 use crate::adapters::files::{self, Verdict, failure, mistake};
 use crate::adapters::items::Format;
+use crate::adapters::parallel;
 use crate::{AdapterError, Call, Listed, Outcome, Page, PageToken, Read, Receipt, Row, RowId, Write};
 
 const MOST_BYTES: u64 = 1 << 30;
@@ -161,4 +161,9 @@ impl Single<'_> {
         }
         Ok(Some(outcomes))
     }
+}
+
+/// The position at which a page begins.
+fn start_of(page: Option<&PageToken>) -> Result<usize, AdapterError> {
+    page.map_or(Some(0), |token| token.as_str().parse().ok()).ok_or_else(super::listing::foreign_token)
 }

@@ -7,10 +7,11 @@ use std::{fs, io};
 use super::contents::{Naming, Revision, Step};
 use super::folder::{Folder, ItemFile, MOST_BYTES, by_file};
 use super::memo::Memo;
+use super::names;
 use super::snapshot::{Snapshot, Stamp};
-use super::{names, parallel};
 use crate::adapters::files::{self, Directory, Draft, Verdict, digest, parent};
 use crate::adapters::items::{self, Item};
+use crate::adapters::parallel;
 use crate::{AdapterError, Call, Create, Outcome, Receipt, Record, Write};
 
 /// The writes that concern one file, by their positions in the batch.
@@ -92,14 +93,17 @@ impl Folder {
         let (positions, mut plans): (Vec<_>, Vec<_>) = planned.into_iter().unzip();
         flush_drafts(&plans, &mut directories).map_err(failure)?;
         parallel::map(&mut plans, Plan::carry_out);
-        directories.values().try_for_each(Directory::flush).map_err(failure)?;
+        let (flushed, stamps) = parallel::during(
+            || directories.values().try_for_each(Directory::flush),
+            || parallel::map(&mut plans, |plan| self.learn_version(plan)),
+        );
+        flushed.map_err(failure)?;
         // No listing sweeps the directories that links lead to.
         for path in directories.into_keys().filter(|path| *path != self.path).collect::<Vec<_>>() {
             drop(Directory::enter_swept(&path));
         }
 
         let mut memo = Memo::load(call, &self.path, self.format);
-        let stamps = parallel::map(&mut plans, |plan| self.learn_version(plan));
         plans.iter().zip(stamps).for_each(|(plan, stamp)| memo.replace(&plan.name, plan.was, stamp));
         memo.save(call);
         let outcomes = plans.into_iter().flat_map(|plan| plan.outcomes);

@@ -24,6 +24,10 @@ use clap::{Parser, Subcommand};
 use failure::Failure;
 use output::Output;
 
+/// A session makes and frees many small values, on several threads, which glibc's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const EXIT_STATUS: &str = "Exit status:
   0  Everything is in step
   1  It ran, but something is held, unreadable or failing; the output says what to do

@@ -1,11 +1,12 @@
-//! Spreads work on many files over the machine's cores.
+//! Spreads work on many files or documents over the machine's cores.
+#![allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "these are the adapters' threads")]
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::thread;
 
 /// Enough work to be worth a thread's start, or a turn at the queue.
 const CHUNK: usize = 32;
-/// More would only wait for the directory's lock.
+/// More would only wait for a directory's lock, or for the part of a commit that cannot be shared.
 const MOST_THREADS: usize = 4;
 
 static THREADS: LazyLock<usize> =
@@ -29,4 +30,13 @@ pub(super) fn map<T: Send, R: Send>(
         drain();
     });
     slots.into_iter().filter_map(|(_, result)| result).collect()
+}
+
+/// Does `work` while another thread does `wait`, which mostly waits for the disk and may be repeated.
+#[cfg(feature = "vdir")]
+pub(super) fn during<W: Send, R>(wait: impl Fn() -> W + Sync, work: impl FnOnce() -> R) -> (W, R) {
+    thread::scope(|scope| {
+        let (waiter, result) = (thread::Builder::new().spawn_scoped(scope, &wait), work());
+        (waiter.ok().and_then(|waiter| waiter.join().ok()).unwrap_or_else(&wait), result)
+    })
 }
