@@ -1,7 +1,7 @@
 //! The instructions that ten times the work takes, as callgrind counts them.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
 use hubsync::{Hub, Patch, Record, Report, Value};
@@ -41,8 +41,25 @@ const CASES: [Case; 5] = [
 
 /// Only what runs within this function is counted.
 #[inline(never)]
+fn counted(hub: &Hub) -> Fallible<Report> {
+    Ok(hub.sync(USER)?)
+}
+
+/// Turns callgrind on or off for this process. Making and checking the books would take it as long again.
+fn instrument(state: &str) -> Fallible {
+    let mut vgdb = Command::new("vgdb");
+    vgdb.arg(format!("--pid={}", std::process::id())).args(["--max-invoke-ms=0", "instrumentation", state]);
+    let mut vgdb = vgdb.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    // Valgrind looks for the request only while this program runs.
+    while vgdb.try_wait()?.is_none() {
+        thread::yield_now();
+    }
+    ensure(vgdb.wait()?.success(), "vgdb could not reach callgrind")
+}
+
 fn counted_session(hub: &Hub) -> Fallible<(Report, ())> {
-    Ok((hub.sync(USER)?, ()))
+    instrument("on")?;
+    Ok((counted(hub)?, instrument("off")?))
 }
 
 /// They have no UIDs and only the CRM has titles, so nothing but a name's keys can join them.
@@ -83,7 +100,7 @@ fn instructions(directory: &Path, name: &str, size: usize) -> Fallible<Amount> {
     let file = directory.join(format!("{name} {size}"));
     output(
         Command::new("valgrind")
-            .args(["--tool=callgrind", "--toggle-collect=*growth::counted_session"])
+            .args(["--tool=callgrind", "--instr-atstart=no", "--toggle-collect=*growth::counted"])
             .arg(format!("--callgrind-out-file={}", file.display()))
             .arg(env::current_exe()?)
             .args([CHILD, name, &size.to_string()]),
