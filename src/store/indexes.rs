@@ -42,15 +42,21 @@ fn link_in(entry: Option<&Entry>, context: ContextId) -> Option<LinkIndex<'_>> {
     entry?.link(context).map(Link::index)
 }
 
-fn rekey(index: &mut BTreeSet<(Key, RecordId)>, change: &EntryChange, keys: fn(&Entry) -> Vec<Key>) {
-    let [old, new] =
-        [&change.before, &change.after].map(|entry| entry.as_ref().map(keys).unwrap_or_default());
-    if old != new {
-        for key in old {
-            index.remove(&(key, change.id));
+fn rekey(index: &mut BTreeSet<(Key, RecordId)>, changes: &[EntryChange], keys: fn(&Entry) -> Vec<Key>) {
+    let mut added = Vec::new();
+    for change in changes {
+        let [old, new] =
+            [&change.before, &change.after].map(|entry| entry.as_ref().map(keys).unwrap_or_default());
+        if old != new {
+            for key in old {
+                index.remove(&(key, change.id));
+            }
+            added.extend(new.into_iter().map(|key| (key, change.id)));
         }
-        index.extend(new.into_iter().map(|key| (key, change.id)));
     }
+    // In order, each finds most of its path through the tree in the processor's cache.
+    added.sort_unstable();
+    index.extend(added);
 }
 
 /// The rows that `entry` has and `other` has not.
@@ -69,16 +75,19 @@ impl Entries {
     pub fn apply(&mut self, changes: &[EntryChange]) -> Result<(), RowId> {
         let freed: HashSet<_> =
             changes.iter().flat_map(|c| rows_only_in(c.before.as_ref(), c.after.as_ref())).collect();
-        let mut taken = HashMap::new();
+        let mut taken = Vec::new();
         for change in changes {
             for (context, row) in rows_only_in(change.after.as_ref(), change.before.as_ref()) {
                 let held = self.contexts.get(&context).is_some_and(|links| links.rows.contains_key(row));
-                if held && !freed.contains(&(context, row))
-                    || taken.insert((context, row), change.id).is_some()
-                {
+                if held && !freed.contains(&(context, row)) {
                     return Err(row.clone());
                 }
+                taken.push(((context, row), change.id));
             }
+        }
+        taken.sort_unstable();
+        if let Some([((_, row), _), _]) = taken.array_windows().find(|[one, next]| one.0 == next.0) {
+            return Err((*row).clone());
         }
         for (context, row) in freed {
             self.contexts.entry(context).or_default().rows.remove(row);
@@ -86,14 +95,14 @@ impl Entries {
         for ((context, row), id) in taken {
             self.contexts.entry(context).or_default().rows.insert(row.clone(), id);
         }
+        rekey(&mut self.keys, changes, Entry::keys);
+        rekey(&mut self.references, changes, Entry::references);
         changes.iter().for_each(|change| self.replace(change));
         Ok(())
     }
 
     fn replace(&mut self, change: &EntryChange) {
         let (id, before, after) = (change.id, change.before.as_ref(), change.after.as_ref());
-        rekey(&mut self.keys, change, Entry::keys);
-        rekey(&mut self.references, change, Entry::references);
         let dropped =
             before.into_iter().flat_map(Entry::links).filter(|link| link_in(after, link.context).is_none());
         for context in after.into_iter().flat_map(Entry::links).chain(dropped).map(|link| link.context) {
