@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::sync::OnceLock;
 
 use super::{CollectionId, ContextId, Entry, EntryChange, Key, Link, LinkIndex, Lookup, Mark};
 use crate::record::{RecordId, RowId, Timestamp, Version};
@@ -20,9 +21,27 @@ pub(crate) struct Entries {
 
 #[derive(Clone, Default)]
 struct Links {
-    rows: BTreeMap<RowId, RecordId>,
+    rows: HashMap<RowId, RecordId>,
+    /// The same in order, from a scan until they next change. Only a scan needs it, and reads all of it.
+    sorted_rows: OnceLock<Vec<(RowId, RecordId)>>,
     marks: BTreeMap<Mark, BTreeSet<RecordId>>,
     due: BTreeSet<(Timestamp, RecordId)>,
+}
+
+impl Links {
+    fn rows_mut(&mut self) -> &mut HashMap<RowId, RecordId> {
+        self.sorted_rows.take();
+        &mut self.rows
+    }
+
+    fn rows_after(&self, after: Option<&RowId>) -> &[(RowId, RecordId)] {
+        let sorted = self.sorted_rows.get_or_init(|| {
+            let mut rows = Vec::from_iter(self.rows.iter().map(|(row, id)| (row.clone(), *id)));
+            rows.sort_unstable();
+            rows
+        });
+        &sorted[sorted.partition_point(|(row, _)| Some(row) <= after)..]
+    }
 }
 
 fn past<T>(after: Option<T>) -> (Bound<T>, Bound<T>) {
@@ -75,25 +94,22 @@ impl Entries {
     pub fn apply(&mut self, changes: &[EntryChange]) -> Result<(), RowId> {
         let freed: HashSet<_> =
             changes.iter().flat_map(|c| rows_only_in(c.before.as_ref(), c.after.as_ref())).collect();
-        let mut taken = Vec::new();
+        let mut taken = HashMap::with_capacity(changes.len());
         for change in changes {
             for (context, row) in rows_only_in(change.after.as_ref(), change.before.as_ref()) {
                 let held = self.contexts.get(&context).is_some_and(|links| links.rows.contains_key(row));
-                if held && !freed.contains(&(context, row)) {
+                if held && !freed.contains(&(context, row))
+                    || taken.insert((context, row), change.id).is_some()
+                {
                     return Err(row.clone());
                 }
-                taken.push(((context, row), change.id));
             }
         }
-        taken.sort_unstable();
-        if let Some([((_, row), _), _]) = taken.array_windows().find(|[one, next]| one.0 == next.0) {
-            return Err((*row).clone());
-        }
         for (context, row) in freed {
-            self.contexts.entry(context).or_default().rows.remove(row);
+            self.contexts.entry(context).or_default().rows_mut().remove(row);
         }
         for ((context, row), id) in taken {
-            self.contexts.entry(context).or_default().rows.insert(row.clone(), id);
+            self.contexts.entry(context).or_default().rows_mut().insert(row.clone(), id);
         }
         rekey(&mut self.keys, changes, Entry::keys);
         rekey(&mut self.references, changes, Entry::references);
@@ -181,11 +197,7 @@ impl Entries {
         after: Option<&RowId>,
         limit: usize,
     ) -> Vec<(RowId, Option<Version>)> {
-        let rows = self
-            .contexts
-            .get(&context)
-            .into_iter()
-            .flat_map(|links| links.rows.range::<RowId, _>(past(after)));
+        let rows = self.contexts.get(&context).into_iter().flat_map(|links| links.rows_after(after));
         rows.filter_map(|(row, id)| {
             let link = link_in(self.by_id.get(id), context).filter(|link| link.present)?;
             Some((row.clone(), link.version.cloned()))
