@@ -11,7 +11,7 @@ use std::time::Duration;
 use hubsync::sqlite::SqliteStore;
 use hubsync::store::Lease;
 use hubsync::{
-    Account, Binding, Call, ConnectorName, Context, Domain, DomainName, Field, Hub, Level, Policy,
+    Account, Binding, Call, ConnectorName, Context, Domain, DomainName, Field, Hub, Level, Policy, Settings,
     StateStore, User,
 };
 
@@ -23,6 +23,9 @@ use crate::place::Place;
 use crate::secret::Secret;
 use crate::setup::{self, PlaceOptions, Purpose, SOLE_USER, Setup};
 use crate::sheet::{ContactSheet, Habits};
+
+/// Each page written to a folder costs four flushes, and rewrites much of a large directory.
+const PAGE_SIZE: usize = 2000;
 
 /// A place, as far as the state knows it.
 struct Member {
@@ -274,7 +277,8 @@ fn assemble(store: SqliteStore, members: &[Member]) -> Result<Setup, Failure> {
     let sheets: Vec<_> =
         members.iter().filter_map(|member| Some((member.name.clone(), member.sheet()?))).collect();
     let kinds: Kinds = members.iter().flat_map(|member| &member.kinds).copied().collect();
-    let (mut hub, mut user, mut servers) = (Hub::builder(store), User::new(SOLE_USER), Vec::new());
+    let mut hub = Hub::builder(store).settings(Settings::new().page_size(PAGE_SIZE));
+    let (mut user, mut servers) = (User::new(SOLE_USER), Vec::new());
     for kind in &kinds {
         hub = hub.domain(if *kind == Kind::Contacts { contacts(members, &sheets) } else { kind.domain() });
     }
