@@ -11,9 +11,9 @@ fn after_a_lost_create(b: MemoryConnector, ada: &str, landed: usize) -> World {
     world
 }
 
-fn renaming() -> MemoryConnector {
+fn renaming(system: MemoryConnector) -> MemoryConnector {
     let rename = |email: &Value| Value::from(email.unlabelled().as_text().unwrap().replace("old@", "new@"));
-    basic()
+    system
         .alters(move |row| drop(row.insert("emails", Value::list(row.elements("emails").iter().map(rename)))))
 }
 
@@ -121,7 +121,7 @@ fn a_last_offer_that_a_late_write_overwrites_is_made_again() {
 
 #[test]
 fn removing_a_renamed_element_before_its_second_offer_removes_the_hubs() {
-    let world = World::new([ideal(), renaming()]);
+    let world = World::new([ideal(), renaming(basic())]);
     world.create("a", "Ada; emails=[ada@x]").settle();
     let b = world.system("b").memory.clone();
     let mut busy = Some(Fault::Answer(Outcome::RetryLater(Some(HOUR))));
@@ -132,7 +132,7 @@ fn removing_a_renamed_element_before_its_second_offer_removes_the_hubs() {
 
 #[test]
 fn an_edit_to_what_a_write_in_doubt_may_have_left_does_not_double_the_element() {
-    let world = World::new([ideal(), renaming()]);
+    let world = World::new([ideal(), renaming(basic())]);
     world.create("a", "Ada; emails=[ada@x]").settle();
     world.edit("a", "Ada", "emails=[ada@x, old@x]").fail("b", Fault::ReplyLostAfter(1)).sync();
     world.wait(HOUR).fail("b", Fault::Answer(Outcome::RetryLater(Some(HOUR)))).sync();
@@ -187,7 +187,9 @@ fn a_guessed_copy_that_is_deleted_is_not_made_again_while_a_repeat_may_land() {
 
 #[test]
 fn an_element_renamed_in_a_guessed_copy_is_known_though_it_changes_before_its_second_offer() {
-    let world = after_a_lost_create(renaming(), "Ada; uid=1; emails=[old@x/home]", 1);
-    world.edit("a", "Ada", "emails=[old@x/work]").sync().assert_holds("b", ["Ada; uid=1; emails=[new@x]"]);
-    world.recover().edit("b", "Ada", "emails=").sync().assert_holds("a hub", ["Ada; uid=1"]);
+    let world =
+        after_a_lost_create(renaming(ideal().assigns_ids()), "Ada; uid=1; emails=[old@x/home]; title=Dr", 1);
+    world.edit("b", "Ada", "title=Lady").edit("a", "Ada", "emails=[old@x/work]").sync();
+    world.assert_holds("b", ["Ada; uid=1; emails=[new@x]; title=Dr"]);
+    world.recover().edit("b", "Ada", "emails=").sync().assert_holds("a hub", ["Ada; uid=1; title=Dr"]);
 }
