@@ -39,7 +39,9 @@ fn a_windows_1252_file_stays_so_and_refuses_what_it_cannot_hold() {
     let file = File::new(names(), b"\"id\",\"name\"\n\"1\",\"Zo\xeb\"\n");
     assert_eq!(
         set(&file, "1", "name", "Łucja"),
-        Outcome::Rejected(r#"the column "name" cannot hold 'Ł' in a windows-1252 file"#.into())
+        Outcome::Rejected(
+            r#"the column "name" cannot hold 'Ł' in a windows-1252 file; save the file as UTF-8"#.into()
+        )
     );
     set(&file, "1", "name", "5 €");
     assert_eq!(file.bytes(), b"\"id\",\"name\"\n\"1\",\"5 \x80\"\n");

@@ -57,7 +57,9 @@ impl Charset {
         let encoding = self.encoding.output_encoding();
         let is_lost = |c: &char| *c == '\0' || !c.is_ascii() && encoding.encode(c.encode_utf8(&mut [0; 4])).2;
         match text.chars().find(is_lost) {
-            Some(c) => Err(format!("cannot hold {c:?} in a {} file", self.encoding.name())),
+            Some(c) => {
+                Err(format!("cannot hold {c:?} in a {} file; save the file as UTF-8", self.encoding.name()))
+            }
             None => Ok(()),
         }
     }
