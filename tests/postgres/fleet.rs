@@ -131,7 +131,10 @@ fn every_user_converges_through_kills_a_freeze_and_a_restart() {
         writeln!(frozen.child.stdin.as_ref().unwrap()).unwrap();
         until("the worker froze", || frozen.count("freezing") > freezes);
         thread::sleep(LEASE + Duration::from_secs(1));
-        until("its users were taken over", || count("hubsync.users WHERE leased_until < now()") == 0);
+        // One whose session had made its last commit is not due, so nobody takes that lease over.
+        until("its users were taken over", || {
+            count("hubsync.users WHERE leased_until < now() AND due <= now()") == 0
+        });
         signal("CONT", frozen.child.id());
         (USERS / 2 + freezes * 50..).take(50).for_each(sign_up);
         frozen.sync_some();
