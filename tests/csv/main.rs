@@ -5,6 +5,7 @@
 #[cfg(feature = "testkit")]
 mod conformance;
 mod reading;
+mod remembering;
 mod syncing;
 mod writing;
 

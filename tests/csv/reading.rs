@@ -92,6 +92,11 @@ fn another_encoding_can_be_named() {
 }
 
 #[test]
+fn a_file_saved_again_as_utf8_is_not_read_in_the_encoding_that_was_named() {
+    assert_eq!(File::new(names().encoding("windows-1251"), "id,name\n1,Иван\n").rows(), ["1 name: Иван"]);
+}
+
+#[test]
 fn a_bad_row_is_reported_by_number_and_spoils_no_other() {
     let file = File::new(names(), "name,id,x\nAda,1,\nBob,,\nCy,2,\nDi,2,\nEve, Jr,3,x\nFay,4");
     assert_eq!(

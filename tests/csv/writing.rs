@@ -179,7 +179,7 @@ fn a_write_replaces_the_file_behind_a_link_and_keeps_its_permissions() {
 #[test]
 fn a_directory_has_a_file_for_each_account_and_no_name_leads_out_of_it() {
     let directory = tempfile::tempdir().unwrap();
-    let connector = CsvConnector::new().directory("people", directory.path(), names());
+    let connector = CsvConnector::new().file_per_account("people", directory.path(), names());
     assert_eq!(connector.list(&call(), None).unwrap_err().kind(), ErrorKind::Misconfigured);
     for (call, path) in [(call(), "ada.csv"), (call().with_target("work"), "ada/work.csv")] {
         connector.create(&call).unwrap();

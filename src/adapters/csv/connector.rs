@@ -17,7 +17,7 @@ use crate::{
     Write,
 };
 
-const MISTAKEN: &str = "the file would be taken for another encoding; name its own with `Layout::encoding`";
+const MISTAKEN: &str = "the file would be taken for another encoding; save it as UTF-8";
 
 /// A connector to CSV files. Each session compares a snapshot of the whole file.
 ///
@@ -31,11 +31,13 @@ pub struct CsvConnector {
 #[derive(Clone, Debug)]
 enum Location {
     File(PathBuf),
-    Directory(PathBuf),
+    Accounts(PathBuf),
 }
 
 /// A file's header row, for making a [`Layout`] to fit it: the row that has the most headers which
 /// `is_known` accepts. It is empty if no row has any. `encoding` is as for [`Layout::encoding`].
+///
+/// It fails if the file is missing, is past 128 MiB, or is not text in that encoding.
 pub fn headers(
     path: impl AsRef<Path>,
     encoding: Option<&str>,
@@ -61,20 +63,22 @@ impl CsvConnector {
         self
     }
 
-    /// Keeps a domain's records in `<account>.csv` in this directory, or in `<account>/<target>.csv`
+    /// Keeps a domain's records in `<account>.csv` in this folder, or in `<account>/<target>.csv`
     /// for a context with a target.
     #[must_use]
-    pub fn directory(
+    pub fn file_per_account(
         mut self,
         domain: impl Into<DomainName>,
         path: impl Into<PathBuf>,
         layout: Layout,
     ) -> Self {
-        self.domains.insert(domain.into(), (Location::Directory(path.into()), layout));
+        self.domains.insert(domain.into(), (Location::Accounts(path.into()), layout));
         self
     }
 
     /// Makes the call's file, with only a header row, unless it exists.
+    ///
+    /// It fails if the call's domain has no file, or the file cannot be made.
     pub fn create(&self, call: &Call<'_>) -> Result<(), AdapterError> {
         let (path, layout) = self.place(call)?;
         let charset =
@@ -95,8 +99,8 @@ impl CsvConnector {
             (Location::File(path), Some(target)) => {
                 return Err(file::mistake(path, format!("is one file, so it has no target {target:?}")));
             }
-            (Location::Directory(path), None) => path.join(format!("{}.csv", account()?)),
-            (Location::Directory(path), Some(target)) => {
+            (Location::Accounts(path), None) => path.join(format!("{}.csv", account()?)),
+            (Location::Accounts(path), Some(target)) => {
                 path.join(account()?).join(format!("{}.csv", plain_name(target.as_str())?))
             }
         };
@@ -134,7 +138,7 @@ impl CsvConnector {
         let (path, layout) = self.place(call)?;
         let (bytes, mistake) = (file::read(&path)?, |fault| file::mistake(&path, fault));
         let (charset, text) = Charset::decode(&bytes, layout.encoding.as_deref()).map_err(mistake)?;
-        let sheet = Sheet::parse(&text, charset, layout, Register::load(call, &path)).map_err(mistake)?;
+        let sheet = Sheet::parse(&text, charset, layout, Register::load(call)?).map_err(mistake)?;
         sheet.register.save(call);
         work(&path, &bytes, sheet)
     }

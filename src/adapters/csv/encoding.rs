@@ -18,7 +18,7 @@ impl Charset {
         }
         let (encoding, bom) = match (Encoding::for_bom(bytes), label) {
             (Some(marked), _) => marked,
-            (None, Some(label)) => (named(label)?, 0),
+            (None, Some(label)) => (unless_belied(named(label)?, bytes), 0),
             (None, None) => (guess(bytes)?, 0),
         };
         let body = bytes.get(bom..).unwrap_or_default();
@@ -68,6 +68,13 @@ impl Charset {
 fn named(label: &str) -> Result<&'static Encoding, String> {
     Encoding::for_label_no_replacement(label.as_bytes())
         .ok_or_else(|| format!("was given the unknown encoding {label:?}"))
+}
+
+/// A file may be saved again as UTF-8 long after its encoding was named. Read by that name, each of its
+/// accented letters would look edited.
+fn unless_belied(named: &'static Encoding, bytes: &[u8]) -> &'static Encoding {
+    let is_utf8 = named.is_ascii_compatible() && !bytes.is_ascii() && str::from_utf8(bytes).is_ok();
+    if is_utf8 { UTF_8 } else { named }
 }
 
 fn guess(bytes: &[u8]) -> Result<&'static Encoding, String> {

@@ -1,10 +1,12 @@
 //! What to sync of a file.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Anchor, Capabilities, FieldName, Limit, Versions};
 
 /// The columns of a file, and how its rows become records. Headers are matched whatever their case,
 /// spacing and order, and other columns are left as they are.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     pub(super) anchor: Anchor,
     pub(super) keys: Keys,
@@ -24,7 +26,7 @@ pub(super) enum Keys {
 }
 
 /// A column that is synced.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column {
     pub(super) header: String,
     pub(super) field: FieldName,
@@ -33,7 +35,8 @@ pub struct Column {
 }
 
 /// What a column holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CellType {
     /// Text, with its leading zeros.
@@ -52,7 +55,9 @@ pub enum CellType {
 }
 
 /// How to read a date such as `01/02/2030`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum DateOrder {
     /// The first of February.
     DayFirst,
@@ -61,7 +66,9 @@ pub enum DateOrder {
 }
 
 /// How to read a number such as `1,234`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum DecimalMark {
     /// A point marks the fraction, so that is over a thousand.
     Point,
@@ -127,7 +134,8 @@ impl Layout {
     }
 
     /// Names the encoding of a file without a byte-order mark, such as `windows-1251` or `shift_jis`.
-    /// Without it, the file is UTF-8, UTF-16 or Windows-1252.
+    /// Without it, the file is UTF-8, UTF-16 or Windows-1252. A file that has been saved as UTF-8 is read
+    /// as that all the same.
     #[must_use]
     pub fn encoding(mut self, label: impl Into<String>) -> Self {
         self.encoding = Some(label.into());

@@ -1,15 +1,16 @@
 //! What is remembered of a file in the account's data: its length, and ids for rows that have no key.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use indexmap::IndexMap;
 
 use crate::adapters::files::digest;
-use crate::{Call, RowId};
+use crate::{AdapterError, Call, RowId};
 
-const FORM: u8 = 1;
-/// The file's hash, the id and the two marks. Under the hash's complement, the length stands for the id.
+/// The data begins with this and the format's number. Other data is another kind of connector's.
+const TAG: &[u8] = b"csv";
+const FORMAT: u8 = 1;
+/// The hash of the file's domain and target, the id and the two marks. Under the hash's complement, the length stands for the id.
 const ENTRY_BYTES: usize = 32;
 
 /// Hashes of a row's two halves. Zero stands for a blank one.
@@ -30,8 +31,12 @@ pub(super) struct Register {
     pub length: Option<u64>,
 }
 
+fn body(data: &[u8]) -> Option<&[u8]> {
+    data.strip_prefix(TAG)?.strip_prefix(&[FORMAT])
+}
+
 fn entries(data: &[u8]) -> impl Iterator<Item = [u64; 4]> {
-    let entries = data.strip_prefix(&[FORM]).unwrap_or_default().as_chunks::<ENTRY_BYTES>().0;
+    let entries = body(data).unwrap_or_default().as_chunks::<ENTRY_BYTES>().0;
     entries.iter().map(|entry| std::array::from_fn(|at| u64::from_le_bytes(entry.as_chunks().0[at])))
 }
 
@@ -44,12 +49,17 @@ fn number(id: &RowId) -> Option<u64> {
 }
 
 impl Register {
-    pub fn load(call: &Call<'_>, path: &Path) -> Self {
-        let (file, data) =
-            (digest(path.as_os_str().as_encoded_bytes()), call.account_data().unwrap_or_default());
+    /// The path plays no part, so that rows keep their ids when the file is moved.
+    pub fn load(call: &Call<'_>) -> Result<Self, AdapterError> {
+        let data = call.account_data().unwrap_or_default();
+        if data.starts_with(TAG) && body(&data).is_none() {
+            return Err(AdapterError::misconfigured("the account's data was written by a newer hubsync"));
+        }
+        let target = call.target().map_or("", |target| target.as_str());
+        let file = digest([call.domain().name().as_str(), target].join("\0").as_bytes());
         let ours = entries(&data).filter(|entry| entry[0] == file);
         let length = entries(&data).find(|entry| entry[0] == !file).map(|entry| entry[1]);
-        Self { file, length, rows: ours.map(|[_, id, name, rest]| (id, Marks { name, rest })).collect() }
+        Ok(Self { file, length, rows: ours.map(|[_, id, name, rest]| (id, Marks { name, rest })).collect() })
     }
 
     pub fn save(&self, call: &Call<'_>) {
@@ -61,7 +71,7 @@ impl Register {
         all.sort_unstable();
         let bytes = all.into_iter().flatten().flat_map(u64::to_le_bytes);
         if !data.is_empty() || !self.rows.is_empty() || self.length.is_some() {
-            call.set_account_data(std::iter::once(FORM).chain(bytes).collect::<Vec<_>>());
+            call.set_account_data(TAG.iter().copied().chain([FORMAT]).chain(bytes).collect::<Vec<_>>());
         }
     }
 

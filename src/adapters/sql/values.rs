@@ -1,12 +1,14 @@
 //! Converts between a column's values and a record's.
 
 use chrono::{NaiveDate, NaiveTime};
+use serde::{Deserialize, Serialize};
 
 use super::{Dialect, SqlValue};
 use crate::{DateTime, Decimal, Reference, Value, Zone};
 
 /// What a column holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ColumnType {
     /// Text, or any type that is best known by its text, such as a UUID, JSON or an enum.

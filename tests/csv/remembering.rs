@@ -1,0 +1,46 @@
+//! What the connector keeps in the account's data.
+
+use hubsync::csv::Layout;
+use hubsync::{Call, Connector};
+
+use crate::{File, call};
+
+fn keyless(text: &str) -> File {
+    File::new(Layout::recognised_by(["name"]).columns(["name", "phone"]), text)
+}
+
+fn first_id(file: &File, call: &Call<'_>) -> String {
+    file.connector.list(call, None).unwrap().rows[0].id().as_str().into()
+}
+
+#[test]
+fn an_edited_row_keeps_its_id_when_the_file_is_moved() {
+    let call = call();
+    let before = first_id(&keyless("name,phone\nAda,1\n"), &call);
+    assert_eq!(first_id(&keyless("name,phone\nAda,2\n"), &call), before);
+}
+
+#[test]
+fn a_later_format_is_refused_and_another_connectors_data_is_replaced() {
+    let (call, file) = (call(), keyless("name,phone\nAda,1\n"));
+    call.set_account_data(b"csv\x02".to_vec());
+    assert!(file.connector.list(&call, None).unwrap_err().to_string().contains("newer hubsync"));
+    call.set_account_data(vec![1; 66]);
+    assert_eq!(first_id(&file, &call), first_id(&file, &crate::call()));
+}
+
+#[test]
+fn the_data_of_format_1_still_names_a_row_and_knows_a_cut_file() {
+    const FILE: u64 = 0x914d_06c4_dc16_4265;
+    // As it was left by "name,phone\nAda,1\n", but for the id, which could otherwise be worked out anew.
+    let words = [!FILE, 17, 0, 0, FILE, 7, 0x22b5_958e_835c_cd5e, 0x699f_4f8a_5997_00ec];
+    let stored = || {
+        let call = call();
+        call.set_account_data([b"csv\x01", words.map(u64::to_le_bytes).as_flattened()].concat());
+        call
+    };
+    for edited in ["name,phone\nAda,2\n", "name,phone\nAda King,1\n"] {
+        assert_eq!(first_id(&keyless(edited), &stored()), "0000000000000007");
+    }
+    assert_eq!(first_id(&keyless("name,phone\nAda,"), &stored()), "(row 2)");
+}
