@@ -22,3 +22,20 @@ fn a_new_zone_is_not_continued_by_an_indented_stray_line() {
     let reread = Calendar::parse(&file.to_bytes()).unwrap();
     assert_eq!(reread.get(1).map(Item::to_record), Some(record));
 }
+
+#[test]
+fn an_event_from_the_first_day_of_time_to_the_last_has_occurrences() {
+    use chrono::NaiveDate;
+    use hubsync::{Record, Timestamp, Value};
+
+    let days = [NaiveDate::MIN, NaiveDate::MAX].map(Value::Date);
+    for [start, end] in [[&days[0], &days[1]], [&days[1], &days[0]]] {
+        for from in [i64::MIN, 0, i64::MAX].map(Timestamp::from_micros) {
+            for rule in ["secondly", "weekly", "FREQ=YEARLY;BYWEEKNO=1"] {
+                let record = Record::new().with("start", start).with("end", end).with("recurrence", rule);
+                let occurrences = hubsync::ical::Component::Event.occurrences(&record, from);
+                assert!(occurrences.unwrap().next().is_some());
+            }
+        }
+    }
+}

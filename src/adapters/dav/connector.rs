@@ -73,6 +73,8 @@ impl DavConnector {
     }
 
     /// Trusts the certificate authorities in this PEM text, instead of the system's.
+    ///
+    /// It fails unless the text holds one certificate or more, all of them sound.
     pub fn root_certificates(self, pem: impl AsRef<[u8]>) -> Result<Self, AdapterError> {
         Ok(Self { transport: Arc::new(Transport::trusting(pem.as_ref())?), ..self })
     }

@@ -2,17 +2,17 @@
 //!
 //! Both formats hold any field, in extensions where they have no property for it, so a connector on
 //! this layer declares no list of fields.
-#![allow(dead_code, reason = "each connector uses its own part")]
+#![cfg_attr(
+    not(all(feature = "dav", feature = "vdir")),
+    allow(dead_code, unused_imports, reason = "each connector uses its own part")
+)]
 
 mod document;
 mod format;
 mod item;
 mod names;
 
-#[allow(unused_imports, reason = "each connector uses its own part")]
-pub(crate) use self::{
-    document::Document,
-    format::Format,
-    item::{Fault, Item},
-    names::{safe_name, uid, with_uid},
-};
+pub(crate) use document::Document;
+pub(crate) use format::Format;
+pub(crate) use item::{Fault, Item};
+pub(crate) use names::{safe_name, uid, with_uid};

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io};
 
 use super::contents::{Contents, Entry, Naming, Revision, Step};
-
 use super::memo::Memo;
 use super::snapshot::{Snapshot, Stamp};
 use super::writing::id_of;

@@ -9,6 +9,7 @@ use crate::adapters::files::{self, digest};
 use crate::{Timestamp, Version};
 
 /// File times move in ticks of up to 10 ms, so two edits closer than this may get the same one.
+#[cfg(unix)]
 const TICK: Duration = Duration::from_millis(20);
 const MOST_TRIES: usize = 5;
 

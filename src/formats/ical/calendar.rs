@@ -324,10 +324,16 @@ impl<'a> Draft<'a> {
     }
 }
 
+impl Extend<Item> for Calendar {
+    fn extend<I: IntoIterator<Item = Item>>(&mut self, items: I) {
+        items.into_iter().for_each(|item| self.push(item));
+    }
+}
+
 impl FromIterator<Item> for Calendar {
     fn from_iter<I: IntoIterator<Item = Item>>(items: I) -> Self {
         let mut calendar = Self::new();
-        items.into_iter().for_each(|item| calendar.push(item));
+        calendar.extend(items);
         calendar
     }
 }

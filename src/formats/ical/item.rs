@@ -19,6 +19,8 @@ pub struct Item {
 impl Item {
     /// Reads bytes that hold exactly one item. Use a [`Calendar`](super::Calendar) for any number, or
     /// to keep a file's byte order mark and UTF-16.
+    ///
+    /// It fails if they hold anything else, or if the item is broken or past a limit.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let stray = |message| Error::new(ErrorKind::Stray, message);
         Error::check_file(bytes.len())?;

@@ -101,7 +101,7 @@ impl Series {
         let between = |end: &Value| {
             let (start, end) =
                 (self.exact(start).approximate_instant()?, self.exact(end).approximate_instant()?);
-            Some(Length { days: 0, seconds: (end.as_micros() - start.as_micros()) / 1_000_000 })
+            Some(Length { days: 0, seconds: end.as_micros().saturating_sub(start.as_micros()) / 1_000_000 })
         };
         let duration = times.get(field::DURATION).and_then(Value::as_integer);
         let length = [end_field, Some(field::END)].into_iter().find_map(|name| between(time(name?)?));

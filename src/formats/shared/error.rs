@@ -17,6 +17,8 @@ pub(crate) struct Format {
 }
 
 /// A card or calendar item that cannot be read, or a record that cannot be written.
+///
+/// `vcard::Error` and `ical::Error` are this one type, so one `From` serves for both.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Error {
     kind: ErrorKind,

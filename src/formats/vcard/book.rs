@@ -113,10 +113,16 @@ impl Book {
     }
 }
 
+impl Extend<Card> for Book {
+    fn extend<I: IntoIterator<Item = Card>>(&mut self, cards: I) {
+        cards.into_iter().for_each(|card| self.push(card));
+    }
+}
+
 impl FromIterator<Card> for Book {
     fn from_iter<I: IntoIterator<Item = Card>>(cards: I) -> Self {
         let mut book = Self::new();
-        cards.into_iter().for_each(|card| book.push(card));
+        book.extend(cards);
         book
     }
 }

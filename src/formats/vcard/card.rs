@@ -80,6 +80,8 @@ fn stated_version(card: &[u8]) -> Result<Version, usize> {
 impl Card {
     /// Reads bytes that hold exactly one card. Use a [`Book`](super::Book) for any number, or to keep
     /// a file's byte order mark and UTF-16.
+    ///
+    /// It fails if they hold anything else, or if the card is broken or past a limit.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let (_, content) = Envelope::open(bytes);
         let mut blocks = blocks(&content);
