@@ -1,6 +1,6 @@
 use hubsync::sql::{Driver, SqlValue, Sqlite};
 
-use crate::desk::{Desk, Said, card, entry};
+use crate::desk::{Desk, Files, Said, card, entry};
 
 const FOLDERS: &str = r#"state = "s"
 
@@ -135,4 +135,18 @@ fn the_state_and_a_table_can_be_in_postgresql() {
     database.execute(&format!("UPDATE {name} SET name = 'Ada King'")).unwrap();
     desk.sync("--config c.toml");
     desk.file_with("b", "FN:Ada King");
+}
+
+#[test]
+fn a_flag_that_a_configuration_would_ignore_is_refused_but_not_its_variable() {
+    let desk = Desk::new();
+    desk.put("c.toml", FOLDERS).run("sync --config c.toml --date-order day-first", 2).has("`date_order`");
+    Said::by(desk.command("sync --config c.toml").env("HUBSYNC_DATE_ORDER", "day-first"), 0);
+}
+
+#[test]
+fn a_sync_of_no_one_says_so() {
+    let desk = Desk::new();
+    desk.put("c.toml", format!("{FOLDERS}[[users]]\nid = 'ada'\nenabled = false"));
+    desk.run("sync --config c.toml", 2).has("no one to sync");
 }

@@ -1,10 +1,11 @@
 //! A directory to run the command in.
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
+
+pub use crate::files::Files;
 
 pub struct Desk(TempDir);
 
@@ -22,6 +23,12 @@ pub fn entry(kind: &str, uid: &str, more: &str) -> String {
     )
 }
 
+impl Files for Desk {
+    fn root(&self) -> &Path {
+        self.0.path()
+    }
+}
+
 impl Desk {
     /// With the empty folders `a` and `b`.
     pub fn new() -> Self {
@@ -30,48 +37,9 @@ impl Desk {
         desk
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
     pub fn folder(&self, name: &str) -> &Self {
-        fs::create_dir_all(self.path(name)).unwrap();
+        std::fs::create_dir_all(self.path(name)).unwrap();
         self
-    }
-
-    pub fn put(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Self {
-        fs::write(self.path(name), bytes).unwrap();
-        self
-    }
-
-    pub fn text(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    pub fn edit(&self, name: &str, old: &str, new: &str) -> &Self {
-        assert!(self.text(name).contains(old), "{name} lacks {old:?}:\n{}", self.text(name));
-        self.put(name, self.text(name).replace(old, new))
-    }
-
-    pub fn remove(&self, name: &str) -> &Self {
-        fs::remove_file(self.path(name)).unwrap();
-        self
-    }
-
-    pub fn names(&self, folder: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.path(folder)).unwrap();
-        let mut names: Vec<_> =
-            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-
-    /// The one file in a folder that has this text.
-    pub fn file_with(&self, folder: &str, text: &str) -> String {
-        let names = self.names(folder).into_iter().map(|name| format!("{folder}/{name}"));
-        let found: Vec<_> = names.filter(|name| self.text(name).contains(text)).collect();
-        assert_eq!(found.len(), 1, "files with {text:?}");
-        found[0].clone()
     }
 
     /// The arguments are split at spaces. The environment has nothing of ours, and no proxy.

@@ -4,6 +4,8 @@
 
 mod configuration;
 mod desk;
+#[path = "../shared/files.rs"]
+mod files;
 mod operating;
 mod places;
 #[cfg(unix)]

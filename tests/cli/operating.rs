@@ -1,6 +1,6 @@
 //! Seeing and taking back what sync does, by following the command's own advice.
 
-use crate::desk::{Desk, Said, card};
+use crate::desk::{Desk, Files, Said, card};
 
 impl Said {
     /// The arguments of the first command that is named after these words.
@@ -160,4 +160,21 @@ fn every_subcommand_has_json_escapes_control_characters_and_needs_a_state() {
     }
     assert!(desk.run("approve --state s --json", 2).json()["error"].is_string());
     desk.run("explain --state s nobody", 1).has("No record");
+}
+
+#[test]
+fn arguments_that_make_no_sense_are_refused_in_json_too() {
+    for (arguments, cause) in [
+        ("undo --json", "--state"),
+        ("--json sink", "sink"),
+        ("history --state s --limit 0 --json", "--limit"),
+    ] {
+        let said = Desk::new().run(arguments, 2);
+        assert!(said.json()["error"].as_str().unwrap().contains(cause), "{}", said.0);
+    }
+}
+
+#[test]
+fn a_dry_run_warns_of_a_place_that_would_be_forgotten() {
+    crowd().folder("c").run("sync --state s a c --dry-run", 0).has("was not named");
 }

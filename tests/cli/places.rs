@@ -1,6 +1,6 @@
 use std::fs;
 
-use crate::desk::{Desk, card, entry};
+use crate::desk::{Desk, Files, card, entry};
 
 fn synced() -> Desk {
     let desk = Desk::new();

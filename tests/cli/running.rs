@@ -3,7 +3,7 @@
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::desk::{Desk, card};
+use crate::desk::{Desk, Files, card};
 
 /// Is killed if its test fails.
 struct Running(Child);

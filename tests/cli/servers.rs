@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::desk::{Desk, Said, card, entry};
+use crate::desk::{Desk, Files, Said, card, entry};
 
 const USER: &str = "ada@example.org";
 
@@ -78,6 +78,8 @@ fn an_account_syncs_by_its_url_and_a_wrong_password_can_be_corrected() {
     run(&format!("--state s a {url}"), "sesame", 0).has("tasks/127.0.0.1");
     run(&format!("--state t {url} b"), "sesame", 0);
     assert_eq!(desk.names("b"), ["ada.vcf", "task.ics"]);
+    desk.run("history --state t", 0);
+    desk.run("verify --state t", 1).has("HUBSYNC_PASSWORD is not set");
     desk.edit("b/ada.vcf", "one", "two");
     run("--state t", "wrong", 1).has("correct the user, password or token");
     run("--state t", "sesame", 0);
@@ -112,4 +114,16 @@ fn passwords_are_kept_out_of_urls_and_from_a_second_server() {
     Said::by(both.env("HUBSYNC_PASSWORD", "hunter2"), 2).has("two servers");
     let mut failing = desk.command(&format!("sync --state s a http://ada@{one}/ --password-command"));
     Said::by(failing.arg("exit 3"), 2).has("password command failed");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_configurations_password_command_runs_in_its_folder() {
+    // The command fails, so this never has to answer.
+    let (desk, listener) = (Desk::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    std::os::unix::fs::symlink("/bin/sh", desk.path("a/shell")).unwrap();
+    let (place, command) = (listener.local_addr().unwrap(), "['./shell', 'ask.sh']");
+    let connector = format!("name = 'x'\nplace = 'http://ada@{place}/'\npassword.command = {command}");
+    desk.put("a/ask.sh", "exit 7").put("a/c.toml", format!("state = 's'\n[[connectors]]\n{connector}"));
+    desk.run("sync --config a/c.toml", 1).has("exit status: 7");
 }

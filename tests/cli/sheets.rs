@@ -1,4 +1,4 @@
-use crate::desk::{Desk, card};
+use crate::desk::{Desk, Files, card};
 
 const GOOGLE: &str = "First Name,Middle Name,Last Name,Organization Name,Organization Title,Birthday,Notes,Photo,Labels,\
 E-mail 1 - Label,E-mail 1 - Value,Phone 1 - Label,Phone 1 - Value,Phone 2 - Label,Phone 2 - Value,\
@@ -128,4 +128,32 @@ fn a_date_that_could_be_two_is_not_guessed() {
     desk.put("x.csv", "Name,Birthday\nAda,01/02/1990\n").run(&format!("sync {SYNC}"), 1).has("--date-order");
     desk.sync(&format!("{SYNC} --date-order day-first"));
     desk.file_with("a", "BDAY:1990-02-01");
+}
+
+#[test]
+fn an_encoding_and_a_date_order_are_remembered() {
+    // Without its encoding, the first would pass for Windows-1252 and the second be refused.
+    for (encoding, bytes, name) in
+        [("windows-1250", &b"\xa3ukasz"[..], "Łukasz"), ("windows-1251", b"\xc8\xe2\xe0\xed", "Иван")]
+    {
+        let desk = Desk::new();
+        desk.put("x.csv", [b"Name,Birthday,Notes\n", bytes, b",01/02/1990,\n"].concat());
+        let flags = format!("--date-order day-first --encoding {encoding}");
+        desk.run(&format!("sync {SYNC} {flags} --dry-run"), 0).has(&format!("{SYNC} {flags}`"));
+        desk.sync(&format!("{SYNC} {flags}"));
+        desk.edit(&desk.file_with("a", name), "END:", "NOTE:new\r\nEND:").sync("--state s").lacks("a: wrote");
+        assert!(
+            std::fs::read(desk.path("x.csv")).unwrap().ends_with(&[bytes, b",01/02/1990,new\n"].concat())
+        );
+    }
+}
+
+#[test]
+fn an_empty_file_for_tabs_gets_them_but_not_from_a_dry_run() {
+    let desk = Desk::new();
+    desk.put("x.tsv", "").put("a/1.vcf", card("Ada", ""));
+    desk.run("sync --state s x.tsv a --dry-run", 2).has("A sync would give it headings");
+    assert_eq!(desk.text("x.tsv"), "");
+    desk.sync("--state s x.tsv a");
+    assert_lines(&desk.text("x.tsv"), &["Name\tFirst Name", "\nAda\t"]);
 }

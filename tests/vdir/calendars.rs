@@ -1,4 +1,4 @@
-use crate::world::World;
+use crate::world::{Files, World};
 
 fn calendar(components: &str) -> String {
     format!("BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//test//EN\r\n{components}END:VCALENDAR\r\n")

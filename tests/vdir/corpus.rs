@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::world::World;
+use crate::world::{Files, World};
 
 #[test]
 #[ignore = "needs the corpus in HUBSYNC_CORPUS"]

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
-use crate::world::{World, card};
+use crate::world::{Files, World, card};
 
 fn synced() -> World {
     let world = World::new();

@@ -3,7 +3,7 @@ use std::fs;
 use hubsync::vdir::VdirConnector;
 use hubsync::{Call, Connector, Domain, Listed, Read};
 
-use crate::world::{World, card};
+use crate::world::{Files, World, card};
 
 #[test]
 fn an_edit_changes_one_line_of_one_file_and_a_delete_one_file() {

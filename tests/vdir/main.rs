@@ -6,6 +6,8 @@ mod calendars;
 mod conformance;
 mod corpus;
 mod faults;
+#[path = "../shared/files.rs"]
+mod files;
 mod folders;
 mod one_file;
 mod world;

@@ -1,4 +1,4 @@
-use crate::world::{World, card};
+use crate::world::{Files, World, card};
 
 fn book(cards: &[&str]) -> World {
     let world = World::with("a.vcf");

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use hubsync::vdir::VdirConnector;
 use hubsync::{Domain, Hub, MemoryStore, Report, User};
 use tempfile::TempDir;
+
+pub use crate::files::Files;
 
 pub fn card(uid: &str, name: &str, more: &str) -> String {
     let uid = if uid.is_empty() { String::new() } else { format!("UID:{uid}\r\n") };
@@ -17,6 +19,12 @@ pub fn card(uid: &str, name: &str, more: &str) -> String {
 pub struct World {
     root: TempDir,
     hub: Hub,
+}
+
+impl Files for World {
+    fn root(&self) -> &Path {
+        self.root.path()
+    }
 }
 
 impl World {
@@ -49,43 +57,9 @@ impl World {
         Self { root, hub }
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.root.path().join(name)
-    }
-
-    pub fn put(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Self {
-        fs::write(self.path(name), bytes).unwrap();
-        self
-    }
-
-    pub fn text(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    pub fn edit(&self, name: &str, old: &str, new: &str) -> &Self {
-        assert!(self.text(name).contains(old), "{name} lacks {old:?}");
-        self.put(name, self.text(name).replace(old, new))
-    }
-
-    pub fn remove(&self, name: &str) -> &Self {
-        fs::remove_file(self.path(name)).unwrap();
-        self
-    }
-
-    pub fn names(&self, folder: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.path(folder)).unwrap();
-        let mut names: Vec<_> =
-            entries.map(|e| e.unwrap().file_name().to_string_lossy().into_owned()).collect();
-        names.sort();
-        names
-    }
-
     /// The one file in `b` that has this text.
     pub fn copy_of(&self, text: &str) -> String {
-        let names = self.names("b").into_iter().map(|name| format!("b/{name}"));
-        let [name] =
-            names.filter(|name| self.text(name).contains(text)).collect::<Vec<_>>().try_into().unwrap();
-        name
+        self.file_with("b", text)
     }
 
     pub fn report(&self) -> Report {

@@ -2,10 +2,12 @@
 #![allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "the command is a host")]
 
 mod adapters;
+mod answer;
 mod config;
 mod failure;
 mod kinds;
 mod operate;
+mod options;
 mod output;
 mod place;
 mod places;
@@ -14,14 +16,18 @@ mod report;
 mod secret;
 mod setup;
 mod sheet;
+mod source;
 mod span;
+mod state;
 mod sync;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use failure::Failure;
+use options::PlaceOptions;
 use output::Output;
 
 /// A session makes and frees many small values, on several threads, which glibc's allocator does slowly.
@@ -60,13 +66,31 @@ enum Ending {
     NeedsAttention,
 }
 
+impl Arguments {
+    /// Help and the version are printed here, and end the process.
+    fn read() -> Result<Self, Failure> {
+        let failure = |error: clap::Error| match error.kind() {
+            ErrorKind::DisplayHelp
+            | ErrorKind::DisplayVersion
+            | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => error.exit(),
+            _ => Failure::new(error.to_string().trim_start_matches("error: ").trim_end()),
+        };
+        let matches = Self::command().try_get_matches().map_err(failure)?;
+        matches.subcommand().map_or(Ok(()), |(_, own)| PlaceOptions::check(own))?;
+        Self::from_arg_matches(&matches).map_err(failure)
+    }
+}
+
 fn main() -> ExitCode {
-    let Arguments { command, json } = Arguments::parse();
-    let output = if json { Output::Json } else { Output::Text };
-    let ending = match command {
+    let arguments = Arguments::read();
+    // A script that asks for JSON gets it even for arguments that make no sense.
+    let is_asked = || std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
+    let is_json = arguments.as_ref().map_or_else(|_| is_asked(), |arguments| arguments.json);
+    let output = if is_json { Output::Json } else { Output::Text };
+    let ending = arguments.and_then(|arguments| match arguments.command {
         Command::Sync(arguments) => sync::run(&arguments, output),
         Command::Operate(command) => operate::run(&command, output),
-    };
+    });
     ExitCode::from(match ending {
         Ok(Ending::InStep) => 0,
         Ok(Ending::NeedsAttention) => 1,

@@ -56,8 +56,10 @@ impl Output {
 
 /// A word as a shell would take it, for commands that the user is told to run.
 pub fn quoted(word: &str) -> String {
-    match !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:@+=,".contains(c)) {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:@+=,".contains(c) || std::path::is_separator(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
         true => word.into(),
+        false if cfg!(windows) => format!("\"{}\"", word.replace('"', "\"\"")),
         false => format!("'{}'", word.replace('\'', r"'\''")),
     }
 }

@@ -1,7 +1,7 @@
 //! A folder, a file or a server, as a user names it.
 
 use std::fmt::{self, Display};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::{fs, io};
 
 use crate::Failure;
@@ -65,7 +65,7 @@ impl Server {
 
 /// The real path, as far as it exists, so that a place which is away keeps its location.
 fn resolve(path: &Path) -> io::Result<PathBuf> {
-    let path = std::path::absolute(path)?;
+    let path = path::absolute(path)?;
     let real = |known: &Path| {
         let rest = path.strip_prefix(known).ok()?.components();
         Some(rest.fold(fs::canonicalize(known).ok()?, |real, part| real.join(part)))
@@ -92,7 +92,7 @@ impl Place {
         let extension =
             path.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase);
         match extension.as_deref() {
-            _ if path.is_dir() || text.ends_with('/') => Ok(Self::Folder(path)),
+            _ if path.is_dir() || text.ends_with(path::is_separator) => Ok(Self::Folder(path)),
             Some("vcf" | "vcard") => Ok(Self::Vcf(path)),
             Some("ics" | "ical") => Ok(Self::Ics(path)),
             Some("csv" | "tsv") => Ok(Self::Csv(path)),
@@ -163,7 +163,8 @@ impl Display for Place {
                 write!(f, "{scheme}://{user}@{host}{path}")
             }
             Self::Dav(server) => f.write_str(&server.url()),
-            Self::Folder(path) => write!(f, "{}/", path.display()),
+            // In a real path on Windows, a slash would be part of the name.
+            Self::Folder(path) => write!(f, "{}{}", path.display(), path::MAIN_SEPARATOR),
             Self::Vcf(path) | Self::Ics(path) | Self::Csv(path) => path.display().fmt(f),
         }
     }

@@ -3,13 +3,10 @@
 //! The state remembers them as one user's accounts, in order: a connector's name is what reports call
 //! the place, the account's id is its location, and its contexts are the kinds that it syncs.
 
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{fs, io};
 
 use hubsync::sqlite::SqliteStore;
-use hubsync::store::Lease;
 use hubsync::{
     Account, Binding, Call, ConnectorName, Context, Domain, DomainName, Field, Hub, Level, Policy, Settings,
     StateStore, User,
@@ -18,11 +15,13 @@ use hubsync::{
 use crate::Failure;
 use crate::adapters::{self, Access, Login};
 use crate::kinds::{self, Holding, Kind, Kinds};
+use crate::options::PlaceOptions;
 use crate::output::quoted;
 use crate::place::Place;
 use crate::secret::Secret;
-use crate::setup::{self, PlaceOptions, Purpose, SOLE_USER, Setup};
+use crate::setup::{self, SOLE_USER, Setup};
 use crate::sheet::{ContactSheet, Habits};
+use crate::state::{self, Purpose};
 
 /// Each page written to a folder costs four flushes, and rewrites much of a large directory.
 const PAGE_SIZE: usize = 2000;
@@ -43,19 +42,19 @@ pub fn open(
     purpose: Purpose,
 ) -> Result<Setup, Failure> {
     // A first run that is refused should leave no state behind.
-    let store = state.exists().then(|| setup::open_sqlite(state, purpose)).transpose()?;
+    let store = state.exists().then(|| state::open(state, purpose)).transpose()?;
     let known = store.as_ref().map(|store| remembered(store, state)).transpose()?.unwrap_or_default();
     let (mut members, mut notes) = enrol(state, given, &known)?;
-    grant(&mut members, options)?;
+    grant(&mut members, options, purpose)?;
     if purpose != Purpose::Consult {
         let holdings = members.iter().map(|member| member.holding(purpose)).collect::<Result<Vec<_>, _>>()?;
         members.iter_mut().zip(kinds::share(&holdings)).for_each(|(member, kinds)| member.kinds = kinds);
         notes.extend(check_partners(&members)?);
     }
-    let store = store.map_or_else(|| setup::open_sqlite(state, purpose), Ok)?;
+    let store = store.map_or_else(|| state::open(state, purpose), Ok)?;
     let presence = match purpose {
         Purpose::Rehearse => None,
-        _ => announce(state, &store)?,
+        _ => state::announce(state, &store, SOLE_USER)?,
     };
     let setup = Setup { notes, _presence: presence, ..assemble(store, &members)? };
     if purpose != Purpose::Consult {
@@ -79,7 +78,7 @@ fn remembered(store: &SqliteStore, state: &Path) -> Result<Vec<Account>, Failure
 /// Matches the places with those that the state knows. The notes name those that it is about to forget.
 fn enrol(state: &Path, given: &[String], known: &[Account]) -> Result<(Vec<Member>, Vec<String>), Failure> {
     let texts: Vec<&str> = match given {
-        [] if known.is_empty() => return Err(setup::no_state(state)),
+        [] if known.is_empty() => return Err(state::missing(state)),
         [] => known.iter().map(|account| account.id.as_str()).collect(),
         [_] => {
             return Err(Failure::new("name two places or more, or none to sync the same ones as last time"));
@@ -132,24 +131,30 @@ fn enrol(state: &Path, given: &[String], known: &[Account]) -> Result<(Vec<Membe
 }
 
 /// One secret in the environment must not reach two servers.
-fn grant(members: &mut [Member], options: &PlaceOptions) -> Result<(), Failure> {
-    let (variable, mut recipient) =
-        (|name: &str| std::env::var_os(name).map(|_| Secret::Env(name.into())), None);
+fn grant(members: &mut [Member], options: &PlaceOptions, purpose: Purpose) -> Result<(), Failure> {
+    const PASSWORD: &str = "HUBSYNC_PASSWORD";
+    const TOKEN: &str = "HUBSYNC_TOKEN";
+    let (is_set, mut recipient) = (|name: &str| std::env::var_os(name).is_some(), None);
     for Member { place, access, .. } in members {
         access.habits = Habits { date_order: options.date_order, encoding: options.encoding.clone() };
         access.ca_file.clone_from(&options.ca_file);
         let Place::Dav(server) = place else { continue };
         access.login = match (server.user(), &options.password_command) {
-            (None, _) => variable("HUBSYNC_TOKEN").map(Login::Token),
-            (Some(_), Some(command)) => Some(Login::Password(Secret::from_shell(command))),
-            (Some(_), None) => Some(Login::Password(variable("HUBSYNC_PASSWORD").ok_or_else(|| {
-                Failure::new(format_args!(
-                    "{} needs a password: set HUBSYNC_PASSWORD or --password-command",
+            (None, _) => is_set(TOKEN).then(|| Login::Token(Secret::Env(TOKEN.into()))),
+            (Some(_), Some(command)) => Some(Login::Password(Secret::Shell(command.clone()))),
+            // To look at the state, or to take something back in it, needs no server.
+            (Some(_), None) if is_set(PASSWORD) || purpose == Purpose::Consult => {
+                Some(Login::Password(Secret::Env(PASSWORD.into())))
+            }
+            (Some(_), None) => {
+                return Err(Failure::new(format_args!(
+                    "{} needs a password: set {PASSWORD} or --password-command",
                     server.url()
-                ))
-            })?)),
+                )));
+            }
         };
         if let Some(Login::Password(Secret::Env(name)) | Login::Token(Secret::Env(name))) = &access.login
+            && is_set(name)
             && *recipient.get_or_insert_with(|| server.host.clone()) != server.host
         {
             return Err(Failure::new(format_args!(
@@ -173,7 +178,8 @@ impl Member {
     /// A known place that is away is for the session to report, so that the others still sync.
     fn holding(&self, purpose: Purpose) -> Result<Holding, Failure> {
         if let Some(path) = self.place.path().filter(|path| self.is_new && !path.exists()) {
-            let tool = if matches!(self.place, Place::Folder(_)) { "mkdir" } else { "touch" };
+            let touch = if cfg!(windows) { "type nul >" } else { "touch" };
+            let tool = if matches!(self.place, Place::Folder(_)) { "mkdir" } else { touch };
             let path = quoted(&path.to_string_lossy());
             return Err(Failure::new(format_args!(
                 "{path} does not exist. To start it empty: {tool} {path}"
@@ -256,21 +262,6 @@ fn check_partners(members: &[Member]) -> Result<Vec<String>, Failure> {
         }
     }
     Ok(notes)
-}
-
-/// Each running command has a shared lock on a file beside the state. If no other has, a lease in the
-/// state is a killed process's, and there is no need to wait for it to run out.
-fn announce(state: &Path, store: &SqliteStore) -> Result<Option<File>, Failure> {
-    let mut path = fs::canonicalize(state)?.into_os_string();
-    path.push("-lock");
-    let Ok(file) = File::options().create(true).append(true).read(true).open(path) else { return Ok(None) };
-    if file.try_lock().is_ok() {
-        if let Some(holder) = store.schedule(&SOLE_USER.into())?.and_then(|schedule| schedule.holder) {
-            store.release(&Lease::new(SOLE_USER, holder.session, Duration::ZERO))?;
-        }
-        file.unlock()?;
-    }
-    Ok(file.lock_shared().ok().map(|()| file))
 }
 
 fn assemble(store: SqliteStore, members: &[Member]) -> Result<Setup, Failure> {

@@ -6,40 +6,38 @@ use hubsync::{ContextReport, ErrorKind, Report, Status};
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use crate::setup::{Setup, Source};
+use crate::setup::Setup;
 use crate::sheet::Summary;
+use crate::source::Source;
 
 /// A sheet drops most of a card, and a line for each would bury the rest.
 const MOST_ALTERED: usize = 3;
 
 #[derive(Serialize)]
-pub struct Account<'a> {
+pub struct Synced<'a> {
     in_step: bool,
     #[serde(flatten)]
     report: &'a Report,
-    /// How the headings of each CSV file were mapped.
-    headings: Vec<Summary>,
-    notes: &'a [String],
-    advice: Vec<String>,
+    /// How the columns of each CSV file were taken.
+    columns: Vec<Summary>,
 }
 
-impl<'a> Account<'a> {
-    pub fn new(report: &'a Report, setup: &'a Setup, source: &Source) -> Self {
+impl<'a> Synced<'a> {
+    pub fn new(report: &'a Report, setup: &Setup) -> Self {
         let is_busy =
             |context: &ContextReport| context.taken.total() + context.joined + context.written.total() > 0;
         let sheets = setup
             .sheets
             .iter()
             .filter(|(name, _)| report.contexts.iter().any(|c| c.connector == *name && is_busy(c)));
-        let command = |subcommand: &str| source.command(subcommand, &report.user);
-        let advice = report.contexts.iter().flat_map(|context| advice(context, &command));
-        Self {
-            in_step: report.is_in_step(),
-            report,
-            headings: sheets.filter_map(|(name, sheet)| sheet.summary(name)).collect(),
-            notes: &setup.notes,
-            advice: advice.chain(ways_back(report, &command)).collect::<IndexSet<_>>().into_iter().collect(),
-        }
+        let columns = sheets.filter_map(|(name, sheet)| sheet.summary(name)).collect();
+        Self { in_step: report.is_in_step(), report, columns }
+    }
+
+    pub fn advice(&self, source: &Source) -> Vec<String> {
+        let command = |subcommand: &str| source.command(subcommand, &self.report.user);
+        let advice = self.report.contexts.iter().flat_map(|context| advice(context, &command));
+        advice.chain(ways_back(self.report, &command)).collect::<IndexSet<_>>().into_iter().collect()
     }
 
     /// What waits, to tell whether a later report has any news.
@@ -96,7 +94,7 @@ fn ways_back(report: &Report, command: &dyn Fn(&str) -> String) -> Vec<String> {
     ways
 }
 
-impl Display for Account<'_> {
+impl Display for Synced<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut report = self.report.clone();
         let mut stopped = Vec::new();
@@ -110,13 +108,7 @@ impl Display for Account<'_> {
             stopped.push(stop);
             !is_repeat
         });
-        let text = report.to_string();
-        f.write_str(text.strip_prefix(&format!("{}: ", crate::setup::SOLE_USER)).unwrap_or(&text))?;
-        self.headings.iter().try_for_each(|summary| write!(f, "\n{summary}"))?;
-        self.notes.iter().try_for_each(|note| write!(f, "\nNote: {note}"))?;
-        if !self.advice.is_empty() {
-            f.write_str("\nWhat to do:")?;
-        }
-        self.advice.iter().try_for_each(|line| write!(f, "\n  {line}"))
+        report.fmt(f)?;
+        self.columns.iter().try_for_each(|summary| write!(f, "\n{summary}"))
     }
 }

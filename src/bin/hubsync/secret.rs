@@ -1,6 +1,7 @@
 //! Passwords and tokens, which come from the environment or a command and are never stored.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -13,8 +14,11 @@ const KEPT: Duration = Duration::from_mins(5);
 #[derive(Clone, Debug)]
 pub enum Secret {
     Env(String),
-    /// A program and its arguments. The first line that it prints is the secret.
-    Command(Vec<String>),
+    /// A program and its arguments, and the folder that it runs in unless that is ours. The first line that
+    /// it prints is the secret.
+    Command(Vec<String>, Option<PathBuf>),
+    /// The same, as a line for the system's shell.
+    Shell(String),
 }
 
 /// By hand, so that the error for a password written in the file does not repeat it.
@@ -28,7 +32,7 @@ impl<'de> Deserialize<'de> for Secret {
         }
         match Form::deserialize(deserializer) {
             Ok(Form::Env(name)) => Ok(Self::Env(name)),
-            Ok(Form::Command(words)) if !words.is_empty() => Ok(Self::Command(words)),
+            Ok(Form::Command(words)) if !words.is_empty() => Ok(Self::Command(words, None)),
             _ => Err(de::Error::custom(
                 r#"secrets are not kept here; write { env = "NAME" } or { command = ["program", "argument"] }"#,
             )),
@@ -37,9 +41,12 @@ impl<'de> Deserialize<'de> for Secret {
 }
 
 impl Secret {
-    pub fn from_shell(line: &str) -> Self {
-        let shell = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
-        Self::Command(shell.into_iter().chain([line]).map(Into::into).collect())
+    /// A configuration's command runs in the file's folder, as its paths start from there.
+    pub fn in_folder(self, folder: &Path) -> Self {
+        match self {
+            Self::Command(words, _) => Self::Command(words, std::path::absolute(folder).ok()),
+            other => other,
+        }
     }
 
     /// A function from a user's name to their secret at this location. A command is told both.
@@ -59,15 +66,23 @@ impl Secret {
     }
 
     fn fetch(&self, location: &str, user: &str) -> Result<String, String> {
-        let (program, arguments) = match self {
+        let mut command = match self {
             Self::Env(name) => {
                 return std::env::var(name)
                     .map_err(|_| format!("the variable {name} is not set to any text"));
             }
-            Self::Command(words) => words.split_first().ok_or("the password command is empty")?,
+            Self::Shell(line) => shell(line),
+            Self::Command(words, folder) => {
+                let (program, arguments) = words.split_first().ok_or("the password command is empty")?;
+                // Systems differ in whether they look for the program before they change folders.
+                let within = folder.as_deref().filter(|_| program.contains(std::path::is_separator));
+                let mut command = Command::new(within.unwrap_or(Path::new("")).join(program));
+                folder.iter().for_each(|folder| _ = command.current_dir(folder));
+                command.args(arguments);
+                command
+            }
         };
-        let mut command = Command::new(program);
-        command.args(arguments).env("HUBSYNC_URL", location).env("HUBSYNC_USER", user);
+        let program = command.env("HUBSYNC_URL", location).env("HUBSYNC_USER", user).get_program().to_owned();
         let output = command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
         let output =
             output.map_err(|error| format!("the password command {program:?} cannot be run: {error}"))?;
@@ -77,4 +92,20 @@ impl Secret {
             _ => Err("the password command printed no text".into()),
         }
     }
+}
+
+#[cfg(not(windows))]
+fn shell(line: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", line]);
+    command
+}
+
+#[cfg(windows)]
+fn shell(line: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+    let mut command = Command::new("cmd");
+    // It does not undo the escapes that an ordinary argument would get.
+    command.args(["/S", "/C"]).raw_arg(format!("\"{line}\""));
+    command
 }

@@ -6,9 +6,12 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use clap::Args;
 use hubsync::{CancelToken, Error, Status, SyncOptions, User, UserId};
 
-use crate::report::Account;
-use crate::setup::{Purpose, Setup, Source};
+use crate::answer::Answer;
+use crate::report::Synced;
+use crate::setup::Setup;
+use crate::source::Source;
 use crate::span::Span;
+use crate::state::Purpose;
 use crate::{Ending, Failure, Output, progress};
 
 #[derive(Debug, Args)]
@@ -91,7 +94,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
 impl Run<'_> {
     /// A session for each user. One that cannot run holds up no other.
     fn round(&mut self, options: &SyncOptions) -> Result<Ending, Failure> {
-        let users: Vec<User> = self.setup.users.iter().filter(|user| user.enabled).cloned().collect();
+        let users = self.setup.users.clone();
         let (mut ending, mut failures) = (Ending::InStep, 0);
         for user in &users {
             let failure = match self.session(user, options) {
@@ -122,17 +125,21 @@ impl Run<'_> {
     fn session(&self, user: &User, options: &SyncOptions) -> Result<hubsync::Report, Error> {
         // A new run may have a new password. Watching does not, and must not get the account locked.
         if !self.told.contains_key(&user.id) {
-            self.setup.servers.iter().try_for_each(|server| self.setup.hub.resume(&user.id, server))?;
+            let connectors = user.accounts.iter().map(|account| &account.connector);
+            let mut servers = connectors.filter(|connector| self.setup.servers.contains(connector));
+            servers.try_for_each(|server| self.setup.hub.resume(&user.id, server))?;
         }
         self.setup.hub.sync_with(&user.id, &progress::shown(options.clone()))
     }
 
     fn tell(&mut self, report: &hubsync::Report) -> Result<Ending, Failure> {
-        let account = Account::new(report, &self.setup, self.source);
-        if !report.is_quiet() || self.told.get(&report.user) != Some(&account.standing()) {
-            self.output.print(&account, &account)?;
+        let synced = Synced::new(report, &self.setup);
+        if !report.is_quiet() || self.told.get(&report.user) != Some(&synced.standing()) {
+            let answer =
+                Answer { result: &synced, notes: &self.setup.notes, advice: synced.advice(self.source) };
+            self.output.print(&answer, &answer)?;
         }
-        self.told.insert(report.user.clone(), account.standing());
+        self.told.insert(report.user.clone(), synced.standing());
         self.setup.notes.clear();
         Ok(if report.is_in_step() { Ending::InStep } else { Ending::NeedsAttention })
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hubsync::csv::CsvConnector;
+use hubsync::csv::{CsvConnector, DateOrder};
 use hubsync::dav::Scheduling;
 use hubsync::sql::{Postgres, SqlConnector, Sqlite};
 use hubsync::vdir::VdirConnector;
@@ -19,7 +19,7 @@ use crate::kinds::Kind;
 use crate::place::Place;
 use crate::secret::Secret;
 use crate::setup::SOLE_USER;
-use crate::sheet::{ContactSheet, Habits, Order};
+use crate::sheet::{ContactSheet, Habits};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,7 +43,7 @@ pub struct ConnectorForm {
     trusted_hosts: Vec<String>,
     #[serde(default)]
     send_invitations: bool,
-    date_order: Option<Order>,
+    date_order: Option<DateOrder>,
     encoding: Option<String>,
     #[serde(default)]
     layouts: BTreeMap<DomainName, LayoutForm>,
@@ -89,7 +89,7 @@ impl ConnectorForm {
             }
             (None, None, Some(address)) => {
                 self.allow("a PostgreSQL database", &["tables", "install_triggers", "password"])?;
-                let database = match self.password.clone().map(|secret| secret.at(address)) {
+                let database = match self.password.clone().map(|secret| secret.in_folder(base).at(address)) {
                     Some(secret) => Postgres::with_password(address, move || Ok(secret("")?))?,
                     None => Postgres::new(address)?,
                 };
@@ -145,7 +145,7 @@ impl ConnectorForm {
             connector = connector.table(domain, table.table());
         }
         Ok(Plug {
-            triggers: self.install_triggers.then(|| connector.clone()),
+            triggers: (self.install_triggers && self.enabled != Some(false)).then(|| connector.clone()),
             ..self.plain(Arc::new(connector))
         })
     }
@@ -189,7 +189,7 @@ impl ConnectorForm {
         let layout = habits.apply(layout.layout()?);
         Ok(self.plain(Arc::new(match (place, self.per_account) {
             (Place::Csv(path), false) => CsvConnector::new().file(domain, path, layout),
-            (Place::Folder(path), true) => CsvConnector::new().directory(domain, path, layout),
+            (Place::Folder(path), true) => CsvConnector::new().file_per_account(domain, path, layout),
             _ => {
                 return Err(Failure::new(
                     "a layout is for a .csv file, or for a folder with `per_account = true`",
@@ -214,8 +214,9 @@ impl ConnectorForm {
     }
 
     fn access(&self, base: &Path) -> Result<Access, Failure> {
+        let secret = |secret: &Option<Secret>| Some(secret.clone()?.in_folder(base));
         Ok(Access {
-            login: match (self.password.clone(), self.token.clone()) {
+            login: match (secret(&self.password), secret(&self.token)) {
                 (Some(_), Some(_)) => return Err(Failure::new("give a `password` or a `token`, not both")),
                 (password, token) => password.map(Login::Password).or(token.map(Login::Token)),
             },

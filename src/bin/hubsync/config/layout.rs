@@ -13,7 +13,7 @@ pub struct LayoutForm {
     key_fields: Option<Vec<String>>,
     recognised_by: Option<Vec<String>>,
     columns: Vec<ColumnForm>,
-    decimal_mark: Option<Mark>,
+    decimal_mark: Option<DecimalMark>,
 }
 
 #[derive(Deserialize)]
@@ -21,26 +21,9 @@ pub struct LayoutForm {
 struct ColumnForm {
     name: String,
     field: Option<FieldName>,
-    holds: Option<Type>,
+    #[serde(default)]
+    holds: CellType,
     list: Option<char>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Type {
-    Text,
-    Integer,
-    Decimal,
-    Boolean,
-    Date,
-    DateTime,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Mark {
-    Point,
-    Comma,
 }
 
 impl LayoutForm {
@@ -56,24 +39,13 @@ impl LayoutForm {
             }
         };
         let layout = self.columns.iter().map(ColumnForm::column).fold(layout, Layout::column);
-        Ok(match self.decimal_mark {
-            Some(Mark::Point) => layout.decimal_mark(DecimalMark::Point),
-            Some(Mark::Comma) => layout.decimal_mark(DecimalMark::Comma),
-            None => layout,
-        })
+        Ok(self.decimal_mark.into_iter().fold(layout, Layout::decimal_mark))
     }
 }
 
 impl ColumnForm {
     fn column(&self) -> Column {
         let column = self.field.iter().fold(Column::new(&self.name), Column::field);
-        self.list.into_iter().fold(column, Column::list).holds(match self.holds {
-            None | Some(Type::Text) => CellType::Text,
-            Some(Type::Integer) => CellType::Integer,
-            Some(Type::Decimal) => CellType::Decimal,
-            Some(Type::Boolean) => CellType::Boolean,
-            Some(Type::Date) => CellType::Date,
-            Some(Type::DateTime) => CellType::DateTime,
-        })
+        self.list.into_iter().fold(column, Column::list).holds(self.holds)
     }
 }

@@ -16,7 +16,8 @@ use toml::Spanned;
 
 use crate::Failure;
 use crate::secret::Secret;
-use crate::setup::{self, Purpose, SOLE_USER, Setup};
+use crate::setup::{self, SOLE_USER, Setup};
+use crate::state::{self, Purpose};
 use connector::{ConnectorForm, Plug};
 
 const MOST_BYTES: u64 = 16 << 20;
@@ -110,8 +111,8 @@ pub fn open(path: &Path, purpose: Purpose) -> Result<Setup, Failure> {
     let users = parts.check(&text)?;
 
     let hub = match (&form.state, &form.store) {
-        (Some(state), None) => parts.builder(setup::open_sqlite(&base.join(state), purpose)?, usize::MAX),
-        (None, Some(store)) => parts.builder(text.blame(store, store.get_ref().open())?, usize::MAX),
+        (Some(state), None) => parts.builder(state::open(&base.join(state), purpose)?, usize::MAX),
+        (None, Some(store)) => parts.builder(text.blame(store, store.get_ref().open(base))?, usize::MAX),
         (_, store) => {
             return Err(text
                 .mistake(store.as_ref().map(Spanned::span), "give either `state = \"FILE\"` or a [store]"));
@@ -140,10 +141,10 @@ fn with_series(domain: Domain) -> Domain {
 }
 
 impl StoreForm {
-    fn open(&self) -> Result<PostgresStore, Failure> {
+    fn open(&self, base: &Path) -> Result<PostgresStore, Failure> {
         let mut options =
             self.schema.iter().fold(PostgresStore::options(), |options, name| options.schema(name));
-        if let Some(secret) = self.password.clone().map(|secret| secret.at(&self.postgres)) {
+        if let Some(secret) = self.password.clone().map(|secret| secret.in_folder(base).at(&self.postgres)) {
             options = options.password(move || Ok(secret("")?));
         }
         Ok(options.open(&self.postgres)?)

@@ -29,23 +29,9 @@ pub struct TableForm {
 struct ColumnForm {
     name: String,
     field: Option<FieldName>,
-    holds: Option<Type>,
+    holds: Option<ColumnType>,
     #[serde(default)]
     read_only: bool,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Type {
-    Text,
-    Integer,
-    Decimal,
-    Boolean,
-    Date,
-    DateTime,
-    Instant,
-    Bytes,
-    Any,
 }
 
 #[derive(Deserialize)]
@@ -128,20 +114,8 @@ impl TableForm {
 
 impl ColumnForm {
     fn column(&self) -> Column {
-        let kind = self.holds.map(|kind| match kind {
-            Type::Text => ColumnType::Text,
-            Type::Integer => ColumnType::Integer,
-            Type::Decimal => ColumnType::Decimal,
-            Type::Boolean => ColumnType::Boolean,
-            Type::Date => ColumnType::Date,
-            Type::DateTime => ColumnType::DateTime,
-            Type::Instant => ColumnType::Instant,
-            Type::Bytes => ColumnType::Bytes,
-            Type::Any => ColumnType::Any,
-        });
-        let column = kind
-            .into_iter()
-            .fold(self.field.iter().fold(Column::new(&self.name), Column::field), Column::holds);
+        let column = self.field.iter().fold(Column::new(&self.name), Column::field);
+        let column = self.holds.into_iter().fold(column, Column::holds);
         if self.read_only { column.read_only() } else { column }
     }
 }

@@ -8,7 +8,7 @@ use hubsync::{ConnectorName, DeleteBatch, JoinDecision, RecordId};
 use serde::Serialize;
 
 use super::{Desk, look};
-use crate::setup::Source;
+use crate::source::Source;
 use crate::{Ending, Failure};
 
 #[derive(Debug, Args)]
@@ -67,15 +67,28 @@ impl Display for Decided {
     }
 }
 
+/// Named as the flags are.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Decision {
+    Same,
+    Different,
+    Ignore,
+}
+
 #[derive(Serialize)]
 struct Settled {
     held: RecordId,
-    decision: &'static str,
+    decision: Decision,
 }
 
 impl Display for Settled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Settled: {}.", self.decision)
+        f.write_str(match self.decision {
+            Decision::Same => "Settled: it is that record.",
+            Decision::Different => "Settled: it is a record of its own.",
+            Decision::Ignore => "Settled: it stays where it is, and is not synced.",
+        })
     }
 }
 
@@ -121,9 +134,9 @@ pub(super) fn reject(desk: &Desk<'_>, arguments: &Batch) -> Result<Ending, Failu
 
 pub(super) fn resolve(desk: &Desk<'_>, arguments: &Resolve) -> Result<Ending, Failure> {
     let (join, decision) = match arguments {
-        Resolve { same: Some(record), .. } => (JoinDecision::Same(*record), "it is that record"),
-        Resolve { different: true, .. } => (JoinDecision::Different, "it is a record of its own"),
-        Resolve { ignore: true, .. } => (JoinDecision::Ignore, "it stays where it is, and is not synced"),
+        Resolve { same: Some(record), .. } => (JoinDecision::Same(*record), Decision::Same),
+        Resolve { different: true, .. } => (JoinDecision::Different, Decision::Different),
+        Resolve { ignore: true, .. } => (JoinDecision::Ignore, Decision::Ignore),
         Resolve { split: Some(place), what, .. } => {
             let (record, place) = (look::record(desk, what)?, place.as_ref().map(ConnectorName::from));
             let split = desk.pointing_to(&format!("explain {record}"), |hub, user| {

@@ -6,7 +6,7 @@ use hubsync::{HeldJoin, RecordId};
 
 use super::{Desk, attention_if};
 use crate::output::quoted;
-use crate::setup::Source;
+use crate::source::Source;
 use crate::{Ending, Failure};
 
 #[derive(Debug, Args)]
@@ -84,7 +84,7 @@ fn choices(desk: &Desk<'_>, held: &HeldJoin) -> String {
         )
     });
     format!(
-        "say what {} (row {}) is{}\n    if it is a record of its own: {}\n    to leave it unsynced: {}",
+        "say what {} ({}) is{}\n    if it is a record of its own: {}\n    to leave it unsynced: {}",
         held.description,
         held.row,
         same.collect::<String>(),

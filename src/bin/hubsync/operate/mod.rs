@@ -5,7 +5,7 @@ mod look;
 mod undo;
 mod verify;
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use clap::Subcommand;
@@ -13,7 +13,10 @@ use hubsync::{Error, Hub, UserId};
 use serde::Serialize;
 pub use verify::dry_run;
 
-use crate::setup::{Purpose, SOLE_USER, Setup, Source};
+use crate::answer::Answer;
+use crate::setup::Setup;
+use crate::source::Source;
+use crate::state::Purpose;
 use crate::{Ending, Failure, Output};
 
 /// How long a subcommand waits for a session that has the user, as one of `--watch` may.
@@ -108,24 +111,6 @@ fn each_user(
     Ok(ending)
 }
 
-#[derive(Serialize)]
-struct Answer<'a, T> {
-    #[serde(flatten)]
-    result: &'a T,
-    advice: Vec<String>,
-}
-
-impl<T: Display> Display for Answer<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = self.result.to_string();
-        f.write_str(text.strip_prefix(&format!("{SOLE_USER}: ")).unwrap_or(&text))?;
-        if !self.advice.is_empty() {
-            f.write_str("\nWhat to do:")?;
-        }
-        self.advice.iter().try_for_each(|line| write!(f, "\n  {line}"))
-    }
-}
-
 impl Desk<'_> {
     /// Calls the hub, and waits if a session has the user.
     fn ask<T>(&self, call: impl Fn(&Hub, &UserId) -> Result<T, Error>) -> Result<T, Failure> {
@@ -178,7 +163,7 @@ impl Desk<'_> {
         advice: Vec<String>,
         ending: Ending,
     ) -> Result<Ending, Failure> {
-        let answer = Answer { result, advice };
+        let answer = Answer { result, notes: &self.setup.notes, advice };
         self.output.print(&answer, &answer).map(|()| ending)
     }
 

@@ -5,7 +5,7 @@ use hubsync::SessionId;
 use hubsync::operator::{DiffKind, KeptBecause, Undo, UndoOptions};
 
 use super::{Desk, look};
-use crate::setup::Source;
+use crate::source::Source;
 use crate::{Ending, Failure};
 
 #[derive(Debug, Args)]

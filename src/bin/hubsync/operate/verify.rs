@@ -6,7 +6,8 @@ use hubsync::operator::Gravity;
 
 use super::{Desk, attention_if, each_user};
 use crate::output::quoted;
-use crate::setup::{Purpose, Source};
+use crate::source::Source;
+use crate::state::Purpose;
 use crate::{Ending, Failure, Output, progress};
 
 #[derive(Debug, Args)]
@@ -56,14 +57,15 @@ pub fn dry_run(
     options: &SyncOptions,
     output: Output,
 ) -> Result<Ending, Failure> {
-    let mut setup = source.open(Purpose::Rehearse, places)?;
-    setup.users.retain(|user| user.enabled);
+    let setup = source.open(Purpose::Rehearse, places)?;
     each_user(&setup, source, output, |desk| {
         let dry_run = desk.ask(|hub, user| hub.dry_run_with(user, &progress::shown(options.clone())))?;
         let places: String = places.iter().map(|place| format!(" {}", quoted(place))).collect();
         let advice = match dry_run.report.is_quiet() && dry_run.report.is_in_step() {
             true => Vec::new(),
-            false => vec![format!("to do it, run {}", desk.line(format_args!("sync{places}")))],
+            false => {
+                vec![format!("to do it, run {}", desk.line(format_args!("sync{places}{}", source.flags())))]
+            }
         };
         desk.tell(&dry_run, advice, attention_if(!dry_run.report.is_in_step()))
     })

@@ -2,6 +2,7 @@
 
 mod convert;
 mod headings;
+mod memory;
 mod slot;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,41 +11,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hubsync::csv::{self, CsvConnector, DateOrder};
+use hubsync::csv::{self, CsvConnector};
 use hubsync::{
     AdapterError, Call, Capabilities, Connector, ConnectorName, Domain, DomainName, Listed, Outcome, Page,
     PageToken, Read, Record, Row, RowId, Versions, Write,
 };
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::Failure;
-use crate::setup::Purpose;
+use crate::state::Purpose;
 use headings::Headings;
-
-#[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Order {
-    DayFirst,
-    MonthFirst,
-}
-
-/// What a file may leave open.
-#[derive(Clone, Debug, Default)]
-pub struct Habits {
-    pub date_order: Option<Order>,
-    pub encoding: Option<String>,
-}
-
-impl Habits {
-    pub fn apply(&self, layout: csv::Layout) -> csv::Layout {
-        let layout = self.encoding.iter().fold(layout, csv::Layout::encoding);
-        match self.date_order {
-            Some(Order::DayFirst) => layout.date_order(DateOrder::DayFirst),
-            Some(Order::MonthFirst) => layout.date_order(DateOrder::MonthFirst),
-            None => layout,
-        }
-    }
-}
+pub use memory::Habits;
+use memory::Memory;
 
 /// The CSV connector, with its cells turned into contacts and back.
 #[derive(Clone, Debug)]
@@ -92,9 +70,14 @@ impl ContactSheet {
         Self { path: path.into(), domains: domains.into(), habits }
     }
 
+    /// For when the remembered encoding is not at hand. The headings that mean something are ASCII.
     fn headings(&self) -> Result<Headings, AdapterError> {
-        let row = csv::headers(&self.path, self.habits.encoding.as_deref(), headings::is_known)
-            .map_err(reworded_error)?;
+        let headings = self.headings_in(self.habits.encoding.as_deref());
+        headings.or_else(|error| self.headings_in(Some("windows-1252")).map_err(|_| error))
+    }
+
+    fn headings_in(&self, encoding: Option<&str>) -> Result<Headings, AdapterError> {
+        let row = csv::headers(&self.path, encoding, headings::is_known).map_err(reworded_error)?;
         Headings::new(&row).ok_or_else(|| {
             let path = self.path.display();
             AdapterError::misconfigured(format!(
@@ -105,12 +88,21 @@ impl ContactSheet {
 
     /// Checks a file that is named for the first time. An empty one is given Google's headings.
     pub fn adopt(&self, purpose: Purpose) -> Result<(), Failure> {
-        if purpose == Purpose::Sync && fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() == 0) {
+        if fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() == 0) {
+            if purpose != Purpose::Sync {
+                return Err(Failure::new(format_args!(
+                    "{:?} is empty, so a dry run cannot read it. A sync would give it headings and every contact",
+                    self.path
+                )));
+            }
+            let has_tabs =
+                self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tsv"));
+            let headings = headings::for_new_files().join(if has_tabs { "\t" } else { "," });
             let mark = if self.habits.encoding.is_none() { "\u{feff}" } else { "" };
-            fs::write(&self.path, format!("{mark}{}\r\n", headings::for_new_files().join(",")))
+            fs::write(&self.path, format!("{mark}{headings}\r\n"))
                 .map_err(|error| Failure::new(format_args!("{:?} cannot be written: {error}", self.path)))?;
         }
-        Ok(self.headings().map(drop)?)
+        Ok(self.headings_in(self.habits.encoding.as_deref()).map(drop)?)
     }
 
     pub fn makes_up_full_names(&self) -> bool {
@@ -124,30 +116,31 @@ impl ContactSheet {
         Some(Summary { connector: connector.clone(), fields, left_alone: headings.left_alone })
     }
 
-    /// The account's data is a line of the headings that the file had, and then the CSV connector's own.
+    /// Gives `work` a CSV connector that fits the file as it is now, and a call for it.
     fn with<T>(
         &self,
         call: &Call<'_>,
         work: impl FnOnce(&Headings, &CsvConnector, &Call<'_>) -> Result<T, AdapterError>,
     ) -> Result<T, AdapterError> {
-        let (headings, data) = (self.headings()?, call.account_data().unwrap_or_default());
-        let mut parts = data.splitn(2, |byte| *byte == b'\n');
-        let had: BTreeMap<String, String> =
-            parts.next().and_then(|line| serde_json::from_slice(line).ok()).unwrap_or_default();
-        let has: BTreeMap<_, _> = headings.roles().collect();
-        if let Some((_, lost)) = had.iter().find(|(role, _)| !has.contains_key(*role)) {
+        let data = call.account_data().unwrap_or_default();
+        let (memory, own) = Memory::read(&data)?;
+        let habits = self.habits.or(memory.habits);
+        let headings = self.headings_in(habits.encoding.as_deref())?;
+        let columns: BTreeMap<_, _> =
+            headings.roles().map(|(role, heading)| (role, heading.into())).collect();
+        if let Some((_, lost)) = memory.columns.iter().find(|(role, _)| !columns.contains_key(*role)) {
             return Err(AdapterError::misconfigured(format!(
                 "{} has lost its column {lost:?}. Put it back, empty if its values are meant to go, or use a new state",
                 self.path.display()
             )));
         }
-        let inner = Call::new(call.account(), call.domain());
-        inner.set_account_data(parts.next().unwrap_or_default());
+        let inner =
+            call.target().into_iter().fold(Call::new(call.account(), call.domain()), Call::with_target);
+        inner.set_account_data(own);
         let file =
-            CsvConnector::new().file(call.domain().name(), &self.path, self.habits.apply(headings.layout()));
+            CsvConnector::new().file(call.domain().name(), &self.path, habits.apply(headings.layout()));
         let result = work(&headings, &file, &inner).map_err(reworded_error);
-        let line = serde_json::to_vec(&has).map_err(AdapterError::retry)?;
-        call.set_account_data([&line[..], b"\n", &inner.account_data().unwrap_or_default()].concat());
+        call.set_account_data(Memory::new(columns, habits).write(&inner.account_data().unwrap_or_default())?);
         result
     }
 }
