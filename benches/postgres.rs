@@ -21,10 +21,11 @@ use std::{env, io, thread};
 
 use cluster::Cluster;
 use files::Files;
+use hubsync::config::Settings;
 use hubsync::postgres::PostgresStore;
 use hubsync::sql::{Driver, Postgres};
 use hubsync::worker::Worker;
-use hubsync::{Connector, Domain, Hub, MemoryConnector, Record, Settings, User, Value};
+use hubsync::{Connector, Domain, Hub, MemoryConnector, Record, User, Value};
 
 const ROUNDS: usize = 25;
 

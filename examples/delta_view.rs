@@ -5,11 +5,10 @@
 
 use std::error::Error;
 
+use hubsync::config::{ElementKey, Field, JoinKey};
+use hubsync::memory::MemoryFolder;
 use hubsync::sql::{DeltaTable, Driver, MultiValues, SqlConnector, Sqlite, Table};
-use hubsync::{
-    Binding, Domain, ElementKey, Field, Hub, JoinKey, Level, MemoryConnector, MemoryFolder, MemoryStore,
-    Reference, User, Value,
-};
+use hubsync::{Binding, Domain, Hub, Level, MemoryConnector, MemoryStore, Reference, User, Value};
 
 const TABLES: [&str; 4] = [
     "CREATE TABLE Employees (EmployeeID TEXT PRIMARY KEY, OBJECT_TYPE TEXT, LastName TEXT, FirstName TEXT, Title TEXT)",

@@ -10,11 +10,12 @@ use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use hubsync::config::{ConnectorSettings, EventMode, Instance};
 use hubsync::sqlite::SqliteStore;
 use hubsync::worker::Worker;
 use hubsync::{
-    Account, AdapterError, Call, Connector, ConnectorSettings, Domain, Events, Hub, Instance,
-    MemoryConnector, Outcome, Page, PageToken, Read, Report, RowId, SyncNow, User, Write,
+    Account, AdapterError, Call, Connector, Domain, Hub, MemoryConnector, Outcome, Page, PageToken, Read,
+    Report, RowId, SyncNow, User, Write,
 };
 
 const USERS: usize = 200;
@@ -70,8 +71,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .domain(Domain::contacts())
         .connector("crm", crm.clone())
         .connector("phone", phone.clone())
-        .connector_settings(crm_settings.events(Events::AtOnce))
-        .connector_settings(ConnectorSettings::new("phone").events(Events::AtOnce))
+        .connector_settings(crm_settings.events(EventMode::AtOnce))
+        .connector_settings(ConnectorSettings::new("phone").events(EventMode::AtOnce))
         .build()?;
 
     for id in (0..USERS).map(|n| format!("user-{n}")) {

@@ -17,10 +17,13 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use hubsync::config::Settings;
+use hubsync::memory::MemoryFolder;
+use hubsync::store::{Event, JournalQuery};
 use hubsync::vcard::{Book, Card, ErrorKind, Version};
 use hubsync::{
-    ConnectorName, Domain, Event, Hub, JournalQuery, Level, MemoryConnector, MemoryFolder, MemoryStore,
-    Record, RecordId, Report, RowId, Settings, User, Value,
+    ConnectorName, Domain, Hub, Level, MemoryConnector, MemoryStore, Record, RecordId, Report, RowId, User,
+    Value,
 };
 
 type Fallible<T = ()> = Result<T, Box<dyn Error>>;

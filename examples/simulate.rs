@@ -55,10 +55,11 @@ fn options() -> Result<Options, String> {
 
 #[cfg(feature = "postgres")]
 mod postgres {
+    use hubsync::Timestamp;
+    use hubsync::host::{Clock, ManualClock};
     use hubsync::postgres::PostgresStore;
     use hubsync::sql::{Driver, Postgres};
     use hubsync::testkit::Simulator;
-    use hubsync::{Clock, ManualClock, Timestamp};
 
     /// A store owns its clock, so this one drops the store's schema when the store is done with.
     struct Tidying {

@@ -15,10 +15,11 @@ use axum::Router;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
+use hubsync::config::{ConnectorSettings, EventMode};
 use hubsync::tokio::{AsyncConnector, AsyncHub, Bridge};
 use hubsync::{
-    AccountId, AdapterError, Call, ConnectorSettings, Domain, Events, Hub, MemoryConnector, MemoryStore,
-    Outcome, Page, PageToken, Read, Receipt, Record, Report, Row, RowId, SyncNow, User, Write,
+    AccountId, AdapterError, Call, Domain, Hub, MemoryConnector, MemoryStore, Outcome, Page, PageToken, Read,
+    Receipt, Record, Report, Row, RowId, SyncNow, User, Write,
 };
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -137,7 +138,7 @@ pub async fn run(mut say: impl FnMut(String)) -> Fallible<()> {
             .domain(Domain::contacts())
             .connector("crm", connectors.0)
             .connector("phone", connectors.1)
-            .connector_settings(ConnectorSettings::new("crm").events(Events::AtOnce))
+            .connector_settings(ConnectorSettings::new("crm").events(EventMode::AtOnce))
             .build()
     })
     .await?;

@@ -37,17 +37,17 @@
 //! | Journal | Every change to a hub record, and every value that lost: see [`Event`]. |
 
 mod adapters;
-mod config;
+pub mod config;
 mod connector;
 mod delta;
 mod formats;
-mod host;
+pub mod host;
 mod hub;
-mod memory;
+pub mod memory;
 pub mod operator;
 mod reconcile;
 mod record;
-mod report;
+pub mod report;
 mod session;
 pub mod store;
 #[cfg(feature = "testkit")]
@@ -69,11 +69,8 @@ pub use adapters::tokio;
 pub use adapters::vdir;
 #[cfg(feature = "worker")]
 pub use adapters::worker;
-pub use config::{
-    Account, Binding, Class, Config, ConfigError, ConnectorSettings, Contender, Context, Domain, ElementKey,
-    Events, Field, FieldMap, Filter, FilteredOut, Instance, JoinKey, Kind, Level, Mapping, Occurrences,
-    Operations, Policy, Settings, Untaken, User, When, Winner,
-};
+#[doc(inline)]
+pub use config::{Account, Binding, ConfigError, Context, Domain, Filter, Level, User};
 pub use connector::{
     AdapterError, Call, Capabilities, Connector, Create, Creates, Delete, ErrorKind, Fidelity, Folder, Limit,
     Listed, Outcome, Page, Read, Receipt, Row, Update, Versions, Write,
@@ -87,23 +84,19 @@ pub use delta::{
 pub use formats::ical;
 #[cfg(feature = "vcard")]
 pub use formats::vcard;
-pub use host::{Clock, IdSource, ManualClock, SeededIds, SystemClock};
 pub use hub::{Claim, Hub, HubBuilder, Records, SyncNow};
-pub use memory::{Calls, Fault, MemoryConnector, MemoryFolder, MemoryStore};
+#[doc(inline)]
+pub use memory::{MemoryConnector, MemoryStore};
 pub use record::{
     AccountId, Bytes, CollectionName, ConnectorName, CreateKey, DateTime, Decimal, DomainName, FieldName,
     InstanceName, PageToken, ParseValueError, Patch, Record, RecordId, Reference, RowId, ServerName,
     SessionId, Target, Timestamp, UserId, Value, Version, Zone,
 };
-pub use report::{
-    Altered, Candidate, Conflict, ContextReport, DeleteBatch, Failure, HeldDeletes, HeldJoin, HoldReason,
-    Phase, Progress, Report, Samples, Status, Tally,
-};
+#[doc(inline)]
+pub use report::Report;
 pub use session::{CancelToken, Error, JoinDecision, SyncOptions};
-pub use store::{
-    ContextHistory, Ending, Event, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Schedule,
-    SessionState, StateStore, StoreError, StoreErrorKind,
-};
+#[doc(inline)]
+pub use store::StateStore;
 
 /// The doc tests compile the manual's Rust.
 #[cfg(doctest)]

@@ -3,11 +3,13 @@
 
 use std::time::Duration;
 
-use hubsync::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
+use hubsync::store::{
+    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
+    Mark, Schedule, Scope, StoreError,
+};
 use hubsync::testkit::{Breach, Simulator, Tally};
 use hubsync::{
-    AccountId, ConnectorName, HistoryEntry, JournalEntry, JournalQuery, MemoryStore, RowId, SessionId,
-    StateStore, StoreError, SyncState, User, UserId, Version,
+    AccountId, ConnectorName, MemoryStore, RowId, SessionId, StateStore, SyncState, User, UserId, Version,
 };
 
 fn play(simulator: &Simulator, seeds: std::ops::Range<u64>) -> Result<Tally, Breach> {

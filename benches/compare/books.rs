@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use hubsync::{
-    ContextReport, Domain, Hub, MemoryConnector, MemoryFolder, MemoryStore, Record, Report, Settings,
-    StateStore, User,
-};
+use hubsync::config::Settings;
+use hubsync::memory::MemoryFolder;
+use hubsync::report::ContextReport;
+use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, Record, Report, StateStore, User};
 
 use crate::sample::Person;
 use crate::{Fallible, ensure};

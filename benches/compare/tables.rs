@@ -7,10 +7,11 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, thread};
 
+use hubsync::config::JoinKey;
 use hubsync::postgres::PostgresStore;
 use hubsync::sql::{DeltaTable, Driver, SqlConnector, Sqlite, Table};
 use hubsync::sqlite::SqliteStore;
-use hubsync::{Domain, Hub, JoinKey, User};
+use hubsync::{Domain, Hub, User};
 
 use crate::books::{USER, total};
 use crate::in_memory::timed_session;

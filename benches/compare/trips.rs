@@ -4,10 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use hubsync::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
+use hubsync::store::{
+    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
+    Mark, Schedule, Scope, StoreError,
+};
 use hubsync::{
-    AccountId, ConnectorName, HistoryEntry, Hub, JournalEntry, JournalQuery, MemoryStore, RowId, SessionId,
-    StateStore, StoreError, SyncState, User, UserId, Version,
+    AccountId, ConnectorName, Hub, MemoryStore, RowId, SessionId, StateStore, SyncState, User, UserId,
+    Version,
 };
 
 use crate::books::{Books, USER, contacts};

@@ -26,7 +26,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{fmt, io};
 
-use crate::{CancelToken, Claim, ConnectorName, Error, Hub, Report, StoreErrorKind, SyncOptions, UserId};
+use crate::store::StoreErrorKind;
+use crate::{CancelToken, Claim, ConnectorName, Error, Hub, Report, SyncOptions, UserId};
 
 /// While the store keeps failing, a thread's wait doubles up to this many times.
 const MOST_DOUBLINGS: u32 = 4;

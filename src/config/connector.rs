@@ -20,7 +20,7 @@ pub struct ConnectorSettings {
     #[serde(default)]
     pub(crate) max_level: Level,
     #[serde(default)]
-    pub(crate) events: Events,
+    pub(crate) events: EventMode,
     #[serde(default)]
     pub(crate) server_type: Option<String>,
     #[serde(default)]
@@ -33,13 +33,13 @@ pub struct ConnectorSettings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Events {
+pub enum EventMode {
     /// It does not, so it is polled. A mark that is set all the same is served at once.
     #[default]
     Off,
     /// It does, and a mark makes its user due at once.
     AtOnce,
-    /// It does, and a mark is served within [`poll_every`](crate::Settings::poll_every), so that a busy
+    /// It does, and a mark is served within [`poll_every`](crate::config::Settings::poll_every), so that a busy
     /// account has one session a cycle.
     NextCycle,
 }
@@ -70,7 +70,7 @@ impl ConnectorSettings {
             name: name.into(),
             enabled: true,
             max_level: Level::Full,
-            events: Events::Off,
+            events: EventMode::Off,
             server_type: None,
             profile: BTreeMap::new(),
             instances: Vec::new(),
@@ -93,7 +93,7 @@ impl ConnectorSettings {
 
     /// Says whether it has events, and how soon they are served.
     #[must_use]
-    pub fn events(mut self, events: Events) -> Self {
+    pub fn events(mut self, events: EventMode) -> Self {
         self.events = events;
         self
     }

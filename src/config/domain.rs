@@ -12,7 +12,8 @@ use crate::record::{DomainName, FieldName, Record, Timestamp, Value};
 /// A kind of record: how its fields merge, what joins two rows, and how a record is named.
 ///
 /// ```
-/// use hubsync::{Domain, ElementKey, Field, JoinKey};
+/// use hubsync::config::{ElementKey, Field, JoinKey};
+/// use hubsync::Domain;
 ///
 /// let products = Domain::new("products")
 ///     .field("sku", Field::identity())

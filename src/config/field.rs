@@ -13,7 +13,7 @@ use crate::record::{DomainName, FieldName};
 #[serde(default, deny_unknown_fields)]
 pub struct Field {
     pub(crate) rule: Rule,
-    pub(crate) kind: Option<Kind>,
+    pub(crate) kind: Option<ValueKind>,
     pub(crate) policy: Option<Policy>,
     pub(crate) refers_to: Option<DomainName>,
 }
@@ -52,7 +52,7 @@ pub enum ElementKey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Kind {
+pub enum ValueKind {
     /// Text, with or without a label.
     Text,
     /// An integer or a decimal.
@@ -99,7 +99,7 @@ impl Field {
 
     /// Says what the field, or each element of it, holds.
     #[must_use]
-    pub fn kind(mut self, kind: Kind) -> Self {
+    pub fn kind(mut self, kind: ValueKind) -> Self {
         self.kind = Some(kind);
         self
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use chrono::{NaiveDate, NaiveTime};
 use serde::{Deserialize, Serialize};
 
-use super::{ConfigError, Domain, Kind, Rule, span};
+use super::{ConfigError, Domain, Rule, ValueKind, span};
 use crate::record::{Digest, FieldName, ParseValueError, Timestamp, Value};
 
 /// How deeply `any`, `all` and `not` may nest.
@@ -19,7 +19,8 @@ const MAX_DEPTH: usize = 16;
 /// (`Before`, `After`); when it fails any other filter, its link is paused.
 ///
 /// ```
-/// use hubsync::{Filter, When};
+/// use hubsync::config::When;
+/// use hubsync::Filter;
 ///
 /// let recent = Filter::after("end", When::days_ago(30));
 /// let shared = !Filter::equals("visibility", "private");
@@ -99,8 +100,8 @@ impl Filter {
                 return filters.iter().try_for_each(|f| f.check_at(domain, depth + 1));
             }
             Self::Not(filter) => return filter.check_at(domain, depth + 1),
-            Self::Before { field, .. } => (field, "before", Some(Kind::Date)),
-            Self::After { field, .. } => (field, "after", Some(Kind::Date)),
+            Self::Before { field, .. } => (field, "before", Some(ValueKind::Date)),
+            Self::After { field, .. } => (field, "after", Some(ValueKind::Date)),
             Self::Equals { field, value } => (field, "equals", kind_of(value)),
             Self::GreaterThan { field, value } => (field, "greater_than", ordered_kind_of(value)),
             Self::LessThan { field, value } => (field, "less_than", ordered_kind_of(value)),
@@ -139,20 +140,20 @@ impl Filter {
     }
 }
 
-fn kind_of(value: &Value) -> Option<Kind> {
+fn kind_of(value: &Value) -> Option<ValueKind> {
     match value {
-        Value::Text(_) => Some(Kind::Text),
-        Value::Integer(_) | Value::Decimal(_) => Some(Kind::Number),
-        Value::Boolean(_) => Some(Kind::Boolean),
-        Value::Date(_) | Value::DateTime(_) => Some(Kind::Date),
-        Value::Bytes(_) => Some(Kind::Bytes),
-        Value::Structure(_) => Some(Kind::Structure),
+        Value::Text(_) => Some(ValueKind::Text),
+        Value::Integer(_) | Value::Decimal(_) => Some(ValueKind::Number),
+        Value::Boolean(_) => Some(ValueKind::Boolean),
+        Value::Date(_) | Value::DateTime(_) => Some(ValueKind::Date),
+        Value::Bytes(_) => Some(ValueKind::Bytes),
+        Value::Structure(_) => Some(ValueKind::Structure),
         Value::List(_) | Value::Reference(_) => None,
     }
 }
 
-fn ordered_kind_of(value: &Value) -> Option<Kind> {
-    kind_of(value).filter(|kind| matches!(kind, Kind::Text | Kind::Number))
+fn ordered_kind_of(value: &Value) -> Option<ValueKind> {
+    kind_of(value).filter(|kind| matches!(kind, ValueKind::Text | ValueKind::Number))
 }
 
 impl std::ops::Not for Filter {

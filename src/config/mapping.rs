@@ -12,7 +12,8 @@ use crate::record::{Digest, FieldName, Record, Value};
 /// unless it is [`only_listed`](Self::only_listed).
 ///
 /// ```
-/// use hubsync::{FieldMap, Level, Mapping};
+/// use hubsync::config::{FieldMap, Mapping};
+/// use hubsync::Level;
 ///
 /// let mapping = Mapping::new()
 ///     .rename("title", "JobTitle")

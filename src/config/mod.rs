@@ -19,11 +19,11 @@ mod user;
 use serde::Deserialize;
 
 pub use binding::{Binding, FilteredOut, Untaken};
-pub use connector::{ConnectorSettings, Events, Instance};
+pub use connector::{ConnectorSettings, EventMode, Instance};
 pub use domain::{Class, Domain, Occurrences};
 pub use error::ConfigError;
 pub(crate) use field::Rule;
-pub use field::{ElementKey, Field, Kind};
+pub use field::{ElementKey, Field, ValueKind};
 pub use filter::{Filter, When};
 pub use key::JoinKey;
 pub use level::{Level, Operations};
@@ -37,7 +37,7 @@ pub use user::{Account, Context, User};
 /// All of a hub's configuration but its adapters, as read by serde.
 ///
 /// ```
-/// let config: hubsync::Config = toml::from_str(r#"
+/// let config: hubsync::config::Config = toml::from_str(r#"
 ///     [[domains]]
 ///     name = "contacts"
 ///     class = "contact"

@@ -1,6 +1,6 @@
 //! The ready-made domains.
 
-use super::{Class, Domain, ElementKey, Field, JoinKey, Kind};
+use super::{Class, Domain, ElementKey, Field, JoinKey, ValueKind};
 
 const ADDRESS_PARTS: [&str; 7] = ["po_box", "extended", "street", "city", "region", "postal_code", "country"];
 const NAME_FORMS: &[&[&str]] = &[&["full_name"], &["given_name", "family_name"]];
@@ -28,11 +28,11 @@ impl Domain {
             .all(["nickname", "organization", "department", "title", "role"], text())
             .field("vcard_uid", Field::identity())
             .all(["vcard_rev", "vcard_prodid"], Field::volatile())
-            .field("birthday", Field::single().kind(Kind::Date))
-            .field("photo", Field::single().kind(Kind::Bytes))
-            .field("emails", Field::set(ElementKey::Email).kind(Kind::Text))
-            .field("phones", Field::set(ElementKey::Phone).kind(Kind::Text))
-            .field("urls", Field::set(ElementKey::Value).kind(Kind::Text))
+            .field("birthday", Field::single().kind(ValueKind::Date))
+            .field("photo", Field::single().kind(ValueKind::Bytes))
+            .field("emails", Field::set(ElementKey::Email).kind(ValueKind::Text))
+            .field("phones", Field::set(ElementKey::Phone).kind(ValueKind::Text))
+            .field("urls", Field::set(ElementKey::Value).kind(ValueKind::Text))
             .field("addresses", set_by(&ADDRESS_PARTS))
             .key(JoinKey::new(["emails"]).any_form(NAME_FORMS))
             .key(JoinKey::new(["phones"]).any_form(NAME_FORMS))
@@ -66,9 +66,9 @@ impl Domain {
     /// `progress`. Rows join by UID, then by title and due date.
     pub fn tasks() -> Self {
         Self::scheduled("tasks", Class::Task, &["start", "due"])
-            .field("status", Field::group("progress").kind(Kind::Text))
-            .field("completed", Field::group("progress").kind(Kind::Date))
-            .field("percent_complete", Field::group("progress").kind(Kind::Number))
+            .field("status", Field::group("progress").kind(ValueKind::Text))
+            .field("completed", Field::group("progress").kind(ValueKind::Date))
+            .field("percent_complete", Field::group("progress").kind(ValueKind::Number))
             .key(JoinKey::new(["title", "due"]))
             .described_by(["title", "due"])
     }
@@ -83,23 +83,23 @@ impl Domain {
 
     fn item(name: &str, class: Class) -> Self {
         Self { class, ..Self::new(name) }
-            .field("uid", Field::identity().kind(Kind::Text))
+            .field("uid", Field::identity().kind(ValueKind::Text))
             .field("note", text())
-            .field("categories", Field::set(ElementKey::Text).kind(Kind::Text))
+            .field("categories", Field::set(ElementKey::Text).kind(ValueKind::Text))
             .field("extras", Field::set(ElementKey::Whole))
             .all(["revision", "product"], Field::volatile())
             .key(JoinKey::new(["uid"]))
     }
 
     fn scheduled(name: &str, class: Class, times: &[&str]) -> Self {
-        let time = Field::group("schedule").kind(Kind::Date);
+        let time = Field::group("schedule").kind(ValueKind::Date);
         times
             .iter()
             .fold(Self::item(name, class), |domain, name| domain.field(*name, time.clone()))
             .all(["duration", "recurrence"], Field::group("schedule"))
             .all(["title", "location", "status", "visibility", "transparency", "url", "organizer"], text())
-            .field("priority", Field::single().kind(Kind::Number))
-            .field("attendees", Field::set(ElementKey::Email).kind(Kind::Text))
+            .field("priority", Field::single().kind(ValueKind::Number))
+            .field("attendees", Field::set(ElementKey::Email).kind(ValueKind::Text))
             .field("exceptions", set_by(&["recurrence_id"]))
             .field("alarms", set_by(&["trigger", "from_end", "action"]))
             .field("time_zones", set_by(&["name"]))
@@ -116,9 +116,10 @@ impl Domain {
 }
 
 fn set_by(parts: &[&str]) -> Field {
-    Field::set(ElementKey::Parts(parts.iter().map(|part| (*part).into()).collect())).kind(Kind::Structure)
+    Field::set(ElementKey::Parts(parts.iter().map(|part| (*part).into()).collect()))
+        .kind(ValueKind::Structure)
 }
 
 fn text() -> Field {
-    Field::single().kind(Kind::Text)
+    Field::single().kind(ValueKind::Text)
 }

@@ -12,7 +12,7 @@ use super::{ConfigError, span};
 /// ```
 /// use std::time::Duration;
 ///
-/// let settings = hubsync::Settings::new().hold_deletes_over(100).poll_every(Duration::from_mins(15));
+/// let settings = hubsync::config::Settings::new().hold_deletes_over(100).poll_every(Duration::from_mins(15));
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,7 +52,7 @@ pub struct Settings {
     /// 30 days.
     #[serde(deserialize_with = "span::deserialize")]
     pub keep_journal: Duration,
-    /// How often a context without [events](crate::Events) is due. Default 5 minutes.
+    /// How often a context without [events](crate::config::EventMode) is due. Default 5 minutes.
     #[serde(deserialize_with = "span::deserialize")]
     pub poll_every: Duration,
     /// How often a context with events is due although nothing marked it, because events do get lost.

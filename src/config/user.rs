@@ -42,7 +42,7 @@ pub struct Account {
     pub connector: ConnectorName,
     /// The system's id for the user. No other user has it on this connector.
     pub id: AccountId,
-    /// The server that it is on, which decides the [instances](crate::Instance) that can reach it.
+    /// The server that it is on, which decides the [instances](crate::config::Instance) that can reach it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<ServerName>,
     /// Its user's language, such as `de-CH`. Only the connector reads this.

@@ -110,7 +110,7 @@ impl<'a> Call<'a> {
         self.server_type
     }
 
-    /// The endpoint to use, if the connector has [instances](crate::ConnectorSettings::instance). To have
+    /// The endpoint to use, if the connector has [instances](crate::config::ConnectorSettings::instance). To have
     /// the hub fail over to the next, fail with [`AdapterError::retry`](crate::AdapterError::retry).
     pub fn instance(&self) -> Option<&Instance> {
         self.instance

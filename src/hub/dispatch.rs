@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Hub;
-use crate::config::{ConfigError, Context, Events};
+use crate::config::{ConfigError, Context, EventMode};
 use crate::host::IdSequence;
 use crate::record::{AccountId, CollectionName, ConnectorName, DomainName, SessionId, Target, UserId};
 use crate::report::Report;
@@ -39,7 +39,7 @@ enum Part {
 
 /// The right to [run](Hub::run) one session for a user who is due. With serde, it can wait in a job queue.
 ///
-/// It keeps other sessions out for the length of a [lease](crate::Settings::lease). After that the user
+/// It keeps other sessions out for the length of a [lease](crate::config::Settings::lease). After that the user
 /// may be claimed again, which voids it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use = "the user waits until the claim is run, or its lease runs out"]
@@ -80,7 +80,7 @@ impl Claim {
 }
 
 impl Hub {
-    /// Marks what an event names, for a worker to sync as soon as the connector's [`Events`] say. It
+    /// Marks what an event names, for a worker to sync as soon as the connector's [`EventMode`] says. It
     /// calls no connector and waits for no session.
     ///
     /// Returns the account's user, or `None` if the hub syncs no such account, collection or target.
@@ -99,8 +99,8 @@ impl Hub {
         let Some(user) = setup.store.owner(connector, &event.account)? else { return Ok(None) };
         let Some(scope) = self.scope(&user, &event)? else { return Ok(None) };
         let within = match plug.settings.events {
-            Events::Off | Events::AtOnce => Duration::ZERO,
-            Events::NextCycle => setup.settings.poll_every,
+            EventMode::Off | EventMode::AtOnce => Duration::ZERO,
+            EventMode::NextCycle => setup.settings.poll_every,
         };
         setup.store.mark(&user, &scope, within)?;
         Ok(Some(user))
@@ -149,7 +149,7 @@ impl Hub {
     }
 
     /// Runs a claimed user's session, for the collections that are marked or due and for one
-    /// [time slice](crate::Settings::time_slice). Whatever comes of it, the user is next due when they
+    /// [time slice](crate::config::Settings::time_slice). Whatever comes of it, the user is next due when they
     /// should be, so a failed run needs no retry.
     ///
     /// A claim runs once: used again, or when void, it fails with [`Error::ClaimLost`]. A panic in a

@@ -59,7 +59,7 @@ impl Hub {
             .decide_deletes(batch, DeleteDecision::Reject)
     }
 
-    /// Says what the row of a [`HeldJoin`](crate::HeldJoin) is. The next session acts on it.
+    /// Says what the row of a [`HeldJoin`](crate::report::HeldJoin) is. The next session acts on it.
     pub fn settle_join(
         &self,
         user: impl Into<UserId>,

@@ -16,7 +16,7 @@ use crate::store::ContextId;
 pub struct Samples<T> {
     /// How many there were.
     pub count: u64,
-    /// The first, up to [`Settings::report_samples`](crate::Settings::report_samples).
+    /// The first, up to [`Settings::report_samples`](crate::config::Settings::report_samples).
     pub samples: Vec<T>,
 }
 

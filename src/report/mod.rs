@@ -2,7 +2,7 @@
 
 mod display;
 mod items;
-pub mod operator;
+pub(crate) mod operator;
 mod progress;
 
 use serde::Serialize;

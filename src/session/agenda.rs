@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{Endpoint, Error, Layout, Session, Setup, Site};
-use crate::config::{Events, Settings};
+use crate::config::{EventMode, Settings};
 use crate::host::IdSequence;
 use crate::record::{Digest, RecordId, SessionId, Timestamp, UserId};
 use crate::report::{ContextReport, Status};
@@ -101,7 +101,7 @@ impl Session<'_> {
         let (settings, context) = (&self.setup.settings, site.side.id);
         // A slice that failed may have served a mark for rows that the resumed scan then passed by.
         let is_unsure = self.slice.is_resumed || report.in_doubt > 0;
-        let is_polled = site.endpoint.plug.settings.events == Events::Off || is_unsure;
+        let is_polled = site.endpoint.plug.settings.events == EventMode::Off || is_unsure;
         let poll = now + settings.poll_every;
         let mut by = if is_polled { poll } else { now + settings.longest_wait() };
         let first_due = |by, after| -> Result<_, Error> {

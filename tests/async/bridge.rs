@@ -4,8 +4,11 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 use std::time::Duration;
 
+use hubsync::config::Settings;
+use hubsync::memory::MemoryFolder;
+use hubsync::report::Status;
 use hubsync::tokio::AsyncHub;
-use hubsync::{Error, ErrorKind, Hub, MemoryFolder, MemoryStore, Report, Settings, Status};
+use hubsync::{Error, ErrorKind, Hub, MemoryStore, Report};
 use tokio::runtime::{Builder, Handle};
 
 use crate::remote::World;

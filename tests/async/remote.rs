@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
+use hubsync::memory::MemoryFolder;
 use hubsync::tokio::{AsyncConnector, AsyncDeltaSource, Bridge};
 use hubsync::{
     AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Hub, HubBuilder,
-    MemoryConnector, MemoryFolder, Outcome, Page, PageToken, Read, RowId, StateStore, SyncState, User, Write,
+    MemoryConnector, Outcome, Page, PageToken, Read, RowId, StateStore, SyncState, User, Write,
 };
 use tokio::runtime::Handle;
 use tokio::sync::RwLock;

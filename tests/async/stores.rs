@@ -3,8 +3,9 @@
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
+use hubsync::host::{Clock, SystemClock};
 use hubsync::tokio::AsyncHub;
-use hubsync::{Clock, MemoryStore, StateStore, SystemClock, Timestamp};
+use hubsync::{MemoryStore, StateStore, Timestamp};
 
 use crate::remote::World;
 

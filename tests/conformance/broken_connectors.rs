@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
+use hubsync::memory::MemoryFolder;
 use hubsync::testkit::SystemFixture;
 use hubsync::{
-    AdapterError, Call, Capabilities, Connector, Listed, MemoryConnector, MemoryFolder, Outcome, Page,
-    PageToken, Patch, Read, Receipt, Record, RowId, Versions, Write,
+    AdapterError, Call, Capabilities, Connector, Listed, MemoryConnector, Outcome, Page, PageToken, Patch,
+    Read, Receipt, Record, RowId, Versions, Write,
 };
 
 use crate::memory::{around, nameless};

@@ -5,12 +5,15 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use hubsync::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
+use hubsync::host::{Clock, ManualClock};
+use hubsync::store::{
+    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
+    Ledger, Lookup, Mark, Schedule, Scope, StoreError, StoreErrorKind,
+};
 use hubsync::testkit::StoreFixture;
 use hubsync::{
-    AccountId, Clock, ConnectorName, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, ManualClock,
-    MemoryStore, RowId, SessionId, StateStore, StoreError, StoreErrorKind, SyncState, Timestamp, User,
-    UserId, Version,
+    AccountId, ConnectorName, MemoryStore, RowId, SessionId, StateStore, SyncState, Timestamp, User, UserId,
+    Version,
 };
 
 crate::flaws::flaws! { STORE:

@@ -2,8 +2,9 @@
 
 #![allow(clippy::disallowed_methods, reason = "one store runs on the machine's clock")]
 
+use hubsync::memory::MemoryFolder;
 use hubsync::testkit::{StoreFixture, SystemFixture};
-use hubsync::{Domain, Limit, MemoryConnector, MemoryFolder, MemoryStore, Patch, Record, Versions, Write};
+use hubsync::{Domain, Limit, MemoryConnector, MemoryStore, Patch, Record, Versions, Write};
 
 /// A fixture for any connector that shows this system, whose user works on the folder directly.
 pub fn around(fixture: SystemFixture, system: &MemoryConnector) -> SystemFixture {

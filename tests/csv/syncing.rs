@@ -1,7 +1,7 @@
+use hubsync::config::{ElementKey, Field};
 use hubsync::csv::{Column, Layout};
-use hubsync::{
-    Domain, ElementKey, Field, Hub, MemoryConnector, MemoryFolder, MemoryStore, Record, User, Value,
-};
+use hubsync::memory::MemoryFolder;
+use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, Record, User, Value};
 
 use crate::{File, names};
 

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use hubsync::config::Class;
 use hubsync::dav::DavConnector;
 use hubsync::testkit::SystemFixture;
-use hubsync::{Class, Domain, Record, Value};
+use hubsync::{Domain, Record, Value};
 
 use crate::mock::{Reply, Request};
 use crate::servers::Remote;

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use hubsync::dav::{Credentials, DavConnector};
-use hubsync::{Connector, CreateKey, ErrorKind, Outcome, Record, Status, Write};
+use hubsync::report::Status;
+use hubsync::{Connector, CreateKey, ErrorKind, Outcome, Record, Write};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::ServerConfig;
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use hubsync::Domain;
+use hubsync::config::Class;
 use hubsync::dav::{Credentials, DavConnector};
-use hubsync::{Class, Domain};
 
 use crate::mock::{Mock, Reply, Request};
 

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use hubsync::host::ManualClock;
+use hubsync::report::Status;
 use hubsync::sqlite::SqliteStore;
-use hubsync::{
-    Account, Context, Domain, Hub, ManualClock, MemoryConnector, MemoryStore, Record, Status, Timestamp, User,
-};
+use hubsync::{Account, Context, Domain, Hub, MemoryConnector, MemoryStore, Record, Timestamp, User};
 
 use crate::conformance::plainly;
 use crate::mock::{Delivery, Reply};

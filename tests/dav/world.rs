@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use hubsync::dav::DavConnector;
-use hubsync::{
-    ContextReport, Domain, Hub, ManualClock, MemoryConnector, MemoryFolder, MemoryStore, Record, Report,
-    RowId, Timestamp, User,
-};
+use hubsync::host::ManualClock;
+use hubsync::memory::MemoryFolder;
+use hubsync::report::ContextReport;
+use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, Record, Report, RowId, Timestamp, User};
 
 pub struct World {
     pub hub: Hub,

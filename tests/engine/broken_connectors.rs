@@ -1,5 +1,6 @@
 //! A connector that breaks its contract fails its own context, and harms no record.
 
+use hubsync::report::Status;
 use hubsync::*;
 
 use crate::world::*;

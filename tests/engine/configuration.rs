@@ -1,5 +1,6 @@
 //! Configuration loads through serde, and each mistake is refused by name.
 
+use hubsync::config::{Class, Config, FieldMap, Mapping, When};
 use hubsync::*;
 
 use crate::world::*;

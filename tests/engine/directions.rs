@@ -1,5 +1,7 @@
 //! Changes flow only the ways that levels and bindings allow.
 
+use hubsync::config::{ConnectorSettings, FieldMap, Operations, Untaken};
+use hubsync::report::Status;
 use hubsync::*;
 
 use crate::world::*;

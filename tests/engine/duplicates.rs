@@ -1,5 +1,7 @@
 //! Crashes, lost replies and lost state must not make a second copy.
 
+use hubsync::memory::Fault;
+use hubsync::report::HoldReason;
 use hubsync::*;
 
 use crate::world::*;

@@ -1,5 +1,6 @@
 //! Our own writes come back, and must be told from a user's edits.
 
+use hubsync::store::Event;
 use hubsync::*;
 
 use crate::world::*;

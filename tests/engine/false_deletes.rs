@@ -1,5 +1,9 @@
 //! A row that is missing, refused or out of sight must not be taken for a delete.
 
+use hubsync::config::When;
+use hubsync::memory::Fault;
+use hubsync::report::Status;
+use hubsync::store::Event;
 use hubsync::*;
 
 use crate::world::*;

@@ -1,5 +1,6 @@
 //! Filters keep records out in both directions, and never delete.
 
+use hubsync::config::{FieldMap, FilteredOut, Mapping, When};
 use hubsync::*;
 
 use crate::world::*;

@@ -1,6 +1,7 @@
 //! A full system that meets only empty ones makes its records as it is read. That must change no result.
 
-use hubsync::*;
+use hubsync::memory::Fault;
+use hubsync::report::{HoldReason, Status};
 
 use crate::world::*;
 

@@ -1,5 +1,8 @@
 //! Histories that the simulator found, in which several rare things meet.
 
+use hubsync::config::{FieldMap, Operations, When};
+use hubsync::memory::Fault;
+use hubsync::store::Event;
 use hubsync::*;
 
 use crate::spies::Shared;

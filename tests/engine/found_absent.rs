@@ -1,5 +1,7 @@
 //! Histories that the simulator found, in which a row goes, moves or comes back.
 
+use hubsync::config::{FilteredOut, Operations};
+use hubsync::memory::Fault;
 use hubsync::*;
 
 use crate::world::*;

@@ -1,5 +1,7 @@
 //! Histories that the simulator found, in which a write's outcome is unknown.
 
+use hubsync::memory::Fault;
+use hubsync::store::Event;
 use hubsync::*;
 
 use crate::world::*;

@@ -1,5 +1,6 @@
 //! Everyday jobs, which must be short to configure.
 
+use hubsync::config::{FieldMap, Mapping};
 use hubsync::*;
 
 use crate::world::*;

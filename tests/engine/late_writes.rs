@@ -1,5 +1,8 @@
 //! A write with no answer may have landed, or may land yet.
 
+use hubsync::host::{Clock, ManualClock, SeededIds};
+use hubsync::memory::Fault;
+use hubsync::report::HoldReason;
 use hubsync::*;
 
 use crate::spies::Shared;

@@ -1,5 +1,6 @@
 //! What a system cuts, drops or adds must never reach the others.
 
+use hubsync::memory::Fault;
 use hubsync::*;
 
 use crate::notation::{plain, value};

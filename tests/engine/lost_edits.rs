@@ -1,5 +1,8 @@
 //! Edits to different cells all survive; in one cell the policy decides, and the loser is kept.
 
+use hubsync::config::{Field, Policy, Winner};
+use hubsync::memory::Fault;
+use hubsync::store::{Event, JournalQuery};
 use hubsync::*;
 
 use crate::world::*;

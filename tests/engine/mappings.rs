@@ -1,5 +1,6 @@
 //! Each system keeps its own names and codes, and changing a mapping harms no record.
 
+use hubsync::config::{FieldMap, Mapping};
 use hubsync::*;
 
 use crate::world::*;

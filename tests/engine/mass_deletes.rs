@@ -1,5 +1,7 @@
 //! Many deletes at once wait for a person.
 
+use hubsync::config::Settings;
+use hubsync::report::DeleteBatch;
 use hubsync::*;
 
 use crate::world::*;

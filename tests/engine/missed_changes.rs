@@ -1,5 +1,6 @@
 //! Feeds forget, fail and stay silent, and the change must arrive all the same.
 
+use hubsync::config::Mapping;
 use hubsync::*;
 
 use crate::world::*;

@@ -1,5 +1,7 @@
 //! One bad record, system or user must not hold up the rest.
 
+use hubsync::config::Class;
+use hubsync::memory::Fault;
 use hubsync::*;
 
 use crate::world::*;

@@ -1,5 +1,6 @@
 //! A reference must point at the same record in every system, in that system's own ids.
 
+use hubsync::config::{ElementKey, Field};
 use hubsync::*;
 
 use crate::world::*;

@@ -1,5 +1,8 @@
 //! What was deleted stays deleted, unless someone was editing it at the time.
 
+use hubsync::config::Operations;
+use hubsync::memory::Fault;
+use hubsync::store::Event;
 use hubsync::*;
 
 use crate::world::*;

@@ -1,5 +1,10 @@
 //! Sessions are cancelled, overlap and meet changed accounts, and must stay safe.
 
+use hubsync::config::ConnectorSettings;
+use hubsync::host::Clock;
+use hubsync::memory::Fault;
+use hubsync::report::{Phase, Status};
+use hubsync::store::StoreErrorKind;
 use hubsync::*;
 
 use crate::world::*;

@@ -3,7 +3,10 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use hubsync::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
+use hubsync::store::{
+    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
+    Mark, Schedule, Scope, StoreError, StoreErrorKind,
+};
 use hubsync::*;
 
 /// A value that a test and its hooks can both reach.

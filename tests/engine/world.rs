@@ -3,6 +3,11 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
+use hubsync::config::{Class, Config, FieldMap, Mapping, Settings};
+use hubsync::host::{ManualClock, SeededIds};
+use hubsync::memory::{Fault, MemoryFolder};
+use hubsync::report::ContextReport;
+use hubsync::store::{Event, JournalEntry, JournalQuery};
 use hubsync::*;
 
 use crate::notation::{patch, picture, record};

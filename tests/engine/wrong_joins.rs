@@ -1,5 +1,7 @@
 //! Rows join when they are the same thing, and wait for a person when that is unclear.
 
+use hubsync::memory::Fault;
+use hubsync::report::{HeldJoin, HoldReason};
 use hubsync::*;
 
 use crate::world::*;

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use hubsync::config::When;
+use hubsync::host::ManualClock;
 use hubsync::ical::{Component, Item};
 use hubsync::{
-    AdapterError, Binding, Call, Connector, Filter, Hub, ManualClock, MemoryStore, Outcome, Page, PageToken,
-    Patch, Read, Row, RowId, User, When, Write,
+    AdapterError, Binding, Call, Connector, Filter, Hub, MemoryStore, Outcome, Page, PageToken, Patch, Read,
+    Row, RowId, User, Write,
 };
 
 use crate::{ISLAND, calendar, text, time, vevent};

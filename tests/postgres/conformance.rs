@@ -3,8 +3,9 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use hubsync::Timestamp;
+use hubsync::host::ManualClock;
 use hubsync::testkit::{Simulator, StoreFixture};
-use hubsync::{ManualClock, Timestamp};
 
 use crate::schema::{Schema, Systems, person, url};
 
@@ -36,8 +37,9 @@ fn the_promises_hold_and_the_histories_are_those_in_memory() {
 #[test]
 #[ignore = "needs PostgreSQL: source tests/postgres.sh"]
 fn leases_and_due_times_run_on_the_servers_clock() {
+    use hubsync::store::StoreErrorKind;
     use hubsync::store::{Expected, Lease};
-    use hubsync::{SessionId, StateStore, StoreErrorKind, User};
+    use hubsync::{SessionId, StateStore, User};
 
     let schema = Schema::new();
     let (store, session) = (schema.open(), |n| SessionId::from_bytes([n; 16]));

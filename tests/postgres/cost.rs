@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use hubsync::postgres::PostgresStore;
 use hubsync::sql::Postgres;
-use hubsync::store::{CollectionId, ContextId, Lookup, Mark};
-use hubsync::{JournalQuery, SessionId, StateStore, Timestamp, UserId};
+use hubsync::store::{CollectionId, ContextId, JournalQuery, Lookup, Mark};
+use hubsync::{SessionId, StateStore, Timestamp, UserId};
 
 use crate::relay::relay;
 use crate::schema::{Schema, Systems, rows, until, url};

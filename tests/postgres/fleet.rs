@@ -8,10 +8,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{env, thread};
 
+use hubsync::config::Settings;
 use hubsync::postgres::PostgresStore;
 use hubsync::sql::Postgres;
+use hubsync::store::StoreErrorKind;
 use hubsync::worker::Worker;
-use hubsync::{Domain, Error, Hub, Record, Settings, StoreErrorKind, User};
+use hubsync::{Domain, Error, Hub, Record, User};
 
 use crate::cluster::Cluster;
 use crate::files::{Files, WRITING};

@@ -4,12 +4,13 @@ use std::sync::Barrier;
 use std::thread;
 
 use hubsync::postgres::PostgresStore;
-use hubsync::{Error, StoreErrorKind, User};
+use hubsync::store::StoreErrorKind;
+use hubsync::{Error, User};
 
 use crate::schema::{Schema, Systems, url};
 
 #[track_caller]
-fn fails(result: Result<PostgresStore, hubsync::StoreError>, kind: StoreErrorKind, words: &str) {
+fn fails(result: Result<PostgresStore, hubsync::store::StoreError>, kind: StoreErrorKind, words: &str) {
     let error = result.unwrap_err();
     assert!(error.kind() == kind && error.to_string().contains(words), "{:?}: {error}", error.kind());
 }

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use hubsync::memory::MemoryFolder;
 use hubsync::postgres::{PostgresOptions, PostgresStore};
 use hubsync::sql::{Driver, Postgres};
-use hubsync::{Domain, Hub, HubBuilder, MemoryConnector, MemoryFolder, Record, StateStore, User};
+use hubsync::{Domain, Hub, HubBuilder, MemoryConnector, Record, StateStore, User};
 
 pub fn url() -> String {
     std::env::var("HUBSYNC_POSTGRES").expect("HUBSYNC_POSTGRES must hold a PostgreSQL URL")

@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use hubsync::ErrorKind;
 use hubsync::postgres::PostgresStore;
 use hubsync::sql::{Driver, Postgres};
-use hubsync::{ErrorKind, StoreErrorKind};
+use hubsync::store::StoreErrorKind;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 use crate::cluster::Cluster;

@@ -1,7 +1,8 @@
 //! What an administrator sees.
 
+use hubsync::MemoryConnector;
+use hubsync::host::ManualClock;
 use hubsync::sql::Driver;
-use hubsync::{ManualClock, MemoryConnector};
 
 use crate::schema::{Schema, Systems, person, url};
 

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hubsync::{Domain, ElementKey, Field, JoinKey, Record, Value};
+use hubsync::config::{ElementKey, Field, JoinKey};
+use hubsync::{Domain, Record, Value};
 
 pub const DOMAIN: &str = "guests";
 

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use hubsync::{
-    Binding, DeleteBatch, Event, Hub, JournalQuery, ManualClock, MemoryConnector, MemoryStore, RecordId,
-    RowId, SeededIds, Settings, User,
-};
+use hubsync::config::Settings;
+use hubsync::host::{ManualClock, SeededIds};
+use hubsync::report::DeleteBatch;
+use hubsync::store::{Event, JournalQuery};
+use hubsync::{Binding, Hub, MemoryConnector, MemoryStore, RecordId, RowId, User};
 
 use crate::card::{self, Card, DOMAIN};
 use crate::system::{NAMES, System, priorities};

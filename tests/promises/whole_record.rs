@@ -4,7 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use hubsync::{MemoryConnector, MemoryFolder, RowId};
+use hubsync::memory::MemoryFolder;
+use hubsync::{MemoryConnector, RowId};
 
 use crate::card::{self, Card, DOMAIN, Part};
 use crate::engine::{Decision, Engine, Journaled, Outcome, USER};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use hubsync::{Fault, MemoryConnector, MemoryFolder, RowId};
+use hubsync::memory::{Fault, MemoryFolder};
+use hubsync::{MemoryConnector, RowId};
 
 use crate::card::{self, Card, DOMAIN};
 use crate::engine::{Decision, Engine, Outcome, USER};

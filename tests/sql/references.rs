@@ -1,7 +1,8 @@
 //! References between rows, which each system must get as its own ids.
 
+use hubsync::config::{ElementKey, Field};
 use hubsync::sql::{DeltaTable, Table, TimestampColumn};
-use hubsync::{Domain, ElementKey, Field, Patch, Record, Value};
+use hubsync::{Domain, Patch, Record, Value};
 
 use crate::db::Db;
 use crate::hr;

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use hubsync::config::Settings;
 use hubsync::sql::{DeltaTable, Table, TimestampColumn};
-use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, Patch, Settings, User, Value};
+use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, Patch, User, Value};
 
 use crate::db::{Db, NOTHING};
 use crate::world::World;

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
+use hubsync::host::ManualClock;
+use hubsync::memory::MemoryFolder;
 use hubsync::sql::Table;
-use hubsync::{
-    Domain, Hub, ManualClock, MemoryConnector, MemoryFolder, MemoryStore, Reference, Report, Timestamp, User,
-    Value,
-};
+use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, Reference, Report, Timestamp, User, Value};
 
 use crate::db::Db;
 

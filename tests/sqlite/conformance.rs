@@ -1,8 +1,9 @@
 //! The contract of a store, in each place where this one can live.
 
+use hubsync::Timestamp;
+use hubsync::host::ManualClock;
 use hubsync::sqlite::{SqliteOptions, SqliteStore};
 use hubsync::testkit::StoreFixture;
-use hubsync::{ManualClock, Timestamp};
 use rusqlite::Connection;
 
 /// A store in a file that `prepare` has been run in.

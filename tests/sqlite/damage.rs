@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use hubsync::StoreErrorKind::{self, Corrupt, Refused, TooNew};
 use hubsync::sqlite::SqliteStore;
 use hubsync::store::Expected;
+use hubsync::store::StoreErrorKind::{self, Corrupt, Refused, TooNew};
 use hubsync::{Error, StateStore, User};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;

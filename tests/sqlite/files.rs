@@ -4,8 +4,8 @@ use std::fs;
 use std::time::Duration;
 
 use hubsync::sqlite::SqliteStore;
-use hubsync::store::Expected;
-use hubsync::{Account, Context, Filter, StateStore, StoreErrorKind, User};
+use hubsync::store::{Expected, StoreErrorKind};
+use hubsync::{Account, Context, Filter, StateStore, User};
 use rusqlite::Connection;
 use tempfile::tempdir;
 
@@ -180,7 +180,7 @@ fn an_edit_writes_only_the_index_rows_that_differ() {
 fn keys_that_a_large_commit_staged_are_found_and_later_filed() {
     let directory = tempdir().unwrap();
     let world = World::with_people(directory.path(), 700);
-    let hub = world.builder(world.store()).settings(hubsync::Settings::default()).build().unwrap();
+    let hub = world.builder(world.store()).settings(hubsync::config::Settings::default()).build().unwrap();
     hub.put_user(crate::world::user("ada")).unwrap();
     let (state, staged) = (world.state.clone(), std::sync::Arc::new(std::sync::Mutex::new(Vec::new())));
     people(700).iter().for_each(|person| _ = world.phone.folder("ada").add(person));

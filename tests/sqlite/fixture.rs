@@ -10,10 +10,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hubsync::store::{Entry, Lease, Ledger};
+use hubsync::config::Mapping;
+use hubsync::host::SeededIds;
+use hubsync::store::{Entry, Event, JournalEntry, JournalQuery, Lease, Ledger};
 use hubsync::{
-    Account, Binding, Context, Event, Filter, Hub, JoinDecision, JournalEntry, JournalQuery, Level, Mapping,
-    Outcome, Record, SeededIds, SessionId, StateStore, User, Value, Write,
+    Account, Binding, Context, Filter, Hub, JoinDecision, Level, Outcome, Record, SessionId, StateStore,
+    User, Value, Write,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -5,7 +5,8 @@
 use std::fs;
 use std::io::Write;
 
-use hubsync::{Error, Hub, StoreErrorKind};
+use hubsync::store::StoreErrorKind;
+use hubsync::{Error, Hub};
 use tempfile::tempdir;
 
 use crate::child;

@@ -8,7 +8,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::time::Duration;
 
-use hubsync::{Domain, Fault, Hub, MemoryConnector, Outcome, Record, User};
+use hubsync::memory::Fault;
+use hubsync::{Domain, Hub, MemoryConnector, Outcome, Record, User};
 use tempfile::tempdir;
 
 use crate::child;

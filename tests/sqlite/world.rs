@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use hubsync::config::{Field, Settings};
+use hubsync::host::ManualClock;
 use hubsync::sqlite::SqliteStore;
-use hubsync::{Domain, Field, Hub, ManualClock, Record, Settings, User, Value};
+use hubsync::{Domain, Hub, Record, User, Value};
 use rusqlite::Connection;
 use rusqlite::types::Value as Sql;
 

@@ -1,5 +1,6 @@
 //! Changing users must lose no change and delete no row.
 
+use hubsync::config::EventMode;
 use hubsync::*;
 
 use crate::office::*;
@@ -40,7 +41,7 @@ fn a_change_made_meanwhile_is_kept() {
 
 #[test]
 fn a_disabled_user_waits_with_their_marks_until_they_are_enabled() {
-    let office = Office::with_events(Events::AtOnce);
+    let office = Office::with_events(EventMode::AtOnce);
     office.hire(&["ada"]).drain();
     office.hub().update_user("ada", |ada| ada.enabled = false).unwrap();
     office.crm.add("ada", "Charles");
@@ -62,7 +63,7 @@ fn a_user_whom_the_hub_no_longer_fits_can_be_disabled_but_not_changed() {
 
 #[test]
 fn a_new_target_or_a_removed_account_is_acted_on_at_once_and_deletes_nothing() {
-    let office = Office::with_events(Events::AtOnce);
+    let office = Office::with_events(EventMode::AtOnce);
     office.crm.add("ada", "Charles");
     office.hire(&["ada"]).drain();
     let moved = |ada: &mut User| ada.accounts[0].contexts = vec![Context::new("contacts").target("new")];

@@ -3,6 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use hubsync::config::EventMode;
+use hubsync::memory::{Calls, Fault};
+use hubsync::report::Status;
+use hubsync::store::{Ending, SessionState, StoreErrorKind};
 use hubsync::*;
 
 use crate::office::*;
@@ -68,7 +72,7 @@ fn a_worker_that_wakes_after_being_taken_over_commits_and_writes_nothing() {
 
 #[test]
 fn a_failing_context_backs_off_ever_longer_and_starts_again_once_mended() {
-    let office = Office::with_events(Events::AtOnce);
+    let office = Office::with_events(EventMode::AtOnce);
     office.phone.memory.go_down();
     office.hire(&["ada"]).drain();
     for longest in [1, 2, 4, 8, 16, 32].map(|minutes| minutes * MINUTE) {
@@ -95,7 +99,7 @@ fn users_who_fail_together_do_not_come_back_together() {
 
 #[test]
 fn a_system_that_named_a_time_is_not_called_before_it_whatever_is_marked() {
-    let office = Office::with_events(Events::AtOnce);
+    let office = Office::with_events(EventMode::AtOnce);
     office.phone.before_calls(|_, _| Err(AdapterError::retry_after(HOUR, "too many requests")));
     office.hire(&["ada"]).drain();
     assert_eq!(office.due_in("ada"), HOUR);
@@ -110,7 +114,7 @@ fn a_system_that_named_a_time_is_not_called_before_it_whatever_is_marked() {
 
 #[test]
 fn events_do_not_cut_a_back_off_short_but_marking_the_user_does() {
-    let office = Office::with_events(Events::AtOnce);
+    let office = Office::with_events(EventMode::AtOnce);
     office.phone.memory.go_down();
     office.hire(&["ada"]).drain();
     office.phone.memory.come_up();
@@ -126,7 +130,7 @@ fn events_do_not_cut_a_back_off_short_but_marking_the_user_does() {
 fn a_write_that_must_wait_brings_its_user_back_without_an_event() {
     for (outcome, wait) in [(Outcome::RetryLater(Some(2 * MINUTE)), 2), (Outcome::Rejected("full".into()), 1)]
     {
-        let office = Office::with_events(Events::AtOnce);
+        let office = Office::with_events(EventMode::AtOnce);
         office.crm.add("ada", "Charles");
         office.phone.memory.fail(Fault::Answer(outcome));
         office.hire(&["ada"]).drain();
@@ -155,7 +159,7 @@ fn a_connector_that_panics_fails_its_context_alone() {
 
 #[test]
 fn a_session_that_fails_as_a_whole_backs_off_and_keeps_its_marks() {
-    let office = Office::with_events(Events::AtOnce);
+    let office = Office::with_events(EventMode::AtOnce);
     office.hire(&["ada"]).drain();
     office.crm.add("ada", "Charles");
     let hub = office.mark(SyncNow::account("crm", "ada")).hub();
@@ -190,7 +194,7 @@ fn a_parked_account_is_left_alone_until_it_is_resumed_and_then_runs_at_once() {
 
 #[test]
 fn approved_deletes_spread_without_an_event() {
-    let office = Office::with_events(Events::AtOnce);
+    let office = Office::with_events(EventMode::AtOnce);
     let rows = ["A", "B", "C", "D", "E"].map(|name| office.crm.add("ada", name));
     office.hire(&["ada"]).drain();
     rows.iter().for_each(|row| drop(office.crm.contacts("ada").remove(row)));

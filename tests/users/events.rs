@@ -1,10 +1,11 @@
 //! Only what is marked must run, and no mark may be lost.
 
+use hubsync::config::{EventMode, Field};
 use hubsync::*;
 
 use crate::office::*;
 
-fn idle(events: Events) -> Office {
+fn idle(events: EventMode) -> Office {
     let office = Office::with_events(events);
     office.hire(&["ada", "bob"]).drain();
     office
@@ -12,7 +13,7 @@ fn idle(events: Events) -> Office {
 
 #[test]
 fn only_the_marked_user_and_domain_run_until_the_safety_interval() {
-    let office = idle(Events::AtOnce);
+    let office = idle(EventMode::AtOnce);
     office.crm.add("ada", "Charles");
     office.crm.add("bob", "Never announced");
     office.phone.before_calls(|_, call| {
@@ -29,7 +30,7 @@ fn only_the_marked_user_and_domain_run_until_the_safety_interval() {
 
 #[test]
 fn a_burst_of_marks_is_one_session() {
-    let office = idle(Events::AtOnce);
+    let office = idle(EventMode::AtOnce);
     for _ in 0..50 {
         office.mark(SyncNow::account("crm", "ada")).mark(SyncNow::account("phone", "ada").domain("tasks"));
     }
@@ -40,7 +41,7 @@ fn a_burst_of_marks_is_one_session() {
 
 #[test]
 fn marks_for_the_next_cycle_wait_for_it_and_do_not_put_it_off() {
-    let office = idle(Events::NextCycle);
+    let office = idle(EventMode::NextCycle);
     for _ in 0..5 {
         assert!(office.mark(SyncNow::account("crm", "bob").domain("tasks")).drain().is_empty());
         office.wait(MINUTE);
@@ -50,7 +51,7 @@ fn marks_for_the_next_cycle_wait_for_it_and_do_not_put_it_off() {
 
 #[test]
 fn a_mark_set_while_the_session_runs_gets_another() {
-    let office = idle(Events::AtOnce);
+    let office = idle(EventMode::AtOnce);
     let event = || SyncNow::account("crm", "ada").domain("contacts");
     let (hub, crm, phone) = (office.hub(), office.crm.clone(), office.phone.clone());
     office.phone.before_calls(move |method, _| {
@@ -68,7 +69,7 @@ fn a_mark_set_while_the_session_runs_gets_another() {
 
 #[test]
 fn a_mark_outlives_a_session_that_is_cut_short() {
-    let (office, cancel) = (idle(Events::AtOnce), CancelToken::new());
+    let (office, cancel) = (idle(EventMode::AtOnce), CancelToken::new());
     office.crm.add("ada", "Charles");
     let hub = office.mark(SyncNow::account("crm", "ada").domain("contacts")).hub();
     let options = SyncOptions::new().cancel_with(cancel.clone()).on_progress(move |_| cancel.cancel());
@@ -79,7 +80,7 @@ fn a_mark_outlives_a_session_that_is_cut_short() {
 
 #[test]
 fn a_session_asked_for_by_name_serves_the_marks() {
-    let office = idle(Events::AtOnce);
+    let office = idle(EventMode::AtOnce);
     assert_eq!(
         office.mark(SyncNow::account("crm", "ada").domain("tasks")).hub().sync("ada").unwrap().contexts.len(),
         4
@@ -89,7 +90,7 @@ fn a_session_asked_for_by_name_serves_the_marks() {
 
 #[test]
 fn a_domain_is_polled_only_where_a_connector_lacks_events() {
-    let mut office = Office::with_events(Events::AtOnce);
+    let mut office = Office::with_events(EventMode::AtOnce);
     office.config.connectors.pop();
     office.config.bindings.push(Binding::new("phone", "tasks").max_level(Level::None));
     office.hire(&["ada"]).drain();
@@ -102,7 +103,7 @@ fn a_domain_is_polled_only_where_a_connector_lacks_events() {
 
 #[test]
 fn one_context_is_marked_by_its_collection_or_its_target() {
-    let office = Office::with_events(Events::AtOnce);
+    let office = Office::with_events(EventMode::AtOnce);
     let list = |name: &str| Context::new("tasks").collection(name).target(format!("/lists/{name}"));
     let account = |connector| Account::new(connector, "ada").context(list("home")).context(list("work/old"));
     office
@@ -130,7 +131,7 @@ fn one_context_is_marked_by_its_collection_or_its_target() {
 
 #[test]
 fn a_domain_runs_with_the_one_that_it_refers_to() {
-    let mut office = Office::with_events(Events::AtOnce);
+    let mut office = Office::with_events(EventMode::AtOnce);
     office.config.domains[1] = Domain::tasks().field("owner", Field::single().refers_to("contacts"));
     office.hire(&["ada"]).drain();
     let crm = || SyncNow::account("crm", "ada");

@@ -1,5 +1,8 @@
 //! What is remembered of past sessions, and for how long.
 
+use hubsync::config::{EventMode, Settings};
+use hubsync::host::Clock;
+use hubsync::store::{ContextHistory, Ending, JournalQuery};
 use hubsync::*;
 
 use crate::office::*;
@@ -35,7 +38,7 @@ fn a_session_is_remembered_with_each_contexts_counts_and_error() {
 
 #[test]
 fn the_last_good_sync_outlives_the_history_and_needs_every_context_well() {
-    let office = Office::with_events(Events::AtOnce).settings(Settings::new().keep_history(DAY));
+    let office = Office::with_events(EventMode::AtOnce).settings(Settings::new().keep_history(DAY));
     let good = office.hire(&["ada"]).drain()[0].started;
     office.phone.before_calls(|_, call| match call.their_name() {
         "tasks" => Err(AdapterError::retry("down")),

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use hubsync::config::{ConnectorSettings, Instance};
 use hubsync::*;
 
 use crate::office::*;

@@ -3,6 +3,10 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use hubsync::config::{Config, ConnectorSettings, EventMode, Settings};
+use hubsync::host::{Clock, ManualClock, SeededIds};
+use hubsync::memory::MemoryFolder;
+use hubsync::report::ContextReport;
 use hubsync::*;
 
 pub const SECOND: Duration = Duration::from_secs(1);
@@ -94,7 +98,7 @@ impl Office {
         Self::of(MemoryConnector::new(), MemoryConnector::new())
     }
 
-    pub fn with_events(events: Events) -> Self {
+    pub fn with_events(events: EventMode) -> Self {
         let mut office = Self::new();
         office.config.connectors =
             ["crm", "phone"].map(|name| ConnectorSettings::new(name).events(events)).into();

@@ -1,6 +1,8 @@
 //! A huge sync must give way to others, and lose nothing by it.
 
-use hubsync::store::ContextId;
+use hubsync::config::{EventMode, Settings};
+use hubsync::memory::Fault;
+use hubsync::store::{ContextId, Ending};
 use hubsync::*;
 
 use crate::office::*;
@@ -122,7 +124,7 @@ fn changes_made_between_slices_arrive_with_the_next_cycle() {
 #[test]
 fn a_mark_set_while_a_sliced_scan_is_failing_is_not_lost() {
     let mut office = office(paged());
-    office.config.connectors = Office::with_events(Events::AtOnce).config.connectors;
+    office.config.connectors = Office::with_events(EventMode::AtOnce).config.connectors;
     run(&office, 4);
     office.crm.memory.go_down();
     office.crm.contacts("ada").edit("row 1", [("full_name", "Renamed")]);

@@ -7,7 +7,9 @@ use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Barrier, Mutex};
 use std::time::Duration;
 
+use hubsync::config::{EventMode, Settings};
 use hubsync::sqlite::SqliteStore;
+use hubsync::store::{Ending, SessionState};
 use hubsync::worker::{Running, Worker};
 use hubsync::*;
 
@@ -58,7 +60,7 @@ fn two_workers_on_one_file_sync_every_user_once() {
 
 #[test]
 fn a_woken_worker_serves_a_mark_without_its_idle_wait() {
-    let office = Office::with_events(Events::AtOnce);
+    let office = Office::with_events(EventMode::AtOnce);
     let (running, ended) = start(Worker::new(office.hire(&["ada"]).hub()).idle_wait(DAY));
     next(&ended, 1);
     office.crm.add("ada", "Charles");

@@ -11,7 +11,8 @@ use ureq::http::{self, HeaderMap, HeaderValue, StatusCode, header};
 use super::reply::{self, Multistatus};
 use super::url::Url;
 use super::{DavConnector, credentials};
-use crate::{AdapterError, Call, Clock as _, SystemClock, Timestamp};
+use crate::host::{Clock as _, SystemClock};
+use crate::{AdapterError, Call, Timestamp};
 
 const MOST_REDIRECTS: usize = 8;
 /// How much is read of a reply that only explains its status.

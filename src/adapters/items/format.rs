@@ -1,7 +1,8 @@
 //! Which format holds a domain's records.
 
+use crate::config::Class;
 use crate::ical::Component;
-use crate::{AdapterError, Call, Class, Domain};
+use crate::{AdapterError, Call, Domain};
 
 /// A format, and the kind of item in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,8 +9,10 @@ use tokio_postgres::types::{FromSqlOwned, ToSql};
 use super::client::{Deadline, Fault, Pool};
 use super::failure::about;
 use super::statements::Statements;
+use crate::UserId;
 use crate::adapters::relational::Result;
-use crate::{Clock, StoreError, UserId};
+use crate::host::Clock;
+use crate::store::StoreError;
 
 /// For work that grows with what is stored: a migration, or erasing a user.
 pub(super) const LONG_TIMEOUT: Duration = Duration::from_hours(1);

@@ -4,7 +4,7 @@
 //! use hubsync::postgres::PostgresStore;
 //!
 //! let store = PostgresStore::open("postgresql://sync@db.example/app?sslmode=verify-full")?;
-//! # Ok::<(), hubsync::StoreError>(())
+//! # Ok::<(), hubsync::store::StoreError>(())
 //! ```
 //!
 //! # Addresses

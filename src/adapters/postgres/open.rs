@@ -11,7 +11,8 @@ use super::database::Database;
 use super::schema::{STEPS, Schema};
 use super::statements::Statements;
 use crate::adapters::relational::{Failure, Result};
-use crate::{Clock, StoreError};
+use crate::host::Clock;
+use crate::store::StoreError;
 
 /// Set on each connection.
 ///

@@ -10,10 +10,12 @@ use uuid::Uuid;
 use super::database::{Database, LONG_TIMEOUT, Values, limit, micros};
 use super::{PostgresOptions, commit, load, names, roster};
 use crate::adapters::relational::decode;
-use crate::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
+use crate::store::{
+    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
+    Ledger, Lookup, Mark, Schedule, Scope, StoreError,
+};
 use crate::{
-    AccountId, ConnectorName, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lifetime, RowId,
-    SessionId, StateStore, StoreError, SyncState, User, UserId, Version,
+    AccountId, ConnectorName, Lifetime, RowId, SessionId, StateStore, SyncState, User, UserId, Version,
 };
 
 /// A store in a schema of a PostgreSQL database. Its clones share one pool of connections, and any

@@ -5,8 +5,8 @@ use std::error::Error;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::store::Ledger;
-use crate::{StoreError, StoreErrorKind, User, UserId};
+use crate::store::{Ledger, StoreError, StoreErrorKind};
+use crate::{User, UserId};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 

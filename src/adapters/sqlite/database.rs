@@ -9,7 +9,8 @@ use super::failure::{Failure, Result};
 use super::open::Settings;
 use super::schema::{STEPS, known_format};
 use super::statements::Statements;
-use crate::{StoreError, UserId};
+use crate::UserId;
+use crate::store::StoreError;
 
 pub(super) struct Database {
     connection: Mutex<Connection>,

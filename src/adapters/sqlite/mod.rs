@@ -7,7 +7,7 @@
 //! let store = SqliteStore::open("state.db")?;
 //! // or tables in the application's database.
 //! let store = SqliteStore::options().table_prefix("sync_").open("app.db")?;
-//! # Ok::<(), hubsync::StoreError>(())
+//! # Ok::<(), hubsync::store::StoreError>(())
 //! ```
 
 mod commit;

@@ -15,7 +15,8 @@ use super::SqliteStore;
 use super::database::Database;
 use super::failure::{Failure, Result};
 use super::schema::{self, Prefix, STEPS};
-use crate::{Clock, StoreError, SystemClock};
+use crate::host::{Clock, SystemClock};
+use crate::store::StoreError;
 
 /// What errors call a database that has no file.
 const IN_MEMORY: &str = "the store in memory";
@@ -72,7 +73,7 @@ impl SqliteOptions {
     }
 
     /// How long a call waits for another connection's transaction before it fails as
-    /// [`Unavailable`](crate::StoreErrorKind::Unavailable). Default 30 seconds, and at most a day.
+    /// [`Unavailable`](crate::store::StoreErrorKind::Unavailable). Default 30 seconds, and at most a day.
     pub fn lock_timeout(self, timeout: Duration) -> Self {
         Self { lock_timeout: timeout.min(Duration::from_hours(24)), ..self }
     }
@@ -85,9 +86,9 @@ impl SqliteOptions {
 
     /// Opens the file, making it if there is none, and migrates it to this release's format.
     ///
-    /// A file that is [damaged](crate::StoreErrorKind::Corrupt), was written by a
-    /// [later release](crate::StoreErrorKind::TooNew), or is
-    /// [another program's](crate::StoreErrorKind::Refused) is left as it is.
+    /// A file that is [damaged](crate::store::StoreErrorKind::Corrupt), was written by a
+    /// [later release](crate::store::StoreErrorKind::TooNew), or is
+    /// [another program's](crate::store::StoreErrorKind::Refused) is left as it is.
     pub fn open(self, path: impl AsRef<Path>) -> std::result::Result<SqliteStore, StoreError> {
         let path = path.as_ref();
         self.open_file(path).map(SqliteStore::new).map_err(|failure| failure.at(path.display()))

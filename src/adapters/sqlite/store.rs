@@ -15,10 +15,13 @@ use super::failure::{self, Failure, decode};
 use super::packing::unpack;
 use super::{load, roster};
 use crate::adapters::parallel;
-use crate::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
+use crate::store::{
+    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
+    Ledger, Lookup, Mark, Schedule, Scope, StoreError,
+};
 use crate::{
-    AccountId, ConnectorName, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lifetime, RowId,
-    SessionId, StateStore, StoreError, SyncState, Timestamp, User, UserId, Version,
+    AccountId, ConnectorName, Lifetime, RowId, SessionId, StateStore, SyncState, Timestamp, User, UserId,
+    Version,
 };
 
 /// A store in a SQLite database. A commit that has returned survives a power cut.

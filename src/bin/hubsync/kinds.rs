@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use hubsync::Domain;
+use hubsync::config::Class;
 use hubsync::ical::Component;
-use hubsync::{Class, Domain};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {

@@ -6,10 +6,10 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use hubsync::config::{Field, Policy, Settings};
 use hubsync::sqlite::SqliteStore;
 use hubsync::{
-    Account, Binding, Call, ConnectorName, Context, Domain, DomainName, Field, Hub, Level, Policy, Settings,
-    StateStore, User,
+    Account, Binding, Call, ConnectorName, Context, Domain, DomainName, Hub, Level, StateStore, User,
 };
 
 use crate::Failure;
@@ -291,6 +291,8 @@ fn assemble(store: SqliteStore, members: &[Member]) -> Result<Setup, Failure> {
 fn contacts(members: &[Member], sheets: &[(ConnectorName, ContactSheet)]) -> Domain {
     let makes_up = |name| sheets.iter().any(|(other, sheet)| other == name && sheet.makes_up_full_names());
     let entered = members.iter().map(|member| &member.name).filter(|name| !makes_up(*name));
-    Domain::contacts()
-        .field("full_name", Field::single().kind(hubsync::Kind::Text).policy(Policy::prefer(entered)))
+    Domain::contacts().field(
+        "full_name",
+        Field::single().kind(hubsync::config::ValueKind::Text).policy(Policy::prefer(entered)),
+    )
 }

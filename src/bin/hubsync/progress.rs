@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use hubsync::{Phase, Progress, SyncOptions};
+use hubsync::SyncOptions;
+use hubsync::report::{Phase, Progress};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// The bar is cleared when the options are dropped.

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use hubsync::{ContextReport, ErrorKind, Report, Status};
+use hubsync::report::{ContextReport, Status};
+use hubsync::{ErrorKind, Report};
 use indexmap::IndexSet;
 use serde::Serialize;
 

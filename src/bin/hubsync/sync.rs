@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 
 use clap::Args;
-use hubsync::{CancelToken, Error, Status, SyncOptions, User, UserId};
+use hubsync::report::Status;
+use hubsync::{CancelToken, Error, SyncOptions, User, UserId};
 
 use crate::answer::Answer;
 use crate::report::Synced;

@@ -1,7 +1,8 @@
 //! The kinds of item.
 
 use super::occurrences::occurrences;
-use crate::{Class, Domain, Occurrences, Record, Timestamp};
+use crate::config::{Class, Occurrences};
+use crate::{Domain, Record, Timestamp};
 
 /// What an [`Item`](super::Item) is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

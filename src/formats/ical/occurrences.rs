@@ -12,7 +12,8 @@ use super::rule::Rule;
 use super::times::DAY;
 use super::zones::Zones;
 use super::{Component, extras};
-use crate::{DateTime, Occurrences, Record, Timestamp, Value, Zone};
+use crate::config::Occurrences;
+use crate::{DateTime, Record, Timestamp, Value, Zone};
 
 /// The most rules of one series that are followed, and the most changes to all later occurrences.
 const MOST_RULES: usize = 4;

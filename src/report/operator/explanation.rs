@@ -52,7 +52,7 @@ pub struct Explanation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Source {
-    /// The system, or [`JournalEntry::OPERATOR`](crate::JournalEntry::OPERATOR).
+    /// The system, or [`JournalEntry::OPERATOR`](crate::store::JournalEntry::OPERATOR).
     pub connector: ConnectorName,
     /// When the hub took it, if that is still known.
     pub at: Option<Timestamp>,

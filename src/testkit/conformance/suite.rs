@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt;
 
-use crate::{AdapterError, StoreError};
+use crate::AdapterError;
+use crate::store::StoreError;
 
 /// Why one of a fixture's functions failed.
 pub type HookError = Box<dyn Error + Send + Sync>;

@@ -11,9 +11,10 @@ use super::script::{Candour, FeedKind, Loss, Upset, WriteFault};
 use super::system::{Late, Refusal};
 use super::tally::Reached;
 use super::world::{LATE_WRITES, Shared, World, describe, describe_outcome, trace};
+use crate::config::Operations;
 use crate::{
-    AdapterError, Call, Capabilities, Connector, Creates, DeltaSource, Fidelity, Limit, Listed, Operations,
-    Outcome, Page, PageToken, Read, RowId, Write,
+    AdapterError, Call, Capabilities, Connector, Creates, DeltaSource, Fidelity, Limit, Listed, Outcome,
+    Page, PageToken, Read, RowId, Write,
 };
 
 /// One system, as one engine reaches it.

@@ -22,7 +22,9 @@ use std::fmt;
 use script::Script;
 pub use tally::Tally;
 
-use crate::{ManualClock, MemoryStore, StateStore, StoreError};
+use crate::host::ManualClock;
+use crate::store::StoreError;
+use crate::{MemoryStore, StateStore};
 
 type MakeStore = dyn Fn(ManualClock) -> Result<Box<dyn StateStore>, StoreError> + Send + Sync;
 

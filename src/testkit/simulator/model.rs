@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::script::{Habits, Loss};
-use crate::{Domain, ElementKey, Field, JoinKey, Kind, Record, Value};
+use crate::config::{ElementKey, Field, JoinKey, ValueKind};
+use crate::{Domain, Record, Value};
 
 pub const DOMAIN: &str = "things";
 pub const CUT_AT: usize = 4;
@@ -59,8 +60,8 @@ pub fn domain() -> Domain {
     Domain::new(DOMAIN)
         .field("uid", Field::identity())
         .field("stamp", Field::volatile())
-        .field("kind", Field::single().kind(Kind::Text))
-        .field("day", Field::single().kind(Kind::Date))
+        .field("kind", Field::single().kind(ValueKind::Text))
+        .field("day", Field::single().kind(ValueKind::Date))
         .field("from", Field::group("when"))
         .field("to", Field::group("when"))
         .field("tags", Field::set(ElementKey::Value))

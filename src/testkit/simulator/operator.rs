@@ -11,7 +11,8 @@ use super::script::{Candour, Loss, Role, Script, Step, Trouble, Upset};
 use super::world::{Shared, USER, World};
 use super::{MakeStore, Simulator};
 use crate::operator::{Diff, DiffKind, Gravity, UndoOptions};
-use crate::{Event, JournalQuery, Patch, Record, RecordId, Reference, RowId, SyncOptions, Value};
+use crate::store::{Event, JournalQuery};
+use crate::{Patch, Record, RecordId, Reference, RowId, SyncOptions, Value};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -131,7 +132,7 @@ fn predict(run: &mut Run<'_>) -> Result<[usize; 3], String> {
         for (at, (diffs, expected)) in dry_run.contexts.iter().zip(&dry_run.report.contexts).enumerate() {
             let (found, what) = (&report.contexts[at], diffs.place.to_string());
             ensure(&what, &happened(&run.world.lock(), at, starts[at]), &predicted(&diffs.written))?;
-            let tally = |it: &crate::ContextReport| {
+            let tally = |it: &crate::report::ContextReport| {
                 (it.taken, it.joined, it.written, it.conflicts.count, it.waiting())
             };
             ensure(&what, &tally(found), &tally(expected))?;

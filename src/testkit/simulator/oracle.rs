@@ -11,7 +11,9 @@ use super::run::{WINDOW_DAYS, day_of};
 use super::script::{Candour, FilterKind, Loss, Ranking, Script};
 use super::truth::{Claim, Edit, Life, Novelty};
 use super::world::World;
-use crate::{Event, Operations, Record, RecordId, Reference, Value};
+use crate::config::Operations;
+use crate::store::Event;
+use crate::{Record, RecordId, Reference, Value};
 
 type Verdict = Result<(), String>;
 

@@ -12,11 +12,11 @@ use super::store::Faulty;
 use super::tally::Reached;
 use super::world::{CALL_TIMEOUT, LEASE, Shared, USER, World, trace};
 use super::{MakeStore, Tally};
-use crate::store::Expected;
-use crate::{
-    Binding, DeleteBatch, Error, Filter, FilteredOut, Hub, Policy, Record, RecordId, Report, SeededIds,
-    Settings, StateStore, Status, StoreErrorKind, Timestamp, User, When,
-};
+use crate::config::{FilteredOut, Policy, Settings, When};
+use crate::host::SeededIds;
+use crate::report::{DeleteBatch, Status};
+use crate::store::{Expected, StoreErrorKind};
+use crate::{Binding, Error, Filter, Hub, Record, RecordId, Report, StateStore, Timestamp, User};
 
 /// The promise of convergence allows this many sessions.
 const MOST_SESSIONS: usize = 3;

@@ -1,7 +1,8 @@
 //! What a seed stands for: the systems, their configuration, and the steps of a history.
 
 use super::dice::Dice;
-use crate::{Level, Operations, Versions};
+use crate::config::Operations;
+use crate::{Level, Versions};
 
 /// A history has at least this many users' actions.
 pub const LEAST_EDITS: usize = 30;
@@ -90,7 +91,7 @@ pub struct Role {
     pub level: Level,
     pub gives: Operations,
     pub takes: Operations,
-    pub untaken: crate::Untaken,
+    pub untaken: crate::config::Untaken,
     pub filter: FilterKind,
 }
 
@@ -254,7 +255,11 @@ impl Role {
             },
             gives: some(dice),
             takes: some(dice),
-            untaken: if dice.percent(oddity) { crate::Untaken::Mirror } else { crate::Untaken::Stand },
+            untaken: if dice.percent(oddity) {
+                crate::config::Untaken::Mirror
+            } else {
+                crate::config::Untaken::Stand
+            },
             filter: if dice.percent(oddity / 2) {
                 dice.one_of([FilterKind::Pause, FilterKind::Retract, FilterKind::Window])
             } else {

@@ -7,11 +7,11 @@ use std::time::Duration;
 use super::script::{CommitFault, Upset};
 use super::tally::Reached;
 use super::world::{Shared, trace};
-use crate::store::{ChangeSet, ContextId, Entry, Expected, Lease, Ledger, Lookup, Mark, Schedule, Scope};
-use crate::{
-    AccountId, ConnectorName, HistoryEntry, JournalEntry, JournalQuery, RowId, SessionId, StateStore,
-    StoreError, StoreErrorKind, SyncState, User, UserId, Version,
+use crate::store::{
+    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
+    Mark, Schedule, Scope, StoreError, StoreErrorKind,
 };
+use crate::{AccountId, ConnectorName, RowId, SessionId, StateStore, SyncState, User, UserId, Version};
 
 pub struct Faulty {
     pub world: Shared,

@@ -8,8 +8,9 @@ use super::system::{Refusal, Stored};
 use super::tally::Reached;
 use super::truth::Claim;
 use super::world::{LEASE, USER, World, trace};
+use crate::config::Operations;
 use crate::store::Lease;
-use crate::{Error, Level, Operations, RowId, SessionId};
+use crate::{Error, Level, RowId, SessionId};
 
 impl Run<'_> {
     pub fn trouble(&mut self, trouble: Trouble, dice: &mut Dice) -> Result<(), String> {

@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::{Cell, Cells, Person};
-use crate::{Event, RowId, Timestamp, Value};
+use crate::store::Event;
+use crate::{RowId, Timestamp, Value};
 
 /// Orders all that happens in a history.
 pub type Tick = u64;

@@ -9,7 +9,8 @@ use super::system::Stored;
 use super::tally::Reached;
 use super::truth::{Claim, Edit, Novelty};
 use super::world::{World, trace};
-use crate::{Level, Operations, Record, RowId, Value};
+use crate::config::Operations;
+use crate::{Level, Record, RowId, Value};
 
 /// How many earlier states of a row a revert may go back.
 const UNDO_DEPTH: usize = 2;

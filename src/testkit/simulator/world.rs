@@ -10,8 +10,10 @@ use super::script::{FeedKind, FilterKind, Script, Upset};
 use super::system::{Landing, Stored, System};
 use super::tally::{Reached, Tally};
 use super::truth::{Claim, Novelty, RowFacts, Truth};
+use crate::config::{Operations, Untaken};
+use crate::host::{Clock, ManualClock};
 use crate::store::ChangeSet;
-use crate::{Clock, Hub, Level, ManualClock, Operations, Outcome, RecordId, Timestamp, Untaken, Write};
+use crate::{Hub, Level, Outcome, RecordId, Timestamp, Write};
 
 pub const USER: &str = "user";
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -384,13 +386,15 @@ impl World {
             );
             let is_joined_next = || {
                 changes.journal[at..].iter().any(|later| {
-                    later.record == entry.record && matches!(later.event, crate::Event::Joined { .. })
+                    later.record == entry.record && matches!(later.event, crate::store::Event::Joined { .. })
                 })
             };
             match entry.event {
-                crate::Event::Deleted { .. } => deletes += 1,
-                crate::Event::SetAside { .. } => self.tally.reach(Reached::SetAside),
-                crate::Event::Changed { .. } if is_joined_next() => self.tally.reach(Reached::JoinMerged),
+                crate::store::Event::Deleted { .. } => deletes += 1,
+                crate::store::Event::SetAside { .. } => self.tally.reach(Reached::SetAside),
+                crate::store::Event::Changed { .. } if is_joined_next() => {
+                    self.tally.reach(Reached::JoinMerged)
+                }
                 _ => {}
             }
             if let Some(person) = self.commits.people.get(&entry.record) {

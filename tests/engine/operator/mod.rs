@@ -8,7 +8,9 @@ mod status;
 mod undo;
 mod verify;
 
+use hubsync::config::{Config, Field, Mapping, When};
 use hubsync::operator::*;
+use hubsync::report::DeleteBatch;
 use hubsync::*;
 
 use crate::world::{USER, World};

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use hubsync::config::ConnectorSettings;
 use hubsync::csv::{CsvConnector, DateOrder};
 use hubsync::dav::Scheduling;
 use hubsync::sql::{Postgres, SqlConnector, Sqlite};
 use hubsync::vdir::VdirConnector;
-use hubsync::{AccountId, ConnectorName, ConnectorSettings, Domain, DomainName, Level};
+use hubsync::{AccountId, ConnectorName, Domain, DomainName, Level};
 use serde::Deserialize;
 
 use super::layout::LayoutForm;

@@ -8,9 +8,10 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use hubsync::config::Settings;
 use hubsync::ical::Component;
 use hubsync::postgres::PostgresStore;
-use hubsync::{Binding, Domain, Hub, HubBuilder, MemoryStore, Settings, StateStore, User};
+use hubsync::{Binding, Domain, Hub, HubBuilder, MemoryStore, StateStore, User};
 use serde::Deserialize;
 use toml::Spanned;
 

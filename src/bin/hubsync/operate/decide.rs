@@ -4,7 +4,8 @@ use std::fmt::{self, Display};
 
 use clap::Args;
 use hubsync::operator::Place;
-use hubsync::{ConnectorName, DeleteBatch, JoinDecision, RecordId};
+use hubsync::report::DeleteBatch;
+use hubsync::{ConnectorName, JoinDecision, RecordId};
 use serde::Serialize;
 
 use super::{Desk, look};

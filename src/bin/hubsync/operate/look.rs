@@ -1,8 +1,9 @@
 //! `hubsync status`, `history`, `explain` and `conflicts`.
 
 use clap::Args;
+use hubsync::RecordId;
 use hubsync::operator::{Action, Cause, ContextOverview, DiffKind, Explanation, Fate, Gravity, PastSession};
-use hubsync::{HeldJoin, RecordId};
+use hubsync::report::HeldJoin;
 
 use super::{Desk, attention_if};
 use crate::output::quoted;

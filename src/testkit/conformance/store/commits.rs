@@ -9,11 +9,11 @@ use super::samples::{
     session, setting, time,
 };
 use crate::Lifetime::{Lasting, Temporary};
-use crate::StoreErrorKind::{Busy, Refused};
-use crate::store::{ChangeSet, EntryChange, Lease, Lookup, Mark, Pruning};
+use crate::store::StoreErrorKind::{Busy, Refused};
+use crate::store::{ChangeSet, EntryChange, JournalQuery, Lease, Lookup, Mark, Pruning};
 use crate::testkit::Violation;
 use crate::testkit::conformance::suite::{Checked, same};
-use crate::{JournalQuery, StateChanges, StateStore, SyncState};
+use crate::{StateChanges, StateStore, SyncState};
 
 fn reopened(fixture: &StoreFixture) -> Checked<Box<dyn StateStore>> {
     Ok(fixture.reopen.as_ref().ok_or_else(|| Violation::new("the fixture needs `reopens_with`"))?()?)

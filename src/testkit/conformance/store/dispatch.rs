@@ -6,7 +6,7 @@ use super::StoreFixture;
 use super::fixture::{at_once, fails};
 use super::leases::rival;
 use super::samples::{AWKWARD, changes, session};
-use crate::StoreErrorKind::{Busy, LeaseLost};
+use crate::store::StoreErrorKind::{Busy, LeaseLost};
 use crate::store::{ChangeSet, Expected, Lease, Schedule, Scope};
 use crate::testkit::Violation;
 use crate::testkit::conformance::suite::{Checked, same};

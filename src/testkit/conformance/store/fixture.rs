@@ -7,10 +7,11 @@ use std::thread;
 use std::time::Duration;
 
 use super::samples::{adding, number, session};
-use crate::store::{Entry, Expected, Lease, Lookup};
+use crate::host::ManualClock;
+use crate::store::{Entry, Expected, Lease, Lookup, StoreError, StoreErrorKind};
 use crate::testkit::HookError;
 use crate::testkit::conformance::suite::{Checked, same};
-use crate::{ManualClock, StateStore, StoreError, StoreErrorKind, Timestamp, User};
+use crate::{StateStore, Timestamp, User};
 
 type Reopen = Box<dyn Fn() -> Result<Box<dyn StateStore>, HookError>>;
 

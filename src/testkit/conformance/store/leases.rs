@@ -6,8 +6,8 @@ use super::StoreFixture;
 use super::fixture::{at_once, fails};
 use super::reference::has_only;
 use super::samples::{everything, session};
-use crate::StoreErrorKind::{Busy, LeaseLost};
 use crate::User;
+use crate::store::StoreErrorKind::{Busy, LeaseLost};
 use crate::store::{ChangeSet, Expected, Lease};
 use crate::testkit::conformance::suite::{Checked, same};
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::StoreFixture;
 use super::samples::{BOOK, CRM, PHONE, changes, entry, id, link, rowless, time};
-use crate::store::{ChangeSet, Entry, EntryChange, Expected, Key, Lease, Lookup, Mark};
+use crate::store::{ChangeSet, Entry, EntryChange, Expected, JournalQuery, Key, Lease, Lookup, Mark};
 use crate::testkit::conformance::suite::{Checked, same};
-use crate::{JournalQuery, MemoryStore, RowId, StateStore, User};
+use crate::{MemoryStore, RowId, StateStore, User};
 
 /// Entries, rows and keys are numbered below this wherever stores are compared.
 const FEW: u32 = 12;

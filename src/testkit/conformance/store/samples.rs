@@ -4,10 +4,12 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use crate::store::{ChangeSet, CollectionId, ContextId, Entry, EntryChange, Ledger, Mark};
+use crate::store::{
+    ChangeSet, CollectionId, ContextId, Entry, EntryChange, HistoryEntry, JournalEntry, Ledger, Mark,
+};
 use crate::testkit::Violation;
 use crate::testkit::conformance::suite::Checked;
-use crate::{HistoryEntry, JournalEntry, Lifetime, RecordId, SessionId, StateChanges, Timestamp};
+use crate::{Lifetime, RecordId, SessionId, StateChanges, Timestamp};
 
 pub(super) const CRM: ContextId = ContextId(1);
 pub(super) const PHONE: ContextId = ContextId(u32::MAX);

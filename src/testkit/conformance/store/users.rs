@@ -6,9 +6,9 @@ use super::StoreFixture;
 use super::fixture::{at_once, fails};
 use super::reference::has_only;
 use super::samples::{AWKWARD, changes, everything, session, time};
-use crate::store::{ChangeSet, EntryChange, Expected, Lease, Pruning, Scope};
+use crate::store::{ChangeSet, EntryChange, Expected, Lease, Pruning, Scope, StoreErrorKind};
 use crate::testkit::conformance::suite::{Checked, same};
-use crate::{Account, Context, Filter, Level, StoreErrorKind, User, UserId};
+use crate::{Account, Context, Filter, Level, User, UserId};
 
 /// A user cannot be compared, but their stored form can.
 fn form(user: Option<&User>) -> Option<serde_json::Value> {

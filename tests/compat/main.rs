@@ -1,0 +1,5 @@
+//! A program written against the first release, which uses each part of the API from outside.
+//!
+//! It must compile and pass unchanged in every later release. Add to it; never edit what is here.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
