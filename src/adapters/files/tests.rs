@@ -22,6 +22,7 @@ fn left(directory: &TempDir) -> Vec<(String, String)> {
     entries.map(text).collect::<BTreeMap<_, _>>().into_iter().collect()
 }
 
+#[cfg(unix)]
 fn aside(path: &Path, text: &str) -> PathBuf {
     let aside = strays::aside_name(path, [digest(b"as read"), digest(b"ours")]);
     fs::write(&aside, text).unwrap();

@@ -127,7 +127,7 @@ impl Contents {
 
     /// Why an item that is not found may be there all the same.
     pub fn doubt(&self) -> Option<String> {
-        self.faults.first().map(|fault| format!("it may be the broken item in its file: {fault}"))
+        self.faults.first().map(|fault| format!("it is missing from a damaged file, and counts as deleted if that is mended without it: {fault}"))
     }
 
     /// Carries out writes, each given with its item's key and the version that the item has for the hub.
