@@ -6,6 +6,7 @@ mod configuration;
 mod desk;
 #[path = "../shared/files.rs"]
 mod files;
+mod frozen;
 mod operating;
 mod places;
 #[cfg(unix)]

@@ -3,3 +3,8 @@
 //! It must compile and pass unchanged in every later release. Add to it; never edit what is here.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod csv;
+mod dav;
+mod formats;
+mod vdir;
