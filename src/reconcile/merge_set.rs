@@ -127,7 +127,12 @@ impl Merge<'_> {
         }
 
         // What the user added may be in the hub already: added elsewhere, or dropped by this system.
-        let held: Pairs = to_agreed.iter().map(|base| to_hub[(*base)?]).collect();
+        // So may the hub's own form of an element whose removal it has not taken.
+        let held = to_agreed
+            .iter()
+            .zip(&to_observed)
+            .map(|(base, now)| to_hub[(*base)?].filter(|at| now.is_some() || new_hub.0[*at].is_none()));
+        let held: Pairs = held.collect();
         let spare = elements::unpaired(&held, hub.len());
         let spare_elements: Vec<Value> = spare.iter().map(|at| hub[*at].clone()).collect();
         let mut from_hub: Pairs = vec![None; hub.len()];

@@ -195,3 +195,17 @@ fn an_element_renamed_in_a_guessed_copy_is_known_though_it_changes_before_its_se
     world.assert_holds("b", ["Ada; uid=1; emails=[new@x]; title=Dr"]);
     world.recover().edit("b", "Ada", "emails=").sync().assert_holds("a hub", ["Ada; uid=1; title=Dr"]);
 }
+
+#[test]
+fn an_element_typed_over_its_guessed_alias_is_not_doubled() {
+    let world = after_a_lost_create(basic(), "Ada; uid=1; emails=[ada@x]", 0);
+    world
+        .create("b", "Ada; uid=1; emails=[own@x]")
+        .fail("b", Fault::Answer(Outcome::RetryLater(Some(HOUR))))
+        .sync();
+    world
+        .edit("b", "Ada", "emails=[ada@x]")
+        .recover()
+        .assert_all(["Ada; uid=1; emails=[ada@x]"])
+        .assert_quiet();
+}
