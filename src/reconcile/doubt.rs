@@ -138,10 +138,17 @@ pub fn may_hide_copy(link: &Link) -> bool {
     matches!(link.standing, Standing::KeptOut(_)) && link.behind && link.has_trouble(TroubleKind::Unreadable)
 }
 
-/// As [`is_overdue`], where a row may hide the copy. The wait has an end, since that row may never be mended.
-pub fn is_long_overdue(link: &Link, time: Timestamp) -> bool {
-    let until = link.create_in_doubt().and_then(Intent::in_doubt_until);
-    is_overdue(link, time) && until.is_none_or(|until| until + LOOKED_FOR <= time)
+/// The time by which a create must be overdue where a row may hide its copy. The wait has an end, since that
+/// row may never be mended.
+pub fn allow_for_hiding(scanned_from: Timestamp) -> Timestamp {
+    scanned_from.before(LOOKED_FOR)
+}
+
+/// Whether only a complete scan can now show that this entry's create never landed.
+pub fn needs_scan(scene: Scene<'_>, entry: &Entry) -> bool {
+    entry.link(scene.side.id).is_some_and(|link| {
+        is_overdue(link, scene.now) && (!can_repeat(scene, entry) || link.has_trouble(TroubleKind::Rejected))
+    })
 }
 
 /// The create in doubt made `row`.

@@ -26,6 +26,13 @@ pub enum Authorship {
     Unknown,
 }
 
+/// Whether the row that an alias is learnt from is known to be the result of our write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Certainty {
+    Sure,
+    Guessed,
+}
+
 impl Echo<'_> {
     pub fn absorb(mut self, version: Option<&Version>, mut authorship: Authorship) {
         let (mut doubts, landed): (Vec<Intent>, Vec<Intent>) = std::mem::take(&mut self.link.intents)
@@ -105,8 +112,10 @@ impl Echo<'_> {
                 (Authorship::Ours, None) if !side.capabilities.versions.are_checked() => {
                     self.set_aside(&field)
                 }
-                (Authorship::Ours, Some(Offer::Last)) => self.learn_alias(&field, &sent, &nothing),
-                (Authorship::Ours, _) => self.learn_alias(&field, &sent, &before),
+                (Authorship::Ours, Some(Offer::Last)) => {
+                    self.learn_alias(&field, &sent, &nothing, Certainty::Sure)
+                }
+                (Authorship::Ours, _) => self.learn_alias(&field, &sent, &before, Certainty::Sure),
                 (Authorship::Unknown, Some(attempt)) => {
                     if is_news || attempt == Offer::First {
                         self.set_aside(&field);
@@ -123,10 +132,12 @@ impl Echo<'_> {
                     if (attempt == Offer::First && !is_default || is_overwritten) && side.takes_edit(&field) {
                         self.link.offers.insert(field.clone(), Offer::Last);
                     }
-                    self.learn_alias(&field, &sent, if attempt == Offer::First { &before } else { &nothing });
-                    if intent.fate == Fate::Landed(Proof::Guessed) {
-                        self.doubt_aliases(&field);
-                    }
+                    let certainty = match intent.fate {
+                        Fate::Landed(Proof::Guessed) => Certainty::Guessed,
+                        _ => Certainty::Sure,
+                    };
+                    let before = if attempt == Offer::First { &before } else { &nothing };
+                    self.learn_alias(&field, &sent, before, certainty);
                 }
             }
             if attempt == Some(Offer::First) && sent.get(&field).is_some_and(|value| !value.is_blank()) {
@@ -163,17 +174,16 @@ impl Echo<'_> {
     }
 
     /// Remembers that the system turned exactly one element of a set into exactly one other.
-    fn learn_alias(&mut self, field: &FieldName, sent: &Record, before: &Record) {
+    fn learn_alias(&mut self, field: &FieldName, sent: &Record, before: &Record, certainty: Certainty) {
         let Rule::Set(rule) = self.scene.domain().rule(field) else { return };
         let (sent, observed) = (sent.elements(field), self.observed.elements(field));
         let (observed_keys, old_keys) =
             (elements::keys(rule, observed), elements::keys(rule, before.elements(field)));
         self.link.aliases.retain(|alias| alias.field != *field || observed_keys.contains(&alias.theirs));
-        self.link
-            .aliases
-            .iter_mut()
-            .filter(|alias| alias.field == *field)
-            .for_each(|alias| alias.is_guessed = false);
+        let is_guessed = certainty == Certainty::Guessed;
+        for alias in self.link.aliases.iter_mut().filter(|alias| alias.field == *field) {
+            alias.is_guessed = is_guessed;
+        }
         let pairs = pair_seen(self.link, field, rule, observed, sent);
         let new: Vec<Key> = (observed_keys.iter().zip(&pairs))
             .filter(|(key, pair)| pair.is_none() && !old_keys.contains(key))
@@ -184,17 +194,9 @@ impl Echo<'_> {
                 field: field.clone(),
                 theirs: *theirs,
                 ours: elements::key(rule, &sent[*ours]),
-                is_guessed: false,
+                is_guessed,
             });
         }
-    }
-
-    fn doubt_aliases(&mut self, field: &FieldName) {
-        self.link
-            .aliases
-            .iter_mut()
-            .filter(|alias| alias.field == *field)
-            .for_each(|alias| alias.is_guessed = true);
     }
 
     /// Explains changes by the updates in doubt, newest first, and drops those that have plainly landed.
@@ -261,8 +263,7 @@ impl Echo<'_> {
 
     /// A write in doubt may have been damaged into this value, so it cannot be taken for an edit.
     fn distrust(&mut self, field: &FieldName, doubt: &Intent, sent: &Record) {
-        self.learn_alias(field, sent, &self.base.clone());
-        self.doubt_aliases(field);
+        self.learn_alias(field, sent, &self.base.clone(), Certainty::Guessed);
         self.set_aside(field);
         self.accept(field);
         self.link.offers.insert(field.clone(), Offer::Last);

@@ -7,7 +7,7 @@ use super::filter;
 use super::keys::{self, Probe};
 use super::observe::{self, Sight};
 use super::references::{self, Directory};
-use super::{Effects, Note, Scene, doubt, elements, stray, tidy};
+use super::{Effects, Note, Scene, Side, doubt, elements, stray, tidy};
 use crate::config::{Operations, Rule};
 use crate::connector::Row;
 use crate::record::{Record, RecordId};
@@ -276,6 +276,11 @@ fn supersede(scene: Scene<'_>, hub: &Record, link: &mut Link, row: &Row, effects
     }
     effects.record(&side.connector, Event::Joined { row: row.id.clone(), own: hub.diff(&view) });
     effects.notes.push(Note::Joined);
+}
+
+/// Whether a context's rows can become records as they are read. A reference may name a row that comes later.
+pub fn can_found(side: &Side) -> bool {
+    side.gives.contains(Operations::CREATE) && side.targets.is_empty()
 }
 
 /// Makes a record of a new row that has nothing to join, unless `taken` has one of its identities.

@@ -107,12 +107,11 @@ impl Merge<'_> {
     /// Whether a joining row is just the record, and too low in rank to become the origin of any cell.
     fn adds_nothing(&self, observed: &Record) -> bool {
         let (side, record) = (self.scene.side, &*self.record);
-        let outranks =
-            |origin: &Origin| rank::always_wins(self.scene.collection, &origin.connector, &side.connector);
+        let origins = record.origins.values().chain([&record.origin]).map(|origin| &origin.connector);
         side.translator.is_transparent()
             && side.gives.contains(Operations::UPDATE)
             && self.link.strayed.is_empty()
-            && record.origins.values().chain([&record.origin]).all(outranks)
+            && rank::always_win(self.scene.collection, origins, &side.connector)
             && *observed == record.fields
     }
 

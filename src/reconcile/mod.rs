@@ -2,6 +2,7 @@
 //! and says what happened through [`Effects`].
 
 mod damage;
+pub mod decision;
 pub mod doubt;
 mod echo;
 mod effects;

@@ -3,10 +3,10 @@
 use super::echo::{Authorship, Echo};
 use super::merge::{Merge, Merged};
 use super::references::{self, Directory};
-use super::{Effects, Note, Scene, elements, filter, tidy};
+use super::{Collection, Effects, Note, Scene, elements, filter, tidy};
 use crate::config::{FilteredOut, Operations, Untaken};
 use crate::connector::Row;
-use crate::record::{FieldName, Record, Timestamp};
+use crate::record::{Record, RowId, Timestamp};
 use crate::store::{
     Action, Entry, Event, Fate, Intent, Link, Maker, Origin, PauseCause, Proof, Removal, Standing, Trouble,
     TroubleKind,
@@ -55,6 +55,11 @@ pub fn unchanged(link: &mut Link, effects: &mut Effects) {
     if std::mem::take(&mut link.echo_pending) {
         effects.notes.push(Note::Echo);
     }
+}
+
+/// A feed has announced the row's new id.
+pub fn moved(collection: &Collection, link: &mut Link, to: &RowId) {
+    (link.row, link.version, link.arrived) = (Some(to.clone()), None, collection.is_referred_to);
 }
 
 pub fn found(
@@ -131,18 +136,14 @@ fn take(
             .absorb(row.version.as_ref(), authorship);
     }
 
-    let is_unresolved_edit = |field: &FieldName| {
-        let now = observed.get(field).filter(|now| now.elements().iter().any(references::is_unresolved));
-        now.is_some()
-            && side.gives_edit(field)
-            && side.translator.read(field, &row.fields) != side.translator.read(field, &link.seen)
-    };
-    let awaits_referent = link.terms > 0 && !had_writes && side.targets.keys().any(is_unresolved_edit);
+    let awaits_referent = link.terms > 0
+        && !had_writes
+        && references::has_unresolved_edit(side, &link.seen, &row.fields, &observed);
     let mut visible = observed.clone();
     references::hide_unresolved(side, &mut base, &mut visible);
     let origin = Origin { connector: side.connector.clone(), at: scene.now, modified: row.modified };
-    let mut merged = Merge { scene, record, link, origin, effects }.run(&base, &visible);
-    (merged.edited, merged.awaits_referent) = (merged.edited || awaits_referent, awaits_referent);
+    let merged = Merge { scene, record, link, origin, effects }.run(&base, &visible);
+    let merged = Merged { edited: merged.edited || awaits_referent, awaits_referent, ..merged };
 
     let is_extract = matches!(sight, Sight::Reported | Sight::Overdue);
     if link.echo_pending && is_extract && !merged.edited && !merged.strayed {

@@ -11,12 +11,16 @@ fn priority(collection: &Collection, connector: &ConnectorName) -> usize {
     collection.sides.iter().position(|side| side.connector == *connector).unwrap_or(usize::MAX)
 }
 
-/// Whether `winner`'s values beat `loser`'s in every cell, whatever they are.
-pub fn always_wins(collection: &Collection, winner: &ConnectorName, loser: &ConnectorName) -> bool {
-    let domain = &collection.domain;
+/// Whether the values of all the `winners` beat `loser`'s in every cell, whatever they are.
+pub fn always_win<'a>(
+    collection: &Collection,
+    mut winners: impl Iterator<Item = &'a ConnectorName>,
+    loser: &ConnectorName,
+) -> bool {
+    let (domain, loser) = (&collection.domain, priority(collection, loser));
     let mut policies =
         domain.fields.values().filter_map(|field| field.policy.as_ref()).chain([&domain.policy]);
-    priority(collection, winner) < priority(collection, loser)
+    winners.all(|winner| priority(collection, winner) < loser)
         && policies.all(|policy| matches!(policy.0, Ranking::Priority))
 }
 

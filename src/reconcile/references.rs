@@ -125,6 +125,16 @@ pub fn resolve(side: &Side, mut view: Record, targets: &Targets) -> Record {
     view
 }
 
+/// Whether a user has changed a field between `seen` and `row` so that it refers to a row that the hub does not
+/// know yet. `observed` is the resolved view of `row`.
+pub fn has_unresolved_edit(side: &Side, seen: &Record, row: &Record, observed: &Record) -> bool {
+    side.targets.keys().any(|field| {
+        observed.elements(field).iter().any(is_unresolved)
+            && side.gives_edit(field)
+            && side.translator.read(field, row) != side.translator.read(field, seen)
+    })
+}
+
 /// Takes unresolved references out of `observed` in a way that changes nothing: a set loses the
 /// element, as does `base`, and a single keeps the value of `base`.
 pub fn hide_unresolved(side: &Side, base: &mut Record, observed: &mut Record) {

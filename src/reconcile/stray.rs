@@ -5,7 +5,7 @@ use super::{Collection, Effects, Note, Scene, Side, keys, observe};
 use crate::config::Operations;
 use crate::connector::Row;
 use crate::record::{Record, RowId, Timestamp};
-use crate::store::{Admission, Hold, Link, Maker, Standing};
+use crate::store::{Admission, ContextId, Hold, Link, Maker, Standing};
 
 /// What may become of a row, by its standing.
 pub fn admission(link: &Link) -> Admission {
@@ -19,6 +19,11 @@ pub fn admission(link: &Link) -> Admission {
 
 fn maker(earlier: Option<&Link>) -> Maker {
     earlier.map_or(Maker::Hub, |earlier| earlier.maker)
+}
+
+/// Stands for the earlier link of a row that is first seen while creates are in doubt, and so is not kept out.
+pub fn possible_copy(context: ContextId) -> Link {
+    Link { behind: true, maker: Maker::Hub, ..Link::new(context, Standing::Unjoined(Admission::Open)) }
 }
 
 /// The link for a row that has just been read, given the one that it had, if any.

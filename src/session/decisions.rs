@@ -4,29 +4,10 @@ use std::collections::BTreeMap;
 
 use super::work::{Draft, Marked};
 use super::{Error, Layout, Session};
-use crate::reconcile::{settle, stray};
+use crate::reconcile::decision::{DeleteDecision, JoinDecision};
 use crate::record::{ConnectorName, RecordId};
 use crate::report::DeleteBatch;
-use crate::store::{Admission, Event, Link, Lookup, Mark, Removal, Standing};
-
-/// What a held row is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum JoinDecision {
-    /// It is this record, which must have no row in that context.
-    Same(RecordId),
-    /// It is a record of its own. If another row has its identity, its copies are sent without one.
-    /// This also lets a row sync again that was ignored, or left behind by a delete or an undo.
-    Different,
-    /// It is to be left where it is, and never synced.
-    Ignore,
-}
-
-#[derive(Clone, Copy)]
-pub enum DeleteDecision {
-    Approve,
-    Reject,
-}
+use crate::store::{Link, Lookup, Mark};
 
 impl<'a> Session<'a> {
     /// The layout as of the last session, with no connector asked.
@@ -50,17 +31,7 @@ impl<'a> Session<'a> {
         while let Some(mut page) = self.work.next_page(&mut walk)? {
             for (entry, effects) in page.iter_mut().map(Draft::parts) {
                 let Some(link) = entry.link_mut(batch.context) else { continue };
-                let event = match decision {
-                    DeleteDecision::Approve => {
-                        link.removal = Some(Removal::Approved);
-                        Event::DeleteApproved
-                    }
-                    DeleteDecision::Reject => {
-                        settle::refuse(link);
-                        Event::DeleteRejected
-                    }
-                };
-                effects.record(&site.side.connector, event);
+                effects.record(&site.side.connector, decision.apply(link));
                 count += 1;
             }
             self.save_all(site, &mut page);
@@ -76,43 +47,17 @@ impl<'a> Session<'a> {
         let not_held = || Error::Stale("that row is no longer held");
         let mut draft = self.work.load(&Lookup::Ids(&[held]))?.pop().ok_or_else(not_held)?;
         let collection = draft.collection;
-        let is_open = |link: &&mut Link| match link.standing {
-            Standing::Held(..) => true,
-            Standing::KeptOut(admission) => {
-                admission != Admission::Open && decision == JoinDecision::Different
-            }
-            _ => false,
-        };
-        let link = draft.links.first_mut().filter(is_open).ok_or_else(not_held)?;
+        let link = draft.links.first_mut().filter(|link| decision.applies_to(link)).ok_or_else(not_held)?;
         let site = layout.all_sites().find(|site| site.side.id == link.context).ok_or_else(not_held)?;
-        match decision {
-            JoinDecision::Same(record) => {
-                let entry = self
-                    .work
-                    .read(&Lookup::Ids(&[record]))?
-                    .pop()
-                    .filter(|entry| entry.record.is_some() && entry.collection == collection);
-                if entry
-                    .ok_or(Error::Stale("that collection has no such record"))?
-                    .link(link.context)
-                    .is_some_and(Link::is_present)
-                {
-                    return Err(Error::Stale(
-                        "that record already has a row there, so delete one of the two",
-                    ));
-                }
-                link.standing = Standing::Unjoined(Admission::SameAs(record));
-            }
-            JoinDecision::Different if matches!(link.standing, Standing::KeptOut(_)) => {
-                link.standing = Standing::KeptOut(Admission::Distinct);
-                stray::recall(link);
-            }
-            JoinDecision::Different => link.standing = Standing::Unjoined(Admission::Distinct),
-            JoinDecision::Ignore => {
-                link.standing = Standing::KeptOut(Admission::Ignored);
-                stray::keep_out(site.collection, site.side, link, &Default::default(), self.now());
+        if let JoinDecision::Same(record) = decision {
+            let entry = self.work.read(&Lookup::Ids(&[record]))?.pop();
+            let entry = entry.filter(|entry| entry.record.is_some() && entry.collection == collection);
+            let entry = entry.ok_or(Error::Stale("that collection has no such record"))?;
+            if entry.link(link.context).is_some_and(Link::is_present) {
+                return Err(Error::Stale("that record already has a row there, so delete one of the two"));
             }
         }
+        decision.apply(self.scene(site), link);
         self.wake()?;
         self.save(site, &mut draft);
         self.work.commit()

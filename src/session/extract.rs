@@ -10,10 +10,10 @@ use super::{Session, Site, Stop};
 use crate::connector::{AdapterError, Call, ErrorKind, Versions};
 use crate::delta::{Change, DeltaPage, DeltaSource, Feed, Lifetime, SyncState};
 use crate::reconcile::doubt;
-use crate::reconcile::observe::Sight;
+use crate::reconcile::observe::{self, Sight};
 use crate::record::{RowId, Version};
 use crate::report::Phase;
-use crate::store::{Lookup, Mark, Scan, Stage, TroubleKind};
+use crate::store::{Lookup, Mark, Scan, Stage};
 
 /// After this many failures in a row, a feed's position is taken to be the cause.
 const MOST_FAILED_POLLS: u32 = 3;
@@ -63,13 +63,7 @@ impl Session<'_> {
     fn is_scan_due(&mut self, site: Site<'_>) -> Result<bool, Stop> {
         let (scene, creates) = (self.scene(site), self.work.load_all(site.side.id, Mark::InDoubt)?);
         self.run(site.side.id).expects_copies = !creates.is_empty();
-        // Only a complete scan can show that a create never landed.
-        let is_awaited = creates.iter().any(|entry| {
-            entry.link(site.side.id).is_some_and(|link| {
-                doubt::is_overdue(link, scene.now)
-                    && (!doubt::can_repeat(scene, entry) || link.has_trouble(TroubleKind::Rejected))
-            })
-        });
+        let is_awaited = creates.iter().any(|entry| doubt::needs_scan(scene, entry));
         let state = self.work.context(site.side.id);
         let is_old =
             state.last_scan.is_none_or(|last| last + self.setup.settings.full_scan_every <= scene.now);
@@ -178,8 +172,7 @@ impl Session<'_> {
                 None => {}
             }
             if let Some(link) = drafts[at].link_mut(context) {
-                (link.row, link.version, link.arrived) =
-                    (Some(to.clone()), None, site.collection.is_referred_to);
+                observe::moved(site.collection, link, to);
             }
             places.remove(from);
             places.insert(to.clone(), at);
@@ -294,9 +287,7 @@ impl Session<'_> {
         for mark in [Mark::EchoPending, Mark::Gone] {
             let mut walk = Marked::new(site.side.id, mark);
             while let Some(mut page) = self.work.next_page(&mut walk)? {
-                page.retain(|draft| {
-                    draft.link(site.side.id).is_some_and(crate::reconcile::observe::is_unconfirmed)
-                });
+                page.retain(|draft| draft.link(site.side.id).is_some_and(observe::is_unconfirmed));
                 self.read_into(site, page.iter_mut().collect(), Sight::Overdue)?;
                 self.save_all(site, &mut page);
                 self.work.commit()?;

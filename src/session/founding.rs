@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::work::Draft;
 use super::{Session, Site, Stop};
-use crate::config::{Level, Operations};
+use crate::config::Level;
 use crate::reconcile::join;
 use crate::store::Lookup;
 
@@ -22,9 +22,7 @@ impl Session<'_> {
     ) -> Result<(), Stop> {
         let first = Lookup::Collection { collection: site.collection.id, after: None, limit: 1 };
         let may_found = rows.saturating_mul(LEAST_SHARE) >= self.setup.settings.page_size
-            && site.side.gives.contains(Operations::CREATE)
-            // A reference may name a row that is listed later.
-            && site.side.targets.is_empty()
+            && join::can_found(site.side)
             && self.work.context(site.side.id).last_scan.is_none()
             && self.work.read(&first)?.is_empty();
         if !may_found {
@@ -50,11 +48,16 @@ impl Session<'_> {
         Ok(is_empty)
     }
 
-    pub(super) fn found_records(&mut self, site: Site<'_>, drafts: &mut [Draft]) {
+    /// Saves a page of rows that have been read, which become records at once if the scan is founding.
+    pub(super) fn save_read(&mut self, site: Site<'_>, drafts: &mut [Draft]) {
         let scene = self.scene(site);
-        let Some(identities) = &mut self.run(site.side.id).founded else { return };
-        for (entry, effects) in drafts.iter_mut().map(Draft::parts) {
-            join::found_record(scene, entry, identities, effects);
+        // In one pass, since a page is larger than the processor's cache.
+        for draft in drafts {
+            if let Some(identities) = &mut self.run(site.side.id).founded {
+                let (entry, effects) = draft.parts();
+                join::found_record(scene, entry, identities, effects);
+            }
+            self.save(site, draft);
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::reconcile::observe::{self, Sight};
 use crate::reconcile::references::{self, Directory};
 use crate::reconcile::{Scene, size, stray};
 use crate::record::{Patch, Record, RowId, Timestamp, Version};
-use crate::store::{Admission, ContextId, Link, Lookup, Maker, Scan, Standing};
+use crate::store::{ContextId, Lookup, Scan};
 
 /// What a listing or a feed has said about a row.
 pub enum Lead {
@@ -108,8 +108,7 @@ impl Session<'_> {
         }
         found.extend(self.read_rows(site, unread)?);
         self.take_in(Scene { now: began, ..self.scene(site) }, found, Sight::Reported)?;
-        self.found_records(site, &mut drafts);
-        self.save_all(site, &mut drafts);
+        self.save_read(site, &mut drafts);
         Ok(())
     }
 
@@ -195,12 +194,8 @@ impl Session<'_> {
             linked
                 .filter_map(|(.., read)| if let Read::Found(row) = read { Some(&row.fields) } else { None }),
         )?;
-        let recalled = Link {
-            behind: true,
-            maker: Maker::Hub,
-            ..Link::new(context, Standing::Unjoined(Admission::Open))
-        };
-        let first_sight = self.run(context).expects_copies.then_some(&recalled);
+        let possible_copy = self.run(context).expects_copies.then(|| stray::possible_copy(context));
+        let first_sight = possible_copy.as_ref();
         for (draft, id, read) in findings {
             if matches!(read, Read::Unreadable(_)) {
                 self.run(context).tried.insert(draft.id);

@@ -248,25 +248,34 @@ impl Session<'_> {
         else {
             return Ok(());
         };
-        let (mut failing, mut is_overdue) =
-            (Marked::new(context, Mark::Failing), doubt::is_overdue as fn(&_, _) -> _);
-        while let Some(page) = self.work.next_page(&mut failing)? {
-            if page.iter().filter_map(|draft| draft.link(context)).any(doubt::may_hide_copy) {
-                is_overdue = doubt::is_long_overdue;
-            }
-        }
         let mut creates = self.work.load_all(context, Mark::InDoubt)?;
+        let mut links = creates.iter().filter_map(|draft| draft.link(context));
+        let by =
+            match links.any(|link| doubt::is_overdue(link, scanned_from)) && self.may_hide_copies(site)? {
+                true => doubt::allow_for_hiding(scanned_from),
+                false => scanned_from,
+            };
         for draft in &mut creates {
             let (is_withheld, (entry, effects)) =
                 (self.run(context).withheld.contains(&draft.id), draft.parts());
             if let Some(link) =
-                entry.link_mut(context).filter(|link| is_overdue(link, scanned_from) && !is_withheld)
+                entry.link_mut(context).filter(|link| doubt::is_overdue(link, by) && !is_withheld)
             {
                 doubt::abandon_creates(scene, link, effects);
             }
         }
         self.save_all(site, &mut creates);
         self.work.commit()
+    }
+
+    fn may_hide_copies(&self, site: Site<'_>) -> Result<bool, Error> {
+        let mut failing = Marked::new(site.side.id, Mark::Failing);
+        while let Some(page) = self.work.next_page(&mut failing)? {
+            if page.iter().filter_map(|draft| draft.link(site.side.id)).any(doubt::may_hide_copy) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 

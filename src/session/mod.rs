@@ -27,7 +27,6 @@ use std::collections::{BTreeMap, HashSet};
 
 use agenda::Agenda;
 pub use agenda::{abort, new_lease};
-pub use decisions::{DeleteDecision, JoinDecision};
 use error::Stop;
 pub use error::{Error, panic_message};
 use layout::{Endpoint, Layout, Site};
@@ -41,6 +40,7 @@ use work::Work;
 use crate::config::{Operations, User};
 use crate::connector::ErrorKind;
 use crate::host::IdSequence;
+pub use crate::reconcile::decision::{DeleteDecision, JoinDecision};
 use crate::reconcile::{Collection, Scene};
 use crate::record::{RecordId, Timestamp, UserId};
 use crate::report::{ContextReport, Phase, Report, Status};
