@@ -32,6 +32,37 @@ pub(super) fn map<T: Send, R: Send>(
     slots.into_iter().filter_map(|(_, result)| result).collect()
 }
 
+/// Gives `consume` the result of `work` for each index below `count`, in order. Other threads work ahead of it,
+/// and this one joins them whenever its next result is not ready.
+#[cfg(feature = "sqlite")]
+pub(super) fn ahead<R: Send + Sync, O>(
+    count: usize,
+    work: impl Fn(usize) -> R + Sync,
+    consume: impl FnOnce(&mut dyn Iterator<Item = &R>) -> O,
+) -> O {
+    use std::sync::OnceLock;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    let chunks = Vec::from_iter((0..count).step_by(CHUNK).map(|_| OnceLock::<Vec<R>>::new()));
+    let results = |at: usize| {
+        chunks[at].get_or_init(|| (at * CHUNK..count).take(CHUNK).map(&work).collect()).as_slice()
+    };
+    let next = AtomicUsize::new(0);
+    let step = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|at| *at < chunks.len()).map(results);
+    thread::scope(|scope| {
+        for _ in 1..THREADS.min(chunks.len()) {
+            drop(thread::Builder::new().spawn_scoped(scope, || while step().is_some() {}));
+        }
+        let output = consume(&mut (0..chunks.len()).flat_map(|at| {
+            while chunks[at].get().is_none() && step().is_some() {}
+            results(at)
+        }));
+        // What has not been asked for is not needed.
+        next.store(chunks.len(), Ordering::Relaxed);
+        output
+    })
+}
+
 /// Does `work` while another thread does `wait`, which mostly waits for the disk and may be repeated.
 #[cfg(feature = "vdir")]
 pub(super) fn during<W: Send, R>(wait: impl Fn() -> W + Sync, work: impl FnOnce() -> R) -> (W, R) {
@@ -39,4 +70,17 @@ pub(super) fn during<W: Send, R>(wait: impl Fn() -> W + Sync, work: impl FnOnce(
         let (waiter, result) = (thread::Builder::new().spawn_scoped(scope, &wait), work());
         (waiter.ok().and_then(|waiter| waiter.join().ok()).unwrap_or_else(&wait), result)
     })
+}
+
+#[cfg(all(test, feature = "sqlite"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_worked_out_ahead_come_whole_and_in_order() {
+        for count in [0, 1, CHUNK, CHUNK + 1, 40 * CHUNK - 1] {
+            let doubled = ahead(count, |at| 2 * at, |results| Vec::from_iter(results.copied()));
+            assert_eq!(doubled, Vec::from_iter((0..count).map(|at| 2 * at)));
+        }
+    }
 }

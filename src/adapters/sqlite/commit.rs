@@ -8,31 +8,49 @@ use crate::adapters::relational::{Difference, Id, link_columns};
 use crate::store::{ChangeSet, ContextId, Key, Ledger, Mark};
 use crate::{Level, Lifetime, Target, Timestamp, Version};
 
-/// A change set with all worked out that needs no database, so that the lock is held only for writing.
+/// The packed documents of a change set: one for each entry that it leaves, and then one for each event.
+type Documents<'a, 'b> = &'a mut dyn Iterator<Item = &'b Result<Vec<u8>>>;
+
+/// A change set, with the index rows that it changes worked out before the lock is taken.
 pub(super) struct Commit<'a> {
     changes: &'a ChangeSet,
-    entries: Vec<Option<Vec<u8>>>,
-    events: Vec<Vec<u8>>,
     difference: Difference<'a>,
 }
 
+fn next_document<'a>(documents: Documents<'_, 'a>) -> Result<&'a [u8]> {
+    match documents.next() {
+        Some(Ok(document)) => Ok(document),
+        Some(Err(refusal)) => Err(Failure::Refused(refusal.to_string())),
+        None => Err(Failure::Refused("a document is missing".into())),
+    }
+}
+
 impl<'a> Commit<'a> {
-    pub fn prepare(changes: &'a ChangeSet) -> Result<Self> {
-        let entries = parallel::map(&changes.entries, |change| change.after.as_ref().map(pack).transpose());
-        Ok(Self {
-            changes,
-            entries: entries.into_iter().collect::<Result<_>>()?,
-            events: parallel::map(&changes.journal, pack).into_iter().collect::<Result<_>>()?,
-            difference: Difference::of(&changes.entries),
+    /// Has `transact` write these changes. Other threads pack their documents meanwhile.
+    pub fn of<T>(changes: &'a ChangeSet, transact: impl FnOnce(&Self, Documents<'_, '_>) -> T) -> T {
+        let entries = Vec::from_iter(changes.entries.iter().filter_map(|change| change.after.as_ref()));
+        let document = |at: usize| match entries.get(at) {
+            Some(entry) => pack(entry),
+            None => pack(&changes.journal[at - entries.len()]),
+        };
+        parallel::ahead(entries.len() + changes.journal.len(), document, |documents| {
+            transact(&Self { changes, difference: Difference::of(&changes.entries) }, documents)
         })
     }
 
-    pub fn write(&self, work: Work<'_>, user: UserNumber, now: Timestamp) -> Result<()> {
+    pub fn write(
+        &self,
+        work: Work<'_>,
+        user: UserNumber,
+        now: Timestamp,
+        documents: Documents<'_, '_>,
+    ) -> Result<()> {
         let (sql, changes) = (work.sql, self.changes);
-        self.write_entries(work, user)?;
+        // The indexes need no documents, so they go first.
         self.write_indexes(work, user)?;
+        self.write_entries(work, user, documents)?;
         self.write_sync_states(work, user)?;
-        self.write_journal(work, user)?;
+        self.write_journal(work, user, documents)?;
         let served = changes.served.iter().map(|mark| (user, mark.scope.as_str(), mark.times.cast_signed()));
         work.each(&sql.remove_sync_mark, served)?;
         work.each(&sql.reschedule, changes.due_in.map(|wait| (user, (now + wait).as_micros())))?;
@@ -45,23 +63,22 @@ impl<'a> Commit<'a> {
         work.each(&sql.remove_sessions, changes.history_from.map(|from| (user, from.as_micros())))
     }
 
-    fn write_journal(&self, work: Work<'_>, user: UserNumber) -> Result<()> {
+    fn write_journal(&self, work: Work<'_>, user: UserNumber, documents: Documents<'_, '_>) -> Result<()> {
         let (sql, changes) = (work.sql, self.changes);
-        if !self.events.is_empty() {
+        if !changes.journal.is_empty() {
             let last: i64 = work.first(&sql.last_position, [user])?.unwrap_or(0);
-            let events = (last + 1..).zip(changes.journal.iter().zip(&self.events)).map(
-                |(position, (event, text))| {
-                    (
-                        position,
-                        user,
-                        event.at.as_micros(),
-                        event.record.to_bytes(),
-                        event.session.to_bytes(),
-                        text,
-                    )
-                },
-            );
-            work.each(&sql.add_event, events)?;
+            let mut add = work.statement(&sql.add_event)?;
+            for (position, event) in (last + 1..).zip(&changes.journal) {
+                let (record, session) = (event.record.to_bytes(), event.session.to_bytes());
+                add.execute((
+                    position,
+                    user,
+                    event.at.as_micros(),
+                    record,
+                    session,
+                    next_document(documents)?,
+                ))?;
+            }
         }
         if let Some(pruning) = changes.pruning
             && let Some(last) = work.column::<i64>(&sql.journal_positions, [user], pruning.among_first)?.pop()
@@ -72,18 +89,20 @@ impl<'a> Commit<'a> {
         Ok(())
     }
 
-    fn write_entries(&self, work: Work<'_>, user: UserNumber) -> Result<()> {
-        for (change, document) in self.changes.entries.iter().zip(&self.entries) {
+    fn write_entries(&self, work: Work<'_>, user: UserNumber, documents: Documents<'_, '_>) -> Result<()> {
+        let (mut add, mut replace) =
+            (work.statement(&work.sql.add_entry)?, work.statement(&work.sql.replace_entry)?);
+        for change in &self.changes.entries {
             let id = change.id.to_bytes();
-            let changed = match (&change.before, &change.after) {
+            let is_changed = match (&change.before, &change.after) {
                 (None, None) => continue,
                 (None, Some(new)) => {
-                    work.execute(&work.sql.add_entry, (user, id, new.collection().0, document))
+                    add.execute((user, id, new.collection().0, next_document(documents)?))? > 0
                 }
-                (Some(_), Some(_)) => work.execute(&work.sql.replace_entry, (user, id, document)),
-                (Some(_), None) => work.execute(&work.sql.remove_entry, (user, id)),
+                (Some(_), Some(_)) => replace.execute((user, id, next_document(documents)?))? > 0,
+                (Some(_), None) => work.execute(&work.sql.remove_entry, (user, id))?,
             };
-            if !changed? {
+            if !is_changed {
                 return Err(Failure::Refused(format!("there is no entry {} to change", change.id)));
             }
         }
@@ -96,9 +115,10 @@ impl<'a> Commit<'a> {
             &sql.remove_row,
             rows.removed.iter().map(|(context, row)| (user, context.0, row.as_str())),
         )?;
+        let mut put_row = work.statement(&sql.put_row)?;
         for (row, id, link) in &rows.put {
             let version = link.version.map(Version::as_str);
-            if !work.execute(&sql.put_row, (user, link.context.0, row.as_str(), id, link.present, version))? {
+            if put_row.execute((user, link.context.0, row.as_str(), id, link.present, version))? == 0 {
                 return Err(Failure::Refused(format!("row {row:?} would be linked twice")));
             }
         }

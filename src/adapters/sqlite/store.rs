@@ -161,16 +161,19 @@ impl StateStore for SqliteStore {
     }
 
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
-        let commit = self.0.placed(Commit::prepare(changes))?;
-        self.0.placed(self.0.write(|work| {
-            let now = self.now();
-            let until = (now + lease.duration).as_micros();
-            match work.user(&lease.user)? {
-                Some(user) if work.execute(&work.sql.renew, (user, lease.session.to_bytes(), until))? => {
-                    commit.write(work, user, now)
+        self.0.placed(Commit::of(changes, |commit, documents| {
+            self.0.write(|work| {
+                let now = self.now();
+                let until = (now + lease.duration).as_micros();
+                match work.user(&lease.user)? {
+                    Some(user)
+                        if work.execute(&work.sql.renew, (user, lease.session.to_bytes(), until))? =>
+                    {
+                        commit.write(work, user, now, documents)
+                    }
+                    _ => Err(Failure::LeaseLost(lease.user.clone())),
                 }
-                _ => Err(Failure::LeaseLost(lease.user.clone())),
-            }
+            })
         }))
     }
 
