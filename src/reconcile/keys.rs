@@ -98,8 +98,9 @@ fn rule_keys(collection: &Collection, rule: &JoinKey, fields: &Record, keys: &mu
 }
 
 fn content_key(collection: &Collection, fields: &Record) -> Option<Key> {
-    let mut digest = None;
-    for (name, value) in fields.iter().filter(|(_, value)| !value.is_blank()) {
+    // Asked of all at once, the processor fetches their texts together.
+    let (mut digest, has_blanks) = (None, fields.iter().any(|(_, value)| value.is_blank()));
+    for (name, value) in fields.iter().filter(|(_, value)| !(has_blanks && value.is_blank())) {
         let field = collection.domain.fields.get(name);
         let rule = field.map_or(&Rule::Single, |field| &field.rule);
         if matches!(rule, Rule::Identity | Rule::Volatile)
@@ -121,12 +122,13 @@ fn content_key(collection: &Collection, fields: &Record) -> Option<Key> {
 
 /// The plain keys of each rule, then of equal content.
 pub fn by_rule(collection: &Collection, fields: &Record) -> Vec<Vec<Key>> {
+    let content = content_key(collection, fields);
     let declared = collection.domain.keys.iter().map(|rule| {
         let mut keys = Vec::new();
         rule_keys(collection, rule, fields, &mut keys);
         keys
     });
-    declared.chain([Vec::from_iter(content_key(collection, fields))]).collect()
+    declared.chain([Vec::from_iter(content)]).collect()
 }
 
 /// The same keys that a rule made of just that identity field would give.

@@ -105,7 +105,7 @@ impl Value {
     /// Whether it says nothing: white space, no bytes, or a list or structure of such values.
     pub fn is_blank(&self) -> bool {
         match self {
-            Self::Text(text) => text.trim_start().is_empty(),
+            Self::Text(text) => text.chars().all(char::is_whitespace),
             Self::Bytes(bytes) => bytes.is_empty(),
             Self::Structure(parts) => parts.iter().all(|(_, part)| part.is_blank()),
             Self::List(elements) => elements.iter().all(Self::is_blank),

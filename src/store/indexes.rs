@@ -1,10 +1,10 @@
 //! One user's entries, with an index behind every look-up.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::sync::OnceLock;
 
-use super::{CollectionId, ContextId, Entry, EntryChange, Key, Link, LinkIndex, Lookup, Mark};
+use super::{CollectionId, ContextId, Entry, EntryChange, Key, Link, Lookup, Mark};
 use crate::record::{RecordId, RowId, Timestamp, Version};
 
 const FIRST: RecordId = RecordId::from_bytes([0; 16]);
@@ -12,7 +12,8 @@ const LAST: RecordId = RecordId::from_bytes([u8::MAX; 16]);
 
 #[derive(Clone, Default)]
 pub(crate) struct Entries {
-    by_id: HashMap<RecordId, Entry>,
+    /// A page's ids are mostly neighbours, and so share their nodes.
+    by_id: BTreeMap<RecordId, Entry>,
     collections: BTreeSet<(CollectionId, RecordId)>,
     keys: BTreeSet<(Key, RecordId)>,
     references: BTreeSet<(Key, RecordId)>,
@@ -57,8 +58,12 @@ fn under<K: Ord + Copy>(
     index.range((from, Included((key, LAST)))).map(|(_, id)| *id)
 }
 
-fn link_in(entry: Option<&Entry>, context: ContextId) -> Option<LinkIndex<'_>> {
-    entry?.link(context).map(Link::index)
+fn links_of(entry: Option<&Entry>) -> &[Link] {
+    entry.map_or(&[], |entry| &entry.links)
+}
+
+fn link_in(entry: Option<&Entry>, context: ContextId) -> Option<&Link> {
+    entry?.link(context)
 }
 
 fn rekey(index: &mut BTreeSet<(Key, RecordId)>, changes: &[EntryChange], keys: fn(&Entry) -> Vec<Key>) {
@@ -83,48 +88,58 @@ fn rows_only_in<'a>(
     entry: Option<&'a Entry>,
     other: Option<&'a Entry>,
 ) -> impl Iterator<Item = (ContextId, &'a RowId)> {
-    let links = entry.into_iter().flat_map(Entry::links);
-    links
+    links_of(entry)
+        .iter()
         .filter(move |link| link_in(other, link.context).is_none_or(|twin| twin.row != link.row))
-        .filter_map(|link| Some((link.context, link.row?)))
+        .filter_map(|link| Some((link.context, link.row.as_ref()?)))
 }
 
 impl Entries {
     /// Applies the changes, unless they would give a row to two entries: then it returns that row.
     pub fn apply(&mut self, changes: &[EntryChange]) -> Result<(), RowId> {
-        let freed: HashSet<_> =
-            changes.iter().flat_map(|c| rows_only_in(c.before.as_ref(), c.after.as_ref())).collect();
-        let mut taken = HashMap::with_capacity(changes.len());
-        for change in changes {
-            for (context, row) in rows_only_in(change.after.as_ref(), change.before.as_ref()) {
-                let held = self.contexts.get(&context).is_some_and(|links| links.rows.contains_key(row));
-                if held && !freed.contains(&(context, row))
-                    || taken.insert((context, row), change.id).is_some()
-                {
-                    return Err(row.clone());
-                }
-            }
-        }
-        for (context, row) in freed {
-            self.contexts.entry(context).or_default().rows_mut().remove(row);
-        }
-        for ((context, row), id) in taken {
-            self.contexts.entry(context).or_default().rows_mut().insert(row.clone(), id);
-        }
+        self.move_rows(changes)?;
         rekey(&mut self.keys, changes, Entry::keys);
         rekey(&mut self.references, changes, Entry::references);
         changes.iter().for_each(|change| self.replace(change));
         Ok(())
     }
 
+    /// Changes nothing if it fails.
+    fn move_rows(&mut self, changes: &[EntryChange]) -> Result<(), RowId> {
+        let mut undo: Vec<(ContextId, &RowId, Option<RecordId>)> = Vec::with_capacity(changes.len());
+        let mut set = |context, row: &RowId, owner: Option<RecordId>| {
+            let rows = self.contexts.entry(context).or_default().rows_mut();
+            match owner {
+                Some(owner) => rows.insert(row.clone(), owner),
+                None => rows.remove(row),
+            }
+        };
+        for (context, row) in changes.iter().flat_map(|c| rows_only_in(c.before.as_ref(), c.after.as_ref())) {
+            undo.push((context, row, set(context, row, None)));
+        }
+        for change in changes {
+            for (context, row) in rows_only_in(change.after.as_ref(), change.before.as_ref()) {
+                let owner = set(context, row, Some(change.id));
+                undo.push((context, row, owner));
+                if owner.is_some() {
+                    undo.into_iter().rev().for_each(|(context, row, owner)| _ = set(context, row, owner));
+                    return Err(row.clone());
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn replace(&mut self, change: &EntryChange) {
         let (id, before, after) = (change.id, change.before.as_ref(), change.after.as_ref());
-        let dropped =
-            before.into_iter().flat_map(Entry::links).filter(|link| link_in(after, link.context).is_none());
-        for context in after.into_iter().flat_map(Entry::links).chain(dropped).map(|link| link.context) {
+        let dropped = links_of(before).iter().filter(|link| link_in(after, link.context).is_none());
+        for context in links_of(after).iter().chain(dropped).map(|link| link.context) {
             let state =
-                |entry| link_in(entry, context).map(|link| (link.marks, link.due)).unwrap_or_default();
+                |entry| link_in(entry, context).map(|link| (link.marks(), link.due)).unwrap_or_default();
             let ((old_marks, old_due), (marks, due)) = (state(before), state(after));
+            if (old_marks, old_due) == (marks, due) {
+                continue;
+            }
             let links = self.contexts.entry(context).or_default();
             for mark in old_marks.iter().filter(|mark| !marks.contains(*mark)) {
                 links.marks.entry(mark).or_default().remove(&id);
@@ -163,7 +178,7 @@ impl Entries {
                 let wanted = |id: &RecordId| {
                     !lacking
                         .and_then(|context| link_in(self.by_id.get(id), context))
-                        .is_some_and(|link| link.present)
+                        .is_some_and(Link::is_present)
                 };
                 let first = |key: &Key| under(&self.keys, *key, None).filter(wanted).take(limit_each);
                 sorted(&mut keys.iter().flat_map(first)).collect()
@@ -199,7 +214,7 @@ impl Entries {
     ) -> Vec<(RowId, Option<Version>)> {
         let rows = self.contexts.get(&context).into_iter().flat_map(|links| links.rows_after(after));
         rows.filter_map(|(row, id)| {
-            let link = link_in(self.by_id.get(id), context).filter(|link| link.present)?;
+            let link = link_in(self.by_id.get(id), context).map(Link::index).filter(|link| link.present)?;
             Some((row.clone(), link.version.cloned()))
         })
         .take(limit)

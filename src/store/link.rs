@@ -309,14 +309,14 @@ impl Link {
         self.intents.iter().find(|intent| intent.is_create() && intent.in_doubt_until().is_some())
     }
 
-    pub fn index(&self) -> LinkIndex<'_> {
+    pub fn marks(&self) -> Marks {
         let standing = &self.standing;
         let unsettled = match self.removal {
             Some(Removal::Proposed) => true,
             Some(Removal::Approved) => *standing == Standing::Gone,
             Some(Removal::Held) | None => false,
         };
-        let marks = Marks::default()
+        Marks::default()
             .with(Mark::Linked, matches!(standing, Standing::Live | Standing::Paused(_) | Standing::Gone))
             .with(Mark::Unjoined, matches!(standing, Standing::Unjoined(_)))
             .with(Mark::Held, matches!(standing, Standing::Held(..)))
@@ -328,13 +328,16 @@ impl Link {
             .with(Mark::Gone, unsettled)
             .with(Mark::HeldDelete, self.removal == Some(Removal::Held))
             .with(Mark::Failing, self.trouble.is_some())
-            .with(Mark::Arrived, self.arrived);
+            .with(Mark::Arrived, self.arrived)
+    }
+
+    pub fn index(&self) -> LinkIndex<'_> {
         LinkIndex {
             context: self.context,
             row: self.row.as_ref(),
             present: self.is_present(),
             version: self.version.as_ref().filter(|_| !self.echo_pending),
-            marks,
+            marks: self.marks(),
             due: self.due,
             status: self.status(),
             error: self.trouble.as_ref().map(|trouble| trouble.message.as_str()),
