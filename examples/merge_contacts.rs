@@ -177,7 +177,7 @@ fn makeup(hub: &Hub, sources: &[Source]) -> Fallible<HashMap<RecordId, Vec<Place
         let Some((last, _)) = page.last() else { return Ok(makeup) };
         query = query.after(*last);
         for (_, entry) in page {
-            if let Event::Created { row } | Event::Joined { row, .. } = entry.event
+            if let Event::Created { row, .. } | Event::Joined { row, .. } = entry.event
                 && let Some(&file) = files.get(&entry.connector)
             {
                 let card = row.as_str().parse::<usize>()? - 1;

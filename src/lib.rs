@@ -21,6 +21,42 @@
 //! # Ok::<(), hubsync::Error>(())
 //! ```
 //!
+//! # Tasks
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Reach a system | [`Connector`], whose three methods give a two-way sync. [`Capabilities`] says what it can hold. |
+//! | Read only what changed | [`DeltaSource`], or the ready-made ones in `detection` |
+//! | Say what a record is, and how it merges | [`Domain`], with [`Field`](config::Field), [`JoinKey`](config::JoinKey) and [`Policy`](config::Policy) |
+//! | Rename fields, filter, or sync one way | [`Binding`], with [`Mapping`](config::Mapping), [`Filter`] and [`Level`] |
+//! | Read all that from a file | [`Config`](config::Config) |
+//! | Keep the state across runs | The features `sqlite` and `postgres`, or a [`StateStore`] of your own |
+//! | Sync, and see what happened | [`Hub::add_user`], [`Hub::sync`] and its [`Report`] |
+//! | Decide what the hub would not | [`Hub::approve_deletes`], [`Hub::reject_deletes`], [`Hub::settle_join`] |
+//! | Preview, explain, verify or undo | [`operator`] |
+//! | Serve many users | [`Hub::mark`], [`Hub::claim`] and [`Hub::run`], or the feature `worker` |
+//! | Test without a real system | [`memory`], [`host`] and the feature `testkit` |
+//!
+//! # Features
+//!
+//! None is on by default. Each adds the module of its name, unless it says otherwise.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `sqlite` | A store in SQLite, and the module `sql`: a connector for tables |
+//! | `bundled` | `sqlite`, with SQLite compiled in rather than linked. No module. |
+//! | `postgres` | A store in PostgreSQL, and the module `sql` |
+//! | `vcard` | vCard, to and from records |
+//! | `ical` | iCalendar, to and from records |
+//! | `vdir` | A connector for folders and files of `.vcf` and `.ics`. It brings `vcard` and `ical`. |
+//! | `dav` | A connector for CardDAV and CalDAV. It brings `vcard` and `ical`. |
+//! | `csv` | A connector for CSV files |
+//! | `worker` | A pool of threads that runs the users who are due |
+//! | `tokio` | Async connectors, and an async handle on the hub |
+//! | `tracing` | A span for each session and context. No module. |
+//! | `testkit` | Conformance suites for the three traits, with their macros, and the simulator |
+//! | `cli` | The command `hubsync`. No module. |
+//!
 //! # Words
 //!
 //! | Word | Meaning |
@@ -32,9 +68,9 @@
 //! | [`Context`] | One account in one domain and collection. Records sync among a user's contexts that share both. |
 //! | [`Row`] | A record as one system has it. |
 //! | Hub record | The merged truth, kept in a [`StateStore`]. A *link* ties it to each of its rows. |
-//! | Cell | The unit of conflict: a [`Field`], a group of fields, or one element of a set. |
+//! | Cell | The unit of conflict: a [`Field`](config::Field), a group of fields, or one element of a set. |
 //! | Session | One run for one user, which ends in a [`Report`]. |
-//! | Journal | Every change to a hub record, and every value that lost: see [`Event`]. |
+//! | Journal | Every change to a hub record, and every value that lost: see [`Event`](store::Event). |
 
 mod adapters;
 pub mod config;
@@ -53,22 +89,32 @@ pub mod store;
 #[cfg(feature = "testkit")]
 pub mod testkit;
 
+/// *Feature `csv`.*
 #[cfg(feature = "csv")]
 pub use adapters::csv;
+/// *Feature `dav`.*
 #[cfg(feature = "dav")]
 pub use adapters::dav;
+/// *Feature `postgres`.*
 #[cfg(feature = "postgres")]
 pub use adapters::postgres;
+/// *Feature `sqlite` or `postgres`.*
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use adapters::sql;
+/// *Feature `sqlite`.*
 #[cfg(feature = "sqlite")]
 pub use adapters::sqlite;
+/// *Feature `tokio`.*
 #[cfg(feature = "tokio")]
 pub use adapters::tokio;
+/// *Feature `vdir`.*
 #[cfg(feature = "vdir")]
 pub use adapters::vdir;
+/// *Feature `worker`.*
 #[cfg(feature = "worker")]
 pub use adapters::worker;
+/// The release of chrono whose dates and times are in [`Value`].
+pub use chrono;
 #[doc(inline)]
 pub use config::{Account, Binding, ConfigError, Context, Domain, Filter, Level, User};
 pub use connector::{
@@ -80,8 +126,10 @@ pub use delta::{
     EntryKey, Feed, Lifetime, ModifiedSince, Persistence, SourceTime, StartAt, StateChanges, SyncState,
     ViewColumns, ViewEntry, ViewLayout, ViewTables,
 };
+/// *Feature `ical`.*
 #[cfg(feature = "ical")]
 pub use formats::ical;
+/// *Feature `vcard`.*
 #[cfg(feature = "vcard")]
 pub use formats::vcard;
 pub use hub::{Claim, Hub, HubBuilder, Records, SyncNow};

@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | See what a session would do | [`Hub::dry_run`] | [`DryRun`] |
 //! | Learn why a record is as it is | [`Hub::explain`] | [`Explanations`] |
-//! | See what waits for a person | [`Hub::status`] | [`Overview`] |
+//! | See what waits for a person | [`Hub::overview`] | [`Overview`] |
 //! | See what past sessions did | [`Hub::activity`] | [`Activity`] |
 //! | Get back a value that lost | [`Hub::conflicts`], [`Hub::bring_back`] | [`Conflicts`], [`Diff`] |
 //! | Part a wrong join | [`Hub::split`] | [`Split`] |

@@ -67,7 +67,7 @@ fn the_office_wins_the_conflict_and_the_loser_is_named() {
 
 #[test]
 fn the_echo_of_a_note_cut_short_is_dropped() {
-    Chapter::number(4).assert_says("note came back changed");
+    Chapter::number(4).assert_says("this system shortened, reformatted or left out note");
     let chapter = Chapter::number(5);
     chapter.assert_says("contacts/phone: dropped 1 echo\n");
     assert!(chapter.rows("office", "contacts")[0].contains("note: Hates street music,"));

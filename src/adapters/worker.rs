@@ -98,7 +98,7 @@ impl Worker {
     }
 
     /// The most sessions at once, in this worker, of users with an account on this connector. While it is
-    /// at its limit, other users go ahead.
+    /// at its limit, other users go ahead. With 0, this worker leaves such users to others.
     pub fn limit(mut self, connector: impl Into<ConnectorName>, sessions: usize) -> Self {
         self.limits.insert(connector.into(), sessions);
         self

@@ -83,6 +83,7 @@ pub struct Contender<'a> {
 
 /// The outcome of a conflict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Winner {
     /// The value that the hub already has.
     Hub,

@@ -8,7 +8,7 @@ use crate::record::{Digest, Timestamp};
 
 /// Where the hub gets the time.
 pub trait Clock: Send + Sync {
-    /// The time now.
+    /// The time now, which must not be before [`Timestamp::EPOCH`]: nothing would be due.
     fn now(&self) -> Timestamp;
 }
 

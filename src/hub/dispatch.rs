@@ -79,6 +79,7 @@ impl Claim {
     }
 }
 
+/// # Running many users
 impl Hub {
     /// Marks what an event names, for a worker to sync as soon as the connector's [`EventMode`] says. It
     /// calls no connector and waits for no session.

@@ -19,8 +19,13 @@ use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Looku
 
 /// Keeps its users' records in step. It is cheap to clone, and can be shared between threads.
 ///
-/// Syncing and deciding take the user's lease, so each fails with [`Error::Busy`] while another is
-/// under way for the same user.
+/// # Errors
+///
+/// Any method can fail with [`Error::Store`]. Syncing, deciding, [`resume`](Self::resume), [`folders`](Self::folders)
+/// and the operator's actions take the user's lease. So they fail with [`Error::UnknownUser`] if there is no such
+/// user, and at once with [`Error::Busy`] while another of them, or a [`Claim`], has the user. Then nothing has
+/// changed, and the call can be repeated. Changing users, marking and reading records, the journal or the history
+/// take no lease.
 #[derive(Clone)]
 pub struct Hub(Arc<Setup>);
 
@@ -47,19 +52,27 @@ impl Hub {
     }
 
     /// Lets a batch of held deletes spread at the next session. Returns how many it still had.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`] if the batch has been decided, or has grown since it was reported.
     pub fn approve_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
         Session::open(&self.0, &user.into(), &SyncOptions::new())?
             .decide_deletes(batch, DeleteDecision::Approve)
     }
 
     /// Keeps the records of a batch of held deletes; the next session puts their rows back. Returns
-    /// how many the batch still had.
+    /// how many the batch still had. It fails as [`approve_deletes`](Self::approve_deletes) does.
     pub fn reject_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
         Session::open(&self.0, &user.into(), &SyncOptions::new())?
             .decide_deletes(batch, DeleteDecision::Reject)
     }
 
     /// Says what the row of a [`HeldJoin`](crate::report::HeldJoin) is. The next session acts on it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`] if the row is no longer held, or cannot be the record that is named.
     pub fn settle_join(
         &self,
         user: impl Into<UserId>,
@@ -70,11 +83,17 @@ impl Hub {
     }
 
     /// Lets a parked account be called again, once it has signed in.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Busy`] while a session has the user, as a worker's may at any time: the account stays parked, so
+    /// call it again. [`Error::Config`] if the user has no account on this connector.
     pub fn resume(&self, user: impl Into<UserId>, connector: impl Into<ConnectorName>) -> Result<(), Error> {
         Session::open(&self.0, &user.into(), &SyncOptions::new())?.resume(&connector.into())
     }
 
-    /// Asks a connector where the user's account keeps a domain.
+    /// Asks a connector where the user's account keeps a domain. If that call fails, so does this, with
+    /// [`Error::Adapter`].
     pub fn folders(
         &self,
         user: impl Into<UserId>,
@@ -124,8 +143,9 @@ impl fmt::Debug for Hub {
     }
 }
 
-/// A collection's records, read from the store a page at a time.
+/// A collection's records, read from the store a page at a time. It ends after an error.
 #[derive(Debug)]
+#[must_use = "it reads nothing until it is iterated"]
 pub struct Records<'a> {
     hub: &'a Hub,
     user: UserId,
@@ -134,6 +154,8 @@ pub struct Records<'a> {
     after: Option<RecordId>,
     page: std::vec::IntoIter<crate::store::Entry>,
 }
+
+impl std::iter::FusedIterator for Records<'_> {}
 
 impl Iterator for Records<'_> {
     type Item = Result<(RecordId, Record), Error>;

@@ -7,8 +7,13 @@ use crate::report::operator::{
 };
 use crate::session::{Error, Session, SyncOptions, UndoOptions};
 
+/// # An operator's actions
+///
+/// Each takes the user's lease, even one that only looks, and so can fail with [`Error::Busy`]. One that cannot
+/// be done as asked fails with [`Error::Refused`], and changes nothing. See [`operator`](crate::operator).
 impl Hub {
-    /// Runs a session that reads the systems, but changes nothing in any system, feed or store.
+    /// Runs a session that reads the systems, but changes nothing in any system, feed or store. So the
+    /// [account data](crate::Call::set_account_data) that a connector sets in it is dropped, as in [`verify`](Self::verify).
     pub fn dry_run(&self, user: impl Into<UserId>) -> Result<DryRun, Error> {
         self.dry_run_with(user, &SyncOptions::new())
     }
@@ -27,7 +32,7 @@ impl Hub {
     }
 
     /// How each context stands, and all that waits for a person. It calls no system.
-    pub fn status(&self, user: impl Into<UserId>) -> Result<Overview, Error> {
+    pub fn overview(&self, user: impl Into<UserId>) -> Result<Overview, Error> {
         self.look(user, |session| session.overview())
     }
 
@@ -72,15 +77,25 @@ impl Hub {
     }
 
     /// Reads every row, whatever its version says, and reports each difference from the hub. It changes
-    /// nothing. `options` can give it progress and a way to cancel.
-    pub fn verify(&self, user: impl Into<UserId>, options: &SyncOptions) -> Result<Verification, Error> {
+    /// nothing.
+    pub fn verify(&self, user: impl Into<UserId>) -> Result<Verification, Error> {
+        self.verify_with(user, &SyncOptions::new())
+    }
+
+    /// As [`verify`](Self::verify), with progress or a way to cancel.
+    pub fn verify_with(&self, user: impl Into<UserId>, options: &SyncOptions) -> Result<Verification, Error> {
         Session::open(&self.0.shadow(), &user.into(), options)?.verify()
     }
 
     /// Verifies, and then runs a session that reads every row of the contexts that drifted. What changed
     /// there is merged as any edit or delete is, so it can be [undone](Self::undo).
-    pub fn repair(&self, user: impl Into<UserId>, options: &SyncOptions) -> Result<Verification, Error> {
-        let verification = self.verify(user, options)?;
+    pub fn repair(&self, user: impl Into<UserId>) -> Result<Verification, Error> {
+        self.repair_with(user, &SyncOptions::new())
+    }
+
+    /// As [`repair`](Self::repair), with progress or a way to cancel.
+    pub fn repair_with(&self, user: impl Into<UserId>, options: &SyncOptions) -> Result<Verification, Error> {
+        let verification = self.verify_with(user, options)?;
         let mut session = Session::open(&self.0, &verification.user, options)?;
         session.plan_repair(&verification)?;
         Ok(Verification { repair: Some(session.sync()?), ..verification })

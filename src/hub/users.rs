@@ -9,9 +9,12 @@ use crate::store::{Expected, StoreErrorKind};
 /// A change is lost to another only if that one succeeds, so this many in a row means a storm.
 const MOST_ATTEMPTS: usize = 100;
 
-/// None of these waits for a running session, which ends with the user as it found them.
+/// # Users
+///
+/// None of these waits for a running session, which ends with the user as it found them. One that stores a user
+/// fails with [`Error::Config`] if their accounts do not fit the hub, and with [`Error::AccountTaken`].
 impl Hub {
-    /// Adds a user who is not there yet. They are due at once.
+    /// Adds a user who is not there yet, or fails with [`Error::UserExists`]. They are due at once.
     pub fn add_user(&self, user: User) -> Result<(), Error> {
         if self.put(&user, Expected::Absent)? { Ok(()) } else { Err(Error::UserExists(user.id)) }
     }

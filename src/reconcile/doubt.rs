@@ -141,7 +141,7 @@ pub fn may_hide_copy(link: &Link) -> bool {
 /// The time by which a create must be overdue where a row may hide its copy. The wait has an end, since that
 /// row may never be mended.
 pub fn allow_for_hiding(scanned_from: Timestamp) -> Timestamp {
-    scanned_from.before(LOOKED_FOR)
+    scanned_from - LOOKED_FOR
 }
 
 /// Whether only a complete scan can now show that this entry's create never landed.

@@ -166,6 +166,12 @@ impl<N: Into<FieldName>, V: Into<Value>> FromIterator<(N, V)> for Record {
     }
 }
 
+impl<N: Into<FieldName>, V: Into<Value>> Extend<(N, V)> for Record {
+    fn extend<I: IntoIterator<Item = (N, V)>>(&mut self, fields: I) {
+        fields.into_iter().for_each(|(name, value)| _ = self.insert(name, value));
+    }
+}
+
 impl<N: Into<FieldName>, V: Into<Value>, const LEN: usize> From<[(N, V); LEN]> for Record {
     fn from(fields: [(N, V); LEN]) -> Self {
         fields.into_iter().collect()

@@ -1,7 +1,7 @@
 //! Instants on the hub's clock, and date-times as users wrote them.
 
 use std::fmt;
-use std::ops::Add;
+use std::ops::{Add, Sub};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,10 +33,6 @@ impl Timestamp {
         Duration::from_micros(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
     }
 
-    pub(crate) fn before(self, duration: Duration) -> Self {
-        self.shifted(i64::try_from(duration.as_micros()).map_or(i64::MIN, |micros| -micros))
-    }
-
     pub(crate) const fn shifted(self, micros: i64) -> Self {
         Self(self.0.saturating_add(micros))
     }
@@ -47,6 +43,14 @@ impl Add<Duration> for Timestamp {
 
     fn add(self, duration: Duration) -> Self {
         self.shifted(i64::try_from(duration.as_micros()).unwrap_or(i64::MAX))
+    }
+}
+
+impl Sub<Duration> for Timestamp {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        self.shifted(i64::try_from(duration.as_micros()).map_or(i64::MIN, |micros| -micros))
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use indexmap::IndexMap;
+
 use super::{
     Altered, Conflict, ContextReport, Failure, HeldJoin, HoldReason, Report, Samples, Status, Tally,
 };
@@ -59,7 +61,7 @@ impl ContextReport {
             counted(self.filtered, format!("filtered out {}", self.filtered)),
             counted(self.undeleted.count, format!("kept {} from being deleted", self.undeleted.count)),
             counted(self.altered.count, format!("{} not kept as sent", self.altered.count)),
-            counted(self.in_doubt, format!("{} new in doubt until a later session", self.in_doubt)),
+            counted(self.in_doubt, format!("{} new not yet confirmed", self.in_doubt)),
             status,
         ];
         parts.into_iter().flatten().collect()
@@ -73,9 +75,47 @@ pub(super) fn list<T>(
     show: impl Fn(&T) -> String,
 ) -> fmt::Result {
     items.samples.iter().try_for_each(|item| write!(f, "\n  {heading}: {}", show(item)))?;
+    the_rest(f, heading, items)
+}
+
+fn the_rest<T>(f: &mut Formatter<'_>, heading: &str, items: &Samples<T>) -> fmt::Result {
     match items.count.saturating_sub(items.samples.len() as u64) {
         0 => Ok(()),
         more => write!(f, "\n  {heading}: and {more} more"),
+    }
+}
+
+/// One line for each failure, but only one for the many items that one cause makes unreadable.
+pub(super) fn failures(f: &mut Formatter<'_>, failures: &Samples<Failure>) -> fmt::Result {
+    let mut alike: IndexMap<Result<&str, usize>, Vec<&Failure>> = IndexMap::new();
+    for (at, failure) in failures.samples.iter().enumerate() {
+        let cause = if failure.retry_at.is_none() { Ok(failure.message.as_str()) } else { Err(at) };
+        alike.entry(cause).or_default().push(failure);
+    }
+    for (cause, group) in alike {
+        match cause {
+            Ok(message) if group.len() > MOST_NAMES => {
+                let samples = Vec::from_iter(group.iter().map(|it| it.description.clone()));
+                let (count, message) = (group.len() as u64, Printable(message));
+                let names = some_of(&Samples { count, samples });
+                write!(
+                    f,
+                    "\n  failing: {count} items ({names}) cannot be read, and are left alone: {message}"
+                )?;
+            }
+            _ => group.iter().try_for_each(|failure| write!(f, "\n  failing: {failure}"))?,
+        }
+    }
+    the_rest(f, "failing", failures)
+}
+
+/// The first few of some names.
+pub(super) fn some_of(names: &Samples<String>) -> String {
+    let shown = &names.samples[..names.samples.len().min(MOST_NAMES)];
+    match names.count.saturating_sub(shown.len() as u64) {
+        0 => shown.join("; "),
+        more if shown.is_empty() => format!("{more} not named"),
+        more => format!("{}; and {more} more", shown.join("; ")),
     }
 }
 
@@ -107,7 +147,7 @@ impl Display for ContextReport {
             )?;
         }
         list(f, "held", &self.held_joins, ToString::to_string)?;
-        list(f, "failing", &self.failures, ToString::to_string)?;
+        failures(f, &self.failures)?;
         list(f, "warning", &self.warnings, |warning| Printable(warning).to_string())
     }
 }
@@ -124,7 +164,10 @@ impl Display for Conflict {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { description, field, winner, loser, .. } = self;
         let (kept, lost) = (brief(self.kept.as_ref()), brief(self.lost.as_ref()));
-        write!(f, "{description}: {field}: kept {kept} from {winner}; {lost} from {loser} is in the journal")
+        write!(
+            f,
+            "{description}: {field}: kept {kept} from {winner}; {lost} from {loser} was saved, and can be brought back"
+        )
     }
 }
 
@@ -133,7 +176,7 @@ impl Display for Altered {
         let fields: Vec<String> = self.fields.iter().map(ToString::to_string).collect();
         write!(
             f,
-            "{}: {} came back changed; the other systems are unaffected",
+            "{}: this system shortened, reformatted or left out {}; the others keep the original",
             self.description,
             fields.join(", ")
         )
@@ -146,12 +189,16 @@ impl Display for HeldJoin {
             self.candidates.iter().take(MOST_NAMES).map(|candidate| candidate.description.as_str()).collect();
         let why = match self.reason {
             HoldReason::Ambiguous => "matches several records",
-            HoldReason::SameIdentity => "has the identity of another row",
-            HoldReason::MaybeOurs => "may be a copy that the hub made",
-            HoldReason::LateCopy => "seems to be a second copy that the hub made",
+            HoldReason::SameIdentity => "has the same unique id as another item here",
+            HoldReason::MaybeOurs => "may be a copy that an earlier sync made",
+            HoldReason::LateCopy => "seems to be a second copy that an earlier sync made",
         };
         let names = if names.is_empty() { String::new() } else { format!(" ({})", names.join("; ")) };
-        write!(f, "{} (row {}) {why}{names}. Settle the join, or delete the row.", self.description, self.row)
+        write!(
+            f,
+            "{} (id {}) {why}{names}. Say which record it is, or delete it.",
+            self.description, self.row
+        )
     }
 }
 
@@ -165,7 +212,7 @@ impl Display for Failure {
                 // The id is often a file's name, which is what a person needs in order to mend it.
                 let row =
                     self.row.iter().map(ToString::to_string).find(|row| !self.description.ends_with(row));
-                let row = row.map(|row| format!(" (row {row})")).unwrap_or_default();
+                let row = row.map(|row| format!(" (id {row})")).unwrap_or_default();
                 write!(
                     f,
                     "{}{row} cannot be read, and is left alone: {}",

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::record::{
     ConnectorName, FieldName, ParseValueError, RecordId, RowId, SessionId, Timestamp, Value,
@@ -94,7 +94,9 @@ pub struct HeldDeletes {
 }
 
 /// Names a context's held deletes as they stood in one report. It goes stale when more are added.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+///
+/// With serde it is its text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct DeleteBatch {
     pub(crate) context: ContextId,
     pub(crate) session: SessionId,
@@ -115,6 +117,18 @@ impl FromStr for DeleteBatch {
             Some(Self { context: ContextId(context.parse().ok()?), session: session.parse().ok()? })
         };
         text.split_once('.').and_then(parse).ok_or_else(|| ParseValueError::new(text, "a batch of deletes"))
+    }
+}
+
+impl Serialize for DeleteBatch {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for DeleteBatch {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
     }
 }
 

@@ -1,4 +1,6 @@
 //! What a session did, and what waits for a person.
+//!
+//! The text of a report is for people, and its wording may change. Its fields and its serde form are for programs.
 
 mod display;
 mod items;
@@ -89,6 +91,7 @@ pub enum Status {
     /// The account must sign in again, for this reason, and then be [resumed](crate::Hub::resume).
     Parked(String),
     /// A call failed. What is owed to the context waits.
+    #[non_exhaustive]
     Failed {
         /// What to do about it.
         kind: ErrorKind,

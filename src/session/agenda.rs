@@ -155,7 +155,7 @@ pub fn abort(setup: &Setup, lease: &Lease, started: Timestamp, error: &Error) ->
     let failures = 1 + history.iter().take_while(|past| past.ending == Ending::Aborted).count();
     let changes = ChangeSet {
         history: Some(HistoryEntry::aborted(lease.session, started, setup.clock.now(), error.to_string())),
-        history_from: Some(started.before(setup.settings.keep_history)),
+        history_from: Some(started - setup.settings.keep_history),
         due_in: Some(back_off(&setup.settings, failures, lease.session)),
         ..ChangeSet::default()
     };

@@ -24,7 +24,7 @@ impl<'a> Session<'a> {
         let site = layout.all_sites().find(|site| site.side.id == batch.context);
         let Some(site) = site.filter(|_| self.work.context(batch.context).held_in == Some(batch.session))
         else {
-            return Err(Error::Stale("that batch is no longer held, or has grown"));
+            return Err(Error::Stale("that batch is no longer held, or has grown".into()));
         };
         self.wake()?;
         let (mut walk, mut count) = (Marked::new(batch.context, Mark::HeldDelete), 0);
@@ -44,7 +44,7 @@ impl<'a> Session<'a> {
 
     pub fn decide_join(mut self, held: RecordId, decision: JoinDecision) -> Result<(), Error> {
         let layout = self.known_layout()?;
-        let not_held = || Error::Stale("that row is no longer held");
+        let not_held = || Error::Stale("that item is no longer held".into());
         let mut draft = self.work.load(&Lookup::Ids(&[held]))?.pop().ok_or_else(not_held)?;
         let collection = draft.collection;
         let link = draft.links.first_mut().filter(|link| decision.applies_to(link)).ok_or_else(not_held)?;
@@ -52,9 +52,11 @@ impl<'a> Session<'a> {
         if let JoinDecision::Same(record) = decision {
             let entry = self.work.read(&Lookup::Ids(&[record]))?.pop();
             let entry = entry.filter(|entry| entry.record.is_some() && entry.collection == collection);
-            let entry = entry.ok_or(Error::Stale("that collection has no such record"))?;
+            let entry = entry.ok_or_else(|| Error::Stale("that collection has no such record".into()))?;
             if entry.link(link.context).is_some_and(Link::is_present) {
-                return Err(Error::Stale("that record already has a row there, so delete one of the two"));
+                return Err(Error::Stale(
+                    "that record already has a copy there, so delete one of the two".into(),
+                ));
             }
         }
         decision.apply(self.scene(site), link);

@@ -31,6 +31,7 @@ pub enum Error {
     UserExists(UserId),
     /// An account can belong to one user only.
     #[error("user {user:?} cannot have account {account:?} on {connector:?}, because user {owner:?} has it")]
+    #[non_exhaustive]
     AccountTaken {
         /// The account's connector.
         connector: ConnectorName,
@@ -58,7 +59,7 @@ pub enum Error {
     Cancelled,
     /// A decision was about something that has changed since it was reported.
     #[error("{0}; sync again and decide from the new report")]
-    Stale(&'static str),
+    Stale(String),
     /// What an operator asked for cannot be done, for this reason. Nothing was changed.
     #[error("{0}")]
     Refused(String),

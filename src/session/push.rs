@@ -130,7 +130,7 @@ impl Session<'_> {
         if writes == MOST_WRITES {
             let scene = self.scene(site);
             for (at, _) in plans.extract_if(.., |(_, plan)| plan.is_write()) {
-                let why = "the row kept changing, or the system gave no answer";
+                let why = "it kept changing there, or the system gave no answer";
                 batch.drafts[at]
                     .link_mut(context)
                     .into_iter()

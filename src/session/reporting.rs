@@ -17,7 +17,7 @@ pub fn describe(site: Site<'_>, entry: &Entry) -> String {
         (None, Some(link)) if !link.seen.is_empty() => {
             site.collection.domain.describe(&site.side.translator.view(&link.seen))
         }
-        (None, link) => format!("row {}", link.and_then(|link| link.row.clone()).unwrap_or_default()),
+        (None, link) => format!("item {}", link.and_then(|link| link.row.clone()).unwrap_or_default()),
     }
 }
 
@@ -248,8 +248,8 @@ impl Session<'_> {
             self.work.pending.history = Some(history(&report));
             self.work.ledger.last_good_sync = is_good.then_some(started).or(self.work.ledger.last_good_sync);
         }
-        self.work.pending.history_from = Some(started.before(self.setup.settings.keep_history));
-        self.work.prune_journal(started.before(self.setup.settings.keep_journal))?;
+        self.work.pending.history_from = Some(started - self.setup.settings.keep_history);
+        self.work.prune_journal(started - self.setup.settings.keep_journal)?;
         self.work.commit()?;
         Ok(report)
     }

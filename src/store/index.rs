@@ -47,7 +47,8 @@ impl Key {
     }
 }
 
-/// A state of a link by which it is paged and counted.
+/// A state of a link by which it is paged and counted. It has nothing to do with a user's
+/// [`SyncMark`](super::SyncMark)s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Mark {

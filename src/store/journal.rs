@@ -37,9 +37,11 @@ pub struct JournalEntry {
 pub enum Event {
     /// A row became a new record.
     #[serde(rename = "created")]
+    #[non_exhaustive]
     Created { row: RowId },
     /// A row was found to be this record. `own` turns the merged record into what the row held.
     #[serde(rename = "joined")]
+    #[non_exhaustive]
     Joined {
         row: RowId,
         #[serde(default, skip_serializing_if = "Patch::is_empty")]
@@ -47,16 +49,20 @@ pub enum Event {
     },
     /// A field or an element changed.
     #[serde(rename = "changed")]
+    #[non_exhaustive]
     Changed { field: FieldName, before: Option<Value>, after: Option<Value> },
     /// A value lost a conflict to `kept`.
     #[serde(rename = "lost")]
+    #[non_exhaustive]
     Lost { field: FieldName, value: Option<Value>, kept: Option<Value> },
     /// A whole field that was read from a system did not enter the hub, because it could not be told
     /// from what the system did to our write, or referred to a row that the hub does not know.
     #[serde(rename = "set_aside")]
+    #[non_exhaustive]
     SetAside { field: FieldName, value: Option<Value> },
     /// The record, with these fields and rows, was deleted.
     #[serde(rename = "deleted")]
+    #[non_exhaustive]
     Deleted {
         fields: Record,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -79,12 +85,15 @@ pub enum Event {
     DeleteHeld,
     /// An undo left a user's row where it is, and it stopped syncing.
     #[serde(rename = "unlinked")]
+    #[non_exhaustive]
     Unlinked { row: RowId },
     /// A person said that this row is not this record.
     #[serde(rename = "split")]
+    #[non_exhaustive]
     Split { row: RowId },
     /// The record's other events in this session take back those of an earlier one.
     #[serde(rename = "undid")]
+    #[non_exhaustive]
     Undid { session: SessionId },
 }
 

@@ -5,7 +5,7 @@ use crate::record::{RecordId, RowId, Timestamp};
 
 /// Which entries to load. Unless a variant says otherwise, they come in the order of their ids.
 ///
-/// Its slices may be long, empty, or hold repeats. `after` is exclusive.
+/// Its slices may be long, empty, or hold repeats. `after` is exclusive. No release adds a variant.
 #[derive(Clone, Copy, Debug)]
 #[expect(missing_docs, reason = "each variant explains its fields")]
 pub enum Lookup<'a> {

@@ -1,12 +1,16 @@
 //! Where the hub keeps its state: the [`StateStore`] trait, and what crosses it.
 //!
-//! Only the author of a store needs this module. To a store, an [`Entry`], a [`Ledger`], a
+//! A host needs from here only the errors, and what [`Hub::journal`](crate::Hub::journal),
+//! [`Hub::history`](crate::Hub::history) and [`Hub::schedule`](crate::Hub::schedule) take and return.
+//!
+//! The rest is for the author of a store. To a store, an [`Entry`], a [`Ledger`], a
 //! [`User`], a [`JournalEntry`] and a [`HistoryEntry`] are each a serde document to keep whole, with
 //! a few accessors that say how it must be found again.
 
 mod change_set;
 mod entry;
 mod error;
+mod forward;
 mod history;
 mod index;
 mod indexes;
@@ -47,6 +51,9 @@ use crate::record::{AccountId, ConnectorName, RowId, SessionId, UserId, Version}
 ///
 /// Everything is kept by user, and no call touches two users' records. Reads see every commit that
 /// has returned. Asking about an unknown user is no error: there is just nothing to find.
+///
+/// The `testkit` feature has a conformance suite for it. A later release asks nothing more of a store, except
+/// through new methods that have defaults. It may bring new [`Mark`]s, so index those by their [`bit`](Mark::bit).
 pub trait StateStore: Send + Sync {
     /// Adds a user, or replaces the one with that id. Their other state, lease included, stays.
     /// In the same step it raises their [`revision`](Schedule::revision), and [marks](Self::mark)

@@ -1,4 +1,4 @@
-//! Tests for the authors of stores, connectors and delta sources.
+//! *Feature `testkit`.* Tests for the authors of stores, connectors and delta sources.
 //!
 //! One macro call gives one named test for each clause of a trait's contract:
 //! [`store_conformance!`](crate::store_conformance), [`connector_conformance!`](crate::connector_conformance)

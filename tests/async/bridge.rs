@@ -45,7 +45,7 @@ fn with_users(users: &[&str]) -> (World, AsyncHub) {
 fn assert_retries(report: &Report, words: &str) {
     let status = &report.context("crm", "contacts").unwrap().status;
     assert!(
-        matches!(status, Status::Failed { kind: ErrorKind::Retry, message } if message.contains(words)),
+        matches!(status, Status::Failed { kind: ErrorKind::Retry, message, .. } if message.contains(words)),
         "{report}"
     );
 }

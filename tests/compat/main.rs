@@ -4,7 +4,12 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod config;
 mod csv;
 mod dav;
 mod formats;
+mod hub;
+mod own_store;
+mod records;
+mod stores;
 mod vdir;

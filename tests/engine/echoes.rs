@@ -1,6 +1,5 @@
 //! Our own writes come back, and must be told from a user's edits.
 
-use hubsync::store::Event;
 use hubsync::*;
 
 use crate::world::*;
@@ -87,8 +86,7 @@ fn an_edit_that_cannot_be_told_from_damage_is_journalled_and_overwritten_once() 
     let (folder, row) = (world.create("a", "Ada").settle().folder("b"), world.row("b", "Ada"));
     world.system("b").just_before("read", move || drop(folder.edit(row, [("note", "odd"), ("title", "Dr")])));
     world.edit("a", "Ada", "note=ours").settle().assert_all(["Ada; note=ours; title=Dr"]).assert_quiet();
-    let set_aside = Event::SetAside { field: "note".into(), value: Some("odd".into()) };
-    assert!(world.journal().iter().any(|entry| entry.event == set_aside && entry.connector == "b"));
+    world.assert_set_aside(["b: note=odd"]);
 }
 
 #[test]

@@ -128,8 +128,8 @@ fn a_cut_copy_that_outlived_its_record_joins_it_when_entered_anew_and_spreads_no
         world.delete("b", "Ada").settle().edit("a", "Ada", "title=Dr").sync().assert_holds("b c hub", []);
         world.create_as("b", "anew", WHOLE).sync().assert_holds("b c hub", [WHOLE]).assert_holds("a", [CUT]);
         // With its bases gone, its edit cannot be told from its damage, and is kept in the journal.
-        let title = Event::SetAside { field: "title".into(), value: Some("Dr".into()) };
-        assert!(world.journal().iter().any(|entry| entry.event == title));
+        let title = serde_json::json!({ "set_aside": { "field": "title", "value": "Dr" } });
+        assert!(world.journal().iter().any(|entry| serde_json::json!(entry.event) == title));
         world.edit("a", "Ada", "role=poet").sync().assert_holds("b c hub", [&format!("{WHOLE}; role=poet")]);
         assert_eq!(world.assert_lost([]).assert_in_step().assert_quiet().row("a", "Ada"), copy);
     }

@@ -2,8 +2,9 @@
 
 use hubsync::config::{Field, Policy, Winner};
 use hubsync::memory::Fault;
-use hubsync::store::{Event, JournalQuery};
+use hubsync::store::JournalQuery;
 use hubsync::*;
+use serde_json::json;
 
 use crate::world::*;
 
@@ -241,20 +242,14 @@ fn the_journal_tells_a_records_life_with_origins() {
     let record = world.delete("a", "Ada").settle().journal()[0].record;
     let read = |query: JournalQuery| world.hub().journal(USER, &query).unwrap();
     let life = read(JournalQuery::first(10).record(record));
-    let changed = Event::Changed { field: "note".into(), before: Some("0".into()), after: Some("1".into()) };
+    let last = json!({ "full_name": "Ada", "uid": "1", "note": "1" });
     assert_eq!(
-        Vec::from_iter(life.iter().map(|(_, entry)| (entry.connector.as_str(), entry.event.clone()))),
+        Vec::from_iter(life.iter().map(|(_, entry)| (entry.connector.as_str(), json!(entry.event)))),
         [
-            ("a", Event::Created { row: "Ada".into() }),
-            ("b", Event::Joined { row: "Ada".into(), own: Patch::new() }),
-            ("b", changed),
-            (
-                "a",
-                Event::Deleted {
-                    fields: [("full_name", "Ada"), ("uid", "1"), ("note", "1")].into(),
-                    rows: vec!["Ada".into(); 2]
-                }
-            ),
+            ("a", json!({ "created": { "row": "Ada" } })),
+            ("b", json!({ "joined": { "row": "Ada" } })),
+            ("b", json!({ "changed": { "field": "note", "before": "0", "after": "1" } })),
+            ("a", json!({ "deleted": { "fields": last, "rows": ["Ada", "Ada"] } })),
         ]
     );
     assert_eq!(read(JournalQuery::first(10).session(session)), life[2..3]);

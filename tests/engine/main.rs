@@ -20,6 +20,7 @@ mod found_absent;
 mod found_in_doubt;
 mod jobs;
 mod late_writes;
+mod layers;
 mod lossy_systems;
 mod lost_edits;
 mod mappings;

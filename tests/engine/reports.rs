@@ -20,7 +20,7 @@ fn a_report_reads_as_what_happened() {
     let expected = "me: in step\n\
         contacts/a: took 1 new, 1 changed, 1 deleted; wrote 1 changed\n\
         contacts/b: took 1 changed; wrote 1 new, 1 changed, 1 deleted\n  \
-        conflict: Ada: note: kept \"poet\" from a; \"pilot\" from b is in the journal";
+        conflict: Ada: note: kept \"poet\" from a; \"pilot\" from b was saved, and can be brought back";
     assert_eq!(world.report().to_string(), expected);
     assert_eq!(world.settle().report().to_string(), "me: in step, nothing to do");
 }
@@ -44,6 +44,7 @@ fn held_deletes_say_what_to_do_and_their_batch_survives_serde() {
         "{text}"
     );
     let batch = serde_json::to_value(report).unwrap()["contexts"][0]["held_deletes"]["batch"].clone();
+    assert_eq!(batch, world.report().held_deletes().next().unwrap().batch.to_string());
     assert_eq!(world.hub().approve_deletes(USER, serde_json::from_value(batch).unwrap()).unwrap(), 18);
 }
 
@@ -85,4 +86,16 @@ fn control_characters_from_records_and_systems_are_escaped() {
         !text.contains(['\u{1b}', '\u{7}', '\r', '\u{9b}', '\u{202e}']) && !text.contains("\nforged"),
         "{text:?}"
     );
+}
+
+#[test]
+fn many_items_that_one_cause_makes_unreadable_take_one_line() {
+    let world = World::new([ideal().lists_ids(), ideal()]);
+    world.system("a").on_read(|reads| reads.fill(Read::Unreadable("garbled".into())));
+    let text =
+        world.settings(|settings| settings.report_samples = 7).crowd("a", 9).sync().about("a").to_string();
+    let [_, alike, rest] = Vec::from_iter(text.lines())[..] else { panic!("{text}") };
+    assert!(alike.starts_with("  failing: 7 items (item "), "{text}");
+    assert!(alike.ends_with("; and 2 more) cannot be read, and are left alone: garbled"), "{text}");
+    assert_eq!(rest, "  failing: and 2 more");
 }

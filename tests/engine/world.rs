@@ -343,7 +343,7 @@ impl World {
     #[track_caller]
     pub fn assert_set_aside<const N: usize>(&self, expected: [&str; N]) -> &Self {
         let set_aside = self.journal().into_iter().filter_map(|entry| match entry.event {
-            Event::SetAside { field, value } => {
+            Event::SetAside { field, value, .. } => {
                 Some(format!("{}: {field}={}", entry.connector, value.unwrap_or("".into())))
             }
             _ => None,

@@ -115,6 +115,6 @@ fn bad_options_are_refused_before_anything_is_sent() {
     for name in ["", "Sync", "pg_sync", "a\"; DROP SCHEMA b", &"a".repeat(64)] {
         fails(options().schema(name).open(""), refused, "cannot be the schema");
     }
-    fails(options().most_connections(0).open(""), refused, "more than zero");
+    fails(options().max_connections(0).open(""), refused, "more than zero");
     fails(options().open("state.db"), refused, "address is not valid");
 }

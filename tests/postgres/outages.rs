@@ -16,7 +16,7 @@ use crate::schema::{Schema, until, url};
 fn a_silent_server_fails_the_call_and_the_store_works_again_after_it() {
     let (schema, (url, traffic)) = (Schema::new(), relay());
     schema.open();
-    let store = schema.options().timeout(Duration::from_secs(2)).most_connections(1).open(&url).unwrap();
+    let store = schema.options().timeout(Duration::from_secs(2)).max_connections(1).open(&url).unwrap();
     traffic.is_silent.store(true, SeqCst);
     let error = store.user(&"ada".into()).unwrap_err();
     assert!(error.kind() == StoreErrorKind::Unavailable && error.to_string().contains("in time"), "{error}");
@@ -39,7 +39,7 @@ fn a_connection_that_was_closed_while_idle_fails_no_call() {
 #[ignore = "needs PostgreSQL: source tests/postgres.sh"]
 fn threads_take_turns_on_the_pools_connections() {
     let (schema, (url, traffic)) = (Schema::new(), relay());
-    let store = &schema.options().most_connections(2).open(&url).unwrap();
+    let store = &schema.options().max_connections(2).open(&url).unwrap();
     thread::scope(|scope| {
         for thread in 0..8 {
             let put = move |n| store.put_user(&User::new(format!("{thread}-{n}")), Expected::Absent).unwrap();

@@ -104,7 +104,7 @@ impl Engine for Real {
                 Event::Lost { field, value, .. } => {
                     outcome.losers.push(journaled(field.as_ref(), value.as_ref()))
                 }
-                Event::SetAside { field, value } => outcome.set_aside.push((
+                Event::SetAside { field, value, .. } => outcome.set_aside.push((
                     system_named(entry.connector.as_ref()),
                     journaled(field.as_ref(), value.as_ref()),
                 )),

@@ -99,7 +99,7 @@ impl World {
     }
 
     /// A hub with small pages, so that a session has many commits.
-    pub fn builder(&self, store: SqliteStore) -> hubsync::HubBuilder {
+    pub fn builder(&self, store: impl hubsync::StateStore + 'static) -> hubsync::HubBuilder {
         let mut settings = Settings::default();
         settings.page_size = 8;
         let contacts = Domain::contacts().field("manager", Field::single().refers_to("contacts"));

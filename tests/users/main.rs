@@ -4,6 +4,7 @@
 mod accounts;
 mod dispatch;
 mod events;
+mod extremes;
 mod history;
 mod instances;
 mod office;

@@ -86,7 +86,7 @@ fn two_exports_of_one_person_become_one_card() {
          contacts/a.vcf: took 1 new\n\
          contacts/b.vcf: took 1 new; joined 1\n  \
          conflict: Ada King, ada@example.org: title: \
-         kept \"Countess\" from a.vcf; \"Analyst\" from b.vcf is in the journal\n\
+         kept \"Countess\" from a.vcf; \"Analyst\" from b.vcf was saved, and can be brought back\n\
          cards read: 3; written as vCard 3.0: 2\n"
     );
     let ada = card("3.0", "FN:Ada King\nEMAIL:ada@example.org\nTITLE:Countess\nTEL;TYPE=cell:555 0100");
@@ -175,7 +175,7 @@ fn held_and_broken_cards_are_not_doubled_when_a_file_is_merged_with_itself() {
     let whole = v3("UID:1\nFN:Ada") + &v3("UID:1\nFN:Mary") + &v3("FN:Twin") + &v3("FN:Twin");
     let file = whole.clone() + "BEGIN:VCARD\nFN:Gra";
     let (once, twice) = (Merge::of(&[&file]), Merge::of(&[&file, &file]));
-    once.assert_says("has the identity of another row");
+    once.assert_says("has the same unique id as another item here");
     assert_eq!((once.records().len(), lost(whole.as_bytes(), &once.book)), (4, vec![]));
     assert_eq!(twice.book, once.book);
 }

@@ -35,7 +35,7 @@ const SETTINGS: &str = "
 #[must_use]
 pub struct PostgresOptions {
     schema: String,
-    most_connections: usize,
+    max_connections: usize,
     timeout: Duration,
     password: Option<Password>,
     clock: Option<Arc<dyn Clock>>,
@@ -44,7 +44,7 @@ pub struct PostgresOptions {
 impl Default for PostgresOptions {
     fn default() -> Self {
         let timeout = Duration::from_secs(30);
-        Self { schema: "hubsync".into(), most_connections: 10, timeout, password: None, clock: None }
+        Self { schema: "hubsync".into(), max_connections: 10, timeout, password: None, clock: None }
     }
 }
 
@@ -57,8 +57,8 @@ impl PostgresOptions {
 
     /// How many connections the store and its clones may have open. A call holds one for a single
     /// statement, so a few serve many sessions. Default 10.
-    pub fn most_connections(self, count: usize) -> Self {
-        Self { most_connections: count, ..self }
+    pub fn max_connections(self, count: usize) -> Self {
+        Self { max_connections: count, ..self }
     }
 
     /// How long a call may take, with waiting for a connection and opening it. Default 30 seconds. A
@@ -90,13 +90,13 @@ impl PostgresOptions {
     }
 
     pub(super) fn prepare(self, address: &str) -> Result<(Database, Schema)> {
-        if self.most_connections == 0 || self.timeout.is_zero() {
-            return Err(Failure::Refused("most_connections and timeout must be more than zero".into()));
+        if self.max_connections == 0 || self.timeout.is_zero() {
+            return Err(Failure::Refused("max_connections and timeout must be more than zero".into()));
         }
         let (schema, server) = (Schema::new(&self.schema)?, Server::new(address, self.password, SETTINGS)?);
         let database = Database {
             place: format!("schema {} at {}", self.schema, server.place()),
-            pool: Pool::new(server, self.most_connections),
+            pool: Pool::new(server, self.max_connections),
             sql: Statements::new(&schema),
             timeout: self.timeout,
             clock: self.clock,
@@ -109,7 +109,7 @@ impl fmt::Debug for PostgresOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("PostgresOptions")
             .field("schema", &self.schema)
-            .field("most_connections", &self.most_connections)
+            .field("max_connections", &self.max_connections)
             .field("timeout", &self.timeout)
             .finish_non_exhaustive()
     }

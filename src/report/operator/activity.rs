@@ -96,7 +96,7 @@ impl Display for PastSession {
             write!(f, ": {}", some_of(records))?;
         }
         let counts = [
-            (self.written > 0).then(|| format!("wrote {}", counted(self.written, "row"))),
+            (self.written > 0).then(|| format!("wrote {}", counted(self.written, "item"))),
             (self.conflicts > 0).then(|| format!("settled {}", counted(self.conflicts, "conflict"))),
             (self.waiting > 0).then(|| format!("left {} held or failing", self.waiting)),
             self.error.as_ref().map(|error| format!("failed: {}", Printable(error))),

@@ -100,7 +100,7 @@ impl Display for PastConflict {
 impl Display for Conflicts {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if self.conflicts.is_empty() && !self.has_more {
-            return f.write_str("No value in the journal has lost a conflict.");
+            return f.write_str("No value on record has lost a conflict.");
         }
         f.write_str("Values that lost, newest first:")?;
         self.conflicts.iter().try_for_each(|conflict| write!(f, "\n  {conflict}"))?;

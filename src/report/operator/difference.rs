@@ -40,6 +40,7 @@ pub enum Cause {
     /// The context's level or binding does not let this change pass.
     OneWay,
     /// The record fails this filter, at least until the time given.
+    #[non_exhaustive]
     Filtered { filter: Option<Filter>, until: Option<Timestamp> },
     /// Its source took the record out of the source's filter, and so out of the other systems.
     Withdrawn,
@@ -50,12 +51,16 @@ pub enum Cause {
     /// The next session deals with it.
     Owed,
     /// A write went unanswered, and may land until then.
+    #[non_exhaustive]
     InDoubt { until: Option<Timestamp> },
     /// A write failed with this message, and is tried again from that time.
+    #[non_exhaustive]
     Rejected { message: String, retry_at: Timestamp },
     /// The last session could not reach the system, which may have asked us to wait until some time.
+    #[non_exhaustive]
     Unreachable { message: String, until: Option<Timestamp> },
     /// The row cannot be read.
+    #[non_exhaustive]
     Unreadable { message: String },
     /// A delete waits for a person.
     DeleteHeld,
@@ -143,8 +148,8 @@ impl Display for Cause {
                 format!("filtered out by {filter}{}", till(", until", until))
             }
             Self::Withdrawn => "withdrawn by the filter of the system that it came from".into(),
-            Self::KeptOut => "this row is kept out of the sync".into(),
-            Self::Outlived => "this row was left behind by a delete or an undo, and does not sync".into(),
+            Self::KeptOut => "this item is kept out of the sync".into(),
+            Self::Outlived => "this item was left behind by a delete or an undo, and does not sync".into(),
             Self::Owed => "waiting for the next sync".into(),
             Self::InDoubt { until } => {
                 format!("a write went unanswered{}", till(", and may land until", until))
@@ -159,9 +164,9 @@ impl Display for Cause {
             Self::Unreadable { message } => format!("cannot be read: {}", Printable(message)),
             Self::DeleteHeld => "its delete is held, to be approved or rejected".into(),
             Self::JoinHeld => "held until a person says which record it is".into(),
-            Self::Edited => "changed there since the hub last read it".into(),
-            Self::Missing => "gone from there since the hub last read it".into(),
-            Self::Unknown => "the hub has not seen this row".into(),
+            Self::Edited => "changed there since the last sync".into(),
+            Self::Missing => "gone from there since the last sync".into(),
+            Self::Unknown => "added there since the last sync".into(),
             Self::Unexplained => "differs for no known reason".into(),
         })
     }
@@ -172,6 +177,6 @@ impl Display for Difference {
         let Some(field) = &self.field else { return self.cause.fmt(f) };
         write!(f, "{field}: {}", self.cause)?;
         let [held, hub] = contrast(self.held.as_ref(), self.hub.as_ref());
-        if self.cause == Cause::NotCarried { Ok(()) } else { write!(f, " ({held} there, {hub} in the hub)") }
+        if self.cause == Cause::NotCarried { Ok(()) } else { write!(f, " ({held} there, {hub} as synced)") }
     }
 }

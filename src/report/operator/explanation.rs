@@ -112,8 +112,8 @@ impl Display for Provenance {
 impl Display for SystemView {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match &self.row {
-            Some(row) => write!(f, "{} (row {row}):", self.connector)?,
-            None => write!(f, "{} (no row):", self.connector)?,
+            Some(row) => write!(f, "{} (id {row}):", self.connector)?,
+            None => write!(f, "{} (no copy):", self.connector)?,
         }
         match &self.differences[..] {
             [] => f.write_str(" in step"),
@@ -136,7 +136,7 @@ impl Display for Explanation {
         };
         let heading = if self.deleted.is_some() { "It held" } else { "Fields" };
         section(heading, self.fields.iter().map(ToString::to_string).collect())?;
-        section("Joined", self.joins.iter().map(|source| format!("a row {source}")).collect())?;
+        section("Joined", self.joins.iter().map(|source| format!("an item {source}")).collect())?;
         section("Conflicts", self.conflicts.iter().map(ToString::to_string).collect())?;
         section("Systems", self.systems.iter().map(ToString::to_string).collect())
     }
@@ -154,7 +154,7 @@ impl Display for Explanations {
             let state = if found.deleted.is_some() { " (deleted)" } else { "" };
             write!(f, "\n  {}  {}{state}", found.record, found.description)?;
         }
-        match count - samples.len() as u64 {
+        match count.saturating_sub(samples.len() as u64) {
             0 => Ok(()),
             more => write!(f, "\n  and {more} more"),
         }

@@ -25,7 +25,8 @@ pub use overview::{ContextOverview, Overview};
 pub use undo::{Kept, KeptBecause, Reversal, Split, Undo};
 pub use verification::{ContextVerification, Finding, Verification};
 
-use super::{Samples, Status};
+use super::Status;
+use super::display::some_of;
 use crate::record::{CollectionName, ConnectorName, DomainName, Printable, Timestamp};
 
 /// Names a context. It displays as `calendar (work)/phone`.
@@ -51,7 +52,7 @@ impl Display for Place {
 
 /// A time to the second, which is all that a reader wants.
 fn moment(time: Timestamp) -> Timestamp {
-    Timestamp::from_micros(time.as_micros() - time.as_micros().rem_euclid(1_000_000))
+    time.shifted(-time.as_micros().rem_euclid(1_000_000))
 }
 
 fn counted(count: impl TryInto<u64>, noun: &str) -> String {
@@ -63,16 +64,6 @@ fn counted(count: impl TryInto<u64>, noun: &str) -> String {
 
 fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
-}
-
-/// The first few of some names.
-fn some_of(names: &Samples<String>) -> String {
-    const MOST: usize = 5;
-    let shown = joined(names.samples.iter().take(MOST), "; ");
-    match names.count.saturating_sub(names.samples.len().min(MOST) as u64) {
-        0 => shown,
-        more => format!("{shown}; and {more} more"),
-    }
 }
 
 /// What stopped a context, if anything did.

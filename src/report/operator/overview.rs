@@ -96,7 +96,7 @@ impl Display for ContextOverview {
         for (count, noun, state) in [
             (self.due, "record", "to bring up to date here"),
             (self.pending_deletes, "delete", "to spread from here"),
-            (self.in_doubt, "create", "in doubt"),
+            (self.in_doubt, "new record", "to confirm"),
         ] {
             if count > 0 {
                 write!(f, "\n  for the next sync: {} {state}", counted(count, noun))?;
@@ -110,7 +110,7 @@ impl Display for ContextOverview {
             )?;
         }
         crate::report::display::list(f, "held", &self.held_joins, ToString::to_string)?;
-        crate::report::display::list(f, "failing", &self.failures, ToString::to_string)
+        crate::report::display::failures(f, &self.failures)
     }
 }
 

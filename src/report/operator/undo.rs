@@ -110,7 +110,7 @@ impl Display for Reversal {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.diff.write_heading(f)?;
         if !self.spared.is_empty() {
-            write!(f, "; the user's own row in {} stays, and stops syncing", joined(&self.spared, ", "))?;
+            write!(f, "; the user's own item in {} stays, and stops syncing", joined(&self.spared, ", "))?;
         }
         if !self.out_of_reach.is_empty() {
             write!(f, "; the configuration keeps this from {}", joined(&self.out_of_reach, ", "))?;
@@ -147,12 +147,12 @@ impl Display for Undo {
 impl Display for Split {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let becomes = if self.parted.is_some() { "a record of its own" } else { "ignored" };
-        write!(f, "The row in {} is now {becomes}. The systems follow at the next sync.", self.connector)?;
+        write!(f, "The item in {} is now {becomes}. The systems follow at the next sync.", self.connector)?;
         std::iter::once(&self.remaining).chain(&self.parted).try_for_each(|diff| write!(f, "\n  {diff}"))?;
         match self.is_unmixed {
             true => Ok(()),
             false => {
-                f.write_str("\nThe journal no longer has the join, so correct the values of both by hand.")
+                f.write_str("\nThe join is too old to be on record, so correct the values of both by hand.")
             }
         }
     }

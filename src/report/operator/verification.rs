@@ -72,7 +72,7 @@ impl Verification {
 
 impl Display for ContextVerification {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: read {}", self.place, counted(self.rows, "row"))?;
+        write!(f, "{}: read {}", self.place, counted(self.rows, "item"))?;
         obstacle(&self.status).iter().try_for_each(|obstacle| write!(f, "; {obstacle}"))?;
         let of = |gravity| self.findings.iter().filter(move |finding| finding.gravity == gravity);
         of(Gravity::Drift)

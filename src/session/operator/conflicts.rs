@@ -62,7 +62,7 @@ impl Session<'_> {
         let found = self.setup.store.journal(&self.user.id, &query)?.pop().filter(|(position, entry)| {
             *position == id.0 && matches!(entry.event, Event::Lost { .. } | Event::SetAside { .. })
         });
-        let (_, event) = found.ok_or_else(|| refuse("is not in the journal"))?;
+        let (_, event) = found.ok_or_else(|| refuse("is not on record"))?;
         let collection = layout
             .collection(event.collection)
             .ok_or_else(|| refuse("is in a collection that is no longer synced"))?;
@@ -70,7 +70,7 @@ impl Session<'_> {
         let (fields, mut draft) = (draft.as_ref().and_then(|draft| draft.fields().cloned()).zip(draft))
             .ok_or_else(|| refuse("is about a deleted record; undo the delete first"))?;
         let fields = by_hand::with_loser(&collection.domain, &fields, &event.event)
-            .ok_or_else(|| refuse("refers to a row that the hub does not know"))?;
+            .ok_or_else(|| refuse("refers to an item that has not been synced"))?;
         let (description, (entry, effects)) = (collection.domain.describe(&fields), draft.parts());
         by_hand::edit(&collection.domain, entry, fields, self.now(), effects);
         let fields = timeline::field_changes(effects.events.iter().map(|(_, event)| event));

@@ -20,16 +20,16 @@ impl Session<'_> {
         let refuse = |why: String| Error::Refused(format!("{name} cannot be split: {why}"));
         let join = split::last_join(&events, connector);
         let connector = (connector.or(join.map(|at| &events[at].connector))).ok_or_else(|| {
-            refuse("the journal has no join for it, so name the system whose row is wrong".into())
+            refuse("no join is on record for it, so name the system whose item is wrong".into())
         })?;
         if join.is_none() && events.iter().any(|entry| matches!(entry.event, Event::Created { .. })) {
-            return Err(refuse(format!("no row of {connector} was joined to it")));
+            return Err(refuse(format!("no item of {connector} was joined to it")));
         }
         let site = layout.sites(collection).find(|site| site.side.connector == *connector);
         let site = site.ok_or_else(|| refuse(format!("it does not sync with {connector}")))?;
         let mut parted = self.work.draft(collection, Vec::new());
         split::split(self.scene(site), draft.parts(), parted.parts(), &events, join)
-            .ok_or_else(|| refuse(format!("it has no settled row in {connector}; sync first")))?;
+            .ok_or_else(|| refuse(format!("it has no settled copy in {connector}; sync first")))?;
         let diff = |entry: &Entry, kind| {
             Some(Diff {
                 record: entry.id,

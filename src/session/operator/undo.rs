@@ -94,7 +94,7 @@ impl Session<'_> {
                 None => {
                     let what = options.record.map_or("any record".to_owned(), |id| format!("record {id}"));
                     let by = options.session.map(|id| format!(" by session {id}")).unwrap_or_default();
-                    return Err(Error::Refused(format!("the journal has no change to {what}{by}")));
+                    return Err(Error::Refused(format!("no change to {what}{by} is known")));
                 }
             }
         };
@@ -106,8 +106,8 @@ impl Session<'_> {
             (undo.at, undo.action) = (undo.at.min(event.at), timeline::action(undo.action, &event));
             stories.records.entry(event.record).or_default().undone.push(event);
         }
-        if undo.at < self.now().before(self.setup.settings.keep_journal) {
-            return Err(Error::Refused(format!("session {undone} is older than the journal is kept for")));
+        if undo.at < self.now() - self.setup.settings.keep_journal {
+            return Err(Error::Refused(format!("session {undone} is too old to be undone")));
         }
         let mut walk = self.oldest_first(|query| query.after(end));
         while let Some((_, event)) = self.next_event(&mut walk)? {

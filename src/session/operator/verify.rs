@@ -100,7 +100,7 @@ impl Session<'_> {
             let name = || match (&read, entry) {
                 (_, Some(entry)) if entry.record.is_some() => describe(site, entry),
                 (Read::Found(row), _) => scene.domain().describe(&site.side.translator.view(&row.fields)),
-                _ => format!("row {id}"),
+                _ => format!("item {id}"),
             };
             found.rows += u64::from(read != Read::Absent);
             note(found, entry, Some(id), name, differences);

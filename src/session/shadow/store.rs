@@ -134,7 +134,11 @@ impl StateStore for Overlay {
             Lookup::Keys { keys, lacking, limit_each } => {
                 let hidden =
                     self.layer().hidden.load(&Lookup::Keys { keys, lacking, limit_each: usize::MAX }).len();
-                self.pick(user, lookup, &Lookup::Keys { keys, lacking, limit_each: limit_each + hidden })
+                self.pick(
+                    user,
+                    lookup,
+                    &Lookup::Keys { keys, lacking, limit_each: limit_each.saturating_add(hidden) },
+                )
             }
             Lookup::Referring { limit, .. }
             | Lookup::Marked { limit, .. }

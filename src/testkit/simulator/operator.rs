@@ -198,7 +198,7 @@ fn settle(run: &mut Run<'_>) -> Result<(), String> {
         run.wait(SECOND, 0);
         run.session(&[])?;
     }
-    let found = run.hub()?.verify(USER, &SyncOptions::new()).map_err(|error| error.to_string())?;
+    let found = run.hub()?.verify(USER).map_err(|error| error.to_string())?;
     ensure("drift", &Vec::from_iter(found.findings(Gravity::Drift)), &Vec::new())
 }
 

@@ -54,7 +54,7 @@ fn a_wrong_number_and_a_deleted_record_are_refused() {
         .settle();
     let refusal = |id: ConflictId| world.hub().bring_back(USER, id).unwrap_err();
     for number in ["0", "1", "99", "18446744073709551615"] {
-        assert_says(refusal(number.parse().unwrap()), "is not in the journal");
+        assert_says(refusal(number.parse().unwrap()), "is not on record");
     }
     let conflict = last_conflict(&world);
     assert_eq!((conflict.fate, &*conflict.description), (Fate::Deleted, "Ada"));
@@ -90,7 +90,7 @@ fn the_split_of_a_join_by_identity_leaves_the_identity_to_one_record() {
 fn a_copy_is_not_split_off_and_a_join_older_than_the_journal_is_not_unmixed() {
     let world = World::ideal(3);
     let record = world.create("a", FATHER).create("b", SON).settle().explain("Jo").record;
-    assert_says(world.hub().split(USER, record, Some(&"c".into())).unwrap_err(), "no row of c was joined");
+    assert_says(world.hub().split(USER, record, Some(&"c".into())).unwrap_err(), "no item of c was joined");
     world.wait(DAY * 31).sync();
     assert_says(world.hub().split(USER, record, None).unwrap_err(), "name the system");
     assert_says(

@@ -22,7 +22,7 @@ from contacts/b:
   + Di (new)
   = Cy (joined)
   - Bob (deleted)
-  ! conflict: Ada, b@x.example: note: kept "1" from a; "2" from b is in the journal
+  ! conflict: Ada, b@x.example: note: kept "1" from a; "2" from b was saved, and can be brought back
 to contacts/a:
   - Bob (deleted)
   + Di (new)
@@ -45,7 +45,7 @@ fn it_names_every_delete_that_would_be_held_and_holds_none() {
     let dry_run = world.only_looks(|hub| hub.dry_run(USER));
     assert_eq!(dry_run.report.held_deletes().next().unwrap().records.samples.len(), 120);
     assert_says(dry_run, "the deletes of 120 of 150 records would wait for approval");
-    assert!(!world.hub().status(USER).unwrap().needs_attention());
+    assert!(!world.hub().overview(USER).unwrap().needs_attention());
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_slow_one_keeps_its_lease() {
     let (hub, clock) = (world.crowd("a", 10).hub(), world.clock.clone());
     world.system("a").before(move |_, _| {
         clock.advance(MINUTE);
-        assert!(matches!(hub.status(USER), Err(Error::Busy(_))));
+        assert!(matches!(hub.overview(USER), Err(Error::Busy(_))));
         Ok(())
     });
     assert_eq!(world.hub().dry_run(USER).unwrap().contexts[1].written.len(), 10);

@@ -24,7 +24,7 @@ Fields:
   phones: "2", from b at 2030-01-01T01:00:03Z
   title: "Lady" was removed, from b at 2030-01-01T01:00:03Z
 Systems:
-  a (row Ada): in step
+  a (id Ada): in step
 "#,
     );
     let note = world.wait(DAY * 31).sync().explain("Ada").fields.remove(1);
@@ -64,7 +64,7 @@ fn a_system_that_holds_less_says_what_and_why() {
     assert_eq!(causes(&world, "Ada", "b"), [Cause::CutShort, Cause::NotCarried]);
     assert_eq!(causes(&world, "Ada", "c"), [Cause::Altered]);
     assert_eq!(causes(&world, "Ada", "d"), [Cause::OneWay]);
-    assert_says(world.explain("Ada"), r#"note: cut short to fit ("eng" there, "engines" in the hub)"#);
+    assert_says(world.explain("Ada"), r#"note: cut short to fit ("eng" there, "engines" as synced)"#);
 }
 
 #[test]
@@ -75,8 +75,8 @@ fn a_filter_is_named_with_the_time_from_which_it_passes() {
     });
     world.filter("c", Filter::before("start", When::days_ahead(10)));
     let story = world.create("a", "Tea; status=x; start=2030-02-01").settle().explain("Tea");
-    assert_says(&story, r#"b (no row): filtered out by not status = "x""#);
-    assert_says(&story, "c (no row): filtered out by start before");
+    assert_says(&story, r#"b (no copy): filtered out by not status = "x""#);
+    assert_says(&story, "c (no copy): filtered out by start before");
     assert_says(&story, "until 2030-01-22T00:00:00Z");
 }
 
@@ -84,7 +84,7 @@ fn a_filter_is_named_with_the_time_from_which_it_passes() {
 fn a_rejection_and_an_outage_come_with_their_errors() {
     let world = World::new([ideal(), ideal().rejects(|_| Some("no room".into())), ideal()]);
     let story = world.down("c").create("a", "Ada").sync().explain("Ada");
-    assert_says(&story, "b (no row): rejected: no room; waiting until 2030-01-01T00:01:01Z");
+    assert_says(&story, "b (no copy): rejected: no room; waiting until 2030-01-01T00:01:01Z");
     assert!(matches!(causes(&world, "Ada", "c")[..], [Cause::Owed, Cause::Unreachable { .. }]), "{story}");
 }
 

@@ -34,11 +34,11 @@ impl World {
     }
 
     fn verify(&self) -> Verification {
-        self.hub().verify(USER, &SyncOptions::new()).unwrap()
+        self.hub().verify(USER).unwrap()
     }
 
     fn batch(&self) -> DeleteBatch {
-        self.hub().status(USER).unwrap().contexts.into_iter().find_map(|it| it.held_deletes).unwrap().batch
+        self.hub().overview(USER).unwrap().contexts.into_iter().find_map(|it| it.held_deletes).unwrap().batch
     }
 
     /// Runs an action, and fails if it wrote, acknowledged or committed anything.
@@ -69,15 +69,15 @@ fn every_action_takes_the_lease() {
         let errors = [
             hub.dry_run(USER).err(),
             hub.explain(USER, "Ada").err(),
-            hub.status(USER).err(),
+            hub.overview(USER).err(),
             hub.activity(USER, 1).err(),
             hub.conflicts(USER, 1).err(),
             hub.bring_back(USER, "1".parse().unwrap()).err(),
             hub.split(USER, record, None).err(),
             hub.preview_undo(USER, &undo).err(),
             hub.undo(USER, &undo).err(),
-            hub.verify(USER, &options).err(),
-            hub.repair(USER, &options).err(),
+            hub.verify_with(USER, &options).err(),
+            hub.repair_with(USER, &options).err(),
         ];
         sender.send(errors.map(|error| matches!(error, Some(Error::Busy(_))))).unwrap();
     });
@@ -106,5 +106,5 @@ fn no_text_has_a_raw_control_character_and_every_result_is_json() {
     check(world.undo());
     check(hub.split(USER, world.explain(name).record, None).unwrap());
     world.system("b").before(|_, _| Err(AdapterError::retry("no\u{1b}")));
-    check(world.sync().hub().status(USER).unwrap());
+    check(world.sync().hub().overview(USER).unwrap());
 }

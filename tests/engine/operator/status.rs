@@ -6,10 +6,10 @@ use crate::world::*;
 #[test]
 fn status_has_each_contexts_last_and_last_good_sync_and_calls_no_system() {
     let world = World::ideal(2);
-    assert_says(world.hub().status(USER).unwrap(), "contacts/a: 0 records; never synced");
+    assert_says(world.hub().overview(USER).unwrap(), "contacts/a: 0 records; never synced");
     world.create("a", "Ada").sync().wait(HOUR).down("b").edit("a", "Ada", "note=1").sync();
     drop(world.trace.take());
-    let status = world.hub().status(USER).unwrap();
+    let status = world.hub().overview(USER).unwrap();
     assert_eq!(world.calls("a.") + world.calls("b.") + world.calls("store.commit"), 0);
     assert_says(&status, "me: needs attention\ncontacts/a: 1 record; last synced 2030-01-01T01:00:02Z\n");
     assert_says(
@@ -17,7 +17,7 @@ fn status_has_each_contexts_last_and_last_good_sync_and_calls_no_system() {
         "b: 1 record; last tried 2030-01-01T01:00:02Z, last good sync 2030-01-01T00:00:01Z\n  failed",
     );
     assert_says(&status, "for the next sync: 1 record to bring up to date here");
-    let status = world.up("b").sync().hub().status(USER).unwrap();
+    let status = world.up("b").sync().hub().overview(USER).unwrap();
     assert!(!status.needs_attention() && !status.is_due(), "{status}");
 }
 
@@ -26,7 +26,7 @@ fn status_has_all_that_it_takes_to_decide() {
     let world = World::ideal(2);
     world.create_as("a", "1", "Ada; emails=[a@x]; note=1").create_as("a", "2", "Ada; emails=[a@x]; note=2");
     world.create("b", "Ada; emails=[a@x]").crowd("a", 9).settle().delete_crowd("b", 0..8).sync();
-    let context = world.only_looks(|hub| hub.status(USER)).contexts.remove(1);
+    let context = world.only_looks(|hub| hub.overview(USER)).contexts.remove(1);
     assert_eq!(
         (&context.held_joins, &context.held_deletes),
         (&world.about("b").held_joins, &world.about("b").held_deletes)
@@ -34,7 +34,7 @@ fn status_has_all_that_it_takes_to_decide() {
     let (held, batch) = (&context.held_joins.samples[0], world.batch().to_string());
     world.hub().settle_join(USER, held.id, JoinDecision::Same(held.candidates[1].record)).unwrap();
     assert_eq!(world.hub().approve_deletes(USER, batch.parse().unwrap()).unwrap(), 8);
-    assert_says(world.hub().status(USER).unwrap(), "8 deletes to spread from here");
+    assert_says(world.hub().overview(USER).unwrap(), "8 deletes to spread from here");
     world.sync().assert_in_step().assert_count("a b", 3);
 }
 

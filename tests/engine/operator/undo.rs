@@ -153,7 +153,7 @@ fn copies_go_only_on_request_and_a_users_own_rows_never() {
 
     let undo = world.undo_with(first.remove_copies());
     assert_eq!(kept(&undo), [("Cy", "", KeptBecause::EditedSince)]);
-    assert_says(undo, "- Ada (deleted); the user's own row in a, b stays, and stops syncing");
+    assert_says(undo, "- Ada (deleted); the user's own item in a, b stays, and stops syncing");
     world
         .sync()
         .assert_holds("c hub", ["Cy; note=mine"])
@@ -225,7 +225,7 @@ fn an_undo_that_is_cut_short_is_finished_by_another() {
 fn a_session_that_the_journal_may_have_only_in_part_is_refused() {
     let world = World::ideal(2);
     let refusal = || world.hub().undo(USER, &UndoOptions::new()).unwrap_err();
-    assert_says(refusal(), "the journal has no change to any record");
+    assert_says(refusal(), "no change to any record is known");
     world.create("a", "Ada").sync().delete("a", "Ada").sync().wait(DAY * 31);
     assert_says(refusal(), "is older than the journal is kept for");
 }

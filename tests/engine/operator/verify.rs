@@ -15,18 +15,18 @@ fn known_loss_is_no_drift() {
         .create("a", "Ada; note=engines")
         .create("d", "Bob")
         .settle();
-    let verification = world.only_looks(|hub| hub.verify(USER, &SyncOptions::new()));
+    let verification = world.only_looks(|hub| hub.verify(USER));
     assert!(verification.is_in_step());
     assert_eq!(
         verification.to_string(),
         r#"me: 4 differences: 0 drift, 0 waiting, 4 known loss
-contacts/a: read 1 row
-contacts/b: read 1 row
+contacts/a: read 1 item
+contacts/b: read 1 item
   known loss: note: cut short to fit (Ada)
-contacts/c: read 1 row
+contacts/c: read 1 item
   known loss: note: the system did not keep it as it was sent (Ada)
-contacts/d: read 1 row
-  known loss: this row is kept out of the sync (Bob)
+contacts/d: read 1 item
+  known loss: this item is kept out of the sync (Bob)
   known loss: filtered out by title = "Dr" (Ada)"#
     );
 }
@@ -37,11 +37,11 @@ fn changes_that_the_feed_lost_are_drift_until_repaired() {
     world.create("a", "Ada").create("a", "Bob").settle();
     world.edit("b", "Ada", "note=1").delete("b", "Bob").create("b", "Cy").folder("b").prune_log();
     world.sync().assert_holds("a", ["Ada", "Bob"]);
-    let verification = world.only_looks(|hub| hub.verify(USER, &SyncOptions::new()));
+    let verification = world.only_looks(|hub| hub.verify(USER));
     let mut drift = found(&verification, Gravity::Drift);
     drift.sort_by_key(|(name, _)| *name);
     assert_eq!(drift, [("Ada", Cause::Edited), ("Bob", Cause::Missing), ("Cy", Cause::Unknown)]);
-    assert!(world.hub().repair(USER, &SyncOptions::new()).unwrap().repair.unwrap().is_in_step());
+    assert!(world.hub().repair(USER).unwrap().repair.unwrap().is_in_step());
     world.assert_all(["Ada; note=1", "Cy"]);
     assert_says(world.verify(), "no difference found");
 }
@@ -53,9 +53,9 @@ fn an_edit_under_an_unchanged_version_is_found_and_a_repair_can_be_undone() {
     world.scan().assert_holds("hub", ["Ada; note=0"]);
     assert_says(
         world.verify(),
-        r#"drift: Ada: note: changed there since the hub last read it ("x" there, "0" in the hub)"#,
+        r#"drift: Ada: note: changed there since the last sync ("x" there, "0" as synced)"#,
     );
-    world.hub().repair(USER, &SyncOptions::new()).unwrap();
+    world.hub().repair(USER).unwrap();
     world.assert_holds("a hub", ["Ada; note=x"]).undo();
     world.assert_holds("hub", ["Ada; note=0"]);
 }

@@ -95,7 +95,7 @@ impl Display for Settled {
 
 /// The batch that is named, or the only one.
 fn held(desk: &Desk<'_>, wanted: Option<DeleteBatch>) -> Result<(Place, DeleteBatch), Failure> {
-    let status = desk.ask(|hub, user| hub.status(user))?;
+    let status = desk.ask(|hub, user| hub.overview(user))?;
     let batches =
         status.contexts.iter().filter_map(|it| Some((it.place.clone(), it.held_deletes.as_ref()?.batch)));
     let batches = Vec::from_iter(batches);

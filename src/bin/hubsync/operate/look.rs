@@ -44,7 +44,7 @@ pub struct Conflicts {
 }
 
 pub(super) fn status(desk: &Desk<'_>) -> Result<Ending, Failure> {
-    let status = desk.ask(|hub, user| hub.status(user))?;
+    let status = desk.ask(|hub, user| hub.overview(user))?;
     let mut advice = Vec::from_iter(status.contexts.iter().flat_map(|context| settling(desk, context)));
     advice.extend(status.is_due().then(|| format!("to carry out what waits, run {}", desk.line("sync"))));
     advice.push(format!("to see what past syncs did, and undo one, run {}", desk.line("history")));

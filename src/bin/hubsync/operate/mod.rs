@@ -127,7 +127,7 @@ impl Desk<'_> {
                 Err(Error::UnknownUser(_)) => {
                     Err(self.refusal("this user has not been synced yet", "start with", "sync"))
                 }
-                Err(Error::Stale(why)) => Err(self.refusal(why, "see what waits now with", "status")),
+                Err(Error::Stale(why)) => Err(self.refusal(&why, "see what waits now with", "status")),
                 result => Ok(result?),
             };
         }
@@ -154,7 +154,7 @@ impl Desk<'_> {
             Err(Error::Refused(why)) => Ok(Err(why)),
             other => other.map(Ok),
         })?;
-        outcome.map_err(|why| self.refusal(why, "see", words))
+        outcome.map_err(|why| self.refusal(&why, "see", words))
     }
 
     fn tell(

@@ -64,7 +64,7 @@ pub(super) fn run(desk: &Desk<'_>, arguments: &Arguments) -> Result<Ending, Fail
 
 /// Someone who has just been told of held deletes means those, and not an earlier session's edits.
 fn refuse_while_held(desk: &Desk<'_>) -> Result<(), Failure> {
-    let status = desk.ask(|hub, user| hub.status(user))?;
+    let status = desk.ask(|hub, user| hub.overview(user))?;
     let Some(held) = status.contexts.iter().find_map(|context| context.held_deletes.as_ref()) else {
         return Ok(());
     };
@@ -79,7 +79,7 @@ fn refuse_while_held(desk: &Desk<'_>) -> Result<(), Failure> {
 
 fn after(desk: &Desk<'_>, undo: &Undo, session: SessionId) -> Result<Vec<String>, Failure> {
     if undo.reversed.iter().all(|reversal| reversal.diff.kind == DiffKind::Hold) {
-        let status = desk.ask(|hub, user| hub.status(user))?;
+        let status = desk.ask(|hub, user| hub.overview(user))?;
         return Ok(status.contexts.iter().flat_map(|context| look::settling(desk, context)).collect());
     }
     Ok(vec![

@@ -22,7 +22,7 @@ pub struct Arguments {
 pub(super) fn run(desk: &Desk<'_>, arguments: &Arguments) -> Result<Ending, Failure> {
     let found = desk.ask(|hub, user| {
         let options = progress::shown(SyncOptions::new());
-        if arguments.repair { hub.repair(user, &options) } else { hub.verify(user, &options) }
+        if arguments.repair { hub.repair_with(user, &options) } else { hub.verify_with(user, &options) }
     })?;
     let (has, mut advice) = (|gravity| found.findings(gravity).next().is_some(), Vec::new());
     let is_well = found.repair.as_ref().map_or(found.is_in_step(), |report| report.is_in_step());
