@@ -7,10 +7,8 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 
-use hubsync::{
-    AdapterError, Call, Change, DeltaSource, Document, DocumentPage, Documents, Domain, Listed,
-    ModifiedSince, PageToken, Persistence, SourceTime, SyncState,
-};
+use hubsync::detection::{Document, DocumentPage, Documents, ModifiedSince, Persistence, SourceTime};
+use hubsync::{AdapterError, Call, Change, DeltaSource, Domain, Listed, PageToken, SyncState};
 
 struct Database {
     now: SourceTime,
@@ -39,13 +37,11 @@ impl Documents for &Database {
         since: Option<SourceTime>,
         page: Option<&PageToken>,
     ) -> Result<DocumentPage, AdapterError> {
-        let mut due =
-            self.documents.iter().filter(|(id, Document::Live(_, time) | Document::Stub(_, time))| {
-                since <= Some(*time) && page.is_none_or(|from| from.as_str() <= **id)
-            });
-        let mut found = DocumentPage::new(due.by_ref().take(3).map(|(_, document)| document.clone()));
-        found.next = due.next().map(|(id, _)| (*id).into());
-        Ok(found)
+        let mut due = self.documents.iter().filter(|(id, document)| {
+            since <= Some(document.modified()) && page.is_none_or(|from| from.as_str() <= **id)
+        });
+        let found = DocumentPage::new(due.by_ref().take(3).map(|(_, document)| document.clone()));
+        Ok(found.next(due.next().map(|(id, _)| *id)))
     }
 }
 

@@ -26,7 +26,7 @@
 //! | To | Start at |
 //! |---|---|
 //! | Reach a system | [`Connector`], whose three methods give a two-way sync. [`Capabilities`] says what it can hold. |
-//! | Read only what changed | [`DeltaSource`], or the ready-made ones in `detection` |
+//! | Read only what changed | [`DeltaSource`], or the ready-made ones in [`detection`] |
 //! | Say what a record is, and how it merges | [`Domain`], with [`Field`](config::Field), [`JoinKey`](config::JoinKey) and [`Policy`](config::Policy) |
 //! | Rename fields, filter, or sync one way | [`Binding`], with [`Mapping`](config::Mapping), [`Filter`] and [`Level`] |
 //! | Read all that from a file | [`Config`](config::Config) |
@@ -122,9 +122,7 @@ pub use connector::{
     Listed, Outcome, Page, Read, Receipt, Row, Update, Versions, Write,
 };
 pub use delta::{
-    Anchor, Change, ChangeType, DeltaPage, DeltaSource, DeltaView, Document, DocumentPage, Documents,
-    EntryKey, Feed, Lifetime, ModifiedSince, Persistence, SourceTime, StartAt, StateChanges, SyncState,
-    ViewColumns, ViewEntry, ViewLayout, ViewTables,
+    Anchor, Change, DeltaPage, DeltaSource, Feed, Lifetime, PartialRow, StateChanges, SyncState, detection,
 };
 /// *Feature `ical`.*
 #[cfg(feature = "ical")]

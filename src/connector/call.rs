@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::config::{Domain, Filter, Instance};
+use crate::config::{ConnectorSettings, Domain, Filter, Instance};
 use crate::host::{Clock, SystemClock};
 use crate::record::{AccountId, Bytes, ServerName, Target, Timestamp};
 
@@ -64,6 +64,34 @@ impl<'a> Call<'a> {
     #[must_use]
     pub fn with_instance(mut self, instance: &'a Instance) -> Self {
         self.instance = Some(instance);
+        self
+    }
+
+    /// This call, to a connector with the profile and the server type of these settings.
+    #[must_use]
+    pub fn with_settings(mut self, settings: &'a ConnectorSettings) -> Self {
+        (self.profile, self.server_type) = (Some(&settings.profile), settings.server_type.as_deref());
+        self
+    }
+
+    /// This call, from a binding that has this name for the domain.
+    #[must_use]
+    pub fn with_their_name(mut self, name: &'a str) -> Self {
+        self.their_name = Some(name);
+        self
+    }
+
+    /// This call, for an account on this server.
+    #[must_use]
+    pub fn with_server(mut self, server: &'a ServerName) -> Self {
+        self.server = Some(server);
+        self
+    }
+
+    /// This call, for a user with this language.
+    #[must_use]
+    pub fn with_language(mut self, language: &'a str) -> Self {
+        self.language = Some(language);
         self
     }
 
@@ -135,6 +163,11 @@ impl<'a> Call<'a> {
     /// has passed.
     pub fn time_left(&self) -> Option<Duration> {
         Some(self.deadline?.duration_since(self.clock.now()))
+    }
+
+    /// Whether the deadline has passed.
+    pub fn is_overdue(&self) -> bool {
+        self.time_left() == Some(Duration::ZERO)
     }
 
     /// What the connector last stored for this account.

@@ -32,7 +32,8 @@ pub struct Capabilities {
     pub creates: Creates,
     /// Whether it stores just what it is given.
     pub fidelity: Fidelity,
-    /// The most ids in one read, and the most writes in one write. Default 100.
+    /// The most ids in one read, and the most writes in one write. Default 100. A read is answered whole or
+    /// not at all, so it must fit within a call's deadline and the system's rate limit.
     pub batch_size: usize,
     /// How long after an unanswered call its writes may still land. Default 5 minutes.
     pub late_writes: Duration,

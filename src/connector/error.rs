@@ -25,7 +25,8 @@ pub struct AdapterError {
 pub enum ErrorKind {
     /// Try again in a later session.
     Retry,
-    /// Get new credentials. The account is parked until the host resumes it.
+    /// Get new credentials from the user. The account is parked until the host resumes it, so an access
+    /// token that has merely expired is for the connector to renew.
     SignIn,
     /// Forget the feed's position, and scan in full.
     CursorExpired,
@@ -46,9 +47,10 @@ impl AdapterError {
         Self::new(ErrorKind::Retry, cause)
     }
 
-    /// As [`retry`](Self::retry), and the context is not called again until `wait` has passed.
-    pub fn retry_after(wait: Duration, cause: impl Into<Cause>) -> Self {
-        Self { wait: Some(wait), ..Self::retry(cause) }
+    /// As [`retry`](Self::retry), and the context is not called again until `wait` has passed. A
+    /// `Retry-After` that was not given is `None`.
+    pub fn retry_after(wait: impl Into<Option<Duration>>, cause: impl Into<Cause>) -> Self {
+        Self { wait: wait.into(), ..Self::retry(cause) }
     }
 
     /// See [`ErrorKind::SignIn`].

@@ -1,5 +1,6 @@
 //! The trait that reaches one system, and what crosses it.
 
+mod batch;
 mod call;
 mod capabilities;
 mod error;
@@ -19,13 +20,21 @@ use crate::record::{PageToken, RowId};
 /// The adapter to one system. [`list`](Self::list), [`read`](Self::read) and [`write`](Self::write)
 /// give a full two-way sync; the other methods make it cheaper.
 ///
-/// A connector holds no sync logic and no state between calls. It speaks of rows in its own ids and
-/// field names.
+/// A connector holds no sync logic, and speaks of rows in its own ids and field names. One value serves
+/// every account, from several threads. It may keep connections and access tokens between calls; what
+/// must outlast the process goes in [`Call::set_account_data`].
+///
+/// Any method that a later release adds will have a default.
+///
+/// # Errors
+///
+/// A failed call stops its context for the session, and its [`ErrorKind`] says what happens next.
 pub trait Connector: Send + Sync {
     /// One page of the context's rows, from the start or from `page`.
     ///
     /// A source that is missing or cannot be read is an error, never an empty listing. A row that
-    /// changes meanwhile may be left out or listed twice.
+    /// changes meanwhile may be left out or listed twice. List a row that cannot be decoded by its id,
+    /// so that the others still sync.
     fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError>;
 
     /// The rows with these ids: one answer for each, in order. It must reflect every completed write.
@@ -36,7 +45,8 @@ pub trait Connector: Send + Sync {
 
     /// Carries out these writes: one outcome for each, in order.
     ///
-    /// After an error, the hub takes it that any of them may have happened, and finds out which.
+    /// After an error, the hub takes it that any of them may have happened, and finds out which. For a
+    /// system that takes one write at a time, use [`Call::write_each`].
     fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError>;
 
     /// What the system can do in this context. It is asked once a session.

@@ -102,6 +102,13 @@ impl From<Row> for Listed {
     }
 }
 
+/// An id with no version, so the hub reads the row.
+impl From<RowId> for Listed {
+    fn from(id: RowId) -> Self {
+        Self::Id(id, None)
+    }
+}
+
 /// Part of a listing. It may be empty without being the last.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -118,16 +125,17 @@ impl Page {
         Self { rows: rows.into_iter().map(Into::into).collect(), next: None }
     }
 
-    /// Says where the listing goes on.
+    /// Says where the listing goes on, if it does.
     #[must_use]
-    pub fn next(mut self, page: impl Into<PageToken>) -> Self {
-        self.next = Some(page.into());
+    pub fn next(mut self, page: Option<impl Into<PageToken>>) -> Self {
+        self.next = page.map(Into::into);
         self
     }
 }
 
 /// The answer to reading one id.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Read {
     /// The row as it is now.
     Found(Row),

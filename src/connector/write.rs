@@ -6,6 +6,8 @@ use super::Row;
 use crate::record::{Bytes, CreateKey, Patch, Record, RowId, Version};
 
 /// One thing to write.
+///
+/// There will never be a fourth kind, so a connector needs no arm for one that it does not know.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Write {
     /// Make a row.
@@ -77,6 +79,24 @@ impl Write {
     pub fn delete(row: &Row) -> Self {
         Self::Delete(Delete { id: row.id.clone(), expected: row.version.clone(), data: row.data.clone() })
     }
+
+    /// The row that it changes or removes.
+    pub fn id(&self) -> Option<&RowId> {
+        match self {
+            Self::Create(_) => None,
+            Self::Update(Update { id, .. }) | Self::Delete(Delete { id, .. }) => Some(id),
+        }
+    }
+
+    /// The version that its row must have.
+    pub fn expected(&self) -> Option<&Version> {
+        match self {
+            Self::Create(_) => None,
+            Self::Update(Update { expected, .. }) | Self::Delete(Delete { expected, .. }) => {
+                expected.as_ref()
+            }
+        }
+    }
 }
 
 /// What became of one write. Every outcome but `Done` and `Unknown` promises that nothing changed.
@@ -92,7 +112,7 @@ pub enum Outcome {
     /// The system refuses it, for this reason. The hub tries again with back-off, or as soon as the
     /// record changes.
     Rejected(String),
-    /// The system is too busy, and may have said for how long.
+    /// The system is too busy, and may have said for how long. The session sends it no more writes.
     RetryLater(Option<Duration>),
     /// It may have been carried out, or may yet be.
     Unknown,
@@ -140,8 +160,20 @@ impl From<Row> for Receipt {
     }
 }
 
+impl From<RowId> for Receipt {
+    fn from(id: RowId) -> Self {
+        Self::new(id)
+    }
+}
+
+impl From<&RowId> for Receipt {
+    fn from(id: &RowId) -> Self {
+        Self::new(id)
+    }
+}
+
 impl Outcome {
-    /// `Done`, with a [`Receipt`] or with the stored [`Row`].
+    /// `Done`, with the row's id, a [`Receipt`] or the stored [`Row`].
     pub fn done(receipt: impl Into<Receipt>) -> Self {
         Self::Done(receipt.into())
     }

@@ -2,32 +2,34 @@
 
 mod anchor;
 mod change;
-mod since;
+pub mod detection;
 mod sync_state;
-mod view;
 
 pub use anchor::Anchor;
-pub use change::{Change, DeltaPage};
-pub use since::{Document, DocumentPage, Documents, ModifiedSince, Persistence, SourceTime, StartAt};
+pub use change::{Change, DeltaPage, PartialRow};
 pub use sync_state::{Lifetime, StateChanges, SyncState};
-pub use view::{ChangeType, DeltaView, EntryKey, ViewColumns, ViewEntry, ViewLayout, ViewTables};
 
 use crate::connector::{AdapterError, Call};
 
 /// A system's feed of changes. With one, a session's work follows what changed.
 ///
 /// The source keeps its position in a [`SyncState`], which the hub commits together with each page
-/// that it takes in. So a crash repeats a page at worst, and never skips one.
+/// that it takes in. So a crash repeats a page at worst, and never skips one. The polls up to a page
+/// that does not say [`more`](DeltaPage::more) are one *cycle*.
+///
+/// For a system without a sync token, see [`detection`].
 pub trait DeltaSource: Send + Sync {
     /// Whether its payloads can be trusted to be up to date.
     fn feed(&self) -> Feed;
 
     /// The state from which [`poll`](Self::poll) reports every change made after this call. The hub
-    /// asks for it just before a full scan.
+    /// asks for it just before a full scan. Where the token comes only at the end of a listing, page
+    /// through one that has no fields.
     fn position(&self, call: &Call<'_>) -> Result<SyncState, AdapterError>;
 
     /// The next page of changes. If `state` is too old, fail with
-    /// [`cursor_expired`](AdapterError::cursor_expired).
+    /// [`cursor_expired`](AdapterError::cursor_expired). Report a change that cannot be decoded by its row's
+    /// id, for an error holds up all that follow it.
     fn poll(&self, call: &Call<'_>, state: &SyncState) -> Result<DeltaPage, AdapterError>;
 
     /// `state` has been committed, so the source may discard what led up to it. It is called after

@@ -2,15 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::DeltaPage;
 use crate::record::Bytes;
 
 /// A feed's position: named byte strings, of any size and number.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+///
+/// A hub stores it. For a reader without a hub it has a serde form: a map from each name to a pair of
+/// base64 text and `"lasting"` or `"temporary"`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct SyncState(BTreeMap<String, (Bytes, Lifetime)>);
 
-/// How long an entry of a [`SyncState`] is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// How long an entry of a [`SyncState`] is kept. Every store keeps it, so there will be no third kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Lifetime {
     /// Until the source replaces or removes it.
     Lasting,

@@ -106,13 +106,13 @@ impl Rows {
         if let Some(reason) = quirks.rejection.as_ref().and_then(|reject| reject(write)) {
             return Outcome::Rejected(reason);
         }
-        let (id, expected) = match write {
+        let id = match write {
             Write::Create(create) => return self.create(create.key, &create.fields, quirks),
-            Write::Update(update) => (&update.id, &update.expected),
-            Write::Delete(delete) => (&delete.id, &delete.expected),
+            Write::Update(update) => &update.id,
+            Write::Delete(delete) => &delete.id,
         };
         let Some(stored) = self.get(id) else { return Outcome::Gone };
-        if quirks.capabilities.versions.are_checked() && *expected != stored.version(quirks) {
+        if quirks.capabilities.versions.are_checked() && write.expected() != stored.version(quirks).as_ref() {
             return Outcome::Mismatch;
         }
         if let Write::Update(update) = write {

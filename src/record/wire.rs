@@ -125,7 +125,10 @@ impl<'de> Visitor<'de> for ValueVisitor {
             tag if tag.starts_with('$') => {
                 return Err(de::Error::custom(format!("unknown kind of value {tag:?}")));
             }
-            _ => return Ok(RecordVisitor(vec![(first, map.next_value()?)]).visit_map(map)?.into()),
+            _ => {
+                let part = map.next_value::<Option<Value>>()?.map(|value| (first, value));
+                return Ok(RecordVisitor(Vec::from_iter(part)).visit_map(map)?.into());
+            }
         };
         match map.next_key::<FieldName>()? {
             None => Ok(value),
@@ -156,13 +159,14 @@ impl<'de> Visitor<'de> for RecordVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Record, A::Error> {
-        while let Some(field) = map.next_entry()? {
-            self.0.push(field);
+        while let Some((name, value)) = map.next_entry::<_, Option<Value>>()? {
+            self.0.extend(value.map(|value| (name, value)));
         }
         Ok(self.0.into_iter().collect())
     }
 }
 
+/// A field or a part that is null is left out, for that is how web APIs say that it has no value.
 impl<'de> Deserialize<'de> for Record {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(RecordVisitor(Vec::with_capacity(16)))
@@ -210,6 +214,12 @@ mod tests {
         assert_eq!(value.elements()[9], Value::Bytes("abc".into()));
         assert_eq!(value.elements()[12], Record::new().with("$date", "no").into());
         assert_eq!(serde_json::to_string(&value).unwrap(), json);
+    }
+
+    #[test]
+    fn a_field_that_is_null_has_no_value() {
+        let record: Record = serde_json::from_str(r#"{"a":null,"b":{"c":null,"d":1,"e":null}}"#).unwrap();
+        assert_eq!(record, Record::new().with("b", Record::new().with("d", 1)));
     }
 
     #[test]

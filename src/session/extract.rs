@@ -8,7 +8,7 @@ use super::intake::Lead;
 use super::work::Marked;
 use super::{Session, Site, Stop};
 use crate::connector::{AdapterError, Call, ErrorKind, Versions};
-use crate::delta::{Change, DeltaPage, DeltaSource, Feed, Lifetime, SyncState};
+use crate::delta::{Change, DeltaPage, DeltaSource, Feed, Lifetime, PartialRow, SyncState};
 use crate::reconcile::doubt;
 use crate::reconcile::observe::{self, Sight};
 use crate::record::{RowId, Version};
@@ -309,10 +309,12 @@ fn leads(page: DeltaPage, feed: Feed) -> IndexMap<RowId, Lead> {
             }
             _ if feed != Feed::Current => Lead::Check,
             Change::Add(listed) | Change::Modify(listed) => Lead::Listed(listed),
-            Change::ModifyAttribute { changes, version, modified, .. } if !leads.contains_key(&id) => {
+            Change::ModifyAttribute(PartialRow { changes, version, modified, .. })
+                if !leads.contains_key(&id) =>
+            {
                 Lead::Partial { changes, version, modified }
             }
-            Change::ModifyAttribute { .. } | Change::Delete(_) => Lead::Check,
+            Change::ModifyAttribute(_) | Change::Delete(_) => Lead::Check,
         };
         leads.insert(id, lead);
     }

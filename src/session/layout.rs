@@ -58,12 +58,10 @@ impl Endpoint<'_> {
             their_name: self.binding.their_name.as_deref(),
             target: self.context.target.clone(),
             filters: self.filters(),
-            profile: Some(&self.plug.settings.profile),
-            server_type: self.plug.settings.server_type.as_deref(),
             server: self.server.as_ref(),
             language: self.language.as_deref(),
             deadline: Some(deadline),
-            ..Call::new(&self.account, self.domain)
+            ..Call::new(&self.account, self.domain).with_settings(&self.plug.settings)
         }
     }
 }

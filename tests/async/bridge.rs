@@ -73,7 +73,7 @@ async fn a_call_that_never_answers_fails_its_context_at_the_deadline() {
 
 async fn dropping_the_future_cancels_the_session_and_frees_the_user() {
     let (world, hub) = with_users(&["ada"]);
-    let (hub, shut) = (hub.most_sessions(1), world.crm.gate.write().await);
+    let (hub, shut) = (hub.max_sessions(1), world.crm.gate.write().await);
     tokio::select! {
         _ = hub.sync("ada") => panic!("the gate is shut"),
         () = world.crm.until_called(1) => drop(shut),
@@ -86,7 +86,7 @@ async fn dropping_the_future_cancels_the_session_and_frees_the_user() {
 async fn sessions_beyond_the_limit_wait_and_other_calls_do_not() {
     let users = ["ada", "bob", "cy", "dee", "eve"];
     let (world, hub) = with_users(&users);
-    let (hub, shut) = (hub.most_sessions(2), world.crm.gate.write().await);
+    let (hub, shut) = (hub.max_sessions(2), world.crm.gate.write().await);
     let sessions = users
         .map(|user| (hub.clone(), user))
         .map(|(hub, user)| tokio::spawn(async move { hub.sync(user).await }));
@@ -102,7 +102,7 @@ async fn sessions_beyond_the_limit_wait_and_other_calls_do_not() {
 
 async fn a_connectors_panic_reaches_the_task_and_the_hub_goes_on() {
     let (_, hub) = with_users(&["panics", "ada"]);
-    let (hub, clone) = (hub.clone().most_sessions(1), hub);
+    let (hub, clone) = (hub.clone().max_sessions(1), hub);
     assert!(tokio::spawn(async move { clone.sync("panics").await }).await.unwrap_err().is_panic());
     assert!(hub.sync("ada").await.unwrap().is_in_step());
 }

@@ -74,7 +74,7 @@ impl File {
         let show = |id: &str| match self.read(id) {
             Read::Found(row) => format!("{id} {}", row.fields),
             Read::Unreadable(reason) => format!("{id} ! {reason}"),
-            Read::Absent => panic!("{id} is listed, but absent"),
+            other => panic!("{id} is listed, but {other:?}"),
         };
         self.connector.list(&call(), None).unwrap().rows.iter().map(|row| show(row.id().as_str())).collect()
     }

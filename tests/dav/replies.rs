@@ -35,6 +35,7 @@ fn read(connector: &impl Connector, ids: &[&str]) -> Vec<String> {
         }
         Read::Absent => "absent".into(),
         Read::Unreadable(why) => why,
+        other => panic!("{other:?}"),
     };
     reads.into_iter().map(shown).collect()
 }

@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
-use hubsync::{
-    AdapterError, Call, DeltaSource, Document, DocumentPage, Documents, Domain, ErrorKind, Listed,
-    ModifiedSince, PageToken, Persistence, SourceTime, StartAt, SyncState,
+use hubsync::detection::{
+    Document, DocumentPage, Documents, ModifiedSince, Persistence, SourceTime, StartAt,
 };
+use hubsync::{AdapterError, Call, DeltaSource, Domain, ErrorKind, Listed, PageToken, SyncState};
 
 use crate::{cycle, ids, step};
 

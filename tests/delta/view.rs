@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use hubsync::detection::{ChangeType, DeltaView, EntryKey, ViewColumns, ViewEntry, ViewLayout, ViewTables};
 use hubsync::{
-    AdapterError, Anchor, Call, Change, ChangeType, DeltaSource, DeltaView, Domain, EntryKey, ErrorKind,
-    Patch, Record, Row, RowId, SyncState, Value, ViewColumns, ViewEntry, ViewLayout, ViewTables,
+    AdapterError, Anchor, Call, Change, DeltaSource, Domain, ErrorKind, PartialRow, Patch, Record, Row,
+    RowId, SyncState, Value,
 };
 
 use crate::{cycle, ids, step};
@@ -64,7 +65,7 @@ fn import(view: &DeltaView<Tables>) -> hubsync::DeltaPage {
 }
 
 fn attribute(id: &str, changes: Patch) -> Change {
-    Change::ModifyAttribute { id: id.into(), changes, version: None, modified: None }
+    Change::ModifyAttribute(PartialRow::new(id, changes))
 }
 
 #[test]

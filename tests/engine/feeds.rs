@@ -15,12 +15,7 @@ fn a_partial_change_sets_clears_and_leaves_alone_with_no_read() {
     let world = World::ideal(2);
     world.create("a", "Ada; note=long; role=x").settle().edit("a", "Ada", "title=Dr; role=");
     let changes = Patch::new().set("title", "Dr").clear("role");
-    world.system("a").announces([Change::ModifyAttribute {
-        id: "Ada".into(),
-        changes,
-        version: Some("2".into()),
-        modified: None,
-    }]);
+    world.system("a").announces([Change::ModifyAttribute(PartialRow::new("Ada", changes).version("2"))]);
     assert_eq!(world.sync().calls("a.read"), 0);
     world.assert_all(["Ada; note=long; title=Dr"]).assert_quiet();
 }
@@ -30,12 +25,7 @@ fn a_partial_change_to_an_unknown_row_has_it_read() {
     let world = World::ideal(2);
     let changes = Patch::new().set("title", "Dr");
     world.sync().create("a", "Ada; title=Dr");
-    world.system("a").announces([Change::ModifyAttribute {
-        id: "Ada".into(),
-        changes,
-        version: None,
-        modified: None,
-    }]);
+    world.system("a").announces([Change::ModifyAttribute(PartialRow::new("Ada", changes))]);
     world.sync().assert_all(["Ada; title=Dr"]).assert_quiet();
 }
 
@@ -58,11 +48,7 @@ fn a_log_that_replays_old_entries_undoes_nothing() {
 fn an_announced_move_keeps_the_link_though_no_key_matches() {
     let world = World::ideal(2);
     let copy = world.create("a", "Ada").settle().row("b", "Ada");
-    world
-        .delete("a", "Ada")
-        .create("a", "Eve")
-        .system("a")
-        .announces([Change::Move { from: "Ada".into(), to: "Eve".into() }]);
+    world.delete("a", "Ada").create("a", "Eve").system("a").announces([Change::moved("Ada", "Eve")]);
     assert_eq!(world.sync().assert_all(["Eve"]).assert_quiet().row("b", "Eve"), copy);
 }
 
@@ -127,7 +113,7 @@ fn an_empty_page_is_not_the_end_and_temporary_state_goes_with_the_cycle() {
 #[test]
 fn an_empty_page_of_a_listing_is_not_the_end() {
     let world = World::new([basic(), ideal()]);
-    let mut first = Some(Page::default().next("0"));
+    let mut first = Some(Page::default().next(Some("0")));
     world.system("a").on_list(move |page| first.take().into_iter().for_each(|empty| *page = empty));
     world.create("a", "Ada").sync().assert_all(["Ada"]);
 }
@@ -156,7 +142,7 @@ fn two_partial_changes_to_one_row_in_one_page_both_count() {
     let world = World::ideal(2);
     let partial = |field: &str| {
         let changes = Patch::new().set(field, "new");
-        Change::ModifyAttribute { id: "Ada".into(), changes, version: None, modified: None }
+        Change::ModifyAttribute(PartialRow::new("Ada", changes))
     };
     world.create("a", "Ada").settle().edit("a", "Ada", "note=new; role=new");
     world.system("a").announces([partial("note"), partial("role")]);

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use hubsync::detection::Persistence;
 use hubsync::sql::{Column, ColumnType, DeltaTable, MultiValues, SoftDelete, Table, TimestampColumn};
 use hubsync::testkit::SystemFixture;
-use hubsync::{Domain, Patch, Persistence, Record, Value};
+use hubsync::{Domain, Patch, Record, Value};
 
 use crate::db::Db;
 

@@ -150,7 +150,7 @@ pub fn describe(page: &DeltaPage) -> Vec<String> {
     let one = |change: &Change| match change {
         Change::Add(row) => format!("Add {}", shown(row)),
         Change::Modify(row) => format!("Modify {}", shown(row)),
-        Change::ModifyAttribute { id, changes, .. } => {
+        Change::ModifyAttribute(hubsync::PartialRow { id, changes, .. }) => {
             let changes = changes
                 .iter()
                 .map(|(name, value)| format!("{name}: {}", value.map_or("-".into(), ToString::to_string)));

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use hubsync::detection::{SourceTime, StartAt};
 use hubsync::sql::{Driver, SoftDelete, Table, TimestampColumn};
-use hubsync::{Patch, SourceTime, StartAt, SyncState, Write};
+use hubsync::{Patch, SyncState, Write};
 
 use crate::db::{Db, NOTHING, Reader, create, describe};
 

@@ -1,7 +1,8 @@
 //! Delta views that are awkward, wrong or busy.
 
+use hubsync::detection::ChangeType;
 use hubsync::sql::{DeltaTable, SoftDelete, SqlConnector, Table};
-use hubsync::{Call, ChangeType, Connector, Domain, ErrorKind, SyncState};
+use hubsync::{Call, Connector, Domain, ErrorKind, SyncState};
 
 use crate::db::{Db, NOTHING, Reader, call};
 

@@ -150,7 +150,7 @@ impl<'a> Client<'a> {
     }
 
     pub fn is_late(&self) -> bool {
-        self.call.time_left() == Some(Duration::ZERO)
+        self.call.is_overdue()
     }
 
     pub fn send(&self, url: &Url, request: &Request) -> Result<Reply, Failure> {

@@ -28,11 +28,7 @@ impl Collection<'_> {
     fn write_each(&self, writes: &[Write], outcomes: &mut Vec<Outcome>) -> Result<(), AdapterError> {
         // Changing the server's own bytes keeps every other line as it is, and this also guards against
         // a server that ignores If-Match.
-        let ids = writes.iter().filter_map(|write| match write {
-            Write::Create(_) => None,
-            Write::Update(update) => Some(update.id.clone()),
-            Write::Delete(delete) => Some(delete.id.clone()),
-        });
+        let ids = writes.iter().filter_map(Write::id).cloned();
         let mut fetched = self.fetch(&ids.collect::<Vec<_>>())?.into_iter();
         for write in writes {
             outcomes.push(match write {

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::Table;
-use crate::{Anchor, ChangeType, Persistence, StartAt, ViewLayout};
+use crate::Anchor;
+use crate::detection::{ChangeType, Persistence, StartAt, ViewLayout};
 
 #[derive(Clone, Debug)]
 pub(super) enum Changes {
@@ -12,7 +13,7 @@ pub(super) enum Changes {
     Timestamp(TimestampColumn),
 }
 
-/// A table or updatable view into which triggers write each change. See [`DeltaView`](crate::DeltaView).
+/// A table or updatable view into which triggers write each change. See [`DeltaView`](crate::detection::DeltaView).
 ///
 /// It has the primary table's key and synced columns, `change_type`, and `change_id` for its order.
 /// [`SqlConnector::install_triggers`](super::SqlConnector::install_triggers) makes one.
@@ -74,7 +75,7 @@ impl DeltaTable {
     }
 }
 
-/// A column that says when its row was last modified. See [`ModifiedSince`](crate::ModifiedSince).
+/// A column that says when its row was last modified. See [`ModifiedSince`](crate::detection::ModifiedSince).
 ///
 /// It holds a date and time, or whole seconds since 1970. The connector sets it in its own writes.
 /// A row that is removed, not [marked](Table::soft_delete), is missed until the next full scan.

@@ -54,7 +54,7 @@ pub enum Dialect {
     Postgres,
 }
 
-/// A parameter, or a value in a result.
+/// A parameter, or a value in a result. A driver must bind every kind, so there will be no other.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SqlValue {
     /// `NULL`.

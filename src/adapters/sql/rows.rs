@@ -51,13 +51,12 @@ impl Access<'_> {
         let mut rows = self.select(statement, &order, Lock::None)?;
         let has_more = rows.len() > plan.table.page_size;
         rows.truncate(plan.table.page_size);
-        let next = rows.last().filter(|_| has_more).map(|row| row.id.as_str().into());
+        let next = rows.last().filter(|_| has_more).map(|row| row.id.as_str());
         let mut met = BTreeSet::new();
-        let mut page = Page::new(
+        let page = Page::new(
             rows.iter().filter_map(|row| plan.listed(row)).filter(|row| met.insert(row.id().clone())),
         );
-        page.next = next;
-        Ok(page)
+        Ok(page.next(next))
     }
 
     pub fn read(&mut self, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {

@@ -4,13 +4,13 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::catalog::{Key, Stored};
 use super::connector::Source;
+use super::driver::connect;
 use super::rows::{Access, Lock, bad_token};
 use super::statement::Statement;
 use super::values::instant;
 use super::{ColumnType, Dialect, SqlValue, TimestampColumn};
-use crate::{
-    AdapterError, Anchor, Call, Document, DocumentPage, Documents, ModifiedSince, PageToken, SourceTime,
-};
+use crate::detection::{Document, DocumentPage, Documents, ModifiedSince, SourceTime};
+use crate::{AdapterError, Anchor, Call, PageToken};
 
 pub(super) fn feed(source: Source, column: &TimestampColumn) -> ModifiedSince<Source> {
     let feed = ModifiedSince::new(source).overlap(column.overlap).persistence(column.persistence);
@@ -18,12 +18,13 @@ pub(super) fn feed(source: Source, column: &TimestampColumn) -> ModifiedSince<So
 }
 
 impl Documents for Source {
-    fn now(&self, _: &Call<'_>) -> Result<SourceTime, AdapterError> {
-        let rows = self.driver.execute(match self.driver.dialect() {
+    fn now(&self, call: &Call<'_>) -> Result<SourceTime, AdapterError> {
+        let sql = match self.driver.dialect() {
             // The end of the millisecond, for an application may stamp more finely than SQLite can.
             Dialect::Sqlite => "SELECT strftime('%Y-%m-%d %H:%M:%f', 'now') || '999999'",
             Dialect::Postgres => "SELECT to_json(clock_timestamp()) #>> '{}'",
-        })?;
+        };
+        let rows = connect(&*self.driver, call)?.query(sql, &[])?;
         let now = rows.iter().flatten().find_map(instant);
         now.map(Into::into).ok_or_else(|| AdapterError::retry("the database did not tell the time"))
     }

@@ -15,6 +15,7 @@ pub struct Sqlite(Arc<Mutex<rusqlite::Connection>>);
 
 impl Sqlite {
     /// Opens a file that exists. It enforces foreign keys, and waits up to 30 seconds for a lock.
+    /// Set other pragmas with [`execute`](Driver::execute).
     pub fn open(path: impl AsRef<Path>) -> Result<Self, AdapterError> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         Self::prepared(rusqlite::Connection::open_with_flags(path, flags))
@@ -30,14 +31,7 @@ impl Sqlite {
         connection
             .execute_batch("PRAGMA busy_timeout = 30000; PRAGMA foreign_keys = ON")
             .map_err(classify)?;
-        Ok(connection.into())
-    }
-}
-
-/// Takes a connection as the host has set it up.
-impl From<rusqlite::Connection> for Sqlite {
-    fn from(connection: rusqlite::Connection) -> Self {
-        Self(Arc::new(Mutex::new(connection)))
+        Ok(Self(Arc::new(Mutex::new(connection))))
     }
 }
 

@@ -4,7 +4,8 @@ use super::catalog::{Relation, Stored, same};
 use super::plan::{Lists, Plan};
 use super::statement::{commas, quote};
 use super::{Connection, DeltaTable, Dialect};
-use crate::{AdapterError, ChangeType, ViewLayout};
+use crate::AdapterError;
+use crate::detection::{ChangeType, ViewLayout};
 
 struct Generator<'a> {
     plan: &'a Plan<'a>,

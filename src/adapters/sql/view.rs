@@ -9,9 +9,10 @@ use super::plan::{Mapped, Plan};
 use super::rows::{Access, Lock, bad_token};
 use super::statement::{MOST_KEYS, Statement, outputs};
 use super::{ColumnType, DeltaTable, Driver, SqlValue};
+use crate::detection::{DeltaView, EntryKey, ViewColumns, ViewEntry, ViewTables};
 use crate::{
-    AdapterError, Call, Change, DeltaPage, DeltaSource, DeltaView, EntryKey, Feed, FieldName, Listed, Patch,
-    Record, Row, RowId, SyncState, Value, ViewColumns, ViewEntry, ViewTables,
+    AdapterError, Call, Change, DeltaPage, DeltaSource, Feed, FieldName, Listed, PartialRow, Patch, Record,
+    Row, RowId, SyncState, Value,
 };
 
 pub(super) struct ViewFeed {
@@ -209,7 +210,7 @@ fn in_fields(plan: &Plan<'_>, change: &Change) -> Option<Change> {
             let row = Row::new(&row.id, fields).into();
             Some(if matches!(change, Change::Add(_)) { Change::Add(row) } else { Change::Modify(row) })
         }
-        Change::ModifyAttribute { id, changes, .. } => {
+        Change::ModifyAttribute(PartialRow { id, changes, .. }) => {
             let (attribute, value) = changes.iter().next()?;
             if mark.is_some_and(|mark| same(mark, attribute.as_str())) {
                 return plan.is_deleted(&uncarried(value)).ok()?.then_some(deleted);
@@ -217,7 +218,7 @@ fn in_fields(plan: &Plan<'_>, change: &Change) -> Option<Change> {
             let changed = named.filter(|(name, _)| same(name, attribute.as_str()));
             let changes = changed.map(|(_, mapped)| Some((mapped.field(), decode(mapped, value).ok()?)));
             let changes = changes.collect::<Option<Patch>>()?;
-            Some(Change::ModifyAttribute { id: id.clone(), changes, version: None, modified: None })
+            Some(Change::ModifyAttribute(PartialRow::new(id, changes)))
         }
         other => Some(other.clone()),
     }

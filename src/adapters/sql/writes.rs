@@ -1,6 +1,7 @@
 //! Writes rows. Each write locks its row, compares its version, and reads back what was stored.
 
 use std::slice;
+use std::time::Duration;
 
 use super::SqlValue;
 use super::catalog::{Key, Stored};
@@ -10,8 +11,7 @@ use super::rows::{Access, Fetched, Lock};
 use super::statement::{Statement, commas, outputs};
 use super::table::Mark;
 use crate::{
-    AdapterError, Create, Delete, ErrorKind, Outcome, Patch, Read, Receipt, RowId, Update, Value, Version,
-    Write,
+    AdapterError, Create, Delete, ErrorKind, Outcome, Patch, Read, RowId, Update, Value, Version, Write,
 };
 
 /// What a column is set to.
@@ -28,6 +28,10 @@ impl<'a> Access<'a> {
     pub fn write(&mut self, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
         let (plan, call) = (self.plan, self.call);
         let result = in_transaction(self.connection, plan.dialect, |connection| {
+            // The wait for a connection or for SQLite's write lock may have used up the call's time.
+            if call.is_overdue() {
+                return Ok(vec![Outcome::RetryLater(Some(Duration::ZERO)); writes.len()]);
+            }
             let mut access = Access { connection, plan, call };
             let one = |write: &Write| match write {
                 Write::Create(create) => access.create(create),
@@ -40,9 +44,9 @@ impl<'a> Access<'a> {
             (Err(error), [_]) if error.kind() == ErrorKind::Rejected => {
                 Ok(vec![Outcome::Rejected(error.to_string())])
             }
-            (Err(error), _) if error.kind() == ErrorKind::Rejected => {
-                Ok(writes.chunks(1).map(|one| self.write(one)).collect::<Result<Vec<_>, _>>()?.concat())
-            }
+            (Err(error), _) if error.kind() == ErrorKind::Rejected => call.write_each(writes, |one| {
+                Ok(self.write(slice::from_ref(one))?.pop().unwrap_or(Outcome::Unknown))
+            }),
             (result, _) => result,
         }
     }
@@ -60,7 +64,7 @@ impl<'a> Access<'a> {
             earlier = self.select(statement, "", Lock::ForUpdate)?.pop();
             if let Some(row) = earlier.as_ref().filter(|row| plan.read(row) != Read::Absent) {
                 // No version, for the row may have been edited since our write.
-                return Ok(Outcome::done(Receipt::new(&row.id)));
+                return Ok(Outcome::done(&row.id));
             }
         }
         if let (None, Some(id)) = (&earlier, self.given_id(&set)?) {
@@ -124,7 +128,7 @@ impl<'a> Access<'a> {
             self.in_primary(id)?.run(self.connection, &format!("DELETE FROM {}", plan.primary.sql()), "")?;
         }
         match self.locked(id)?.map_or(Read::Absent, |row| plan.read(&row)) {
-            Read::Absent => Ok(Outcome::done(Receipt::new(id))),
+            Read::Absent => Ok(Outcome::done(id)),
             _ => Err(self.ignored()),
         }
     }

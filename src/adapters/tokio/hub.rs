@@ -71,7 +71,7 @@ impl AsyncHub {
     /// How many sessions this handle and its later clones run at once, while others wait their turn.
     /// Default 64, and at least 1. Keep it below the runtime's number of blocking threads.
     #[must_use]
-    pub fn most_sessions(self, count: usize) -> Self {
+    pub fn max_sessions(self, count: usize) -> Self {
         Self { sessions: Arc::new(Semaphore::new(count.clamp(1, Semaphore::MAX_PERMITS))), ..self }
     }
 

@@ -16,7 +16,7 @@ macro_rules! answer {
 /// hub in a [`Bridge`](super::Bridge).
 ///
 /// A call that outlasts its deadline is dropped. Of a write, the hub then takes it that it may have
-/// happened.
+/// happened. For a system that takes one write at a time, use [`Call::write_each_async`].
 pub trait AsyncConnector: Send + Sync {
     /// See [`Connector::list`](crate::Connector::list).
     fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> answer!(Page);

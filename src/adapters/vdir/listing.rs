@@ -108,7 +108,7 @@ impl Folder {
             }
         }
         if let Some((next, _)) = listing.files.front().cloned() {
-            return Ok(Page::new(rows).next(open.put(&next, listing)));
+            return Ok(Page::new(rows).next(Some(open.put(&next, listing))));
         }
         if listing.sums.iter().any(Option::is_some) {
             let mut memo = Memo::load(call, &self.path, self.format);

@@ -93,7 +93,7 @@ impl Single<'_> {
         let sound = entries.iter().skip(start).take(PAGE_ITEMS);
         let sound = sound.map(|(key, entry)| Listed::Id(key.into(), Some(entry.version())));
         if end < entries.len() {
-            return Ok(Page::new(sound).next(end.to_string()));
+            return Ok(Page::new(sound).next(Some(end.to_string())));
         }
         Ok(Page::new(sound.chain((0..faults.len()).map(|number| Listed::Id(broken_id(number).into(), None)))))
     }

@@ -34,6 +34,7 @@ pub struct Suite<F: 'static> {
 
 /// What came of one clause.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verdict {
     /// It was checked, and holds.
     Holds,

@@ -157,7 +157,7 @@ impl Connector for Simulated {
         world.tally.reach_if(page.is_some(), Reached::PagedExtract);
         let listed = Page::new(Vec::from_iter(ids.iter().filter_map(|id| world.list_row(system, id))));
         Ok(match ids.last() {
-            Some(last) if ids.len() == size => listed.next(last.as_str()),
+            Some(last) if ids.len() == size => listed.next(Some(last.as_str())),
             _ => listed,
         })
     }

@@ -7,10 +7,13 @@ use super::connector::Line;
 use super::script::{FeedKind, Payloads};
 use super::tally::Reached;
 use super::world::{World, trace};
+use crate::detection::{
+    DeltaView, Document, DocumentPage, Documents, EntryKey, ModifiedSince, Persistence, SourceTime,
+    ViewColumns, ViewEntry, ViewLayout, ViewTables,
+};
 use crate::{
-    AdapterError, Anchor, Call, Change, DeltaPage, DeltaSource, DeltaView, Document, DocumentPage, Documents,
-    EntryKey, Feed, Listed, ModifiedSince, PageToken, Patch, Persistence, Record, Row, RowId, SourceTime,
-    SyncState, ViewColumns, ViewEntry, ViewLayout, ViewTables,
+    AdapterError, Anchor, Call, Change, DeltaPage, DeltaSource, Feed, Listed, PageToken, PartialRow, Patch,
+    Record, Row, RowId, SyncState,
 };
 
 pub struct Sources(Option<Box<dyn DeltaSource>>);
@@ -63,7 +66,12 @@ impl World {
                     .collect();
                 let changes: Patch =
                     fields.into_iter().map(|field| (field.clone(), row.fields.get(field).cloned())).collect();
-                Change::ModifyAttribute { id: row.id, changes, version: row.version, modified: row.modified }
+                Change::ModifyAttribute(PartialRow {
+                    id: row.id,
+                    changes,
+                    version: row.version,
+                    modified: row.modified,
+                })
             }
             listed => Change::Modify(listed),
         }
@@ -226,7 +234,7 @@ impl Documents for Line {
         };
         let documents = DocumentPage::new(Vec::from_iter(next.iter().map(document)));
         Ok(match next.last() {
-            Some((last, _)) if next.len() == size => documents.next(last.as_str()),
+            Some((last, _)) if next.len() == size => documents.next(Some(last.as_str())),
             _ => documents,
         })
     }

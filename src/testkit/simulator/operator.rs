@@ -12,7 +12,7 @@ use super::world::{Shared, USER, World};
 use super::{MakeStore, Simulator};
 use crate::operator::{Diff, DiffKind, Gravity, UndoOptions};
 use crate::store::{Event, JournalQuery};
-use crate::{Patch, Record, RecordId, Reference, RowId, SyncOptions, Value};
+use crate::{Patch, Record, RecordId, Reference, RowId, Value};
 
 const SECOND: Duration = Duration::from_secs(1);
 

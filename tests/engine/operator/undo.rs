@@ -227,5 +227,5 @@ fn a_session_that_the_journal_may_have_only_in_part_is_refused() {
     let refusal = || world.hub().undo(USER, &UndoOptions::new()).unwrap_err();
     assert_says(refusal(), "no change to any record is known");
     world.create("a", "Ada").sync().delete("a", "Ada").sync().wait(DAY * 31);
-    assert_says(refusal(), "is older than the journal is kept for");
+    assert_says(refusal(), "is too old to be undone");
 }

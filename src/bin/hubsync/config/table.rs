@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use hubsync::FieldName;
+use hubsync::detection::ChangeType;
 use hubsync::sql::{Column, ColumnType, DeltaTable, MultiValues, SoftDelete, Table, TimestampColumn};
-use hubsync::{ChangeType, FieldName};
 use serde::Deserialize;
 
 use crate::span::Span;

@@ -164,7 +164,7 @@ impl Connector for ContactSheet {
             let convert = |read| match read {
                 Read::Found(row) => Read::Found(contact(headings, row)),
                 Read::Unreadable(why) => Read::Unreadable(reworded(&why)),
-                Read::Absent => Read::Absent,
+                other => other,
             };
             Ok(file.read(call, ids)?.into_iter().map(convert).collect())
         })

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::panic::resume_unwind;
 use std::sync::Barrier;
 use std::thread;
 use std::time::Duration;
@@ -89,7 +90,7 @@ impl StoreFixture {
 
     /// Waits for this many quarters of a short lease.
     pub(super) fn wait(&self, quarters: u32) {
-        (self.wait)(self.term / 4 * quarters);
+        (self.wait)((self.term / 4).saturating_mul(quarters));
     }
 
     /// Fails unless a look-up finds the sample entries with these numbers, in this order.
@@ -110,7 +111,8 @@ pub(super) fn at_once<T: Send>(count: u32, call: impl Fn(u32) -> T + Sync) -> Ve
     };
     thread::scope(|scope| {
         let threads = Vec::from_iter((0..count).map(|n| scope.spawn(move || run(n))));
-        threads.into_iter().filter_map(|thread| thread.join().ok()).collect()
+        // A store that panics in a race must not pass for one that let a single call through.
+        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
     })
 }
 

@@ -6,7 +6,7 @@ use super::SystemFixture;
 use super::steps::{ids, needed, patched};
 use crate::testkit::Violation;
 use crate::testkit::conformance::suite::{Checked, same};
-use crate::{Change, DeltaPage, ErrorKind, RowId, SyncState};
+use crate::{Change, DeltaPage, ErrorKind, PartialRow, RowId, SyncState};
 
 /// Follows a feed as the hub does.
 struct Follower<'a> {
@@ -137,7 +137,7 @@ pub(super) fn a_payload_is_the_row_as_it_is_now(system: &SystemFixture) -> Check
     reports(&changes, &ids([&edited, &added]))?;
     changes.iter().try_for_each(|change| match change {
         Change::Add(listed) | Change::Modify(listed) => system.check_listed(listed),
-        Change::ModifyAttribute { id, changes, version, .. } if *id == known.id => {
+        Change::ModifyAttribute(PartialRow { id, changes, version, .. }) if *id == known.id => {
             system.check_fields("given", &patched(known.fields.clone(), changes), &edited)?;
             system.check_version("given", version.as_ref(), &edited)
         }

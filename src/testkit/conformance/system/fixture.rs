@@ -1,10 +1,12 @@
 //! What a connector's author supplies.
 
 use std::any::Any;
+use std::cell::RefCell;
 use std::fmt;
 
+use crate::config::ConnectorSettings;
 use crate::testkit::HookError;
-use crate::{AccountId, Connector, Domain, Patch, Record, RowId, Target};
+use crate::{AccountId, Bytes, Connector, Domain, Patch, Record, RowId, Target};
 
 pub(super) type Action = Box<dyn Fn() -> Result<(), HookError>>;
 type Add = Box<dyn Fn(&Record) -> Result<RowId, HookError>>;
@@ -35,6 +37,9 @@ pub struct SystemFixture {
     pub(super) domain: Domain,
     pub(super) account: AccountId,
     pub(super) target: Option<Target>,
+    pub(super) their_name: Option<String>,
+    pub(super) settings: ConnectorSettings,
+    pub(super) account_data: RefCell<Option<Bytes>>,
     pub(super) sample: Box<dyn Fn(u32) -> Record>,
     pub(super) change: Box<dyn Fn(u32) -> Patch>,
     pub(super) many: u32,
@@ -62,6 +67,9 @@ impl SystemFixture {
             domain: Domain::contacts(),
             account: "ada".into(),
             target: None,
+            their_name: None,
+            settings: ConnectorSettings::new("system"),
+            account_data: RefCell::default(),
             sample: Box::new(contact),
             change: Box::new(|n| Patch::new().set("note", format!("Note {n}"))),
             many: 12,
@@ -92,6 +100,16 @@ impl SystemFixture {
     /// The target of every call. Default none.
     pub fn target(self, target: impl Into<Target>) -> Self {
         Self { target: Some(target.into()), ..self }
+    }
+
+    /// The binding's name for the domain, in every call. Default the domain's own.
+    pub fn their_name(self, name: impl Into<String>) -> Self {
+        Self { their_name: Some(name.into()), ..self }
+    }
+
+    /// Every call has the profile, the server type and the first active instance of these settings.
+    pub fn settings(self, settings: ConnectorSettings) -> Self {
+        Self { settings, ..self }
     }
 
     /// A different row for each number, in the system's field names. The system must keep these

@@ -49,7 +49,7 @@ pub(super) fn a_read_ignores_the_filters(system: &SystemFixture) -> Checked {
     let other = (system.change)(2);
     let filters: Vec<_> =
         other.iter().filter_map(|(name, value)| Some(Filter::equals(name, value?))).collect();
-    let reads = system.connector.read(&system.call().with_filters(&filters), &[row.id])?;
+    let reads = system.connector.read(&system.call_with(&filters), &[row.id])?;
     ensure!(matches!(reads[..], [Read::Found(_)]), "a row that fails the filters was read as {reads:?}");
     Ok(())
 }

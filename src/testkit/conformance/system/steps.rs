@@ -1,13 +1,15 @@
 //! The steps that clauses take, each with the checks that every such call must pass.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
 use super::SystemFixture;
 use crate::testkit::Violation;
 use crate::testkit::conformance::suite::{Checked, same};
 use crate::{
-    Call, Capabilities, CreateKey, DeltaSource, Listed, Outcome, Patch, Read, Receipt, Record, Row, RowId,
-    Version, Versions, Write,
+    Bytes, Call, Capabilities, CreateKey, DeltaSource, Filter, Listed, Outcome, Patch, Read, Receipt, Record,
+    Row, RowId, Version, Versions, Write,
 };
 
 /// The key of the create that makes sample `n`.
@@ -43,13 +45,41 @@ pub(super) fn receipt(outcome: Outcome) -> Checked<Receipt> {
     }
 }
 
+/// A call whose account data passes to the next, as it does in a hub.
+pub(super) struct Lent<'a> {
+    call: Call<'a>,
+    kept: &'a RefCell<Option<Bytes>>,
+}
+
+impl<'a> Deref for Lent<'a> {
+    type Target = Call<'a>;
+
+    fn deref(&self) -> &Call<'a> {
+        &self.call
+    }
+}
+
+impl Drop for Lent<'_> {
+    fn drop(&mut self) {
+        self.kept.replace(self.call.account_data());
+    }
+}
+
 impl SystemFixture {
-    pub(super) fn call(&self) -> Call<'_> {
-        let call = Call::new(&self.account, &self.domain);
-        match &self.target {
-            Some(target) => call.with_target(target),
-            None => call,
+    pub(super) fn call(&self) -> Lent<'_> {
+        self.call_with(&[])
+    }
+
+    pub(super) fn call_with<'a>(&'a self, filters: &'a [Filter]) -> Lent<'a> {
+        let mut call =
+            Call::new(&self.account, &self.domain).with_settings(&self.settings).with_filters(filters);
+        call = self.target.iter().fold(call, Call::with_target);
+        call = self.their_name.as_deref().into_iter().fold(call, Call::with_their_name);
+        call = self.settings.instances.iter().filter(|it| it.active).take(1).fold(call, Call::with_instance);
+        if let Some(data) = self.account_data.borrow().clone() {
+            call.set_account_data(data);
         }
+        Lent { call, kept: &self.account_data }
     }
 
     pub(super) fn capabilities(&self) -> Checked<Capabilities> {

@@ -9,8 +9,8 @@ pub use layout::{ChangeType, ViewLayout};
 pub use tables::{EntryKey, ViewColumns, ViewEntry, ViewTables};
 
 use self::layout::{Meaning, get, same};
-use super::{Change, DeltaPage, DeltaSource, Feed, Lifetime, SyncState};
 use crate::connector::{AdapterError, Call, Row};
+use crate::delta::{Change, DeltaPage, DeltaSource, Feed, PartialRow, SyncState};
 use crate::record::{FieldName, Patch, Record, RowId};
 
 /// The keys of the rows that the last page took in.
@@ -96,8 +96,7 @@ impl<T: ViewTables> DeltaSource for DeltaView<T> {
         let entries = self.tables.entries(call, after.as_ref(), self.page_size)?;
         let mut page = DeltaPage::default();
         if let Some(last) = entries.last().filter(|_| entries.len() >= self.page_size) {
-            page.more = true;
-            page.state.set(AFTER, last.key.as_str(), Lifetime::Temporary);
+            page = page.set_temporary(AFTER, last.key.as_str()).more();
         }
         let mut taken = Vec::with_capacity(entries.len());
         for entry in entries {
@@ -125,7 +124,7 @@ impl<T: ViewTables> DeltaSource for DeltaView<T> {
                 Meaning::Delete(id) => Change::Delete(id),
                 Meaning::Attribute(id, name) => {
                     let changes = attribute_patch(&whole(&id), name, &columns);
-                    Change::ModifyAttribute { id, changes, version: None, modified: None }
+                    Change::ModifyAttribute(PartialRow::new(id, changes))
                 }
             });
         }

@@ -10,12 +10,13 @@ use std::time::Duration;
 pub use documents::{Document, DocumentPage, Documents, SourceTime};
 
 use self::state::Since;
-use super::{Change, DeltaPage, DeltaSource, Feed, StateChanges, SyncState};
 use crate::connector::{AdapterError, Call};
+use crate::delta::{Change, DeltaPage, DeltaSource, Feed, StateChanges, SyncState};
 use crate::record::{AccountId, DomainName, Target};
 
 /// Where a poll begins when its state is empty. A hub scans in full instead, and polls from there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum StartAt {
     /// With every document that there is.
     #[default]
@@ -27,8 +28,9 @@ pub enum StartAt {
 }
 
 /// What is delivered when a cycle was cut short by a crash.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Persistence {
     /// The rest of the cycle, and the delivered documents that have changed since. The state holds
     /// an entry for each delivered document until the cycle completes.
@@ -162,7 +164,7 @@ impl<D: Documents> DeltaSource for ModifiedSince<D> {
         let mut page =
             DeltaPage { more: found.next.is_some(), warnings: found.warnings, ..Default::default() };
         for document in found.documents {
-            let (Document::Live(_, modified) | Document::Stub(_, modified)) = document;
+            let modified = document.modified();
             let is_due = since.time().is_none_or(|since| since <= modified) && modified <= polled;
             if !is_due || self.persistence == Persistence::AfterRead && state::was_delivered(state, &document)
             {

@@ -11,7 +11,8 @@ use crate::record::{PageToken, ParseValueError, RowId, Timestamp};
 
 /// A system that can say which documents were modified since a time.
 pub trait Documents: Send + Sync {
-    /// The time on the clock that stamps the documents, and no finer than their stamps.
+    /// The time on the clock that stamps the documents, and no finer than their stamps. Where queries
+    /// trail that clock, it is the time up to which they are complete.
     fn now(&self, call: &Call<'_>) -> Result<SourceTime, AdapterError>;
 
     /// One page of the documents and deletion stubs that were modified at or after `since`, or of all
@@ -29,11 +30,20 @@ pub trait Documents: Send + Sync {
 
 /// A document, or what is left of one, and when it was last modified.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Document {
     /// It exists. Give the whole row only if it is up to date.
     Live(Listed, SourceTime),
     /// It was deleted.
     Stub(RowId, SourceTime),
+}
+
+impl Document {
+    /// When it was last modified, or deleted.
+    pub fn modified(&self) -> SourceTime {
+        let (Self::Live(_, time) | Self::Stub(_, time)) = self;
+        *time
+    }
 }
 
 /// Part of the answer to a modified-since query. It may be empty without being the last.
@@ -54,10 +64,10 @@ impl DocumentPage {
         Self { documents: documents.into_iter().collect(), ..Self::default() }
     }
 
-    /// Says where the answer goes on.
+    /// Says where the answer goes on, if it does.
     #[must_use]
-    pub fn next(mut self, page: impl Into<PageToken>) -> Self {
-        self.next = Some(page.into());
+    pub fn next(mut self, page: Option<impl Into<PageToken>>) -> Self {
+        self.next = page.map(Into::into);
         self
     }
 }

@@ -7,6 +7,7 @@ use crate::record::{FieldName, Record, RowId, Value};
 
 /// What a row of a delta view says happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ChangeType {
     /// An object was made. Called `Add` by default.
     Add,
