@@ -127,11 +127,18 @@ impl Merge<'_> {
         }
 
         // What the user added may be in the hub already: added elsewhere, or dropped by this system.
-        // So may the hub's own form of an element whose removal it has not taken.
-        let held = to_agreed
-            .iter()
-            .zip(&to_observed)
-            .map(|(base, now)| to_hub[(*base)?].filter(|at| now.is_some() || new_hub.0[*at].is_none()));
+        // So may the hub's own form of an element that the row has lost, or has only in another form.
+        let is_spare = |at: usize, ours: usize| match (to_observed[at], &new_hub.0[ours]) {
+            (_, None) => false,
+            (None, Some(_)) => true,
+            (Some(_), Some(kept)) => {
+                *kept == hub[ours]
+                    && seen[at] != *kept
+                    && elements::key(rule, &seen[at]) != elements::key(rule, kept)
+                    && (is_guessed(self.link, &seen[at]) || added.contains(kept))
+            }
+        };
+        let held = (0..seen.len()).map(|at| to_hub[to_agreed[at]?].filter(|ours| !is_spare(at, *ours)));
         let held: Pairs = held.collect();
         let spare = elements::unpaired(&held, hub.len());
         let spare_elements: Vec<Value> = spare.iter().map(|at| hub[*at].clone()).collect();

@@ -209,3 +209,17 @@ fn an_element_typed_over_its_guessed_alias_is_not_doubled() {
         .assert_all(["Ada; uid=1; emails=[ada@x]"])
         .assert_quiet();
 }
+
+#[test]
+fn an_element_typed_beside_its_guessed_alias_is_not_doubled() {
+    let world = after_a_lost_create(basic(), "Ada; uid=1; emails=[ada@x]", 0);
+    world
+        .create("b", "Ada; uid=1; emails=[own@x]")
+        .fail("b", Fault::Answer(Outcome::RetryLater(Some(HOUR))))
+        .sync();
+    world
+        .edit("b", "Ada", "emails=[own@x, ada@x]")
+        .recover()
+        .assert_all(["Ada; uid=1; emails=[ada@x]"])
+        .assert_quiet();
+}

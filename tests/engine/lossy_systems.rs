@@ -82,6 +82,14 @@ fn editing_a_number_where_its_label_was_dropped_keeps_the_label() {
 }
 
 #[test]
+fn a_number_typed_again_beside_its_rewritten_form_is_not_doubled() {
+    let b = rewrites_phones(|phone| plain(phone).as_text().unwrap().replace("020", "+4420").into());
+    let world = World::new([ideal(), b]);
+    world.create("a", "Ada; phones=[020 1]").settle().edit("b", "Ada", "phones=[+4420 1, 020 1]").settle();
+    world.assert_holds("a", ["Ada; phones=[020 1]"]).assert_quiet();
+}
+
+#[test]
 fn a_number_that_a_system_rewrote_is_still_the_same_number() {
     let b = rewrites_phones(|phone| plain(phone).as_text().unwrap().replace("020", "+4420").into());
     let world = World::new([ideal(), b]);
