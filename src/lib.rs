@@ -73,6 +73,7 @@
 //! | Journal | Every change to a hub record, and every value that lost: see [`Event`](store::Event). |
 
 mod adapters;
+mod call;
 pub mod config;
 mod connector;
 mod delta;

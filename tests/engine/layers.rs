@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the bottom up. Each may import those before it.
-const LAYERS: &str = "record host config connector delta store report reconcile session hub operator memory
+const LAYERS: &str = "record host config call delta connector store report reconcile session hub operator memory
     formats/lines formats/shared formats/vcard formats/ical formats testkit
     adapters/parallel adapters/files adapters/items adapters/relational adapters/sqlite adapters/postgres adapters/sql
     adapters/csv adapters/vdir adapters/dav adapters/worker adapters/tokio adapters";

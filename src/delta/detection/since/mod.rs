@@ -10,7 +10,7 @@ use std::time::Duration;
 pub use documents::{Document, DocumentPage, Documents, SourceTime};
 
 use self::state::Since;
-use crate::connector::{AdapterError, Call};
+use crate::call::{AdapterError, Call};
 use crate::delta::{Change, DeltaPage, DeltaSource, Feed, StateChanges, SyncState};
 use crate::record::{AccountId, DomainName, Target};
 

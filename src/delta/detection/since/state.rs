@@ -1,7 +1,7 @@
 //! The entries that a modified-since poll keeps in its sync state.
 
 use super::{Document, SourceTime};
-use crate::connector::AdapterError;
+use crate::call::AdapterError;
 use crate::delta::{Lifetime, StateChanges, SyncState};
 use crate::record::{PageToken, RowId};
 

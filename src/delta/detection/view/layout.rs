@@ -1,7 +1,7 @@
 //! Which column of a delta view says what.
 
 use super::ViewColumns;
-use crate::connector::AdapterError;
+use crate::call::AdapterError;
 use crate::delta::Anchor;
 use crate::record::{FieldName, Record, RowId, Value};
 

@@ -9,7 +9,7 @@ pub use layout::{ChangeType, ViewLayout};
 pub use tables::{EntryKey, ViewColumns, ViewEntry, ViewTables};
 
 use self::layout::{Meaning, get, same};
-use crate::connector::{AdapterError, Call, Row};
+use crate::call::{AdapterError, Call, Row};
 use crate::delta::{Change, DeltaPage, DeltaSource, Feed, PartialRow, SyncState};
 use crate::record::{FieldName, Patch, Record, RowId};
 
