@@ -197,29 +197,11 @@ fn an_element_renamed_in_a_guessed_copy_is_known_though_it_changes_before_its_se
 }
 
 #[test]
-fn an_element_typed_over_its_guessed_alias_is_not_doubled() {
-    let world = after_a_lost_create(basic(), "Ada; uid=1; emails=[ada@x]", 0);
-    world
-        .create("b", "Ada; uid=1; emails=[own@x]")
-        .fail("b", Fault::Answer(Outcome::RetryLater(Some(HOUR))))
-        .sync();
-    world
-        .edit("b", "Ada", "emails=[ada@x]")
-        .recover()
-        .assert_all(["Ada; uid=1; emails=[ada@x]"])
-        .assert_quiet();
-}
-
-#[test]
-fn an_element_typed_beside_its_guessed_alias_is_not_doubled() {
-    let world = after_a_lost_create(basic(), "Ada; uid=1; emails=[ada@x]", 0);
-    world
-        .create("b", "Ada; uid=1; emails=[own@x]")
-        .fail("b", Fault::Answer(Outcome::RetryLater(Some(HOUR))))
-        .sync();
-    world
-        .edit("b", "Ada", "emails=[own@x, ada@x]")
-        .recover()
-        .assert_all(["Ada; uid=1; emails=[ada@x]"])
-        .assert_quiet();
+fn an_element_typed_over_or_beside_its_guessed_alias_is_not_doubled() {
+    for typed in ["emails=[ada@x]", "emails=[own@x, ada@x]"] {
+        let world = after_a_lost_create(basic(), "Ada; uid=1; emails=[ada@x]", 0);
+        let busy = Fault::Answer(Outcome::RetryLater(Some(HOUR)));
+        world.create("b", "Ada; uid=1; emails=[own@x]").fail("b", busy).sync();
+        world.edit("b", "Ada", typed).recover().assert_all(["Ada; uid=1; emails=[ada@x]"]).assert_quiet();
+    }
 }
