@@ -10,8 +10,8 @@ use crate::programs::{Cost, Job, Place, Tool, cost};
 use crate::table::{Amount, Target, grouped};
 use crate::{Fallible, Run};
 
-/// A session that can be repeated gets the best of these.
-const ROUNDS: usize = 2;
+/// A session gets the best of these, since a virtual disk's speed varies from minute to minute.
+const ROUNDS: usize = 3;
 
 /// Runs our job and then the peer's.
 pub fn both(jobs: &[Job; 2]) -> Fallible<[Cost; 2]> {
@@ -56,17 +56,25 @@ fn stat_all(folders: [&Path; 2]) -> Fallible<Duration> {
 
 pub fn run(run: &mut Run) -> Fallible {
     let count = run.size(100_000);
-    let (sources, copies) = (one_each(run, "source")?, one_each(run, "copy")?);
+    let sources = one_each(run, "source")?;
     let mut cards = Cards::new(count);
     let bytes = cards.write(&sources[0])?;
     let size = bytes / count as u64;
     run.table
         .heading(format_args!("The command, folder to folder, {} cards of {size} bytes", grouped(count)));
     let (copying, _) = cost(Command::new("cp").arg("-rT").args(&sources))?;
-    let jobs = jobs(run, "state", |at| [Place::Folder(&sources[at]), Place::Folder(&copies[at])])?;
 
-    let first = both(&jobs)?;
-    cards.check(paths(&copies))?;
+    let mut rounds = Vec::new();
+    let first = best(ROUNDS, || {
+        let copies = one_each(run, &format!("copy-{}", rounds.len()))?;
+        let places = |at: usize| [Place::Folder(&sources[at]), Place::Folder(&copies[at])];
+        let jobs = jobs(run, &format!("state-{}", rounds.len()), places)?;
+        let costs = both(&jobs)?;
+        cards.check(paths(&copies))?;
+        rounds.push((jobs, copies));
+        Ok(costs)
+    })?;
+    let (jobs, copies) = rounds.pop().ok_or("there was no first sync")?;
     let second = both(&jobs)?;
     let state = jobs[0].state_bytes()?;
     let quiet = best(ROUNDS, || both(&jobs))?;
