@@ -8,7 +8,7 @@
 //! | See what past sessions did | [`Hub::activity`] | [`Activity`] |
 //! | Get back a value that lost | [`Hub::conflicts`], [`Hub::bring_back`] | [`Conflicts`], [`Diff`] |
 //! | Part a wrong join | [`Hub::split`] | [`Split`] |
-//! | Take a session back | [`Hub::preview_undo`], [`Hub::undo`] | [`Undo`] |
+//! | Take a session back | [`Hub::dry_run_undo`], [`Hub::undo`] | [`Undo`] |
 //! | Compare every row with the hub | [`Hub::verify`], [`Hub::repair`] | [`Verification`] |
 //!
 //! Each takes the user's lease. Each result can be serialised, and displays as text that is safe to print.

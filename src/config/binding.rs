@@ -34,7 +34,7 @@ pub enum FilteredOut {
 /// supports; give the builder one of these to change it.
 ///
 /// With serde it is a map of `connector`, `domain` and any of `their_name`, `priority`, `max_level`,
-/// `mapping`, `filters`, `gives`, `takes`, `untaken`, `filtered_out`, `owns_existence` and `busy_only`.
+/// `mapping`, `filters`, `gives`, `receives`, `untaken`, `filtered_out`, `owns_existence` and `busy_only`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Binding {
@@ -51,7 +51,7 @@ pub struct Binding {
     #[serde(default)]
     pub(crate) gives: Operations,
     #[serde(default)]
-    pub(crate) takes: Operations,
+    pub(crate) receives: Operations,
     #[serde(default)]
     pub(crate) untaken: Untaken,
     #[serde(default)]
@@ -73,7 +73,7 @@ impl Binding {
             mapping: Mapping::new(),
             filters: Vec::new(),
             gives: Operations::ALL,
-            takes: Operations::ALL,
+            receives: Operations::ALL,
             untaken: Untaken::Stand,
             filtered_out: FilteredOut::Pause,
             owns_existence: false,
@@ -126,8 +126,8 @@ impl Binding {
 
     /// Which of the hub's changes are written to the system, within its level.
     #[must_use]
-    pub fn takes(mut self, operations: Operations) -> Self {
-        self.takes = operations;
+    pub fn receives(mut self, operations: Operations) -> Self {
+        self.receives = operations;
         self
     }
 

@@ -1,6 +1,7 @@
 //! What holds for a connector in every domain: its flags, its profile and its instances.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Deserialize;
 
@@ -11,7 +12,7 @@ use crate::record::{ConnectorName, InstanceName, ServerName};
 ///
 /// With serde it is a map of `name` and any of `enabled`, `max_level`, `events`, `server_type`, `profile`
 /// and `instances`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ConnectorSettings {
     pub(crate) name: ConnectorName,
@@ -27,6 +28,21 @@ pub struct ConnectorSettings {
     pub(crate) profile: BTreeMap<String, String>,
     #[serde(default)]
     pub(crate) instances: Vec<Instance>,
+}
+
+/// Without the profile's values, which may be secrets.
+impl fmt::Debug for ConnectorSettings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ConnectorSettings")
+            .field("name", &self.name)
+            .field("enabled", &self.enabled)
+            .field("max_level", &self.max_level)
+            .field("events", &self.events)
+            .field("server_type", &self.server_type)
+            .field("profile", &self.profile.keys())
+            .field("instances", &self.instances)
+            .finish()
+    }
 }
 
 /// Whether a system tells the host of its changes, for the host to [mark](crate::Hub::mark).

@@ -183,7 +183,7 @@ impl Domain {
 
     /// Replaces the ways to join rows, strongest first.
     #[must_use]
-    pub fn keys(mut self, keys: impl IntoIterator<Item = JoinKey>) -> Self {
+    pub fn replace_keys(mut self, keys: impl IntoIterator<Item = JoinKey>) -> Self {
         self.keys = keys.into_iter().collect();
         self
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Which way changes flow, seen from the connected system.
 ///
 /// A context runs at the intersection of its own level and those of its connector, domain and
-/// binding.
+/// binding. Two directions make four levels, so there will be no other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
@@ -47,7 +47,7 @@ impl Level {
     }
 
     /// Whether the hub's changes are written to the system.
-    pub fn takes(self) -> bool {
+    pub fn receives(self) -> bool {
         matches!(self, Self::InboundOnly | Self::Full)
     }
 }

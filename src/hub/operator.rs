@@ -72,7 +72,7 @@ impl Hub {
     }
 
     /// What [`undo`](Self::undo) would do. It changes nothing.
-    pub fn preview_undo(&self, user: impl Into<UserId>, options: &UndoOptions) -> Result<Undo, Error> {
+    pub fn dry_run_undo(&self, user: impl Into<UserId>, options: &UndoOptions) -> Result<Undo, Error> {
         Ok(Undo { session: None, ..self.look(user, |session| session.undo(options))? })
     }
 

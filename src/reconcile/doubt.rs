@@ -123,7 +123,7 @@ impl Likeness {
 /// Whether repeating this entry's create is harmless, and so the way to learn what became of it.
 pub fn can_repeat(scene: Scene<'_>, entry: &Entry) -> bool {
     scene.side.capabilities.creates == Creates::Keyed
-        && scene.side.takes.contains(Operations::CREATE)
+        && scene.side.receives.contains(Operations::CREATE)
         && !entry.is_deleted()
 }
 

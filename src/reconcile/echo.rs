@@ -129,7 +129,9 @@ impl Echo<'_> {
                         doubt.fields.contains_key(&field)
                             && (is_news || self.is_as_sent(&self.sent(doubt), &field))
                     });
-                    if (attempt == Offer::First && !is_default || is_overwritten) && side.takes_edit(&field) {
+                    if (attempt == Offer::First && !is_default || is_overwritten)
+                        && side.receives_edit(&field)
+                    {
                         self.link.offers.insert(field.clone(), Offer::Last);
                     }
                     let certainty = match intent.fate {

@@ -251,7 +251,7 @@ pub fn attach(
             let arrived = scene.collection.is_referred_to;
             let mut link = Link { row: Some(row.id.clone()), arrived, ..Link::new(context, Standing::Live) };
             let may_be_damaged = stray::admission(stray) == Admission::Outlived
-                && scene.side.level.takes()
+                && scene.side.level.receives()
                 && (!scene.side.is_exact() || scene.side.translator.may_be_cut(&row.fields));
             if let Some(record) = entry.record.as_ref().filter(|_| may_be_damaged) {
                 supersede(scene, &record.fields, &mut link, &row, effects);
@@ -267,7 +267,7 @@ pub fn attach(
 fn supersede(scene: Scene<'_>, hub: &Record, link: &mut Link, row: &Row, effects: &mut Effects) {
     let (side, view) = (scene.side, scene.side.translator.view(&row.fields));
     (link.seen, link.agreed, link.terms) = (row.fields.clone(), hub.clone(), side.terms.revision);
-    for field in elements::changed(scene.domain(), hub, &view).filter(|field| side.takes_edit(field)) {
+    for field in elements::changed(scene.domain(), hub, &view).filter(|field| side.receives_edit(field)) {
         effects.record(
             &side.connector,
             Event::SetAside { field: field.clone(), value: view.get(field).cloned() },
@@ -341,7 +341,7 @@ fn promote_as(
         .collection
         .sides
         .iter()
-        .filter(|other| other.id != side.id && other.takes.contains(Operations::CREATE));
+        .filter(|other| other.id != side.id && other.receives.contains(Operations::CREATE));
     let unwilling =
         others.filter(|other| filter::admits(other, &fields, scene.now) != filter::Verdict::Passes);
     effects.notes.extend(unwilling.map(|other| Note::KeptFrom(other.id)));

@@ -135,7 +135,7 @@ impl Merge<'_> {
     }
 
     pub fn offer(&mut self, field: &FieldName) {
-        if self.scene.side.takes_edit(field) && elements::counts(self.scene.domain(), field) {
+        if self.scene.side.receives_edit(field) && elements::counts(self.scene.domain(), field) {
             self.link.offers.entry(field.clone()).or_insert(Offer::First);
         }
     }

@@ -70,7 +70,7 @@ pub fn plan(scene: Scene<'_>, entry: &Entry, directory: &Directory) -> Plan {
     }
     match link.standing {
         Standing::Live if link.unseen_write().is_some() => Plan::Wait,
-        Standing::Live if is_deleted && side.takes.contains(Operations::DELETE) => Plan::Delete,
+        Standing::Live if is_deleted && side.receives.contains(Operations::DELETE) => Plan::Delete,
         Standing::Live if is_deleted => Plan::Wait,
         Standing::Live
             if !filter::follows(side, hub) || link.maker == Maker::Hub && tidy::is_withdrawn(entry) =>
@@ -90,8 +90,8 @@ pub fn plan(scene: Scene<'_>, entry: &Entry, directory: &Directory) -> Plan {
         }
         Standing::Absent | Standing::Removed if !is_deleted => {
             let is_owed = link.standing == Standing::Absent
-                || elements::changed(scene.domain(), &link.agreed, hub).any(|f| side.takes_new(f));
-            let may_create = side.takes.contains(Operations::CREATE) && !tidy::is_withdrawn(entry);
+                || elements::changed(scene.domain(), &link.agreed, hub).any(|f| side.receives_new(f));
+            let may_create = side.receives.contains(Operations::CREATE) && !tidy::is_withdrawn(entry);
             match is_owed && may_create && filter::admits(side, hub, scene.now) == Verdict::Passes {
                 true => create(scene, hub, directory),
                 false => Plan::CatchUp,
@@ -114,7 +114,7 @@ fn create(scene: Scene<'_>, hub: &Record, directory: &Directory) -> Plan {
         hub.iter().map(|(field, _)| field).chain(side.translator.implicit_fields()).collect();
     let written = names
         .into_iter()
-        .filter(|field| side.takes_new(field))
+        .filter(|field| side.receives_new(field))
         .flat_map(|field| side.translator.write(field, &fields));
     Plan::Create { row: written.filter_map(|(theirs, value)| Some((theirs, value?))).collect(), targets }
 }
@@ -149,8 +149,8 @@ fn owed(scene: Scene<'_>, hub: &Record, link: &Link) -> BTreeSet<FieldName> {
     };
     let computed = translator.implicit_fields().filter(|field| translator.is_computed(field));
     let changed = elements::changed(domain, &link.agreed, hub).chain(computed).filter(shows);
-    let wanted = changed.chain(link.offers.keys()).filter(|field| side.takes_edit(field));
-    wanted.flat_map(|field| domain.unit(field)).filter(|field| side.takes_edit(field)).collect()
+    let wanted = changed.chain(link.offers.keys()).filter(|field| side.receives_edit(field));
+    wanted.flat_map(|field| domain.unit(field)).filter(|field| side.receives_edit(field)).collect()
 }
 
 fn edit(scene: Scene<'_>, hub: &Record, link: &Link, directory: &Directory) -> Option<Edit> {
@@ -193,14 +193,14 @@ fn edit(scene: Scene<'_>, hub: &Record, link: &Link, directory: &Directory) -> O
     }
     // Even the members that the row has already: a write that lands late must not leave half a group.
     let members =
-        sent.iter().filter(|field| matches!(domain.rule(field), Rule::Group(_)) && side.takes_edit(field));
+        sent.iter().filter(|field| matches!(domain.rule(field), Rule::Group(_)) && side.receives_edit(field));
     changes.extend(
         members
             .filter(|field| !side.targets.contains_key(*field))
             .flat_map(|field| translator.write(field, hub)),
     );
     for (field, _) in
-        hub.iter().filter(|(field, _)| *domain.rule(field) == Rule::Volatile && side.takes_edit(field))
+        hub.iter().filter(|(field, _)| *domain.rule(field) == Rule::Volatile && side.receives_edit(field))
     {
         changes.extend(
             translator

@@ -153,7 +153,7 @@ pub fn hide_unresolved(side: &Side, base: &mut Record, observed: &mut Record) {
 
 /// Offers a link the fields that refer to records whose rows, given by key, it was never sent.
 pub fn offer_arrivals(side: &Side, fields: &Record, link: &mut Link, arrived: &HashMap<RecordId, Key>) {
-    for field in side.targets.keys().filter(|field| side.takes_edit(field)) {
+    for field in side.targets.keys().filter(|field| side.receives_edit(field)) {
         let is_new = |record: &RecordId| {
             arrived.get(record).is_some_and(|key| link.targets.get(key) != Some(&Some(*record)))
         };

@@ -30,7 +30,7 @@ pub struct Side {
     pub level: Level,
     /// What enters the hub, and what is written, after levels and ownership.
     pub gives: Operations,
-    pub takes: Operations,
+    pub receives: Operations,
     pub untaken: Untaken,
     pub filtered_out: FilteredOut,
     pub owns_existence: bool,
@@ -83,14 +83,14 @@ impl Side {
     }
 
     /// Whether a new row is sent this field.
-    pub fn takes_new(&self, field: &FieldName) -> bool {
-        self.translator.level(field).takes() && self.translator.holds(field)
+    pub fn receives_new(&self, field: &FieldName) -> bool {
+        self.translator.level(field).receives() && self.translator.holds(field)
     }
 
     /// Whether a change to this field is written.
-    pub fn takes_edit(&self, field: &FieldName) -> bool {
-        self.takes.contains(Operations::UPDATE)
-            && self.takes_new(field)
+    pub fn receives_edit(&self, field: &FieldName) -> bool {
+        self.receives.contains(Operations::UPDATE)
+            && self.receives_new(field)
             && self.translator.scope(field) == Scope::Always
             && *self.translator.domain().rule(field) != Rule::Identity
     }
@@ -98,7 +98,7 @@ impl Side {
     /// Whether an edit to this field that is not taken is reverted.
     pub fn mirrors(&self, field: &FieldName) -> bool {
         (self.untaken == Untaken::Mirror || self.translator.untaken(field) == Untaken::Mirror)
-            && self.takes_edit(field)
+            && self.receives_edit(field)
     }
 
     pub fn is_exact(&self) -> bool {
@@ -107,6 +107,6 @@ impl Side {
 
     /// Whether what the system holds in this field may be less than it was sent.
     pub fn may_damage(&self, field: &FieldName) -> bool {
-        self.level.takes() && self.takes_new(field) && (!self.is_exact() || self.lens.is_some())
+        self.level.receives() && self.receives_new(field) && (!self.is_exact() || self.lens.is_some())
     }
 }

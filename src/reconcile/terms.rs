@@ -10,7 +10,7 @@ const ANY_OTHER: &str = "\0";
 
 fn field_terms(side: &Side, field: &FieldName) -> (Option<i64>, Option<i64>) {
     let meaning = side.translator.meaning(field);
-    let written = meaning.clone().filter(|_| side.takes_edit(field));
+    let written = meaning.clone().filter(|_| side.receives_edit(field));
     let write =
         written.map(|digest| side.translator.digest_room(digest, field).number(side.mirrors(field).into()));
     let read = meaning.map(|digest| digest.number(side.translator.lacks(field).into()));
@@ -22,14 +22,16 @@ fn field_terms(side: &Side, field: &FieldName) -> (Option<i64>, Option<i64>) {
 pub fn advance(side: &Side, old: &Terms) -> Terms {
     let other = FieldName::from(ANY_OTHER);
     let mut names = side.translator.named_fields();
-    let mut digest =
-        (Digest::new("terms").number(side.level as u64).number(side.gives.bits()).number(side.takes.bits()))
-            .number(side.untaken as u64)
-            .number(side.filtered_out as u64);
+    let mut digest = (Digest::new("terms")
+        .number(side.level as u64)
+        .number(side.gives.bits())
+        .number(side.receives.bits()))
+    .number(side.untaken as u64)
+    .number(side.filtered_out as u64);
     digest = side.filters.iter().fold(digest, Filter::digest);
     for field in names.iter().copied().chain([&other]) {
         let (read, write) = field_terms(side, field);
-        let uses = [side.gives_new(field), side.gives_edit(field), side.takes_new(field)];
+        let uses = [side.gives_new(field), side.gives_edit(field), side.receives_new(field)];
         digest =
             uses.into_iter().fold(digest.text(field.as_str()), |digest, used| digest.number(used.into()));
         digest = [read, write]

@@ -155,7 +155,7 @@ fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, n
     if let Standing::Paused(cause) = link.standing {
         let is_copy = cause == PauseCause::Record
             && link.maker == Maker::Hub
-            && side.takes.contains(Operations::DELETE);
+            && side.receives.contains(Operations::DELETE);
         let is_retracted = is_copy && (side.filtered_out == FilteredOut::Retract || is_withdrawn);
         link.removal = link.removal.or(Some(Removal::Proposed)).filter(|_| is_retracted);
     }
@@ -171,11 +171,11 @@ fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, n
             // A context that makes no records may have kept out a row that is this one. So may any other, which
             // matters without a create if that row is owed updates.
             let only_updates =
-                side.takes.contains(Operations::UPDATE) && !side.takes.contains(Operations::CREATE);
+                side.receives.contains(Operations::UPDATE) && !side.receives.contains(Operations::CREATE);
             let may_hold_it =
                 side.level != Level::None && !side.gives.contains(Operations::CREATE) || only_updates;
             let is_wanted =
-                !is_withdrawn && (side.takes.contains(Operations::CREATE) || may_hold_it && link.behind);
+                !is_withdrawn && (side.receives.contains(Operations::CREATE) || may_hold_it && link.behind);
             let work = match if is_wanted { filter::admits(side, fields, now) } else { Verdict::Fails(None) }
             {
                 Verdict::Passes => Some(next_attempt(link)),
@@ -201,7 +201,9 @@ fn after_delete(side: &Side, link: &mut Link) -> bool {
     link.removal = may_have_moved.then_some(Removal::Approved);
     link.due = match link.standing {
         _ if may_have_moved => None,
-        Standing::Live if side.takes.contains(Operations::DELETE) => or_doubt(link, Some(next_attempt(link))),
+        Standing::Live if side.receives.contains(Operations::DELETE) => {
+            or_doubt(link, Some(next_attempt(link)))
+        }
         Standing::Live | Standing::Paused(_) | Standing::Creating => None,
         _ => {
             link.stand(Standing::Absent);

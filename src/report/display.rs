@@ -14,13 +14,19 @@ const MOST_NAMES: usize = 5;
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write_under(f, &self.user)
+    }
+}
+
+impl Report {
+    pub(super) fn write_under(&self, f: &mut Formatter<'_>, heading: impl Display) -> fmt::Result {
         let summary = match (self.is_in_step(), self.is_quiet()) {
             (true, true) => "in step, nothing to do",
             (true, false) => "in step",
             (false, _) if self.has_yielded() => "under way",
             (false, _) => "needs attention",
         };
-        write!(f, "{}: {summary}", self.user)?;
+        write!(f, "{heading}: {summary}")?;
         let is_dull = |context: &ContextReport| {
             context.is_in_step() && context.headlines().is_empty() && context.conflicts.count == 0
         };

@@ -259,18 +259,18 @@ impl<'a> Session<'a> {
         let mapping = endpoint.context.mapping.as_ref().unwrap_or(&binding.mapping);
         let translator = Translator::new(bound.domain.clone(), mapping, state.shape.clone(), withheld);
         let existence = Operations::CREATE | Operations::DELETE;
-        let (gives, takes) =
+        let (gives, receives) =
             match (binding.owns_existence, bound.bindings.iter().any(|other| other.owns_existence)) {
-                (true, _) => (binding.gives, binding.takes.without(existence)),
-                (false, true) => (binding.gives.without(existence), binding.takes),
-                (false, false) => (binding.gives, binding.takes),
+                (true, _) => (binding.gives, binding.receives.without(existence)),
+                (false, true) => (binding.gives.without(existence), binding.receives),
+                (false, false) => (binding.gives, binding.receives),
             };
         let mut side = Side {
             id: endpoint.id,
             connector: binding.connector.clone(),
             level,
             gives: if level.gives() { gives } else { Operations::NONE },
-            takes: if level.takes() { takes } else { Operations::NONE },
+            receives: if level.receives() { receives } else { Operations::NONE },
             untaken: binding.untaken,
             filtered_out: binding.filtered_out,
             owns_existence: binding.owns_existence,

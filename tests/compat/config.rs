@@ -48,7 +48,7 @@ fn a_hub_is_described_in_code() -> Result<(), Box<dyn Error>> {
         .field("tags", Field::set(ElementKey::Parts(vec!["name".into()])).policy(Policy::priority()))
         .field("successor", Field::single().refers_to("products"))
         .field("revision", Field::volatile())
-        .keys([JoinKey::new(["sku"])])
+        .replace_keys([JoinKey::new(["sku"])])
         .key(JoinKey::new(["tags"]).any_form(&[&["name"], &["make", "model"]]))
         .described_by(["name"])
         .occurrences(|_: &Record, _: Timestamp| None::<Occurrences>);
@@ -71,7 +71,7 @@ fn a_hub_is_described_in_code() -> Result<(), Box<dyn Error>> {
             !Filter::all([Filter::less_than("sku", "9")]),
         ]))
         .gives(Operations::NONE | Operations::UPDATE)
-        .takes(Operations::ALL.without(Operations::DELETE))
+        .receives(Operations::ALL.without(Operations::DELETE))
         .untaken(Untaken::Stand)
         .filtered_out(FilteredOut::Retract);
     let erp = (ConnectorSettings::new("erp").max_level(Level::OutboundOnly).events(EventMode::NextCycle))
@@ -170,7 +170,7 @@ fn ready_made_domains_levels_and_mistakes() -> Result<(), Box<dyn Error>> {
     );
     assert_eq!(domains.map(|it| it.class()), [Class::Contact, Class::Calendar, Class::Task, Class::Journal]);
     let level = Level::InboundOnly.intersect(Level::OutboundOnly);
-    assert_eq!((level, level.name(), level.gives(), level.takes()), (Level::None, "none", false, false));
+    assert_eq!((level, level.name(), level.gives(), level.receives()), (Level::None, "none", false, false));
     assert!(Operations::ALL.contains(Operations::CREATE));
     assert_eq!("+1d".parse::<When>()?.at(Timestamp::EPOCH), When::days_ahead(1).at(Timestamp::EPOCH));
 

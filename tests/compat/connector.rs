@@ -181,6 +181,12 @@ fn a_call_is_made_by_hand() {
 }
 
 #[test]
+fn a_profiles_values_are_not_shown() {
+    let shown = format!("{:?}", ConnectorSettings::new("book").profile("token", "sesame"));
+    assert!(shown.contains("token") && !shown.contains("sesame"));
+}
+
+#[test]
 fn what_crosses_the_traits_can_be_built_and_read() {
     let limit = Limit::new().chars(9).elements(3).date_only().stand_in("-");
     let able = Capabilities::new().fields(["note"]).limit("note", limit);

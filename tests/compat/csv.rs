@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::fs;
 
-use hubsync::csv::{self, CellType, Column, CsvConnector, DateOrder, DecimalMark, Layout};
+use hubsync::csv::{self, Column, ColumnType, CsvConnector, DateOrder, DecimalMark, Layout};
 use hubsync::{Call, Connector, Domain, Read, Value};
 
 #[test]
@@ -14,12 +14,12 @@ fn a_layout_reads_typed_columns() -> Result<(), Box<dyn Error>> {
     let layout = Layout::key_fields(["Shop", "Code"])
         .columns(["Shop", "Code"])
         .field("Name", "name")
-        .column(Column::new("Tags").field("tags").holds(CellType::Text).list('|'))
-        .column(Column::new("Count").holds(CellType::Integer))
-        .column(Column::new("Price").holds(CellType::Decimal))
-        .column(Column::new("Sold").holds(CellType::Boolean))
-        .column(Column::new("Made").holds(CellType::Date))
-        .column(Column::new("Seen").holds(CellType::DateTime))
+        .column(Column::new("Tags").field("tags").holds(ColumnType::Text).list('|'))
+        .column(Column::new("Count").holds(ColumnType::Integer))
+        .column(Column::new("Price").holds(ColumnType::Decimal))
+        .column(Column::new("Sold").holds(ColumnType::Boolean))
+        .column(Column::new("Made").holds(ColumnType::Date))
+        .column(Column::new("Seen").holds(ColumnType::DateTime))
         .date_order(DateOrder::DayFirst)
         .decimal_mark(DecimalMark::Comma)
         .encoding("windows-1250");
@@ -56,8 +56,8 @@ fn each_account_can_be_given_a_file() -> Result<(), Box<dyn Error>> {
 
 #[test]
 fn settings_have_names() -> Result<(), Box<dyn Error>> {
-    let settings = (CellType::DateTime, DateOrder::DayFirst, DecimalMark::Comma);
+    let settings = (ColumnType::DateTime, DateOrder::DayFirst, DecimalMark::Comma);
     assert_eq!(settings, serde_json::from_str(r#"["date_time", "day_first", "comma"]"#)?);
-    assert_eq!(serde_json::to_string(&CellType::default())?, r#""text""#);
+    assert_eq!(serde_json::to_string(&ColumnType::default())?, r#""text""#);
     Ok(())
 }

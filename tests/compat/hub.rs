@@ -160,7 +160,7 @@ fn an_operator_looks_and_takes_back() -> Outcome {
     assert_eq!(hub.bring_back("ada", lost.id.to_string().parse::<ConflictId>()?)?.record, lost.record);
     assert_eq!(hub.activity("ada", 1)?.sessions[0].action, Action::BringBack);
     assert_eq!(hub.undo("ada", &UndoOptions::new().record(lost.record))?.reversed.len(), 1);
-    let preview = hub.preview_undo("ada", &UndoOptions::new().session(first).remove_copies())?;
+    let preview = hub.dry_run_undo("ada", &UndoOptions::new().session(first).remove_copies())?;
     assert_eq!((preview.undone, preview.session), (first, None));
     hub.sync("ada")?;
 

@@ -13,7 +13,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use hubsync::csv::{CellType, Column, CsvConnector, Layout};
+use hubsync::csv::{Column, ColumnType, CsvConnector, Layout};
 use hubsync::{Call, Connector, CreateKey, Domain, Outcome, Read, Record, Row, Write};
 
 struct File {
@@ -32,7 +32,7 @@ fn names() -> Layout {
 }
 
 /// A key column `id`, and a column `x` of this type.
-fn typed(kind: CellType) -> Layout {
+fn typed(kind: ColumnType) -> Layout {
     Layout::key_column("id").column(Column::new("x").holds(kind))
 }
 

@@ -1,5 +1,5 @@
 use hubsync::Read;
-use hubsync::csv::{CellType, Column, DateOrder, DecimalMark, Layout};
+use hubsync::csv::{Column, ColumnType, DateOrder, DecimalMark, Layout};
 
 use crate::{File, names, typed, utf16};
 
@@ -10,7 +10,7 @@ fn column(layout: Layout, cells: &[&str]) -> Vec<String> {
     rows.iter().map(|row| row.splitn(3, ' ').last().unwrap().to_owned()).collect()
 }
 
-fn each_alone(kind: CellType, cases: &[(&str, &str)]) {
+fn each_alone(kind: ColumnType, cases: &[(&str, &str)]) {
     for (cell, expected) in cases {
         assert_eq!(column(typed(kind), &[cell]), [*expected], "{cell}");
     }
@@ -125,7 +125,7 @@ fn a_row_that_comes_to_look_like_a_total_is_not_taken_for_deleted() {
 #[test]
 fn numbers_are_read_with_either_mark_and_any_grouping() {
     each_alone(
-        CellType::Decimal,
+        ColumnType::Decimal,
         &[
             ("1234,5", "1234.5"),
             ("1.234,50", "1234.50"),
@@ -144,7 +144,7 @@ fn numbers_are_read_with_either_mark_and_any_grouping() {
         ],
     );
     each_alone(
-        CellType::Integer,
+        ColumnType::Integer,
         &[("007", "7"), ("12,0", "12"), ("1 000", "1000"), ("1,200", "1200"), ("1.200", "1200")],
     );
 }
@@ -152,7 +152,7 @@ fn numbers_are_read_with_either_mark_and_any_grouping() {
 #[test]
 fn an_ambiguous_number_needs_a_neighbour_or_the_setting() {
     let doubt = r#"cell B2 ("x") holds "1.234", which could have a fraction or thousands; say which with `Layout::decimal_mark`"#;
-    let layout = || typed(CellType::Decimal);
+    let layout = || typed(ColumnType::Decimal);
     assert_eq!(column(layout(), &["1.234"]), [doubt]);
     assert_eq!(column(layout(), &["1.234", "2,5"]), ["1234", "2.5"]);
     assert_eq!(column(layout(), &["1.234", "2,5", "2.5"])[0], doubt);
@@ -170,9 +170,9 @@ fn dates_and_times_are_read_as_spreadsheets_write_them() {
         "20300201",
         "2030-02-01 00:00:00",
     ];
-    each_alone(CellType::Date, &forms.map(|form| (form, "2030-02-01")));
+    each_alone(ColumnType::Date, &forms.map(|form| (form, "2030-02-01")));
     each_alone(
-        CellType::DateTime,
+        ColumnType::DateTime,
         &[
             ("1/31/2030 9:05 PM", "2030-01-31T21:05:00"),
             ("31.01.2030 09:05:01,5", "2030-01-31T09:05:01.500"),
@@ -192,7 +192,7 @@ fn dates_and_times_are_read_as_spreadsheets_write_them() {
 #[test]
 fn an_ambiguous_date_gets_a_message_that_names_the_cell_and_the_setting() {
     let doubt = r#"cell B2 ("x") holds "01/02/2030", which could have its day or its month first; say which with `Layout::date_order`"#;
-    let layout = || typed(CellType::Date);
+    let layout = || typed(ColumnType::Date);
     assert_eq!(column(layout(), &["01/02/2030", "03/03/2030"]), [doubt, "2030-03-03"]);
     assert_eq!(column(layout(), &["01/02/2030", "01/13/2030"]), ["2030-01-02", "2030-01-13"]);
     assert_eq!(column(layout(), &["01/02/2030", "01/13/2030", "13/01/2030"])[0], doubt);
@@ -202,5 +202,5 @@ fn an_ambiguous_date_gets_a_message_that_names_the_cell_and_the_setting() {
 #[test]
 fn a_cell_can_be_a_list_or_a_flag() {
     assert_eq!(column(Layout::key_column("id").column(Column::new("x").list(';')), &["a; b;"]), ["[a, b]"]);
-    assert_eq!(column(typed(CellType::Boolean), &["TRUE", "no", "1"]), ["true", "false", "true"]);
+    assert_eq!(column(typed(ColumnType::Boolean), &["TRUE", "no", "1"]), ["true", "false", "true"]);
 }

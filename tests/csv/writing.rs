@@ -1,6 +1,6 @@
 use std::fs;
 
-use hubsync::csv::{CellType, Column, CsvConnector, Layout};
+use hubsync::csv::{Column, ColumnType, CsvConnector, Layout};
 use hubsync::{Call, Connector, Decimal, ErrorKind, Outcome, Patch, Value, Write};
 
 use crate::{File, call, create, names, typed, utf16};
@@ -98,12 +98,12 @@ fn typed_values_are_written_in_the_columns_own_style_unless_that_would_be_ambigu
     let number = |text: &str| Value::from(text.parse::<Decimal>().unwrap());
     let date = |text: &str| Value::Date(text.parse().unwrap());
     let cases = [
-        (CellType::Decimal, "2,5", number("-7.25"), "-7,25"),
-        (CellType::Decimal, "2.5", number("1.234"), "1.2340"),
-        (CellType::Date, "01.02.2030", date("2031-04-03"), "03.04.2031"),
-        (CellType::Date, "1/31/2030", date("2031-04-23"), "04/23/2031"),
-        (CellType::Date, "1/31/2030", date("2031-04-03"), "2031-04-03"),
-        (CellType::Boolean, "Yes", false.into(), "No"),
+        (ColumnType::Decimal, "2,5", number("-7.25"), "-7,25"),
+        (ColumnType::Decimal, "2.5", number("1.234"), "1.2340"),
+        (ColumnType::Date, "01.02.2030", date("2031-04-03"), "03.04.2031"),
+        (ColumnType::Date, "1/31/2030", date("2031-04-23"), "04/23/2031"),
+        (ColumnType::Date, "1/31/2030", date("2031-04-03"), "2031-04-03"),
+        (ColumnType::Boolean, "Yes", false.into(), "No"),
     ];
     for (kind, before, value, after) in cases {
         let file = File::new(typed(kind), format!("id;x\n1;{before}\n"));
@@ -117,7 +117,7 @@ fn typed_values_are_written_in_the_columns_own_style_unless_that_would_be_ambigu
 
 #[test]
 fn a_value_that_does_not_fit_its_column_is_rejected() {
-    let layout = typed(CellType::Integer).column(Column::new("tags").list('|'));
+    let layout = typed(ColumnType::Integer).column(Column::new("tags").list('|'));
     let file = File::new(layout, "id,x,tags\n1,2,\n");
     for (field, value) in
         [("x", "many".into()), ("x", Value::list([1, 2])), ("tags", Value::list(["a|b"])), ("y", 1.into())]

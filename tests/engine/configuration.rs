@@ -19,7 +19,7 @@ const TOML: &str = r#"
     [[bindings]]
     connector = "b"
     domain = "products"
-    takes = ["create", "update"]
+    receives = ["create", "update"]
     filters = [{ not = { less_than = { field = "stock", value = 1 } } }]
     mapping.fields = [{ field = "state", theirs = "St", translate = { table = [["active", "A"]] } }]
 "#;

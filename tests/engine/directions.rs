@@ -161,7 +161,7 @@ fn creates_updates_and_deletes_are_given_and_taken_separately() {
             world.create("a", "Ada").create("a", "Bob").settle();
             match is_given {
                 true => world.bind("a", |binding| binding.gives(operation)),
-                false => world.bind("b", |binding| binding.takes(operation)),
+                false => world.bind("b", |binding| binding.receives(operation)),
             };
             world.sync().edit("a", "Ada", "Eve").delete("a", "Bob").create("a", "Cy").sync().assert_quiet();
             let mut names = Vec::from_iter(

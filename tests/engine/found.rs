@@ -104,7 +104,7 @@ fn a_copy_that_lands_after_it_was_given_up_but_before_another_is_made_is_adopted
 fn with_a_cut_copy_that_cannot_be_deleted() -> [World; 2] {
     [ideal(), basic()].map(|a| {
         let world = World::new([a.cuts("note", 3), ideal(), ideal()]);
-        world.bind("a", |binding| binding.takes(Operations::CREATE | Operations::UPDATE));
+        world.bind("a", |binding| binding.receives(Operations::CREATE | Operations::UPDATE));
         world.create("b", WHOLE).settle().assert_holds("a", [CUT]);
         world
     })
@@ -243,7 +243,7 @@ fn a_row_restored_where_deletes_are_not_given_nor_creates_taken_is_sent_what_it_
         world.bind("b", |binding| {
             binding
                 .gives(Operations::ALL.without(Operations::DELETE))
-                .takes(Operations::ALL.without(Operations::CREATE))
+                .receives(Operations::ALL.without(Operations::CREATE))
         });
         world.create("b", "Ada; note=old; role=x").settle().delete("b", "Ada").settle();
         world.edit("a", "Ada", "note=new; title=Dr; role=").settle().assert_holds("b", []);

@@ -73,7 +73,7 @@ fn a_row_deleted_before_our_update_was_read_back_can_be_restored() {
 fn a_second_offer_is_still_made_to_a_row_that_was_gone_for_a_while() {
     let world = World::new([ideal(), basic()]);
     world.bind("b", |binding| {
-        binding.gives(Operations::ALL.without(Operations::DELETE)).takes(Operations::UPDATE)
+        binding.gives(Operations::ALL.without(Operations::DELETE)).receives(Operations::UPDATE)
     });
     world.create("b", "Ada; note=old").settle();
     let (folder, b) = (world.folder("b"), world.system("b").memory.clone());
@@ -114,7 +114,7 @@ fn a_refused_retraction_backs_off_though_its_row_is_read_in_every_session() {
 #[test]
 fn a_row_that_outlived_its_record_joins_the_next_where_only_updates_are_taken() {
     let world = World::ideal(2);
-    world.bind("b", |binding| binding.takes(Operations::UPDATE));
+    world.bind("b", |binding| binding.receives(Operations::UPDATE));
     world.create("b", ADA).settle().delete("a", "Ada").settle().assert_holds("b", [ADA]);
     let ada = format!("{ADA}; note=poet");
     world.create_as("a", "anew", &ada).sync().assert_all([&ada]).assert_quiet();
@@ -131,7 +131,7 @@ fn a_restored_row_that_is_unreadable_at_first_is_read_again_unasked() {
 #[test]
 fn a_copy_cut_to_a_declared_limit_spreads_nothing_when_it_joins_the_next_record() {
     let world = World::new([limited("note", Limit::new().chars(3)), ideal()]);
-    world.bind("a", |binding| binding.takes(Operations::CREATE | Operations::UPDATE));
+    world.bind("a", |binding| binding.receives(Operations::CREATE | Operations::UPDATE));
     world.create("b", "Ada; emails=[ada@x]; note=engines").settle().delete("b", "Ada").settle();
     world.create_as("b", "anew", "Ada; emails=[ada@x]; note=poetry").sync();
     world.assert_holds("b hub", ["Ada; emails=[ada@x]; note=poetry"]);

@@ -67,7 +67,7 @@ impl System {
         matches!(self.level, Level::Full | Level::OutboundOnly)
     }
 
-    pub fn takes(&self) -> bool {
+    pub fn receives(&self) -> bool {
         matches!(self.level, Level::Full | Level::InboundOnly)
     }
 

@@ -84,7 +84,7 @@ impl Engine for LastWholeRecordWins {
             }
         }
         for at in 0..self.systems.len() {
-            if self.systems[at].0.takes() {
+            if self.systems[at].0.receives() {
                 self.write(at);
             }
         }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::dates::{self, Style};
-use super::{CellType, Column, DateOrder, DecimalMark, Layout, numbers};
+use super::{Column, ColumnType, DateOrder, DecimalMark, Layout, numbers};
 use crate::{Reference, Value, Zone};
 
 /// Each pair is true, then false.
@@ -55,17 +55,17 @@ impl<'a> Codec<'a> {
             booleans: ["TRUE".into(), "FALSE".into()],
         };
         match column.kind {
-            CellType::Text => {}
-            CellType::Integer | CellType::Decimal => {
+            ColumnType::Text => {}
+            ColumnType::Integer | ColumnType::Decimal => {
                 codec.mark =
                     codec.mark.or_else(|| unanimous(cells.filter_map(|cell| numbers::evidence(cell.trim()))));
             }
-            CellType::Date | CellType::DateTime => {
+            ColumnType::Date | ColumnType::DateTime => {
                 let seen: Vec<_> = cells.filter_map(|cell| dates::evidence(cell.trim())).collect();
                 codec.order = codec.order.or_else(|| unanimous(seen.iter().filter_map(|(_, order)| *order)));
                 codec.date_separator = seen.first().map(|(separator, _)| *separator);
             }
-            CellType::Boolean => {
+            ColumnType::Boolean => {
                 let mut pairs =
                     cells.filter_map(|cell| Some(boolean(&cell)?.1.map(|word| in_case_of(&cell, word))));
                 codec.booleans = pairs.next().unwrap_or(codec.booleans);
@@ -82,7 +82,7 @@ impl<'a> Codec<'a> {
         };
         match self.column.separator {
             _ if text.trim().is_empty() => Ok(None),
-            _ if self.column.kind == CellType::Date && dates::is_none(text.trim()) => Ok(None),
+            _ if self.column.kind == ColumnType::Date && dates::is_none(text.trim()) => Ok(None),
             None => one(text).map(Some),
             Some(separator) => {
                 let elements = text.split(separator).map(str::trim).filter(|element| !element.is_empty());
@@ -95,15 +95,15 @@ impl<'a> Codec<'a> {
     fn read_one(&self, text: &str) -> Result<Value, &'static str> {
         let typed = text.trim().trim_start_matches('\'');
         Ok(match self.column.kind {
-            CellType::Text => text.into(),
-            CellType::Decimal => numbers::read(typed, self.mark)?.into(),
-            CellType::Integer => numbers::read_whole(typed, self.mark)?.into(),
-            CellType::Boolean => boolean(typed).ok_or("is neither true nor false")?.0.into(),
-            CellType::Date => match dates::yearless(typed) {
+            ColumnType::Text => text.into(),
+            ColumnType::Decimal => numbers::read(typed, self.mark)?.into(),
+            ColumnType::Integer => numbers::read_whole(typed, self.mark)?.into(),
+            ColumnType::Boolean => boolean(typed).ok_or("is neither true nor false")?.0.into(),
+            ColumnType::Date => match dates::yearless(typed) {
                 Some((month, day)) => format!("--{month:02}{day:02}").into(),
                 None => dates::read(typed, self.order)?.local().date().into(),
             },
-            CellType::DateTime => dates::read(typed, self.order)?.into(),
+            ColumnType::DateTime => dates::read(typed, self.order)?.into(),
         })
     }
 
@@ -121,7 +121,7 @@ impl<'a> Codec<'a> {
             Some(separator) => elements.join(separator.encode_utf8(&mut [0; 4])),
         };
         let is_number =
-            elements.len() == 1 && matches!(self.column.kind, CellType::Integer | CellType::Decimal);
+            elements.len() == 1 && matches!(self.column.kind, ColumnType::Integer | ColumnType::Decimal);
         Ok(if is_number { text } else { guard(text) })
     }
 
@@ -156,7 +156,7 @@ impl<'a> Codec<'a> {
             Value::DateTime(time) if *time.zone() == Zone::Floating => {
                 format!("{} {}", date(time.local().date()), time.local().time())
             }
-            Value::Text(_) => match dates::yearless(&text).filter(|_| self.column.kind == CellType::Date) {
+            Value::Text(_) => match dates::yearless(&text).filter(|_| self.column.kind == ColumnType::Date) {
                 Some((month, day)) => format!("--{month:02}-{day:02}"),
                 None => text,
             },

@@ -30,7 +30,7 @@ pub(super) enum Keys {
 pub struct Column {
     pub(super) header: String,
     pub(super) field: FieldName,
-    pub(super) kind: CellType,
+    pub(super) kind: ColumnType,
     pub(super) separator: Option<char>,
 }
 
@@ -38,7 +38,7 @@ pub struct Column {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum CellType {
+pub enum ColumnType {
     /// Text, with its leading zeros.
     #[default]
     Text,
@@ -157,8 +157,10 @@ impl Layout {
         all = all.late_writes(std::time::Duration::ZERO);
         for column in &self.columns {
             let limit = if column.separator.is_none() { Limit::new().elements(1) } else { Limit::new() };
-            all = all
-                .limit(&column.field, if column.kind == CellType::Date { limit.date_only() } else { limit });
+            all = all.limit(
+                &column.field,
+                if column.kind == ColumnType::Date { limit.date_only() } else { limit },
+            );
         }
         all = all.fields(self.columns.iter().map(|column| &column.field));
         if self.keys == Keys::Hub { all.keyed_creates() } else { all }
@@ -169,7 +171,7 @@ impl Column {
     /// A column of text whose field is named as its header is.
     pub fn new(header: impl Into<String>) -> Self {
         let header = header.into();
-        Self { field: (&header).into(), header, kind: CellType::Text, separator: None }
+        Self { field: (&header).into(), header, kind: ColumnType::Text, separator: None }
     }
 
     /// Names its field.
@@ -181,7 +183,7 @@ impl Column {
 
     /// It holds this type.
     #[must_use]
-    pub fn holds(mut self, kind: CellType) -> Self {
+    pub fn holds(mut self, kind: ColumnType) -> Self {
         self.kind = kind;
         self
     }

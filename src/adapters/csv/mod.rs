@@ -1,11 +1,11 @@
 //! A two-way connector for CSV files, as people and spreadsheets save them.
 //!
 //! ```
-//! use hubsync::csv::{CellType, Column, CsvConnector, Layout};
+//! use hubsync::csv::{ColumnType, Column, CsvConnector, Layout};
 //!
 //! let layout = Layout::key_column("Id")
 //!     .field("Name", "full_name")
-//!     .column(Column::new("Born").field("birthday").holds(CellType::Date));
+//!     .column(Column::new("Born").field("birthday").holds(ColumnType::Date));
 //! let sheet = CsvConnector::new().file("contacts", "people.csv", layout);
 //! ```
 
@@ -22,4 +22,4 @@ mod register;
 mod sheet;
 
 pub use connector::{CsvConnector, headers};
-pub use layout::{CellType, Column, DateOrder, DecimalMark, Layout};
+pub use layout::{Column, ColumnType, DateOrder, DecimalMark, Layout};

@@ -81,7 +81,7 @@ fn trouble(link: &Link) -> Option<Cause> {
 /// What is wrong with the row as a whole.
 fn standing(scene: Scene<'_>, entry: &Entry, link: Option<&Link>) -> Option<Cause> {
     let side = scene.side;
-    let owed_if = |operation| if side.takes.contains(operation) { Cause::Owed } else { Cause::OneWay };
+    let owed_if = |operation| if side.receives.contains(operation) { Cause::Owed } else { Cause::OneWay };
     if let Some(link) = link {
         let in_doubt =
             Cause::InDoubt { until: link.intents.iter().filter_map(|it| it.in_doubt_until()).max() };
@@ -141,10 +141,10 @@ fn cause(scene: Scene<'_>, hub: &Record, link: &Link, held: &Record, field: &Fie
         () if !translator.holds(field) => Cause::NotCarried,
         () if is_cut && !translator.is_computed(field) => Cause::CutShort,
         () if is_as_written => Cause::Mapped,
-        () if side.takes_edit(field) && (is_new && link.behind || link.offers.contains_key(field)) => {
+        () if side.receives_edit(field) && (is_new && link.behind || link.offers.contains_key(field)) => {
             Cause::Owed
         }
-        () if !side.takes_edit(field) || link.strayed.contains(field) => Cause::OneWay,
+        () if !side.receives_edit(field) || link.strayed.contains(field) => Cause::OneWay,
         // What it refers to has no row there, or no record here.
         () if side.targets.contains_key(field) => Cause::NotCarried,
         () if side.may_damage(field) => Cause::Altered,

@@ -240,15 +240,15 @@ pub fn out_of_reach(
     let fields = Moment::of(entry).fields;
     let is_barred = |side: &&Side| match (kind, entry.link(side.id).is_some_and(Link::is_present)) {
         (DiffKind::Restore, false) => {
-            !side.takes.contains(Operations::CREATE)
+            !side.receives.contains(Operations::CREATE)
                 || filter::admits(side, &fields, now) != filter::Verdict::Passes
         }
-        (DiffKind::Delete, true) => !side.takes.contains(Operations::DELETE),
+        (DiffKind::Delete, true) => !side.receives.contains(Operations::DELETE),
         (DiffKind::Restore | DiffKind::Update, true) => {
             let is_refused = |field: &FieldName| {
                 elements::counts(&collection.domain, field)
                     && side.translator.holds(field)
-                    && !side.takes_edit(field)
+                    && !side.receives_edit(field)
             };
             !filter::follows(side, &fields) || changes.iter().any(|change| is_refused(&change.field))
         }

@@ -111,6 +111,6 @@ impl Display for Verification {
             )?,
         }
         self.contexts.iter().try_for_each(|context| write!(f, "\n{context}"))?;
-        self.repair.iter().try_for_each(|report| write!(f, "\nThe repair: {report}"))
+        self.repair.iter().try_for_each(|report| report.write_under(f, "\nThe repair"))
     }
 }

@@ -69,7 +69,7 @@ impl World {
             Write::Update(_) => Operations::UPDATE,
             Write::Delete(_) => Operations::DELETE,
         };
-        if !self.takes(system, operation) {
+        if !self.receives(system, operation) {
             self.fail(format!(
                 "P1: {} was sent a write that its level or binding forbids",
                 self.systems[system].name

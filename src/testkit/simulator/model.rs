@@ -66,7 +66,7 @@ pub fn domain() -> Domain {
         .field("to", Field::group("when"))
         .field("tags", Field::set(ElementKey::Value))
         .field("boss", Field::single().refers_to(DOMAIN))
-        .keys([JoinKey::new(["uid"]), JoinKey::new(["code"])])
+        .replace_keys([JoinKey::new(["uid"]), JoinKey::new(["code"])])
         .described_by(["code"])
 }
 

@@ -232,7 +232,7 @@ fn take_back(run: &mut Run<'_>) -> Result<[usize; 3], String> {
             continue;
         }
         let (after, undo) = (records(run)?, |options| hub.undo(USER, &options).map_err(|it| it.to_string()));
-        let preview = hub.preview_undo(USER, &UndoOptions::new()).map_err(|it| it.to_string())?;
+        let preview = hub.dry_run_undo(USER, &UndoOptions::new()).map_err(|it| it.to_string())?;
         ensure("after the preview", &records(run)?, &after)?;
         let undone = undo(UndoOptions::new())?;
         ensure("the preview", &(preview.undone, &preview.reversed), &(session, &undone.reversed))?;

@@ -116,7 +116,7 @@ impl<'a> Oracle<'a> {
 
     /// Whether a user's delete, on some system, may have left this system's row outside the hub.
     fn may_have_outlived(&self, case: &Case<'_>, system: usize) -> bool {
-        let is_spared = !self.world.takes(system, Operations::DELETE)
+        let is_spared = !self.world.receives(system, Operations::DELETE)
             || self.is_reconfigured(system)
             || !self.world.gives(system, Operations::CREATE);
         is_spared && case.life.edits.iter().any(Edit::is_delete)
@@ -153,7 +153,7 @@ impl<'a> Oracle<'a> {
         // Members can come from different users only where one of them could not see the other's.
         let is_partial = |system: usize| {
             self.world.systems[system].habits.loses(Loss::DropsGroupMember)
-                || !self.world.takes(system, Operations::UPDATE)
+                || !self.world.receives(system, Operations::UPDATE)
         };
         let is_blurred = |edit: &Edit| {
             matches!(edit.cell, Cell::Member(_))
@@ -196,7 +196,7 @@ impl<'a> Oracle<'a> {
         let was_shown = landings.into_iter().any(|tick| (seen.0..later.at).contains(tick));
         let cannot_show = edit.novelty != Novelty::New
             || !habits.losses.is_empty()
-            || !world.takes(system, Operations::UPDATE)
+            || !world.receives(system, Operations::UPDATE)
             || world.is_filtered(case.person, system)
             || later.is_unsure && !habits.is_exact();
         // The hub could not tell this edit from another that entered the same, so to replace one is to replace both.
@@ -427,13 +427,13 @@ impl<'a> Oracle<'a> {
                     && !world.mirrors(at)
                     && place
                         .is_some_and(|place| place.last_delete.is_some() || world.truth.state_lost.is_some());
-                let is_owed = world.takes(at, Operations::CREATE) && is_wanted(record) && !may_stand;
+                let is_owed = world.receives(at, Operations::CREATE) && is_wanted(record) && !may_stand;
                 return if is_owed { Err(format!("P1: {name} lacks the record")) } else { Ok(()) };
             }
             (None, Some((id, _))) => {
                 let is_copy = world.truth.rows.get(id).is_some_and(|facts| facts.made_by_user.is_none());
                 let is_synced = world.gives(at, Operations::CREATE) && !self.may_have_outlived(case, at)
-                    || is_copy && world.takes(at, Operations::DELETE);
+                    || is_copy && world.receives(at, Operations::DELETE);
                 return if is_synced && !is_filtered && !self.is_reconfigured(at) {
                     Err(format!("P1: only {name} has the record"))
                 } else {
@@ -447,7 +447,7 @@ impl<'a> Oracle<'a> {
         let is_out_of_window = system.role.filter == FilterKind::Window
             && is_filtered
             && world.truth.rows.get(id).is_none_or(|facts| facts.made_by_user.is_some());
-        if is_paused || may_be_withdrawn || is_out_of_window || !world.takes(at, Operations::UPDATE) {
+        if is_paused || may_be_withdrawn || is_out_of_window || !world.receives(at, Operations::UPDATE) {
             return Ok(());
         }
         let (held, kept) =

@@ -121,7 +121,7 @@ impl<'a> Run<'a> {
             let binding = Binding::new(name, DOMAIN)
                 .max_level(role.level)
                 .gives(role.gives)
-                .takes(role.takes)
+                .receives(role.receives)
                 .untaken(role.untaken);
             let window = Filter::all([
                 Filter::after("day", When::days_ago(WINDOW_DAYS)),

@@ -90,7 +90,7 @@ pub enum Candour {
 pub struct Role {
     pub level: Level,
     pub gives: Operations,
-    pub takes: Operations,
+    pub receives: Operations,
     pub untaken: crate::config::Untaken,
     pub filter: FilterKind,
 }
@@ -254,7 +254,7 @@ impl Role {
                 Level::Full
             },
             gives: some(dice),
-            takes: some(dice),
+            receives: some(dice),
             untaken: if dice.percent(oddity) {
                 crate::config::Untaken::Mirror
             } else {

@@ -224,7 +224,7 @@ impl World {
         }
         // Where the hub cannot update a row, it cannot keep track of which element was renamed to which.
         self.truth.life(stored.person).is_tangled |=
-            model::has_renamed_element(&before) && !self.takes(system, Operations::UPDATE);
+            model::has_renamed_element(&before) && !self.receives(system, Operations::UPDATE);
         self.tally.reach(Reached::Edit);
         let is_damaged =
             !self.systems[system].habits.losses.is_empty() && self.truth.row(id).made_by_user.is_none();

@@ -164,10 +164,10 @@ impl World {
     }
 
     /// Whether the hub's changes of one kind are to be written to this system.
-    pub fn takes(&self, system: usize, operation: Operations) -> bool {
+    pub fn receives(&self, system: usize, operation: Operations) -> bool {
         let role = &self.systems[system].role;
-        role.level.takes()
-            && role.takes.contains(operation)
+        role.level.receives()
+            && role.receives.contains(operation)
             && (operation == Operations::UPDATE || self.owner != Some(system))
     }
 

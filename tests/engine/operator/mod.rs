@@ -74,7 +74,7 @@ fn every_action_takes_the_lease() {
             hub.conflicts(USER, 1).err(),
             hub.bring_back(USER, "1".parse().unwrap()).err(),
             hub.split(USER, record, None).err(),
-            hub.preview_undo(USER, &undo).err(),
+            hub.dry_run_undo(USER, &undo).err(),
             hub.undo(USER, &undo).err(),
             hub.verify_with(USER, &options).err(),
             hub.repair_with(USER, &options).err(),

@@ -20,7 +20,7 @@ fn old_values_and_deleted_records_return_everywhere_and_the_undo_can_be_undone()
     let edits = world.report().session;
     world.delete("b", "Bob").settle().assert_all(after);
 
-    let preview = world.only_looks(|hub| hub.preview_undo(USER, &UndoOptions::new()));
+    let preview = world.only_looks(|hub| hub.dry_run_undo(USER, &UndoOptions::new()));
     assert_says(&preview, "Nothing was changed");
     assert_eq!(world.undo().reversed, preview.reversed);
     let undo = world.undo_with(UndoOptions::new().session(edits));

@@ -52,7 +52,7 @@ impl Oracle {
         self.judge_journal(outcome)?;
         let [before, after] = rows;
         for at in 0..self.systems.len() {
-            if self.systems[at].takes() && weather[at] != Weather::Unreadable {
+            if self.systems[at].receives() && weather[at] != Weather::Unreadable {
                 self.judge_rows(at, &before[at], &after[at], weather[at])?;
             } else {
                 ensure!(before[at] == after[at], Converges, "{} must not be written to", NAMES[at]);
@@ -254,7 +254,7 @@ impl Oracle {
                 continue;
             };
             for part in card::differences(&copy.stands_for, &person.card) {
-                if !system.takes() || system.drops(part) == Habit::Declared {
+                if !system.receives() || system.drops(part) == Habit::Declared {
                     card::put(&mut copy.stands_for, part, person.card.get(&part).cloned());
                 }
             }

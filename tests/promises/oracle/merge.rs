@@ -21,14 +21,14 @@ impl Oracle {
             self.reached.insert(Reached::UntakenEdit);
             return;
         }
-        if system.takes() && !card::differences(&before, &base).is_empty() {
+        if system.receives() && !card::differences(&before, &base).is_empty() {
             self.reached.insert(Reached::EditOfDamagedRow);
         }
 
         // What the user meant: the whole record as they knew it, with the parts that they changed.
         let mut meant = base.clone();
         changed.iter().for_each(|part| card::put(&mut meant, *part, now.get(part).cloned()));
-        if system.takes()
+        if system.receives()
             && changed.contains(&Part::Note)
             && let [Some(whole), Some(shown), Some(typed)] =
                 [&base, &before, &now].map(|it| it.get(&Part::Note))
@@ -42,7 +42,7 @@ impl Oracle {
         let person = &mut self.people[who];
         let unedited = person.card.clone();
         // Whether a deleted record is still there to be restored may hang on an unanswered write.
-        self.is_open |= person.deleted && !system.takes() && !person.doubts.is_empty();
+        self.is_open |= person.deleted && !system.receives() && !person.doubts.is_empty();
         if std::mem::take(&mut person.deleted) {
             person.edited = self.session;
             self.reached.insert(Reached::RestoredByLateEdit);

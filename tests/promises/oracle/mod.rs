@@ -209,7 +209,7 @@ impl Person {
     fn owed(&self, at: usize, system: &System) -> BTreeSet<Part> {
         let parts = card::differences(&self.card, &self.copies[&at].stands_for).into_iter();
         parts
-            .filter(|part| system.takes() && system.drops(*part) != Habit::Declared)
+            .filter(|part| system.receives() && system.drops(*part) != Habit::Declared)
             .map(Part::cell)
             .collect()
     }

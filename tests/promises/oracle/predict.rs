@@ -41,13 +41,13 @@ impl Oracle {
             let mut waits = !person.doubts.is_empty();
             for (at, copy) in &mut person.copies {
                 match copy.presence {
-                    Presence::There => waits |= self.systems[*at].takes() && weather[*at] != Weather::Fine,
+                    Presence::There => waits |= self.systems[*at].receives() && weather[*at] != Weather::Fine,
                     _ => copy.presence = Presence::Absent,
                 }
             }
             person.forgotten = !waits;
             let outlives = |at: &usize, copy: &mut Replica| {
-                !waits && copy.presence == Presence::There && !self.systems[*at].takes()
+                !waits && copy.presence == Presence::There && !self.systems[*at].receives()
             };
             let outliving = person.copies.extract_if(.., outlives);
             self.kept_out.extend(outliving.map(|(at, copy)| ((at, copy.id), copy.row)));

@@ -1,7 +1,7 @@
 //! A CSV file's layout, as a configuration writes it.
 
 use hubsync::FieldName;
-use hubsync::csv::{CellType, Column, DecimalMark, Layout};
+use hubsync::csv::{Column, ColumnType, DecimalMark, Layout};
 use serde::Deserialize;
 
 use crate::Failure;
@@ -22,7 +22,7 @@ struct ColumnForm {
     name: String,
     field: Option<FieldName>,
     #[serde(default)]
-    holds: CellType,
+    holds: ColumnType,
     list: Option<char>,
 }
 

@@ -34,7 +34,7 @@ pub(super) fn run(desk: &Desk<'_>, arguments: &Arguments) -> Result<Ending, Fail
     }
     let options = if arguments.remove_copies { options.remove_copies() } else { options };
     let undo = desk.pointing_to("history", |hub, user| match arguments.dry_run {
-        true => hub.preview_undo(user, &options),
+        true => hub.dry_run_undo(user, &options),
         false => hub.undo(user, &options),
     })?;
     // It names the session, so that it means the same after another sync.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hubsync::csv::{CellType, Column, Layout};
+use hubsync::csv::{Column, ColumnType, Layout};
 
 use super::slot::{Label, Slot};
 
@@ -196,7 +196,7 @@ impl Headings {
     /// Its fields are named as the headings are.
     pub fn layout(&self) -> Layout {
         let column = |(field, heading)| match field {
-            "birthday" | "anniversary" => Column::new(heading).holds(CellType::Date),
+            "birthday" | "anniversary" => Column::new(heading).holds(ColumnType::Date),
             _ => Column::new(heading),
         };
         self.columns().map(column).fold(Layout::recognised_by(self.names()), Layout::column)
