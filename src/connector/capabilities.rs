@@ -1,11 +1,13 @@
 //! What a connector declares about its system.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{FieldName, Value};
+use crate::record::{FieldName, Record, Value};
 
 /// What a system can do in one context. The defaults are safe for any system; each declaration saves
 /// calls or sharpens a join. Fields are named as the system names them.
@@ -37,6 +39,29 @@ pub struct Capabilities {
     pub batch_size: usize,
     /// How long after an unanswered call its writes may still land. Default 5 minutes.
     pub late_writes: Duration,
+    /// The fields that it changes on purpose in answer to a write. Those changes are edits.
+    pub reactions: BTreeSet<FieldName>,
+    pub(crate) as_stored: Option<Prediction>,
+}
+
+type Predict = dyn Fn(&Record) -> Option<Record> + Send + Sync;
+
+/// What a row would read back as, if these fields were written.
+#[derive(Clone)]
+pub(crate) struct Prediction(pub Arc<Predict>);
+
+impl PartialEq for Prediction {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Prediction {}
+
+impl fmt::Debug for Prediction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Prediction")
+    }
 }
 
 /// What a system's versions can be trusted for.
@@ -104,6 +129,8 @@ impl Default for Capabilities {
             fidelity: Fidelity::Alters,
             batch_size: 100,
             late_writes: Duration::from_mins(5),
+            reactions: BTreeSet::new(),
+            as_stored: None,
         }
     }
 }
@@ -146,6 +173,26 @@ impl Capabilities {
     #[must_use]
     pub fn exact(mut self) -> Self {
         self.fidelity = Fidelity::Exact;
+        self
+    }
+
+    /// For a system that is not exact, but whose adapter knows what it stores. `predict` is given a whole row
+    /// as it was sent, and returns the fields that a read would then give, or `None` if it cannot say. It must
+    /// do no I/O.
+    ///
+    /// It is asked only when the result of a write was not seen, as after a crash. Any other value that the
+    /// hub then finds is a user's edit.
+    #[must_use]
+    pub fn as_stored(mut self, predict: impl Fn(&Record) -> Option<Record> + Send + Sync + 'static) -> Self {
+        self.as_stored = Some(Prediction(Arc::new(predict)));
+        self
+    }
+
+    /// The system changes these fields on purpose in answer to a write, as when attendees' replies are reset
+    /// because a meeting has moved. The hub takes such changes for edits, and spreads them.
+    #[must_use]
+    pub fn reactions(mut self, fields: impl IntoIterator<Item = impl Into<FieldName>>) -> Self {
+        self.reactions = fields.into_iter().map(Into::into).collect();
         self
     }
 

@@ -45,6 +45,8 @@ pub trait Connector: Send + Sync {
     fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError>;
 
     /// What the system can do in this context. It is asked once a session.
+    ///
+    /// An adapter that knows what it stores says so here, with [`Capabilities::as_stored`].
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
         let _ = call;
         Ok(Capabilities::new())
