@@ -13,11 +13,12 @@ use super::{
 };
 use crate::record::{Bytes, CreateKey, FieldName, Record, RecordId, RowId, Timestamp, Value, Version};
 
-/// The version of the stored documents. It refuses to read any other.
+/// The version of the stored documents. Format 2 only adds fields with defaults, so format 1 reads as it is.
+/// A later one is refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Format;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 impl Serialize for Format {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -28,9 +29,9 @@ impl Serialize for Format {
 impl<'de> Deserialize<'de> for Format {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match u32::deserialize(deserializer)? {
-            FORMAT => Ok(Self),
+            1..=FORMAT => Ok(Self),
             other => Err(de::Error::custom(format_args!(
-                "it is in format {other}, and this release reads format {FORMAT}"
+                "it is in format {other}, and this release reads up to format {FORMAT}"
             ))),
         }
     }

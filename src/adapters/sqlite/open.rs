@@ -142,9 +142,7 @@ impl SqliteOptions {
     fn inspect(&self, connection: &Connection, settings: &Settings) -> Result<usize> {
         let format = schema::format(connection, &settings.prefix, STEPS)?;
         let any = |sql: &str| connection.prepare(&settings.prefix.fill(sql))?.exists([]);
-        if format == STEPS.len()
-            || format == 0 && any("SELECT 1 FROM sqlite_master WHERE name = '{p}data_entries'")?
-        {
+        if format > 0 || any("SELECT 1 FROM sqlite_master WHERE name = '{p}data_entries'")? {
             schema::check_tables(connection, &settings.prefix)?;
         }
         if format == 0 && settings.owner == Owner::Store && any("SELECT 1 FROM sqlite_master")? {
