@@ -10,7 +10,7 @@ pub use write::{Create, Delete, Outcome, Receipt, Update, Write};
 pub use crate::call::{AdapterError, Call, ErrorKind, Folder, Listed, Page, Read, Row};
 use crate::config::Domain;
 use crate::delta::DeltaSource;
-use crate::record::{PageToken, RowId};
+use crate::record::{PageToken, Patch, Record, RowId};
 
 /// The adapter to one system. [`list`](Self::list), [`read`](Self::read) and [`write`](Self::write)
 /// give a full two-way sync; the other methods make it cheaper.
@@ -69,6 +69,22 @@ pub trait Connector: Send + Sync {
         let _ = call;
         Ok(Vec::new())
     }
+
+    /// For rows that other programs mangle, as a spreadsheet drops the zero from `0123`: the changes to
+    /// the fields just `read` that put back what was mangled of the `last` ones, and keep any real edit.
+    ///
+    /// The hub asks about each row that it takes in, so do no I/O here. For a new row `last` is empty.
+    fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {
+        let _ = (domain, last, read);
+        Patch::new()
+    }
+
+    /// For ids that users can edit: which of the rows that a listing has just left out are there under
+    /// another id. Each pair is the old id and the new one, and the row stays the record that it was.
+    fn moved(&self, call: &Call<'_>, missing: &[RowId]) -> Result<Vec<(RowId, RowId)>, AdapterError> {
+        let _ = (call, missing);
+        Ok(Vec::new())
+    }
 }
 
 macro_rules! forward {
@@ -100,6 +116,14 @@ macro_rules! forward {
 
             fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
                 (**self).folders(call)
+            }
+
+            fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {
+                (**self).undo_damage(domain, last, read)
+            }
+
+            fn moved(&self, call: &Call<'_>, missing: &[RowId]) -> Result<Vec<(RowId, RowId)>, AdapterError> {
+                (**self).moved(call, missing)
             }
         }
     )*};

@@ -27,6 +27,8 @@ pub enum Note {
     DeleteUndone,
     /// The system did not keep these fields as they were sent.
     Altered(Vec<FieldName>),
+    /// Another program mangled these fields of the row, which was not taken for an edit.
+    Damaged(Vec<FieldName>),
     Conflict {
         field: FieldName,
         kept: Option<Value>,

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use indexmap::IndexMap;
 
 use super::{
-    Altered, Conflict, ContextReport, Failure, HeldJoin, HoldReason, Report, Samples, Status, Tally,
+    Altered, Conflict, ContextReport, Damaged, Failure, HeldJoin, HoldReason, Report, Samples, Status, Tally,
 };
 use crate::record::{Printable, Value};
 
@@ -67,6 +67,7 @@ impl ContextReport {
             counted(self.filtered, format!("filtered out {}", self.filtered)),
             counted(self.undeleted.count, format!("kept {} from being deleted", self.undeleted.count)),
             counted(self.altered.count, format!("{} not kept as sent", self.altered.count)),
+            counted(self.damaged.count, format!("ignored damage to {}", self.damaged.count)),
             counted(self.in_doubt, format!("{} new not yet confirmed", self.in_doubt)),
             status,
         ];
@@ -143,6 +144,7 @@ impl Display for ContextReport {
             format!("{name} was edited or restored in the meantime")
         })?;
         list(f, "altered", &self.altered, ToString::to_string)?;
+        list(f, "damaged", &self.damaged, ToString::to_string)?;
         if let Some(held) = &self.held_deletes {
             let names = held.records.samples.iter().take(MOST_NAMES).cloned().collect::<Vec<_>>().join("; ");
             let more = if held.records.count > MOST_NAMES as u64 { "; ..." } else { "" };
@@ -183,6 +185,18 @@ impl Display for Altered {
         write!(
             f,
             "{}: this system shortened, reformatted or left out {}; the others keep the original",
+            self.description,
+            fields.join(", ")
+        )
+    }
+}
+
+impl Display for Damaged {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let fields: Vec<String> = self.fields.iter().map(ToString::to_string).collect();
+        write!(
+            f,
+            "{}: a program that saved it has mangled {}; that is no edit, and the others keep what they had",
             self.description,
             fields.join(", ")
         )

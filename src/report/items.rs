@@ -67,6 +67,18 @@ pub struct Altered {
     pub fields: Vec<FieldName>,
 }
 
+/// A row in which another program, such as a spreadsheet, mangled values. The hub's values are unaffected.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Damaged {
+    /// The record.
+    pub record: RecordId,
+    /// Its name.
+    pub description: String,
+    /// The fields that were mangled, in the system's names.
+    pub fields: Vec<FieldName>,
+}
+
 /// A row that cannot be read, or a record that cannot be written.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]

@@ -10,7 +10,7 @@ mod progress;
 use serde::Serialize;
 
 pub use items::{
-    Altered, Candidate, Conflict, DeleteBatch, Failure, HeldDeletes, HeldJoin, HoldReason, Samples,
+    Altered, Candidate, Conflict, Damaged, DeleteBatch, Failure, HeldDeletes, HeldJoin, HoldReason, Samples,
 };
 pub use progress::{Phase, Progress};
 
@@ -64,6 +64,8 @@ pub struct ContextReport {
     pub undeleted: Samples<String>,
     /// Writes that the system did not keep as they were sent.
     pub altered: Samples<Altered>,
+    /// Rows in which another program mangled values, which were not taken for edits.
+    pub damaged: Samples<Damaged>,
     /// Deletes that wait for a person.
     pub held_deletes: Option<HeldDeletes>,
     /// Rows that wait for a person.

@@ -124,7 +124,7 @@ impl Session<'_> {
             }
             empty.count(count == 0 && page.warnings.is_empty())?;
             self.warn(site, std::mem::take(&mut page.warnings));
-            self.follow_moves(site, &page)?;
+            self.follow_moves(site, announced_moves(&page))?;
             let (more, saved) = (page.more, self.work.saved);
             // However large the page, none of it may be committed ahead of its sync state.
             self.follow_page(site, leads(page, feed).into_iter().collect(), began)?;
@@ -147,14 +147,9 @@ impl Session<'_> {
         }
     }
 
-    /// Gives links the new ids that a feed announces, before their rows are read.
-    fn follow_moves(&mut self, site: Site<'_>, page: &DeltaPage) -> Result<(), Stop> {
+    /// Gives links their rows' new ids, before the rows are read.
+    fn follow_moves(&mut self, site: Site<'_>, moves: Vec<[&RowId; 2]>) -> Result<(), Stop> {
         let context = site.side.id;
-        let moves: Vec<[&RowId; 2]> = page
-            .changes
-            .iter()
-            .filter_map(|c| if let Change::Move { from, to } = c { Some([from, to]) } else { None })
-            .collect();
         let rows: Vec<RowId> = moves.iter().flatten().map(|&row| row.clone()).collect();
         let mut drafts = self.work.load(&Lookup::Rows { context, rows: &rows })?;
         let mut places: BTreeMap<RowId, usize> = drafts
@@ -256,6 +251,12 @@ impl Session<'_> {
                 return Ok(());
             }
         }
+        if !unlisted.is_empty() {
+            let missing = Vec::from_iter(unlisted.keys().cloned());
+            let moves = self.call(site.endpoint, |connector, call| connector.moved(call, &missing))?;
+            self.follow_moves(site, moves.iter().map(|(from, to)| [from, to]).collect())?;
+            unlisted.extend(moves.into_iter().map(|(_, to)| (to, None)));
+        }
         self.follow(
             site,
             unlisted.into_keys().map(|row| (row, Lead::Check)).collect(),
@@ -295,6 +296,13 @@ impl Session<'_> {
         }
         Ok(())
     }
+}
+
+fn announced_moves(page: &DeltaPage) -> Vec<[&RowId; 2]> {
+    let changes = page.changes.iter();
+    changes
+        .filter_map(|it| if let Change::Move { from, to } = it { Some([from, to]) } else { None })
+        .collect()
 }
 
 /// What a page of a feed says about each row, in the end.

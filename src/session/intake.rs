@@ -10,7 +10,7 @@ use super::{Error, Session, Site, Stop};
 use crate::connector::{ErrorKind, Listed, Read, Row, Versions};
 use crate::reconcile::observe::{self, Sight};
 use crate::reconcile::references::{self, Directory};
-use crate::reconcile::{Scene, size, stray};
+use crate::reconcile::{Note, Scene, size, stray};
 use crate::record::{Patch, Record, RowId, Timestamp, Version};
 use crate::store::{ContextId, Lookup, Scan};
 
@@ -181,11 +181,17 @@ impl Session<'_> {
         sight: Sight,
     ) -> Result<(), Error> {
         let (side, context) = (scene.side, scene.side.id);
-        for (_, _, read) in &mut findings {
+        for (draft, _, read) in &mut findings {
             let Read::Found(row) = read else { continue };
             row.version.take_if(|_| side.capabilities.versions == Versions::None);
             if let Err(why) = size::check(&side.translator, &row.fields) {
                 *read = Read::Unreadable(why);
+                continue;
+            }
+            let damaged = self.undo_damage(scene, Some(draft), &mut row.fields);
+            // A write's receipt only repeats what an earlier read has shown.
+            if !damaged.is_empty() && sight != Sight::Receipt {
+                draft.effects.notes.push(Note::Damaged(damaged));
             }
         }
         let linked = findings.iter().filter(|(draft, ..)| draft.record.is_some());

@@ -3,6 +3,7 @@
 mod agenda;
 mod arrivals;
 mod calls;
+mod damage;
 mod decisions;
 mod error;
 mod extract;

@@ -6,8 +6,8 @@ use crate::connector::{Outcome, Write};
 use crate::reconcile::Note;
 use crate::reconcile::outcome::Attempt;
 use crate::report::{
-    Altered, Candidate, Conflict, ContextReport, DeleteBatch, Failure, HeldDeletes, HeldJoin, HoldReason,
-    Phase, Progress, Report, Samples, Status,
+    Altered, Candidate, Conflict, ContextReport, Damaged, DeleteBatch, Failure, HeldDeletes, HeldJoin,
+    HoldReason, Phase, Progress, Report, Samples, Status,
 };
 use crate::store::{ContextHistory, Ending, Entry, HistoryEntry, Hold, Lookup, Mark, Standing, TroubleKind};
 
@@ -101,6 +101,9 @@ impl Session<'_> {
                 Note::DeleteUndone => report.undeleted.add(most, description),
                 Note::Altered(fields) => {
                     report.altered.add(most, || Altered { record, description: description(), fields })
+                }
+                Note::Damaged(fields) => {
+                    report.damaged.add(most, || Damaged { record, description: description(), fields })
                 }
                 Note::Conflict { field, kept, winner, lost, loser } => {
                     report.conflicts.add(most, || Conflict {

@@ -8,7 +8,7 @@ use super::wait::wait;
 use super::{AsyncConnector, AsyncDeltaSource};
 use crate::{
     AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Folder, Outcome, Page,
-    PageToken, Read, RowId, SyncState, Write,
+    PageToken, Patch, Read, Record, RowId, SyncState, Write,
 };
 
 /// Makes a [`Connector`] of an [`AsyncConnector`].
@@ -70,6 +70,14 @@ impl<C: AsyncConnector> Connector for Bridge<C> {
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
         wait(&self.runtime, call.time_left(), || self.connector.folders(call))
+    }
+
+    fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {
+        self.connector.undo_damage(domain, last, read)
+    }
+
+    fn moved(&self, call: &Call<'_>, missing: &[RowId]) -> Result<Vec<(RowId, RowId)>, AdapterError> {
+        wait(&self.runtime, call.time_left(), || self.connector.moved(call, missing))
     }
 }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    AdapterError, Call, Capabilities, DeltaPage, Domain, Feed, Folder, Outcome, Page, PageToken, Read, RowId,
-    SyncState, Write,
+    AdapterError, Call, Capabilities, DeltaPage, Domain, Feed, Folder, Outcome, Page, PageToken, Patch, Read,
+    Record, RowId, SyncState, Write,
 };
 
 /// What an async method returns. Implement such a method as an `async fn`.
@@ -42,6 +42,18 @@ pub trait AsyncConnector: Send + Sync {
     /// See [`Connector::folders`](crate::Connector::folders).
     fn folders(&self, call: &Call<'_>) -> answer!(Vec<Folder>) {
         let _ = call;
+        async { Ok(Vec::new()) }
+    }
+
+    /// See [`Connector::undo_damage`](crate::Connector::undo_damage).
+    fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {
+        let _ = (domain, last, read);
+        Patch::new()
+    }
+
+    /// See [`Connector::moved`](crate::Connector::moved).
+    fn moved(&self, call: &Call<'_>, missing: &[RowId]) -> answer!(Vec<(RowId, RowId)>) {
+        let _ = (call, missing);
         async { Ok(Vec::new()) }
     }
 }
@@ -94,6 +106,14 @@ impl<C: AsyncConnector> AsyncConnector for Arc<C> {
 
     fn folders(&self, call: &Call<'_>) -> answer!(Vec<Folder>) {
         C::folders(self, call)
+    }
+
+    fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {
+        C::undo_damage(self, domain, last, read)
+    }
+
+    fn moved(&self, call: &Call<'_>, missing: &[RowId]) -> answer!(Vec<(RowId, RowId)>) {
+        C::moved(self, call, missing)
     }
 }
 

@@ -101,6 +101,7 @@ impl Display for Synced<'_> {
         let mut stopped = Vec::new();
         report.contexts.retain_mut(|context| {
             context.altered.samples.truncate(MOST_ALTERED);
+            context.damaged.samples.truncate(MOST_ALTERED);
             context.echoes = 0;
             // A place that is down is down for every kind, and once is enough to say so.
             let stop = (context.connector.clone(), context.status.clone());

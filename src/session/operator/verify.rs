@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::super::extract::EmptyPages;
 use super::super::reporting::describe;
 use super::super::{Error, Session, Site, Stop};
-use crate::connector::{Listed, Read};
+use crate::connector::{Listed, Read, Row};
 use crate::reconcile::operator::compare;
-use crate::reconcile::size;
+use crate::reconcile::{Scene, size};
 use crate::record::RowId;
 use crate::report::Phase;
 use crate::report::operator::{Cause, ContextVerification, Difference, Finding, Gravity, Verification};
@@ -91,7 +91,7 @@ impl Session<'_> {
             }
             let entry = entries.get(id).copied();
             let differences = match (&read, entry) {
-                (Read::Found(row), Some(entry)) => compare::found(scene, entry, row),
+                (Read::Found(row), Some(entry)) => self.compare_row(scene, entry, row),
                 (Read::Found(_), None) => vec![Cause::Unknown.into()],
                 (Read::Unreadable(message), _) => vec![Cause::Unreadable { message: message.clone() }.into()],
                 (Read::Absent, Some(entry)) => compare::absent(scene, entry),
@@ -107,6 +107,19 @@ impl Session<'_> {
         }
         self.progress(site, Phase::Extract, ids.len());
         Ok(())
+    }
+
+    /// What another program has mangled is known loss, and no edit that a session has missed.
+    fn compare_row(&self, scene: Scene<'_>, entry: &Entry, row: &Row) -> Vec<Difference> {
+        let mut whole = row.clone();
+        let is_damaged = !self.undo_damage(scene, Some(entry), &mut whole.fields).is_empty();
+        let mut differences = compare::found(scene, entry, &whole);
+        if is_damaged {
+            let mut mangled = compare::found(scene, entry, row);
+            mangled.retain(|it| differences.iter().all(|known| known.field != it.field));
+            differences.extend(mangled.into_iter().map(|it| Difference { cause: Cause::Altered, ..it }));
+        }
+        differences
     }
 
     /// Has the session read every row of the contexts that drifted, and send again what nothing accounts for.

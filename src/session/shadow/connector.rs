@@ -8,7 +8,7 @@ use crate::connector::{
     AdapterError, Call, Capabilities, Connector, Folder, Outcome, Page, Read, Row, Write,
 };
 use crate::delta::{DeltaPage, DeltaSource, Feed, SyncState};
-use crate::record::{DomainName, PageToken, RowId, Target};
+use crate::record::{DomainName, PageToken, Patch, Record, RowId, Target};
 use crate::session::Setup;
 
 #[derive(Clone)]
@@ -134,6 +134,14 @@ impl Connector for Pretence {
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
         self.real.connector().folders(call)
+    }
+
+    fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {
+        self.real.connector().undo_damage(domain, last, read)
+    }
+
+    fn moved(&self, call: &Call<'_>, missing: &[RowId]) -> Result<Vec<(RowId, RowId)>, AdapterError> {
+        self.real.connector().moved(call, missing)
     }
 }
 
