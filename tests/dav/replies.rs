@@ -225,3 +225,43 @@ fn a_server_may_name_a_new_row_itself() {
     assert_eq!(outcomes, [Outcome::done(Receipt::new("its own"))]);
     assert_eq!(server.take().pop().unwrap().header("if-none-match"), Some("*"));
 }
+
+#[test]
+fn an_edit_just_after_our_write_is_not_passed_off_as_its_result() {
+    for (answer, version) in [
+        (Reply::new(201, "").header("etag", "\"ours\""), Some("ours".into())),
+        (Reply::new(201, ""), None),
+        // An earlier attempt made the item.
+        (Reply::new(412, ""), None),
+    ] {
+        let server = Mock::book(move |request| match request.purpose() {
+            "PUT" => answer.clone(),
+            _ => Reply::new(200, card("Ada", "NOTE:theirs\r\n")).header("etag", "\"theirs\""),
+        });
+        let outcomes = server.connector("/book/").write(&call(), &creates(1)).unwrap();
+        let [Outcome::Done(receipt)] = &outcomes[..] else { panic!("{outcomes:?}") };
+        assert_eq!((&receipt.version, &receipt.stored), (&version, &None));
+    }
+}
+
+#[test]
+fn without_etags_an_edit_made_during_our_batch_is_not_overwritten() {
+    let is_edited = std::sync::atomic::AtomicBool::new(false);
+    let server = Mock::book(move |request| {
+        let order = std::sync::atomic::Ordering::SeqCst;
+        is_edited.fetch_or(request.method == "PUT", order);
+        match request.purpose() {
+            "GET" => Reply::new(200, card("Ada", if is_edited.load(order) { "NOTE:theirs\r\n" } else { "" })),
+            "PUT" => Reply::new(204, ""),
+            _ => Reply::multistatus(""),
+        }
+    });
+    let connector = server.connector("/book/");
+    let update = |read: Read| match read {
+        Read::Found(row) => Write::update(&row, Patch::new().set("title", "Countess")),
+        other => panic!("{other:?}"),
+    };
+    let rows = connector.read(&call(), &["a".into(), "b".into()]).unwrap();
+    let outcomes = connector.write(&call(), &Vec::from_iter(rows.into_iter().map(update))).unwrap();
+    assert!(matches!(outcomes[..], [Outcome::Done(_), Outcome::Mismatch]), "{outcomes:?}");
+}

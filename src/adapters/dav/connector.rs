@@ -27,6 +27,7 @@ pub struct DavConnector {
     pub(super) base: Url,
     pub(super) credentials: Option<Arc<Ask>>,
     pub(super) trusted_hosts: Vec<String>,
+    pub(super) allows_http: bool,
     pub(super) transport: Arc<Transport>,
     pub(super) timeout: Duration,
     pub(super) max_reply_bytes: u64,
@@ -45,6 +46,7 @@ impl DavConnector {
             base,
             credentials: None,
             trusted_hosts: Vec::new(),
+            allows_http: false,
             transport: Arc::default(),
             timeout: Duration::from_mins(1),
             max_reply_bytes: 64 << 20,
@@ -70,6 +72,13 @@ impl DavConnector {
     pub fn trust_host(mut self, host: &str) -> Self {
         self.trusted_hosts.push(host.to_ascii_lowercase());
         self
+    }
+
+    /// Lets credentials and records travel unencrypted to another machine, where anyone on the way can read
+    /// them. Without this, a connector that has credentials or an `https` URL uses `http` only on loopback.
+    #[must_use]
+    pub fn allow_http(self) -> Self {
+        Self { allows_http: true, ..self }
     }
 
     /// Trusts the certificate authorities in this PEM text, instead of the system's.

@@ -15,8 +15,6 @@ use crate::host::{Clock as _, SystemClock};
 use crate::{AdapterError, Call, Timestamp};
 
 const MOST_REDIRECTS: usize = 8;
-/// How much is read of a reply that only explains its status.
-const MOST_EXPLANATION_BYTES: u64 = 64 << 10;
 /// A server cannot put an account to sleep for longer.
 const LONGEST_WAIT: Duration = Duration::from_hours(24);
 
@@ -156,6 +154,7 @@ impl<'a> Client<'a> {
     pub fn send(&self, url: &Url, request: &Request) -> Result<Reply, Failure> {
         let mut url = url.clone();
         for _ in 0..=MOST_REDIRECTS {
+            self.check_encryption(&url).map_err(Failure::Declined)?;
             let reply = self.send_signed(&url, request)?;
             match reply.status {
                 301 | 302 | 307 | 308 => url = redirect(&reply).map_err(Failure::Declined)?,
@@ -167,6 +166,19 @@ impl<'a> Client<'a> {
         }
         let message = format!("{url}: the server redirected more than {MOST_REDIRECTS} times");
         Err(Failure::Declined(AdapterError::misconfigured(message)))
+    }
+
+    /// Every request passes here, whether its URL was configured, remembered, linked to or redirected to.
+    fn check_encryption(&self, url: &Url) -> Result<(), AdapterError> {
+        let connector = self.connector;
+        let is_private = connector.credentials.is_some() || connector.base.is_secure();
+        if !is_private || url.is_secure() || url.is_loopback() || connector.allows_http {
+            return Ok(());
+        }
+        Err(AdapterError::misconfigured(format!(
+            "{url} is not encrypted, so nothing was sent to it. Use https, or on a network that you trust \
+             turn on the option allow_http"
+        )))
     }
 
     fn may_sign(&self, url: &Url) -> bool {
@@ -219,7 +231,7 @@ impl<'a> Client<'a> {
             bytes = self.read(&place, body)?;
         } else {
             // The status is the answer, whatever becomes of its explanation.
-            _ = body.into_reader().take(MOST_EXPLANATION_BYTES).read_to_end(&mut bytes);
+            _ = body.into_reader().take(reply::MOST_EXPLANATION_BYTES as u64).read_to_end(&mut bytes);
         }
         Ok(Reply { method, url: url.clone(), status, headers: head.headers, body: bytes })
     }
@@ -261,8 +273,11 @@ impl<'a> Client<'a> {
         if body.content_length().is_some_and(|length| length > most) {
             return Err(oversized());
         }
-        // Counted here, after decompression.
+        // Growing as it arrives would need room for the reply twice.
         let mut bytes = Vec::new();
+        let announced = body.content_length().and_then(|length| usize::try_from(length).ok());
+        bytes.try_reserve_exact(announced.unwrap_or(0)).map_err(|_| oversized())?;
+        // Counted here, after decompression.
         match body
             .into_reader()
             .take(most.saturating_add(1))

@@ -22,6 +22,8 @@ mod reply;
 mod requests;
 mod scheduling;
 mod shelter;
+#[cfg(test)]
+mod tests;
 mod transport;
 mod url;
 mod writes;

@@ -18,6 +18,13 @@ const MOST_DEPTH: usize = 32;
 const MOST_RESPONSES: usize = 1_000_000;
 /// In one response.
 const MOST_FACTS: usize = 1000;
+/// Elements that a reply may have whatever it describes, and those that each resource adds to that.
+const SPARE_ELEMENTS: usize = 10_000;
+const ELEMENTS_PER_RESOURCE: usize = 200;
+/// The tersest real listing has about 20 bytes for each element.
+const LEAST_BYTES_PER_ELEMENT: u64 = 12;
+/// How much is looked at of a reply that only explains its status.
+pub(super) const MOST_EXPLANATION_BYTES: usize = 64 << 10;
 const MOST_EXPLANATION_CHARS: usize = 300;
 
 /// A whole 207 reply.
@@ -71,6 +78,8 @@ pub(super) enum Garbled {
     TooDeep,
     #[error("it has more than {MOST_RESPONSES} responses, or more than {MOST_FACTS} properties in one")]
     TooMany,
+    #[error("it has far more elements than what it describes could need")]
+    Padded,
     #[error("a response has no href, or a status that is no number")]
     BadResponse,
 }
@@ -171,9 +180,23 @@ struct Reading {
     has_failed: bool,
     /// Whether bytes that are not UTF-8 were replaced somewhere.
     is_lossy: bool,
+    elements: usize,
 }
 
 impl Reading {
+    /// Counts an element that ends this far into the reply. One that is nearly all markup is refused as
+    /// soon as that shows, since elements are what reading costs.
+    fn count_element(&mut self, position: u64) -> Result<(), Garbled> {
+        self.elements += 1;
+        let counted = self.elements.saturating_sub(SPARE_ELEMENTS);
+        let resources = self.whole.responses.len() + self.hrefs.len();
+        if counted > resources * ELEMENTS_PER_RESOURCE || counted as u64 > position / LEAST_BYTES_PER_ELEMENT
+        {
+            return Err(Garbled::Padded);
+        }
+        Ok(())
+    }
+
     fn start(&mut self, tag: Tag, element: &BytesStart<'_>) -> Result<(), Garbled> {
         if self.open.is_empty() && tag != Tag::Multistatus {
             return Err(Garbled::NotMultistatus);
@@ -280,6 +303,7 @@ impl Multistatus {
                     let namespace =
                         if let ResolveResult::Bound(Namespace(uri)) = namespace { uri } else { "" };
                     reading.start(Tag::of(namespace, element.local_name().into_inner()), &element)?;
+                    reading.count_element(reader.buffer_position())?;
                 }
                 (_, Event::End(_)) if reading.open.len() == 1 => return Ok(reading.whole),
                 (_, Event::End(_)) => reading.end()?,
@@ -293,7 +317,7 @@ impl Multistatus {
 
 /// The gist of an error's body: the conditions that it names and its message, or else its plain text.
 pub(super) fn explanation(bytes: &[u8]) -> Option<String> {
-    let body = String::from_utf8_lossy(bytes);
+    let body = String::from_utf8_lossy(bytes.get(..MOST_EXPLANATION_BYTES).unwrap_or(bytes));
     let gist = if body.trim_start().starts_with('<') { conditions(&body) } else { body.into_owned() };
     let words = gist.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let gist: String = words.collect::<Vec<_>>().join(" ").chars().take(MOST_EXPLANATION_CHARS).collect();
@@ -380,6 +404,35 @@ mod tests {
             reply(format!("<response><propstat><prop>{}", "<getetag/>".repeat(1001))),
             Err(Garbled::TooMany)
         );
+    }
+
+    /// What follows the padding is not XML, so a reader that came that far would say so.
+    #[test]
+    fn empty_elements_are_refused_without_reading_them_all() {
+        let one = "<response><href>/a</href></response>";
+        for (before, padding) in [
+            ("", "<a/>"),
+            ("", "<an-element-with-a-long-name/>"),
+            ("<response>", "<href/>"),
+            ("<response><href>/a</href><propstat><prop>", "<a/>"),
+            ("", "<response><href/><a/><a/></response>"),
+            ("", &format!("{one}{}", "<a/>".repeat(100))),
+        ] {
+            let padded = format!("{before}{}</broken>", padding.repeat((1 << 20) / padding.len()));
+            assert_eq!(reply(padded), Err(Garbled::Padded), "{padding}");
+        }
+        let late = format!("<error>{}<late/></error>", " ".repeat(MOST_EXPLANATION_BYTES));
+        assert_eq!(explanation(late.as_bytes()), None);
+    }
+
+    #[test]
+    fn a_long_terse_listing_is_not_taken_for_padding() {
+        let member = "<response><href>1</href><propstat><prop><resourcetype/><getetag>1</getetag></prop>\
+                      <status>HTTP/1.1 200 OK</status></propstat></response>";
+        assert_eq!(reply(member.repeat(20_000)).unwrap().responses.len(), 20_000);
+        let deleted = "<href>/book/1.vcf</href>".repeat(20_000);
+        let whole = reply(format!("<response>{deleted}<status>HTTP/1.1 404 No</status></response>"));
+        assert_eq!(whole.unwrap().responses.len(), 20_000);
     }
 
     #[test]

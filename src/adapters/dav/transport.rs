@@ -40,6 +40,13 @@ impl Transport {
         Ok(Self { own_roots: Some(root_certs(&roots)), ..Self::default() })
     }
 
+    /// A transport that sends everything through this agent.
+    #[cfg(test)]
+    pub fn through(agent: &Agent) -> Self {
+        let pair = || [agent.clone().into(), agent.clone().into()];
+        Self { own_roots: None, agents: [pair(), pair()] }
+    }
+
     pub fn agent(&self, url: &Url) -> &Agent {
         self.agents[usize::from(url.is_secure())][usize::from(url.is_loopback())].get_or_init(|| {
             let roots = match &self.own_roots {

@@ -33,17 +33,43 @@ impl Collection<'_> {
         for write in writes {
             outcomes.push(match write {
                 Write::Create(create) => self.create(create)?,
-                Write::Update(update) => match current(fetched.next(), update.expected.as_ref()) {
-                    Ok(member) => self.update(&update.id, &member, &update.changes)?,
-                    Err(outcome) => outcome,
-                },
-                Write::Delete(delete) => match current(fetched.next(), delete.expected.as_ref()) {
-                    Ok(member) => self.delete(&delete.id, &member)?,
-                    Err(outcome) => outcome,
-                },
+                Write::Update(update) => {
+                    match self.current(&update.id, fetched.next(), update.expected.as_ref())? {
+                        Ok(member) => self.update(&update.id, &member, &update.changes)?,
+                        Err(outcome) => outcome,
+                    }
+                }
+                Write::Delete(delete) => {
+                    match self.current(&delete.id, fetched.next(), delete.expected.as_ref())? {
+                        Ok(member) => self.delete(&delete.id, &member)?,
+                        Err(outcome) => outcome,
+                    }
+                }
             });
         }
         Ok(())
+    }
+
+    /// The member that a write may change, or why there is none.
+    fn current(
+        &self,
+        id: &RowId,
+        fetched: Option<Fetched>,
+        expected: Option<&Version>,
+    ) -> Result<Result<Member, Outcome>, AdapterError> {
+        let fetched = match fetched {
+            // The server cannot refuse this write if someone has edited the item during the batch.
+            Some(Fetched::Found(Member { etag: None, .. })) => Some(self.get(id)?),
+            fetched => fetched,
+        };
+        Ok(match fetched {
+            Some(Fetched::Found(member)) if expected.is_none_or(|version| *version == member.version()) => {
+                Ok(member)
+            }
+            Some(Fetched::Found(_)) => Err(Outcome::Mismatch),
+            Some(Fetched::Unreadable(why)) => Err(Outcome::Rejected(why)),
+            Some(Fetched::Absent) | None => Err(Outcome::Gone),
+        })
     }
 
     fn create(&self, create: &Create) -> Result<Outcome, AdapterError> {
@@ -116,6 +142,7 @@ impl Collection<'_> {
         }
     }
 
+    /// It holds only what the write's own reply says. Anything fetched afterwards could be someone's edit.
     fn receipt(&self, id: &RowId, before: Option<&Member>, reply: &Reply) -> Receipt {
         // Some servers choose a new item's name themselves.
         let location = reply.header("location").filter(|_| before.is_none());
@@ -146,17 +173,5 @@ impl Collection<'_> {
             (Some(_), Fetched::Absent) => Outcome::Gone,
             (Some(_), _) => Outcome::Mismatch,
         })
-    }
-}
-
-/// The member that a write may change, or why there is none.
-fn current(fetched: Option<Fetched>, expected: Option<&Version>) -> Result<Member, Outcome> {
-    match fetched {
-        Some(Fetched::Found(member)) if expected.is_none_or(|version| *version == member.version()) => {
-            Ok(member)
-        }
-        Some(Fetched::Found(_)) => Err(Outcome::Mismatch),
-        Some(Fetched::Unreadable(why)) => Err(Outcome::Rejected(why)),
-        Some(Fetched::Absent) | None => Err(Outcome::Gone),
     }
 }
