@@ -39,7 +39,7 @@ impl Database {
 
     /// The source of a process that has just started.
     fn source(&self) -> ModifiedSince<Self> {
-        ModifiedSince::new(self.clone())
+        ModifiedSince::new(self.clone()).overlap(Duration::ZERO)
     }
 }
 
@@ -248,4 +248,14 @@ fn stamps_that_differ_in_the_seventh_decimal_both_arrive() {
     database.save("b", at("20.0000003"));
     database.set_clock(at("20.0000004"));
     assert_eq!(poll(&database.source(), &mut state), "b");
+}
+
+#[test]
+fn by_default_a_commit_that_is_later_than_its_stamp_is_not_missed() {
+    let (database, mut state) = (Database::with(""), SyncState::new());
+    let source = ModifiedSince::new(database.clone());
+    assert_eq!(poll(&source, &mut state), "");
+    database.save("slow", at(19));
+    database.set_clock(at(21));
+    assert_eq!(poll(&source, &mut state), "slow");
 }

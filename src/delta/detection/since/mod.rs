@@ -69,13 +69,13 @@ pub struct ModifiedSince<D> {
 type Cycle = (AccountId, DomainName, Option<Target>, SourceTime);
 
 impl<D: Documents> ModifiedSince<D> {
-    /// A source that begins at the start of data, persists after each read, and has no overlap.
+    /// A source that begins at the start of data, persists after each read, and has an overlap of a minute.
     pub fn new(documents: D) -> Self {
         Self {
             documents,
             start: StartAt::default(),
             persistence: Persistence::default(),
-            overlap: Duration::ZERO,
+            overlap: Duration::from_mins(1),
             stubs_kept: None,
             running: Mutex::default(),
         }
@@ -96,7 +96,7 @@ impl<D: Documents> ModifiedSince<D> {
     }
 
     /// Each poll looks back this far, for changes that were committed later than they were stamped.
-    /// One that is later still is found only by a full scan.
+    /// One that is later still is found only by a full scan. Default 1 minute.
     #[must_use]
     pub fn overlap(mut self, overlap: Duration) -> Self {
         self.overlap = overlap;
@@ -159,7 +159,8 @@ impl<D: Documents> DeltaSource for ModifiedSince<D> {
             return Err(AdapterError::misconfigured("the modified-since query gave the same page again"));
         }
 
-        let next_since = polled.less(self.overlap);
+        // The overlap must not reach back beyond where the reader began.
+        let next_since = since.time().into_iter().fold(polled.less(self.overlap), SourceTime::max);
         let keeps_delivered = self.persistence == Persistence::AfterRead && found.next.is_some();
         let mut page =
             DeltaPage { more: found.next.is_some(), warnings: found.warnings, ..Default::default() };
