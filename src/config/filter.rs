@@ -30,7 +30,7 @@ const MAX_DEPTH: usize = 16;
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant explains its fields")]
 pub enum Filter {
-    /// The field has exactly this value. A label is ignored.
+    /// The field has exactly this value, or is a time at the same instant. A label is ignored.
     Equals { field: FieldName, value: Value },
     /// The field is a number or text that sorts after this value.
     GreaterThan { field: FieldName, value: Value },
@@ -122,7 +122,8 @@ impl Filter {
     }
 
     pub(crate) fn digest(digest: Digest, filter: &Self) -> Digest {
-        let dated = |digest: Digest, date: &When| digest.text(&date.to_string());
+        // With how times are compared, so that rows which were judged in another way are judged again.
+        let dated = |digest: Digest, date: &When| digest.text("instants").text(&date.to_string());
         match filter {
             Self::Equals { field, value } => digest.number(0).text(field.as_str()).value(value),
             Self::GreaterThan { field, value } => digest.number(1).text(field.as_str()).value(value),
@@ -166,8 +167,9 @@ impl std::ops::Not for Filter {
 
 /// The time in a date filter: fixed, or at a distance from now.
 ///
-/// As text it is `2030-01-31`, `2030-01-31T09:00:00Z`, `now`, `-30d` or `+12h`. Dates, floating
-/// times and times in named zones are all compared as if they were UTC.
+/// As text it is `2030-01-31`, `2030-01-31T09:00:00Z`, `now`, `-30d` or `+12h`. It is compared with
+/// instants: 09:00 in Auckland is 20:00 UTC the day before, in summer. A date stands for its first moment in
+/// UTC, and a floating time, which has no zone, for that time in UTC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct When(Anchor);

@@ -10,6 +10,7 @@ mod printable;
 mod time;
 mod value;
 mod wire;
+pub(crate) mod zones;
 
 pub use decimal::Decimal;
 pub(crate) use digest::Digest;

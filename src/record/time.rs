@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use chrono::{FixedOffset, NaiveDateTime, Utc};
 
-use super::{ParseValueError, Printable};
+use super::{ParseValueError, Printable, zones};
 
 /// An instant, to the microsecond. Arithmetic on it saturates.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +31,11 @@ impl Timestamp {
     /// The time since `earlier`, or zero if that is later.
     pub fn duration_since(self, earlier: Self) -> Duration {
         Duration::from_micros(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
+    }
+
+    /// The time between the two, whichever is later: a clock can be set back.
+    pub(crate) fn distance_to(self, other: Self) -> Duration {
+        Duration::from_micros(self.0.abs_diff(other.0))
     }
 
     pub(crate) const fn shifted(self, micros: i64) -> Self {
@@ -128,13 +133,14 @@ impl DateTime {
         &self.zone
     }
 
-    /// The core has no zone tables, so it reads named and floating times as UTC.
+    /// Exact, but for a floating time or one in a zone that no table knows. Those are read as UTC.
     pub(crate) fn approximate_instant(&self) -> Timestamp {
-        let east = match self.zone {
-            Zone::Offset(offset) => i64::from(offset.local_minus_utc()),
-            _ => 0,
+        let east = match &self.zone {
+            Zone::Offset(offset) => offset.local_minus_utc(),
+            Zone::Named(name) => zones::offset_at(name, self.local).unwrap_or(0),
+            Zone::Utc | Zone::Floating => 0,
         };
-        Timestamp::from(self.local.and_utc()).shifted(-east * 1_000_000)
+        Timestamp::from(self.local.and_utc()).shifted(-i64::from(east) * 1_000_000)
     }
 
     /// The text form, with the zone's name unescaped.

@@ -123,7 +123,7 @@ impl Value {
         self.as_structure()?.get("label")
     }
 
-    /// When a date begins, or roughly when a date-time is.
+    /// When a date begins in UTC, or when a date-time is.
     pub(crate) fn approximate_instant(&self) -> Option<Timestamp> {
         match self {
             Self::Date(date) => Some(date.and_time(NaiveTime::MIN).and_utc().into()),

@@ -263,3 +263,31 @@ fn only_a_records_source_retracts_it_from_the_others() {
     world.create("a", WORK).settle().edit("b", "Ada", GOLF).sync();
     world.assert_holds("a c hub", [WORK]).assert_holds("b", [GOLF]).assert_quiet();
 }
+
+#[test]
+fn a_date_filter_compares_instants_whatever_the_zone() {
+    // In January, 09:00 in Auckland is 20:00 UTC on the day before.
+    for (start, instant) in [
+        ("2030-01-10T09:00:00[Pacific/Auckland]", "2030-01-09T20:00:00Z"),
+        ("2030-07-10T09:00:00[Pacific/Auckland]", "2030-07-09T21:00:00Z"),
+        ("2030-01-10T09:00:00[Pacific Standard Time]", "2030-01-10T17:00:00Z"),
+        ("2030-03-31T02:30:00[Europe/Berlin]", "2030-03-31T01:30:00Z"),
+        ("2030-10-27T02:30:00[Europe/Berlin]", "2030-10-27T00:30:00Z"),
+        ("2030-01-10T09:00:00+05:30", "2030-01-10T03:30:00Z"),
+        ("2030-01-10T09:00:00", "2030-01-10T09:00:00Z"),
+    ] {
+        let time: Timestamp = instant.parse().unwrap();
+        for (filter, copies) in [
+            (Filter::after("start", time), 1),
+            (Filter::after("start", time + MINUTE), 0),
+            (Filter::before("start", time), 0),
+            (Filter::equals("start", value(instant)), 1),
+        ] {
+            calendar()
+                .filter("b", filter)
+                .create("a", &format!("Tea; start={start}"))
+                .sync()
+                .assert_count("b", copies);
+        }
+    }
+}

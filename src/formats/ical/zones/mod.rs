@@ -5,7 +5,6 @@
 
 mod defined;
 mod generate;
-mod windows;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -19,17 +18,8 @@ pub(super) use self::generate::{generate, is_generated};
 use super::expand::Budget;
 use super::layout::{field, part};
 use super::times::{DAY, zone_named};
+use crate::record::zones::from_tables;
 use crate::{DateTime, Record, Value, Zone};
-
-/// By IANA name, Windows name, or IANA name after a vendor's prefix.
-fn from_tables(name: &str) -> Option<TimeZone> {
-    let get = |name: &str| TimeZone::get(name).ok().filter(|zone| !zone.is_unknown());
-    let suffixes =
-        || name.rmatch_indices('/').take(3).filter_map(|(at, _)| name.get(at + 1..)).collect::<Vec<_>>();
-    get(name)
-        .or_else(|| get(windows::iana_name(name)?))
-        .or_else(|| name.starts_with('/').then(|| suffixes().into_iter().rev().find_map(get))?)
-}
 
 /// Whether a name needs no definition.
 pub(super) fn is_known(name: &str) -> bool {
