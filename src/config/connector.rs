@@ -6,12 +6,12 @@ use std::fmt;
 use serde::Deserialize;
 
 use super::Level;
-use crate::record::{ConnectorName, InstanceName, ServerName};
+use crate::record::{ConnectorName, DomainName, InstanceName, ServerName};
 
 /// Settings that hold for a connector in every domain.
 ///
-/// With serde it is a map of `name` and any of `enabled`, `max_level`, `events`, `server_type`, `profile`
-/// and `instances`.
+/// With serde it is a map of `name` and any of `enabled`, `max_level`, `events`, `server_type`, `profile`,
+/// `instances` and `locations`.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ConnectorSettings {
@@ -28,9 +28,11 @@ pub struct ConnectorSettings {
     pub(crate) profile: BTreeMap<String, String>,
     #[serde(default)]
     pub(crate) instances: Vec<Instance>,
+    #[serde(default)]
+    pub(crate) locations: BTreeMap<DomainName, String>,
 }
 
-/// Without the profile's values, which may be secrets.
+/// Without the profile's values and the locations, which may be secrets.
 impl fmt::Debug for ConnectorSettings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ConnectorSettings")
@@ -41,6 +43,7 @@ impl fmt::Debug for ConnectorSettings {
             .field("server_type", &self.server_type)
             .field("profile", &self.profile.keys())
             .field("instances", &self.instances)
+            .field("locations", &self.locations.keys())
             .finish()
     }
 }
@@ -90,6 +93,7 @@ impl ConnectorSettings {
             server_type: None,
             profile: BTreeMap::new(),
             instances: Vec::new(),
+            locations: BTreeMap::new(),
         }
     }
 
@@ -125,6 +129,15 @@ impl ConnectorSettings {
     #[must_use]
     pub fn profile(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.profile.insert(name.into(), value.into());
+        self
+    }
+
+    /// Names the data that it reaches in a domain: a path, a URL or a table, say. When that changes, its
+    /// contexts there start afresh: their rows are joined by their keys, and nothing is read as a delete.
+    /// Only a hash of the name is stored. Giving a name for the first time, or none, changes nothing.
+    #[must_use]
+    pub fn location(mut self, domain: impl Into<DomainName>, name: impl Into<String>) -> Self {
+        self.locations.insert(domain.into(), name.into());
         self
     }
 

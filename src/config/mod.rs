@@ -1,7 +1,7 @@
 //! What the host decides: domains, bindings, levels, filters, mappings, and who its users are.
 
 mod binding;
-mod busy;
+pub(crate) mod busy;
 mod connector;
 mod domain;
 mod error;

@@ -16,6 +16,8 @@ pub(super) struct Roster {
     owners: HashMap<(ConnectorName, AccountId), UserId>,
     /// The enabled users.
     queue: BTreeSet<(Timestamp, UserId)>,
+    /// The latest time that the clock has shown since it was last set back.
+    latest: Option<Timestamp>,
 }
 
 #[derive(Clone)]
@@ -24,6 +26,8 @@ struct Member {
     schedule: Schedule,
     /// The earliest time that a mark has asked for since the last claim.
     asked: Option<Timestamp>,
+    /// When they were added, or last given out or committed to.
+    stamped: Timestamp,
 }
 
 fn accounts(user: &User) -> impl Iterator<Item = (ConnectorName, AccountId)> {
@@ -75,11 +79,13 @@ impl Roster {
             let why = format!("account {account:?} on {connector:?} is another user's");
             return Err(StoreError::new(StoreErrorKind::Refused, why));
         }
-        let fresh = || (Schedule::new(0, now, None, Vec::new()), None);
-        let (mut schedule, asked) = self.take(&user.id).map_or_else(fresh, |old| (old.schedule, old.asked));
-        schedule.revision += 1;
+        let schedule = Schedule::new(0, now, None, Vec::new());
+        let fresh = Member { user: user.clone(), schedule, asked: None, stamped: now };
+        let mut member = self.take(&user.id).map_or(fresh, |old| Member { user: user.clone(), ..old });
+        member.schedule.revision += 1;
+        self.latest = self.latest.max(Some(now));
         self.owners.extend(accounts(user).map(|account| (account, user.id.clone())));
-        self.members.insert(user.id.clone(), Member { user: user.clone(), schedule, asked });
+        self.members.insert(user.id.clone(), member);
         self.mark(&user.id, &Scope::all(), Duration::ZERO, now);
         Ok(())
     }
@@ -103,6 +109,26 @@ impl Roster {
         self.queue.extend(member.user.enabled.then(|| (member.schedule.due, id.clone())));
     }
 
+    /// Notes the time on a member. If the clock has been set back since the last note, their lease and their
+    /// due time have as long to run from now as they had from then.
+    fn stamp(&mut self, id: &UserId, now: Timestamp) {
+        self.latest = self.latest.max(Some(now));
+        self.change(id, |Member { schedule, stamped, .. }| {
+            let rewound = |time: Timestamp| time.min(now + time.duration_since(*stamped));
+            schedule.due = rewound(schedule.due);
+            schedule.holder.iter_mut().for_each(|holder| holder.until = rewound(holder.until));
+            *stamped = now;
+        });
+    }
+
+    fn stamp_those_ahead(&mut self, now: Timestamp) {
+        if self.latest > Some(now) {
+            let ahead = self.members.iter().filter(|(_, member)| member.stamped > now);
+            Vec::from_iter(ahead.map(|(id, _)| id.clone())).iter().for_each(|id| self.stamp(id, now));
+            self.latest = Some(now);
+        }
+    }
+
     pub fn mark(&mut self, id: &UserId, scope: &Scope, within: Duration, now: Timestamp) {
         self.change(id, |Member { schedule, asked, .. }| {
             let by = now + within;
@@ -123,16 +149,19 @@ impl Roster {
         avoiding: &[ConnectorName],
         now: Timestamp,
     ) -> Option<UserId> {
+        self.stamp_those_ahead(now);
         let is_wanted = |member: &Member| {
             member.is_free(now) && member.user.accounts.iter().all(|it| !avoiding.contains(&it.connector))
         };
         let mut due = self.queue.iter().take_while(|(due, _)| *due <= now).map(|(_, id)| id);
-        let id = due.find(|id| self.members.get(*id).is_some_and(is_wanted))?;
-        self.members.get_mut(id)?.schedule.holder = Some(Holder::new(ticket, None, now + duration));
-        Some(id.clone())
+        let id = due.find(|id| self.members.get(*id).is_some_and(is_wanted))?.clone();
+        self.stamp(&id, now);
+        self.members.get_mut(&id)?.schedule.holder = Some(Holder::new(ticket, None, now + duration));
+        Some(id)
     }
 
     pub fn claim(&mut self, lease: &Lease, now: Timestamp) -> Result<(), StoreError> {
+        self.stamp(&lease.user, now);
         let member = self.members.get_mut(&lease.user).ok_or_else(|| lost(lease))?;
         match lease.ticket {
             _ if member.is_held_by(lease.session) => {}
@@ -163,6 +192,7 @@ impl Roster {
 
     /// Its part of a commit that has passed the fence.
     pub fn commit(&mut self, lease: &Lease, changes: &ChangeSet, now: Timestamp) {
+        self.stamp(&lease.user, now);
         self.change(&lease.user, |Member { schedule, asked, .. }| {
             schedule.holder.iter_mut().for_each(|holder| holder.until = now + lease.duration);
             let is_served = |mark: &SyncMark| {

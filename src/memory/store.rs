@@ -169,6 +169,9 @@ impl StateStore for MemoryStore {
         if let Some(from) = changes.history_from {
             stored.history.retain(|session| session.started >= from);
         }
+        if let Some(until) = changes.history_until {
+            stored.history.retain(|session| session.started <= until);
+        }
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::Side;
-use crate::config::{Filter, When};
+use crate::config::{Filter, When, busy};
 use crate::record::{Decimal, FieldName, Record, Timestamp, Value};
 
 /// A series is judged by no more occurrences than this, so that an endless one cannot hang a session.
@@ -18,6 +18,9 @@ pub enum Verdict {
 
 /// Whether a record that has no link in this context may have one.
 pub fn admits(side: &Side, fields: &Record, now: Timestamp) -> Verdict {
+    if side.is_busy_only && !busy::takes_time(fields) {
+        return Verdict::Fails(None);
+    }
     if side.filters.is_empty() {
         return Verdict::Passes;
     }
@@ -112,6 +115,9 @@ fn compare(element: &Value, bound: &Value) -> Option<Ordering> {
     match (element.unlabelled(), bound) {
         _ if element == bound => Some(Ordering::Equal),
         (Value::Text(text), Value::Text(bound)) => Some(text.cmp(bound)),
+        (Value::DateTime(time), Value::DateTime(bound)) => {
+            Some(time.approximate_instant().cmp(&bound.approximate_instant()))
+        }
         (value, _) if value == bound => Some(Ordering::Equal),
         (value, _) => Some(number(value)?.cmp(&number(bound)?)),
     }

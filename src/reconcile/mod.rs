@@ -18,6 +18,7 @@ pub mod outcome;
 pub mod plan;
 mod rank;
 pub mod references;
+pub mod rewind;
 pub mod settle;
 mod side;
 pub mod size;

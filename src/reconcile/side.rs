@@ -35,6 +35,8 @@ pub struct Side {
     pub filtered_out: FilteredOut,
     pub owns_existence: bool,
     pub filters: Vec<Filter>,
+    /// It is given no copy of an event that takes no time.
+    pub is_busy_only: bool,
     pub translator: Translator,
     /// Names what the system can hold, unless that is everything.
     pub lens: Option<Key>,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{Endpoint, Error, Layout, Session, Setup, Site};
+use super::{Endpoint, Error, Layout, Session, Setup, Site, clock};
 use crate::config::{EventMode, Settings};
 use crate::host::IdSequence;
 use crate::record::{Digest, RecordId, SessionId, Timestamp, UserId};
@@ -153,9 +153,10 @@ pub fn abort(setup: &Setup, lease: &Lease, started: Timestamp, error: &Error) ->
     // A history that cannot be read must not keep the user at the head of the queue.
     let history = store.history(&lease.user, MOST_FAILURES).unwrap_or_default();
     let failures = 1 + history.iter().take_while(|past| past.ending == Ending::Aborted).count();
+    let now = clock::believed(started, history.first().map(|past| past.started));
     let changes = ChangeSet {
         history: Some(HistoryEntry::aborted(lease.session, started, setup.clock.now(), error.to_string())),
-        history_from: Some(started - setup.settings.keep_history),
+        history_from: Some(now - setup.settings.keep_history),
         due_in: Some(back_off(&setup.settings, failures, lease.session)),
         ..ChangeSet::default()
     };

@@ -60,6 +60,47 @@ impl Session<'_> {
         Ok(())
     }
 
+    /// Takes in at least the rows that are new since the context's extract.
+    pub(super) fn extract_new_rows(&mut self, site: Site<'_>) -> Result<(), Stop> {
+        let feed = self
+            .call(site.endpoint, |connector, call| Ok(connector.delta_source(call).map(DeltaSource::feed)))?;
+        match feed.map(|feed| self.poll(site, feed)) {
+            None => self.list_new_rows(site)?,
+            Some(Err(Stop::Context(error))) if self.blames_position(site, &error) => {
+                self.list_new_rows(site)?
+            }
+            Some(polled) => polled?,
+        }
+        self.check_namesakes(site)
+    }
+
+    /// Unlike a scan, this reads no known row, and does not yield.
+    fn list_new_rows(&mut self, site: Site<'_>) -> Result<(), Stop> {
+        let (known, mut tokens, mut empty) = (self.known_rows(site)?, HashSet::new(), EmptyPages::default());
+        let mut token = None;
+        loop {
+            let began = self.now();
+            let page = self.call(site.endpoint, |connector, call| connector.list(call, token.as_ref()))?;
+            empty.count(page.rows.is_empty())?;
+            let new = page.rows.into_iter().filter(|listed| !known.contains_key(listed.id()));
+            let mut leads: IndexMap<_, _> =
+                new.map(|listed| (listed.id().clone(), Lead::Listed(listed))).collect();
+            while !leads.is_empty() {
+                let size = leads.len().min(self.setup.settings.page_size);
+                self.follow_page(site, leads.drain(..size).collect(), began)?;
+                self.work.commit()?;
+            }
+            token = page.next;
+            match &token {
+                Some(next) if !tokens.insert(next.clone()) => {
+                    return Err(Stop::breach("its listing goes round in a circle"));
+                }
+                Some(_) => {}
+                None => return Ok(()),
+            }
+        }
+    }
+
     fn is_scan_due(&mut self, site: Site<'_>) -> Result<bool, Stop> {
         let (scene, creates) = (self.scene(site), self.work.load_all(site.side.id, Mark::InDoubt)?);
         self.run(site.side.id).expects_copies = !creates.is_empty();

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Bound, Error, Plug, Session};
+use super::{Bound, Error, Plug, Session, Setup};
 use crate::config::{Binding, Context, Domain, Filter, Instance, Level, Operations};
 use crate::connector::{Call, Capabilities};
 use crate::delta::SyncState;
 use crate::reconcile::{Collection, Side, Translator, terms, tidy};
-use crate::record::{AccountId, CollectionName, ServerName, Timestamp};
+use crate::record::{AccountId, CollectionName, ConnectorName, Digest, DomainName, ServerName, Timestamp};
 use crate::report::Status;
-use crate::store::{CollectionId, ContextId, ContextState, Lookup, Scan, Shape};
+use crate::store::{CollectionId, ContextId, ContextState, Key, Lookup, Scan, Shape};
 
 /// What it takes to call a connector for one context.
 pub struct Endpoint<'a> {
@@ -66,6 +66,15 @@ impl Endpoint<'_> {
     }
 }
 
+/// A hash of where a connector keeps a domain, if the host has said. Its own name for the domain is part
+/// of that, since it can choose a collection or a type of row.
+fn location(setup: &Setup, connector: &ConnectorName, domain: &DomainName) -> Option<i64> {
+    let name = setup.plug(connector)?.settings.locations.get(domain)?;
+    let binding = setup.bound(domain)?.bindings.iter().find(|binding| binding.connector == *connector)?;
+    let their_name = binding.their_name.as_deref().unwrap_or(domain.as_str());
+    Some(Key::new(&Digest::new("location").text(name).text(their_name)).0)
+}
+
 impl Layout<'_> {
     pub fn sites<'s>(&'s self, collection: &'s Collection) -> impl Iterator<Item = Site<'s>> {
         collection
@@ -83,6 +92,7 @@ impl<'a> Session<'a> {
     /// The user's contexts in order of domain and priority, each matched with its state in the ledger.
     pub(super) fn endpoints(&mut self) -> Result<Vec<Endpoint<'a>>, Error> {
         let (setup, mut endpoints) = (self.setup, Vec::new());
+        self.retire_relocated();
         for (bound, binding) in
             setup.domains.iter().flat_map(|bound| bound.bindings.iter().map(move |binding| (bound, binding)))
         {
@@ -142,9 +152,28 @@ impl<'a> Session<'a> {
             domain: binding.domain.clone(),
             collection: context.collection.clone(),
             target: context.target.clone(),
+            location: location(self.setup, &binding.connector, &binding.domain),
             ..ContextState::default()
         });
         id
+    }
+
+    /// Retires the contexts whose connectors now reach other data, where their rows would all seem deleted.
+    fn retire_relocated(&mut self) {
+        let (ledger, mut relocated) = (&mut self.work.ledger, BTreeSet::new());
+        for state in &mut ledger.contexts {
+            if let Some(now) = location(self.setup, &state.connector, &state.domain)
+                && *state.location.get_or_insert(now) != now
+                && !state.retired
+            {
+                state.retired = true;
+                relocated.insert(state.connector.clone());
+            }
+        }
+        // What a connector kept about the old data would mislead it, unless a context is still there.
+        relocated
+            .retain(|name| ledger.contexts.iter().all(|state| state.connector != *name || state.retired));
+        ledger.accounts.retain(|account| !relocated.contains(&account.connector));
     }
 
     /// A context is retired when its user gives it up, but not when this hub merely lacks its connector.
@@ -275,6 +304,7 @@ impl<'a> Session<'a> {
             filtered_out: binding.filtered_out,
             owns_existence: binding.owns_existence,
             filters: endpoint.filters().to_vec(),
+            is_busy_only: binding.busy_only.is_some(),
             lens: terms::lens(&translator),
             translator,
             targets,

@@ -3,6 +3,7 @@
 mod agenda;
 mod arrivals;
 mod calls;
+mod clock;
 mod damage;
 mod decisions;
 mod error;
@@ -68,6 +69,8 @@ struct Run {
     report: ContextReport,
     /// Its extract has completed, so its rows may be joined and its deletes believed.
     is_extracted: bool,
+    /// An earlier slice read it, or part of it, so a user may have made rows there since.
+    is_stale: bool,
     /// When a scan that completed began.
     scanned_from: Option<Timestamp>,
     /// It has creates in doubt, whose copies must not be filtered out unseen.
@@ -98,8 +101,7 @@ impl<'a> Session<'a> {
         started: Timestamp,
     ) -> Result<Self, Error> {
         let mut work = Work::claim(setup, lease, started)?;
-        let (slice, user) =
-            (Slice { handover: work.ledger.handover.take(), ..Slice::default() }, &work.lease.user);
+        let (slice, user) = (Slice::after(work.ledger.handover.take()), &work.lease.user);
         // Read under the lease, so that an earlier session cannot have known a later user.
         let user = setup.store.user(user)?.ok_or_else(|| Error::UnknownUser(user.clone()))?;
         Ok(Self {
@@ -120,11 +122,13 @@ impl<'a> Session<'a> {
             return Err(Error::Disabled(self.user.id));
         }
         let endpoints = self.endpoints()?;
+        self.rewind_contexts();
         self.draw_up_agenda(&endpoints)?;
         let capabilities = self.ask_capabilities(&endpoints)?;
         let layout = self.lay_out(endpoints, capabilities);
         // References cross collections, so every one is brought up to date before any is synced.
         layout.collections.iter().try_for_each(|collection| self.fill(collection))?;
+        self.rewind_records(&layout)?;
         self.take_over(&layout);
         let mut unsettled = self.slice.is_resumed;
         for collection in &layout.collections {

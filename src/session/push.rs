@@ -42,6 +42,11 @@ impl Session<'_> {
         while !self.run(context).is_throttled {
             self.checkpoint()?;
             let page = self.work.load(&Lookup::Due { context, by, after, limit })?;
+            match self.joins_new_rows(site, &page)? {
+                true if self.slice.has_yielded => break,
+                true => continue,
+                false => {}
+            }
             after = page.last().and_then(|draft| Some((draft.link(context)?.due?, draft.id)));
             let (count, saved) = (page.len(), self.work.saved);
             self.push_page(site, page, &mut pass)?;

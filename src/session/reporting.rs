@@ -251,8 +251,7 @@ impl Session<'_> {
             self.work.pending.history = Some(history(&report));
             self.work.ledger.last_good_sync = is_good.then_some(started).or(self.work.ledger.last_good_sync);
         }
-        self.work.pending.history_from = Some(started - self.setup.settings.keep_history);
-        self.work.prune_journal(started - self.setup.settings.keep_journal)?;
+        self.prune()?;
         self.work.commit()?;
         Ok(report)
     }

@@ -1,10 +1,12 @@
 //! Giving way after a time slice, and carrying on in the next session.
 //!
-//! A chain of slices does what one long session would. Each ends only after a page of progress, so the
-//! chain ends too.
+//! A chain of slices does what one long session would, but hours can pass between two. So a slice looks for
+//! new rows before it makes any. Each ends only after a page of progress, so the chain ends too.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
+use super::work::Draft;
 use super::{Error, Layout, Session, Site, Stop};
 use crate::connector::{ErrorKind, Page};
 use crate::delta::{Lifetime, StateChanges, SyncState};
@@ -23,6 +25,14 @@ pub struct Slice {
     /// It builds on what an earlier session read, and so may have missed what changed since.
     pub is_resumed: bool,
     pub has_yielded: bool,
+    /// The time that it has spent looking for new rows.
+    looked_for: Duration,
+}
+
+impl Slice {
+    pub fn after(handover: Option<Handover>) -> Self {
+        Self { handover, ..Self::default() }
+    }
 }
 
 /// How far a scan has come.
@@ -59,7 +69,9 @@ impl Trail {
 impl Session<'_> {
     /// Whether the session is to end here, having just committed a page of progress.
     pub(super) fn yields(&mut self) -> bool {
-        let is_up = || self.now().duration_since(self.started) >= self.setup.settings.time_slice;
+        // Every slice may have to look for new rows, so it works for at least as long as that took.
+        let allowed = self.setup.settings.time_slice.max(self.slice.looked_for.saturating_mul(2));
+        let is_up = || self.now().distance_to(self.started) >= allowed;
         self.slice.has_yielded |= self.options.is_asked_to_yield() || self.is_dispatched() && is_up();
         self.slice.has_yielded
     }
@@ -69,7 +81,7 @@ impl Session<'_> {
     fn may_resume(&self, saved: Timestamp) -> bool {
         self.is_dispatched()
             && !self.options.full
-            && self.started < saved + self.setup.settings.longest_wait()
+            && self.started.distance_to(saved) < self.setup.settings.longest_wait()
     }
 
     pub(super) fn take_over(&mut self, layout: &Layout<'_>) {
@@ -82,11 +94,32 @@ impl Session<'_> {
                 self.slice.is_resumed = true;
                 let run = self.run(left.context);
                 // One that cannot be called now must not have its rows joined or its deletes believed.
+                run.is_stale = true;
                 run.is_extracted = run.report.status == Status::Synced;
                 (run.scanned_from, run.expects_copies, run.is_throttled) =
                     (left.scanned_from, left.expects_copies, left.is_throttled);
             }
         }
+    }
+
+    /// Joins the rows that users have made since an earlier slice read this context, if any of these records
+    /// lacks a row there. Its create could double one of them. Returns whether it looked.
+    pub(super) fn joins_new_rows(&mut self, site: Site<'_>, due: &[Draft]) -> Result<bool, Stop> {
+        let context = site.side.id;
+        let lacks_row =
+            |draft: &Draft| !draft.is_deleted() && draft.link(context).is_some_and(|link| !link.is_present());
+        if !self.run(context).is_stale || !due.iter().any(lacks_row) {
+            return Ok(false);
+        }
+        let began = self.now();
+        self.extract_new_rows(site)?;
+        self.slice.looked_for += self.now().duration_since(began);
+        if !self.slice.has_yielded {
+            self.run(context).is_stale = false;
+            self.find_copies(site)?;
+            self.join(site)?;
+        }
+        Ok(true)
     }
 
     /// Leaves in the ledger what the next slice need not read again.
@@ -178,6 +211,7 @@ impl Session<'_> {
 
     pub(super) fn complete_scan(&mut self, trail: &Trail) -> Result<(), Error> {
         self.slice.is_resumed |= trail.is_resumed();
+        self.run(trail.context).is_stale = trail.is_resumed();
         self.drop_bookmark(trail.context)
     }
 

@@ -4,17 +4,14 @@ use std::ops::{Deref, DerefMut};
 
 use indexmap::IndexMap;
 
-use super::{Endpoint, Error, Setup};
+use super::{Endpoint, Error, Setup, clock};
 use crate::host::IdSequence;
 use crate::reconcile::{Collection, Effects, tidy};
 use crate::record::{RecordId, Timestamp};
 use crate::store::{
-    AccountState, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, JournalQuery, Lease,
-    Ledger, Link, Lookup, Mark, Pruning, StoreErrorKind,
+    AccountState, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, Lease, Ledger, Link,
+    Lookup, Mark, StoreErrorKind,
 };
-
-/// How many pages of the journal a session may prune, besides one for each page that it added.
-const MOST_PRUNED_PAGES: usize = 10;
 
 pub struct Work<'a> {
     setup: &'a Setup,
@@ -26,8 +23,10 @@ pub struct Work<'a> {
     pub pending: ChangeSet,
     entries: IndexMap<RecordId, EntryChange>,
     renewed: Timestamp,
+    /// The latest time that the clock showed before this session.
+    pub previous_time: Option<Timestamp>,
     /// How many entries this session has added to the journal.
-    journalled: usize,
+    pub journalled: usize,
     /// How many changes to entries this session has made.
     pub saved: u64,
 }
@@ -99,11 +98,13 @@ impl<'a> Work<'a> {
             pending,
             entries,
             renewed: now,
+            previous_time: None,
             journalled: 0,
             saved: 0,
         };
         work.ledger = setup.store.ledger(user)?.unwrap_or_default();
         work.stored_ledger = work.ledger.clone();
+        work.previous_time = clock::latest(&work.ledger);
         Ok(work)
     }
 
@@ -220,33 +221,18 @@ impl<'a> Work<'a> {
     }
 
     pub fn commit(&mut self) -> Result<(), Error> {
-        let ChangeSet { journal, sync_states, due_in, .. } = &self.pending;
-        let is_idle =
-            self.entries.is_empty() && journal.is_empty() && sync_states.is_empty() && due_in.is_none();
+        let ChangeSet { journal, sync_states, due_in, pruning, .. } = &self.pending;
+        let is_idle = self.entries.is_empty()
+            && journal.is_empty()
+            && sync_states.is_empty()
+            && due_in.is_none()
+            && pruning.is_none();
         if is_idle && self.ledger == self.stored_ledger { Ok(()) } else { self.commit_now() }
-    }
-
-    /// Drops journal entries from before a time, a page in each commit. What is left waits for the next session.
-    pub fn prune_journal(&mut self, before: Timestamp) -> Result<(), Error> {
-        let page = self.setup.settings.page_size;
-        for _ in 0..MOST_PRUNED_PAGES + self.journalled / page {
-            let first = self.setup.store.journal(&self.lease.user, &JournalQuery::first(1))?.pop();
-            let Some((_, JournalEntry { at, .. })) = first else { break };
-            // An entry from a clock that was far ahead must not shield those behind it.
-            if at < before || at > self.setup.clock.now() + self.lease.duration {
-                self.pending.pruning = Some(Pruning::new(before, page));
-                self.commit_now()?;
-            }
-            if at >= before {
-                break;
-            }
-        }
-        Ok(())
     }
 
     /// Leaves time for a whole call before the lease could run out.
     pub fn renew(&mut self) -> Result<(), Error> {
-        if self.setup.clock.now().duration_since(self.renewed) > self.lease.duration / 4 {
+        if self.setup.clock.now().distance_to(self.renewed) > self.lease.duration / 4 {
             self.commit_now()
         } else {
             Ok(())
@@ -261,11 +247,15 @@ impl<'a> Work<'a> {
             .map(|(_, change)| change)
             .filter(|c| c.before.is_some() || c.after.is_some())
             .collect();
-        if self.ledger != self.stored_ledger {
+        let now = self.setup.clock.now();
+        let latest = self.ledger.latest.or(self.previous_time);
+        // The ledger can be large, so it is seldom written for the time alone.
+        if self.ledger != self.stored_ledger || latest.is_some_and(|latest| latest + clock::TOLERANCE < now) {
+            self.ledger.latest = latest.max(Some(now));
             self.stored_ledger = self.ledger.clone();
             changes.ledger = Some(self.ledger.clone());
         }
-        self.renewed = self.setup.clock.now();
+        self.renewed = now;
         self.journalled += changes.journal.len();
         Ok(self.setup.store.commit(&self.lease, &changes)?)
     }

@@ -50,6 +50,8 @@ pub struct ChangeSet {
     pub history: Option<HistoryEntry>,
     /// Sessions that started before this time are dropped from the history.
     pub history_from: Option<Timestamp>,
+    /// So are those that started after this time, which a wrong clock dated. A store may keep them.
+    pub history_until: Option<Timestamp>,
     /// Old entries to drop from the journal, once the new ones are in it.
     pub pruning: Option<Pruning>,
     /// Marks to remove, each only if its [`times`](SyncMark::times) is still the same.

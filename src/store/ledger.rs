@@ -29,6 +29,12 @@ pub struct Ledger {
     pub(crate) last_good_sync: Option<Timestamp>,
     #[serde(rename = "handover", default, skip_serializing_if = "is_default")]
     pub(crate) handover: Option<Handover>,
+    /// About the latest time on the hub's clock at which anything was committed.
+    #[serde(rename = "latest", default, skip_serializing_if = "is_default")]
+    pub(crate) latest: Option<Timestamp>,
+    /// When that clock was last found to have been set back.
+    #[serde(rename = "set_back", default, skip_serializing_if = "is_default")]
+    pub(crate) set_back: Option<Timestamp>,
 }
 
 /// One context, for an administrator.
@@ -121,6 +127,9 @@ pub(crate) struct ContextState {
     pub collection: CollectionName,
     #[serde(rename = "target", default, skip_serializing_if = "is_default")]
     pub target: Option<Target>,
+    /// A hash of the location that its connector was last given.
+    #[serde(rename = "location", default, skip_serializing_if = "is_default")]
+    pub location: Option<i64>,
     /// The user no longer has it, and its links are being dropped.
     #[serde(rename = "retired", default, skip_serializing_if = "is_default")]
     pub retired: bool,

@@ -52,6 +52,10 @@ use crate::record::{AccountId, ConnectorName, RowId, SessionId, UserId, Version}
 /// Everything is kept by user, and no call touches two users' records. Reads see every commit that
 /// has returned. Asking about an unknown user is no error: there is just nothing to find.
 ///
+/// A store should keep with each user the time on its clock at which it last gave them out or committed. If a
+/// claim or a dispatch finds that time in the future, the clock has been set back: the user's lease and due
+/// time then have as long to run from now as they had from then.
+///
 /// The `testkit` feature has a conformance suite for it. A later release asks nothing more of a store, except
 /// through new methods that have defaults. It may bring new [`Mark`]s, so index those by their [`bit`](Mark::bit).
 pub trait StateStore: Send + Sync {

@@ -127,3 +127,15 @@ fn a_create_that_is_absent_at_its_first_read_back_is_a_failure() {
     assert_eq!(world.about("b").failures.count, 1);
     world.up("b").recover().assert_all(["Ada"]).assert_quiet();
 }
+
+#[test]
+fn a_connectors_first_location_changes_nothing_and_another_deletes_nothing() {
+    let world = World::ideal(2);
+    let locate = |name: &str| {
+        let settings = hubsync::config::ConnectorSettings::new("b").location("contacts", name);
+        world.configure(|config| config.connectors = vec![settings])
+    };
+    world.crowd("a", 4).settle().delete("b", "P0");
+    locate("here").settle().assert_count("a b", 3).delete("b", "P1");
+    locate("there").settle().assert_count("a b", 3).assert_in_step().assert_quiet();
+}

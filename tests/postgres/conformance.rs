@@ -84,3 +84,11 @@ fn row_ids_too_long_for_an_index_sync_and_are_paged_in_order() {
         assert!(paged == ids, "pages of {size}");
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL: source tests/postgres.sh"]
+fn no_wait_outlasts_its_setting_after_the_clock_was_a_year_ahead() {
+    let (schema, clock) = (Schema::new(), crate::wrong_clock::WallClock::new());
+    let store = schema.options().clock(clock.clone()).open(&url()).unwrap();
+    crate::wrong_clock::no_wait_outlasts_its_setting(store, &clock);
+}

@@ -21,3 +21,5 @@ mod relay;
 mod schema;
 mod tls;
 mod views;
+#[path = "../shared/wrong_clock.rs"]
+mod wrong_clock;

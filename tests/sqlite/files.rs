@@ -27,6 +27,23 @@ fn the_file_its_log_and_its_backups_are_their_owners_alone() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_state_that_was_restored_readable_by_everyone_is_hidden_again() {
+    use std::os::unix::fs::PermissionsExt;
+
+    for (restored, expected) in [(0o644, 0o600), (0o640, 0o640)] {
+        let directory = tempdir().unwrap();
+        let path = |name| directory.path().join(name);
+        drop(SqliteStore::open(path("state.db")).unwrap());
+        fs::set_permissions(path("state.db"), fs::Permissions::from_mode(restored)).unwrap();
+        let _store = SqliteStore::open(path("state.db")).unwrap();
+        for name in ["state.db", "state.db-wal", "state.db-shm"] {
+            assert_eq!(fs::metadata(path(name)).unwrap().permissions().mode() & 0o777, expected, "{name}");
+        }
+    }
+}
+
 #[test]
 fn a_path_that_cannot_be_a_file_is_named_in_the_error() {
     let directory = tempdir().unwrap();

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test")]
 
 mod accounts;
+mod clocks;
 mod dispatch;
 mod events;
 mod extremes;
@@ -10,3 +11,5 @@ mod instances;
 mod office;
 mod slices;
 mod worker;
+#[path = "../shared/wrong_clock.rs"]
+mod wrong_clock;

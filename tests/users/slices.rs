@@ -213,3 +213,20 @@ fn a_context_that_is_changed_between_slices_starts_its_scan_again() {
         assert_eq!(office.store.sync_state(&"ada".into(), ContextId(!1)).unwrap(), SyncState::new());
     }
 }
+
+#[test]
+fn a_row_that_a_user_makes_between_slices_is_joined_and_not_doubled() {
+    let phones = || [paged(), paged().without_feed(), paged().without_feed().versions(Versions::None)];
+    for (phone, slices) in [12, 16].into_iter().flat_map(|slices| phones().map(|phone| (phone, slices))) {
+        let mut office = office(paged());
+        office.phone.memory = phone.assigns_ids();
+        run(&office, slices);
+        let copied = office.phone.names("ada");
+        let owed = office.crm.names("ada").into_iter().find(|name| !copied.contains(name)).unwrap();
+        assert!(!copied.is_empty());
+        office.phone.add("ada", &owed);
+        office.drain();
+        assert_in_step(office.wait(HOUR));
+        assert_eq!(office.phone.names("ada").len(), ROWS);
+    }
+}

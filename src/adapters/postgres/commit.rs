@@ -171,6 +171,7 @@ impl<'a> Arguments<'a> {
         self.add(changes.history.as_ref().map(|session| session.started.as_micros()));
         self.add(changes.history.as_ref().map(encode).transpose()?);
         self.add(changes.history_from.map(Timestamp::as_micros));
+        self.add(changes.history_until.map(Timestamp::as_micros));
         Ok(())
     }
 }

@@ -9,7 +9,6 @@ use crate::adapters::relational::Failure;
 pub(super) fn about(user: &UserId, fault: Fault) -> Failure {
     match fault.refusal().map(|refusal| (refusal.code().code(), refusal.message())) {
         Some(("HS001", _)) => Failure::LeaseLost(user.clone()),
-        Some(("HS002", _)) => Failure::Busy(user.clone()),
         Some(("HS003", _)) => Failure::Stale(user.clone()),
         Some(("HS004", found)) => match found.parse() {
             Ok(found) if found > STEPS.len() => Failure::TooNew { found, known: STEPS.len() },

@@ -1,12 +1,19 @@
 -- Each write is one call, so it takes one round trip and no transaction ever waits for a worker.
 --
--- The codes raised are HS001 (the lease is lost), HS002 (busy), HS003 (stale) and HS004 (another format).
+-- The codes raised are HS001 (the lease is lost), HS003 (stale) and HS004 (another format).
 -- Rows are deleted by the `ctid` that a probe of the primary key found. A join would leave the planner free
 -- to read all of a user's rows. The lock on the user keeps each `ctid` valid.
 
 -- The store's time: a test's, or else the server's.
 CREATE OR REPLACE FUNCTION {s}.clock(given bigint) RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT coalesce(given, (extract(epoch FROM statement_timestamp()) * 1000000)::bigint)
+$$;
+
+-- A user's due time or the end of their lease. If the clock has been set back since they were stamped, it has
+-- as long to run from now as it had from then.
+CREATE OR REPLACE FUNCTION {s}.rewound(deadline bigint, stamped bigint, moment bigint) RETURNS bigint
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN deadline > moment AND stamped > moment THEN moment + greatest(deadline - stamped, 0) ELSE deadline END
 $$;
 
 CREATE OR REPLACE FUNCTION {s}.mark(who bytea, scope_key bytea, scope_whole bytea, within bigint, given bigint)
@@ -33,8 +40,8 @@ DECLARE
     me bigint;
     replaced bigint;
 BEGIN
-    INSERT INTO {s}.data_users AS u (id, enabled, connectors, document, due)
-    VALUES (who, is_enabled, account_connectors, user_document, {s}.clock(given))
+    INSERT INTO {s}.data_users AS u (id, enabled, connectors, document, due, stamped)
+    VALUES (who, is_enabled, account_connectors, user_document, {s}.clock(given), {s}.clock(given))
     ON CONFLICT (id) DO UPDATE
     SET enabled = is_enabled, connectors = account_connectors, document = user_document, revision = u.revision + 1
     RETURNING number, revision - 1 INTO me, replaced;
@@ -66,18 +73,43 @@ BEGIN
     END LOOP;
 END $$;
 
+-- Statements that run at once stamp users slightly ahead of each other, which the second's grace passes over.
+CREATE OR REPLACE FUNCTION {s}.dispatch(ticket uuid, term bigint, avoiding bytea[], given bigint)
+RETURNS SETOF bytea LANGUAGE plpgsql AS $$
+DECLARE
+    moment constant bigint := {s}.clock(given);
+    who bytea;
+BEGIN
+    FOR who IN SELECT id FROM {s}.data_users WHERE stamped > moment + 1000000 ORDER BY stamped FOR UPDATE SKIP LOCKED LOOP
+        UPDATE {s}.data_users SET stamped = moment, due = {s}.rewound(due, stamped, moment),
+            leased_until = {s}.rewound(leased_until, stamped, moment)
+        WHERE id = who;
+    END LOOP;
+    RETURN QUERY UPDATE {s}.data_users SET session = ticket, started = NULL, leased_until = moment + term, stamped = moment
+    WHERE id = (
+        SELECT id FROM {s}.data_users
+        WHERE enabled AND due <= moment AND (session IS NULL OR leased_until <= moment) AND NOT connectors && avoiding
+        ORDER BY due, number LIMIT 1 FOR UPDATE SKIP LOCKED)
+    RETURNING id;
+END $$;
+
+-- Returns whether the user was free. To raise an error would take back the rewinding of their lease.
 CREATE OR REPLACE FUNCTION {s}.claim(who bytea, claimant uuid, ticket uuid, term bigint, given bigint)
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     moment constant bigint := {s}.clock(given);
 BEGIN
-    UPDATE {s}.data_users SET session = claimant, started = moment, leased_until = moment + term, asked = NULL
+    UPDATE {s}.data_users SET stamped = moment, due = {s}.rewound(due, stamped, moment),
+        leased_until = {s}.rewound(leased_until, stamped, moment)
+    WHERE id = who AND stamped - moment > 0;
+    UPDATE {s}.data_users
+    SET session = claimant, started = moment, leased_until = moment + term, asked = NULL, stamped = moment
     WHERE id = who
         AND (session IN (claimant, ticket) OR ticket IS NULL AND (session IS NULL OR leased_until <= moment));
     IF FOUND THEN
-        RETURN;
+        RETURN true;
     ELSIF ticket IS NULL AND EXISTS (SELECT FROM {s}.data_users WHERE id = who) THEN
-        RAISE SQLSTATE 'HS002';
+        RETURN false;
     END IF;
     RAISE SQLSTATE 'HS001';
 END $$;
@@ -106,7 +138,7 @@ CREATE OR REPLACE FUNCTION {s}.commit_changes(
     context_parked text[],
     event_times bigint[], event_records uuid[], event_sessions uuid[], event_documents text[],
     prune_before bigint, prune_among bigint,
-    history_started bigint, history_document text, history_from bigint
+    history_started bigint, history_document text, history_from bigint, history_until bigint
 ) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     moment constant bigint := {s}.clock(given);
@@ -119,7 +151,8 @@ BEGIN
         RAISE SQLSTATE 'HS004' USING MESSAGE = coalesce(found_format, 0);
     END IF;
     UPDATE {s}.data_users
-    SET leased_until = moment + term, due = CASE WHEN due_in IS NULL THEN due ELSE least(asked, moment + due_in) END
+    SET leased_until = moment + term, stamped = moment,
+        due = CASE WHEN due_in IS NULL THEN {s}.rewound(due, stamped, moment) ELSE least(asked, moment + due_in) END
     WHERE id = who AND session = holder RETURNING number INTO me;
     IF NOT FOUND THEN
         RAISE SQLSTATE 'HS001';
@@ -221,5 +254,9 @@ BEGIN
     IF history_from IS NOT NULL THEN
         DELETE FROM {s}.data_history WHERE ctid = ANY (ARRAY(
             SELECT ctid FROM {s}.data_history WHERE owner = me AND started < history_from ORDER BY started));
+    END IF;
+    IF history_until IS NOT NULL THEN
+        DELETE FROM {s}.data_history WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM {s}.data_history WHERE owner = me AND started > history_until ORDER BY started));
     END IF;
 END $$;

@@ -64,13 +64,7 @@ statements! {
         LEFT JOIN LATERAL (SELECT * FROM {s}.data_sync_marks WHERE owner = u.number OFFSET 0) m ON true
         WHERE id = $1",
     mark: "SELECT {s}.mark($1, $2, $3, $4, $5)",
-    dispatch: "UPDATE {s}.data_users SET session = $1, started = NULL, leased_until = {s}.clock($4) + $2
-        WHERE id = (
-            SELECT id FROM {s}.data_users
-            WHERE enabled AND due <= {s}.clock($4) AND (session IS NULL OR leased_until <= {s}.clock($4))
-                AND NOT connectors && $3
-            ORDER BY due, number LIMIT 1 FOR UPDATE SKIP LOCKED)
-        RETURNING id",
+    dispatch: "SELECT {s}.dispatch($1, $2, $3, $4)",
     claim: "SELECT {s}.claim($1, $2, $3, $4, $5)",
     release: "UPDATE {s}.data_users SET session = NULL, started = NULL, leased_until = NULL
         WHERE id = $1 AND session = $2",

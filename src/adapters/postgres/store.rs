@@ -8,8 +8,9 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use super::database::{Database, LONG_TIMEOUT, Values, limit, micros};
+use super::failure::about;
 use super::{PostgresOptions, commit, load, names, roster};
-use crate::adapters::relational::decode;
+use crate::adapters::relational::{Failure, decode};
 use crate::store::{
     ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
     Ledger, Lookup, Mark, Schedule, Scope, StoreError,
@@ -112,7 +113,12 @@ impl StateStore for PostgresStore {
     fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
         let (user, ticket, term) = (&lease.user, lease.ticket.map(uuid), micros(lease.duration));
         let values: Values<'_> = &[&bytes(user), &uuid(lease.session), &ticket, &term, &self.0.now()];
-        self.0.placed(|| self.0.write(user, &self.0.sql.claim, values))
+        self.0.placed(|| {
+            let rows =
+                self.0.ask(self.0.timeout, &self.0.sql.claim, values).map_err(|fault| about(user, fault))?;
+            let was_free = rows.first().map(|row| row.try_get(0)).transpose()?;
+            if was_free == Some(true) { Ok(()) } else { Err(Failure::Busy(user.clone())) }
+        })
     }
 
     fn release(&self, lease: &Lease) -> Result<(), StoreError> {

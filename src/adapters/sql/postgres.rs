@@ -36,6 +36,11 @@ impl Postgres {
         Self::at(address, Some(Arc::new(password)))
     }
 
+    /// Which database it is, as `host:port/name`. It holds no secret.
+    pub fn location(&self) -> String {
+        self.0.place()
+    }
+
     fn at(address: &str, password: Option<Password>) -> Result<Self, AdapterError> {
         let server = Server::new(address, password, "").map_err(classify)?;
         Ok(Self(Arc::new(Pool::new(server, MOST_CONNECTIONS))))

@@ -60,6 +60,7 @@ impl<'a> Commit<'a> {
         if let Some(session) = &changes.history {
             work.execute(&sql.add_session, (user, session.started.as_micros(), encode(session)?))?;
         }
+        work.each(&sql.remove_later_sessions, changes.history_until.map(|until| (user, until.as_micros())))?;
         work.each(&sql.remove_sessions, changes.history_from.map(|from| (user, from.as_micros())))
     }
 

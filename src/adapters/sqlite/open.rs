@@ -29,6 +29,7 @@ pub struct SqliteOptions {
     clock: Arc<dyn Clock>,
     lock_timeout: Duration,
     check_up_to: u64,
+    ends_dead_sessions: bool,
 }
 
 /// Whose database it is.
@@ -54,6 +55,7 @@ impl Default for SqliteOptions {
             clock: Arc::new(SystemClock),
             lock_timeout: Duration::from_secs(30),
             check_up_to: 16 << 20,
+            ends_dead_sessions: false,
         }
     }
 }
@@ -84,6 +86,13 @@ impl SqliteOptions {
         Self { check_up_to: bytes, ..self }
     }
 
+    /// If no other connection has the file open as it is opened, the sessions that it shows as running died
+    /// with their process. This ends their leases, so that nobody waits for them to run out. It does nothing
+    /// with a [`table_prefix`](Self::table_prefix).
+    pub fn end_dead_sessions(self) -> Self {
+        Self { ends_dead_sessions: true, ..self }
+    }
+
     /// Opens the file, making it if there is none, and migrates it to this release's format.
     ///
     /// A file that is [damaged](crate::store::StoreErrorKind::Corrupt), was written by a
@@ -91,7 +100,16 @@ impl SqliteOptions {
     /// [another program's](crate::store::StoreErrorKind::Refused) is left as it is.
     pub fn open(self, path: impl AsRef<Path>) -> std::result::Result<SqliteStore, StoreError> {
         let path = path.as_ref();
-        self.open_file(path).map(SqliteStore::new).map_err(|failure| failure.at(path.display()))
+        let open = || {
+            let database = self.open_file(path)?;
+            if !self.ends_dead_sessions || self.table_prefix.is_some() || !database.has_sessions()? {
+                return Ok(database);
+            }
+            drop(database);
+            self.settings()?.end_sessions_if_alone(path)?;
+            self.open_file(path)
+        };
+        open().map(SqliteStore::new).map_err(|failure: Failure| failure.at(path.display()))
     }
 
     /// Makes an empty store that has no file, for tests.
@@ -130,6 +148,8 @@ impl SqliteOptions {
             if format == 0 {
                 make_private(path)?;
             }
+            #[cfg(unix)]
+            hide_from_the_world(path);
             use_wal(&connection, settings.lock_timeout)?;
         }
         if format < STEPS.len() {
@@ -165,6 +185,7 @@ impl fmt::Debug for SqliteOptions {
             .field("table_prefix", &self.table_prefix)
             .field("lock_timeout", &self.lock_timeout)
             .field("check_up_to", &self.check_up_to)
+            .field("ends_dead_sessions", &self.ends_dead_sessions)
             .finish_non_exhaustive()
     }
 }
@@ -201,6 +222,19 @@ impl Settings {
         Ok(())
     }
 
+    /// Every connection to a file in WAL mode keeps a shared lock on it, so an exclusive one shows that there
+    /// is no other. A failed attempt can keep new readers out, which is why its connection is closed at once.
+    fn end_sessions_if_alone(&self, path: &Path) -> Result<()> {
+        let connection = self.configured(connect(path)?)?;
+        connection.busy_timeout(Duration::ZERO)?;
+        let sql = "PRAGMA locking_mode = EXCLUSIVE;
+            UPDATE {p}data_users SET session = NULL, started = NULL, leased_until = NULL WHERE started IS NOT NULL";
+        match connection.execute_batch(&self.prefix.fill(sql)) {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(()),
+            result => Ok(result?),
+        }
+    }
+
     /// Empties the log, which holds old copies of pages, unless that would mean waiting for a reader.
     pub fn empty_log(&self, connection: &Connection) -> Result<()> {
         connection.busy_timeout(Duration::ZERO)?;
@@ -211,6 +245,11 @@ impl Settings {
 }
 
 impl Database {
+    fn has_sessions(&self) -> Result<bool> {
+        let sql = self.settings.prefix.fill("SELECT 1 FROM {p}data_users WHERE started IS NOT NULL");
+        self.with(|connection| Ok(connection.prepare(&sql)?.exists([])?))
+    }
+
     pub(super) fn snapshot(&self) -> Result<Self> {
         let mut copy = Connection::open_in_memory()?;
         self.copy_into(&mut copy)?;
@@ -258,6 +297,23 @@ fn make_private(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
     Ok(())
+}
+
+/// A file that was restored or copied may have been made readable by everyone, and its side files with it.
+/// Access for a group is someone's choice, and stays. So does a mode that only another owner could change.
+#[cfg(unix)]
+fn hide_from_the_world(path: &Path) {
+    use std::os::unix::fs::PermissionsExt;
+    let Ok(path) = fs::canonicalize(path) else { return };
+    for suffix in ["", "-wal", "-shm"] {
+        let mut name = path.clone().into_os_string();
+        name.push(suffix);
+        if let Ok(mode) = fs::metadata(&name).map(|file| file.permissions().mode())
+            && mode & 0o007 != 0
+        {
+            _ = fs::set_permissions(&name, fs::Permissions::from_mode(mode & 0o700));
+        }
+    }
 }
 
 fn use_wal(connection: &Connection, timeout: Duration) -> Result<()> {

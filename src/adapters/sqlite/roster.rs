@@ -64,13 +64,25 @@ pub(super) fn next_due(work: Work<'_>, avoiding: &[ConnectorName], now: Timestam
     Ok(id.map(UserId::from))
 }
 
-pub(super) fn claim(work: Work<'_>, lease: &Lease, now: Timestamp) -> Result<()> {
+/// Notes the time on a user. If the clock has been set back since the last note, their lease and their due
+/// time have as long to run from now as they had from then.
+pub(super) fn stamp(work: Work<'_>, user: UserNumber, now: Timestamp) -> Result<()> {
+    work.execute(&work.sql.stamp, (user, now.as_micros())).map(drop)
+}
+
+/// Up to `limit` users whose last note is in the future.
+pub(super) fn stamped_ahead(work: Work<'_>, now: Timestamp, limit: usize) -> Result<Vec<UserNumber>> {
+    work.column(&work.sql.stamped_ahead, [now.as_micros()], limit)
+}
+
+/// Returns whether the user was free. That is no error here, since the note of the time must be kept.
+pub(super) fn claim(work: Work<'_>, lease: &Lease, now: Timestamp) -> Result<bool> {
     let lost = || Failure::LeaseLost(lease.user.clone());
     let (user, ticket) = (work.user(&lease.user)?.ok_or_else(lost)?, lease.ticket.map(SessionId::to_bytes));
+    stamp(work, user, now)?;
     let claim = (user, lease.session.to_bytes(), (now + lease.duration).as_micros(), now.as_micros(), ticket);
     match (work.execute(&work.sql.claim, claim)?, ticket) {
-        (true, _) => Ok(()),
         (false, Some(_)) => Err(lost()),
-        (false, None) => Err(Failure::Busy(lease.user.clone())),
+        (was_free, _) => Ok(was_free),
     }
 }

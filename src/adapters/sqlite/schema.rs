@@ -6,11 +6,7 @@ use super::failure::{Failure, Result};
 
 /// Step `n` turns format `n` into format `n + 1`, and format 0 has no tables. A step that has been
 /// released is never changed.
-pub(super) const STEPS: &[&str] = &[
-    include_str!("tables.sql"),
-    // Format 2 has the same tables. Its number keeps out a release that cannot read its documents.
-    "",
-];
+pub(super) const STEPS: &[&str] = &[include_str!("tables.sql"), include_str!("format_2.sql")];
 
 /// The tables of the latest format that hold a user's state.
 pub(super) const USER_TABLES: &[&str] = &[

@@ -34,7 +34,7 @@ statements! {
     user: "SELECT document FROM {p}data_users WHERE id = ?1",
     users: "SELECT document FROM {p}data_users WHERE id >= ?1 ORDER BY id",
     revision: "SELECT revision FROM {p}data_users WHERE id = ?1",
-    put_user: "INSERT INTO {p}data_users (id, enabled, document, due) VALUES (?1, ?2, ?3, ?4)
+    put_user: "INSERT INTO {p}data_users (id, enabled, document, due, stamped) VALUES (?1, ?2, ?3, ?4, ?4)
         ON CONFLICT (id) DO UPDATE SET enabled = ?2, document = ?3, revision = revision + 1",
     remove_user: "DELETE FROM {p}data_users WHERE number = ?1",
 
@@ -52,11 +52,14 @@ statements! {
         ON CONFLICT (user, scope) DO UPDATE SET times = times + 1, at = ?3",
     remove_sync_mark: "DELETE FROM {p}data_sync_marks WHERE user = ?1 AND scope = ?2 AND times = ?3",
 
+    stamped_ahead: "SELECT number FROM {p}data_users WHERE stamped > ?1",
+    stamp: "UPDATE {p}data_users SET stamped = ?2, due = min(due, ?2 + max(due - stamped, 0)),
+        leased_until = min(leased_until, ?2 + max(leased_until - stamped, 0)) WHERE number = ?1",
     next_due: "SELECT id FROM {p}data_users u
         WHERE enabled AND due <= ?1 AND (session IS NULL OR leased_until <= ?1) AND NOT EXISTS (
             SELECT 1 FROM {p}data_accounts a WHERE a.user = u.number AND instr(?2, '<' || hex(a.connector) || '>'))
         ORDER BY due",
-    dispatch: "UPDATE {p}data_users SET session = ?2, started = NULL, leased_until = ?3 WHERE id = ?1",
+    dispatch: "UPDATE {p}data_users SET session = ?2, started = NULL, leased_until = ?3, stamped = ?4 WHERE id = ?1",
     claim: "UPDATE {p}data_users SET session = ?2, started = ?4, leased_until = ?3, asked = NULL
         WHERE number = ?1 AND (session IN (?2, ?5) OR ?5 IS NULL AND (session IS NULL OR leased_until <= ?4))",
     renew: "UPDATE {p}data_users SET leased_until = ?3 WHERE number = ?1 AND session = ?2",
@@ -141,6 +144,7 @@ statements! {
     history: "SELECT document FROM {p}data_history WHERE user = ?1 ORDER BY position DESC",
     add_session: "INSERT INTO {p}data_history (user, started, document) VALUES (?1, ?2, ?3)",
     remove_sessions: "DELETE FROM {p}data_history WHERE user = ?1 AND started < ?2",
+    remove_later_sessions: "DELETE FROM {p}data_history WHERE user = ?1 AND started > ?2",
 }
 
 #[cfg(test)]

@@ -141,18 +141,27 @@ impl StateStore for SqliteStore {
     ) -> Result<Option<UserId>, StoreError> {
         let next_due = |work: Work<'_>| roster::next_due(work, avoiding, self.now());
         // An idle worker must not take the write lock just to learn that nobody is due.
-        if self.0.placed(self.0.read(next_due))?.is_none() {
+        let is_idle = |work: Work<'_>| {
+            Ok(next_due(work)?.is_none() && roster::stamped_ahead(work, self.now(), 1)?.is_empty())
+        };
+        if self.0.placed(self.0.read(is_idle))? {
             return Ok(None);
         }
         self.0.placed(self.0.write(|work| {
-            let (user, until) = (next_due(work)?, (self.now() + duration).as_micros());
-            work.each(&work.sql.dispatch, user.iter().map(|id| (id.as_str(), ticket.to_bytes(), until)))?;
+            let now = self.now();
+            for user in roster::stamped_ahead(work, now, usize::MAX)? {
+                roster::stamp(work, user, now)?;
+            }
+            let (user, until) = (next_due(work)?, (now + duration).as_micros());
+            let given = user.iter().map(|id| (id.as_str(), ticket.to_bytes(), until, now.as_micros()));
+            work.each(&work.sql.dispatch, given)?;
             Ok(user)
         }))
     }
 
     fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.0.placed(self.0.write(|work| roster::claim(work, lease, self.now())))
+        let was_free = self.0.placed(self.0.write(|work| roster::claim(work, lease, self.now())))?;
+        self.0.placed(if was_free { Ok(()) } else { Err(Failure::Busy(lease.user.clone())) })
     }
 
     fn release(&self, lease: &Lease) -> Result<(), StoreError> {
@@ -165,7 +174,9 @@ impl StateStore for SqliteStore {
             self.0.write(|work| {
                 let now = self.now();
                 let until = (now + lease.duration).as_micros();
-                match work.user(&lease.user)? {
+                let user = work.user(&lease.user)?;
+                user.map_or(Ok(()), |user| roster::stamp(work, user, now))?;
+                match user {
                     Some(user)
                         if work.execute(&work.sql.renew, (user, lease.session.to_bytes(), until))? =>
                     {

@@ -102,7 +102,7 @@ impl Overlay {
 impl StateStore for Overlay {
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
         let (layer, now) = (&mut *self.layer(), self.real.clock.now());
-        if now.duration_since(layer.renewed) > lease.duration / 8 {
+        if now.distance_to(layer.renewed) > lease.duration / 8 {
             // An empty commit renews the lease, and fails if another session has had the user.
             self.real.store.commit(lease, &ChangeSet::default())?;
             layer.renewed = now;

@@ -84,3 +84,51 @@ fn it_is_refused_for_other_domains_and_beside_a_mapping() {
     assert_says(refusal(Domain::contacts(), Mapping::new()), "is for a calendar");
     assert_says(refusal(Domain::calendar(), Mapping::new().keep(["note"])), "its own mapping");
 }
+
+const TEA: &str = "Tea; uid=1; start=2030-01-05";
+const BLOCK: &str = "Busy; uid=busy-1; start=2030-01-05";
+const FREE: [(&str, &str); 2] = [("status", "cancelled"), ("transparency", "transparent")];
+
+#[test]
+fn a_cancelled_or_free_event_has_no_copy_until_it_takes_time() {
+    for (field, word) in FREE {
+        let world = world(ideal());
+        world.create("a", &format!("{TEA}; {field}={word}")).settle().assert_count("b", 0).assert_in_step();
+        assert!(world.assert_quiet().verify().is_in_step());
+        world.edit("a", "Tea", &format!("{field}=")).sync().assert_holds("b", [BLOCK]).assert_quiet();
+    }
+}
+
+#[test]
+fn a_copy_stops_blocking_its_time_while_its_event_is_cancelled_or_free() {
+    for ((field, word), other) in FREE.into_iter().zip(["tentative", "opaque"]) {
+        for world in [world(ideal()), world(basic())] {
+            let (free, marked) = (format!("{field}={word}"), format!("{BLOCK}; {field}={word}"));
+            world.create("a", &format!("{TEA}; {field}={other}")).settle().assert_holds("b", [BLOCK]);
+            world.edit("a", "Tea", &free).settle().assert_holds("b", [&marked]).assert_quiet();
+            world.edit("a", "Tea", &format!("{field}={other}")).settle().assert_holds("b", [BLOCK]);
+            world.edit("b", "Busy", &free).settle().assert_holds("b", [BLOCK]).assert_quiet();
+        }
+    }
+}
+
+#[test]
+fn each_occurrence_of_a_series_is_busy_or_free_by_itself() {
+    let series = |head: &str, own: &str, more: &str| {
+        format!(
+            "{head}{own}; recurrence=weekly; exceptions=[{{recurrence_id:2030-01-12|start:2030-01-12{more}}}]"
+        )
+    };
+    for (field, word) in FREE {
+        let (whole, once) = (format!("; {field}={word}"), format!("|{field}:{word}"));
+        for (own, more) in [("", once.as_str()), (whole.as_str(), "")] {
+            let copy = series(BLOCK, own, &format!("{more}|title:Busy"));
+            world(ideal())
+                .create("a", &series(TEA, own, more))
+                .settle()
+                .assert_holds("b", [&copy])
+                .assert_quiet();
+        }
+        world(ideal()).create("a", &series(TEA, &whole, &once)).settle().assert_count("b", 0);
+    }
+}

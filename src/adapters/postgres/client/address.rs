@@ -28,6 +28,10 @@ fn mistake(what: impl std::fmt::Display) -> Fault {
 impl Address {
     pub fn parse(text: &str) -> Result<Self, Fault> {
         let (head, settings) = split_url(text).unwrap_or_else(|| Ok((None, split_keywords(text)?)))?;
+        // The end of the password would be taken for the host or the database, and messages name those.
+        if head.is_some_and(|head| head.matches('@').count() > 1) {
+            return Err(mistake("it has more than one @; write one in a user or a password as %40"));
+        }
         let (mut mode, mut tls, mut others) = (None, TlsSettings::default(), Vec::new());
         for (name, value) in settings {
             match name.as_str() {
@@ -62,7 +66,7 @@ impl Address {
             None => self.config.get_hostaddrs().first().map(IpAddr::to_string).unwrap_or_default(),
         };
         let port = self.config.get_ports().first().unwrap_or(&5432);
-        format!("{host}:{port}/{}", self.config.get_dbname().unwrap_or_default())
+        format!("{host}:{port}/{}", self.config.get_dbname().or(self.config.get_user()).unwrap_or_default())
     }
 }
 
@@ -188,6 +192,8 @@ mod tests {
             ("postgresql://ada:secret@db/app?sslmode", "no value"),
             ("postgresql://ada:secret@db:port/app", "port"),
             ("postgresql://ada:secret@db/app?colour=red", "colour"),
+            ("postgresql://ada:a@secret@db/app", "%40"),
+            ("postgresql://ada:a@b/secret@db/app", "%40"),
             ("host=db password='secret", "not closed"),
         ] {
             let message = Address::parse(text).err().unwrap().to_string();

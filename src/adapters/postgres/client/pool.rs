@@ -52,6 +52,10 @@ struct State {
 }
 
 impl Pool {
+    pub fn place(&self) -> String {
+        self.server.place()
+    }
+
     pub fn new(server: Server, size: usize) -> Self {
         Self { server, size, state: Mutex::default(), returned: Condvar::new() }
     }
