@@ -9,7 +9,9 @@ mod files;
 mod frozen;
 mod operating;
 mod places;
+mod repointing;
 #[cfg(unix)]
 mod running;
+mod secrets;
 mod servers;
 mod sheets;

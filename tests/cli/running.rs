@@ -85,3 +85,30 @@ fn after_a_kill_in_mid_write_the_next_run_starts_at_once_and_leaves_no_stray_and
     desk.sync("--state s");
     assert_eq!((desk.names("b"), desk.names("a").len()), (desk.names("a"), 2100));
 }
+
+const TWO_FOLDERS: &str =
+    "state = 's'\nconnectors = [{ name = 'a', place = 'a' }, { name = 'b', place = 'b' }]";
+
+#[test]
+fn after_a_kill_a_configurations_next_run_starts_at_once() {
+    let desk = crowded();
+    let killed = Running::start(desk.put("c.toml", TWO_FOLDERS), "sync --config c.toml");
+    wait_for(|| !desk.names("b").is_empty());
+    drop(killed);
+    desk.run("sync --config c.toml --dry-run", 0);
+    desk.sync("--config c.toml");
+    assert_eq!(desk.names("b"), desk.names("a"));
+}
+
+#[test]
+fn another_programs_session_keeps_the_command_out_for_as_long_as_that_program_lives() {
+    use hubsync::{SessionId, StateStore, sqlite::SqliteStore, store::Lease};
+
+    let desk = Desk::new();
+    desk.put("c.toml", TWO_FOLDERS).sync("--config c.toml");
+    let store = SqliteStore::open(desk.path("s")).unwrap();
+    store.claim(&Lease::new("me", SessionId::from_bytes([1; 16]), Duration::from_hours(1))).unwrap();
+    desk.run("sync --config c.toml", 2).has("another hubsync");
+    drop(store);
+    desk.sync("--config c.toml");
+}

@@ -20,6 +20,7 @@ pub struct Access {
     pub login: Option<Login>,
     pub ca_file: Option<PathBuf>,
     pub trusted_hosts: Vec<String>,
+    pub allows_http: bool,
     pub scheduling: Scheduling,
     pub habits: Habits,
 }
@@ -48,6 +49,9 @@ pub fn connect(place: &Place, domains: &[DomainName], access: &Access) -> Result
 fn dav(server: &Server, access: &Access) -> Result<DavConnector, Failure> {
     let mut dav = DavConnector::new(&server.url())?.scheduling(access.scheduling);
     dav = access.trusted_hosts.iter().fold(dav, |dav, host| dav.trust_host(host));
+    if access.allows_http {
+        dav = dav.allow_http();
+    }
     if let Some(path) = &access.ca_file {
         let pem = std::fs::read(path);
         dav = dav.root_certificates(

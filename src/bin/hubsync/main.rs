@@ -73,6 +73,10 @@ impl Arguments {
             ErrorKind::DisplayHelp
             | ErrorKind::DisplayVersion
             | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => error.exit(),
+            // The parser repeats the argument that it objects to.
+            _ if error.context().any(|(_, value)| secret::holds_password(&value.to_string())) => {
+                secret::misplaced_password()
+            }
             _ => Failure::new(error.to_string().trim_start_matches("error: ").trim_end()),
         };
         let matches = Self::command().try_get_matches().map_err(failure)?;

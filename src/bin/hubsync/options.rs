@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args};
 use hubsync::csv::DateOrder;
@@ -23,6 +23,9 @@ pub struct PlaceOptions {
     /// Trust the certificate authorities in this PEM file, instead of the system's
     #[arg(long, value_name = "FILE", env = "HUBSYNC_CA_FILE")]
     pub ca_file: Option<PathBuf>,
+    /// Send a password or token to an http:// server on another machine, where anyone on the way can read it
+    #[arg(long, env = "HUBSYNC_ALLOW_HTTP", value_parser = BoolishValueParser::new())]
+    pub allow_http: bool,
     /// How to read a date such as 01/02/2030 in a CSV file. The state remembers it
     #[arg(long, value_name = "ORDER", env = "HUBSYNC_DATE_ORDER", value_parser = date_order())]
     pub date_order: Option<DateOrder>,
@@ -45,7 +48,10 @@ impl PlaceOptions {
     /// environment may be meant for other runs, and pass.
     pub fn check(subcommand: &ArgMatches) -> Result<(), Failure> {
         let is_typed = |id: &str| subcommand.value_source(id) == Some(ValueSource::CommandLine);
-        match ["password_command", "ca_file", "date_order", "encoding"].into_iter().find(|id| is_typed(id)) {
+        match ["password_command", "ca_file", "allow_http", "date_order", "encoding"]
+            .into_iter()
+            .find(|id| is_typed(id))
+        {
             Some(id) if is_typed("config") => Err(Failure::new(format_args!(
                 "--{} does not apply with --config; give the connector `{}` there",
                 id.replace('_', "-"),
@@ -63,6 +69,7 @@ impl PlaceOptions {
             ("--date-order", order.map(|(name, _)| name)),
             ("--encoding", self.encoding.as_deref()),
         ];
-        flags.into_iter().filter_map(|(flag, value)| Some(format!(" {flag} {}", quoted(value?)))).collect()
+        let flags = flags.into_iter().filter_map(|(flag, value)| Some(format!(" {flag} {}", quoted(value?))));
+        flags.chain(self.allow_http.then(|| " --allow-http".into())).collect()
     }
 }

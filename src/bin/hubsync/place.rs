@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 use std::path::{self, Path, PathBuf};
 use std::{fs, io};
 
-use crate::Failure;
 use crate::kinds::{Kind, Kinds};
+use crate::{Failure, secret};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -58,13 +58,18 @@ impl Server {
         format!("{}://{}{}", self.scheme, self.host, self.path)
     }
 
+    /// Without the scheme, which changes nothing about whose data it is.
+    pub fn location(&self) -> String {
+        format!("{}@{}{}", self.user.as_deref().unwrap_or_default(), self.host, self.path)
+    }
+
     pub fn user(&self) -> Option<String> {
         Some(percent_encoding::percent_decode_str(self.user.as_ref()?).decode_utf8_lossy().into())
     }
 }
 
 /// The real path, as far as it exists, so that a place which is away keeps its location.
-fn resolve(path: &Path) -> io::Result<PathBuf> {
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let path = path::absolute(path)?;
     let real = |known: &Path| {
         let rest = path.strip_prefix(known).ok()?.components();
@@ -77,13 +82,14 @@ impl Place {
     /// A relative path starts from `base`. A final slash makes a folder of what is not there to look at.
     pub fn parse(text: &str, base: &Path) -> Result<Self, Failure> {
         if let Some((scheme, rest)) =
-            text.split_once("://").filter(|(scheme, _)| !scheme.contains(['/', '.']))
+            text.split_once("://").filter(|(scheme, _)| scheme.chars().all(char::is_alphanumeric))
         {
             return Server::parse(scheme, rest).map(Self::Dav);
         }
         if text.is_empty() {
             return Err(Failure::new("a place cannot be blank"));
         }
+        secret::refuse_as_path(Path::new(text), base)?;
         let path =
             resolve(&base.join(text)).map_err(|error| Failure::new(format_args!("{text:?}: {error}")))?;
         if path.to_str().is_none() {

@@ -52,11 +52,7 @@ pub fn open(
         notes.extend(check_partners(&members)?);
     }
     let store = store.map_or_else(|| state::open(state, purpose), Ok)?;
-    let presence = match purpose {
-        Purpose::Rehearse => None,
-        _ => state::announce(state, &store, SOLE_USER)?,
-    };
-    let setup = Setup { notes, _presence: presence, ..assemble(store, &members)? };
+    let setup = Setup { notes, ..assemble(store, &members)? };
     if purpose != Purpose::Consult {
         setup.users.iter().try_for_each(|user| setup::register(&setup.hub, user))?;
     }
@@ -138,6 +134,7 @@ fn grant(members: &mut [Member], options: &PlaceOptions, purpose: Purpose) -> Re
     for Member { place, access, .. } in members {
         access.habits = Habits { date_order: options.date_order, encoding: options.encoding.clone() };
         access.ca_file.clone_from(&options.ca_file);
+        access.allows_http = options.allow_http;
         let Place::Dav(server) = place else { continue };
         access.login = match (server.user(), &options.password_command) {
             (None, _) => is_set(TOKEN).then(|| Login::Token(Secret::Env(TOKEN.into()))),
@@ -284,7 +281,7 @@ fn assemble(store: SqliteStore, members: &[Member]) -> Result<Setup, Failure> {
             }
         }
     }
-    Ok(Setup { hub: hub.build()?, users: vec![user], servers, sheets, notes: Vec::new(), _presence: None })
+    Ok(Setup { hub: hub.build()?, users: vec![user], servers, sheets, notes: Vec::new() })
 }
 
 /// A full name that a sheet makes up from the parts must not win against one that someone entered.

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Deserializer, de};
 
+use crate::Failure;
+
 /// A command may be slow or ask for a passphrase, but its token may also expire.
 const KEPT: Duration = Duration::from_mins(5);
 
@@ -40,6 +42,35 @@ impl<'de> Deserialize<'de> for Secret {
     }
 }
 
+/// Whether text has the form of an address with a password: `user:password@host`, with a scheme or
+/// without, or `password=...`.
+pub fn holds_password(text: &str) -> bool {
+    let rest = match text.split_once("://") {
+        Some((scheme, rest)) if scheme.chars().all(char::is_alphanumeric) => rest,
+        _ => text,
+    };
+    rest.rsplit_once('@').is_some_and(|(login, _)| login.contains(':')) || text.contains("password=")
+}
+
+/// Refuses an address with a password where a path belongs, since messages repeat paths. A path is known
+/// by existing from `base`, or by starting as no address does.
+pub fn refuse_as_path(path: &Path, base: &Path) -> Result<(), Failure> {
+    let text = path.to_string_lossy();
+    let is_path =
+        path.is_absolute() && !text.starts_with("//") || path.starts_with(".") || path.starts_with("..");
+    if is_path || !holds_password(&text) || base.join(path).exists() {
+        return Ok(());
+    }
+    Err(misplaced_password())
+}
+
+pub fn misplaced_password() -> Failure {
+    Failure::new(
+        "an address with a password is where it does not belong. Name a server as https://USER@HOST/PATH, \
+         and set HUBSYNC_PASSWORD. If that is a file's name, put ./ before it",
+    )
+}
+
 impl Secret {
     /// A configuration's command runs in the file's folder, as its paths start from there.
     pub fn in_folder(self, folder: &Path) -> Self {
@@ -68,8 +99,12 @@ impl Secret {
     fn fetch(&self, location: &str, user: &str) -> Result<String, String> {
         let mut command = match self {
             Self::Env(name) => {
+                // Anything but the usual form of a name may be the password itself.
+                let is_name = name.starts_with(|first: char| first.is_ascii_uppercase())
+                    && name.chars().all(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_'));
+                let shown = if is_name { name } else { "that `env` names" };
                 return std::env::var(name)
-                    .map_err(|_| format!("the variable {name} is not set to any text"));
+                    .map_err(|_| format!("the variable {shown} is not set to any text"));
             }
             Self::Shell(line) => shell(line),
             Self::Command(words, folder) => {
@@ -82,10 +117,12 @@ impl Secret {
                 command
             }
         };
-        let program = command.env("HUBSYNC_URL", location).env("HUBSYNC_USER", user).get_program().to_owned();
+        command.env("HUBSYNC_URL", location).env("HUBSYNC_USER", user);
         let output = command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
-        let output =
-            output.map_err(|error| format!("the password command {program:?} cannot be run: {error}"))?;
+        // The program is not named, for it may be a whole line such as `echo PASSWORD`.
+        let output = output.map_err(|error| {
+            format!("the password command cannot be run: {error}. Its first part must be the program alone")
+        })?;
         match str::from_utf8(&output.stdout).ok().and_then(|text| text.lines().next()) {
             _ if !output.status.success() => Err(format!("the password command failed ({})", output.status)),
             Some(line) if !line.is_empty() => Ok(line.into()),

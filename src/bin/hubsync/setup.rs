@@ -1,7 +1,5 @@
 //! What every subcommand starts from: a hub and its users.
 
-use std::fs::File;
-
 use hubsync::{ConnectorName, Hub, User};
 
 use crate::Failure;
@@ -20,8 +18,6 @@ pub struct Setup {
     pub sheets: Vec<(ConnectorName, ContactSheet)>,
     /// What the user should know about how the places were taken.
     pub notes: Vec<String>,
-    /// Shows other processes that this one is alive.
-    pub _presence: Option<File>,
 }
 
 /// Stores a user, unless they are stored just so already.

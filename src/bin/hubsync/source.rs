@@ -1,6 +1,6 @@
 //! Where a subcommand's hub comes from: `--state` or `--config`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use hubsync::UserId;
@@ -9,7 +9,7 @@ use crate::options::PlaceOptions;
 use crate::output::quoted;
 use crate::setup::{SOLE_USER, Setup};
 use crate::state::Purpose;
-use crate::{Failure, config, places};
+use crate::{Failure, config, places, secret};
 
 #[derive(Debug, Args)]
 #[command(group = clap::ArgGroup::new("source").required(true))]
@@ -30,6 +30,9 @@ pub struct Source {
 impl Source {
     /// With no `places`, those that the state remembers.
     pub fn open(&self, purpose: Purpose, places: &[String]) -> Result<Setup, Failure> {
+        for path in [&self.state, &self.config, &self.options.ca_file].into_iter().flatten() {
+            secret::refuse_as_path(path, Path::new(""))?;
+        }
         let mut setup = match (&self.state, &self.config) {
             (Some(state), _) => places::open(state, places, &self.options, purpose)?,
             (None, Some(config)) if places.is_empty() => config::open(config, purpose)?,

@@ -1,6 +1,5 @@
 //! The SQLite file that holds the state.
 
-use std::fs::{self, File};
 use std::path::Path;
 use std::time::Duration;
 
@@ -27,8 +26,8 @@ pub fn open(path: &Path, purpose: Purpose) -> Result<SqliteStore, Failure> {
     Ok(match (purpose, path.exists()) {
         (Purpose::Consult, false) => return Err(missing(path)),
         (Purpose::Rehearse, false) => SqliteStore::options().in_memory()?,
-        (Purpose::Rehearse, true) => SqliteStore::open(path)?.snapshot()?,
-        _ => SqliteStore::open(path)?,
+        (Purpose::Rehearse, true) => idle_copy(&SqliteStore::open(path)?)?,
+        _ => SqliteStore::options().end_dead_sessions().open(path)?,
     })
 }
 
@@ -39,17 +38,13 @@ pub fn missing(path: &Path) -> Failure {
     ))
 }
 
-/// Each running command has a shared lock on a file beside the state. If no other has, the user's
-/// lease is a killed process's, and there is no need to wait for it to run out.
-pub fn announce(state: &Path, store: &SqliteStore, user: &str) -> Result<Option<File>, Failure> {
-    let mut path = fs::canonicalize(state)?.into_os_string();
-    path.push("-lock");
-    let Ok(file) = File::options().create(true).append(true).read(true).open(path) else { return Ok(None) };
-    if file.try_lock().is_ok() {
-        if let Some(holder) = store.schedule(&user.into())?.and_then(|schedule| schedule.holder) {
-            store.release(&Lease::new(user, holder.session, Duration::ZERO))?;
+/// No session runs in a copy, whatever had the users when it was made.
+fn idle_copy(store: &SqliteStore) -> Result<SqliteStore, Failure> {
+    let copy = store.snapshot()?;
+    for user in copy.users(None, usize::MAX)? {
+        if let Some(holder) = copy.schedule(&user.id)?.and_then(|schedule| schedule.holder) {
+            copy.release(&Lease::new(user.id, holder.session, Duration::ZERO))?;
         }
-        file.unlock()?;
     }
-    Ok(file.lock_shared().ok().map(|()| file))
+    Ok(copy)
 }

@@ -13,11 +13,12 @@ use hubsync::{AccountId, ConnectorName, Domain, DomainName, Level};
 use serde::Deserialize;
 
 use super::layout::LayoutForm;
+use super::path_from;
 use super::table::TableForm;
 use crate::Failure;
 use crate::adapters::{self, Access, Adapter, Login};
 use crate::kinds::Kind;
-use crate::place::Place;
+use crate::place::{self, Place};
 use crate::secret::Secret;
 use crate::setup::SOLE_USER;
 use crate::sheet::{ContactSheet, Habits};
@@ -43,6 +44,8 @@ pub struct ConnectorForm {
     #[serde(default)]
     trusted_hosts: Vec<String>,
     #[serde(default)]
+    allow_http: bool,
+    #[serde(default)]
     send_invitations: bool,
     date_order: Option<DateOrder>,
     encoding: Option<String>,
@@ -52,6 +55,23 @@ pub struct ConnectorForm {
     tables: BTreeMap<DomainName, TableForm>,
     #[serde(default)]
     install_triggers: bool,
+}
+
+/// What a connector's paths are relative to.
+#[derive(Clone, Copy)]
+pub struct Folders<'a> {
+    /// The configuration's folder.
+    pub base: &'a Path,
+    /// The real path of the state's folder, or without a file for the state, of the configuration's.
+    pub home: &'a Path,
+}
+
+impl Folders<'_> {
+    /// Names the data at a real path. What moves together with the state keeps its name. A path that is
+    /// away has none, for it may be a link to a drive that is not mounted.
+    fn location(self, path: &Path) -> Option<String> {
+        path.exists().then(|| path.strip_prefix(self.home).unwrap_or(path).display().to_string())
+    }
 }
 
 /// A connector, ready for the hub.
@@ -76,17 +96,33 @@ impl Plug {
 }
 
 impl ConnectorForm {
-    pub fn plug(&self, domains: &[Domain], base: &Path) -> Result<Plug, Failure> {
+    pub fn plug(&self, domains: &[Domain], folders: Folders<'_>) -> Result<Plug, Failure> {
+        let base = folders.base;
         let named = self.domains.iter().flatten().chain(self.layouts.keys()).chain(self.tables.keys());
         if let Some(name) = named.into_iter().find(|name| domains.iter().all(|domain| domain.name() != *name))
         {
             return Err(Failure::new(format_args!("there is no domain {name:?}; add it to [[domains]]")));
         }
         match (&self.place, &self.sqlite, &self.postgres) {
-            (Some(place), None, None) => self.at_place(&Place::parse(place, base)?, domains, base),
+            (Some(place), None, None) => {
+                let place = Place::parse(place, base)?;
+                let location = match &place {
+                    Place::Dav(server) => Some(server.location()),
+                    _ => place.path().and_then(|path| folders.location(path)),
+                };
+                let mut plug = self.at_place(&place, domains, base)?;
+                if let Some(location) = location {
+                    for domain in domains {
+                        plug.settings = plug.settings.location(domain.name(), &location);
+                    }
+                }
+                Ok(plug)
+            }
             (None, Some(path), None) => {
                 self.allow("a SQLite database", &["tables", "install_triggers"])?;
-                self.in_database(SqlConnector::new(Sqlite::open(base.join(path))?))
+                let path = path_from(base, path)?;
+                let connector = SqlConnector::new(Sqlite::open(&path)?);
+                self.in_database(connector, &folders.location(&place::resolve(&path)?).unwrap_or_default())
             }
             (None, None, Some(address)) => {
                 self.allow("a PostgreSQL database", &["tables", "install_triggers", "password"])?;
@@ -94,7 +130,8 @@ impl ConnectorForm {
                     Some(secret) => Postgres::with_password(address, move || Ok(secret("")?))?,
                     None => Postgres::new(address)?,
                 };
-                Ok(Plug { signs_in: true, ..self.in_database(SqlConnector::new(database))? })
+                let location = database.location();
+                Ok(Plug { signs_in: true, ..self.in_database(SqlConnector::new(database), &location)? })
             }
             _ => Err(Failure::new("a connector needs exactly one of `place`, `sqlite` and `postgres`")),
         }
@@ -109,6 +146,7 @@ impl ConnectorForm {
             ("token", self.token.is_some()),
             ("ca_file", self.ca_file.is_some()),
             ("trusted_hosts", !self.trusted_hosts.is_empty()),
+            ("allow_http", self.allow_http),
             ("send_invitations", self.send_invitations),
             ("date_order", self.date_order.is_some()),
             ("encoding", self.encoding.is_some()),
@@ -138,17 +176,19 @@ impl ConnectorForm {
         }
     }
 
-    fn in_database(&self, mut connector: SqlConnector) -> Result<Plug, Failure> {
+    fn in_database(&self, mut connector: SqlConnector, location: &str) -> Result<Plug, Failure> {
         if self.tables.is_empty() {
             return Err(Failure::new("a database needs a table, such as [connectors.tables.contacts]"));
         }
         for (domain, table) in &self.tables {
             connector = connector.table(domain, table.table());
         }
-        Ok(Plug {
-            triggers: (self.install_triggers && self.enabled != Some(false)).then(|| connector.clone()),
-            ..self.plain(Arc::new(connector))
-        })
+        let triggers = (self.install_triggers && self.enabled != Some(false)).then(|| connector.clone());
+        let mut plug = Plug { triggers, ..self.plain(Arc::new(connector)) };
+        for (domain, table) in &self.tables {
+            plug.settings = plug.settings.location(domain, table.location_in(location));
+        }
+        Ok(plug)
     }
 
     fn at_place(&self, place: &Place, all: &[Domain], base: &Path) -> Result<Plug, Failure> {
@@ -161,7 +201,7 @@ impl ConnectorForm {
                 self.plain(Arc::new(self.held(place, all)?.into_iter().fold(VdirConnector::new(), keep)))
             }
             _ => {
-                let dav = ["password", "token", "ca_file", "trusted_hosts", "send_invitations"];
+                let dav = ["password", "token", "ca_file", "trusted_hosts", "allow_http", "send_invitations"];
                 match place {
                     Place::Dav(_) => self.allow("a server, which bindings limit", &dav),
                     Place::Csv(_) => self.allow("a CSV file", &["domains", "date_order", "encoding"]),
@@ -221,8 +261,9 @@ impl ConnectorForm {
                 (Some(_), Some(_)) => return Err(Failure::new("give a `password` or a `token`, not both")),
                 (password, token) => password.map(Login::Password).or(token.map(Login::Token)),
             },
-            ca_file: self.ca_file.as_ref().map(|path| base.join(path)),
+            ca_file: self.ca_file.as_ref().map(|path| path_from(base, path)).transpose()?,
             trusted_hosts: self.trusted_hosts.clone(),
+            allows_http: self.allow_http,
             scheduling: if self.send_invitations { Scheduling::Server } else { Scheduling::default() },
             habits: Habits { date_order: self.date_order, encoding: self.encoding.clone() },
         })

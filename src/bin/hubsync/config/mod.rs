@@ -15,11 +15,11 @@ use hubsync::{Binding, Domain, Hub, HubBuilder, MemoryStore, StateStore, User};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::Failure;
-use crate::secret::Secret;
+use crate::secret::{self, Secret};
 use crate::setup::{self, SOLE_USER, Setup};
 use crate::state::{self, Purpose};
-use connector::{ConnectorForm, Plug};
+use crate::{Failure, place};
+use connector::{ConnectorForm, Folders, Plug};
 
 const MOST_BYTES: u64 = 16 << 20;
 
@@ -75,17 +75,30 @@ impl<'a> Text<'a> {
             return Failure::new(format_args!("{path}: {what}"));
         };
         let number = before.matches('\n').count() + 1;
-        let line: String =
-            self.text.lines().nth(number - 1).unwrap_or_default().trim().chars().take(200).collect();
-        let may_be_secret = ["password", "token", "@"].iter().any(|sign| line.to_lowercase().contains(sign));
-        let shown =
-            if may_be_secret || line.is_empty() { String::new() } else { format!("\n  {number} | {line}") };
-        Failure::new(format_args!("{path}, line {number}: {what}{shown}"))
+        // The line itself is not shown: under a misspelt key, any value could be a password.
+        Failure::new(format_args!("{path}, line {number}: {what}"))
     }
 
     fn blame<T, V, E: Display>(&self, part: &Spanned<T>, result: Result<V, E>) -> Result<V, Failure> {
         result.map_err(|what| self.mistake(Some(part.span()), what))
     }
+}
+
+/// The parser's message without the value that it quotes, if that could be a password in the wrong place.
+fn without_value(message: &str) -> String {
+    match message.rsplit_once(", expected ") {
+        Some((found, expected)) if found.starts_with("invalid type") || secret::holds_password(found) => {
+            format!("this value does not belong here; expected {expected}")
+        }
+        None if secret::holds_password(message) => "this value does not belong here".into(),
+        _ => message.into(),
+    }
+}
+
+/// A path in the file, which starts from the file's folder.
+fn path_from(base: &Path, path: &Path) -> Result<PathBuf, Failure> {
+    secret::refuse_as_path(path, base)?;
+    Ok(base.join(path))
 }
 
 /// All that goes into the hub.
@@ -97,22 +110,26 @@ struct Parts<'a> {
 
 pub fn open(path: &Path, purpose: Purpose) -> Result<Setup, Failure> {
     let (text, base) = (Text::read(path)?, path.parent().unwrap_or(Path::new("")));
-    let form: Form =
-        toml::from_str(&text.text).map_err(|error| text.mistake(error.span(), error.message()))?;
+    let form: Form = toml::from_str(&text.text)
+        .map_err(|error| text.mistake(error.span(), without_value(error.message())))?;
     if form.connectors.is_empty() {
         return Err(text.mistake(None, "it has no [[connectors]]"));
     }
     let mut domains: Vec<_> =
         form.domains.iter().map(|domain| with_series(domain.get_ref().clone())).collect();
     domains.extend(domains.is_empty().then(Domain::contacts));
-    let plug =
-        |connector: &Spanned<ConnectorForm>| text.blame(connector, connector.get_ref().plug(&domains, base));
+    let state = form.state.as_ref().map(|state| path_from(base, state)).transpose()?;
+    let home = place::resolve(state.as_deref().unwrap_or(path))?;
+    let folders = Folders { base, home: home.parent().unwrap_or(&home) };
+    let plug = |connector: &Spanned<ConnectorForm>| {
+        text.blame(connector, connector.get_ref().plug(&domains, folders))
+    };
     let parts =
         Parts { form: &form, plugs: form.connectors.iter().map(plug).collect::<Result<_, _>>()?, domains };
     let users = parts.check(&text)?;
 
-    let hub = match (&form.state, &form.store) {
-        (Some(state), None) => parts.builder(state::open(&base.join(state), purpose)?, usize::MAX),
+    let hub = match (&state, &form.store) {
+        (Some(state), None) => parts.builder(state::open(state, purpose)?, usize::MAX),
         (None, Some(store)) => parts.builder(text.blame(store, store.get_ref().open(base))?, usize::MAX),
         (_, store) => {
             return Err(text
@@ -130,7 +147,7 @@ pub fn open(path: &Path, purpose: Purpose) -> Result<Setup, Failure> {
     }
     let servers = parts.plugs.iter().filter(|plug| plug.signs_in).map(|plug| plug.name.clone()).collect();
     let sheets = parts.plugs.into_iter().filter_map(|plug| Some((plug.name, plug.sheet?))).collect();
-    Ok(Setup { hub, users, servers, sheets, notes: Vec::new(), _presence: None })
+    Ok(Setup { hub, users, servers, sheets, notes: Vec::new() })
 }
 
 /// Lets date filters see a series by its occurrences.

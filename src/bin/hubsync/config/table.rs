@@ -92,6 +92,12 @@ enum Change {
 }
 
 impl TableForm {
+    /// All that decides which rows an account has, and what their ids mean.
+    pub fn location_in(&self, database: &str) -> String {
+        serde_json::json!([database, self.schema, self.name, self.key, self.scope, self.object_type])
+            .to_string()
+    }
+
     pub fn table(&self) -> Table {
         let mut table = self
             .columns

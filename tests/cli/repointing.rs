@@ -1,0 +1,69 @@
+//! A configuration's connector is pointed at other data. Nothing may be read as a delete.
+
+use hubsync::sql::{Driver, Sqlite};
+
+use crate::desk::{Desk, Files, card};
+
+const USERS: &str =
+    "[[users]]\nid = 'me'\naccounts = [{ connector = 'a', id = 'me' }, { connector = 'b', id = 'me' }]";
+
+fn configuration(b: &str, users: &str) -> String {
+    format!("state = 's'\n[[connectors]]\nname = 'a'\nplace = 'a'\n[[connectors]]\nname = 'b'\n{b}\n{users}")
+}
+
+#[test]
+fn another_folder_is_joined_and_filled() {
+    for (more, users, within) in
+        [("", USERS, ""), ("per_account = true", "", "/me"), ("per_account = true", USERS, "/me")]
+    {
+        let (desk, old, new) = (Desk::new(), format!("b{within}"), format!("c{within}"));
+        let point_at =
+            |place: &str| desk.put("c.toml", configuration(&format!("place = '{place}'\n{more}"), users));
+        desk.folder(&old).folder(&new).put("a/ada.vcf", card("Ada", "")).put("a/bo.vcf", card("Bo", ""));
+        point_at("b").sync("--config c.toml");
+        desk.put(&format!("{new}/bo.vcf"), card("Bo", "")).put(&format!("{new}/cy.vcf"), card("Cy", ""));
+        point_at("c").sync("--config c.toml");
+        for folder in ["a", &new] {
+            assert_eq!(desk.names(folder), ["ada.vcf", "bo.vcf", "cy.vcf"]);
+        }
+        assert_eq!(desk.names(&old), ["ada.vcf", "bo.vcf"]);
+    }
+}
+
+#[test]
+fn another_database_or_table_is_joined_and_filled() {
+    let desk = Desk::new();
+    desk.put("a/ada.vcf", card("Ada", ""));
+    for (file, table, name) in
+        [("one.db", "people", "Bo"), ("two.db", "people", "Cy"), ("two.db", "staff", "Dee")]
+    {
+        if !desk.path(file).exists() {
+            desk.put(file, "");
+        }
+        let database = Sqlite::open(desk.path(file)).unwrap();
+        database
+            .execute(&format!("CREATE TABLE {table} (id INTEGER PRIMARY KEY AUTOINCREMENT, full_name TEXT)"))
+            .unwrap();
+        database.execute(&format!("INSERT INTO {table} (full_name) VALUES ('{name}')")).unwrap();
+        let b = format!(
+            "sqlite = '{file}'\ntables.contacts = {{ name = '{table}', key = ['id'], columns = [{{ name = 'full_name' }}] }}"
+        );
+        desk.put("c.toml", configuration(&b, "")).sync("--config c.toml");
+    }
+    for name in ["Ada", "Bo", "Cy", "Dee"] {
+        desk.file_with("a", &format!("FN:{name}"));
+    }
+}
+
+#[test]
+fn places_that_move_together_with_their_state_are_the_same_data() {
+    let desk = Desk::new();
+    desk.folder("old/a").folder("old/b").put("old/c.toml", configuration("place = 'b'", USERS));
+    for name in ["Ada", "Bo", "Cy"] {
+        desk.put(&format!("old/a/{name}.vcf"), card(name, ""));
+    }
+    desk.sync("--config old/c.toml");
+    std::fs::rename(desk.path("old"), desk.path("new")).unwrap();
+    desk.remove("new/b/bo.vcf").sync("--config new/c.toml");
+    assert_eq!(desk.names("new/a"), ["Ada.vcf", "Cy.vcf"]);
+}
