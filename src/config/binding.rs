@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConfigError, Domain, Filter, Level, Mapping, Operations};
+use super::{ConfigError, Domain, Filter, Guard, Level, Mapping, Operations, Settings};
 use crate::record::{ConnectorName, DomainName};
 
 /// What becomes of edits and deletes that the hub does not take from a system.
@@ -34,7 +34,7 @@ pub enum FilteredOut {
 /// supports; give the builder one of these to change it.
 ///
 /// With serde it is a map of `connector`, `domain` and any of `their_name`, `priority`, `max_level`,
-/// `mapping`, `filters`, `gives`, `receives`, `untaken`, `filtered_out`, `owns_existence` and `busy_only`.
+/// `mapping`, `filters`, `gives`, `receives`, `untaken`, `filtered_out`, `owns_existence`, `busy_only` and `guard`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Binding {
@@ -59,6 +59,8 @@ pub struct Binding {
     #[serde(default)]
     pub(crate) owns_existence: bool,
     pub(crate) busy_only: Option<String>,
+    #[serde(default)]
+    pub(crate) guard: Guard,
 }
 
 impl Binding {
@@ -78,6 +80,7 @@ impl Binding {
             filtered_out: FilteredOut::Pause,
             owns_existence: false,
             busy_only: None,
+            guard: Guard::new(),
         }
     }
 
@@ -152,10 +155,18 @@ impl Binding {
         self
     }
 
+    /// Limits of its own for what the guard holds.
+    #[must_use]
+    pub fn guard(mut self, guard: Guard) -> Self {
+        self.guard = guard;
+        self
+    }
+
     pub(crate) fn check(&self, domain: &Domain) -> Result<(), ConfigError> {
         if self.owns_existence && self.max_level == Level::InboundOnly {
             return Err(ConfigError::new("it owns existence, but its level lets nothing into the hub"));
         }
+        self.guard.over(&Settings::new()).check_guard().map_err(|error| error.within("guard"))?;
         self.mapping.check(domain)?;
         self.filters.iter().try_for_each(|filter| filter.check(domain))
     }

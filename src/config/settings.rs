@@ -18,13 +18,27 @@ use super::{ConfigError, span};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
-    /// More deletes than this from one context are held. Default 500.
+    /// More deletes than this from one context in one session are held. Default 500.
     pub hold_deletes_over: u64,
-    /// From this many deletes on, they are held if they are too large a share of the context.
-    /// Default 5.
+    /// A context that had this many records or more, and is empty, is held. Default 2.
+    pub hold_emptied_from: u64,
+    /// From this many deletes within the window, they are held if they reach `hold_share_over`. Default 5.
     pub hold_share_from: u64,
-    /// The share, in percent, above which they are held. Default 50.
+    /// That share of the context's records, in percent. With 100 this limit holds nothing. Default 50.
     pub hold_share_over: u64,
+    /// From this many deletes within the window, they are held if they exceed `hold_bulk_over`. Default 10.
+    pub hold_bulk_from: u64,
+    /// That share of the context's records, in percent. Default 10.
+    pub hold_bulk_over: u64,
+    /// Whether the same two shares hold clears of a field, among the records that had it. Default true.
+    pub hold_clears: bool,
+    /// Identifying values that change places among this many rows or more are held. Default 5.
+    pub hold_shuffle_from: u64,
+    /// A context that goes back to an earlier state in this many records or more is held. Default 3.
+    pub hold_rollback_from: u64,
+    /// The time over which deletes and clears are counted together. Default 1 day.
+    #[serde(deserialize_with = "span::deserialize")]
+    pub hold_window: Duration,
     /// How many records a session has in memory, and commits, at a time. Default 1,000.
     pub page_size: usize,
     /// How many examples of each kind a report keeps for a context. Default 100.
@@ -68,8 +82,15 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             hold_deletes_over: 500,
+            hold_emptied_from: 2,
             hold_share_from: 5,
             hold_share_over: 50,
+            hold_bulk_from: 10,
+            hold_bulk_over: 10,
+            hold_clears: true,
+            hold_shuffle_from: 5,
+            hold_rollback_from: 3,
+            hold_window: Duration::from_hours(24),
             page_size: 1000,
             report_samples: 100,
             full_scan_every: Duration::from_hours(7 * 24),
@@ -104,8 +125,15 @@ impl Settings {
 
     builders! {
         hold_deletes_over: u64,
+        hold_emptied_from: u64,
         hold_share_from: u64,
         hold_share_over: u64,
+        hold_bulk_from: u64,
+        hold_bulk_over: u64,
+        hold_clears: bool,
+        hold_shuffle_from: u64,
+        hold_rollback_from: u64,
+        hold_window: Duration,
         page_size: usize,
         report_samples: usize,
         full_scan_every: Duration,
@@ -125,10 +153,18 @@ impl Settings {
         self.safety_interval.max(self.poll_every)
     }
 
+    pub(super) fn check_guard(&self) -> Result<(), ConfigError> {
+        let shares = [("hold_share_over", self.hold_share_over), ("hold_bulk_over", self.hold_bulk_over)];
+        match shares.into_iter().find(|(_, percent)| *percent > 100) {
+            Some((name, _)) => Err(ConfigError::new(format_args!("{name} is a percentage, so at most 100"))),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn check(&self) -> Result<(), ConfigError> {
+        self.check_guard().map_err(|error| error.within("settings"))?;
         let mistake = match self {
             Self { page_size: 0, .. } => "page_size must be at least 1",
-            Self { hold_share_over: 101.., .. } => "hold_share_over is a percentage, so at most 100",
             _ if self.call_timeout.is_zero() || self.retry_after.is_zero() || self.poll_every.is_zero() => {
                 "poll_every, call_timeout and retry_after cannot be zero"
             }

@@ -13,8 +13,8 @@ pub use dispatch::{Claim, SyncNow};
 
 use crate::connector::Folder;
 use crate::record::{CollectionName, ConnectorName, DomainName, Record, RecordId, UserId};
-use crate::report::{DeleteBatch, Report};
-use crate::session::{DeleteDecision, Error, JoinDecision, Session, Setup, SyncOptions};
+use crate::report::{Batch, DeleteBatch, Report};
+use crate::session::{BatchDecision, Error, JoinDecision, Session, Setup, SyncOptions};
 use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Lookup, StateStore};
 
 /// Keeps its users' records in step. It is cheap to clone, and can be shared between threads.
@@ -51,21 +51,30 @@ impl Hub {
         Session::open(&self.0, &user.into(), options)?.sync()
     }
 
-    /// Lets a batch of held deletes spread at the next session. Returns how many it still had.
+    /// Lets the changes of a [`Hold`](crate::report::Hold) spread at the next session. Returns how many
+    /// records it still had.
     ///
     /// # Errors
     ///
     /// [`Error::Stale`] if the batch has been decided, or has grown since it was reported.
-    pub fn approve_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
-        Session::open(&self.0, &user.into(), &SyncOptions::new())?
-            .decide_deletes(batch, DeleteDecision::Approve)
+    pub fn approve(&self, user: impl Into<UserId>, batch: Batch) -> Result<u64, Error> {
+        Session::open(&self.0, &user.into(), &SyncOptions::new())?.decide_batch(batch, BatchDecision::Approve)
     }
 
-    /// Keeps the records of a batch of held deletes; the next session puts their rows back. Returns
-    /// how many the batch still had. It fails as [`approve_deletes`](Self::approve_deletes) does.
+    /// Keeps the records of a [`Hold`](crate::report::Hold) as the hub has them; the next session puts that
+    /// back into the context. It returns and fails as [`approve`](Self::approve) does.
+    pub fn reject(&self, user: impl Into<UserId>, batch: Batch) -> Result<u64, Error> {
+        Session::open(&self.0, &user.into(), &SyncOptions::new())?.decide_batch(batch, BatchDecision::Reject)
+    }
+
+    /// [`approve`](Self::approve), for a batch of [`HeldDeletes`](crate::report::HeldDeletes).
+    pub fn approve_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
+        self.approve(user, batch)
+    }
+
+    /// [`reject`](Self::reject), for a batch of [`HeldDeletes`](crate::report::HeldDeletes).
     pub fn reject_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
-        Session::open(&self.0, &user.into(), &SyncOptions::new())?
-            .decide_deletes(batch, DeleteDecision::Reject)
+        self.reject(user, batch)
     }
 
     /// Says what the row of a [`HeldJoin`](crate::report::HeldJoin) is. The next session acts on it.

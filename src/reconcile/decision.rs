@@ -1,8 +1,8 @@
-//! What a person's decision about a held row or a held delete does to its link.
+//! What a person's decision about a held row or a held batch does to its link.
 
 use super::{Scene, settle, stray};
 use crate::record::{Record, RecordId};
-use crate::store::{Admission, Event, Link, Removal, Standing};
+use crate::store::{Admission, Event, Link, Removal, Review, Standing};
 
 /// What a held row is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,7 +18,7 @@ pub enum JoinDecision {
 }
 
 #[derive(Clone, Copy)]
-pub enum DeleteDecision {
+pub enum BatchDecision {
     Approve,
     Reject,
 }
@@ -49,9 +49,21 @@ impl JoinDecision {
     }
 }
 
-impl DeleteDecision {
+impl BatchDecision {
     /// Returns what the journal is to say.
     pub fn apply(self, link: &mut Link) -> Event {
+        if let Some(suspect) = &mut link.suspect
+            && let Review::Held(kind) = suspect.review
+        {
+            // The next extract reads the row, in case it has been mended unreported.
+            link.echo_pending = true;
+            let (review, event) = match self {
+                Self::Approve => (Review::Approved(kind), Event::ChangeApproved),
+                Self::Reject => (Review::Rejected(kind), Event::ChangeRejected),
+            };
+            suspect.review = review;
+            return event;
+        }
         match self {
             Self::Approve => {
                 link.removal = Some(Removal::Approved);

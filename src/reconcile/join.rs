@@ -259,7 +259,7 @@ pub fn attach(
             entry.links.push(link);
         }
     }
-    observe::found(scene, entry, &row, Sight::Reported, directory, effects);
+    super::guard::suspect::found(scene, entry, &row, Sight::Reported, directory, effects);
 }
 
 /// An old copy on a system that alters or cuts things has lost the bases that told its damage from edits. So

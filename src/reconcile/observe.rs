@@ -42,12 +42,16 @@ pub fn distrusts(link: &Link, row: &Row) -> bool {
     } else {
         row.fields == link.seen
     };
-    !link.is_present() || !link.intents.is_empty() || link.echo_pending && !is_echo
+    !link.is_present() || !link.intents.is_empty() || link.suspect.is_some() || link.echo_pending && !is_echo
 }
 
 /// Whether `seen` is the row as of the feed's last word on it, so that a partial change can be applied to it.
 pub fn has_whole_row(link: &Link) -> bool {
-    link.standing == Standing::Live && link.intents.is_empty() && !link.echo_pending && link.trouble.is_none()
+    link.standing == Standing::Live
+        && link.intents.is_empty()
+        && !link.echo_pending
+        && link.trouble.is_none()
+        && link.suspect.is_none()
 }
 
 /// The row is listed under the version that the link knows.

@@ -1,21 +1,8 @@
-//! Whether a delete spreads.
+//! What becomes of a delete once the guard or a person has decided.
 
 use super::{Effects, Note, Scene, tidy};
-use crate::config::{Operations, Settings};
+use crate::config::Operations;
 use crate::store::{Deletion, Entry, Event, Link, Maker, Removal, Standing};
-
-/// Whether so many deletes are too many, whatever the size of their context. `None` if that depends on it.
-pub fn are_too_many(settings: &Settings, deletes: u64) -> Option<bool> {
-    match deletes {
-        _ if deletes > settings.hold_deletes_over => Some(true),
-        _ if deletes < settings.hold_share_from => Some(false),
-        _ => None,
-    }
-}
-
-pub fn are_too_large_a_share(settings: &Settings, deletes: u64, links: u64) -> bool {
-    deletes.saturating_mul(100) > links.saturating_mul(settings.hold_share_over)
-}
 
 /// Carries out a delete that has passed the guard.
 pub fn pass(scene: Scene<'_>, entry: &mut Entry, effects: &mut Effects) {

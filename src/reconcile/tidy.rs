@@ -77,6 +77,8 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
             true => after_delete(side, link),
             false => schedule(side, link, &record.fields, is_withdrawn, now),
         };
+        // Nothing is written to a row until the guard has ruled on its change.
+        link.due.take_if(|_| link.suspect.is_some());
         if is_needed && link.keys.is_none() {
             link.keys = Some(keys::of_link(collection, side, link, &record.fields, &record_keys));
         }
@@ -85,7 +87,9 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
     if entry.links.iter().all(|link| !link.behind) {
         forget_removed_elements(collection, record);
     }
-    let is_waiting = |link: &Link| link.standing == Standing::Gone || awaits_delete(collection, link);
+    let is_waiting = |link: &Link| {
+        link.standing == Standing::Gone || link.suspect.is_some() || awaits_delete(collection, link)
+    };
     if !is_deleted || entry.links.iter().any(is_waiting) {
         return true;
     }
@@ -198,7 +202,8 @@ fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, n
 fn after_delete(side: &Side, link: &mut Link) -> bool {
     // A vanished row confirms the delete only once the join has shown that it has not just moved.
     let may_have_moved = link.standing == Standing::Gone && side.level != Level::None;
-    link.removal = may_have_moved.then_some(Removal::Approved);
+    let is_away = link.removal == Some(Removal::Away);
+    link.removal = may_have_moved.then_some(if is_away { Removal::Away } else { Removal::Approved });
     link.due = match link.standing {
         _ if may_have_moved => None,
         Standing::Live if side.receives.contains(Operations::DELETE) => {

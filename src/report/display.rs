@@ -5,7 +5,8 @@ use std::fmt::{self, Display, Formatter};
 use indexmap::IndexMap;
 
 use super::{
-    Altered, Conflict, ContextReport, Damaged, Failure, HeldJoin, HoldReason, Report, Samples, Status, Tally,
+    Altered, Conflict, ContextReport, Damaged, Failure, HeldJoin, HoldReason, Owed, Report, Samples,
+    SkipReason, Skipped, Status, Tally,
 };
 use crate::record::{Printable, Value};
 
@@ -27,6 +28,7 @@ impl Report {
             (false, _) => "needs attention",
         };
         write!(f, "{heading}: {summary}")?;
+        self.skipped.iter().try_for_each(|skipped| write!(f, "\n{skipped}"))?;
         let is_dull = |context: &ContextReport| {
             context.is_in_step() && context.headlines().is_empty() && context.conflicts.count == 0
         };
@@ -48,6 +50,7 @@ impl ContextReport {
     fn headlines(&self) -> Vec<String> {
         let counted = |count: u64, text: String| (count > 0).then_some(text);
         let status = match &self.status {
+            Status::Off if self.waiting() > 0 => Some("switched off".into()),
             Status::Synced | Status::Off => None,
             Status::Unfinished => Some("to be continued".into()),
             Status::Waiting(until) => Some(format!("waiting until {until} to call the system again")),
@@ -69,6 +72,7 @@ impl ContextReport {
             counted(self.altered.count, format!("{} not kept as sent", self.altered.count)),
             counted(self.damaged.count, format!("ignored damage to {}", self.damaged.count)),
             counted(self.in_doubt, format!("{} new not yet confirmed", self.in_doubt)),
+            counted(self.pending, format!("{} read, and left for the next sync", self.pending)),
             status,
         ];
         parts.into_iter().flatten().collect()
@@ -116,6 +120,22 @@ pub(super) fn failures(f: &mut Formatter<'_>, failures: &Samples<Failure>) -> fm
     the_rest(f, "failing", failures)
 }
 
+/// One line for each record that waits for a timer, and one for all the others.
+pub(super) fn owed(f: &mut Formatter<'_>, owed: &Samples<Owed>) -> fmt::Result {
+    let (timed, others): (Vec<&Owed>, Vec<&Owed>) =
+        owed.samples.iter().partition(|it| it.not_before.is_some());
+    timed.iter().try_for_each(|owed| write!(f, "\n  waiting: {owed}"))?;
+    let names = Vec::from_iter(others.iter().take(MOST_NAMES).map(|owed| owed.description.as_str()));
+    match owed.count.saturating_sub(timed.len() as u64) {
+        0 => Ok(()),
+        _ if names.is_empty() => f.write_str("\n  waiting: records have yet to be written here"),
+        count => {
+            let more = if count > names.len() as u64 { "; and more" } else { "" };
+            write!(f, "\n  waiting: yet to be written here: {}{more}", names.join("; "))
+        }
+    }
+}
+
 /// The first few of some names.
 pub(super) fn some_of(names: &Samples<String>) -> String {
     let shown = &names.samples[..names.samples.len().min(MOST_NAMES)];
@@ -145,16 +165,9 @@ impl Display for ContextReport {
         })?;
         list(f, "altered", &self.altered, ToString::to_string)?;
         list(f, "damaged", &self.damaged, ToString::to_string)?;
-        if let Some(held) = &self.held_deletes {
-            let names = held.records.samples.iter().take(MOST_NAMES).cloned().collect::<Vec<_>>().join("; ");
-            let more = if held.records.count > MOST_NAMES as u64 { "; ..." } else { "" };
-            let (count, all) = (held.records.count, held.out_of);
-            write!(
-                f,
-                "\n  held: {count} of {all} records would be deleted ({names}{more}); none was. Approve or reject the batch."
-            )?;
-        }
+        self.holds.iter().try_for_each(|hold| write!(f, "\n  held: {hold}"))?;
         list(f, "held", &self.held_joins, ToString::to_string)?;
+        owed(f, &self.owed)?;
         failures(f, &self.failures)?;
         list(f, "warning", &self.warnings, |warning| Printable(warning).to_string())
     }
@@ -219,6 +232,29 @@ impl Display for HeldJoin {
             "{} (id {}) {why}{names}. Say which record it is, or delete it.",
             self.description, self.row
         )
+    }
+}
+
+impl Display for Owed {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} has yet to be written here", self.description)?;
+        self.not_before.iter().try_for_each(|time| {
+            write!(f, "; an earlier write went unanswered, and may still land until {time}")
+        })
+    }
+}
+
+impl Display for Skipped {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.domain.iter().try_for_each(|domain| write!(f, "{domain}/"))?;
+        let why = match self.reason {
+            SkipReason::NoConnector => "there is no such connector; add it again, or remove the account",
+            SkipReason::NoBinding => {
+                "the connector no longer syncs this; bind it again, or remove the context"
+            }
+            SkipReason::NotDue => "it was not due, and is still held or failing",
+        };
+        write!(f, "{}: not synced: {why}", self.connector)
     }
 }
 

@@ -1,14 +1,8 @@
 //! The things that a report lists. Each names its record by the domain's description fields.
 
-use std::fmt;
-use std::str::FromStr;
+use serde::Serialize;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
-use crate::record::{
-    ConnectorName, FieldName, ParseValueError, RecordId, RowId, SessionId, Timestamp, Value,
-};
-use crate::store::ContextId;
+use crate::record::{ConnectorName, DomainName, FieldName, RecordId, RowId, Timestamp, Value};
 
 /// How many there were, and the first few.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -93,55 +87,39 @@ pub struct Failure {
     pub retry_at: Option<Timestamp>,
 }
 
-/// Too many deletes to spread without asking.
+/// A record whose create, change or delete has yet to reach a context.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct HeldDeletes {
-    /// What to [approve](crate::Hub::approve_deletes) or [reject](crate::Hub::reject_deletes).
-    pub batch: DeleteBatch,
-    /// The records that would go.
-    pub records: Samples<String>,
-    /// How many records the context had, these among them.
-    pub out_of: u64,
+pub struct Owed {
+    /// Its name.
+    pub description: String,
+    /// If it waits for an earlier write that may still land, the time from which it is written.
+    pub not_before: Option<Timestamp>,
 }
 
-/// Names a context's held deletes as they stood in one report. It goes stale when more are added.
-///
-/// With serde it is its text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct DeleteBatch {
-    pub(crate) context: ContextId,
-    pub(crate) session: SessionId,
+/// Part of a user's data that a session could not sync, or left out although it is not in step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// The account's connector.
+    pub connector: ConnectorName,
+    /// The domain, unless this is about the whole account.
+    pub domain: Option<DomainName>,
+    /// Why.
+    pub reason: SkipReason,
 }
 
-/// One word, which `FromStr` reads back.
-impl fmt::Display for DeleteBatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.session, self.context.0)
-    }
-}
-
-impl FromStr for DeleteBatch {
-    type Err = ParseValueError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse = |(session, context): (&str, &str)| {
-            Some(Self { context: ContextId(context.parse().ok()?), session: session.parse().ok()? })
-        };
-        text.split_once('.').and_then(parse).ok_or_else(|| ParseValueError::new(text, "a batch of deletes"))
-    }
-}
-
-impl Serialize for DeleteBatch {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for DeleteBatch {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-    }
+/// Why something was not synced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SkipReason {
+    /// The hub has no connector of that name.
+    NoConnector,
+    /// The hub lacks the domain, or the connector does not support it.
+    NoBinding,
+    /// It was not due in a dispatched session, and an earlier one left it held or failing.
+    NotDue,
 }
 
 /// A row that the hub will not join or spread without asking.

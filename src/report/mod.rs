@@ -3,16 +3,20 @@
 //! The text of a report is for people, and its wording may change. Its fields and its serde form are for programs.
 
 mod display;
+mod holds;
 mod items;
 pub(crate) mod operator;
 mod progress;
 
 use serde::Serialize;
 
+pub use holds::{Batch, DeleteBatch, HeldDeletes, Hold};
 pub use items::{
-    Altered, Candidate, Conflict, Damaged, DeleteBatch, Failure, HeldDeletes, HeldJoin, HoldReason, Samples,
+    Altered, Candidate, Conflict, Damaged, Failure, HeldJoin, HoldReason, Owed, Samples, SkipReason, Skipped,
 };
 pub use progress::{Phase, Progress};
+
+pub use crate::store::HoldKind;
 
 use crate::connector::ErrorKind;
 use crate::record::{CollectionName, ConnectorName, DomainName, SessionId, Timestamp, UserId};
@@ -32,6 +36,8 @@ pub struct Report {
     /// Each of the user's contexts, in the order in which they were synced. A dispatched session leaves out
     /// the collections that were not due.
     pub contexts: Vec<ContextReport>,
+    /// What has no part in `contexts`, and cannot be called in step.
+    pub skipped: Vec<Skipped>,
 }
 
 /// What one session did in one context.
@@ -58,6 +64,11 @@ pub struct ContextReport {
     pub filtered: u64,
     /// Creates that may or may not have landed. A later session finds out.
     pub in_doubt: u64,
+    /// Records that have yet to be written here, other than those that are failing or in doubt. They are counted
+    /// only as far as they are sampled, and not at all for a context that could not be reached.
+    pub owed: Samples<Owed>,
+    /// Changes that were read here, and that the next session takes into the hub or holds.
+    pub pending: u64,
     /// Conflicts that came to light in this context's rows.
     pub conflicts: Samples<Conflict>,
     /// Records whose delete lost to an edit.
@@ -66,13 +77,15 @@ pub struct ContextReport {
     pub altered: Samples<Altered>,
     /// Rows in which another program mangled values, which were not taken for edits.
     pub damaged: Samples<Damaged>,
-    /// Deletes that wait for a person.
+    /// Changes that look like an accident, and wait for a person. There is at most one hold of each kind.
+    pub holds: Vec<Hold>,
+    /// The one among them that is of deletes.
     pub held_deletes: Option<HeldDeletes>,
     /// Rows that wait for a person.
     pub held_joins: Samples<HeldJoin>,
     /// Rows that cannot be read, and records that cannot be written.
     pub failures: Samples<Failure>,
-    /// What the feed could not make sense of.
+    /// What the feed could not make sense of, and work that kept making more work.
     pub warnings: Samples<String>,
 }
 
@@ -122,10 +135,10 @@ impl Tally {
 }
 
 impl ContextReport {
-    /// How many rows and records are held, failing or in doubt.
+    /// How many rows and records are held, failing, in doubt, owed or pending.
     pub fn waiting(&self) -> u64 {
-        let deletes = self.held_deletes.as_ref().map_or(0, |held| held.records.count);
-        deletes + self.held_joins.count + self.failures.count + self.in_doubt
+        let held: u64 = self.holds.iter().map(|hold| hold.records.count).sum();
+        held + self.held_joins.count + self.failures.count + self.in_doubt + self.owed.count + self.pending
     }
 
     /// Whether nothing went wrong and nothing waits.
@@ -135,9 +148,10 @@ impl ContextReport {
 }
 
 impl Report {
-    /// Whether nothing went wrong and nothing waits. Conflicts do not count: the policy settled them.
+    /// Whether nothing went wrong and nothing waits or was skipped. Conflicts do not count, since the
+    /// policy settled them, and nor does what a system is known not to keep.
     pub fn is_in_step(&self) -> bool {
-        self.contexts.iter().all(ContextReport::is_in_step)
+        self.skipped.is_empty() && self.contexts.iter().all(ContextReport::is_in_step)
     }
 
     /// Whether the session took nothing and wrote nothing.
@@ -167,6 +181,11 @@ impl Report {
     /// The sampled conflicts of all contexts.
     pub fn conflicts(&self) -> impl Iterator<Item = &Conflict> {
         self.contexts.iter().flat_map(|context| &context.conflicts.samples)
+    }
+
+    /// The holds of all contexts.
+    pub fn holds(&self) -> impl Iterator<Item = &Hold> {
+        self.contexts.iter().flat_map(|context| &context.holds)
     }
 
     /// The held deletes of all contexts.

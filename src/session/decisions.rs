@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::work::{Draft, Marked};
 use super::{Error, Layout, Session};
-use crate::reconcile::decision::{DeleteDecision, JoinDecision};
+use crate::reconcile::decision::{BatchDecision, JoinDecision};
+use crate::reconcile::guard::losses;
 use crate::record::{ConnectorName, RecordId};
-use crate::report::DeleteBatch;
-use crate::store::{Link, Lookup, Mark};
+use crate::report::Batch;
+use crate::store::{Link, Lookup};
 
 impl<'a> Session<'a> {
     /// The layout as of the last session, with no connector asked.
@@ -18,26 +19,32 @@ impl<'a> Session<'a> {
         Ok(layout)
     }
 
-    /// Returns how many deletes the batch still had.
-    pub fn decide_deletes(mut self, batch: DeleteBatch, decision: DeleteDecision) -> Result<u64, Error> {
+    /// Returns how many records the batch still had.
+    pub fn decide_batch(mut self, batch: Batch, decision: BatchDecision) -> Result<u64, Error> {
+        let Batch { context, session, kind } = batch;
         let layout = self.known_layout()?;
-        let site = layout.all_sites().find(|site| site.side.id == batch.context);
-        let Some(site) = site.filter(|_| self.work.context(batch.context).held_in == Some(batch.session))
+        let site = layout.all_sites().find(|site| site.side.id == context);
+        let Some(site) = site.filter(|_| self.work.context(context).batches().contains(&(kind, session)))
         else {
             return Err(Error::Stale("that batch is no longer held, or has grown".into()));
         };
         self.wake()?;
-        let (mut walk, mut count) = (Marked::new(batch.context, Mark::HeldDelete), 0);
-        while let Some(mut page) = self.work.next_page(&mut walk)? {
-            for (entry, effects) in page.iter_mut().map(Draft::parts) {
-                let Some(link) = entry.link_mut(batch.context) else { continue };
-                effects.record(&site.side.connector, decision.apply(link));
-                count += 1;
+        let mut count = 0;
+        for mark in kind.marks() {
+            let mut walk = Marked::new(context, *mark);
+            while let Some(mut page) = self.work.next_page(&mut walk)? {
+                for (entry, effects) in page.iter_mut().map(Draft::parts) {
+                    let Some(link) = entry.link_mut(context) else { continue };
+                    effects.record(&site.side.connector, decision.apply(link));
+                    count += 1;
+                }
+                self.save_all(site, &mut page);
+                self.work.commit()?;
             }
-            self.save_all(site, &mut page);
-            self.work.commit()?;
         }
-        self.work.context(batch.context).held_in = None;
+        let state = self.work.context(context);
+        state.set_batch(kind, None);
+        losses::start_anew(&mut state.guard, kind);
         self.work.commit()?;
         Ok(count)
     }

@@ -49,6 +49,8 @@ impl Session<'_> {
                     self.scan(site, peers, Some(feed))?
                 }
                 Ok(()) if self.slice.has_yielded => {}
+                // The feed no longer speaks of what it could not make sense of, which may have been a change.
+                Ok(()) if self.has_unspoken_warning(site) => self.scan(site, peers, Some(feed))?,
                 polled => polled.and_then(|()| self.check_namesakes(site))?,
             },
             _ => self.scan(site, peers, feed)?,
@@ -99,6 +101,10 @@ impl Session<'_> {
                 None => return Ok(()),
             }
         }
+    }
+
+    pub(super) fn has_unspoken_warning(&mut self, site: Site<'_>) -> bool {
+        self.work.context(site.side.id).has_feed_warned && self.run(site.side.id).report.warnings.count == 0
     }
 
     fn is_scan_due(&mut self, site: Site<'_>) -> Result<bool, Stop> {
@@ -164,6 +170,7 @@ impl Session<'_> {
                 return Err(Stop::breach("its feed promised another page, but did not move on"));
             }
             empty.count(count == 0 && page.warnings.is_empty())?;
+            self.work.context(context).has_feed_warned |= !page.warnings.is_empty();
             self.warn(site, std::mem::take(&mut page.warnings));
             self.follow_moves(site, announced_moves(&page))?;
             let (more, saved) = (page.more, self.work.saved);
@@ -316,6 +323,7 @@ impl Session<'_> {
             .sync_states
             .extend(Some((context, advance)).filter(|(_, advance)| !advance.is_empty()));
         let state = self.work.context(context);
+        state.has_feed_warned = false;
         state.scan = if feed.is_some() { Scan::None } else { Scan::Moved };
         (state.last_scan, state.failed_polls, state.unacknowledged) = (Some(started), 0, feed.is_some());
         self.work.commit()?;

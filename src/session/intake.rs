@@ -8,6 +8,7 @@ use super::slices::Trail;
 use super::work::Draft;
 use super::{Error, Session, Site, Stop};
 use crate::connector::{ErrorKind, Listed, Read, Row, Versions};
+use crate::reconcile::guard::suspect;
 use crate::reconcile::observe::{self, Sight};
 use crate::reconcile::references::{self, Directory};
 use crate::reconcile::{Note, Scene, size, stray};
@@ -207,15 +208,24 @@ impl Session<'_> {
                 self.run(context).tried.insert(draft.id);
             }
             let (entry, effects) = draft.parts();
+            if entry.record.is_some() && !matches!(read, Read::Found(_)) {
+                entry.link_mut(context).into_iter().for_each(suspect::forget);
+            }
             match (read, entry.record.is_some()) {
-                (Read::Found(row), true) => observe::found(scene, entry, &row, sight, &directory, effects),
+                (Read::Found(row), true) => suspect::found(scene, entry, &row, sight, &directory, effects),
                 (Read::Absent, true) => observe::absent(scene, entry),
                 (Read::Unreadable(why), true) => {
                     entry.link_mut(context).into_iter().for_each(|link| observe::unreadable(link, &why))
                 }
                 (Read::Found(row), false) => {
-                    entry.links =
-                        vec![stray::found(scene, entry.links.first().or(first_sight), &row, effects)].into()
+                    let mut link = stray::found(scene, entry.links.first().or(first_sight), &row, effects);
+                    suspect::found_unlinked(
+                        scene,
+                        &self.work.context(context).guard,
+                        entry.links.first(),
+                        &mut link,
+                    );
+                    entry.links = vec![link].into()
                 }
                 (Read::Absent, false) => entry.links.clear(),
                 (Read::Unreadable(why), false) => {

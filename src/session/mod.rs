@@ -9,6 +9,8 @@ mod decisions;
 mod error;
 mod extract;
 mod founding;
+mod guard;
+mod holds;
 mod intake;
 mod join;
 mod layout;
@@ -42,7 +44,7 @@ use work::Work;
 use crate::config::{Operations, User};
 use crate::connector::ErrorKind;
 use crate::host::IdSequence;
-pub use crate::reconcile::decision::{DeleteDecision, JoinDecision};
+pub use crate::reconcile::decision::{BatchDecision, JoinDecision};
 use crate::reconcile::{Collection, Scene};
 use crate::record::{RecordId, Timestamp, UserId};
 use crate::report::{ContextReport, Phase, Report, Status};
@@ -136,6 +138,7 @@ impl<'a> Session<'a> {
             for &site in &sites {
                 self.guarded(site, |session| session.extract(site, &sites))?;
                 self.run(site.side.id).founded = None;
+                self.review_before_join(site)?;
             }
             unsettled |= self.rounds(&layout, &[collection])?;
         }
@@ -155,10 +158,15 @@ impl<'a> Session<'a> {
             let before = self.work.saved;
             collections.iter().try_for_each(|collection| self.round(layout, collection))?;
             if self.work.saved == before {
-                break;
+                return Ok(self.work.saved != start);
             }
         }
-        Ok(self.work.saved != start)
+        for site in collections.iter().filter_map(|collection| layout.sites(collection).next()) {
+            let warning =
+                format!("records were still changing after {MOST_ROUNDS} rounds; the next sync goes on");
+            self.warn(site, vec![warning]);
+        }
+        Ok(true)
     }
 
     fn round(&mut self, layout: &Layout<'_>, collection: &Collection) -> Result<(), Error> {
@@ -183,7 +191,7 @@ impl<'a> Session<'a> {
             }
         }
         layout.sites(collection).try_for_each(|site| self.announce_arrivals(layout, site))?;
-        by_priority.iter().try_for_each(|site| self.settle(*site))?;
+        self.settle(&by_priority)?;
         by_priority.iter().try_for_each(|site| self.guarded(*site, |session| session.push(*site)))
     }
 

@@ -39,6 +39,9 @@ impl Session<'_> {
     pub(super) fn push(&mut self, site: Site<'_>) -> Result<(), Stop> {
         let (context, by, limit) = (site.side.id, self.now(), self.batch_size(site));
         let (mut after, mut pass) = (None, Pass::default());
+        if self.is_frozen(site)? {
+            return Ok(());
+        }
         while !self.run(context).is_throttled {
             self.checkpoint()?;
             let page = self.work.load(&Lookup::Due { context, by, after, limit })?;
@@ -60,7 +63,11 @@ impl Session<'_> {
 
     /// Repeats the keyed creates whose copies have not been recognised, to learn their rows before the join.
     pub(super) fn repeat_creates(&mut self, site: Site<'_>) -> Result<(), Stop> {
-        if !self.run(site.side.id).expects_copies {
+        // The guard has yet to see this extract's deletes.
+        if !self.run(site.side.id).expects_copies
+            || self.is_frozen(site)?
+            || self.looks_emptied(site, self.work.count(site.side.id, Mark::Gone)?)?
+        {
             return Ok(());
         }
         let (scene, mut creates) = (self.scene(site), self.work.load_all(site.side.id, Mark::InDoubt)?);
@@ -184,7 +191,15 @@ impl Session<'_> {
             records.flat_map(|fields| site.side.targets.keys().filter_map(|field| fields.get(field)));
         let referred: Vec<RecordId> = values.flat_map(references::records_in).collect();
         self.work.read(&Lookup::Ids(&referred))?.iter().for_each(|entry| directory.learn(entry));
-        Ok(batch.open.iter().map(|at| (*at, plan::plan(scene, &batch.drafts[*at], &directory))).collect())
+        // A read may have found a change that must pass the guard first.
+        let is_free =
+            |at: &&usize| batch.drafts[**at].link(site.side.id).is_none_or(|it| it.suspect.is_none());
+        Ok(batch
+            .open
+            .iter()
+            .filter(is_free)
+            .map(|at| (*at, plan::plan(scene, &batch.drafts[*at], &directory)))
+            .collect())
     }
 
     /// Marks for reading the kept-out rows that records without a row here may be. Returns those records.

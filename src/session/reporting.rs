@@ -1,13 +1,18 @@
 //! Keeping the report, the ledger's statuses and the history as a session goes.
 
+use std::collections::BTreeSet;
+
 use super::work::Draft;
 use super::{Error, Layout, Session, Site};
+use crate::config::Level;
 use crate::connector::{Outcome, Write};
-use crate::reconcile::Note;
+use crate::reconcile::guard::past;
 use crate::reconcile::outcome::Attempt;
+use crate::reconcile::{Note, owed};
+use crate::record::DomainName;
 use crate::report::{
-    Altered, Candidate, Conflict, ContextReport, Damaged, DeleteBatch, Failure, HeldDeletes, HeldJoin,
-    HoldReason, Phase, Progress, Report, Samples, Status,
+    Altered, Candidate, Conflict, ContextReport, Damaged, Failure, HeldJoin, HoldReason, Owed, Phase,
+    Progress, Report, Samples, SkipReason, Skipped, Status,
 };
 use crate::store::{ContextHistory, Ending, Entry, HistoryEntry, Hold, Lookup, Mark, Standing, TroubleKind};
 
@@ -70,6 +75,7 @@ fn context_history(report: &ContextReport) -> Option<ContextHistory> {
 fn history(report: &Report) -> HistoryEntry {
     let contexts = Vec::from_iter(report.contexts.iter().filter_map(context_history));
     let error = |it: &ContextHistory| Some(format!("{}/{}: {}", it.domain, it.connector, it.error.as_ref()?));
+    let mut unsynced = report.skipped.iter().filter(|skipped| skipped.reason != SkipReason::NotDue);
     HistoryEntry {
         session: report.session,
         started: report.started,
@@ -77,7 +83,7 @@ fn history(report: &Report) -> HistoryEntry {
         taken: contexts.iter().map(|context| context.taken).sum(),
         written: contexts.iter().map(|context| context.written).sum(),
         waiting: report.contexts.iter().map(ContextReport::waiting).sum(),
-        error: contexts.iter().find_map(error),
+        error: contexts.iter().find_map(error).or_else(|| unsynced.next().map(ToString::to_string)),
         ending: if report.has_yielded() { Ending::Yielded } else { Ending::Finished },
         contexts,
     }
@@ -162,7 +168,7 @@ impl Session<'_> {
     }
 
     /// The links that have a mark, whichever session gave it.
-    fn survey<T>(
+    pub(super) fn survey<T>(
         &self,
         site: Site<'_>,
         mark: Mark,
@@ -175,11 +181,65 @@ impl Session<'_> {
         Ok(Samples { count, samples: first.iter().take(most).filter_map(sample).collect() })
     }
 
+    /// Looks at no more links than a report samples, however many are owed.
+    fn owed(&self, site: Site<'_>) -> Result<Samples<Owed>, Error> {
+        let (scene, settings, mut owed) = (self.scene(site), &self.setup.settings, Samples::default());
+        // No write stays in doubt for longer, and only such a one keeps another waiting.
+        let by = scene.now + settings.call_timeout + site.side.capabilities.late_writes;
+        let due =
+            Lookup::Due { context: site.side.id, by, after: None, limit: settings.report_samples.max(1) };
+        for entry in self.work.read(&due)? {
+            if let Some(from) = owed::write_from(scene, &entry) {
+                let not_before = (from > scene.now).then_some(from);
+                owed.add(settings.report_samples, || Owed {
+                    description: describe(site, &entry),
+                    not_before,
+                });
+            }
+        }
+        Ok(owed)
+    }
+
+    /// The user's accounts and contexts that this hub cannot sync, and those in trouble that were not due.
+    pub(super) fn skipped(&self, layout: &Layout<'_>) -> Vec<Skipped> {
+        let mut skipped = Vec::new();
+        for account in &self.user.accounts {
+            let connector = &account.connector;
+            let mut skip =
+                |domain, reason| skipped.push(Skipped { connector: connector.clone(), domain, reason });
+            if self.setup.plug(connector).is_none() {
+                skip(None, SkipReason::NoConnector);
+                continue;
+            }
+            let is_bound = |domain: &DomainName| {
+                layout
+                    .all_sites()
+                    .any(|site| site.side.connector == *connector && site.endpoint.context.domain == *domain)
+            };
+            let named = account.contexts.iter().filter(|it| it.level != Level::None).map(|it| &it.domain);
+            for domain in BTreeSet::from_iter(named).into_iter().filter(|domain| !is_bound(domain)) {
+                skip(Some(domain.clone()), SkipReason::NoBinding);
+            }
+            for state in self.work.ledger.contexts.iter().filter(|state| state.connector == *connector) {
+                if state.needs_attention && self.agenda.skipped.contains(&state.id) {
+                    skip(Some(state.domain.clone()), SkipReason::NotDue);
+                }
+            }
+        }
+        skipped
+    }
+
     pub(super) fn context_report(
         &mut self,
         site: Site<'_>,
         now: crate::record::Timestamp,
     ) -> Result<ContextReport, Error> {
+        if self.run(site.side.id).is_extracted && self.has_unspoken_warning(site) {
+            self.warn(
+                site,
+                vec!["in an earlier time slice, the feed could not make sense of something".into()],
+            );
+        }
         let (context, run) = (site.side.id, self.runs.remove(&site.side.id).unwrap_or_default());
         let mut report = ContextReport {
             domain: site.endpoint.context.domain.clone(),
@@ -190,11 +250,18 @@ impl Session<'_> {
         if report.status == Status::Synced && self.slice.has_yielded {
             report.status = Status::Unfinished;
         }
+        if matches!(report.status, Status::Synced | Status::Off) {
+            report.owed = self.owed(site)?;
+        }
         if report.status == Status::Off {
             return Ok(report);
         }
         report.failures = self.survey(site, Mark::Failing, |entry| failure(site, entry))?;
         report.in_doubt = self.work.count(context, Mark::InDoubt)?;
+        if report.status == Status::Synced {
+            let marks = [Mark::Unjoined, Mark::Gone, Mark::Suspect].into_iter();
+            report.pending = marks.map(|mark| self.work.count(context, mark)).sum::<Result<_, _>>()?;
+        }
         // The join has named those with candidates already.
         let (named, most) = (&mut report.held_joins, self.setup.settings.report_samples);
         let held = self.survey(site, Mark::Held, |entry| held_join(site, entry, Vec::new()))?;
@@ -203,18 +270,12 @@ impl Session<'_> {
         );
         named.samples.extend(others.into_iter().take(most.saturating_sub(named.samples.len())));
         named.count = held.count;
-        if let Some(session) = self.work.context(context).held_in {
-            let records = self.survey(site, Mark::HeldDelete, |entry| Some(describe(site, entry)))?;
-            match records.count {
-                0 => self.work.context(context).held_in = None,
-                _ => {
-                    let out_of = self.work.count(context, Mark::Linked)?;
-                    report.held_deletes =
-                        Some(HeldDeletes { batch: DeleteBatch { context, session }, records, out_of });
-                }
-            }
-        }
+        report.holds = self.holds(site)?;
+        report.held_deletes = report.holds.iter().find_map(|hold| hold.as_deletes());
         let state = self.work.context(context);
+        if run.is_extracted && !self.slice.has_yielded {
+            past::end_sync(&mut state.guard);
+        }
         match &report.status {
             Status::Synced => {
                 (state.last_sync, state.last_good_sync, state.error, state.retry_at) =
@@ -240,12 +301,15 @@ impl Session<'_> {
                 let report = contexts.push_mut(self.context_report(site, ended)?);
                 self.trace.record(site.endpoint.id, report);
                 self.reschedule(site, report, ended)?;
+                self.work.context(site.side.id).needs_attention = !report.is_in_step();
                 is_off = report.status == Status::Off;
             }
             is_good &= is_off || self.work.context(site.side.id).error.is_none();
         }
         self.close_agenda(layout, ended);
-        let report = Report { session, user: self.user.id.clone(), started, ended, contexts };
+        let skipped = self.skipped(layout);
+        is_good &= skipped.iter().all(|skipped| skipped.reason == SkipReason::NotDue);
+        let report = Report { session, user: self.user.id.clone(), started, ended, contexts, skipped };
         // A user can be woken for a mark that the session before had served already.
         if !self.is_dispatched() || !report.contexts.is_empty() {
             self.work.pending.history = Some(history(&report));

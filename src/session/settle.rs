@@ -1,34 +1,64 @@
-//! Taking a context's deletes through the guard.
+//! Taking a collection's deletes through the guard, after its other changes.
 
 use super::work::Marked;
 use super::{Error, Session, Site};
+use crate::reconcile::guard::losses;
 use crate::reconcile::settle;
 use crate::report::Phase;
-use crate::store::{Mark, Removal};
+use crate::store::{HoldKind, Loss, Mark, Removal};
 
 impl Session<'_> {
-    pub(super) fn settle(&mut self, site: Site<'_>) -> Result<(), Error> {
-        let context = site.side.id;
-        if !self.work.has(context, Mark::Gone)? || self.may_have_moved(site)? {
-            return Ok(());
+    pub(super) fn settle(&mut self, sites: &[Site<'_>]) -> Result<(), Error> {
+        let mut ready = Vec::new();
+        // Changes first, because an edit in one context beats a delete in another.
+        for &site in sites {
+            let has_deletes = self.work.has(site.side.id, Mark::Gone)?;
+            if has_deletes && self.may_have_moved(site)? {
+                continue;
+            }
+            if has_deletes || self.work.has(site.side.id, Mark::Suspect)? {
+                self.review(site)?;
+            }
+            ready.push(site);
         }
+        ready.into_iter().try_for_each(|site| self.settle_deletes(site))
+    }
+
+    fn settle_deletes(&mut self, site: Site<'_>) -> Result<(), Error> {
         // Approved deletes first, so that they do not count against new ones.
         let proposed =
             self.pass_deletes(site, |removal| (removal == Removal::Approved).then_some(Removal::Approved))?;
         if proposed == 0 {
             return Ok(());
         }
-        let (settings, deletes) =
-            (&self.setup.settings, proposed + self.work.count(context, Mark::HeldDelete)?);
-        let is_held = match settle::are_too_many(settings, deletes) {
-            Some(is_held) => is_held,
-            None => settle::are_too_large_a_share(settings, deletes, self.work.count(context, Mark::Linked)?),
-        };
-        if is_held {
-            self.work.context(context).held_in = Some(self.work.lease.session);
+        if self.are_deletes_too_many(site, proposed)? {
+            return self.hold_deletes(site, Removal::Held);
         }
-        self.pass_deletes(site, |_| Some(if is_held { Removal::Held } else { Removal::Approved }))?;
-        Ok(())
+        self.pass_deletes(site, |_| Some(Removal::Approved)).map(drop)
+    }
+
+    /// Whether `proposed` deletes are too many, with those that are held and those that passed lately.
+    pub(super) fn are_deletes_too_many(&mut self, site: Site<'_>, proposed: u64) -> Result<bool, Error> {
+        let (context, limits, now) = (site.side.id, self.limits(site), self.now());
+        let waiting = proposed + self.work.count(context, Mark::HeldDelete)?;
+        let lost = waiting + losses::recent(&self.work.context(context).guard, &limits, None, now).lost;
+        if waiting > limits.hold_deletes_over || self.looks_emptied(site, waiting)? {
+            return Ok(true);
+        }
+        // The context's links are counted only if their number could matter.
+        Ok(losses::are_too_many(&limits, lost, 0)
+            && losses::are_too_many(
+                &limits,
+                lost,
+                self.work.count(context, Mark::Linked)?.saturating_sub(waiting),
+            ))
+    }
+
+    /// Moves the proposed deletes on to `stage`, in which they wait for a person.
+    pub(super) fn hold_deletes(&mut self, site: Site<'_>, stage: Removal) -> Result<(), Error> {
+        let session = self.work.lease.session;
+        self.work.context(site.side.id).set_batch(HoldKind::Deletes, Some(session));
+        self.pass_deletes(site, |removal| (removal == Removal::Proposed).then_some(stage)).map(drop)
     }
 
     /// A vanished row may be back under a new id, and have been kept out because it is outside the filters.
@@ -54,14 +84,25 @@ impl Session<'_> {
         while let Some(mut page) = self.work.next_page(&mut walk)? {
             self.checkpoint()?;
             let (scene, left_before) = (self.scene(site), left);
+            let mut unasked = 0;
             for draft in &mut page {
                 let (entry, effects) = draft.parts();
                 let Some(link) = entry.link_mut(site.side.id) else { continue };
                 match link.removal.and_then(&next) {
-                    Some(Removal::Approved) => settle::pass(scene, entry, effects),
+                    Some(Removal::Approved) => {
+                        unasked += u64::from(link.removal == Some(Removal::Proposed));
+                        settle::pass(scene, entry, effects);
+                    }
+                    // A copy that is to be retracted has not vanished.
+                    Some(Removal::Away) if link.is_present() => link.removal = Some(Removal::Held),
                     Some(stage) => link.removal = Some(stage),
                     None => left += 1,
                 }
+            }
+            if unasked > 0 {
+                let (limits, loss) =
+                    (self.limits(site), Loss { field: None, at: scene.now, records: unasked, others: 0 });
+                losses::add(&mut self.work.context(site.side.id).guard, &limits, loss);
             }
             self.save_all(site, &mut page);
             self.work.commit()?;

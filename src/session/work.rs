@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 
 use super::{Endpoint, Error, Setup, clock};
 use crate::host::IdSequence;
-use crate::reconcile::{Collection, Effects, tidy};
+use crate::reconcile::guard::past;
+use crate::reconcile::{Collection, Effects, Scene, tidy};
 use crate::record::{RecordId, Timestamp};
 use crate::store::{
     AccountState, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, Lease, Ledger, Link,
@@ -189,6 +190,11 @@ impl<'a> Work<'a> {
     pub fn save(&mut self, collection: &Collection, draft: &mut Draft, now: Timestamp) {
         if !tidy::tidy(collection, &mut draft.entry, now, &mut draft.effects) {
             draft.discard();
+        }
+        for state in &mut self.ledger.contexts {
+            if let Some(side) = collection.side(state.id) {
+                past::track(Scene { collection, side, now }, state, draft.stored.as_ref(), &mut draft.entry);
+            }
         }
         let (session, record) = (self.lease.session, draft.id);
         let events = draft.effects.events.drain(..);

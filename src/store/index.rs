@@ -76,6 +76,14 @@ pub enum Mark {
     Abandoned = 10,
     /// It is held, and names records that it may be.
     Contested = 11,
+    /// A change to its row has yet to pass the guard.
+    Suspect = 12,
+    /// Its row has lost a field, and that waits for a person.
+    HeldClear = 13,
+    /// Its row is part of a shuffle that waits for a person.
+    HeldShuffle = 14,
+    /// Its row is part of a rollback that waits for a person.
+    HeldRollback = 15,
 }
 
 impl Mark {
@@ -93,6 +101,10 @@ impl Mark {
         Self::Arrived,
         Self::Abandoned,
         Self::Contested,
+        Self::Suspect,
+        Self::HeldClear,
+        Self::HeldShuffle,
+        Self::HeldRollback,
     ];
 
     /// Its bit in [`Marks::bits`], which is the same in every release.

@@ -56,7 +56,8 @@ pub enum Event {
     #[non_exhaustive]
     Lost { field: FieldName, value: Option<Value>, kept: Option<Value> },
     /// A whole field that was read from a system did not enter the hub, because it could not be told
-    /// from what the system did to our write, or referred to a row that the hub does not know.
+    /// from what the system did to our write, referred to a row that the hub does not know, or was held
+    /// and then rejected.
     #[serde(rename = "set_aside")]
     #[non_exhaustive]
     SetAside { field: FieldName, value: Option<Value> },
@@ -83,6 +84,15 @@ pub enum Event {
     /// A person took back one of those two decisions.
     #[serde(rename = "delete_held")]
     DeleteHeld,
+    /// A person let a held change from this system spread.
+    #[serde(rename = "change_approved")]
+    ChangeApproved,
+    /// A person refused a held change from this system.
+    #[serde(rename = "change_rejected")]
+    ChangeRejected,
+    /// A person took back one of those two decisions.
+    #[serde(rename = "change_held")]
+    ChangeHeld,
     /// An undo left a user's row where it is, and it stopped syncing.
     #[serde(rename = "unlinked")]
     #[non_exhaustive]

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::stored::{Format, is_default};
-use super::{Bookmark, CollectionId, ContextId, Handover};
+use super::{Bookmark, CollectionId, ContextId, GuardState, Handover};
 use crate::config::Level;
 use crate::connector::Limit;
 use crate::record::{
@@ -143,6 +143,9 @@ pub(crate) struct ContextState {
     pub last_scan: Option<Timestamp>,
     #[serde(rename = "failed_polls", default, skip_serializing_if = "is_default")]
     pub failed_polls: u32,
+    /// Its feed could not make sense of something, and no scan has made up for that since.
+    #[serde(rename = "feed_warned", default, skip_serializing_if = "is_default")]
+    pub has_feed_warned: bool,
     /// The sync state has been committed, but the source may not have been told.
     #[serde(rename = "unacknowledged", default, skip_serializing_if = "is_default")]
     pub unacknowledged: bool,
@@ -154,6 +157,8 @@ pub(crate) struct ContextState {
     /// The last session to add to its held deletes.
     #[serde(rename = "held_since", default, skip_serializing_if = "is_default")]
     pub held_in: Option<SessionId>,
+    #[serde(rename = "guard", default, skip_serializing_if = "is_default")]
+    pub guard: GuardState,
     #[serde(rename = "last_sync", default, skip_serializing_if = "is_default")]
     pub last_sync: Option<Timestamp>,
     #[serde(rename = "last_good_sync", default, skip_serializing_if = "is_default")]
@@ -166,6 +171,9 @@ pub(crate) struct ContextState {
     pub previous_level: Option<Level>,
     #[serde(rename = "next_sync", default, skip_serializing_if = "is_default")]
     pub next_sync: Option<Timestamp>,
+    /// The last session that had it on its agenda did not leave it in step.
+    #[serde(rename = "needs_attention", default, skip_serializing_if = "is_default")]
+    pub needs_attention: bool,
     /// How many sessions in a row it has failed in.
     #[serde(rename = "failures", default, skip_serializing_if = "is_default")]
     pub failures: u32,

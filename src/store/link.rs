@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::stored::{is_default, micros};
-use super::{ContextId, Key, LinkIndex, Mark, Marks};
+use super::{ContextId, FormerValue, HoldKind, Key, LinkIndex, Mark, Marks, Review, Step, Suspect};
 use crate::record::{Bytes, CreateKey, FieldName, Record, RecordId, RowId, Timestamp, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,6 +41,11 @@ pub(crate) struct Link {
     /// It has a row that records referring to this one have not been told of.
     pub arrived: bool,
     pub removal: Option<Removal>,
+    /// A change to the row that has yet to pass the guard.
+    pub suspect: Option<Box<Suspect>>,
+    /// When the row appeared, and the values that it has had since, by which the guard knows a rollback.
+    pub born: Option<Step>,
+    pub formers: Vec<FormerValue>,
     pub trouble: Option<Trouble>,
     /// The system's time for the row.
     pub modified: Option<Timestamp>,
@@ -146,6 +151,10 @@ pub(crate) enum Removal {
     Proposed,
     #[serde(rename = "held")]
     Held,
+    /// Held, in a context that looks emptied or rolled back. The row probably still exists and will return, so
+    /// the hub waits for it even if the record is deleted elsewhere.
+    #[serde(rename = "away")]
+    Away,
     #[serde(rename = "approved")]
     Approved,
 }
@@ -309,16 +318,25 @@ impl Link {
         self.intents.iter().find(|intent| intent.is_create() && intent.in_doubt_until().is_some())
     }
 
+    pub fn has_held_delete(&self) -> bool {
+        matches!(self.removal, Some(Removal::Held | Removal::Away))
+    }
+
+    pub fn review(&self) -> Option<Review> {
+        self.suspect.as_ref().map(|suspect| suspect.review)
+    }
+
     pub fn marks(&self) -> Marks {
         let standing = &self.standing;
         let unsettled = match self.removal {
             Some(Removal::Proposed) => true,
             Some(Removal::Approved) => *standing == Standing::Gone,
-            Some(Removal::Held) | None => false,
+            Some(Removal::Held | Removal::Away) | None => false,
         };
+        let review = self.review();
         Marks::default()
             .with(Mark::Linked, matches!(standing, Standing::Live | Standing::Paused(_) | Standing::Gone))
-            .with(Mark::Unjoined, matches!(standing, Standing::Unjoined(_)))
+            .with(Mark::Unjoined, matches!(standing, Standing::Unjoined(_)) && review.is_none())
             .with(Mark::Held, matches!(standing, Standing::Held(..)))
             .with(Mark::Contested, matches!(standing, Standing::Held(_, Hold::Ambiguous | Hold::MaybeOurs)))
             .with(Mark::KeptOut, matches!(standing, Standing::KeptOut(_)))
@@ -326,7 +344,11 @@ impl Link {
             .with(Mark::InDoubt, *standing == Standing::Creating)
             .with(Mark::Abandoned, *standing == Standing::Abandoned)
             .with(Mark::Gone, unsettled)
-            .with(Mark::HeldDelete, self.removal == Some(Removal::Held))
+            .with(Mark::HeldDelete, self.has_held_delete())
+            .with(Mark::Suspect, review.is_some_and(|review| !matches!(review, Review::Held(_))))
+            .with(Mark::HeldClear, review == Some(Review::Held(HoldKind::Clears)))
+            .with(Mark::HeldShuffle, review == Some(Review::Held(HoldKind::Shuffle)))
+            .with(Mark::HeldRollback, review == Some(Review::Held(HoldKind::Rollback)))
             .with(Mark::Failing, self.trouble.is_some())
             .with(Mark::Arrived, self.arrived)
     }
@@ -346,8 +368,10 @@ impl Link {
 
     fn status(&self) -> &'static str {
         match self.standing {
-            _ if self.removal == Some(Removal::Held) => "delete held",
+            _ if self.has_held_delete() => "delete held",
+            _ if matches!(self.review(), Some(Review::Held(_))) => "change held",
             _ if self.trouble.is_some() => "failing",
+            _ if self.suspect.is_some() => "changed",
             Standing::Live if !self.intents.is_empty() => "in doubt",
             Standing::Live if self.behind || !self.offers.is_empty() => "behind",
             Standing::Live => "in step",

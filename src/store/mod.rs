@@ -11,6 +11,7 @@ mod change_set;
 mod entry;
 mod error;
 mod forward;
+mod guard;
 mod history;
 mod index;
 mod indexes;
@@ -26,6 +27,10 @@ pub use change_set::{ChangeSet, EntryChange, Lease, Pruning};
 pub use entry::Entry;
 pub(crate) use entry::{CellId, Deletion, HubRecord, Origin};
 pub use error::{StoreError, StoreErrorKind};
+pub use guard::HoldKind;
+pub(crate) use guard::{
+    FormerValue, GuardState, HoldState, Loss, Review, Step, StepSize, Suspect, Tombstone,
+};
 pub use history::{ContextHistory, Ending, HistoryEntry};
 pub use index::{CollectionId, ContextId, Key, LinkIndex, Mark, Marks};
 pub(crate) use indexes::Entries;

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{
-    Alias, CellId, CollectionId, ContextId, Deletion, Entry, HubRecord, Intent, Key, Link, Maker, Offer,
-    Origin, Removal, Standing, Trouble,
+    Alias, CellId, CollectionId, ContextId, Deletion, Entry, FormerValue, HubRecord, Intent, Key, Link,
+    Maker, Offer, Origin, Removal, Standing, Step, Suspect, Trouble,
 };
 use crate::record::{Bytes, CreateKey, FieldName, Record, RecordId, RowId, Timestamp, Value, Version};
 
@@ -209,6 +209,9 @@ stored_link! {
     "withdraws" withdraws: bool,
     "arrived" arrived: bool,
     "removal" removal: Option<Removal>,
+    "suspect" suspect: Option<Box<Suspect>>,
+    "born" born: Option<Step>,
+    "formers" formers: Vec<FormerValue>,
     "trouble" trouble: Option<Trouble>,
     "create_key" create_key: Option<CreateKey>,
     "data" data: Option<Bytes>,

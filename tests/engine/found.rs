@@ -199,6 +199,7 @@ fn notes_in_the_hub(world: &World) -> usize {
 fn no_part_of_a_large_page_is_committed_ahead_of_its_token_so_an_unreported_revert_is_not_missed() {
     for commits in 0.. {
         let world = World::ideal(2);
+        world.settings(|settings| settings.hold_clears = false);
         let token = note_five_rows(world.settings(|settings| settings.page_size = 2));
         world.store.commits_left.set(Some(commits));
         let has_finished = world.try_sync(&SyncOptions::new()).is_ok();

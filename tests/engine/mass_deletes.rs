@@ -17,9 +17,11 @@ fn batch(world: &World) -> DeleteBatch {
 }
 
 #[test]
-fn deletes_are_held_from_five_and_over_half_or_over_500() {
-    let cases =
-        [(4, 4, false), (5, 5, true), (10, 5, false), (9, 5, true), (1100, 500, false), (1100, 501, true)];
+fn deletes_are_held_if_they_are_all_or_five_and_half_or_ten_and_over_a_tenth_or_over_500() {
+    let all = [(1, 1, false), (2, 2, true), (4, 4, true), (5, 4, false)];
+    let half = [(9, 5, true), (10, 5, true), (11, 5, false), (19, 9, false)];
+    let tenth = [(99, 10, true), (100, 10, false), (100, 11, true)];
+    let cases = [&all[..], &half, &tenth, &[(5100, 500, false), (5100, 501, true)]].concat();
     for (total, deleted, is_held) in cases {
         let world = held(total, deleted);
         let reported = world.about("a").held_deletes.map(|held| (held.records.count, held.out_of));

@@ -13,7 +13,7 @@ use crate::card::{self, Card, DOMAIN};
 use crate::system::{NAMES, System, priorities};
 
 pub const USER: &str = "ada";
-/// Deletes are held from this many on, if they are more than half of a system's links.
+/// Deletes are held from this many on, if they are at least half of a system's links.
 pub const HOLD_FROM: usize = 3;
 /// Longer than any retry time or late-write window.
 const BETWEEN_SESSIONS: Duration = Duration::from_hours(7);
@@ -66,6 +66,13 @@ impl Engine for Real {
         let clock = ManualClock::new("2024-05-01T09:00:00Z".parse().unwrap());
         let mut settings = Settings::default();
         settings.hold_share_from = HOLD_FROM as u64;
+        // The oracle predicts that one limit, session by session. `tests/engine/accidents` has the others.
+        settings.hold_window = BETWEEN_SESSIONS / 2;
+        settings.hold_clears = false;
+        settings.hold_bulk_over = 100;
+        settings.hold_emptied_from = u64::MAX;
+        settings.hold_shuffle_from = u64::MAX;
+        settings.hold_rollback_from = u64::MAX;
         let mut builder = Hub::builder(MemoryStore::with_clock(clock.clone()))
             .clock(clock.clone())
             .ids(SeededIds::new(1))

@@ -45,7 +45,9 @@ fn the_last_good_sync_outlives_the_history_and_needs_every_context_well() {
         _ => Ok(()),
     });
     office.wait(2 * DAY).drain();
-    assert!(office.mark(SyncNow::account("crm", "ada").domain("contacts")).drain()[0].is_in_step());
+    let report = office.mark(SyncNow::account("crm", "ada").domain("contacts")).drain().remove(0);
+    assert!(report.contexts.iter().all(|context| context.is_in_step()), "{report}");
+    assert!(!report.is_in_step() && report.to_string().contains("not due, and is still held or failing"));
     assert_eq!(office.hub().history("ada", 9).unwrap().len(), 2);
     let ledger = office.store.ledger(&"ada".into()).unwrap().unwrap();
     let failing = ledger.contexts().find(|context| context.error.is_some()).unwrap();

@@ -136,7 +136,7 @@ fn a_mark_set_while_a_sliced_scan_is_failing_is_not_lost() {
 
 #[test]
 fn a_sliced_scan_still_finds_deletes_and_still_holds_too_many() {
-    for (gone, left) in [(25, 75), (60, ROWS)] {
+    for (gone, left) in [(10, 90), (25, ROWS), (60, ROWS)] {
         let office = office(paged().without_feed());
         assert_in_step(&office);
         (0..gone).for_each(|n| drop(office.crm.contacts("ada").remove(format!("row {n}"))));

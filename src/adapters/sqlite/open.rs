@@ -112,6 +112,20 @@ impl SqliteOptions {
         open().map(SqliteStore::new).map_err(|failure: Failure| failure.at(path.display()))
     }
 
+    /// A store in memory with the content of a file, which is not migrated, so that an earlier release can
+    /// still open it. It refuses what [`open`](Self::open) does.
+    pub fn open_copy(self, path: impl AsRef<Path>) -> std::result::Result<SqliteStore, StoreError> {
+        let path = path.as_ref();
+        let copy = || {
+            let settings = self.settings()?;
+            let (connection, _) = self.connect_checked(path, &settings)?;
+            let copy = Database::new(connection, path.display().to_string(), settings).snapshot()?;
+            copy.with(|connection| schema::migrate(connection, &copy.settings.prefix, STEPS))?;
+            Ok(SqliteStore::new(copy))
+        };
+        copy().map_err(|failure: Failure| failure.at(path.display()))
+    }
+
     /// Makes an empty store that has no file, for tests.
     pub fn in_memory(self) -> std::result::Result<SqliteStore, StoreError> {
         let make = || {
@@ -138,12 +152,7 @@ impl SqliteOptions {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
             _ => {}
         }
-        let connection = connect(path)?;
-        // Closing would otherwise copy a log that is left from a crash into a file that we refuse.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let mut connection = settings.configured(connection)?;
-        let format = self.inspect(&*connection.transaction()?, &settings)?;
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        let (mut connection, format) = self.connect_checked(path, &settings)?;
         if settings.owner == Owner::Store {
             if format == 0 {
                 make_private(path)?;
@@ -156,6 +165,17 @@ impl SqliteOptions {
             schema::migrate(&mut connection, &settings.prefix, STEPS)?;
         }
         Ok(Database::new(connection, path.display().to_string(), settings))
+    }
+
+    /// A connection to a file that we may use, and its format.
+    fn connect_checked(&self, path: &Path, settings: &Settings) -> Result<(Connection, usize)> {
+        let connection = connect(path)?;
+        // Closing would otherwise copy a log that is left from a crash into a file that we refuse.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        let mut connection = settings.configured(connection)?;
+        let format = self.inspect(&*connection.transaction()?, settings)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        Ok((connection, format))
     }
 
     /// Returns the format of a database that we may use. It writes nothing.

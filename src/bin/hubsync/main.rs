@@ -5,6 +5,7 @@ mod adapters;
 mod answer;
 mod config;
 mod failure;
+mod guard;
 mod kinds;
 mod operate;
 mod options;
@@ -36,7 +37,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const EXIT_STATUS: &str = "Exit status:
   0  Everything is in step
-  1  It ran, but something is held, unreadable or failing; the output says what to do
+  1  It ran, but something is held, waiting, skipped, unreadable or failing; the output says what to do
   2  It could not run";
 
 /// Keeps contacts, events and tasks in step across folders, files, servers and databases.

@@ -14,6 +14,7 @@ use hubsync::{
 
 use crate::Failure;
 use crate::adapters::{self, Access, Login};
+use crate::guard::Limits;
 use crate::kinds::{self, Holding, Kind, Kinds};
 use crate::options::PlaceOptions;
 use crate::output::quoted;
@@ -39,6 +40,7 @@ pub fn open(
     state: &Path,
     given: &[String],
     options: &PlaceOptions,
+    limits: &Limits,
     purpose: Purpose,
 ) -> Result<Setup, Failure> {
     // A first run that is refused should leave no state behind.
@@ -52,7 +54,7 @@ pub fn open(
         notes.extend(check_partners(&members)?);
     }
     let store = store.map_or_else(|| state::open(state, purpose), Ok)?;
-    let setup = Setup { notes, ..assemble(store, &members)? };
+    let setup = Setup { notes, ..assemble(store, &members, limits)? };
     if purpose != Purpose::Consult {
         setup.users.iter().try_for_each(|user| setup::register(&setup.hub, user))?;
     }
@@ -261,11 +263,11 @@ fn check_partners(members: &[Member]) -> Result<Vec<String>, Failure> {
     Ok(notes)
 }
 
-fn assemble(store: SqliteStore, members: &[Member]) -> Result<Setup, Failure> {
+fn assemble(store: SqliteStore, members: &[Member], limits: &Limits) -> Result<Setup, Failure> {
     let sheets: Vec<_> =
         members.iter().filter_map(|member| Some((member.name.clone(), member.sheet()?))).collect();
     let kinds: Kinds = members.iter().flat_map(|member| &member.kinds).copied().collect();
-    let mut hub = Hub::builder(store).settings(Settings::new().page_size(PAGE_SIZE));
+    let mut hub = Hub::builder(store).settings(limits.over(Settings::new().page_size(PAGE_SIZE)));
     let (mut user, mut servers) = (User::new(SOLE_USER), Vec::new());
     for kind in &kinds {
         hub = hub.domain(if *kind == Kind::Contacts { contacts(members, &sheets) } else { kind.domain() });

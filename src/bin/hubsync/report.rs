@@ -2,17 +2,21 @@
 
 use std::fmt::{self, Display};
 
-use hubsync::report::{ContextReport, Status};
+use hubsync::report::{Batch, ContextReport, Hold, Status};
 use hubsync::{ErrorKind, Report};
 use indexmap::IndexSet;
 use serde::Serialize;
 
+use crate::guard;
 use crate::setup::Setup;
 use crate::sheet::Summary;
 use crate::source::Source;
 
 /// A sheet drops most of a card, and a line for each would bury the rest.
 const MOST_ALTERED: usize = 3;
+
+/// How far a context got, how much waits there, and in which batches.
+pub type Standing = (Status, u64, Vec<Batch>);
 
 #[derive(Serialize)]
 pub struct Synced<'a> {
@@ -42,8 +46,12 @@ impl<'a> Synced<'a> {
     }
 
     /// What waits, to tell whether a later report has any news.
-    pub fn standing(&self) -> Vec<(Status, u64)> {
-        self.report.contexts.iter().map(|context| (context.status.clone(), context.waiting())).collect()
+    pub fn standing(&self) -> Vec<Standing> {
+        let standing = |context: &ContextReport| {
+            let batches = context.holds.iter().map(|hold| hold.batch).collect();
+            (context.status.clone(), context.waiting() + context.warnings.count, batches)
+        };
+        self.report.contexts.iter().map(standing).collect()
     }
 }
 
@@ -59,23 +67,48 @@ fn advice(context: &ContextReport, command: &dyn Fn(&str) -> String) -> Vec<Stri
     };
     let has_failure =
         |is_write: bool| context.failures.samples.iter().any(|f| f.retry_at.is_some() == is_write);
+    let decide = |hold: &Hold| {
+        let (count, noun, approval) = (hold.records.count, guard::noun(hold), guard::approval(hold));
+        let (batch, approve, reject) = (hold.batch, command("approve"), command("reject"));
+        let lapse = if hold.stops_writes {
+            "\n    or bring back the real data, and the hold ends by itself"
+        } else {
+            ""
+        };
+        format!(
+            "{count} {noun} are held; decide, and then sync again\n    to put them back: `{reject} {batch}`\n    \
+             {approval}: `{approve} {batch}`{lapse}"
+        )
+    };
+    let timer = context.owed.samples.iter().filter_map(|owed| owed.not_before).max();
     let all = [
+        timer.map(|time| format!("sync again after {time}, to write what waits")),
+        (context.status == Status::Off && context.owed.count > 0)
+            .then(|| "switch it on again to write what waits, or remove it".into()),
+        (context.pending > 0).then(|| "sync again, to take in what was read".into()),
         status,
-        context.held_deletes.as_ref().map(|held| {
-            let (count, batch, approve, reject) = (held.records.count, held.batch, command("approve"), command("reject"));
+        (context.held_joins.count > 0).then(|| {
             format!(
-                "{count} deletes are held; decide, and then sync again\n    to put them back: `{reject} {batch}`\n    \
-                 to delete them everywhere: `{approve} {batch}`"
+                "delete the held items if they are copies, or see the choices with `{}`",
+                command("status")
             )
         }),
-        (context.held_joins.count > 0)
-            .then(|| format!("delete the held items if they are copies, or see the choices with `{}`", command("status"))),
-        has_failure(false).then(|| "mend or restore what cannot be read; removing it deletes its copies too".into()),
-        has_failure(true).then(|| "mend the cause or edit the records that failed; a later sync tries them again".into()),
-        (context.in_doubt > 0).then(|| "sync again in a few minutes, to learn whether the new items arrived".into()),
-        (context.warnings.count > 0).then(|| format!("to compare everything, run `{}`", command("sync --full"))),
+        has_failure(false)
+            .then(|| "mend or restore what cannot be read; removing it deletes its copies too".into()),
+        has_failure(true)
+            .then(|| "mend the cause or edit the records that failed; a later sync tries them again".into()),
+        (context.in_doubt > 0)
+            .then(|| "sync again in a few minutes, to learn whether the new items arrived".into()),
+        (context.warnings.count > 0)
+            .then(|| format!("to compare everything, run `{}`", command("sync --full"))),
     ];
-    all.into_iter().flatten().map(|what| format!("{}: {what}", context.connector)).collect()
+    context
+        .holds
+        .iter()
+        .map(decide)
+        .chain(all.into_iter().flatten())
+        .map(|what| format!("{}: {what}", context.connector))
+        .collect()
 }
 
 /// How to get back what a session has removed.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use hubsync::UserId;
 
+use crate::guard::Limits;
 use crate::options::PlaceOptions;
 use crate::output::quoted;
 use crate::setup::{SOLE_USER, Setup};
@@ -30,12 +31,17 @@ pub struct Source {
 impl Source {
     /// With no `places`, those that the state remembers.
     pub fn open(&self, purpose: Purpose, places: &[String]) -> Result<Setup, Failure> {
+        self.open_with(purpose, places, &Limits::default())
+    }
+
+    /// The same, with these limits for the guard.
+    pub fn open_with(&self, purpose: Purpose, places: &[String], limits: &Limits) -> Result<Setup, Failure> {
         for path in [&self.state, &self.config, &self.options.ca_file].into_iter().flatten() {
             secret::refuse_as_path(path, Path::new(""))?;
         }
         let mut setup = match (&self.state, &self.config) {
-            (Some(state), _) => places::open(state, places, &self.options, purpose)?,
-            (None, Some(config)) if places.is_empty() => config::open(config, purpose)?,
+            (Some(state), _) => places::open(state, places, &self.options, limits, purpose)?,
+            (None, Some(config)) if places.is_empty() => config::open(config, limits, purpose)?,
             (None, _) => return Err(Failure::new("name the places in the configuration, or use --state")),
         };
         if let Some(wanted) = &self.user {

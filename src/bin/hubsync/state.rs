@@ -26,7 +26,7 @@ pub fn open(path: &Path, purpose: Purpose) -> Result<SqliteStore, Failure> {
     Ok(match (purpose, path.exists()) {
         (Purpose::Consult, false) => return Err(missing(path)),
         (Purpose::Rehearse, false) => SqliteStore::options().in_memory()?,
-        (Purpose::Rehearse, true) => idle_copy(&SqliteStore::open(path)?)?,
+        (Purpose::Rehearse, true) => idle_copy(&SqliteStore::options().open_copy(path)?)?,
         _ => SqliteStore::options().end_dead_sessions().open(path)?,
     })
 }

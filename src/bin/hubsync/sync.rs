@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 
 use clap::Args;
-use hubsync::report::Status;
 use hubsync::{CancelToken, Error, SyncOptions, User, UserId};
 
 use crate::answer::Answer;
-use crate::report::Synced;
+use crate::guard::Limits;
+use crate::report::{Standing, Synced};
 use crate::setup::Setup;
 use crate::source::Source;
 use crate::span::Span;
@@ -35,6 +35,8 @@ pub struct Arguments {
     every: Span,
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 /// Ctrl-C, or a request to terminate.
@@ -64,15 +66,21 @@ struct Run<'a> {
     source: &'a Source,
     output: Output,
     /// What was last said to wait for each user, so that watching does not repeat it.
-    told: HashMap<UserId, Vec<(Status, u64)>>,
+    told: HashMap<UserId, Vec<Standing>>,
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
     if arguments.dry_run {
         let options = if arguments.full { SyncOptions::new().full() } else { SyncOptions::new() };
-        return crate::operate::dry_run(&arguments.source, &arguments.places, &options, output);
+        return crate::operate::dry_run(
+            &arguments.source,
+            &arguments.places,
+            &arguments.limits,
+            &options,
+            output,
+        );
     }
-    let setup = arguments.source.open(Purpose::Sync, &arguments.places)?;
+    let setup = arguments.source.open_with(Purpose::Sync, &arguments.places, &arguments.limits)?;
     let (interrupt, mut run) =
         (Interrupt::catch()?, Run { setup, source: &arguments.source, output, told: HashMap::new() });
     let options = SyncOptions::new().cancel_with(interrupt.token.clone());

@@ -8,7 +8,7 @@ use crate::reconcile::filter::{self, Verdict};
 use crate::reconcile::{Scene, elements, references, tidy};
 use crate::record::{FieldName, Record, Timestamp, Value};
 use crate::report::operator::{Cause, Difference};
-use crate::store::{Admission, Entry, Link, Offer, Removal, Standing, TroubleKind};
+use crate::store::{Admission, Entry, Link, Offer, Review, Standing, TroubleKind};
 
 /// The differences that the hub knows of, as of the last session.
 pub fn known(scene: Scene<'_>, entry: &Entry) -> Vec<Difference> {
@@ -20,6 +20,15 @@ pub fn known(scene: Scene<'_>, entry: &Entry) -> Vec<Difference> {
     }
     if let (Some(hub), Some(link)) = (entry.fields(), link.filter(|link| has_good_base(link))) {
         differences.extend(fields(scene, hub, link));
+    }
+    if let (Some(hub), Some(link)) = (entry.fields(), link)
+        && let Some(suspect) = &link.suspect
+        && let Review::Held(hold) = suspect.review
+        && !suspect.held.is_empty()
+    {
+        let (cause, row) = (Cause::ChangeHeld { hold }, view(scene, link, &suspect.fields));
+        differences.retain(|difference| difference.cause != cause);
+        differences.extend(suspect.held.iter().map(|field| difference(field, hub, &row, cause.clone())));
     }
     differences
 }
@@ -53,7 +62,7 @@ pub fn absent(scene: Scene<'_>, entry: &Entry) -> Vec<Difference> {
 
 /// Whether `seen` is what the system held at the end of the last session.
 fn has_good_base(link: &Link) -> bool {
-    link.standing == Standing::Live && link.intents.is_empty() && link.terms > 0
+    link.standing == Standing::Live && link.intents.is_empty() && link.terms > 0 && link.suspect.is_none()
 }
 
 fn view(scene: Scene<'_>, link: &Link, row: &Record) -> Record {
@@ -86,7 +95,9 @@ fn standing(scene: Scene<'_>, entry: &Entry, link: Option<&Link>) -> Option<Caus
         let in_doubt =
             Cause::InDoubt { until: link.intents.iter().filter_map(|it| it.in_doubt_until()).max() };
         match link.standing {
-            _ if link.removal == Some(Removal::Held) => return Some(Cause::DeleteHeld),
+            _ if link.has_held_delete() => return Some(Cause::DeleteHeld),
+            _ if let Some(Review::Held(hold)) = link.review() => return Some(Cause::ChangeHeld { hold }),
+            _ if link.suspect.is_some() => return Some(Cause::Owed),
             Standing::Held(..) => return Some(Cause::JoinHeld),
             Standing::KeptOut(Admission::Outlived) => return Some(Cause::Outlived),
             Standing::KeptOut(_) => return link.trouble.is_none().then_some(Cause::KeptOut),

@@ -100,10 +100,11 @@ pub fn kind(event: &Event) -> Option<DiffKind> {
     match event {
         Event::Created { .. } => Some(DiffKind::Create),
         Event::Joined { .. } => Some(DiffKind::Join),
-        Event::Changed { .. } | Event::Split { .. } => Some(DiffKind::Update),
+        Event::Changed { .. } | Event::Split { .. } | Event::ChangeApproved => Some(DiffKind::Update),
         Event::Deleted { .. } | Event::DeleteApproved => Some(DiffKind::Delete),
-        Event::Restored | Event::DeleteRejected => Some(DiffKind::Restore),
+        Event::Restored | Event::DeleteRejected | Event::ChangeRejected => Some(DiffKind::Restore),
         Event::DeleteHeld => Some(DiffKind::Hold),
+        Event::ChangeHeld => Some(DiffKind::HoldChange),
         Event::Lost { .. } | Event::SetAside { .. } | Event::DeleteLost => None,
         Event::Unlinked { .. } | Event::Undid { .. } => None,
     }
@@ -114,8 +115,10 @@ pub fn action(so_far: Action, entry: &JournalEntry) -> Action {
     match entry.event {
         Event::Undid { session } => Action::Undo(session),
         Event::Split { .. } => Action::Split,
-        Event::DeleteApproved => Action::Approve,
-        Event::DeleteRejected => Action::Reject,
+        Event::DeleteApproved | Event::ChangeApproved => Action::Approve,
+        Event::DeleteRejected | Event::ChangeRejected => Action::Reject,
+        // A sync deletes, in the operator's name, the rows that came back and were rejected.
+        Event::Deleted { .. } => so_far,
         _ if so_far == Action::Sync && entry.connector == JournalEntry::OPERATOR => Action::BringBack,
         _ => so_far,
     }

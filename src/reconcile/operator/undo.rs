@@ -8,7 +8,7 @@ use crate::config::{Domain, ElementKey, Operations, Rule};
 use crate::reconcile::{Collection, Effects, Side, elements, filter};
 use crate::record::{ConnectorName, FieldName, Record, Timestamp, Value};
 use crate::report::operator::{DiffKind, FieldChange, KeptBecause};
-use crate::store::{ContextId, Entry, Event, JournalEntry, Link, Maker, Removal, Standing};
+use crate::store::{ContextId, Entry, Event, HoldKind, JournalEntry, Link, Maker, Removal, Review, Standing};
 
 /// What becomes of the records that the session added.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,8 +41,8 @@ pub struct Undone {
     pub kind: Option<DiffKind>,
     pub kept: Vec<(Option<FieldName>, KeptBecause)>,
     pub spared: Vec<ConnectorName>,
-    /// The context in which a delete is held again.
-    pub held_in: Option<ContextId>,
+    /// The context in which a change is held again, and as what.
+    pub held_in: Option<(ContextId, HoldKind)>,
 }
 
 impl Story {
@@ -71,6 +71,12 @@ impl Undoing<'_> {
         };
         if let Some(decision) = story.find(is_decision) {
             return self.decision(decision, entry, effects);
+        }
+        let is_about_change = |event: &Event| {
+            matches!(event, Event::ChangeApproved | Event::ChangeRejected | Event::ChangeHeld)
+        };
+        if let Some(decision) = story.find(is_about_change) {
+            return self.change_decision(decision, entry, effects);
         }
         if story.find(|event| matches!(event, Event::Split { .. })).is_some() {
             return Undone::kept(KeptBecause::Split);
@@ -155,6 +161,33 @@ impl Undoing<'_> {
         }
     }
 
+    /// A change that was approved or rejected is held again, or taken back if it has spread.
+    fn change_decision(&self, decision: &JournalEntry, entry: &mut Entry, effects: &mut Effects) -> Undone {
+        let Some(side) = self.collection.side_of(&decision.connector) else {
+            return Undone::kept(KeptBecause::NotSynced);
+        };
+        if let Some(suspect) = entry.link_mut(side.id).and_then(|link| link.suspect.as_mut())
+            && let Review::Approved(kind) | Review::Rejected(kind) = suspect.review
+        {
+            suspect.review = Review::Held(kind);
+            effects.record(&side.connector, Event::ChangeHeld);
+            return Undone {
+                kind: Some(DiffKind::HoldChange),
+                held_in: Some((side.id, kind)),
+                ..Undone::default()
+            };
+        }
+        let is_its = |event: &JournalEntry| event.connector == side.connector;
+        let later = &self.story.later;
+        let spread =
+            later.iter().find(|event| is_its(event)).filter(|_| decision.event == Event::ChangeApproved);
+        let Some(spread) = spread else { return Undone::kept(KeptBecause::Decided) };
+        let (undone, later) = (later.iter().skip_while(|event| !is_its(event)).cloned())
+            .partition(|event| event.session == spread.session && is_its(event));
+        // A row that came back became a record only through the approval.
+        Undoing { story: &Story { undone, later }, copies: Copies::Remove, ..*self }.run(entry, effects)
+    }
+
     /// A delete that was approved or rejected is held again, or taken back if it has spread.
     fn decision(&self, decision: &JournalEntry, entry: &mut Entry, effects: &mut Effects) -> Undone {
         let Some(side) = self.collection.side_of(&decision.connector) else {
@@ -174,7 +207,11 @@ impl Undoing<'_> {
         };
         link.removal = Some(Removal::Held);
         effects.record(&side.connector, Event::DeleteHeld);
-        Undone { kind: Some(DiffKind::Hold), held_in: Some(side.id), ..Undone::default() }
+        Undone {
+            kind: Some(DiffKind::Hold),
+            held_in: Some((side.id, HoldKind::Deletes)),
+            ..Undone::default()
+        }
     }
 }
 

@@ -48,9 +48,9 @@ pub struct PastSession {
 pub enum Action {
     /// Syncing.
     Sync,
-    /// Approving held deletes.
+    /// Approving a held batch.
     Approve,
-    /// Rejecting held deletes.
+    /// Rejecting a held batch.
     Reject,
     /// Bringing back a value that lost.
     BringBack,
@@ -76,8 +76,8 @@ impl Display for Action {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Sync => "sync",
-            Self::Approve => "held deletes approved",
-            Self::Reject => "held deletes rejected",
+            Self::Approve => "held changes approved",
+            Self::Reject => "held changes rejected",
             Self::BringBack => "a value brought back",
             Self::Split => "a join split",
             Self::Undo(session) => return write!(f, "undo of {session}"),
@@ -87,7 +87,13 @@ impl Display for Action {
 
 impl Display for PastSession {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}  session {}  {}", moment(self.at), self.session, self.action)?;
+        write!(f, "{}  session {}  ", moment(self.at), self.session)?;
+        match self.action {
+            Action::Approve if self.changes.iter().all(|it| it.kind == DiffKind::Delete) => {
+                f.write_str("held deletes approved")
+            }
+            action => action.fmt(f),
+        }?;
         for Changes { place, kind, records } in &self.changes {
             write!(f, "\n  {} {} {kind}", kind.sign(), records.count)?;
             if place.connector != JournalEntry::OPERATOR {

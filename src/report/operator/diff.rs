@@ -39,6 +39,8 @@ pub enum DiffKind {
     Restore,
     /// Its delete waits for a person again.
     Hold,
+    /// A change to it waits for a person again.
+    HoldChange,
 }
 
 /// A field, or one element of a set, before and after. `None` is no value.
@@ -70,7 +72,7 @@ impl DiffKind {
             Self::Join => '=',
             Self::Update => '~',
             Self::Delete => '-',
-            Self::Hold => '?',
+            Self::Hold | Self::HoldChange => '?',
         }
     }
 }
@@ -84,6 +86,7 @@ impl Display for DiffKind {
             Self::Delete => "deleted",
             Self::Restore => "restored",
             Self::Hold => "delete held again",
+            Self::HoldChange => "change held again",
         })
     }
 }

@@ -8,6 +8,7 @@ use super::diff::contrast;
 use super::{joined, moment};
 use crate::config::Filter;
 use crate::record::{FieldName, Printable, Timestamp, Value};
+use crate::store::HoldKind;
 
 /// One way in which a system does not hold what the hub does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -64,6 +65,9 @@ pub enum Cause {
     Unreadable { message: String },
     /// A delete waits for a person.
     DeleteHeld,
+    /// The row's change looks like part of this kind of accident, and waits for a person.
+    #[non_exhaustive]
+    ChangeHeld { hold: HoldKind },
     /// The row waits for a person to say what it is.
     JoinHeld,
     /// The row has changed since the hub last read it.
@@ -107,6 +111,7 @@ impl Cause {
             | Self::Unreachable { .. }
             | Self::Unreadable { .. }
             | Self::DeleteHeld
+            | Self::ChangeHeld { .. }
             | Self::JoinHeld => Gravity::Waiting,
             Self::Edited | Self::Missing | Self::Unknown | Self::Unexplained => Gravity::Drift,
         }
@@ -163,6 +168,14 @@ impl Display for Cause {
             }
             Self::Unreadable { message } => format!("cannot be read: {}", Printable(message)),
             Self::DeleteHeld => "its delete is held, to be approved or rejected".into(),
+            Self::ChangeHeld { hold } => {
+                let what = match hold {
+                    HoldKind::Deletes | HoldKind::Clears => "many records lost this at once",
+                    HoldKind::Shuffle => "values changed places among records",
+                    HoldKind::Rollback => "the place looks as it did earlier",
+                };
+                format!("held, to be approved or rejected, because {what}")
+            }
             Self::JoinHeld => "held until a person says which record it is".into(),
             Self::Edited => "changed there since the last sync".into(),
             Self::Missing => "gone from there since the last sync".into(),

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Diff, DiffKind, Place, counted, obstacle, some_of};
 use crate::record::Printable;
-use crate::report::{Report, Status};
+use crate::report::{HoldKind, Report, Status};
 
 /// All that a session would do, if every system stored just what it was sent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -40,6 +40,7 @@ impl Display for DryRun {
             0 => write!(f, "write nothing.")?,
             _ => write!(f, "make {}.", counted(writes, "write"))?,
         }
+        self.report.skipped.iter().try_for_each(|skipped| write!(f, "\n{skipped}"))?;
         for (ContextDiffs { place, taken, .. }, report) in self.contexts.iter().zip(&self.report.contexts) {
             if !taken.is_empty() {
                 write!(f, "\nfrom {place}:")?;
@@ -54,10 +55,15 @@ impl Display for DryRun {
             notes.extend(
                 report.undeleted.samples.iter().map(|name| format!("an edit beats the delete of {name}")),
             );
-            notes.extend(report.held_deletes.iter().map(|held| {
-                let (count, names) = (held.records.count, some_of(&held.records));
-                format!("the deletes of {count} of {} records would wait for approval: {names}", held.out_of)
+            notes.extend(report.holds.iter().map(|hold| {
+                let what = if hold.kind == HoldKind::Deletes { "deletes" } else { "changes" };
+                let (cause, count, names) = (hold.cause(), hold.records.count, some_of(&hold.records));
+                format!(
+                    "{cause}the {what} of {count} of {} records would wait for approval: {names}",
+                    hold.out_of
+                )
             }));
+            notes.extend(report.owed.samples.iter().map(|owed| format!("waiting: {owed}")));
             notes.extend(report.held_joins.samples.iter().map(|held| format!("held: {held}")));
             notes.extend(report.failures.samples.iter().map(|failure| format!("failing: {failure}")));
             notes.extend(report.warnings.samples.iter().map(|text| format!("warning: {}", Printable(text))));

@@ -4,9 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
-use super::{Place, counted, moment, some_of};
+use super::{Place, counted, moment};
 use crate::record::{Printable, Timestamp, UserId};
-use crate::report::{Failure, HeldDeletes, HeldJoin, Samples};
+use crate::report::{Failure, HeldDeletes, HeldJoin, Hold, Owed, Samples, Skipped};
 
 /// How a user's contexts stand, and all that waits for a person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -16,6 +16,8 @@ pub struct Overview {
     pub user: UserId,
     /// The contexts, in the order of syncing.
     pub contexts: Vec<ContextOverview>,
+    /// The accounts and contexts that this hub cannot sync.
+    pub skipped: Vec<Skipped>,
 }
 
 /// How one context stands.
@@ -38,13 +40,21 @@ pub struct ContextOverview {
     pub retry_at: Option<Timestamp>,
     /// The account must sign in again, and then be [resumed](crate::Hub::resume).
     pub is_parked: bool,
+    /// There may be changes here that the last session did not read: it yielded, or the feed gave a warning.
+    pub is_unfinished: bool,
     /// How many records the next session has to look at here, and may write.
     pub due: u64,
     /// Deletes from here that the next session takes through the guard, or that are approved.
     pub pending_deletes: u64,
+    /// Other changes from here that the next session takes through the guard, or that have been decided.
+    pub pending_changes: u64,
+    /// Records that have yet to be written here, as far as they are sampled.
+    pub owed: Samples<Owed>,
     /// Creates that may or may not have landed.
     pub in_doubt: u64,
-    /// Deletes that wait for a person.
+    /// Changes that look like an accident, and wait for a person.
+    pub holds: Vec<Hold>,
+    /// The one among them that is of deletes.
     pub held_deletes: Option<HeldDeletes>,
     /// Rows that wait for a person.
     pub held_joins: Samples<HeldJoin>,
@@ -57,19 +67,20 @@ impl ContextOverview {
     pub fn needs_attention(&self) -> bool {
         let is_stopped = self.is_parked || self.error.is_some();
         !self.is_off
-            && (is_stopped || self.held_deletes.is_some() || self.held_joins.count + self.failures.count > 0)
+            && (is_stopped || !self.holds.is_empty() || self.held_joins.count + self.failures.count > 0)
     }
 
     /// Whether the hub has work here for the next session.
     pub fn is_due(&self) -> bool {
-        !self.is_off && (self.last_sync.is_none() || self.due + self.pending_deletes + self.in_doubt > 0)
+        let work = self.due + self.pending_deletes + self.pending_changes + self.in_doubt;
+        self.owed.count > 0 || !self.is_off && (self.last_sync.is_none() || self.is_unfinished || work > 0)
     }
 }
 
 impl Overview {
     /// Whether something is held or failing.
     pub fn needs_attention(&self) -> bool {
-        self.contexts.iter().any(ContextOverview::needs_attention)
+        !self.skipped.is_empty() || self.contexts.iter().any(ContextOverview::needs_attention)
     }
 
     /// Whether the hub has work for the next session.
@@ -88,7 +99,8 @@ impl Display for ContextOverview {
             (Some(last), None) => write!(f, "last tried {last}, no good sync yet")?,
         }
         if self.is_off {
-            return f.write_str("; switched off");
+            f.write_str("; switched off")?;
+            return crate::report::display::owed(f, &self.owed);
         }
         let heading = if self.is_parked { "must sign in again" } else { "failed" };
         self.error.iter().try_for_each(|error| write!(f, "\n  {heading}: {}", Printable(error)))?;
@@ -96,19 +108,19 @@ impl Display for ContextOverview {
         for (count, noun, state) in [
             (self.due, "record", "to bring up to date here"),
             (self.pending_deletes, "delete", "to spread from here"),
+            (self.pending_changes, "change", "to settle here"),
             (self.in_doubt, "new record", "to confirm"),
         ] {
             if count > 0 {
                 write!(f, "\n  for the next sync: {} {state}", counted(count, noun))?;
             }
         }
-        if let Some(HeldDeletes { records, out_of, .. }) = &self.held_deletes {
-            let (count, names) = (records.count, some_of(records));
-            write!(
-                f,
-                "\n  held: the deletes of {count} of {out_of} records, to be approved or rejected: {names}"
-            )?;
+        if self.is_unfinished {
+            f.write_str("\n  for the next sync: changes that the last one may not have read")?;
         }
+        let mut timed = self.owed.samples.iter().filter(|owed| owed.not_before.is_some());
+        timed.try_for_each(|owed| write!(f, "\n  waiting: {owed}"))?;
+        self.holds.iter().try_for_each(|hold| write!(f, "\n  held: {hold}"))?;
         crate::report::display::list(f, "held", &self.held_joins, ToString::to_string)?;
         crate::report::display::failures(f, &self.failures)
     }
@@ -122,6 +134,7 @@ impl Display for Overview {
             (false, false) => "in step as of the last sync",
         };
         write!(f, "{}: {summary}", self.user)?;
+        self.skipped.iter().try_for_each(|skipped| write!(f, "\n{skipped}"))?;
         self.contexts.iter().try_for_each(|context| write!(f, "\n{context}"))
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Difference, Gravity, Place, counted, obstacle, some_of};
 use crate::record::{RecordId, RowId, UserId};
-use crate::report::{Report, Samples, Status};
+use crate::report::{Report, Samples, Skipped, Status};
 
 /// Every difference between the systems and the hub.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -17,6 +17,8 @@ pub struct Verification {
     pub user: UserId,
     /// The contexts, in the order of syncing.
     pub contexts: Vec<ContextVerification>,
+    /// The accounts and contexts that this hub cannot read.
+    pub skipped: Vec<Skipped>,
     /// The session that followed, if a repair was asked for.
     pub repair: Option<Report>,
 }
@@ -60,7 +62,8 @@ impl Verification {
 
     /// Whether every context that is switched on was read to the end.
     pub fn is_complete(&self) -> bool {
-        self.contexts.iter().all(|context| matches!(context.status, Status::Synced | Status::Off))
+        self.skipped.is_empty()
+            && self.contexts.iter().all(|context| matches!(context.status, Status::Synced | Status::Off))
     }
 
     /// Whether it is complete, and found nothing but known loss.
@@ -110,6 +113,7 @@ impl Display for Verification {
                 counted(all, "difference")
             )?,
         }
+        self.skipped.iter().try_for_each(|skipped| write!(f, "\n{skipped}"))?;
         self.contexts.iter().try_for_each(|context| write!(f, "\n{context}"))?;
         self.repair.iter().try_for_each(|report| report.write_under(f, "\nThe repair"))
     }

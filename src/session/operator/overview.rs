@@ -11,7 +11,7 @@ impl Session<'_> {
         let layout = self.known_layout()?;
         let contexts =
             layout.all_sites().map(|site| self.context_overview(site)).collect::<Result<_, _>>()?;
-        Ok(Overview { user: self.user.id.clone(), contexts })
+        Ok(Overview { user: self.user.id.clone(), contexts, skipped: self.skipped(&layout) })
     }
 
     fn context_overview(&mut self, site: Site<'_>) -> Result<ContextOverview, Error> {
@@ -33,9 +33,13 @@ impl Session<'_> {
             error: state.error,
             retry_at: state.retry_at.filter(|time| *time > self.now()),
             is_parked: self.work.account(site.endpoint).parked.is_some(),
+            is_unfinished: state.has_feed_warned || state.bookmark.is_some() || self.slice.handover.is_some(),
             due,
             pending_deletes: self.work.count(context, Mark::Gone)?,
+            pending_changes: self.work.count(context, Mark::Suspect)?,
+            owed: report.owed,
             in_doubt: report.in_doubt,
+            holds: report.holds,
             held_deletes: report.held_deletes,
             held_joins: report.held_joins,
             failures: report.failures,

@@ -150,8 +150,9 @@ impl Session<'_> {
         if kind == DiffKind::Restore {
             self.relink(collection, &mut draft, story)?;
         }
-        if let Some(context) = undone.held_in {
-            self.work.context(context).held_in = Some(self.work.lease.session);
+        if let Some((context, kind)) = undone.held_in {
+            let session = self.work.lease.session;
+            self.work.context(context).set_batch(kind, Some(session));
         }
         let fields = timeline::field_changes(draft.effects.events.iter().map(|(_, event)| event));
         let out_of_reach = undo::out_of_reach(collection, &draft, (kind, &fields), now);

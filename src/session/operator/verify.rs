@@ -26,7 +26,12 @@ impl Session<'_> {
             context.status = self.run(site.side.id).report.status.clone();
             contexts.push(context);
         }
-        Ok(Verification { user: self.user.id.clone(), contexts, repair: None })
+        Ok(Verification {
+            user: self.user.id.clone(),
+            contexts,
+            skipped: self.skipped(&layout),
+            repair: None,
+        })
     }
 
     fn verify_context(&mut self, site: Site<'_>, found: &mut ContextVerification) -> Result<(), Stop> {

@@ -189,7 +189,7 @@ impl<'a> Run<'a> {
         world.end_session(outcome.as_ref().ok(), began, is_undisturbed);
         match outcome {
             Ok(report) => {
-                self.held = report.held_deletes().map(|held| held.batch).collect();
+                self.held = report.holds().map(|held| held.batch).collect();
                 Ok(Some(report))
             }
             Err(Error::Store(error))
@@ -225,7 +225,7 @@ impl<'a> Run<'a> {
             if report
                 .iter()
                 .flat_map(|report| &report.contexts)
-                .any(|context| context.held_deletes.is_some() && !is_down(&context.connector))
+                .any(|context| !context.holds.is_empty() && !is_down(&context.connector))
             {
                 self.decide(dice)?;
                 sessions = 0;
@@ -301,7 +301,7 @@ impl World {
         for (at, context) in contexts.iter().enumerate() {
             let is_clean = context.status == Status::Synced
                 && context.failures.count + context.in_doubt == 0
-                && context.held_deletes.is_none();
+                && context.holds.is_empty();
             if is_clean && !self.truth.systems[at].is_upset && !self.truth.systems[at].is_blind {
                 self.truth.settle(at, began);
             }

@@ -94,6 +94,7 @@ fn a_group_is_kept_whole_if_one_member_has_been_edited_since() {
 #[test]
 fn one_record_is_undone_alone() {
     let world = World::ideal(2);
+    world.settings(|settings| settings.hold_emptied_from = 3);
     world.create("a", "Ada").create("a", "Bob").settle().delete("a", "Ada").delete("a", "Bob").sync();
     world.create("b", "Cy").sync().undo_with(UndoOptions::new().record(world.explain("Bob").record));
     world.sync().assert_all(["Bob", "Cy"]);
@@ -109,6 +110,7 @@ fn a_delete_that_a_system_has_not_had_yet_leaves_its_row_alone() {
 #[test]
 fn a_record_put_back_by_hand_is_not_doubled() {
     let world = World::ideal(2);
+    world.settings(|settings| settings.hold_emptied_from = 3);
     world.crowd("a", 2).settle().delete_crowd("a", 0..2).sync();
     let session = world.report().session;
     world.crowd("a", 1).sync().create("b", "P1; emails=[p1@example.org]");

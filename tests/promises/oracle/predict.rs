@@ -180,7 +180,7 @@ impl Oracle {
             !person.forgotten && person.copies.get(&at).is_some_and(|copy| copy.presence == Presence::There)
         };
         let missing = gone.len() + held.len();
-        if missing >= HOLD_FROM && missing > self.people.iter().filter(is_there).count() {
+        if missing >= HOLD_FROM && missing >= self.people.iter().filter(is_there).count() {
             self.reached.insert(Reached::HeldDeletes);
             gone.iter().for_each(|who| self.people[*who].replica(at).presence = Presence::Held);
         } else {

@@ -15,6 +15,7 @@ use hubsync::{Binding, Domain, Hub, HubBuilder, MemoryStore, StateStore, User};
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::guard::Limits;
 use crate::secret::{self, Secret};
 use crate::setup::{self, SOLE_USER, Setup};
 use crate::state::{self, Purpose};
@@ -108,7 +109,7 @@ struct Parts<'a> {
     plugs: Vec<Plug>,
 }
 
-pub fn open(path: &Path, purpose: Purpose) -> Result<Setup, Failure> {
+pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Failure> {
     let (text, base) = (Text::read(path)?, path.parent().unwrap_or(Path::new("")));
     let form: Form = toml::from_str(&text.text)
         .map_err(|error| text.mistake(error.span(), without_value(error.message())))?;
@@ -136,6 +137,7 @@ pub fn open(path: &Path, purpose: Purpose) -> Result<Setup, Failure> {
                 .mistake(store.as_ref().map(Spanned::span), "give either `state = \"FILE\"` or a [store]"));
         }
     }
+    .settings(limits.over(form.settings.as_ref().map(|it| it.get_ref().clone()).unwrap_or_default()))
     .build()?;
     // A rehearsal has a copy of a file's state, but the server's own.
     if purpose == Purpose::Sync || purpose == Purpose::Rehearse && form.store.is_none() {

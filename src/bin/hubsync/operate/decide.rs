@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use clap::Args;
 use hubsync::operator::Place;
-use hubsync::report::DeleteBatch;
+use hubsync::report::{self, Hold, HoldKind};
 use hubsync::{ConnectorName, JoinDecision, RecordId};
 use serde::Serialize;
 
@@ -14,8 +14,8 @@ use crate::{Ending, Failure};
 
 #[derive(Debug, Args)]
 pub struct Batch {
-    /// The batch of deletes, as sync or status names it. It can be left out if only one is held
-    batch: Option<DeleteBatch>,
+    /// The held batch, as sync or status names it. It can be left out if only one is held
+    batch: Option<report::Batch>,
     #[command(flatten)]
     pub source: Source,
 }
@@ -51,20 +51,27 @@ enum Verdict {
 struct Decided {
     verdict: Verdict,
     place: Place,
+    kind: HoldKind,
+    records: u64,
+    /// How many of those records were in a batch of deletes.
     deletes: u64,
+}
+
+impl Decided {
+    fn new(verdict: Verdict, place: Place, kind: HoldKind, records: u64) -> Self {
+        Self { verdict, place, kind, records, deletes: if kind == HoldKind::Deletes { records } else { 0 } }
+    }
 }
 
 impl Display for Decided {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { place, deletes, .. } = self;
-        match self.verdict {
-            Verdict::Approved => {
-                write!(f, "Approved {deletes} deletes from {place}. The next sync deletes them everywhere.")
-            }
-            Verdict::Rejected => {
-                write!(f, "Rejected {deletes} deletes from {place}. The next sync puts the records back.")
-            }
-        }
+        let (verb, noun, next) = match (self.verdict, self.kind) {
+            (Verdict::Approved, HoldKind::Deletes) => ("Approved", "deletes", "deletes them everywhere"),
+            (Verdict::Approved, _) => ("Approved", "changes", "makes them everywhere"),
+            (Verdict::Rejected, HoldKind::Deletes) => ("Rejected", "deletes", "puts the records back"),
+            (Verdict::Rejected, _) => ("Rejected", "changes", "puts the records back as they were"),
+        };
+        write!(f, "{verb} {} {noun} from {}. The next sync {next}.", self.records, self.place)
     }
 }
 
@@ -94,19 +101,19 @@ impl Display for Settled {
 }
 
 /// The batch that is named, or the only one.
-fn held(desk: &Desk<'_>, wanted: Option<DeleteBatch>) -> Result<(Place, DeleteBatch), Failure> {
+fn held(desk: &Desk<'_>, wanted: Option<report::Batch>) -> Result<(Place, Hold), Failure> {
     let status = desk.ask(|hub, user| hub.overview(user))?;
     let batches =
-        status.contexts.iter().filter_map(|it| Some((it.place.clone(), it.held_deletes.as_ref()?.batch)));
+        status.contexts.iter().flat_map(|it| it.holds.iter().map(|hold| (it.place.clone(), hold.clone())));
     let batches = Vec::from_iter(batches);
-    let mut fitting = batches.iter().filter(|(_, batch)| wanted.is_none_or(|wanted| wanted == *batch));
+    let mut fitting = batches.iter().filter(|(_, hold)| wanted.is_none_or(|wanted| wanted == hold.batch));
     match (fitting.next(), fitting.next()) {
         (Some(only), None) => Ok(only.clone()),
         (Some(_), Some(_)) => {
             Err(desk.refusal("several batches are held", "the commands for each are in", "status"))
         }
         _ if batches.is_empty() => {
-            Err(desk.refusal("no deletes are held", "to take back deletes that were approved, run", "undo"))
+            Err(desk.refusal("nothing is held", "to take back what was approved, run", "undo"))
         }
         _ => Err(desk.refusal(
             "that batch is no longer held, or has grown",
@@ -117,20 +124,24 @@ fn held(desk: &Desk<'_>, wanted: Option<DeleteBatch>) -> Result<(Place, DeleteBa
 }
 
 pub(super) fn approve(desk: &Desk<'_>, arguments: &Batch) -> Result<Ending, Failure> {
-    let (place, batch) = held(desk, arguments.batch)?;
-    let deletes = desk.ask(|hub, user| hub.approve_deletes(user, batch))?;
+    let (place, hold) = held(desk, arguments.batch)?;
+    let records = desk.ask(|hub, user| hub.approve(user, hold.batch))?;
     let regret = format!("if this was a mistake, run {}, before that sync or after it", desk.line("undo"));
     desk.tell(
-        &Decided { verdict: Verdict::Approved, place, deletes },
+        &Decided::new(Verdict::Approved, place, hold.kind, records),
         vec![desk.sync_next(), regret],
         Ending::InStep,
     )
 }
 
 pub(super) fn reject(desk: &Desk<'_>, arguments: &Batch) -> Result<Ending, Failure> {
-    let (place, batch) = held(desk, arguments.batch)?;
-    let deletes = desk.ask(|hub, user| hub.reject_deletes(user, batch))?;
-    desk.tell(&Decided { verdict: Verdict::Rejected, place, deletes }, vec![desk.sync_next()], Ending::InStep)
+    let (place, hold) = held(desk, arguments.batch)?;
+    let records = desk.ask(|hub, user| hub.reject(user, hold.batch))?;
+    desk.tell(
+        &Decided::new(Verdict::Rejected, place, hold.kind, records),
+        vec![desk.sync_next()],
+        Ending::InStep,
+    )
 }
 
 pub(super) fn resolve(desk: &Desk<'_>, arguments: &Resolve) -> Result<Ending, Failure> {

@@ -8,7 +8,7 @@ use hubsync::report::HeldJoin;
 use super::{Desk, attention_if};
 use crate::output::quoted;
 use crate::source::Source;
-use crate::{Ending, Failure};
+use crate::{Ending, Failure, guard};
 
 #[derive(Debug, Args)]
 pub struct Status {
@@ -48,7 +48,7 @@ pub(super) fn status(desk: &Desk<'_>) -> Result<Ending, Failure> {
     let mut advice = Vec::from_iter(status.contexts.iter().flat_map(|context| settling(desk, context)));
     advice.extend(status.is_due().then(|| format!("to carry out what waits, run {}", desk.line("sync"))));
     advice.push(format!("to see what past syncs did, and undo one, run {}", desk.line("history")));
-    desk.tell(&status, advice, attention_if(status.needs_attention()))
+    desk.tell(&status, advice, attention_if(status.needs_attention() || status.is_due()))
 }
 
 /// The commands that settle what waits in one context.
@@ -59,11 +59,11 @@ pub(super) fn settling(desk: &Desk<'_>, context: &ContextOverview) -> Vec<String
         (Some(_), _) => advice.push(format!("mend what failed, and run {sync}; nothing is lost")),
         (None, _) => {}
     }
-    if let Some(held) = &context.held_deletes {
+    for held in &context.holds {
         let [reject, approve] =
             ["reject", "approve"].map(|verb| desk.line(format_args!("{verb} {}", held.batch)));
         advice.push(format!("to put the {} back, run {reject}", held.records.count));
-        advice.push(format!("to delete them everywhere, run {approve}"));
+        advice.push(format!("{}, run {approve}", guard::approval(held)));
     }
     advice.extend(context.held_joins.samples.iter().map(|held| choices(desk, held)));
     if context.failures.count > 0 {
@@ -168,7 +168,7 @@ fn remedies(desk: &Desk<'_>, story: &Explanation) -> Vec<String> {
     if causes().any(|cause| *cause == Cause::Outlived) {
         advice.push(format!("to sync it again, run {}", desk.line(format_args!("resolve {id} --different"))));
     }
-    if causes().any(|cause| matches!(cause, Cause::DeleteHeld | Cause::JoinHeld)) {
+    if causes().any(|cause| matches!(cause, Cause::DeleteHeld | Cause::ChangeHeld { .. } | Cause::JoinHeld)) {
         advice.push(format!("to settle what is held, see {}", desk.line("status")));
     } else if causes().any(|cause| cause.gravity() == Gravity::Waiting) {
         advice.push(format!("to try what waits, run {}", desk.line("sync")));

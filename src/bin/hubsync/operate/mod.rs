@@ -32,9 +32,9 @@ pub enum Command {
     Explain(look::Explain),
     /// Take back the last change, or an earlier one: old values and deleted records return
     Undo(undo::Arguments),
-    /// Let held deletes spread to every place
+    /// Let held changes spread to every place
     Approve(decide::Batch),
-    /// Refuse held deletes, so that the records are put back
+    /// Refuse held changes, so that the records are put back
     Reject(decide::Batch),
     /// List the values that lost a conflict
     Conflicts(look::Conflicts),

@@ -62,23 +62,28 @@ pub(super) fn run(desk: &Desk<'_>, arguments: &Arguments) -> Result<Ending, Fail
     desk.tell(&undo, advice, Ending::InStep)
 }
 
-/// Someone who has just been told of held deletes means those, and not an earlier session's edits.
+/// Someone who has just been told of a hold means that, and not an earlier session's edits.
 fn refuse_while_held(desk: &Desk<'_>) -> Result<(), Failure> {
     let status = desk.ask(|hub, user| hub.overview(user))?;
-    let Some(held) = status.contexts.iter().find_map(|context| context.held_deletes.as_ref()) else {
+    let Some(held) = status.contexts.iter().find_map(|context| context.holds.first()) else {
         return Ok(());
     };
     Err(Failure::new(format_args!(
-        "{} deletes are held and have not spread, so they need no undo. To put the records back, run {}. \
+        "{} {} are held and have not spread, so they need no undo. To put the records back, run {}. \
          To undo something else, name a session from {}",
         held.records.count,
+        crate::guard::noun(held),
         desk.line(format_args!("reject {}", held.batch)),
         desk.line("history"),
     )))
 }
 
 fn after(desk: &Desk<'_>, undo: &Undo, session: SessionId) -> Result<Vec<String>, Failure> {
-    if undo.reversed.iter().all(|reversal| reversal.diff.kind == DiffKind::Hold) {
+    if undo
+        .reversed
+        .iter()
+        .all(|reversal| matches!(reversal.diff.kind, DiffKind::Hold | DiffKind::HoldChange))
+    {
         let status = desk.ask(|hub, user| hub.overview(user))?;
         return Ok(status.contexts.iter().flat_map(|context| look::settling(desk, context)).collect());
     }

@@ -5,6 +5,7 @@ use hubsync::SyncOptions;
 use hubsync::operator::Gravity;
 
 use super::{Desk, attention_if, each_user};
+use crate::guard::Limits;
 use crate::output::quoted;
 use crate::source::Source;
 use crate::state::Purpose;
@@ -54,17 +55,21 @@ pub(super) fn run(desk: &Desk<'_>, arguments: &Arguments) -> Result<Ending, Fail
 pub fn dry_run(
     source: &Source,
     places: &[String],
+    limits: &Limits,
     options: &SyncOptions,
     output: Output,
 ) -> Result<Ending, Failure> {
-    let setup = source.open(Purpose::Rehearse, places)?;
+    let setup = source.open_with(Purpose::Rehearse, places, limits)?;
     each_user(&setup, source, output, |desk| {
         let dry_run = desk.ask(|hub, user| hub.dry_run_with(user, &progress::shown(options.clone())))?;
         let places: String = places.iter().map(|place| format!(" {}", quoted(place))).collect();
         let advice = match dry_run.report.is_quiet() && dry_run.report.is_in_step() {
             true => Vec::new(),
             false => {
-                vec![format!("to do it, run {}", desk.line(format_args!("sync{places}{}", source.flags())))]
+                vec![format!(
+                    "to do it, run {}",
+                    desk.line(format_args!("sync{places}{}{}", source.flags(), limits.flags()))
+                )]
             }
         };
         desk.tell(&dry_run, advice, attention_if(!dry_run.report.is_in_step()))

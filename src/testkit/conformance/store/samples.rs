@@ -86,6 +86,10 @@ impl Link {
             Mark::EchoPending => self.with("echo", true.into()),
             Mark::Gone => self.with("removal", "proposed".into()),
             Mark::HeldDelete => self.with("removal", "held".into()),
+            Mark::Suspect => self.with("suspect", json!({ "review": "proposed" })),
+            Mark::HeldClear => self.with("suspect", json!({ "review": { "held": "clears" } })),
+            Mark::HeldShuffle => self.with("suspect", json!({ "review": { "held": "shuffle" } })),
+            Mark::HeldRollback => self.with("suspect", json!({ "review": { "held": "rollback" } })),
             Mark::Arrived => self.with("arrived", true.into()),
             Mark::Failing => self.with(
                 "trouble",

@@ -1,0 +1,186 @@
+//! Keeping a suspect change from the hub, and later merging it or putting the hub's values back.
+
+use std::collections::BTreeSet;
+
+use super::past;
+use super::signs::Signs;
+use crate::config::Rule;
+use crate::connector::Row;
+use crate::reconcile::observe::{self, Sight};
+use crate::reconcile::operator::by_hand;
+use crate::reconcile::references::Directory;
+use crate::reconcile::{Effects, Note, Scene, elements, settle};
+use crate::record::FieldName;
+use crate::store::{
+    Admission, Deletion, Entry, Event, GuardState, HubRecord, Link, Removal, Review, Standing, Suspect,
+    TroubleKind,
+};
+
+/// As [`observe::found`], unless what that would do to the record is suspect. Then the row waits on its link.
+pub fn found(
+    scene: Scene<'_>,
+    entry: &mut Entry,
+    row: &Row,
+    sight: Sight,
+    directory: &Directory,
+    effects: &mut Effects,
+) {
+    if let Some(link) = entry.link_mut(scene.side.id).filter(|link| link.removal == Some(Removal::Away)) {
+        // Its whole place has returned, which is not a user's wish to have back a record that was deleted since.
+        link.stand(Standing::Live);
+        link.arrived = scene.collection.is_referred_to;
+    }
+    let is_no_edit = |link: &Link| {
+        let is_unchanged = link.is_present() && link.intents.is_empty() && link.seen == row.fields;
+        link.suspect.is_none() && (is_unchanged || link.terms == 0)
+    };
+    if matches!(sight, Sight::Receipt | Sight::Remembered) || entry.link(scene.side.id).is_none_or(is_no_edit)
+    {
+        return observe::found(scene, entry, row, sight, directory, effects);
+    }
+    let earlier = entry.link_mut(scene.side.id).and_then(reopen);
+    let (mut merged, mut its_effects) = (entry.clone(), Effects::default());
+    observe::found(scene, &mut merged, row, sight, directory, &mut its_effects);
+
+    let (Some(after), Some((record, link))) = (&merged.record, entry.linked(scene.side.id)) else { return };
+    let suspect = Suspect {
+        review: Review::Proposed,
+        changes: elements::changed(scene.domain(), &record.fields, &after.fields).cloned().collect(),
+        held: BTreeSet::new(),
+        standing: link.standing.clone(),
+        fields: row.fields.clone(),
+        version: row.version.clone(),
+        modified: row.modified,
+        data: row.data.clone(),
+        read_at: Some(scene.now),
+        is_reported: sight == Sight::Reported,
+    };
+    let undoes_delete =
+        link.standing == Standing::Absent && record.deleted.is_some() && after.deleted.is_none();
+    if !undoes_delete && Signs::of(scene, &record.fields, link, &suspect).is_empty() {
+        *entry = merged;
+        return effects.append(its_effects);
+    }
+    if !link.is_present() {
+        link.stand(Standing::Live);
+    }
+    link.suspect = Some(Box::new(carry_over(scene, earlier, suspect)));
+    // Without a version the row is read by every scan, so the hold lapses even if the old version returns.
+    link.version = None;
+    link.echo_pending = false;
+    link.trouble.take_if(|trouble| trouble.kind == TroubleKind::Unreadable);
+}
+
+/// The row has gone or cannot be read, so what it last held is no longer a change to weigh.
+pub fn forget(link: &mut Link) {
+    // One that had vanished before stays live, so that its new absence goes through the guard.
+    if reopen(link).is_some() && link.standing == Standing::Gone {
+        link.stand(Standing::Live);
+    }
+}
+
+/// Takes the suspect change off a link, which is then as it was before that row was read.
+fn reopen(link: &mut Link) -> Option<Box<Suspect>> {
+    let suspect = link.suspect.take()?;
+    link.stand(suspect.standing.clone());
+    Some(suspect)
+}
+
+/// A row that is read again stays held, or decided, in the fields that nobody has changed since.
+fn carry_over(scene: Scene<'_>, earlier: Option<Box<Suspect>>, new: Suspect) -> Suspect {
+    let Some(earlier) = earlier else { return new };
+    if (&earlier.fields, &earlier.version) == (&new.fields, &new.version) {
+        return Suspect { changes: new.changes, ..*earlier };
+    }
+    let (before, after) =
+        (scene.side.translator.view(&earlier.fields), scene.side.translator.view(&new.fields));
+    let mut held = earlier.held.clone();
+    held.retain(|field| elements::same(scene.domain(), field, before.get(field), after.get(field)));
+    match earlier.review {
+        _ if held.is_empty() && !earlier.held.is_empty() => new,
+        Review::Approved(_) if !new.changes.is_subset(&earlier.changes) => new,
+        review => Suspect { review, held, ..new },
+    }
+}
+
+/// Has a row that belongs to no record wait, if it is one that was deleted here. `earlier` is its last link.
+pub fn found_unlinked(scene: Scene<'_>, state: &GuardState, earlier: Option<&Link>, link: &mut Link) {
+    let is_new = link.standing == Standing::Unjoined(Admission::Open) && !link.behind;
+    if is_new && past::tombstone(scene, state, &link.seen).is_some() {
+        // A row that was edited after it was rejected is wanted after all.
+        let earlier = earlier.filter(|earlier| earlier.seen == link.seen).and_then(|it| it.suspect.clone());
+        link.suspect = earlier
+            .or_else(|| Some(Box::new(Suspect { standing: link.standing.clone(), ..Suspect::default() })));
+    }
+}
+
+/// Merges a link's suspect change. A row that has no record is left to the join.
+pub fn pass(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effects: &mut Effects) {
+    let has_record = entry.record.is_some();
+    let Some(link) = entry.link_mut(scene.side.id) else { return };
+    let (Some(suspect), Some(id), true) = (reopen(link), link.row.clone(), has_record) else { return };
+    let Suspect { fields, version, modified, data, read_at, is_reported, .. } = *suspect;
+    let row = Row { version, modified, data, ..Row::new(id, fields) };
+    let sight = if is_reported { Sight::Reported } else { Sight::Read };
+    observe::found(
+        Scene { now: read_at.unwrap_or(scene.now), ..scene },
+        entry,
+        &row,
+        sight,
+        directory,
+        effects,
+    );
+}
+
+/// Leaves the record as it is in the held fields, so that the row is owed them. Its other edits are merged.
+/// A row that came back after its record's delete is owed that delete again.
+pub fn refuse(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effects: &mut Effects) {
+    let Some(before) = entry.record.clone() else { return delete_again(scene, entry, effects) };
+    let Some(suspect) = entry.link(scene.side.id).and_then(|link| link.suspect.clone()) else { return };
+    let (domain, others) = (scene.domain(), entry.links.clone());
+    let mut merge = Effects::default();
+    pass(scene, entry, directory, &mut merge);
+    let Some((record, link)) = entry.linked(scene.side.id) else { return };
+
+    let refused = if before.deleted.is_some() { &suspect.changes } else { &suspect.held };
+    let refused = BTreeSet::from_iter(refused.iter().flat_map(|field| domain.unit(field)));
+    for field in &refused {
+        let value = record.fields.get(field).cloned();
+        if value.as_ref() != before.fields.get(field) {
+            effects.record(&scene.side.connector, Event::SetAside { field: field.clone(), value });
+            record.fields.put(field, before.fields.get(field));
+        }
+    }
+    link.behind = true;
+    if elements::same_content(domain, &before.fields, &record.fields) {
+        // Nothing has happened that another context should hear of.
+        *record = before;
+        let link = link.clone();
+        entry.links = others;
+        entry.link_mut(scene.side.id).into_iter().for_each(|own| own.clone_from(&link));
+        return;
+    }
+    let is_refused = |cell: &FieldName| {
+        refused.iter().any(|field| field == cell || *domain.rule(field) == Rule::Group(cell.clone()))
+    };
+    record.origins.retain(|cell, _| !is_refused(&cell.field));
+    record.origins.extend(before.origins.into_iter().filter(|(cell, _)| is_refused(&cell.field)));
+    merge.events.retain(
+        |(_, event)| !matches!(event, Event::Changed { field, .. } | Event::Lost { field, .. } if is_refused(field)),
+    );
+    merge.notes.retain(|note| !matches!(note, Note::Conflict { field, .. } if is_refused(field)));
+    effects.append(merge);
+}
+
+/// Makes a deleted record of a row that has none, so that it goes as any other does, and an undo can restore it.
+fn delete_again(scene: Scene<'_>, entry: &mut Entry, effects: &mut Effects) {
+    let Some(link) = entry.link_mut(scene.side.id) else { return };
+    let fields = scene.side.translator.view(&link.seen);
+    link.suspect = None;
+    link.stand(Standing::Live);
+    link.agreed = fields.clone();
+    link.terms = scene.side.terms.revision;
+    let deleted = Some(Deletion { connector: by_hand::operator(), by_owner: false });
+    entry.record = Some(HubRecord { deleted, ..by_hand::new_record(fields, by_hand::origin(scene.now)) });
+    effects.record(&by_hand::operator(), settle::obituary(entry));
+}

@@ -1,0 +1,234 @@
+//! Taking a context's suspect changes through the guard.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::work::{Draft, Marked};
+use super::{Error, Session, Site};
+use crate::config::Settings;
+use crate::reconcile::guard::rollback::{self, Rollback, Verdict};
+use crate::reconcile::guard::ruling::{self, Ruling};
+use crate::reconcile::guard::shuffle::Shuffle;
+use crate::reconcile::guard::signs::Signs;
+use crate::reconcile::guard::{losses, past, suspect};
+use crate::record::{FieldName, Timestamp};
+use crate::store::{Entry, HoldKind, Link, Lookup, Loss, Mark, Removal, Review, Standing};
+
+/// How many links are loaded at a time to learn how many have a field. A few are usually enough.
+const COUNTING_PAGE: usize = 100;
+
+/// What all that waits in a context adds up to.
+#[derive(Default)]
+struct Survey {
+    /// How many rows would lose each field.
+    clears: BTreeMap<FieldName, u64>,
+    shuffle: Shuffle,
+    rollback: Rollback,
+    /// How many linked rows have changed or vanished, and how many of those have vanished.
+    touched: u64,
+    vanished: u64,
+}
+
+impl Session<'_> {
+    pub(super) fn limits(&self, site: Site<'_>) -> Settings {
+        site.endpoint.binding.guard.over(&self.setup.settings)
+    }
+
+    /// Reviews what the extract has just found, so that other contexts' new rows meet the records as changed.
+    pub(super) fn review_before_join(&mut self, site: Site<'_>) -> Result<(), Error> {
+        if !self.run(site.side.id).is_extracted || !self.work.has(site.side.id, Mark::Suspect)? {
+            return Ok(());
+        }
+        let survey = self.survey_changes(site)?;
+        // Vanished rows are part of a rollback, and only the join shows that they have not just moved.
+        if survey.rollback.has_old_rows && self.work.has(site.side.id, Mark::Gone)? {
+            return Ok(());
+        }
+        self.rule_on(site, survey).map(drop)
+    }
+
+    /// Passes or holds the suspect changes, and holds the deletes of a context that looks emptied or rolled back.
+    pub(super) fn review(&mut self, site: Site<'_>) -> Result<(), Error> {
+        let mut survey = self.survey_changes(site)?;
+        let earlier = survey.rollback.has_old_rows.then_some(Mark::HeldDelete);
+        self.visit(site, [Mark::Gone].into_iter().chain(earlier), |_, link| {
+            if link.standing == Standing::Gone {
+                survey.rollback.note_vanished(link);
+                survey.touched += 1;
+                survey.vanished += u64::from(link.removal == Some(Removal::Proposed));
+            }
+        })?;
+        // The records of rows that have just passed must not be created beside them.
+        if self.rule_on(site, survey)? { self.join(site) } else { Ok(()) }
+    }
+
+    fn visit(
+        &mut self,
+        site: Site<'_>,
+        marks: impl IntoIterator<Item = Mark>,
+        mut each: impl FnMut(&Entry, &Link),
+    ) -> Result<(), Error> {
+        for mark in marks {
+            let mut walk = Marked::new(site.side.id, mark);
+            while let Some(page) = self.work.next_page(&mut walk)? {
+                self.checkpoint()?;
+                page.iter()
+                    .for_each(|draft| draft.link(site.side.id).into_iter().for_each(|it| each(draft, it)));
+            }
+        }
+        Ok(())
+    }
+
+    fn survey_changes(&mut self, site: Site<'_>) -> Result<Survey, Error> {
+        let (scene, state) = (self.scene(site), self.work.context(site.side.id).guard.clone());
+        let mut survey = Survey::default();
+        self.visit(site, [Mark::Suspect], |entry, link| {
+            let Some(signs) = ruling::undecided_signs(scene, entry, link) else { return };
+            signs.cleared.iter().for_each(|field| *survey.clears.entry(field.clone()).or_default() += 1);
+            survey.shuffle.note(&signs);
+            survey.touched += u64::from(entry.record.is_some());
+            match past::returned(scene, &state, link) {
+                Some(tombstone) => survey.rollback.note_returned(tombstone),
+                None => survey.rollback.note_changed(scene, link, &signs),
+            }
+        })?;
+        // A session may have died having held only part of a shuffle.
+        let is_begun = survey.shuffle.takers > 0 && state.hold(HoldKind::Shuffle).is_some();
+        let held = is_begun.then_some(Mark::HeldShuffle);
+        let signs = |entry: &Entry, link: &Link| {
+            ruling::undecided_signs(scene, entry, link).unwrap_or_else(Signs::default)
+        };
+        self.visit(site, held, |entry, link| survey.shuffle.note(&signs(entry, link)))?;
+        if survey.shuffle.takers >= self.limits(site).hold_shuffle_from {
+            let marks = [Mark::Suspect].into_iter().chain(held);
+            self.visit(site, marks, |entry, link| survey.shuffle.count(&signs(entry, link)))?;
+        }
+        Ok(survey)
+    }
+
+    /// Returns whether it has passed rows that have yet to be joined.
+    fn rule_on(&mut self, site: Site<'_>, survey: Survey) -> Result<bool, Error> {
+        let (context, limits) = (site.side.id, self.limits(site));
+        self.drop_lapsed_holds(site)?;
+        let mut ruling = Ruling { rollback: self.rollback(site, &survey)?, ..Ruling::default() };
+        ruling.shuffle = Some(survey.shuffle).filter(|it| it.rows >= limits.hold_shuffle_from.max(1));
+        let mut left = BTreeMap::new();
+        for (field, count) in survey.clears.into_iter().filter(|_| limits.hold_clears) {
+            match self.left_after_clears(site, &field, count)? {
+                Some(others) => _ = left.insert(field, others),
+                None => _ = ruling.clears.insert(field),
+            }
+        }
+        if let Some(as_of) = ruling.rollback.filter(|_| survey.vanished > 0) {
+            self.hold(site, HoldKind::Rollback, BTreeSet::new(), Some(as_of));
+            self.hold_deletes(site, Removal::Away)?;
+        } else if survey.vanished > 0
+            && self.looks_emptied(site, survey.vanished + self.work.count(context, Mark::HeldDelete)?)?
+        {
+            self.hold_deletes(site, Removal::Away)?;
+        }
+        let (mut walk, mut has_unjoined) = (Marked::new(context, Mark::Suspect), false);
+        while let Some(mut page) = self.work.next_page(&mut walk)? {
+            self.checkpoint()?;
+            self.carry_out(site, &mut page, &ruling, &left)?;
+            has_unjoined |= page.iter().any(|draft| draft.record.is_none());
+            self.save_all(site, &mut page);
+            self.work.commit()?;
+        }
+        Ok(has_unjoined)
+    }
+
+    /// `left` has, for each field whose clears pass, how many records are known to keep it.
+    fn carry_out(
+        &mut self,
+        site: Site<'_>,
+        page: &mut [Draft],
+        ruling: &Ruling,
+        left: &BTreeMap<FieldName, u64>,
+    ) -> Result<(), Error> {
+        let (context, scene, limits) = (site.side.id, self.scene(site), self.limits(site));
+        let rows = page.iter().filter_map(|draft| draft.link(context)?.suspect.as_ref()).map(|it| &it.fields);
+        let directory = self.directory_of_rows(scene, rows)?;
+        for (entry, effects) in page.iter_mut().map(Draft::parts) {
+            let Some(link) = entry.link(context) else { continue };
+            let signs = ruling::undecided_signs(scene, entry, link);
+            let hold = signs.as_ref().and_then(|signs| ruling.hold(link, signs));
+            let Some(change) = entry.link_mut(context).and_then(|link| link.suspect.as_mut()) else {
+                continue;
+            };
+            match (hold, change.review) {
+                (Some((kind, fields)), _) => {
+                    change.review = Review::Held(kind);
+                    change.held.clone_from(&fields);
+                    self.hold(site, kind, fields, ruling.rollback.filter(|_| kind == HoldKind::Rollback));
+                }
+                (None, Review::Rejected(_)) => suspect::refuse(scene, entry, &directory, effects),
+                (None, _) => {
+                    suspect::pass(scene, entry, &directory, effects);
+                    for field in signs.into_iter().flat_map(|signs| signs.cleared) {
+                        let others = left.get(&field).copied().unwrap_or(0);
+                        let loss = Loss { field: Some(field), at: scene.now, records: 1, others };
+                        losses::add(&mut self.work.context(context).guard, &limits, loss);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The time that the context seems to have gone back to.
+    fn rollback(&mut self, site: Site<'_>, survey: &Survey) -> Result<Option<Timestamp>, Error> {
+        let (context, limits, now) = (site.side.id, self.limits(site), self.now());
+        let state = self.work.context(context).guard.clone();
+        if let Some(held) = state.hold(HoldKind::Rollback) {
+            return Ok(held.as_of.or(Some(now)));
+        }
+        let as_of = match survey.rollback.verdict(&state, &limits, now) {
+            Verdict::Ordinary => return Ok(None),
+            Verdict::RolledBack(as_of) => as_of,
+            Verdict::IfRewritten(_) if state.rewritten == 0 => return Ok(None),
+            Verdict::IfRewritten(as_of) => {
+                let untouched = self.work.count(context, Mark::Linked)?.saturating_sub(survey.touched);
+                if !rollback::is_rewritten(&state, untouched) {
+                    return Ok(None);
+                }
+                as_of
+            }
+        };
+        // That many rows have vanished is the plainer thing to say, if it is all there is.
+        let is_deletes = !survey.rollback.has_old_rows && self.are_deletes_too_many(site, survey.vanished)?;
+        Ok((!is_deletes).then_some(as_of))
+    }
+
+    /// How many records are known to keep a field that `count` rows would lose. `None` if that is too few.
+    /// It counts no further than it must, and what it counts serves for the rest of the window.
+    fn left_after_clears(
+        &mut self,
+        site: Site<'_>,
+        field: &FieldName,
+        count: u64,
+    ) -> Result<Option<u64>, Error> {
+        let (context, limits, now) = (site.side.id, self.limits(site), self.now());
+        let state = &self.work.context(context).guard;
+        if state.hold(HoldKind::Clears).is_some_and(|held| held.fields.contains(field)) {
+            return Ok(None);
+        }
+        let recent = losses::recent(state, &limits, Some(field), now);
+        let (lost, mut left) = (recent.lost + count, recent.left.saturating_sub(count));
+        if losses::are_too_many(&limits, lost, left) {
+            let (mut after, limit) = (None, limits.page_size.min(COUNTING_PAGE));
+            left = 0;
+            // Enough for twice the losses, so that the next few clears need no count.
+            while losses::are_too_many(&limits, lost.saturating_mul(2), left) {
+                self.checkpoint()?;
+                let page = self.work.read(&Lookup::Marked { context, mark: Mark::Linked, after, limit })?;
+                let links = page.iter().filter_map(|entry| entry.link(context));
+                left += links.filter(|link| ruling::keeps(site.side, link, field)).count() as u64;
+                after = page.last().map(Entry::id);
+                if page.len() < limit {
+                    break;
+                }
+            }
+        }
+        Ok((!losses::are_too_many(&limits, lost, left)).then_some(left))
+    }
+}
