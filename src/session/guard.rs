@@ -8,7 +8,6 @@ use crate::config::Settings;
 use crate::reconcile::guard::rollback::{self, Rollback, Verdict};
 use crate::reconcile::guard::ruling::{self, Ruling};
 use crate::reconcile::guard::shuffle::Shuffle;
-use crate::reconcile::guard::signs::Signs;
 use crate::reconcile::guard::{losses, past, suspect};
 use crate::record::{FieldName, Timestamp};
 use crate::store::{Entry, HoldKind, Link, Lookup, Loss, Mark, Removal, Review, Standing};
@@ -40,7 +39,8 @@ impl Session<'_> {
         }
         let survey = self.survey_changes(site)?;
         // Vanished rows are part of a rollback, and only the join shows that they have not just moved.
-        if survey.rollback.has_old_rows && self.work.has(site.side.id, Mark::Gone)? {
+        let has = |mark| self.work.has(site.side.id, mark);
+        if survey.rollback.has_old_rows && (has(Mark::Gone)? || has(Mark::HeldDelete)?) {
             return Ok(());
         }
         self.rule_on(site, survey).map(drop)
@@ -94,9 +94,8 @@ impl Session<'_> {
         // A session may have died having held only part of a shuffle.
         let is_begun = survey.shuffle.takers > 0 && state.hold(HoldKind::Shuffle).is_some();
         let held = is_begun.then_some(Mark::HeldShuffle);
-        let signs = |entry: &Entry, link: &Link| {
-            ruling::undecided_signs(scene, entry, link).unwrap_or_else(Signs::default)
-        };
+        let signs =
+            |entry: &Entry, link: &Link| ruling::undecided_signs(scene, entry, link).unwrap_or_default();
         self.visit(site, held, |entry, link| survey.shuffle.note(&signs(entry, link)))?;
         if survey.shuffle.takers >= self.limits(site).hold_shuffle_from {
             let marks = [Mark::Suspect].into_iter().chain(held);

@@ -5,7 +5,7 @@ use crate::desk::{Desk, Files, Said, card};
 impl Said {
     /// The arguments of the first command that is named after these words.
     #[track_caller]
-    fn advice(&self, lead: &str) -> &str {
+    pub fn advice(&self, lead: &str) -> &str {
         let after = self.has(lead).0.split_once(lead).unwrap().1;
         after.split_once("`hubsync ").unwrap().1.split('`').next().unwrap()
     }

@@ -5,6 +5,7 @@ mod notation;
 mod spies;
 mod world;
 
+mod accidents;
 mod broken_connectors;
 mod configuration;
 mod cost;
@@ -18,6 +19,7 @@ mod first_syncs;
 mod found;
 mod found_absent;
 mod found_in_doubt;
+mod in_step;
 mod jobs;
 mod late_writes;
 mod layers;

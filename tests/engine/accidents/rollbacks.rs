@@ -1,0 +1,149 @@
+//! A system goes back to an earlier state, and what only looks like that.
+
+use super::*;
+
+/// Forty people in `a` and `b`, and a backup of `b`.
+fn backed_up() -> (World, Backup) {
+    let world = World::ideal(2);
+    let backup = world.staff("a", 0..40).settle().wait(DAY).back_up("b");
+    (world, backup)
+}
+
+#[test]
+fn three_writes_that_are_undone_are_held_and_two_spread() {
+    let (world, backup) = backed_up();
+    world.edit_each("a", 0..2, "title=Director").sync().restore("b", &backup).sync();
+    world.assert_wrote("a", 2).assert_in_step();
+    let (world, backup) = backed_up();
+    world.edit_each("a", 0..3, "title=Director").sync().restore_changed("b", &backup).sync();
+    world.assert_held(HoldKind::Rollback, 3);
+}
+
+#[test]
+fn rows_that_the_hub_deleted_come_back() {
+    let (world, backup) = backed_up();
+    world.delete_crowd("a", 0..3).settle().restore_changed("b", &backup).sync().assert_count("a", 37);
+    world.reject(&world.assert_held(HoldKind::Rollback, 3)).sync().assert_count("a b hub", 37).assert_quiet();
+}
+
+#[test]
+fn rows_come_back_while_their_delete_is_still_owed_to_a_system_that_is_down() {
+    let world = World::ideal(3);
+    let backup = world.staff("a", 0..40).settle().back_up("b");
+    world.down("c").delete_crowd("a", 0..3).settle().restore_changed("b", &backup).sync();
+    let hold = world.up("c").sync().assert_count("a c", 37).assert_held(HoldKind::Rollback, 3);
+    world.reject(&hold).sync().assert_count("a b c hub", 37).assert_in_step().assert_quiet();
+}
+
+#[test]
+fn a_backup_is_restored_under_new_ids() {
+    let (world, backup) = backed_up();
+    let now = world.edit_each("a", 0..3, "title=Director").staff("a", 40..42).settle().content("a");
+    let moved =
+        Vec::from_iter(backup.into_iter().map(|(id, fields)| (format!("restored {id}").into(), fields)));
+    let hold = world.restore("b", &moved).sync().assert_held(HoldKind::Rollback, 5);
+    world.reject(&hold).sync().assert_content("a b hub", &now).assert_in_step().assert_quiet();
+}
+
+#[test]
+fn a_backup_from_several_edits_ago_is_known() {
+    let (world, backup) = backed_up();
+    for title in ["Director", "Chair", "Retired"] {
+        world.wait(DAY * 40).edit_each("a", 0..3, &format!("title={title}")).sync();
+    }
+    world.restore_changed("b", &backup).sync().assert_held(HoldKind::Rollback, 3);
+}
+
+#[test]
+fn the_same_backup_is_held_again_after_a_rejection() {
+    let (world, backup) = backed_up();
+    world.edit_each("a", 0..2, "title=Director").delete("a", "P5").staff("a", 40..41).sync();
+    for _ in 0..3 {
+        let hold = world.restore_changed("b", &backup).sync().assert_held(HoldKind::Rollback, 4);
+        world.reject(&hold).sync().assert_in_step();
+    }
+}
+
+#[test]
+fn edits_made_after_the_restore_spread_and_do_not_hide_it() {
+    let (world, backup) = backed_up();
+    world.edit_each("a", 0..5, "title=Director").sync().restore("b", &backup);
+    world.edit("b", "P0", "title=Chef").edit("b", "P1", "nickname=Pip").edit("b", "P9", "title=Cook").sync();
+    world.assert_wrote("a", 2).reject(&world.assert_held(HoldKind::Rollback, 4)).sync().assert_in_step();
+    let pip = world.folder("a").get("P1").unwrap();
+    assert_eq!((pip.text("title"), pip.text("nickname")), (Some("Director"), Some("Pip")));
+    world.assert_content("b hub", &world.content("a"));
+}
+
+#[test]
+fn a_place_that_was_emptied_is_then_restored_from_an_old_backup() {
+    let (world, backup) = backed_up();
+    let now = world.edit_each("a", 0..2, "title=Director").staff("a", 40..42).settle().content("a");
+    world.restore("b", &Vec::new()).sync().assert_held(HoldKind::Deletes, 42);
+    let hold = world.restore("b", &backup).sync().assert_held(HoldKind::Rollback, 4);
+    world.reject(&hold).sync().assert_content("a b hub", &now).assert_in_step();
+}
+
+#[test]
+fn a_restore_that_takes_back_only_its_users_own_changes_is_held() {
+    let (world, backup) = backed_up();
+    world.edit_each("b", 0..2, "title=Director").staff("b", 40..41).delete("b", "P9").settle();
+    let (now, hold) =
+        (world.content("a"), world.restore("b", &backup).sync().assert_held(HoldKind::Rollback, 4));
+    world.reject(&hold).sync().assert_content("a b hub", &now).assert_in_step();
+}
+
+#[test]
+fn three_arrivals_that_vanish_in_a_restore_are_held_and_deleted_by_hand_are_not() {
+    let (world, backup) = backed_up();
+    world.staff("a", 40..43).sync().restore("b", &backup).sync().assert_held(HoldKind::Rollback, 3);
+    let (world, _) = backed_up();
+    world.staff("a", 40..42).sync().staff("a", 42..43).sync().delete_crowd("b", 40..43).sync();
+    world.assert_count("a", 40).assert_in_step();
+}
+
+#[test]
+fn the_arrivals_of_several_days_vanishing_at_once_are_held_whatever_the_versions() {
+    let (world, backup) = backed_up();
+    (40..43).for_each(|n| _ = world.staff("a", n..n + 1).sync().wait(DAY));
+    world.restore_changed("b", &backup).sync().assert_held(HoldKind::Rollback, 3);
+}
+
+#[test]
+fn deleting_the_records_that_were_just_updated_is_no_rollback() {
+    let (world, _) = backed_up();
+    world.edit_each("a", 0..3, "title=Director").sync().delete_crowd("b", 0..3).sync();
+    world.assert_count("a", 37).assert_in_step();
+}
+
+#[test]
+fn reverting_some_writes_and_keeping_a_later_one_is_no_rollback() {
+    let (world, _) = backed_up();
+    world.edit_each("a", 0..4, "title=Director").sync().edit("a", "P9", "title=Chef").sync();
+    world.edit_each("b", 0..4, "title=Clerk").sync().assert_wrote("a", 4).assert_in_step();
+}
+
+#[test]
+fn a_user_edits_the_same_few_records_back_and_forth() {
+    for pause in [MINUTE, DAY * 3] {
+        let (world, _) = backed_up();
+        // Once they have gone back and forth, it makes no difference where.
+        for (system, title) in
+            ["a", "a", "a", "b", "a", "b", "b"].into_iter().zip(["Away", "Clerk"].iter().cycle())
+        {
+            world.wait(pause).edit_each(system, 0..4, &format!("title={title}")).sync().assert_in_step();
+        }
+    }
+}
+
+#[test]
+fn a_user_who_restores_what_they_deleted_has_it_back() {
+    let (world, backup) = backed_up();
+    world
+        .delete_crowd("b", 0..4)
+        .settle()
+        .restore("b", &backup)
+        .sync()
+        .assert_count("a", 40)
+        .assert_in_step();
+}

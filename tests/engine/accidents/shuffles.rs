@@ -1,0 +1,72 @@
+//! Values that identify records change places.
+
+use super::*;
+
+/// Gives each of the first `count` people the address of the next.
+fn rotate(world: &World, count: usize) -> &World {
+    (0..count).fold(world, |_, n| {
+        world.edit("a", &format!("P{n}"), &format!("emails=[p{}@example.org]", (n + 1) % count))
+    })
+}
+
+#[test]
+fn addresses_that_change_places_among_five_are_held_and_among_four_spread() {
+    let world = World::ideal(2);
+    rotate(world.crowd("a", 300).settle(), 4).sync().assert_wrote("b", 4).assert_in_step();
+    let world = World::ideal(2);
+    rotate(world.crowd("a", 300).settle(), 5).sync().assert_wrote("b", 0).assert_held(HoldKind::Shuffle, 5);
+}
+
+#[test]
+fn names_that_slip_by_one_row_are_held_with_the_rows_at_both_ends() {
+    let world = World::ideal(2);
+    let before = world.staff("a", 0..8).settle().content("a");
+    let folder = world.folder("a");
+    (1..8).for_each(|n| drop(folder.edit(format!("P{n}"), [("full_name", format!("P{}", n - 1))])));
+    folder.edit("P0", Patch::new().clear("full_name"));
+    world.reject(&world.sync().assert_held(HoldKind::Shuffle, 8)).sync().assert_content("a b", &before);
+}
+
+#[test]
+fn a_new_address_in_the_same_sync_is_no_part_of_the_shuffle() {
+    let world = World::ideal(2);
+    rotate(world.crowd("a", 9).settle(), 6).edit("a", "P8", "emails=[new@example.org]").sync();
+    world.assert_wrote("b", 1).assert_held(HoldKind::Shuffle, 6);
+}
+
+#[test]
+fn a_whole_company_gets_new_addresses() {
+    let world = World::ideal(2);
+    world.crowd("a", 40).settle();
+    (0..40).for_each(|n| _ = world.edit("a", &format!("P{n}"), &format!("emails=[p{n}@new.example]")));
+    world.sync().assert_wrote("b", 40).assert_in_step();
+}
+
+#[test]
+fn a_family_takes_the_name_that_one_other_gives_up() {
+    let world = World::ideal(2);
+    world
+        .crowd("a", 7)
+        .edit_each("a", 0..6, "family_name=Smith")
+        .edit("a", "P6", "family_name=Jones")
+        .settle();
+    world.edit_each("a", 0..6, "family_name=Jones").edit("a", "P6", "family_name=Brown").sync();
+    world.assert_wrote("b", 7).assert_in_step();
+}
+
+#[test]
+fn a_course_is_put_off_by_a_day() {
+    let world = World::of(Domain::calendar(), [ideal(), ideal()]);
+    (1..9).for_each(|n| _ = world.create("a", &format!("Lesson {n}; start=2030-02-0{n}")));
+    world.settle();
+    (1..9).for_each(|n| _ = world.edit("a", &format!("Lesson {n}"), &format!("start=2030-02-0{}", n + 1)));
+    world.sync().assert_wrote("b", 8).assert_in_step();
+}
+
+#[test]
+fn a_renamed_row_is_merged_before_another_systems_new_rows_are_joined() {
+    let world = World::ideal(3);
+    world.filter("c", Filter::equals("title", "Clerk")).create("a", "Ada; emails=[ada@example.org]").settle();
+    world.edit("a", "Ada", "full_name=Ada King; title=Clerk");
+    world.create("c", "Ada King; emails=[ada@example.org]; title=Clerk").sync().assert_count("a b c hub", 1);
+}
