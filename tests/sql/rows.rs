@@ -11,6 +11,7 @@ on_both!(
     keys_come_from_the_database_the_record_or_the_hub,
     an_id_that_the_key_cannot_hold_is_absent,
     numbered_rows_are_paged_in_numeric_order_and_a_repeated_key_is_unreadable,
+    a_row_without_a_key_is_reported_until_it_has_one_or_is_deleted,
     a_list_is_written_by_its_differences_and_is_part_of_the_version,
     a_marked_row_is_absent_and_comes_back_under_its_key,
     a_view_can_be_read_and_a_missing_column_is_an_error,
@@ -118,8 +119,22 @@ fn numbered_rows_are_paged_in_numeric_order_and_a_repeated_key_is_unreadable(db:
          INSERT INTO people VALUES (100, 'd'), (9, 'a'), (10, 'b'), (10, 'c'), (NULL, 'no key'), (11, 'e')",
     );
     let mut hr = reader(db, Table::new("people", ["id"]).columns(["name"]).page_size(2));
-    assert_eq!(hr.full_import(), ["9 {name: a}", "10 ?", "11 {name: e}", "100 {name: d}"]);
+    assert_eq!(hr.full_import(), ["9 {name: a}", "10 ?", "11 {name: e}", "100 {name: d}", "(no key) ?"]);
     assert_eq!(hr.read("10"), Read::Unreadable(r#"several rows of "people" have this key"#.into()));
+}
+
+fn a_row_without_a_key_is_reported_until_it_has_one_or_is_deleted(db: &Db) {
+    db.run(
+        "CREATE TABLE people (id integer, name text, gone integer);
+         INSERT INTO people VALUES (NULL, 'Ada', 0), (NULL, 'Bo', 1)",
+    );
+    let mut hr =
+        reader(db, Table::new("people", ["id"]).columns(["name"]).soft_delete(SoftDelete::flag("gone")));
+    assert_eq!(hr.full_import(), ["(no key) ?"]);
+    assert!(matches!(hr.read("(no key)"), Read::Unreadable(why) if why.contains("a null in their key")));
+    db.run("UPDATE people SET id = 1 WHERE name = 'Ada'");
+    assert_eq!(hr.full_import(), ["1 {name: Ada}"]);
+    assert_eq!(hr.read("(no key)"), Read::Absent);
 }
 
 fn a_list_is_written_by_its_differences_and_is_part_of_the_version(db: &Db) {

@@ -12,6 +12,10 @@ use super::values::instant;
 use super::{ColumnType, Connection, Dialect, SqlValue};
 use crate::{AdapterError, Call, Listed, Page, PageToken, Read, Record, Row, RowId, Value};
 
+/// Stands for all the rows whose key is null. They cannot be told apart or found again, so they are reported as
+/// one unreadable row.
+const KEYLESS: &str = "(no key)";
+
 /// A row as the database gave it.
 #[derive(Clone)]
 pub(super) struct Fetched {
@@ -53,15 +57,34 @@ impl Access<'_> {
         rows.truncate(plan.table.page_size);
         let next = rows.last().filter(|_| has_more).map(|row| row.id.as_str());
         let mut met = BTreeSet::new();
-        let page = Page::new(
-            rows.iter().filter_map(|row| plan.listed(row)).filter(|row| met.insert(row.id().clone())),
-        );
-        Ok(page.next(next))
+        let keyless = (!has_more && self.has_keyless_rows()?).then(|| Listed::Id(KEYLESS.into(), None));
+        let listed = rows.iter().filter_map(|row| plan.listed(row)).chain(keyless);
+        Ok(Page::new(listed.filter(|row| met.insert(row.id().clone()))).next(next))
     }
 
     pub fn read(&mut self, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
         let rows = self.fetch(ids, Lock::None)?;
-        Ok(ids.iter().map(|id| rows.get(id).map_or(Read::Absent, |row| self.plan.read(row))).collect())
+        let read = |id: &RowId| match rows.get(id) {
+            Some(row) => Ok(self.plan.read(row)),
+            None if id.as_str() == KEYLESS && self.has_keyless_rows()? => Ok(Read::Unreadable(format!(
+                "rows of {:?} have a null in their key, and do not sync until they are given one",
+                self.plan.primary.name
+            ))),
+            None => Ok(Read::Absent),
+        };
+        ids.iter().map(read).collect()
+    }
+
+    /// Those that are marked as deleted do not count.
+    fn has_keyless_rows(&mut self) -> Result<bool, AdapterError> {
+        let plan = self.plan;
+        let mut statement = plan.statement(self.call)?;
+        let nulls = Vec::from_iter(plan.key.0.iter().map(|column| format!("{} IS NULL", column.sql())));
+        statement.require(format!("({})", nulls.join(" OR ")));
+        let mark = plan.deleted.as_ref().map_or("NULL".into(), |(column, _)| column.output());
+        let head = format!("SELECT DISTINCT {mark} FROM {}", plan.primary.sql());
+        let marks = statement.run(self.connection, &head, "")?;
+        Ok(marks.iter().flatten().any(|mark| plan.is_deleted(mark) != Ok(true)))
     }
 
     /// The rows with these ids, including those marked as deleted.
