@@ -7,7 +7,7 @@ use crate::record::{Record, Value};
 const TIMES: [&str; 8] =
     ["start", "end", "duration", "recurrence", "excluded_dates", "added_dates", "time_zones", "ical_zones"];
 /// The fields and values by which an event, or one occurrence of a series, leaves its time free.
-const FREE: [(&str, &str); 2] = [("status", "cancelled"), ("transparency", "transparent")];
+pub const FREE: [(&str, &str); 2] = [("status", "cancelled"), ("transparency", "transparent")];
 /// Marks the UIDs of copies, so that the account's own invitation to the same meeting is not taken for one.
 const UID_PREFIX: &str = "busy-";
 

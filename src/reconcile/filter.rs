@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::Side;
-use crate::config::{Filter, When, busy};
+use crate::config::{Filter, FilteredOut, When, busy};
 use crate::record::{Decimal, FieldName, Record, Timestamp, Value};
 
 /// A series is judged by no more occurrences than this, so that an endless one cannot hang a session.
@@ -14,6 +14,11 @@ pub enum Verdict {
     Passes,
     /// It fails, and unless it changes will go on failing at least until the time given, or for ever.
     Fails(Option<Timestamp>),
+}
+
+/// Whether any record could fail.
+pub fn has_any(side: &Side) -> bool {
+    !side.filters.is_empty() || side.is_busy_only
 }
 
 /// Whether a record that has no link in this context may have one.
@@ -58,7 +63,8 @@ pub fn admits(side: &Side, fields: &Record, now: Timestamp) -> Verdict {
 
 /// Whether a linked record goes on syncing. Date windows have no say in that.
 pub fn follows(side: &Side, fields: &Record) -> bool {
-    all(&side.filters, fields, None) != Some(false)
+    let retracts_free = side.is_busy_only && side.filtered_out == FilteredOut::Retract;
+    (!retracts_free || busy::takes_time(fields)) && all(&side.filters, fields, None) != Some(false)
 }
 
 fn collect_dates<'a>(filter: &'a Filter, dates: &mut Vec<(&'a FieldName, When)>) {

@@ -83,7 +83,7 @@ pub fn found(
         return link.stand(Standing::Paused(PauseCause::Row));
     }
     let is_withdrawn = link.maker == Maker::Hub && tidy::is_withdrawn(entry);
-    let untouched = (!scene.side.filters.is_empty() || is_withdrawn).then(|| entry.clone());
+    let untouched = (filter::has_any(scene.side) || is_withdrawn).then(|| entry.clone());
     let mut taken = Effects::default();
     let Some((merged, observed)) = take(scene, entry, row, sight, directory, &mut taken) else { return };
     let follows = |entry: &Entry| {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Bound, Error, Plug, Session, Setup};
-use crate::config::{Binding, Context, Domain, Filter, Instance, Level, Operations};
+use crate::config::{Binding, Context, Domain, Filter, FilteredOut, Instance, Level, Operations, busy};
 use crate::connector::{Call, Capabilities};
 use crate::delta::SyncState;
 use crate::reconcile::{Collection, Side, Translator, terms, tidy};
@@ -287,6 +287,9 @@ impl<'a> Session<'a> {
         }
         let mapping = endpoint.context.mapping.as_ref().unwrap_or(&binding.mapping);
         let translator = Translator::new(bound.domain.clone(), mapping, state.shape.clone(), withheld);
+        // A copy that cannot be marked as free has to go, or it would go on blocking its time.
+        let cannot_mark_free = binding.busy_only.is_some()
+            && busy::FREE.iter().any(|(field, _)| !translator.holds(&(*field).into()));
         let existence = Operations::CREATE | Operations::DELETE;
         let (gives, receives) =
             match (binding.owns_existence, bound.bindings.iter().any(|other| other.owns_existence)) {
@@ -301,7 +304,7 @@ impl<'a> Session<'a> {
             gives: if level.gives() { gives } else { Operations::NONE },
             receives: if level.receives() { receives } else { Operations::NONE },
             untaken: binding.untaken,
-            filtered_out: binding.filtered_out,
+            filtered_out: if cannot_mark_free { FilteredOut::Retract } else { binding.filtered_out },
             owns_existence: binding.owns_existence,
             filters: endpoint.filters().to_vec(),
             is_busy_only: binding.busy_only.is_some(),

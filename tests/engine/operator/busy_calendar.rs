@@ -113,6 +113,16 @@ fn a_copy_stops_blocking_its_time_while_its_event_is_cancelled_or_free() {
 }
 
 #[test]
+fn where_a_copy_cannot_be_marked_as_free_it_is_removed_meanwhile() {
+    for (field, word) in FREE {
+        let world = world(ideal().declares(|it| it.fields(["uid", "title", "start"])));
+        world.create("a", TEA).settle().assert_holds("b", [BLOCK]);
+        world.edit("a", "Tea", &format!("{field}={word}")).settle().assert_count("b", 0).assert_quiet();
+        world.edit("a", "Tea", &format!("{field}=")).settle().assert_holds("b", [BLOCK]).assert_quiet();
+    }
+}
+
+#[test]
 fn each_occurrence_of_a_series_is_busy_or_free_by_itself() {
     let series = |head: &str, own: &str, more: &str| {
         format!(
