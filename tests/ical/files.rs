@@ -44,7 +44,7 @@ fn a_broken_component_takes_only_its_own_series_with_it() {
         ([&*a.replace("END:VEVENT\n", ""), &b].concat(), "Truncated@3 b"),
         ([&*vevent("a", "BEGIN:VALARM"), &b].concat(), "Truncated@3 b"),
         ([&*vevent("a", "END:VALARM"), &b].concat(), "Malformed@5 b"),
-        (["no colon\nX-NAME:Home\n", &b].concat(), "Malformed@3 b"),
+        (["SUMMARY no colon\nX-NAME:Home\n", &b].concat(), "Malformed@3 b"),
         (
             [&*ISLAND.replace("BEGIN:DAYLIGHT", "?"), &vevent("a", ON_ISLAND), &b].concat(),
             "Malformed@11 Malformed@11 b",

@@ -20,7 +20,7 @@ fn a_new_zone_is_not_continued_by_an_indented_stray_line() {
     let mut file = Calendar::parse(b"BEGIN:VCALENDAR\n stray\nEND:VCALENDAR\n").unwrap();
     file.push(Item::from_record(&record, hubsync::ical::Component::Event).unwrap());
     let reread = Calendar::parse(&file.to_bytes()).unwrap();
-    assert_eq!(reread.get(1).map(Item::to_record), Some(record));
+    assert_eq!(reread.get(0).map(Item::to_record), Some(record));
 }
 
 #[test]

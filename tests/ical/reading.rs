@@ -66,7 +66,7 @@ fn what_servers_rewrite_changes_only_volatile_fields() {
             "1",
             "DTSTART;TZID=Europe/Berlin:20300107T090000\nDURATION:PT60M\nURL:https://example.org/a,b\n\
              RRULE:FREQ=WEEKLY;INTERVAL=1;BYDAY=TU,MO;WKST=MO\nEXDATE:20300114T080000Z,20300121T080000Z\n\
-             BEGIN:VALARM\nTRIGGER;RELATED=START;VALUE=DURATION:-P0DT24H0M0S\nACTION:AUDIO\nEND:VALARM",
+             BEGIN:VALARM\nTRIGGER;RELATED=START;VALUE=DURATION:-P1DT0H0M0S\nACTION:AUDIO\nEND:VALARM",
         ),
         vevent(
             "1",

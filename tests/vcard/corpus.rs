@@ -150,7 +150,10 @@ fn whatever_john_does_merged_card_lacks_is_on_standard_error() {
         {
             for element in value.elements() {
                 let is_kept = john.elements(field).iter().any(|kept| covers(kept, element));
-                assert!(is_kept || is_shown(element), "{path:?}: {field}: {element}");
+                // This says only how a name is spelt, and the name itself is checked.
+                let is_spelling =
+                    element.as_structure().is_some_and(|it| it.len() == 1 && it.get("escaped").is_some());
+                assert!(is_kept || is_spelling || is_shown(element), "{path:?}: {field}: {element}");
             }
         }
     }

@@ -122,6 +122,14 @@ fn facts(line: &str, legacy: &'static Encoding) -> Vec<Fact> {
         }
     }
     let mut value = decode(raw, head.contains("quoted-printable"), legacy).replace("\r\n", "\n");
+    // After a fingerprint, this parameter has the offset and the code of each control character.
+    if let Some(mark) = parameters.iter().find(|parameter| parameter.starts_with("x-hubsync-controls=")) {
+        for (at, code) in mark.rsplit('-').filter_map(|place| place.split_once('.')) {
+            let (at, code): (usize, u8) = (at.parse().unwrap(), code.parse().unwrap());
+            let length = if matches!(code, 11 | 12) { "\\n".len() } else { 0 };
+            value.replace_range(at..at + length, &char::from(code).to_string());
+        }
+    }
     value = value.replace("\\n", "\n").replace("\\N", "\n").replace('\\', "");
     if let Some((media_type, data)) = value.strip_prefix("data:").and_then(|uri| uri.split_once(";base64,")) {
         parameters.extend(parameter("mediatype", media_type));

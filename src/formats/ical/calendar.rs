@@ -10,7 +10,7 @@ use super::series::{empty_calendar, zone_name};
 use super::tree::Node;
 use super::{Error, ErrorKind, Item, extras, zones};
 use crate::formats::lines::{Envelope, LineEnd, ends_mid_line, with_line_end};
-use crate::formats::shared::MAX_FILE_BYTES;
+use crate::formats::shared::{Breakage, MAX_FILE_BYTES};
 use crate::{Bytes, Record};
 
 /// Each item has its own copy of its zones and of the calendar's properties. All the copies together
@@ -73,7 +73,7 @@ struct Place {
 impl Default for Calendar {
     fn default() -> Self {
         let content = empty_calendar(&Record::new()).unwrap_or_default();
-        let mut calendar = Self::of(Envelope::default(), &content);
+        let mut calendar = Self::of(Envelope::default());
         // A calendar with no items is past no limit.
         calendar.read(&content).ok();
         calendar
@@ -86,33 +86,40 @@ impl Calendar {
         Self::default()
     }
 
-    /// Reads a file. It fails as a whole only past 1 GiB or 100,000 broken items, or if its items
-    /// with their zones would be a hundred times its size.
+    /// Reads a file. It fails as a whole only past 1 GiB, or 100,000 broken items or 48 MiB of them, or
+    /// if its items with their zones would be a hundred times its size.
     pub fn parse(file: &[u8]) -> Result<Self, Error> {
         Error::check_file(file.len())?;
         let (envelope, content) = Envelope::open(file);
-        let mut calendar = Self::of(envelope, &content);
+        let mut calendar = Self::of(envelope);
         calendar.read(&content)?;
         Ok(calendar)
     }
 
-    fn of(envelope: Envelope, content: &[u8]) -> Self {
-        Self { envelope, content: content.into(), pieces: Vec::new(), frames: Vec::new(), places: Vec::new() }
+    fn of(envelope: Envelope) -> Self {
+        Self {
+            envelope,
+            content: Bytes::default(),
+            pieces: Vec::new(),
+            frames: Vec::new(),
+            places: Vec::new(),
+        }
     }
 
     fn read(&mut self, content: &[u8]) -> Result<(), Error> {
         let mut room =
             content.len().saturating_mul(MAX_GROWTH).clamp(256 << 20, MAX_FILE_BYTES.saturating_mul(3));
-        let (mut sections, mut offset) = (Sections::new(content), 0);
-        while let Some(section) = sections.next() {
-            sections.check()?;
+        let mut breakage = Breakage::default();
+        let mut offset = 0;
+        for section in Sections::new(content) {
+            section.count(&mut breakage)?;
             self.pieces.push(Piece { range: offset..section.range.start, is_owned: false });
             offset = section.range.end;
             match section.parts {
                 Ok(parts) => self.read_frame(content, &parts, &mut room)?,
-                Err(error) => {
+                Err((error, line)) => {
                     self.places.push(Place {
-                        content: Err(error),
+                        content: Err(error.at(line, slice(content, &section.range))),
                         origin: None,
                         pieces: vec![self.pieces.len()],
                     });
@@ -121,6 +128,7 @@ impl Calendar {
             }
         }
         self.pieces.push(Piece { range: offset..content.len(), is_owned: false });
+        self.content = content.into();
         Ok(())
     }
 
@@ -180,6 +188,11 @@ impl Calendar {
     /// other methods take.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Result<&Item, &Error>> {
         self.places.iter().map(|place| place.content.as_ref())
+    }
+
+    /// Whether it was read with a VCALENDAR that has its end, even one with no items.
+    pub fn has_whole_calendar(&self) -> bool {
+        !self.frames.is_empty()
     }
 
     /// The item at this position, unless it is broken.

@@ -31,6 +31,7 @@ pub(super) fn rewrite(
     {
         record.remove(field::DURATION);
     }
+    drop_stale_html(&read::record(&shares, layout), &mut record);
     let places = children.iter().map(|child| child.bytes().into()).collect();
     let (lines, nodes) = (Vec::new(), Vec::new());
     let mut draft =
@@ -44,6 +45,25 @@ pub(super) fn rewrite(
     }
     let body = draft.finish();
     Ok(old.map_or_else(|| enclose(layout.name(), &body, end), |node| [node.begin, &body, node.end].concat()))
+}
+
+/// Outlook shows a description's HTML in the place of its text, so HTML that stayed as it was while the
+/// words changed would hide the edit.
+fn drop_stale_html(held: &Record, record: &mut Record) {
+    let words = |record: &Record| -> String {
+        record.text(field::NOTE).unwrap_or_default().split_whitespace().collect()
+    };
+    let field = Set::Extras.field();
+    let is_stale = |extra: &Value| {
+        matches!(extras::name_of(extra), Some("X-ALT-DESC" | "STYLED-DESCRIPTION"))
+            && held.elements(field).contains(extra)
+    };
+    // With no text beside it, the HTML is the only copy of its words.
+    if record.elements(field).iter().any(is_stale) && !words(held).is_empty() && words(held) != words(record)
+    {
+        let kept = Value::list(record.elements(field).iter().filter(|extra| !is_stale(extra)));
+        record.insert(field, kept);
+    }
 }
 
 struct Draft<'a> {

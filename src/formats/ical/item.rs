@@ -27,7 +27,8 @@ impl Item {
         let (_, content) = Envelope::open(bytes);
         let mut sections = Sections::new(&content);
         let first = sections.next().ok_or_else(|| stray("there is no calendar"))?;
-        let (parts, bytes) = (first.parts?, slice(&content, &first.range));
+        let bytes = slice(&content, &first.range);
+        let parts = first.parts.map_err(|(error, line)| error.at(line, bytes))?;
         check(parts.iter()).map_err(|(error, line)| error.at(line, bytes))?;
         if let Some(more) = sections.next() {
             return Err(

@@ -57,6 +57,8 @@ pub(super) mod field {
     pub const END: &str = "end";
     pub const DUE: &str = "due";
     pub const DURATION: &str = "duration";
+    pub const DURATION_DETAILS: &str = "ical_duration";
+    pub const NOTE: &str = "note";
     pub const RECURRENCE: &str = "recurrence";
     pub const RECURRENCE_ID: &str = "recurrence_id";
     pub const THIS_AND_FUTURE: &str = "this_and_future";
@@ -84,13 +86,15 @@ pub(super) mod part {
     pub const PARAMETERS: &str = "parameters";
     /// A whole component, as text.
     pub const DEFINITION: &str = "definition";
-    /// The fingerprint of the text that details belong to.
+    /// How many seconds of a duration were written as hours, minutes and seconds, if they come to a day.
+    pub const EXACT_SECONDS: &str = "exact_seconds";
+    /// The fingerprint of the text that details belong to, or the seconds of the duration.
     pub const DESCRIBES: &str = "describes";
 }
 
 const TITLE: Single = single("SUMMARY", "title", "ical_summary", Form::Prose);
-const NOTE: Single = single("DESCRIPTION", "note", "ical_description", Form::Prose);
-const DURATION: Single = single("DURATION", field::DURATION, "ical_duration", Form::Duration);
+const NOTE: Single = single("DESCRIPTION", field::NOTE, "ical_description", Form::Prose);
+const DURATION: Single = single("DURATION", field::DURATION, field::DURATION_DETAILS, Form::Duration);
 
 static IDENTITY: [Single; 1] = [single("UID", field::UID, "ical_uid", Form::Identifier)];
 

@@ -9,7 +9,7 @@ use chrono::{NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 use super::expand::{Budget, Expansion};
 use super::layout::{Set, end_field, field, part};
 use super::rule::Rule;
-use super::times::DAY;
+use super::times::{DAY, Length};
 use super::zones::Zones;
 use super::{Component, extras};
 use crate::config::Occurrences;
@@ -45,13 +45,6 @@ fn like(model: &Value, local: NaiveDateTime) -> Value {
 
 fn plus(time: NaiveDateTime, seconds: i64) -> Option<NaiveDateTime> {
     time.checked_add_signed(TimeDelta::try_seconds(seconds)?)
-}
-
-/// How long an occurrence lasts: whole days on the clock, and then exact seconds.
-#[derive(Clone, Copy, Default)]
-struct Length {
-    days: i64,
-    seconds: i64,
 }
 
 /// The times of a series or of an exception, and the other fields that its occurrences have.
@@ -106,8 +99,9 @@ impl Series {
         };
         let duration = times.get(field::DURATION).and_then(Value::as_integer);
         let length = [end_field, Some(field::END)].into_iter().find_map(|name| between(time(name?)?));
-        let length =
-            length.or(duration.map(|seconds| Length { days: seconds / DAY, seconds: seconds % DAY }));
+        // A period holds its details itself.
+        let details = times.get(field::DURATION_DETAILS).and_then(Value::as_structure).unwrap_or(times);
+        let length = length.or(duration.map(|seconds| Length::of(seconds, Some(details))));
         let usual = Length { days: matches!(start, Value::Date(_)).into(), seconds: 0 };
         let length = length.or((self.kind == Component::Event).then_some(usual));
         Some(Pattern { start: start.clone(), anchor: field::START, end: end_field.zip(length), fields })
@@ -238,8 +232,7 @@ fn ruled(
         });
         for (at, split) in splits.iter().enumerate() {
             let last = splits.get(at + 1).and_then(|next| plus(next.from, -1));
-            let length =
-                split.pattern.end.map_or(0, |(_, it)| it.days.saturating_mul(DAY).saturating_add(it.seconds));
+            let length = split.pattern.end.map_or(0, |(_, length)| length.total());
             // Two hours more, in case the clocks change in between.
             let needed = plus(from, (-split.shift - 7200).saturating_sub(length.max(0))).unwrap_or(start);
             let times =

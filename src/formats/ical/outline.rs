@@ -6,9 +6,10 @@ use std::ops::Range;
 use super::property::Property;
 use super::{Component, Error, ErrorKind};
 use crate::formats::lines::{
-    Charset, Fault, Folding, Head, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES, Marker, RawLine, Scanner, is_name,
+    Charset, Fault, Folding, Head, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES, MAX_STRAY_LINES, Marker, RawLine,
+    Scanner, has_lost_text, has_zero, is_aside, is_name, says_nothing,
 };
-use crate::formats::shared::{Format, MAX_PIECES};
+use crate::formats::shared::{Breakage, Format, MAX_PIECES};
 
 pub(super) const VCALENDAR: &str = "VCALENDAR";
 pub(super) const VTIMEZONE: &str = "VTIMEZONE";
@@ -32,6 +33,10 @@ pub(super) struct Member {
     pub kind: Component,
     pub uid: Option<String>,
     pub is_exception: bool,
+    /// It has a rule or added dates, or is an exception.
+    pub recurs: bool,
+    /// It has two UIDs, so if it is broken it may be two components run together.
+    pub is_garbled: bool,
     pub zones: BTreeSet<String>,
 }
 
@@ -51,7 +56,8 @@ pub(super) struct Part {
 pub(super) struct Section {
     pub range: Range<usize>,
     pub line: usize,
-    pub parts: Result<Vec<Part>, Error>,
+    /// An error comes with its line.
+    pub parts: Result<Vec<Part>, (Error, usize)>,
 }
 
 /// Whether a line opens or closes a component, and its name.
@@ -66,12 +72,11 @@ pub(super) fn boundary(head: &Head<'_>) -> Option<(Marker, String)> {
 pub(super) struct Sections<'a> {
     content: &'a [u8],
     scanner: Scanner<'a>,
-    broken: usize,
 }
 
 impl<'a> Sections<'a> {
     pub fn new(content: &'a [u8]) -> Self {
-        Self { content, scanner: Scanner::new(content, VCALENDAR), broken: 0 }
+        Self { content, scanner: Scanner::new(content, VCALENDAR) }
     }
 
     fn offset(&self) -> usize {
@@ -86,25 +91,42 @@ impl<'a> Sections<'a> {
         let mut refusal = None;
         while self.scanner.peek_marker() != Some(Marker::Begin) {
             let start = self.offset();
-            let line = self.scanner.next().ok_or_else(cut_short)?;
+            let Some(line) = self.scanner.next() else { break };
             if line.marker == Some(Marker::End) {
                 cutter.abandon();
                 cutter.start(Role::End, start..self.offset(), line.number);
-                self.broken += cutter.broken;
-                return refusal.map_or(Ok(cutter.parts), Err);
+                return refusal.map_or_else(|| Ok(cutter.finish()), Err);
             }
             if refusal.is_none() {
                 let taken = cutter.take(line, start..self.offset());
-                let checked = taken.and_then(|()| Error::check_broken(&ITEM, self.broken + cutter.broken));
+                let checked = taken.and_then(|()| Error::check_broken(&ITEM, cutter.broken));
                 refusal = checked.err().map(|error| (error, line.number));
             }
+            if refusal.is_some() || cutter.parts.last().is_some_and(|part| part.lines > MAX_LINES) {
+                let skipped = self.scanner.skip_to_boundary();
+                cutter.extend(&(start..self.offset()));
+                refusal = refusal.or_else(|| Some((check_zeros(skipped).err()?, line.number)));
+            }
         }
-        Err(cut_short())
+        Err(refusal.unwrap_or_else(cut_short))
     }
+}
 
-    /// Fails once too much of the file has been broken.
-    pub fn check(&self) -> Result<(), Error> {
-        Error::check_broken(&ITEM, self.broken)
+/// Zeros may be in the place of any series' exceptions or zones, so they spoil their whole calendar.
+fn check_zeros(bytes: &[u8]) -> Result<(), Error> {
+    if has_zero(bytes) && has_lost_text(bytes) { Err(Error::of(&FORMAT, Fault::Zeros)) } else { Ok(()) }
+}
+
+impl Section {
+    /// Counts what is broken in it. It fails once too much of the file is.
+    pub fn count(&self, breakage: &mut Breakage) -> Result<(), Error> {
+        match &self.parts {
+            Err((error, line)) => breakage.add(&ITEM, self.range.len(), error, *line),
+            Ok(parts) => parts.iter().try_for_each(|part| match part.fault.as_deref() {
+                Some((error, line)) => breakage.add(&ITEM, part.range.len(), error, *line),
+                None => Ok(()),
+            }),
+        }
     }
 }
 
@@ -118,13 +140,11 @@ impl Iterator for Sections<'_> {
         let parts = if first.marker == Some(Marker::Begin) {
             self.calendar(first, start)
         } else {
-            while self.scanner.peek_marker() != Some(Marker::Begin) && self.scanner.next().is_some() {}
-            Err((Error::of(&FORMAT, Fault::Outside), first.number))
+            self.scanner.skip_to_block();
+            let fault = Fault::outside(slice(self.content, &(start..self.offset())));
+            Err((Error::of(&FORMAT, fault), first.number))
         };
-        self.broken += usize::from(parts.is_err());
-        let range = start..self.offset();
-        let parts = parts.map_err(|(error, line)| error.at(line, slice(self.content, &range)));
-        Some(Section { range, line: first.number, parts })
+        Some(Section { range: start..self.offset(), line: first.number, parts })
     }
 }
 
@@ -140,9 +160,42 @@ struct Cutter {
     open: Vec<String>,
     is_past_head: bool,
     broken: usize,
+    /// The stray lines that were passed over since the last component began.
+    strays: usize,
 }
 
 impl Cutter {
+    /// A broken part that may have been any series' exception, or any zone, spoils all that could need it.
+    fn finish(mut self) -> Vec<Part> {
+        let is_unknown = |part: &&Part| match &part.role {
+            Role::Member(member) => member.uid.is_none() || member.is_garbled,
+            Role::Zone(name) => name.is_empty(),
+            role => *role == Role::Other,
+        };
+        let Some(fault) = self.parts.iter().filter(is_unknown).find_map(|part| part.fault.clone()) else {
+            return self.parts;
+        };
+        let zone = |part: &Part| if let Role::Zone(name) = &part.role { Some(name.clone()) } else { None };
+        let defined: BTreeSet<String> = self.parts.iter().filter_map(zone).collect();
+        for part in &mut self.parts {
+            if matches!(&part.role, Role::Member(member) if member.recurs || !member.zones.is_subset(&defined))
+            {
+                part.fault.get_or_insert_with(|| fault.clone());
+            }
+        }
+        self.parts
+    }
+
+    /// Whether a line that is no property can be passed over here.
+    fn tolerates(&self, line: &[u8]) -> bool {
+        match (self.open.is_empty(), self.parts.last().map(|part| &part.role)) {
+            (true, _) => self.strays < MAX_STRAY_LINES && is_aside(line),
+            // A component that is never synced, such as a VFREEBUSY.
+            (false, Some(Role::Other)) => true,
+            (false, _) => says_nothing(line),
+        }
+    }
+
     fn start(&mut self, role: Role, range: Range<usize>, line: usize) {
         self.parts.push(Part { range, line, lines: 1, role, fault: None });
     }
@@ -175,10 +228,12 @@ impl Cutter {
             self.extend(&range);
             return Ok(());
         }
+        check_zeros(line.bytes)?;
         let text =
             if range.len() > MAX_BLOCK_BYTES { Default::default() } else { line.unfold(Folding::Anywhere) };
         let head = match line.bytes.first() {
             _ if range.len() > MAX_BLOCK_BYTES => Err(Fault::TooLarge),
+            _ if has_zero(line.bytes) => Err(Fault::Zeros),
             Some(first) if first.is_ascii_whitespace() => Err(Fault::NotAProperty),
             _ => Head::parse(&text),
         };
@@ -193,6 +248,15 @@ impl Cutter {
             }
             Ok((head, None)) => {
                 self.property(head, range, line.number)?;
+                None
+            }
+            Err(Fault::NotAProperty) if self.tolerates(&text) => {
+                self.strays += 1;
+                if self.open.is_empty() {
+                    self.start(Role::Other, range, line.number);
+                } else {
+                    self.extend(&range);
+                }
                 None
             }
             unreadable => {
@@ -219,9 +283,14 @@ impl Cutter {
 
     fn begin(&mut self, name: String, range: Range<usize>, line: usize) -> Option<Fault> {
         let role = match Component::named(&name) {
-            Some(kind) => {
-                Role::Member(Member { kind, uid: None, is_exception: false, zones: BTreeSet::new() })
-            }
+            Some(kind) => Role::Member(Member {
+                kind,
+                uid: None,
+                is_exception: false,
+                recurs: false,
+                is_garbled: false,
+                zones: BTreeSet::new(),
+            }),
             None if name == VTIMEZONE => Role::Zone(String::new()),
             None => Role::Other,
         };
@@ -234,6 +303,7 @@ impl Cutter {
             self.extend(&range);
         }
         self.is_past_head = true;
+        self.strays = 0;
         if self.open.len() == MAX_DEPTH {
             return Some(Fault::TooDeep);
         }
@@ -280,6 +350,8 @@ impl Cutter {
                     *lines += if commas < MAX_PIECES { commas } else { 0 };
                 }
                 member.is_exception |= is_own && is("RECURRENCE-ID");
+                member.recurs |= member.is_exception || is("RRULE") || is("RDATE");
+                member.is_garbled |= is_own && is("UID") && member.uid.is_some();
                 if is_own && is("UID") && member.uid.is_none() {
                     member.uid = Some(decode().text().trim().to_owned()).filter(|uid| !uid.is_empty());
                 }

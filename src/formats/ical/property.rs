@@ -4,7 +4,7 @@ use crate::formats::lines::{
     Charset, Escaping, Head, LineEnd, LineWriter, Transfer, decode_base64, decode_carets,
     decode_quoted_printable, unify_line_breaks,
 };
-use crate::formats::shared::Parameters;
+use crate::formats::shared::{Parameters, controls};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Property {
@@ -31,7 +31,8 @@ impl Property {
         for parameter in head.parameters.iter().filter(|one| one.transfer().is_none() && !one.is("CHARSET")) {
             let name =
                 Charset::decode(parameter.name.unwrap_or(b"type"), None, fallback).to_ascii_lowercase();
-            parameters.add(&name, &decode_carets(&Charset::decode(parameter.value, declared, fallback)));
+            let value = parameter.unescaped();
+            parameters.add(&name, &decode_carets(&Charset::decode(&value, declared, fallback)));
         }
         let is_binary = parameters.has("value", "binary") || head.name.eq_ignore_ascii_case("ATTACH");
         let decoded = match head.transfer() {
@@ -43,6 +44,7 @@ impl Property {
             }),
         };
         let value = Charset::decode(decoded.as_deref().unwrap_or(head.value), declared, fallback);
+        let value = controls::restore(value, &mut parameters);
         let value = unify_line_breaks(&value).replace('\n', "\\n");
         let mut property = Self { name: name.to_ascii_uppercase(), parameters, value };
         property.mend();
@@ -83,7 +85,9 @@ impl Property {
 
     pub fn encode(&self, end: LineEnd) -> Vec<u8> {
         let mut line = LineWriter::new(None, &self.name, end);
-        for (name, values) in self.parameters.iter() {
+        let mut parameters = self.parameters.clone();
+        let value = controls::hide(&self.value, &mut parameters);
+        for (name, values) in parameters.iter() {
             match name {
                 "encoding" if self.is_encoded() => line.parameter(
                     "ENCODING",
@@ -93,11 +97,7 @@ impl Property {
                 _ => line.parameter(&name.to_ascii_uppercase(), values),
             }
         }
-        // The format has no way of its own to write a control character.
-        if !self.is_encoded() && self.value.bytes().any(|byte| byte.is_ascii_control() && byte != b'\t') {
-            return line.quoted_printable(&self.value);
-        }
-        line.folded(&self.value)
+        line.folded(&value)
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::layout::{Form, Layout, Set, Single, VALARM, field, part};
 use super::property::{Property, read_uri};
 use super::rule::Rule;
+use super::times::Length;
 use super::tree::{Child, Node};
 use super::zones::Clock;
 use super::{extras, people, times};
@@ -155,7 +156,10 @@ fn dates(property: &Property, clock: &Clock<'_>) -> Option<Vec<Value>> {
 fn single_fields(single: &Single, property: &Property, clock: &Clock<'_>) -> Option<Record> {
     let mut parameters = property.parameters.clone();
     let time = || times::read(&property.value, property.zone());
-    let duration = || times::read_duration(&property.value).map(Value::from);
+    let length = matches!(single.form, Form::Duration | Form::Trigger)
+        .then(|| Length::parse(&property.value))
+        .flatten();
+    let duration = || length.map(|length| Value::from(length.total()));
     let filled = |text: String| (!text.is_empty()).then(|| Value::from(text));
     let value = match single.form {
         Form::Prose => composed(property.text().into()),
@@ -185,11 +189,12 @@ fn single_fields(single: &Single, property: &Property, clock: &Clock<'_>) -> Opt
             fields.insert(flag.field, true);
         }
     }
-    if let Some(rest) = parameters.to_value() {
-        let mut details = Record::new().with(part::PARAMETERS, rest);
-        if !parameters.get("altrep").is_empty() {
-            details.insert(part::DESCRIBES, describes(&value));
-        }
+    let mut details = length.map(Length::details).unwrap_or_default();
+    parameters.to_value().and_then(|rest| details.insert(part::PARAMETERS, rest));
+    if !parameters.get("altrep").is_empty() {
+        details.insert(part::DESCRIBES, describes(&value));
+    }
+    if !details.is_empty() {
         fields.insert(single.details, details);
     }
     Some(fields.with(single.field, value))
@@ -197,5 +202,8 @@ fn single_fields(single: &Single, property: &Property, clock: &Clock<'_>) -> Opt
 
 /// Ties another form of a text, such as its HTML, to that text.
 pub(super) fn describes(value: &Value) -> Value {
-    fingerprint(value.as_text().unwrap_or_default().as_bytes()).into()
+    match value {
+        Value::Integer(_) => value.clone(),
+        _ => fingerprint(value.as_text().unwrap_or_default().as_bytes()).into(),
+    }
 }

@@ -2,7 +2,7 @@
 
 use chrono::{FixedOffset, Timelike};
 
-use super::layout::field;
+use super::layout::{field, part};
 use super::property::Property;
 use crate::formats::shared::dates::{self, Notation};
 use crate::formats::shared::{Parameters, Refusal};
@@ -69,31 +69,71 @@ pub(super) fn write(value: &Value, parameters: &mut Parameters) -> Result<String
     dates::format(&plain, Notation::Basic).ok_or("its year is not one of four digits")
 }
 
-/// In seconds.
-pub(super) fn read_duration(text: &str) -> Option<i64> {
-    let text = text.trim().to_ascii_uppercase();
-    let (sign, rest) = text.strip_prefix('-').map_or((1, text.trim_start_matches('+')), |rest| (-1, rest));
-    let rest = rest.strip_prefix('P')?;
-    let (days, clock) = rest.split_once('T').unwrap_or((rest, ""));
-    let mut total = None;
-    let units: [&[(char, i64)]; 2] = [&[('W', 7 * DAY), ('D', DAY)], &[('H', 3600), ('M', 60), ('S', 1)]];
-    for (mut text, units) in [days, clock].into_iter().zip(units) {
-        for (letter, seconds) in units {
-            if let Some((number, rest)) = text.split_once(*letter) {
-                total = Some(total.unwrap_or(0) + i64::from(number.parse::<u32>().ok()?) * seconds);
-                text = rest;
-            }
-        }
-        text.is_empty().then_some(())?;
-    }
-    total.filter(|total| total / DAY <= u32::MAX.into()).map(|total| sign * total)
+/// Whole days on the clock, and then exact seconds. When the clocks change, `P1D` is not `PT24H`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Length {
+    pub days: i64,
+    pub seconds: i64,
 }
 
-pub(super) fn write_duration(value: &Value) -> Result<String, Refusal> {
-    let seconds = value.as_integer().ok_or("it holds something else where a number of seconds belongs")?;
-    let days = u32::try_from((seconds / DAY).abs()).map_err(|_| "it is too long a time")?;
-    let rest = (seconds % DAY).abs();
-    let mut text = format!("{}P", if seconds < 0 { "-" } else { "" });
+impl Length {
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim().to_ascii_uppercase();
+        let (sign, rest) =
+            text.strip_prefix('-').map_or((1, text.trim_start_matches('+')), |rest| (-1, rest));
+        let rest = rest.strip_prefix('P').filter(|rest| !matches!(*rest, "" | "T"))?;
+        let (days, clock) = rest.split_once('T').unwrap_or((rest, ""));
+        let sum = |mut text: &str, units: &[(char, i64)]| {
+            let mut total = 0;
+            for (letter, size) in units {
+                if let Some((number, rest)) = text.split_once(*letter) {
+                    total += i64::from(number.parse::<u32>().ok()?) * size;
+                    text = rest;
+                }
+            }
+            text.is_empty().then_some(sign * total)
+        };
+        let days = sum(days, &[('W', 7), ('D', 1)])?;
+        let seconds = sum(clock, &[('H', 3600), ('M', 60), ('S', 1)])?;
+        Some(Self { days, seconds }).filter(|length| length.total().abs() / DAY <= u32::MAX.into())
+    }
+
+    /// A record's number of seconds. As many as can be are days, unless `details` were read with just
+    /// this number and say otherwise.
+    pub fn of(total: i64, details: Option<&Record>) -> Self {
+        let number = |name| details?.get(name)?.as_integer();
+        let fits = |exact: &i64| {
+            number(part::DESCRIBES) == Some(total)
+                && (total.min(0)..=total.max(0)).contains(exact)
+                && (total - exact) % DAY == 0
+        };
+        let seconds = number(part::EXACT_SECONDS).filter(fits).unwrap_or(total % DAY);
+        Self { days: (total - seconds) / DAY, seconds }
+    }
+
+    /// In seconds.
+    pub fn total(self) -> i64 {
+        self.days.saturating_mul(DAY).saturating_add(self.seconds)
+    }
+
+    /// What [`of`](Self::of) needs besides the total. Mostly that is nothing.
+    pub fn details(self) -> Record {
+        match self.seconds.abs() < DAY {
+            true => Record::new(),
+            false => {
+                Record::new().with(part::EXACT_SECONDS, self.seconds).with(part::DESCRIBES, self.total())
+            }
+        }
+    }
+}
+
+pub(super) fn write_duration(value: &Value, details: Option<&Record>) -> Result<String, Refusal> {
+    let total = value.as_integer().ok_or("it holds something else where a number of seconds belongs")?;
+    u32::try_from((total / DAY).abs()).map_err(|_| "it is too long a time")?;
+    let length = Length::of(total, details);
+    let days = length.days.abs();
+    let rest = length.seconds.abs();
+    let mut text = format!("{}P", if total < 0 { "-" } else { "" });
     if days > 0 {
         text += &format!("{days}D");
     }
@@ -115,8 +155,11 @@ pub(super) fn write_duration(value: &Value) -> Result<String, Refusal> {
 pub(super) fn read_period(text: &str, zone: Option<&str>) -> Option<Value> {
     let Some((start, end)) = text.split_once('/') else { return read(text, zone) };
     let period = Record::new().with(field::START, read(start, zone)?);
-    Some(match read_duration(end) {
-        Some(seconds) => period.with(field::DURATION, seconds).into(),
+    Some(match Length::parse(end) {
+        Some(length) => {
+            let period = period.with(field::DURATION, length.total());
+            period.iter().chain(length.details().iter()).collect::<Record>().into()
+        }
         None => period.with(field::END, read(end, zone)?).into(),
     })
 }
@@ -132,7 +175,9 @@ pub(super) fn write_line(name: &str, value: &Value) -> Result<Property, Refusal>
     let mut of_end = Parameters::default();
     let end = match (period.get(field::END), period.get(field::DURATION)) {
         (Some(end), _) => write(end, &mut of_end)?,
-        (None, duration) => write_duration(duration.ok_or("a period has no `end` or `duration`")?)?,
+        (None, duration) => {
+            write_duration(duration.ok_or("a period has no `end` or `duration`")?, Some(period))?
+        }
     };
     match (property.parameters.get("tzid"), of_end.get("tzid")) {
         ([], [zone]) if start.ends_with('Z') || !start.contains('T') => property.parameters.add("tzid", zone),

@@ -33,7 +33,8 @@ pub(super) fn single(
     record: &Record,
     clock: &Clock<'_>,
 ) -> Result<Property, Error> {
-    let mut property = property(single, value, clock).map_err(refuse(single.field))?;
+    let details = record.get(single.details).and_then(Value::as_structure);
+    let mut property = property(single, value, details, clock).map_err(refuse(single.field))?;
     if let Some(flag) =
         single.flag.as_ref().filter(|flag| record.get(flag.field) == Some(&Value::Boolean(true)))
     {
@@ -52,7 +53,12 @@ pub(super) fn single(
     Ok(property)
 }
 
-fn property(single: &Single, value: &Value, clock: &Clock<'_>) -> Result<Property, Refusal> {
+fn property(
+    single: &Single,
+    value: &Value,
+    details: Option<&Record>,
+    clock: &Clock<'_>,
+) -> Result<Property, Refusal> {
     let mut property = Property::new(single.property, "");
     property.value = match (single.form, value) {
         (Form::Prose, _) => escape(&text(value)?),
@@ -70,7 +76,7 @@ fn property(single: &Single, value: &Value, clock: &Clock<'_>) -> Result<Propert
         (Form::Time | Form::Occurrence, _) | (Form::Trigger, Value::Date(_)) => {
             times::write(value, &mut property.parameters)?
         }
-        (Form::Duration | Form::Trigger, _) => times::write_duration(value)?,
+        (Form::Duration | Form::Trigger, _) => times::write_duration(value, details)?,
         (Form::Rule, _) => Rule::from_value(value, |until| clock.in_utc(until))?.to_text(),
         (Form::Person, _) => return people::write(single.property, value),
     };

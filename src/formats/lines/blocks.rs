@@ -1,7 +1,7 @@
 //! Cuts a file into its blocks, such as cards, so that a broken one does not take others with it.
 
 use super::scan::before;
-use super::{Folding, Head, MAX_PARAMETERS, Marker, RawLine, Scanner};
+use super::{Folding, Head, MAX_PARAMETERS, Marker, RawLine, Scanner, has_zero, says_nothing};
 
 /// The largest block, in bytes.
 pub(crate) const MAX_BLOCK_BYTES: usize = 32 << 20;
@@ -16,10 +16,18 @@ pub(crate) enum Fault {
     Outside,
     Truncated,
     NotAProperty,
+    Zeros,
     TooLarge,
     TooManyLines,
     TooManyParameters,
     TooDeep,
+}
+
+impl Fault {
+    /// What is wrong with this text, which is outside any block.
+    pub fn outside(text: &[u8]) -> Self {
+        if has_zero(text) { Self::Zeros } else { Self::Outside }
+    }
 }
 
 /// A block, or a run of text outside any.
@@ -55,6 +63,9 @@ impl<'a> Blocks<'a> {
         let (mut depth, mut size, mut count) = (1, first.bytes.len(), 1);
         let (mut fault, mut may_nest) = (None, false);
         while depth > 0 {
+            if count > MAX_LINES {
+                self.scanner.skip_to_boundary();
+            }
             let cut = !may_nest && self.scanner.peek_marker() == Some(Marker::Begin);
             let Some(line) = (if cut { None } else { self.scanner.next() }) else {
                 // The last line of a block that was cut short is seldom whole, and is not the cause.
@@ -66,11 +77,13 @@ impl<'a> Blocks<'a> {
             match line.marker {
                 Some(Marker::Begin) => depth += 1,
                 Some(Marker::End) => depth -= 1,
+                None if has_zero(line.bytes) => found = Some(Fault::Zeros),
                 None if size > MAX_BLOCK_BYTES || line.bytes.trim_ascii().is_empty() => {}
                 None if is_plainly_a_property(line.bytes) => {}
                 None => match Head::parse(&line.unfold(Folding::Anywhere)) {
                     Ok(head) if self.scanner.is_damaged_marker(&head) => found = Some(Fault::NotAProperty),
                     Ok(head) => may_nest = (self.nests)(&head),
+                    Err(Fault::NotAProperty) if says_nothing(line.bytes) => {}
                     Err(problem) => found = Some(problem),
                 },
             }
@@ -110,8 +123,8 @@ impl<'a> Iterator for Blocks<'a> {
         let fault = if first.marker == Some(Marker::Begin) {
             self.finish_block(first)
         } else {
-            while self.scanner.peek_marker() != Some(Marker::Begin) && self.scanner.next().is_some() {}
-            Some((Fault::Outside, first.number))
+            self.scanner.skip_to_block();
+            Some((Fault::outside(before(start, self.scanner.rest())), first.number))
         };
         Some(Block { gap, bytes: before(start, self.scanner.rest()), line: first.number, fault })
     }

@@ -1,5 +1,7 @@
 //! What comes before a line's value: its group, name and parameters.
 
+use std::borrow::Cow;
+
 use super::{Fault, Transfer};
 
 /// The most parameter values that one line may have.
@@ -10,6 +12,7 @@ pub(crate) const MAX_PARAMETERS: usize = 1000;
 pub(crate) struct Parameter<'a> {
     pub name: Option<&'a [u8]>,
     pub value: &'a [u8],
+    is_quoted: bool,
 }
 
 /// An unfolded line taken apart, with nothing decoded.
@@ -46,7 +49,23 @@ fn parameter_value(bytes: &[u8]) -> Result<(&[u8], u8, &[u8]), Fault> {
     {
         return Ok((value, *stop, rest));
     }
-    until(bytes, b",;:")
+    let mut from = 0;
+    loop {
+        let (piece, stop, rest) = until(bytes.get(from..).unwrap_or_default(), b",;:")?;
+        from += piece.len() + 1;
+        if !is_escaped(piece, stop, rest) {
+            return Ok((bytes.get(..from - 1).unwrap_or_default(), stop, rest));
+        }
+    }
+}
+
+/// Apple escapes a comma or semicolon in a parameter with a backslash, where the standard wants quotes.
+/// Before another parameter, the backslash is just the value's last character.
+fn is_escaped(before: &[u8], separator: u8, after: &[u8]) -> bool {
+    let starts_parameter =
+        || after.iter().find(|byte| !byte.is_ascii_alphanumeric() && **byte != b'-') == Some(&b'=');
+    before.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1
+        && (separator == b',' || separator == b';' && !starts_parameter())
 }
 
 impl<'a> Head<'a> {
@@ -62,13 +81,21 @@ impl<'a> Head<'a> {
             let word;
             (word, stop, rest) = until(rest, b"=;:")?;
             let word = word.trim_ascii();
+            if word.contains(&b'\n') {
+                return Err(Fault::NotAProperty);
+            }
             if stop != b'=' && !word.is_empty() {
-                parameters.push(Parameter { name: None, value: word });
+                parameters.push(Parameter { name: None, value: word, is_quoted: false });
             }
             while matches!(stop, b'=' | b',') && parameters.len() <= MAX_PARAMETERS {
+                let is_quoted = rest.starts_with(b"\"");
                 let value;
                 (value, stop, rest) = parameter_value(rest)?;
-                parameters.push(Parameter { name: Some(word).filter(|word| !word.is_empty()), value });
+                parameters.push(Parameter {
+                    name: Some(word).filter(|word| !word.is_empty()),
+                    value,
+                    is_quoted,
+                });
             }
             if parameters.len() > MAX_PARAMETERS {
                 return Err(Fault::TooManyParameters);
@@ -90,6 +117,19 @@ impl<'a> Head<'a> {
 }
 
 impl Parameter<'_> {
+    /// The value without the backslashes that stood in for quotes.
+    pub fn unescaped(&self) -> Cow<'_, [u8]> {
+        if self.is_quoted || !self.value.contains(&b'\\') {
+            return self.value.into();
+        }
+        let mut plain = Vec::with_capacity(self.value.len());
+        for byte in self.value {
+            plain.pop_if(|last| *last == b'\\' && matches!(byte, b',' | b';'));
+            plain.push(*byte);
+        }
+        plain.into()
+    }
+
     pub fn is(&self, name: &str) -> bool {
         self.name.is_some_and(|own| own.eq_ignore_ascii_case(name.as_bytes()))
     }

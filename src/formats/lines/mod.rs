@@ -8,6 +8,7 @@ mod blocks;
 mod charset;
 mod head;
 mod scan;
+mod stray;
 mod text;
 mod transfer;
 mod write;
@@ -16,7 +17,10 @@ pub(crate) use accents::compose;
 pub(crate) use blocks::{Block, Blocks, Fault, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES};
 pub(crate) use charset::{Charset, Envelope, Evidence};
 pub(crate) use head::{Head, MAX_PARAMETERS, is_name, is_parameter_name};
-pub(crate) use scan::{Folding, LineEnd, Marker, RawLine, Scanner, ends_mid_line, with_line_end};
+pub(crate) use scan::{
+    Folding, LineEnd, Marker, RawLine, Scanner, ends_mid_line, has_lost_text, has_zero, with_line_end,
+};
+pub(crate) use stray::{MAX_STRAY_LINES, is_aside, is_remark, says_nothing};
 pub(crate) use text::{Escaping, decode_carets, split_unescaped, unify_line_breaks};
 pub(crate) use transfer::{Transfer, decode_base64, decode_quoted_printable, encode_base64};
 pub(crate) use write::{LineWriter, fold_line};

@@ -2,12 +2,19 @@
 
 use std::borrow::Cow;
 
+use super::stray::{Typed, starts_plainly};
 use super::{Head, Transfer};
 
 pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// A line at least this long was folded because it was full, not because a word had ended.
 const FULL_LINE_BYTES: usize = 72;
+
+/// Fewer zero bytes than this cannot have been a BEGIN line, and so took no item's place.
+const LOST_TEXT: &[u8] = &[0; 11];
+
+/// The most lines that continue one value without being indented.
+const MAX_LOOSE_LINES: usize = 1000;
 
 /// The bytes that end a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,9 +67,26 @@ fn strip_word<'a>(bytes: &'a [u8], word: &str) -> Option<&'a [u8]> {
     start.eq_ignore_ascii_case(word.as_bytes()).then_some(rest)
 }
 
-/// Strips white space, byte order marks, and the padding that old systems leave at a file's end.
+/// No text has a zero byte. A failing disk or a crash leaves them in the place of what was there.
+pub(crate) fn has_zero(bytes: &[u8]) -> bool {
+    memchr::memchr(0, bytes).is_some()
+}
+
+/// Whether there are enough zero bytes in a row to have been the start of a card or a component.
+pub(crate) fn has_lost_text(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, LOST_TEXT).is_some()
+}
+
+fn count_line_ends(bytes: &[u8]) -> usize {
+    let is_alone = |at: &usize| !matches!(bytes.get(at + 1..), Some([b'\n', ..] | [b'\r', b'\n', ..]));
+    memchr::memchr_iter(b'\n', bytes).count() + memchr::memchr_iter(b'\r', bytes).filter(is_alone).count()
+}
+
+/// Strips white space, byte order marks, and the byte or two with which old systems end a file.
 fn strip_filler(mut bytes: &[u8]) -> &[u8] {
-    while let [b' ' | b'\t' | b'\r' | b'\n' | 0 | 0x1A, rest @ ..] | [0xEF, 0xBB, 0xBF, rest @ ..] = bytes {
+    while let [b' ' | b'\t' | b'\r' | b'\n' | 0 | 0x1A, rest @ ..] | [0xEF, 0xBB, 0xBF, rest @ ..] = bytes
+        && !bytes.starts_with(LOST_TEXT)
+    {
         bytes = rest;
     }
     bytes
@@ -117,29 +141,46 @@ impl<'a> RawLine<'a> {
                 join(self.bytes, Some(joined.len() - head.value.len()), Folding::Anywhere).into()
             }
             Transfer::Plain if folding == Folding::BetweenWords => join(self.bytes, None, folding).into(),
-            _ => joined.into(),
+            Transfer::Base64 => joined.into_iter().filter(|byte| *byte != b'\n').collect(),
+            Transfer::Plain => joined.into(),
         }
     }
 }
 
 /// Joins physical lines. An `=` at the end of one is a soft break from the offset `soft_from` on.
+/// A line that neither is indented nor follows a soft break keeps the line breaks before it.
 fn join(mut bytes: &[u8], soft_from: Option<usize>, folding: Folding) -> Vec<u8> {
     let mut joined = Vec::with_capacity(bytes.len());
     let mut keeps_indent = true;
+    // The line ends since the last text, unless that ended in a soft break.
+    let mut breaks = None;
     while !bytes.is_empty() {
         let (line, _, rest) = physical(bytes);
         let text = match line {
             [b' ' | b'\t', text @ ..] if !keeps_indent => text,
-            _ => line,
+            [] | [b' ' | b'\t', ..] => line,
+            _ => {
+                breaks.into_iter().for_each(|count| break_line(&mut joined, count));
+                line
+            }
         };
         let soft = strip_soft_break(text)
             .filter(|text| soft_from.is_some_and(|from| joined.len() + text.len() >= from));
         joined.extend_from_slice(soft.unwrap_or(text));
         let ends_a_word = line.len() < FULL_LINE_BYTES && !line.ends_with(b":") && !line.is_empty();
         keeps_indent = soft.is_some() || folding == Folding::BetweenWords && ends_a_word;
+        breaks = if line.is_empty() { breaks.map(|count| count + 1) } else { soft.is_none().then_some(1) };
         bytes = rest;
     }
     joined
+}
+
+/// Some programs escape a line break by putting a backslash before it.
+fn break_line(text: &mut Vec<u8>, count: usize) {
+    if text.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1 {
+        text.pop();
+    }
+    text.resize(text.len() + count, b'\n');
 }
 
 /// The logical lines of some bytes, in which blocks of one kind, such as `VCARD`, are recognised.
@@ -162,14 +203,39 @@ impl<'a> Scanner<'a> {
 
     /// Passes over what says nothing between blocks, and returns it.
     pub fn skip_filler(&mut self) -> &'a [u8] {
-        let rest = strip_filler(self.rest);
-        let filler = before(self.rest, rest);
-        let mut lines = filler;
-        while let (_, Some(_), next) = physical(lines) {
-            (lines, self.number) = (next, self.number + 1);
+        self.skip_to(strip_filler(self.rest))
+    }
+
+    /// Passes over all before the next line that starts with `BEGIN:` or `END:`, and returns it. It takes
+    /// no line apart, so it is quick however much junk there is.
+    pub fn skip_to_boundary(&mut self) -> &'a [u8] {
+        let bytes = self.rest;
+        let start = memchr::memchr_iter(b':', bytes).find_map(|colon| {
+            let head = bytes.get(..colon)?;
+            let strip = |word: &[u8]| {
+                let (above, last) = head.split_at_checked(head.len().checked_sub(word.len())?)?;
+                last.eq_ignore_ascii_case(word).then_some(above)
+            };
+            let above = strip(b"BEGIN").or_else(|| strip(b"END"))?;
+            let above = above.strip_suffix(BOM).unwrap_or(above);
+            (!ends_mid_line(above)).then_some(above.len())
+        });
+        self.skip_to(start.and_then(|start| bytes.get(start..)).unwrap_or_default())
+    }
+
+    /// Passes over all before the next block.
+    pub fn skip_to_block(&mut self) {
+        self.skip_to_boundary();
+        while self.peek_marker() != Some(Marker::Begin) && self.next().is_some() {
+            self.skip_to_boundary();
         }
+    }
+
+    fn skip_to(&mut self, rest: &'a [u8]) -> &'a [u8] {
+        let skipped = before(self.rest, rest);
+        self.number += count_line_ends(skipped);
         self.rest = rest;
-        filler
+        skipped
     }
 
     /// The marker that comes next, if one does.
@@ -216,14 +282,13 @@ impl<'a> Scanner<'a> {
     fn take_property(&mut self) {
         let start = self.rest;
         let mut last = self.take_physical();
-        let mut transfer = None;
         // Mostly the next line plainly does not continue this one.
-        if self.rest.first().is_some_and(u8::is_ascii_uppercase)
-            && strip_soft_break(last).is_none()
-            && !is_base64(self.rest)
-        {
+        if starts_plainly(self.rest) && strip_soft_break(last).is_none() {
             return;
         }
+        let typed = Typed::of(last);
+        let mut transfer = None;
+        let mut loose_lines = 0;
         while !self.rest.is_empty() && self.marker().is_none() {
             if !matches!(self.rest.first(), Some(b' ' | b'\t' | b'\r' | b'\n')) {
                 let soft = strip_soft_break(last).is_some();
@@ -235,11 +300,29 @@ impl<'a> Scanner<'a> {
                 match transfer {
                     Some(Transfer::QuotedPrintable) if soft => {}
                     Some(Transfer::Base64) if base64 => {}
+                    _ if loose_lines < MAX_LOOSE_LINES && typed.is_some_and(|it| self.continues(it)) => {
+                        // Without this, a line that never gets a value would be joined again each time.
+                        transfer = transfer.or((soft || base64).then_some(Transfer::Plain));
+                        loose_lines += 1;
+                    }
                     _ => break,
                 }
             }
             last = self.take_physical();
         }
+    }
+
+    /// Whether the next line, with its folds, is more of some typed text.
+    fn continues(&self, typed: Typed) -> bool {
+        let (line, _, mut rest) = physical(self.rest);
+        if !typed.goes_on_in(line) {
+            return false;
+        }
+        // A property's colon may come after a fold.
+        while matches!(rest.first(), Some(b' ' | b'\t' | b'\r' | b'\n')) {
+            rest = physical(rest).2;
+        }
+        typed.goes_on_in(&join(before(self.rest, rest), None, Folding::Anywhere))
     }
 }
 

@@ -28,7 +28,7 @@ impl LineWriter {
         self.bare(name);
         for (index, value) in values.into_iter().enumerate() {
             let value = encode_carets(value.as_ref());
-            let quote = if value.contains([',', ';', ':']) { "\"" } else { "" };
+            let quote = if value.contains([',', ';', ':']) || value.ends_with('\\') { "\"" } else { "" };
             self.head.extend([if index == 0 { "=" } else { "," }, quote, &value, quote]);
         }
     }

@@ -2,11 +2,13 @@
 
 use std::fmt;
 
-use crate::formats::lines::{Fault, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES, MAX_PARAMETERS};
+use crate::formats::lines::{Fault, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES, MAX_PARAMETERS, is_remark};
 use crate::{Bytes, FieldName};
 
 pub(crate) const MAX_FILE_BYTES: usize = 1 << 30;
 const MAX_BROKEN: usize = 100_000;
+/// Room for one item that is past its own limit.
+const MAX_BROKEN_BYTES: usize = MAX_BLOCK_BYTES * 3 / 2;
 
 /// The words for one format in messages.
 #[derive(Debug)]
@@ -35,7 +37,7 @@ pub enum ErrorKind {
     Stray,
     /// A card, calendar or component with no end.
     Truncated,
-    /// A line that is not a property, or an unknown version.
+    /// A line that is not a property, zero bytes, or an unknown version.
     Malformed,
     /// Input past a limit of size or nesting.
     TooLarge,
@@ -57,6 +59,12 @@ impl Error {
     /// What is broken or stray, as written (from a UTF-16 file, as UTF-8). Empty for other errors.
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// Whether it is only a few words outside any card or calendar, such as a feed's last line that says
+    /// when it was made. Other errors may be what is left of an item.
+    pub fn is_remark(&self) -> bool {
+        self.kind == ErrorKind::Stray && !self.bytes.is_empty() && is_remark(&self.bytes)
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
@@ -116,11 +124,36 @@ impl Error {
                 ErrorKind::Malformed,
                 "expected NAME:value; a line that continues the one before must start with a space",
             ),
+            Fault::Zeros => Self::new(
+                ErrorKind::Malformed,
+                "there are zero bytes in the place of text, as after a crash or a disk fault; restore the file",
+            ),
             Fault::TooLarge => limit(MAX_BLOCK_BYTES >> 20, "MiB"),
             Fault::TooManyLines => limit(MAX_LINES, "lines"),
             Fault::TooManyParameters => limit(MAX_PARAMETERS, "parameters on a line"),
             Fault::TooDeep => limit(MAX_DEPTH, &format!("{block}s within one another")),
         }
+    }
+}
+
+/// How much of a file is broken so far. Each error has a copy of its bytes, so this is asked first.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Breakage {
+    count: usize,
+    bytes: usize,
+}
+
+impl Breakage {
+    /// Counts one more broken piece of this size. It fails once the file is not worth reading on.
+    pub fn add(&mut self, format: &Format, bytes: usize, cause: &Error, line: usize) -> Result<(), Error> {
+        self.count += 1;
+        self.bytes += bytes;
+        Error::check_broken(format, self.count)?;
+        if self.bytes <= MAX_BROKEN_BYTES {
+            return Ok(());
+        }
+        let most = MAX_BROKEN_BYTES >> 20;
+        Err(Error::past_limit(format!("{most} MiB that cannot be read; line {line}: {}", cause.message)))
     }
 }
 

@@ -16,6 +16,8 @@ pub(crate) mod extension {
     pub const PARTS: &str = "x-hubsync-parts";
     /// Marks a value that we made up, by its fingerprint, so that an edit makes it a real one.
     pub const STAND_IN: &str = "x-hubsync-stand-in";
+    /// Says where a text had control characters.
+    pub const CONTROLS: &str = "x-hubsync-controls";
     /// Keeps a repeat from taking the place of a field that was cleared.
     pub const REPEAT: &str = "x-hubsync-repeat";
 }

@@ -1,13 +1,14 @@
 //! What vCard and iCalendar have in common above their lines.
 
+pub(crate) mod controls;
 pub(crate) mod dates;
 mod error;
 mod foreign;
 mod parameters;
 mod values;
 
+pub(crate) use error::{Breakage, Format, MAX_FILE_BYTES};
 pub use error::{Error, ErrorKind};
-pub(crate) use error::{Format, MAX_FILE_BYTES};
 pub(crate) use foreign::{
     Refusal, add_foreign_parts, extension, fingerprint, read_foreign, take_foreign_parts, take_stand_in,
     text, write_foreign,

@@ -3,6 +3,7 @@
 use super::card::{FORMAT, blocks};
 use super::{Card, Error};
 use crate::formats::lines::{Envelope, LineEnd, ends_mid_line};
+use crate::formats::shared::Breakage;
 
 /// A file of any number of cards. What is not changed is written back byte for byte, including
 /// broken cards, stray text, a byte order mark and UTF-16.
@@ -47,16 +48,19 @@ impl Book {
         Self::default()
     }
 
-    /// Reads a file. It fails as a whole only past 1 GiB or 100,000 broken cards.
+    /// Reads a file. It fails as a whole only past 1 GiB, or 100,000 broken cards or 48 MiB of them.
     pub fn parse(file: &[u8]) -> Result<Self, Error> {
         Error::check_file(file.len())?;
         let (envelope, content) = Envelope::open(file);
         let mut blocks = blocks(&content);
-        let (mut places, mut broken) = (Vec::<Place>::new(), 0);
+        let mut places = Vec::<Place>::new();
+        let mut breakage = Breakage::default();
         for block in blocks.by_ref() {
             let content = Card::from_block(&block);
-            broken += usize::from(content.is_err());
-            Error::check_broken(&FORMAT, broken)?;
+            if let Err((error, line)) = &content {
+                breakage.add(&FORMAT, block.bytes.len(), error, *line)?;
+            }
+            let content = content.map_err(|(error, line)| error.at(line, block.bytes));
             let abuts = places.last().is_some_and(|last| ends_mid_line(last.bytes()));
             places.push(Place { gap: block.gap.to_vec(), abuts, content });
         }

@@ -86,7 +86,7 @@ impl Card {
         let (_, content) = Envelope::open(bytes);
         let mut blocks = blocks(&content);
         let first = blocks.next().ok_or_else(|| Error::new(ErrorKind::Stray, "there is no card"))?;
-        let card = Self::from_block(&first)?;
+        let card = Self::from_block(&first).map_err(|(error, line)| error.at(line, first.bytes))?;
         match blocks.next() {
             None => Ok(card),
             Some(more) => {
@@ -95,13 +95,16 @@ impl Card {
         }
     }
 
-    pub(super) fn from_block(block: &Block<'_>) -> Result<Self, Error> {
+    /// An error comes with its line.
+    pub(super) fn from_block(block: &Block<'_>) -> Result<Self, (Error, usize)> {
         if let Some((fault, line)) = block.fault {
-            return Err(Error::of(&FORMAT, fault).at(line, block.bytes));
+            return Err((Error::of(&FORMAT, fault), line));
         }
         let version = stated_version(block.bytes).map_err(|line| {
-            Error::new(ErrorKind::Malformed, "unknown VERSION; expected 2.1, 3.0 or 4.0")
-                .at(block.line + line - 1, block.bytes)
+            (
+                Error::new(ErrorKind::Malformed, "unknown VERSION; expected 2.1, 3.0 or 4.0"),
+                block.line + line - 1,
+            )
         })?;
         Ok(Self { bytes: block.bytes.into(), version })
     }

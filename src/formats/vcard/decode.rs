@@ -10,7 +10,9 @@ use crate::formats::lines::{
     Charset, Evidence, Folding, Head, LineEnd, Marker, Scanner, Transfer, decode_base64, decode_carets,
     decode_quoted_printable, split_unescaped, unify_line_breaks,
 };
-use crate::formats::shared::{Commas, NEUTRAL, Parameters, dates, has_scheme, recode, strip_scheme};
+use crate::formats::shared::{
+    Commas, NEUTRAL, Parameters, controls, dates, has_scheme, recode, strip_scheme,
+};
 use crate::{Bytes, Value};
 
 /// A logical line, with any card nested after it.
@@ -118,7 +120,10 @@ impl Decoder {
             _ if opens_agent(head) && !nested.is_empty() => {
                 Charset::decode(nested, None, self.fallback).as_ref().into()
             }
-            Transfer::Plain => text(head.value),
+            Transfer::Plain => {
+                let written = Charset::decode(head.value, declared, self.fallback);
+                self.text(&controls::restore(written, &mut parameters), &name, shape)
+            }
             Transfer::QuotedPrintable if shape == Shape::Compound => {
                 text(&decode_quoted_printable(&protect_semicolons(head.value)))
             }
@@ -156,7 +161,8 @@ impl Decoder {
         }
         let mut types = String::new();
         for parameter in head.parameters.iter().filter(|one| one.transfer().is_none() && !one.is("CHARSET")) {
-            let value = Charset::decode(parameter.value, declared, self.fallback);
+            let value = parameter.unescaped();
+            let value = Charset::decode(&value, declared, self.fallback);
             let value = decode_carets(&value);
             let is = |word: &str| value.eq_ignore_ascii_case(word);
             let name = match parameter.name {

@@ -5,7 +5,7 @@ use super::{Version, media};
 use crate::Value;
 use crate::formats::lines::{LineEnd, LineWriter, encode_base64, split_unescaped, unify_line_breaks};
 use crate::formats::shared::dates::{self, Notation};
-use crate::formats::shared::{Commas, NEUTRAL, Parameters, has_scheme, recode};
+use crate::formats::shared::{Commas, NEUTRAL, Parameters, controls, has_scheme, recode};
 
 /// The types that vCard 2.1 writes without `TYPE=`.
 const BARE_TYPES: [&str; 18] = [
@@ -21,21 +21,24 @@ enum Body {
 
 pub(super) fn encode(property: &Property, group: Option<&str>, version: Version, end: LineEnd) -> Vec<u8> {
     let mut parameters = property.parameters.clone();
-    let body = body(property, &mut parameters, version);
+    let body = match body(property, &mut parameters, version) {
+        Body::Escaped(text) if version > Version::V2_1 => {
+            Body::Escaped(controls::hide(&text, &mut parameters).into_owned())
+        }
+        body => body,
+    };
     let name = if property.name == "X-ABLABEL" { "X-ABLabel" } else { &property.name };
     let mut line = LineWriter::new(group, name, end);
     if matches!(body, Body::Base64(_)) {
         line.parameter("ENCODING", [if version == Version::V2_1 { "BASE64" } else { "b" }]);
     }
     write_parameters(parameters, version, &mut line);
-    // Later versions have no way of their own to write a control character.
-    let has_controls = |text: &str| text.bytes().any(|byte| byte.is_ascii_control() && byte != b'\t');
+    let is_plain = |text: &str| text.is_ascii() && !text.contains(controls::is_control);
     match (body, version) {
         (Body::Base64(text), Version::V2_1) => line.indented(&text),
-        (Body::Escaped(text), Version::V2_1) if !text.is_ascii() || !line.fits(&text) => {
+        (Body::Escaped(text), Version::V2_1) if !is_plain(&text) || !line.fits(&text) => {
             line.quoted_printable(&text)
         }
-        (Body::Escaped(text), _) if has_controls(&text) => line.quoted_printable(&text),
         (Body::Escaped(text) | Body::Base64(text), _) => line.folded(&text),
     }
 }

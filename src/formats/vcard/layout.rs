@@ -86,6 +86,8 @@ pub(super) static SETS: [Set; 4] = [
 
 pub(super) const CATEGORIES: &str = "categories";
 pub(super) const EXTRAS: &str = "extras";
+/// Where connectors note a card's version. It is no property, so it is never written.
+const VERSION: &str = "vcard_version";
 
 /// The parts of elements and of details.
 pub(super) mod part {
@@ -98,6 +100,8 @@ pub(super) mod part {
     pub const GROUP: &str = "group";
     pub const COMPANIONS: &str = "companions";
     pub const MORE_COMPONENTS: &str = "more_components";
+    /// The components of N or NICKNAME in which a comma is part of a name, with their escapes.
+    pub const ESCAPED: &str = "escaped";
     /// The fingerprint of the photo that details belong to.
     pub const DESCRIBES: &str = "describes";
 
@@ -137,7 +141,7 @@ pub(super) fn shared_name(name: &str) -> FieldName {
 pub(super) fn is_known_field(name: &str) -> bool {
     SINGLES.iter().any(|single| single.details == name || single.fields.contains(&name))
         || SETS.iter().any(|set| set.field == name)
-        || [CATEGORIES, EXTRAS].contains(&name)
+        || [CATEGORIES, EXTRAS, VERSION].contains(&name)
 }
 
 /// Whether a TYPE belongs in a label. Some only repeat what the property means anyway.

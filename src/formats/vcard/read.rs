@@ -8,7 +8,7 @@ use super::layout::{self, FULL_NAME, NAME, SETS, Set, Single, Slot, part, shared
 use super::property::{Property, Shape, components};
 use crate::formats::lines::split_unescaped;
 use crate::formats::shared::{
-    MAX_PIECES, NEUTRAL, Parameters, composed, extension, fingerprint, read_foreign, read_names,
+    Commas, MAX_PIECES, NEUTRAL, Parameters, composed, extension, fingerprint, read_foreign, read_names,
     take_foreign_parts, take_stand_in,
 };
 use crate::{Record, Value};
@@ -155,6 +155,7 @@ pub(super) fn photo_fingerprint(photo: &Value) -> Value {
 fn single_fields(single: &Single, entry: &Entry) -> Option<Value> {
     let (mut fields, more) = named(&entry.property, single.fields)?;
     let mut details: Parts = more.map(|more| (part::MORE_COMPONENTS, more)).into_iter().collect();
+    details.extend(escaped_names(&entry.property).map(|names| (part::ESCAPED, names)));
     describe(entry, &mut details);
     if !details.is_empty() {
         if entry.property.shape() == Shape::Media {
@@ -163,6 +164,20 @@ fn single_fields(single: &Single, entry: &Entry) -> Option<Value> {
         fields.push((single.details, structure(details)));
     }
     Some(structure(fields))
+}
+
+/// A field's text cannot tell the one name `Mary\,Ann` from the two names `Mary,Ann`.
+fn escaped_names(property: &Property) -> Option<Value> {
+    let has_escaped_comma = |text: &&str| split_unescaped(text, ',').any(|name| name.contains("\\,"));
+    let text = Some(property.text()).filter(|_| Commas::of(&property.name) == Commas::Separate)?;
+    // A nickname is one field, whatever semicolons it has.
+    let components = match property.name == NAME.property {
+        true => split_unescaped(text, ';').collect(),
+        false => vec![text],
+    };
+    let names: Vec<Value> =
+        components.into_iter().filter(has_escaped_comma).map(|it| composed(it.into())).collect();
+    (!names.is_empty()).then(|| names.into())
 }
 
 /// Leaves the entry as it was if it is no element.

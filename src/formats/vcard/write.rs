@@ -6,10 +6,11 @@ use super::entry::{Entry, Group};
 use super::layout::{self, SETS, SINGLES, Set, Single, Slot, part};
 use super::property::{Property, Shape, compound};
 use super::read::{Item, is_known_part, photo_fingerprint, suits_types};
-use crate::formats::lines::is_name;
+use crate::formats::lines::{is_name, split_unescaped};
 use crate::formats::shared::dates::{self, Notation};
 use crate::formats::shared::{
-    Commas, Error, Refusal, add_foreign_parts, add_parameters, extension, fingerprint, text, write_foreign,
+    Commas, Error, NEUTRAL, Refusal, add_foreign_parts, add_parameters, extension, fingerprint, text,
+    write_foreign,
 };
 use crate::{Record, Value};
 
@@ -119,7 +120,14 @@ fn assemble(name: &str, names: &[&str], parts: &Record, details: &Record) -> Res
     }
     let values = values.chain(details.elements(part::MORE_COMPONENTS));
     let pieces = values.map(text).collect::<Result<Vec<_>, _>>()?;
-    Ok(Property::new(name, compound(&pieces, ";", Commas::of(name))))
+    let as_read = |piece: &str| {
+        let mut escaped = details.elements(part::ESCAPED).iter().filter_map(Value::as_text);
+        let fits = |text: &&str| names.len() == 1 || split_unescaped(text, ';').count() == 1;
+        escaped.find(|text| NEUTRAL.unescape(text) == piece).filter(fits).map(str::to_owned)
+    };
+    let count = pieces.iter().rposition(|piece| !piece.is_empty()).map_or(0, |last| last + 1);
+    let escape = |piece: &String| as_read(piece).unwrap_or_else(|| compound(&[piece], "", Commas::of(name)));
+    Ok(Property::new(name, pieces.iter().take(count).map(escape).collect::<Vec<_>>().join(";")))
 }
 
 fn single_entry(single: &Single, fields: &Record) -> Result<Entry, Error> {
