@@ -15,7 +15,7 @@ impl Domain {
     /// | `addresses` | set of `po_box`, `extended`, `street`, `city`, `region`, `postal_code`, `country`, `label` |
     /// | `categories`, `extras` | sets |
     /// | `uid`, `vcard_uid` | identity |
-    /// | `revision`, `product`, `vcard_rev`, `vcard_prodid` | volatile |
+    /// | `revision`, `product`, `vcard_rev`, `vcard_prodid`, `vcard_version` | volatile |
     ///
     /// Rows join by UID, then by name with a shared e-mail address, then by name with a shared phone
     /// number. A name, an address or a number alone joins no one.
@@ -27,7 +27,7 @@ impl Domain {
             )
             .all(["nickname", "organization", "department", "title", "role"], text())
             .field("vcard_uid", Field::identity())
-            .all(["vcard_rev", "vcard_prodid"], Field::volatile())
+            .all(["vcard_rev", "vcard_prodid", "vcard_version"], Field::volatile())
             .field("birthday", Field::single().kind(ValueKind::Date))
             .field("photo", Field::single().kind(ValueKind::Bytes))
             .field("emails", Field::set(ElementKey::Email).kind(ValueKind::Text))

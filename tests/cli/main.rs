@@ -7,6 +7,7 @@ mod configuration;
 mod desk;
 #[path = "../shared/files.rs"]
 mod files;
+mod formats;
 mod frozen;
 mod operating;
 mod places;

@@ -19,10 +19,7 @@ fn every_export_reaches_another_folder_and_is_not_written_to() {
             let [taken, written] = [0, 1]
                 .map(|at| report.contexts.iter().map(|c| [c.taken, c.written][at].created).sum::<u64>());
             assert!(report.is_in_step() && taken > 0 && taken == written, "{path:?}: {report}");
-            // A `tel:` URI of vCard 4.0 is a plain number in the copy, which is 3.0.
-            let has_uris = String::from_utf8_lossy(&bytes).contains("tel:");
-            let mut altered = report.contexts.iter().flat_map(|context| &context.altered.samples);
-            assert!(altered.all(|altered| has_uris && altered.fields == ["phones"]), "{path:?}: {report}");
+            assert!(report.contexts.iter().all(|it| it.altered.samples.is_empty()), "{path:?}: {report}");
             assert!(world.report().is_quiet(), "{path:?}");
             assert_eq!(fs::read(world.path(&name)).unwrap(), bytes);
         }

@@ -4,11 +4,16 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use super::{Draft, strays, system};
 
 /// Up to here, flushing each draft is quicker than flushing all that any program has written.
 const FEW_DRAFTS: usize = 16;
+
+/// A sweep holds a directory's lock for a moment. Another program, such as `flock`, may never let go.
+const LOCK_TRIES: usize = 10;
+const LOCK_PAUSE: Duration = Duration::from_millis(5);
 
 /// While this is held, no process takes the directory's drafts for strays.
 pub(crate) struct Directory(
@@ -26,8 +31,13 @@ impl Directory {
             return Err(io::ErrorKind::NotADirectory.into());
         }
         let handle = if cfg!(unix) { Some(File::open(path)?) } else { None };
-        // Where there are no locks, strays are told by their age.
-        drop(handle.as_ref().map(File::lock_shared));
+        // Where we cannot have the lock no sweep can, and strays are told by their age.
+        for _ in 0..LOCK_TRIES {
+            match handle.as_ref().map(File::try_lock_shared) {
+                Some(Err(fs::TryLockError::WouldBlock)) => std::thread::sleep(LOCK_PAUSE),
+                _ => break,
+            }
+        }
         Ok(Self(handle))
     }
 
@@ -44,7 +54,12 @@ impl Directory {
         }
         let handle = File::open(path);
         let is_alone = match handle.as_ref().map(File::try_lock) {
-            Ok(Err(fs::TryLockError::WouldBlock)) => return,
+            // Writers share the lock. Whoever keeps it to themselves is not one.
+            Ok(Err(fs::TryLockError::WouldBlock))
+                if handle.as_ref().is_ok_and(|it| it.try_lock_shared().is_ok()) =>
+            {
+                return;
+            }
             locked => matches!(locked, Ok(Ok(()))),
         };
         let paths = names.iter().map(|name| path.join(name));

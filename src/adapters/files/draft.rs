@@ -32,6 +32,13 @@ fn check_writable(path: &Path) -> io::Result<fs::Metadata> {
     }
 }
 
+/// Writing such a file in place would leave half of it after a crash.
+pub(super) fn explained(error: io::Error) -> io::Error {
+    const MOUNTED: &str =
+        "it is mounted on its own, so it cannot be replaced safely. Mount the folder that it is in instead";
+    if error.kind() == io::ErrorKind::ResourceBusy { io::Error::new(error.kind(), MOUNTED) } else { error }
+}
+
 impl Draft {
     /// A draft for a name that is free.
     pub fn creating(destination: &Path, bytes: &[u8]) -> io::Result<Self> {
@@ -84,7 +91,7 @@ impl Draft {
         let aside = strays::aside_name(&self.destination, known);
         fs::rename(&path, &aside)?;
         self.path = None;
-        swap_in(&aside, &self.destination, old)
+        swap_in(&aside, &self.destination, old).map_err(explained)
     }
 }
 
@@ -104,12 +111,26 @@ pub(super) fn swap_in(aside: &Path, destination: &Path, old: u64) -> io::Result<
         }
         Ok(()) => Ok(system::exchange(aside, destination).map_or(Verdict::Made, |()| Verdict::Overtaken)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Verdict::Overtaken),
-        Err(error) if system::is_unsupported(&error) => {
-            fs::rename(aside, destination).map(|()| Verdict::Made)
-        }
+        Err(error) if system::is_unsupported(&error) => rename_over(aside, destination, old),
         Err(error) => Err(error),
     };
     strays::clear(aside);
+    verdict
+}
+
+/// For where names cannot be exchanged. A second name keeps hold of the displaced file, so that a save
+/// into it since the last check can be put back.
+pub(super) fn rename_over(new: &Path, destination: &Path, old: u64) -> io::Result<Verdict> {
+    let kept = strays::aside_name(destination, [old; 2]);
+    let is_kept = fs::hard_link(destination, &kept).is_ok();
+    let verdict = match strays::holds(destination, &[old]) {
+        true => fs::rename(new, destination).map(|()| Verdict::Made),
+        false => Ok(Verdict::Overtaken),
+    };
+    if is_kept && matches!(verdict, Ok(Verdict::Made)) && !strays::holds(&kept, &[old]) {
+        return Ok(fs::rename(&kept, destination).map_or(Verdict::Made, |()| Verdict::Overtaken));
+    }
+    drop(fs::remove_file(&kept));
     verdict
 }
 
@@ -120,7 +141,7 @@ pub(crate) fn remove(path: &Path, old: u64) -> io::Result<Verdict> {
     let moved = check_writable(path).and_then(|_| fs::rename(path, &aside));
     match moved {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Verdict::Overtaken),
-        moved => moved?,
+        moved => moved.map_err(explained)?,
     }
     if strays::holds(&aside, &[old]) {
         drop(fs::remove_file(&aside));

@@ -19,7 +19,7 @@ use siphasher::sip::SipHasher13;
 pub(crate) use directory::{Directory, parent};
 pub(crate) use draft::{Draft, Verdict};
 #[cfg(feature = "vdir")]
-pub(crate) use {draft::remove, strays::is_ours};
+pub(crate) use {draft::remove, strays::is_ours, system::is_remote};
 
 use crate::{AdapterError, ErrorKind};
 
@@ -43,6 +43,7 @@ pub(crate) fn failure(path: &Path, verb: &str, error: &io::Error) -> AdapterErro
             | Io::NotADirectory
             | Io::InvalidInput
             | Io::FileTooLarge
+            | Io::ResourceBusy
     );
     let kind = if is_lasting { ErrorKind::Misconfigured } else { ErrorKind::Retry };
     AdapterError::new(kind, format!("{} cannot be {verb}: {error}", path.display()))

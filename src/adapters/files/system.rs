@@ -4,10 +4,14 @@ use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
 use std::path::Path;
 
+#[cfg(all(target_os = "linux", feature = "vdir"))]
+pub(crate) use linux::is_remote;
 #[cfg(target_os = "linux")]
 use linux::{copy_attributes, rename_new};
 #[cfg(target_os = "linux")]
 pub(super) use linux::{exchange, flush_all};
+#[cfg(all(not(target_os = "linux"), feature = "vdir"))]
+pub(crate) use other::is_remote;
 #[cfg(not(target_os = "linux"))]
 use other::{copy_attributes, rename_new};
 #[cfg(not(target_os = "linux"))]
@@ -85,6 +89,14 @@ mod linux {
         (fs::fstatfs(directory).ok()?.f_type != FUSE).then(|| Ok(fs::syncfs(directory)?))
     }
 
+    /// Whether it is on NFS, SMB, Ceph or AFS.
+    #[cfg(feature = "vdir")]
+    pub fn is_remote(path: &Path) -> bool {
+        const REMOTE: [u32; 7] =
+            [0x6969, 0x517B, 0xFF53_4D42, 0xFE53_4D42, 0x00C3_6400, 0x5346_414F, 0x6B41_4653];
+        fs::statfs(path).is_ok_and(|found| REMOTE.contains(&(found.f_type as u32)))
+    }
+
     /// Access control lists are among them. Those that we may not set are left out.
     pub fn copy_attributes(from: &Path, to: &File) {
         let mut names = [0; 4096];
@@ -114,6 +126,11 @@ mod other {
 
     pub fn flush_all(_: &File) -> Option<io::Result<()>> {
         None
+    }
+
+    #[cfg(feature = "vdir")]
+    pub fn is_remote(_: &Path) -> bool {
+        false
     }
 
     pub fn copy_attributes(_: &Path, _: &File) {}

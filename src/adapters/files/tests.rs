@@ -79,3 +79,24 @@ fn a_sweep_spares_the_drafts_of_a_writer_at_work() {
     assert_eq!(draft.publish().unwrap(), Verdict::Made);
     assert_eq!(left(&directory), [("ada.vcf".into(), "ours".into())]);
 }
+
+#[test]
+fn where_names_cannot_be_exchanged_a_save_after_the_first_check_still_stays() {
+    for (found, verdict, kept) in
+        [("as read", Verdict::Made, "ours"), ("theirs", Verdict::Overtaken, "theirs")]
+    {
+        let (directory, path) = file(found);
+        let new = directory.path().join("new");
+        fs::write(&new, "ours").unwrap();
+        assert_eq!(draft::rename_over(&new, &path, digest(b"as read")).unwrap(), verdict);
+        drop(fs::remove_file(new));
+        assert_eq!(left(&directory), [("ada.vcf".into(), kept.into())]);
+    }
+}
+
+#[test]
+fn a_file_that_is_mounted_on_its_own_is_refused_with_what_to_do() {
+    let error = failure(Path::new("a.vcf"), "written", &draft::explained(io::ErrorKind::ResourceBusy.into()));
+    assert_eq!(error.kind(), ErrorKind::Misconfigured);
+    assert!(error.to_string().contains("Mount the folder"), "{error}");
+}

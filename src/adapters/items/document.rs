@@ -2,7 +2,7 @@
 
 use super::{Fault, Format, Item};
 use crate::ical::Calendar;
-use crate::vcard::Book;
+use crate::vcard::{Book, Error};
 
 /// A file that keeps every byte which no change touches. Positions count broken items too.
 #[derive(Clone, Debug)]
@@ -20,11 +20,20 @@ impl Document {
         }
     }
 
-    pub fn items(&self) -> Vec<Result<Item, Fault>> {
+    /// What is at each position. A remark is `None`, unless the file is nothing else.
+    pub fn items(&self) -> Vec<Option<Result<Item, Fault>>> {
+        let has_more = match self {
+            Self::Book(book) => book.iter().len() > 1,
+            Self::Calendar(calendar) => calendar.iter().len() > 1 || calendar.has_whole_calendar(),
+        };
+        let placed = |item: Result<Item, &Error>| match item {
+            Err(error) if has_more && error.is_remark() => None,
+            item => Some(item.map_err(Fault::from)),
+        };
         match self {
-            Self::Book(book) => book.iter().map(|card| Ok(Item::Card(card?.clone()))).collect(),
+            Self::Book(book) => book.iter().map(|card| placed(card.cloned().map(Item::Card))).collect(),
             Self::Calendar(calendar) => {
-                calendar.iter().map(|item| Ok(Item::Calendar(item?.clone()))).collect()
+                calendar.iter().map(|item| placed(item.cloned().map(Item::Calendar))).collect()
             }
         }
     }

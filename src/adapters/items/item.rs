@@ -4,6 +4,9 @@ use super::Format;
 use crate::vcard::{self, Card};
 use crate::{Patch, Record, ical};
 
+/// The field that is `4.0` for a card of that version, and otherwise absent.
+const VERSION: &str = "vcard_version";
+
 /// An item with its bytes, which a change keeps wherever it can.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Item {
@@ -51,6 +54,14 @@ impl Item {
         })
     }
 
+    /// As [`from_record`](Self::from_record), but the record of a 4.0 card gives a 4.0 card.
+    pub fn like_original(format: Format, record: &Record) -> Result<Self, Fault> {
+        match (format, record.text(VERSION)) {
+            (Format::Card, Some("4.0")) => Ok(Self::Card(Card::from_record(record, vcard::Version::V4_0)?)),
+            _ => Self::from_record(format, record),
+        }
+    }
+
     pub fn format(&self) -> Format {
         match self {
             Self::Card(_) => Format::Card,
@@ -60,6 +71,9 @@ impl Item {
 
     pub fn to_record(&self) -> Record {
         match self {
+            Self::Card(card) if card.version() == vcard::Version::V4_0 => {
+                card.to_record().with(VERSION, "4.0")
+            }
             Self::Card(card) => card.to_record(),
             Self::Calendar(item) => item.to_record(),
         }

@@ -11,8 +11,9 @@ mod document;
 mod format;
 mod item;
 mod names;
+mod stored;
 
 pub(crate) use document::Document;
 pub(crate) use format::Format;
 pub(crate) use item::{Fault, Item};
-pub(crate) use names::{safe_name, uid, with_uid};
+pub(crate) use names::{safe_name, uid, with_uid, without_uid};

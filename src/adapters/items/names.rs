@@ -24,6 +24,12 @@ pub(crate) fn with_uid(create: &Create) -> Record {
     }
 }
 
+/// What two copies of a record that has no UID have in common.
+pub(crate) fn without_uid(mut record: Record) -> Record {
+    record.remove(UID);
+    record
+}
+
 /// A name for an item with this UID, without an extension, that needs no escaping in a path, a URL or
 /// a shell on any system: the UID itself if it can be, or else its hash.
 ///

@@ -8,6 +8,8 @@ use std::{fmt, fs};
 
 use super::folder::Folder;
 use super::listing::Listings;
+use super::reader::Reader;
+use super::sightings::Sightings;
 use super::single::{Cache, Single};
 use super::snapshot::Snapshot;
 use crate::adapters::files::{failure, mistake, plain_name};
@@ -25,6 +27,7 @@ use crate::{
 pub struct VdirConnector {
     domains: BTreeMap<DomainName, Location>,
     listings: Arc<Listings>,
+    sightings: Arc<Sightings>,
 }
 
 #[derive(Clone)]
@@ -42,7 +45,7 @@ impl fmt::Debug for Location {
 }
 
 enum Place<'a> {
-    Folder(Folder),
+    Folder(Folder<'a>),
     File(Single<'a>),
 }
 
@@ -76,61 +79,71 @@ impl VdirConnector {
         self
     }
 
-    /// The call's place, were it to have no target.
-    fn top(&self, call: &Call<'_>) -> Result<Place<'_>, AdapterError> {
-        let (format, domain) = (Format::of_call(call)?, call.domain().name());
-        let folder = |path| Ok(Place::Folder(Folder::new(path, format)));
+    /// The call's location, were it to have no target.
+    fn top(&self, call: &Call<'_>) -> Result<(PathBuf, Option<&Cache>), AdapterError> {
+        let domain = call.domain().name();
         match self.domains.get(domain) {
-            Some(Location::Folder(path)) => folder(path.clone()),
-            Some(Location::Accounts(path)) => folder(path.join(plain_name(call.account().as_str())?)),
-            Some(Location::File(path, cache)) => {
-                Ok(Place::File(Single { path: path.clone(), format, cache }))
-            }
+            Some(Location::Folder(path)) => Ok((path.clone(), None)),
+            Some(Location::Accounts(path)) => Ok((path.join(plain_name(call.account().as_str())?), None)),
+            Some(Location::File(path, cache)) => Ok((path.clone(), Some(cache))),
             None => {
                 Err(AdapterError::misconfigured(format!("the connector was given no folder for {domain}")))
             }
         }
     }
 
-    fn place(&self, call: &Call<'_>) -> Result<Place<'_>, AdapterError> {
-        match (self.top(call)?, call.target()) {
-            (place, None) => Ok(place),
-            (Place::Folder(top), Some(target)) => {
-                Ok(Place::Folder(Folder::new(top.path.join(plain_name(target.as_str())?), top.format)))
+    /// Does some work in the call's place, and stores what that has taught the reader.
+    fn at_place<T>(
+        &self,
+        call: &Call<'_>,
+        work: impl FnOnce(Place<'_>) -> Result<T, AdapterError>,
+    ) -> Result<T, AdapterError> {
+        let format = Format::of_call(call)?;
+        let (mut path, cache) = self.top(call)?;
+        match (call.target(), cache) {
+            (Some(target), None) => path.push(plain_name(target.as_str())?),
+            (Some(target), Some(_)) => {
+                return Err(mistake(&path, format!("is one file, so it has no target {target:?}")));
             }
-            (Place::File(file), Some(target)) => {
-                Err(mistake(&file.path, format!("is one file, so it has no target {target:?}")))
-            }
+            (None, _) => {}
         }
+        let reader = &Reader::new(call, &path, format);
+        let sightings = &self.sightings;
+        let result = work(match cache {
+            Some(cache) => Place::File(Single { path, format, cache, reader, sightings }),
+            None => Place::Folder(Folder::new(path, format, reader, sightings)),
+        });
+        reader.save(call);
+        result
     }
 }
 
 impl Connector for VdirConnector {
     fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
-        match self.place(call)? {
+        self.at_place(call, |place| match place {
             Place::Folder(folder) => folder.list(call, page, &self.listings),
             Place::File(file) => file.list(call, page),
-        }
+        })
     }
 
     fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
-        match self.place(call)? {
+        self.at_place(call, |place| match place {
             Place::Folder(folder) => folder.read(ids),
             Place::File(file) => file.read(call, ids),
-        }
+        })
     }
 
     fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
-        match self.place(call)? {
+        self.at_place(call, |place| match place {
             Place::Folder(folder) => folder.write(call, writes),
             Place::File(file) => file.write(call, writes),
-        }
+        })
     }
 
-    fn capabilities(&self, _: &Call<'_>) -> Result<Capabilities, AdapterError> {
+    fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
         let capabilities = Capabilities::new().versions(Versions::Repeating).keyed_creates();
         // A batch costs two flushes whatever its size, and nothing is under way once it has returned.
-        Ok(capabilities.batch_size(10_000).late_writes(Duration::ZERO))
+        Ok(Format::of_call(call)?.declare(capabilities.batch_size(10_000).late_writes(Duration::ZERO)))
     }
 
     fn supports(&self, domain: &Domain) -> bool {
@@ -140,7 +153,7 @@ impl Connector for VdirConnector {
     /// The folders within the domain's folder, each called what its `displayname` file says.
     fn folders(&self, call: &Call<'_>) -> Result<Vec<crate::Folder>, AdapterError> {
         const MOST_NAME_BYTES: u64 = 4096;
-        let Place::Folder(Folder { path, .. }) = self.top(call)? else { return Ok(Vec::new()) };
+        let (path, None) = self.top(call)? else { return Ok(Vec::new()) };
         let entries = fs::read_dir(&path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let describe = |entry: fs::DirEntry| {
             let target = entry.file_name().into_string().ok().filter(|name| plain_name(name).is_ok())?;

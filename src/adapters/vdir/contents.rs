@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
+use super::renames;
 use super::snapshot::version;
 use crate::adapters::files::digest;
 use crate::adapters::items::{self, Document, Fault, Format, Item};
@@ -13,6 +14,7 @@ use crate::{Outcome, Version, Write};
 /// Longer UIDs are hashed, because stores index ids.
 const MOST_KEY_BYTES: usize = 200;
 
+#[derive(Clone)]
 pub(super) struct Contents {
     format: Format,
     document: Document,
@@ -22,14 +24,19 @@ pub(super) struct Contents {
     pub others: usize,
     /// Why each broken item is broken.
     pub faults: Vec<Fault>,
+    /// How many remarks there are between its items.
+    remarks: usize,
 }
 
+#[derive(Clone)]
 pub(super) struct Entry {
     pub item: Item,
     position: usize,
     digest: u64,
-    /// Its key, were it the only one with its UID or name.
-    name: String,
+    /// Its key, were it the only one with its UID or name, and never renamed.
+    pub name: String,
+    /// What an item with no UID is known by once it is renamed.
+    pub mark: u64,
 }
 
 impl Entry {
@@ -54,22 +61,32 @@ fn uid_name(uid: &str) -> String {
     }
 }
 
-/// Exports often have no UIDs, and none may be added to a file that has not changed.
-fn name_of(item: &Item) -> String {
+/// An item's name and mark. Exports often have no UIDs, and none may be added to a file that has not changed.
+fn identify(item: &Item) -> (String, u64) {
     if let Item::Calendar(item) = item
         && let Some(uid) = item.uid()
     {
-        return uid_name(&uid);
+        return (uid_name(&uid), 0);
     }
     let record = item.to_record();
-    items::uid(&record).map(uid_name).unwrap_or_else(|| {
-        let fields: &[&str] = match item.format() == Format::Card {
-            true => &["full_name", "given_name", "family_name"],
-            false => &["title"],
-        };
-        let texts: Vec<_> = fields.iter().map(|field| record.text(field).unwrap_or_default()).collect();
-        format!("##{:016x}", digest(texts.join("\n").as_bytes()))
-    })
+    if let Some(uid) = items::uid(&record) {
+        return (uid_name(uid), 0);
+    }
+    let fields: &[&str] = match item.format() == Format::Card {
+        true => &["full_name", "given_name", "family_name"],
+        false => &["title"],
+    };
+    let texts: Vec<_> = fields.iter().map(|field| record.text(field).unwrap_or_default()).collect();
+    (hashed_key(digest(texts.join("\n").as_bytes())), renames::mark(&record, fields))
+}
+
+/// The key of an item that has no UID and no namesake.
+pub(super) fn hashed_key(hash: u64) -> String {
+    format!("##{hash:016x}")
+}
+
+pub(super) fn key_hash(key: &str) -> Option<u64> {
+    u64::from_str_radix(key.strip_prefix("##")?, 16).ok()
 }
 
 /// What became of one write to a document.
@@ -91,29 +108,47 @@ pub(super) struct Revision {
 impl Contents {
     pub fn parse(format: Format, bytes: &[u8], naming: Naming<'_>) -> Result<Self, Fault> {
         let document = Document::parse(format, bytes)?;
-        let (mut ours, mut others, mut faults) = (Vec::new(), 0, Vec::new());
+        let mut ours = Vec::new();
+        let mut faults = Vec::new();
+        let mut others = 0;
+        let mut remarks = 0;
         for (position, item) in document.items().into_iter().enumerate() {
             match item {
-                Ok(item) if item.format() == format => ours.push((position, item)),
-                Ok(_) => others += 1,
-                Err(fault) => faults.push(fault),
+                Some(Ok(item)) if item.format() == format => ours.push((position, item)),
+                Some(Ok(_)) => others += 1,
+                Some(Err(fault)) => faults.push(fault),
+                None => remarks += 1,
             }
         }
         let is_alone = matches!(naming, Naming::UnlessAlone) && ours.len() + others == 1;
-        let known: HashMap<u64, &String> = match naming {
-            Naming::Always(Some(earlier)) => earlier.entries.values().map(|e| (e.digest, &e.name)).collect(),
+        let known: HashMap<u64, &Entry> = match naming {
+            Naming::Always(Some(earlier)) => earlier.entries.values().map(|e| (e.digest, e)).collect(),
             _ => HashMap::new(),
         };
         let entry = |(position, item): (usize, Item)| {
             let digest = digest(item.as_bytes());
-            let name = match known.get(&digest) {
-                _ if is_alone => String::new(),
-                Some(name) => (*name).clone(),
-                None => name_of(&item),
+            let (name, mark) = match known.get(&digest) {
+                _ if is_alone => (String::new(), 0),
+                Some(known) => (known.name.clone(), known.mark),
+                None => identify(&item),
             };
-            Entry { item, position, digest, name }
+            Entry { item, position, digest, name, mark }
         };
-        Ok(Self { format, document, entries: keyed(parallel::map(ours, entry)), others, faults })
+        Ok(Self { format, document, entries: keyed(parallel::map(ours, entry)), others, faults, remarks })
+    }
+
+    /// These contents with the keys that `new_key` gives for an entry's key and name, if it gives any.
+    pub fn rekeyed(&self, new_key: impl Fn(&str, &str) -> Option<String>) -> Option<Self> {
+        self.entries.iter().find_map(|(key, entry)| new_key(key, &entry.name))?;
+        let mut contents = self.clone();
+        let rekey = |(key, entry): (String, Entry)| (new_key(&key, &entry.name).unwrap_or(key), entry);
+        contents.entries = contents.entries.into_iter().map(rekey).collect();
+        Some(contents)
+    }
+
+    /// Why a file with no item at all is not just an empty one.
+    pub fn why_unreadable(&self) -> Option<&Fault> {
+        self.faults.first().filter(|_| self.entries.len() + self.others == 0)
     }
 
     /// The key and entry of an item that was written. A calendar may not keep it where it was put.
@@ -122,7 +157,10 @@ impl Contents {
             let index = self.entries.binary_search_by_key(&position, |_, entry| entry.position).ok()?;
             self.entries.get_index(index).filter(|(_, entry)| entry.name == name)
         };
-        self.entries.get_key_value("").or_else(|| self.entries.get_key_value(name)).or_else(among_namesakes)
+        let by_key = || self.entries.get_key_value(name).filter(|(_, entry)| entry.name == name);
+        let renamed =
+            || self.entries.iter().find(|(key, entry)| entry.name == name && key_hash(key).is_some());
+        self.entries.get_key_value("").or_else(by_key).or_else(among_namesakes).or_else(renamed)
     }
 
     /// Why an item that is not found may be there all the same.
@@ -147,7 +185,13 @@ impl Contents {
         let steps: Vec<_> = writes.map(|(write, key)| editor.write(write, key, &version_of)).collect();
         let Editor { mut document, mut removed, added, .. } = editor;
         removed.sort_unstable();
-        document.retain(|position| removed.binary_search(&position).is_err());
+        // A file of cards that has only a remark left could not be told from a file of another kind.
+        let is_emptied = self.format == Format::Card
+            && self.faults.is_empty()
+            && added.is_empty()
+            && !removed.is_empty()
+            && removed.len() == self.entries.len();
+        document.retain(|position| !is_emptied && removed.binary_search(&position).is_err());
         let bytes = document.to_bytes();
         let contents = Self::parse(self.format, &bytes, naming)?;
         let expected = (self.entries.len() + added.len() - removed.len(), self.others, self.faults.len());
@@ -218,20 +262,20 @@ impl Editor<'_> {
         };
         let mut item = entry.item.clone();
         item.apply(changes)?;
-        let name = name_of(&item);
+        let (name, _) = identify(&item);
         self.document.put(entry.position, item).map(|()| Step::Stands(entry.position, name))
     }
 
     /// An item that has the UID already is what an earlier attempt made.
     fn create(&mut self, create: &crate::Create) -> Result<Step, Fault> {
-        let Contents { format, entries, others, faults, .. } = self.contents;
-        let item = Item::from_record(*format, &items::with_uid(create))?;
-        let name = name_of(&item);
+        let Contents { format, entries, others, faults, remarks, .. } = self.contents;
+        let item = Item::like_original(*format, &items::with_uid(create))?;
+        let (name, _) = identify(&item);
         let there = entries.get(&name).map(|entry| entry.position).filter(|at| !self.removed.contains(at));
         if let Some(position) = there.or_else(|| self.added.get(&name).copied()) {
             return Ok(Step::Stands(position, name));
         }
-        let position = entries.len() + others + faults.len() + self.added.len();
+        let position = entries.len() + others + faults.len() + remarks + self.added.len();
         self.document.put(position, item)?;
         self.added.insert(name.clone(), position);
         Ok(Step::Stands(position, name))

@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
 use indexmap::IndexMap;
 
 use super::contents::{Contents, Entry, Naming};
 use super::names;
+use super::reader::Reader;
+use super::sightings::Sightings;
 use super::snapshot::Snapshot;
 use crate::adapters::files::failure;
 use crate::adapters::items::Format;
@@ -19,9 +21,11 @@ use crate::{AdapterError, Read, Row, RowId, Version};
 pub(super) const MOST_BYTES: u64 = 64 << 20;
 
 /// A folder, for the length of one call.
-pub(super) struct Folder {
+pub(super) struct Folder<'a> {
     pub path: PathBuf,
     pub format: Format,
+    pub reader: &'a Reader,
+    pub sightings: &'a Sightings,
     /// Its names as they are spelled, if the file system also opens other spellings.
     spellings: OnceLock<Option<HashSet<OsString>>>,
 }
@@ -29,7 +33,7 @@ pub(super) struct Folder {
 /// A file that has no broken item.
 pub(super) struct ItemFile {
     pub snapshot: Snapshot,
-    pub contents: Contents,
+    pub contents: Arc<Contents>,
 }
 
 impl ItemFile {
@@ -70,9 +74,9 @@ pub(super) fn by_file<'a>(ids: impl Iterator<Item = (usize, &'a RowId)>) -> Inde
     files
 }
 
-impl Folder {
-    pub fn new(path: PathBuf, format: Format) -> Self {
-        Self { path, format, spellings: OnceLock::new() }
+impl<'a> Folder<'a> {
+    pub fn new(path: PathBuf, format: Format, reader: &'a Reader, sightings: &'a Sightings) -> Self {
+        Self { path, format, reader, sightings, spellings: OnceLock::new() }
     }
 
     pub fn failure(&self, verb: &str, error: &io::Error) -> AdapterError {
@@ -87,14 +91,19 @@ impl Folder {
     /// `None` if there is no such file. An error says why the file cannot be read.
     pub fn open(&self, name: &str) -> Result<Option<ItemFile>, String> {
         let path = self.path_of(name)?;
-        let snapshot = Snapshot::take(&path, MOST_BYTES).map_err(|error| error.to_string())?;
-        let Some(snapshot) = snapshot.filter(|_| self.is_spelled(&path)) else { return Ok(None) };
-        let contents = Contents::parse(self.format, &snapshot.bytes, Naming::UnlessAlone);
-        let file = ItemFile { contents: contents.map_err(|fault| fault.to_string())?, snapshot };
-        match file.contents.faults.first() {
-            Some(fault) => Err(fault.to_string()),
-            None if file.is_empty() => Err("the file has no item in it".into()),
-            None => Ok(Some(file)),
+        self.reader.refusal(&path).map_or(Ok(()), Err)?;
+        let snapshot = self.reader.snapshot(&path, MOST_BYTES).map_err(|error| error.to_string())?;
+        let Some(snapshot) = snapshot.filter(|_| self.is_spelled(&path)) else {
+            self.reader.forget(&path);
+            return Ok(None);
+        };
+        let contents = Contents::parse(self.format, &snapshot.bytes, Naming::UnlessAlone)
+            .and_then(|contents| contents.faults.first().cloned().map_or(Ok(contents), Err))
+            .map_err(|fault| self.reader.refuse(&path, &snapshot, fault.to_string()))?;
+        let file = ItemFile { contents: self.reader.follow_renames(&path, contents.into()), snapshot };
+        match file.is_empty() {
+            true => Err(self.reader.refuse(&path, &file.snapshot, "the file has no item in it".into())),
+            false => Ok(Some(file)),
         }
     }
 

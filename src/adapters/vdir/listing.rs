@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
 
+use super::creating::is_named_by_content;
 use super::folder::Folder;
 use super::memo::{self, BUCKETS, Memo};
 use super::names;
@@ -83,7 +84,7 @@ impl Share {
     }
 }
 
-impl Folder {
+impl Folder<'_> {
     pub fn list(
         &self,
         call: &Call<'_>,
@@ -137,8 +138,12 @@ impl Folder {
     /// Finds the files from a name on, and which of their buckets are as the memo has them.
     fn survey(&self, call: &Call<'_>, from: &str) -> io::Result<Listing> {
         let memo = Memo::load(call, &self.path, self.format);
-        let stamp = |name: &str| Stamp::of(&fs::metadata(self.path_of(name).ok()?).ok()?);
-        let mut files = Vec::from_iter(self.names()?.into_iter().map(|name| (name, None)));
+        let stamp = |name: &str| self.reader.stamp(&self.path_of(name).ok()?);
+        let mut files: Vec<(RowId, _)> = Vec::from_iter(self.names()?.into_iter().map(|name| (name, None)));
+        if from.is_empty() {
+            let names = files.iter().map(|(name, _)| name.as_str()).filter(|name| is_named_by_content(name));
+            self.sightings.start(call, &self.path, self.format, names);
+        }
         let shares = parallel::map(&mut files, |(name, found)| {
             let (name, bucket) = (name.as_str(), memo::bucket(name.as_str()));
             *found = (memo.sums[bucket] != 0).then(|| stamp(name)).flatten();

@@ -8,14 +8,12 @@
 use std::path::Path;
 
 use super::snapshot::Stamp;
+use super::stored;
 use crate::Call;
 use crate::adapters::files::digest;
 use crate::adapters::items::Format;
 
 pub(super) const BUCKETS: usize = 256;
-/// The place's hash, a bucket and its sum.
-const ENTRY_BYTES: usize = 13;
-const FORM: u8 = 1;
 
 pub(super) fn bucket(name: &str) -> usize {
     usize::from(digest(name.as_bytes()).to_le_bytes()[0])
@@ -32,16 +30,12 @@ pub(super) struct Memo {
     pub sums: [u64; BUCKETS],
 }
 
-fn entries(data: &[u8]) -> &[[u8; ENTRY_BYTES]] {
-    data.strip_prefix(&[FORM]).unwrap_or_default().as_chunks().0
-}
-
 impl Memo {
     pub fn load(call: &Call<'_>, path: &Path, format: Format) -> Self {
         let name = [format.component().as_bytes(), path.as_os_str().as_encoded_bytes()].concat();
         let [a, b, c, d, ..] = digest(&name).to_le_bytes();
         let mut memo = Self { place: [a, b, c, d], sums: [0; BUCKETS] };
-        for [a, b, c, d, bucket, sum @ ..] in entries(&call.account_data().unwrap_or_default()) {
+        for [a, b, c, d, bucket, sum @ ..] in &stored::load_sums(call) {
             if [*a, *b, *c, *d] == memo.place {
                 memo.sums[usize::from(*bucket)] = u64::from_le_bytes(*sum);
             }
@@ -57,12 +51,12 @@ impl Memo {
     }
 
     pub fn save(&self, call: &Call<'_>) {
-        let data = call.account_data().unwrap_or_default();
-        let others = entries(&data).iter().filter(|entry| !entry.starts_with(&self.place));
+        let mut all = stored::load_sums(call);
+        all.retain(|entry| !entry.starts_with(&self.place));
         let ours = (0..=u8::MAX).zip(self.sums).filter(|(_, sum)| *sum != 0);
         let ours = ours.map(|(bucket, sum)| [&self.place[..], &[bucket], &sum.to_le_bytes()].concat());
-        let mut all: Vec<Vec<u8>> = others.map(|entry| entry.to_vec()).chain(ours).collect();
+        all.extend(ours.filter_map(|entry| stored::Sum::try_from(entry).ok()));
         all.sort_unstable();
-        call.set_account_data([vec![FORM], all.concat()].concat());
+        stored::save_sums(call, &all);
     }
 }

@@ -10,12 +10,19 @@
 
 mod connector;
 mod contents;
+mod creating;
 mod folder;
 mod listing;
 mod memo;
 mod names;
+mod reader;
+mod renames;
+mod sightings;
 mod single;
 mod snapshot;
+mod stored;
+#[cfg(test)]
+mod tests;
 mod writing;
 
 pub use connector::VdirConnector;

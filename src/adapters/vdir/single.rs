@@ -1,27 +1,33 @@
 //! One file that holds all of a context's items.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::{fs, io};
 
 use super::contents::{Contents, Entry, Naming, Revision, Step};
 use super::memo::Memo;
-use super::snapshot::{Snapshot, Stamp};
+use super::reader::{LARGE_BYTES, Reader};
+use super::sightings::{Sighted, Sightings};
+use super::snapshot::Snapshot;
 use super::writing::id_of;
 use crate::adapters::files::{self, Verdict, failure, mistake};
-use crate::adapters::items::Format;
+use crate::adapters::items::{self, Format, Item};
 use crate::adapters::parallel;
-use crate::{AdapterError, Call, Listed, Outcome, Page, PageToken, Read, Receipt, Row, RowId, Write};
+use crate::{AdapterError, Call, Listed, Outcome, Page, PageToken, Read, Receipt, Record, Row, RowId, Write};
 
 const MOST_BYTES: u64 = 1 << 30;
 const PAGE_ITEMS: usize = 10_000;
+const UNREADABLE: &str = "has nothing in it that can be read; mend it first";
 
 /// The file as it was last read or written, so that each page and batch need not parse it again.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<Option<Arc<Loaded>>>);
+pub(super) struct Cache(Mutex<Option<Loaded>>);
 
+#[derive(Clone)]
 struct Loaded {
-    snapshot: Snapshot,
+    snapshot: Arc<Snapshot>,
     contents: Arc<Contents>,
 }
 
@@ -29,6 +35,8 @@ pub(super) struct Single<'a> {
     pub path: PathBuf,
     pub format: Format,
     pub cache: &'a Cache,
+    pub reader: &'a Reader,
+    pub sightings: &'a Sightings,
 }
 
 /// Broken items are listed under these ids, so that they are reported.
@@ -41,30 +49,38 @@ fn row(key: &str, entry: &Entry) -> Row {
 }
 
 impl Single<'_> {
-    fn load(&self, call: &Call<'_>) -> Result<Arc<Loaded>, AdapterError> {
-        let failure = |error| failure(&self.path, "read", &error);
-        let stamp = Stamp::of(&fs::metadata(&self.path).map_err(failure)?);
+    fn load(&self, call: &Call<'_>) -> Result<Loaded, AdapterError> {
+        if let Some(why) = self.reader.refusal(&self.path) {
+            return Err(mistake(&self.path, why));
+        }
+        let stamp = self.reader.stamp(&self.path);
         let mut cache = self.cache.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let loaded = match cache.clone() {
+        let mut loaded = match cache.clone() {
             Some(loaded) if stamp.is_some() && loaded.snapshot.stamp == stamp => loaded,
-            earlier => {
-                let snapshot = Snapshot::take(&self.path, MOST_BYTES).map_err(failure)?;
-                let snapshot = snapshot.ok_or_else(|| failure(io::ErrorKind::NotFound.into()))?;
-                let contents = match earlier {
-                    Some(earlier) if earlier.snapshot.bytes == snapshot.bytes => earlier.contents.clone(),
-                    _ => {
-                        let naming = Naming::Always(earlier.as_ref().map(|earlier| &*earlier.contents));
-                        let contents = Contents::parse(self.format, &snapshot.bytes, naming);
-                        Arc::new(
-                            contents
-                                .map_err(|fault| mistake(&self.path, format!("cannot be read: {fault}")))?,
-                        )
-                    }
-                };
-                cache.insert(Arc::new(Loaded { snapshot, contents })).clone()
-            }
+            earlier => self.read_file(earlier)?,
         };
-        self.check(call, &loaded).map(|()| loaded)
+        *cache = Some(loaded.clone());
+        self.check(call, &loaded)?;
+        loaded.contents = self.reader.follow_renames(&self.path, loaded.contents);
+        Ok(loaded)
+    }
+
+    fn read_file(&self, earlier: Option<Loaded>) -> Result<Loaded, AdapterError> {
+        let failure = |error| failure(&self.path, "read", &error);
+        let snapshot = self.reader.snapshot(&self.path, MOST_BYTES).map_err(failure)?;
+        let snapshot = Arc::new(snapshot.ok_or_else(|| failure(io::ErrorKind::NotFound.into()))?);
+        if let Some(earlier) = earlier.as_ref().filter(|earlier| earlier.snapshot.bytes == snapshot.bytes) {
+            return Ok(Loaded { snapshot, contents: earlier.contents.clone() });
+        }
+        let refuse = |why| mistake(&self.path, self.reader.refuse(&self.path, &snapshot, why));
+        let naming = Naming::Always(earlier.as_ref().map(|earlier| &*earlier.contents));
+        let contents = Contents::parse(self.format, &snapshot.bytes, naming)
+            .map_err(|fault| refuse(format!("cannot be read: {fault}")))?;
+        // A small file may be one broken item, which is reported as that.
+        match contents.why_unreadable().filter(|_| snapshot.bytes.len() >= LARGE_BYTES) {
+            Some(fault) => Err(refuse(format!("{UNREADABLE}: {fault}"))),
+            None => Ok(Loaded { snapshot, contents: contents.into() }),
+        }
     }
 
     /// Refuses a file that has been cut to nothing.
@@ -90,6 +106,9 @@ impl Single<'_> {
         }
         let (loaded, start) = (self.load(call)?, start_of(page)?);
         let (Contents { entries, faults, .. }, end) = (&*loaded.contents, start.saturating_add(PAGE_ITEMS));
+        if page.is_none() {
+            self.sightings.start(call, &self.path, self.format, entries.keys().map(String::as_str));
+        }
         let sound = entries.iter().skip(start).take(PAGE_ITEMS);
         let sound = sound.map(|(key, entry)| Listed::Id(key.into(), Some(entry.version())));
         if end < entries.len() {
@@ -99,7 +118,7 @@ impl Single<'_> {
     }
 
     pub fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
-        let contents = self.load(call)?.contents.clone();
+        let contents = self.load(call)?.contents;
         let number = |id: &str| id.strip_prefix("(broken item ")?.strip_suffix(')')?.parse::<usize>().ok();
         Ok(parallel::map(ids, |id| match (contents.entries.get(id.as_str()), number(id.as_str())) {
             (Some(entry), _) => Read::Found(row(id.as_str(), entry)),
@@ -124,16 +143,19 @@ impl Single<'_> {
     /// `None` if someone saved the file meanwhile.
     fn try_write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Option<Vec<Outcome>>, AdapterError> {
         let old = self.load(call)?;
-        if old.contents.entries.len() + old.contents.others == 0 && !old.contents.faults.is_empty() {
-            let why = format!("{} has nothing in it that can be read; mend it first", self.path.display());
+        if old.contents.why_unreadable().is_some() {
+            let why = format!("{} {UNREADABLE}", self.path.display());
             return Ok(Some(vec![Outcome::Rejected(why); writes.len()]));
         }
+        let sighted = self.sightings.get(call, &self.path, self.format);
+        let writes = &*sighted.as_ref().map_or(writes.into(), |it| self.adopting(writes, &old.contents, it));
         let keyed = writes.iter().map(|write| (write, id_of(write).map_or("", RowId::as_str)));
         let revision = old.contents.revise(keyed, Entry::version, Naming::Always(Some(&old.contents)));
         let Revision { mut bytes, contents, steps } = match revision {
             Ok(revision) => revision,
             Err(fault) => return Ok(Some(vec![Outcome::Rejected(fault.to_string()); writes.len()])),
         };
+        let contents = self.reader.follow_renames(&self.path, contents.into());
         if bytes.is_empty() && !old.snapshot.bytes.is_empty() {
             bytes.extend(b"\r\n");
         }
@@ -152,13 +174,43 @@ impl Single<'_> {
             if verdict.map_err(|error| failure(&self.path, "written", &error))? == Verdict::Overtaken {
                 return Ok(None);
             }
-            let snapshot = Snapshot { bytes, stamp: None, modified: None };
-            let loaded = Arc::new(Loaded { snapshot, contents: Arc::new(contents) });
+            let loaded =
+                Loaded { snapshot: Arc::new(Snapshot { bytes, stamp: None, modified: None }), contents };
             // It notes that the file has bytes now. What else it finds is for the next call to say.
             drop(self.check(call, &loaded));
             *self.cache.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(loaded);
         }
+        for outcome in &outcomes {
+            if let (Outcome::Done(receipt), Some(sighted)) = (outcome, &sighted) {
+                sighted.add(receipt.id.as_str());
+            }
+        }
         Ok(Some(outcomes))
+    }
+
+    /// The writes, with the UID of another hub's copy in each create that has none and has such a copy.
+    fn adopting<'w>(&self, writes: &'w [Write], contents: &Contents, sighted: &Sighted) -> Cow<'w, [Write]> {
+        let mut copies = HashMap::<Record, Vec<String>>::new();
+        for (_, entry) in contents.entries.iter().filter(|(key, _)| !sighted.has(key)) {
+            let record = entry.item.to_record();
+            if let Some(uid) = items::uid(&record).map(str::to_owned) {
+                copies.entry(items::without_uid(record)).or_default().push(uid);
+            }
+        }
+        if copies.is_empty() {
+            return writes.into();
+        }
+        let mut writes = writes.to_vec();
+        for write in &mut writes {
+            if let Write::Create(create) = write
+                && items::uid(&create.fields).is_none()
+                && let Ok(item) = Item::like_original(self.format, &create.fields)
+                && let Some(uid) = copies.get_mut(&item.to_record()).and_then(Vec::pop)
+            {
+                create.fields.insert("uid", uid);
+            }
+        }
+        writes.into()
     }
 }
 

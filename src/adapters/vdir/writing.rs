@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::contents::{Naming, Revision, Step};
+use super::creating::{Choices, Destination, is_named_by_content};
 use super::folder::{Folder, ItemFile, MOST_BYTES, by_file};
 use super::memo::Memo;
 use super::names;
+use super::sightings::Sighted;
 use super::snapshot::{Snapshot, Stamp};
 use crate::adapters::files::{self, Directory, Draft, Verdict, digest, parent};
 use crate::adapters::items::{self, Item};
@@ -16,7 +18,7 @@ use crate::{AdapterError, Call, Create, Outcome, Receipt, Record, Write};
 
 /// The writes that concern one file, by their positions in the batch.
 enum Job<'a> {
-    Create(usize, &'a Create, Vec<String>),
+    Create(usize, &'a Create, Choices),
     Revise(&'a str, Vec<usize>),
 }
 
@@ -84,12 +86,13 @@ pub(super) fn id_of(write: &Write) -> Option<&crate::RowId> {
     }
 }
 
-impl Folder {
+impl Folder<'_> {
     pub fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
         let failure = |error| self.failure("written", &error);
         let mut directories =
             BTreeMap::from([(self.path.clone(), Directory::enter(&self.path).map_err(failure)?)]);
-        let planned = parallel::map(self.jobs(writes), |job| self.plan(job, writes));
+        let sighted = self.sightings.get(call, &self.path, self.format);
+        let planned = parallel::map(self.jobs(writes, sighted.as_ref()), |job| self.plan(job, writes));
         let (positions, mut plans): (Vec<_>, Vec<_>) = planned.into_iter().unzip();
         flush_drafts(&plans, &mut directories).map_err(failure)?;
         parallel::map(&mut plans, Plan::carry_out);
@@ -109,10 +112,17 @@ impl Folder {
         let outcomes = plans.into_iter().flat_map(|plan| plan.outcomes);
         let mut outcomes: Vec<(usize, Outcome)> = positions.into_iter().flatten().zip(outcomes).collect();
         outcomes.sort_unstable_by_key(|(at, _)| *at);
+        for (_, outcome) in &outcomes {
+            if let (Outcome::Done(Receipt { id, .. }), Some(sighted)) = (outcome, &sighted)
+                && is_named_by_content(id.as_str())
+            {
+                sighted.add(id.as_str());
+            }
+        }
         Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
     }
 
-    fn jobs<'a>(&self, writes: &'a [Write]) -> Vec<Job<'a>> {
+    fn jobs<'a>(&self, writes: &'a [Write], sighted: Option<&Sighted>) -> Vec<Job<'a>> {
         let ids = writes.iter().enumerate().filter_map(|(at, write)| Some((at, id_of(write)?)));
         let files = by_file(ids);
         // A new file must not ask for a name that the batch has a use for, even in another case.
@@ -120,21 +130,14 @@ impl Folder {
         let mut jobs: Vec<_> = files.into_iter().map(|(name, all)| Job::Revise(name, all)).collect();
         for (at, write) in writes.iter().enumerate() {
             let Write::Create(create) = write else { continue };
-            let name = |stem: &str| format!("{stem}.{}", self.format.extension());
-            let by_uid = items::uid(&create.fields).map(|uid| name(&items::safe_name(uid)));
-            let by_uid = by_uid.filter(|name| claimed.insert(name.to_ascii_lowercase()));
-            jobs.push(Job::Create(
-                at,
-                create,
-                by_uid.into_iter().chain([name(&create.key.to_string())]).collect(),
-            ));
+            jobs.push(Job::Create(at, create, self.choices(create, &mut claimed, sighted)));
         }
         jobs
     }
 
     fn plan(&self, job: Job<'_>, writes: &[Write]) -> (Vec<usize>, Plan) {
         let (plan, positions) = match job {
-            Job::Create(at, create, names) => (self.plan_create(create, &names), vec![at]),
+            Job::Create(at, create, choices) => (self.plan_create(create, &choices), vec![at]),
             Job::Revise(name, all) => {
                 (self.plan_revision(name, &Vec::from_iter(all.iter().map(|at| &writes[*at]))), all)
             }
@@ -143,27 +146,14 @@ impl Folder {
         (positions, plan)
     }
 
-    /// The last of `names` is made from the create's key, so only this create can have used it.
-    fn plan_create(&self, create: &Create, names: &[String]) -> Result<Plan, String> {
+    fn plan_create(&self, create: &Create, choices: &Choices) -> Result<Plan, String> {
         let item =
-            Item::from_record(self.format, &items::with_uid(create)).map_err(|fault| fault.to_string())?;
-        let (stored, mut free) = (item.to_record(), None);
-        for (rank, name) in names.iter().rev().enumerate() {
-            let is_same = |file: ItemFile| {
-                file.contents
-                    .entries
-                    .get("")
-                    .is_some_and(|e| items::uid(&e.item.to_record()) == items::uid(&stored))
-            };
-            match fs::symlink_metadata(self.path.join(name)) {
-                Err(_) => free = Some(name),
-                Ok(_) if rank == 0 || self.open(name).is_ok_and(|file| file.is_some_and(is_same)) => {
-                    return Ok(Plan::settled(vec![Outcome::done(Receipt::new(name))]));
-                }
-                Ok(_) => {}
-            }
-        }
-        let name = free.ok_or("it has no name")?;
+            Item::like_original(self.format, &items::with_uid(create)).map_err(|fault| fault.to_string())?;
+        let stored = item.to_record();
+        let name = &match self.destination(create, choices, &stored) {
+            Destination::Free(name) => name,
+            Destination::Exists(name) => return Ok(Plan::settled(vec![Outcome::done(Receipt::new(name))])),
+        };
         let draft = Draft::creating(&self.path.join(name), item.as_bytes());
         Ok(Plan {
             name: name.clone(),
@@ -184,6 +174,7 @@ impl Folder {
         let revision = file.contents.revise(keyed, |entry| file.version(entry), Naming::UnlessAlone);
         let Revision { bytes, contents, steps } = revision.map_err(|fault| fault.to_string())?;
         let (path, old) = (self.path_of(name)?, digest(&file.snapshot.bytes));
+        let contents = self.reader.follow_renames(&path, contents.into());
         let new = ItemFile { snapshot: Snapshot { bytes, stamp: None, modified: None }, contents };
         let action = match &new.snapshot.bytes {
             _ if new.is_empty() => Action::Remove(path, old),
@@ -211,7 +202,7 @@ impl Folder {
     fn learn_version(&self, plan: &mut Plan) -> Option<Stamp> {
         let written = plan.becomes?;
         let snapshot =
-            self.path_of(&plan.name).ok().and_then(|path| Snapshot::take(&path, MOST_BYTES).ok()?);
+            self.path_of(&plan.name).ok().and_then(|path| self.reader.snapshot(&path, MOST_BYTES).ok()?);
         let snapshot = snapshot.filter(|snapshot| digest(&snapshot.bytes) == written);
         let version = snapshot.as_ref().map_or_else(|| super::snapshot::version(written), Snapshot::version);
         for outcome in &mut plan.outcomes {

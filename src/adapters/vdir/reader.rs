@@ -1,0 +1,87 @@
+//! Reads a place's files, with what the account's data remembers of them.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, io};
+
+use super::contents::Contents;
+use super::renames;
+use super::snapshot::{Snapshot, Stamp};
+use super::stored::Notes;
+use crate::Call;
+use crate::adapters::files::{self, digest};
+use crate::adapters::items::Format;
+
+/// A smaller file is refused about as quickly as its refusal is looked up.
+pub(super) const LARGE_BYTES: usize = 1 << 20;
+
+/// For the length of one call.
+pub(super) struct Reader {
+    format: Format,
+    notes: Notes,
+    /// A server stamps files by its own clock and tells us late, so there only content shows an edit.
+    is_remote: bool,
+}
+
+fn subject(topic: &str, path: &Path) -> u64 {
+    digest(&[topic.as_bytes(), path.as_os_str().as_encoded_bytes()].concat())
+}
+
+/// Another release may be able to read what this one cannot.
+fn refusal_mark(stamp: Stamp) -> [u8; 8] {
+    digest(&[env!("CARGO_PKG_VERSION").as_bytes(), &stamp.0.to_le_bytes()].concat()).to_le_bytes()
+}
+
+impl Reader {
+    pub fn new(call: &Call<'_>, place: &Path, format: Format) -> Self {
+        Self { format, notes: Notes::load(call), is_remote: files::is_remote(place) }
+    }
+
+    pub fn save(&self, call: &Call<'_>) {
+        self.notes.save(call);
+    }
+
+    pub fn stamp(&self, path: &Path) -> Option<Stamp> {
+        if self.is_remote { None } else { Stamp::of(&fs::metadata(path).ok()?) }
+    }
+
+    /// `None` if there is no such file.
+    pub fn snapshot(&self, path: &Path, most_bytes: u64) -> io::Result<Option<Snapshot>> {
+        let snapshot = Snapshot::take(path, most_bytes)?;
+        Ok(snapshot.map(|it| Snapshot { stamp: it.stamp.filter(|_| !self.is_remote), ..it }))
+    }
+
+    /// Why this file was refused, if it has not changed since.
+    pub fn refusal(&self, path: &Path) -> Option<String> {
+        let subject = subject(self.format.extension(), path);
+        let note = self.notes.get(subject);
+        let (mark, why) = note.split_first_chunk()?;
+        if self.stamp(path).is_some_and(|stamp| refusal_mark(stamp) == *mark) {
+            return Some(String::from_utf8_lossy(why).into());
+        }
+        self.notes.set(subject, Vec::new());
+        None
+    }
+
+    /// Remembers why a file cannot be read, and returns that.
+    pub fn refuse(&self, path: &Path, snapshot: &Snapshot, why: String) -> String {
+        if let Some(stamp) = snapshot.stamp.filter(|_| snapshot.bytes.len() >= LARGE_BYTES) {
+            let note = [&refusal_mark(stamp), why.as_bytes()].concat();
+            self.notes.set(subject(self.format.extension(), path), note);
+        }
+        why
+    }
+
+    /// The contents, in which each item with no UID has the key that it had before any renaming.
+    pub fn follow_renames(&self, path: &Path, contents: Arc<Contents>) -> Arc<Contents> {
+        let subject = subject(self.format.component(), path);
+        let (renamed, note) = renames::follow(&contents, &self.notes.get(subject));
+        self.notes.set(subject, note);
+        renamed.map_or(contents, Arc::new)
+    }
+
+    /// For a file that is gone.
+    pub fn forget(&self, path: &Path) {
+        self.notes.set(subject(self.format.component(), path), Vec::new());
+    }
+}
