@@ -170,7 +170,7 @@ impl Connector for SqlConnector {
     }
 
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
-        self.place(call)?.source.access(call, |access| Ok(access.plan.capabilities()))
+        self.place(call)?.source.access(call, |access| access.capabilities())
     }
 
     fn delta_source(&self, call: &Call<'_>) -> Option<&dyn DeltaSource> {

@@ -31,6 +31,7 @@ mod since;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod statement;
+mod stored;
 mod table;
 mod triggers;
 mod values;

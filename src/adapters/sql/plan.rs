@@ -48,7 +48,7 @@ impl<'a> Mapped<'a> {
         &self.column.field
     }
 
-    fn kind(&self) -> ColumnType {
+    pub fn kind(&self) -> ColumnType {
         self.column.kind.unwrap_or(self.stored.kind)
     }
 
