@@ -383,10 +383,12 @@ pub(super) fn items(parts: &[Part]) -> Vec<(Component, Vec<usize>)> {
     for (index, part) in parts.iter().enumerate() {
         let Role::Member(member) = &part.role else { continue };
         let (at, has_series) = latest.entry((member.kind, &member.uid)).or_insert((items.len(), false));
-        if *has_series && !member.is_exception {
+        // What is broken may have lost its RECURRENCE-ID.
+        let is_series = !member.is_exception && part.fault.is_none();
+        if *has_series && is_series {
             *at = items.len();
         }
-        *has_series |= !member.is_exception;
+        *has_series |= is_series;
         match items.get_mut(*at) {
             Some((_, members)) => members.push(index),
             None => items.push((member.kind, vec![index])),
