@@ -4,8 +4,17 @@ use super::{Binding, Class, ConfigError, Domain, FieldMap, Level, Mapping, Untak
 use crate::record::{Record, Value};
 
 /// The fields that say when. The last two hold the definitions of time zones.
-const TIMES: [&str; 8] =
-    ["start", "end", "duration", "recurrence", "excluded_dates", "added_dates", "time_zones", "ical_zones"];
+const TIMES: [&str; 9] = [
+    "start",
+    "end",
+    "duration",
+    "ical_duration",
+    "recurrence",
+    "excluded_dates",
+    "added_dates",
+    "time_zones",
+    "ical_zones",
+];
 /// The fields and values by which an event, or one occurrence of a series, leaves its time free.
 pub const FREE: [(&str, &str); 2] = [("status", "cancelled"), ("transparency", "transparent")];
 /// Marks the UIDs of copies, so that the account's own invitation to the same meeting is not taken for one.

@@ -48,3 +48,15 @@ fn two_states_that_start_at_once_on_cards_with_no_uids_double_nothing() {
     }
     assert_eq!([desk.names("a").len(), desk.names("b").len()], [200, 200]);
 }
+
+#[test]
+fn a_busy_copy_of_24_hours_is_not_a_day() {
+    let desk = Desk::new();
+    let config = "state = 's.db'\n[[domains]]\nname = 'calendar'\nclass = 'calendar'\n\
+        [[connectors]]\nname = 'a'\nplace = 'a'\n[[connectors]]\nname = 'b'\nplace = 'b'\n\
+        [[bindings]]\nconnector = 'b'\ndomain = 'calendar'\nbusy_only = 'Busy'\n";
+    desk.put("hub.toml", config)
+        .put("a/e.ics", entry("VEVENT", "e", "DTSTART:20300330T120000Z\r\nDURATION:PT24H\r\n"));
+    desk.sync("--config hub.toml");
+    assert!(desk.text(&desk.file_with("b", "Busy")).contains("DURATION:PT24H"));
+}
