@@ -111,3 +111,9 @@ fn a_name_with_an_escaped_comma_stays_one_name_and_two_names_stay_two() {
     card.apply(&Patch::new().set("family_name", "Byron")).unwrap();
     assert!(text(&card).contains("N:Byron;Ada,Augusta;Mary\\,Ann,Jo;;"));
 }
+
+#[test]
+fn a_property_that_looks_like_text_does_not_join_the_address_that_a_copy_puts_above_it() {
+    let record = record_of(&card("3.0", "TEL:1\n10:30 coffee\nHOME:geo:1,2\nADR:;;1 Mill Lane"));
+    assert_eq!(record.elements("extras").len(), 2);
+}

@@ -87,6 +87,12 @@ pub(super) fn starts_plainly(bytes: &[u8]) -> bool {
     }
 }
 
+/// Whether a line is like `10:30 coffee`, or like the last line of an Apple place's title, `Austria:geo:48,16`.
+pub(super) fn is_time_or_place(name: &[u8], value: &[u8]) -> bool {
+    name.iter().all(u8::is_ascii_digit)
+        || value.starts_with(b"geo:") && !is_standard(name) && !is_extension(name)
+}
+
 /// A value that people type, whose line breaks some programs write as they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Typed {
@@ -113,8 +119,7 @@ impl Typed {
             let name = head.name.as_bytes();
             let is_word = name.iter().any(u8::is_ascii_lowercase)
                 && (head.value.starts_with(b" ") || head.value.starts_with(b"//"));
-            // Apple ends the lines of a place's title with its position.
-            let is_text = is_word || name.iter().all(u8::is_ascii_digit) || head.value.starts_with(b"geo:");
+            let is_text = is_word || head.parameters.is_empty() && is_time_or_place(name, head.value);
             self == Self::Passage && is_text && !is_standard(name) && !is_extension(name)
         };
         match Head::parse(line) {

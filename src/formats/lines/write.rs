@@ -1,6 +1,7 @@
 //! Writes one logical line.
 
 use super::LineEnd;
+use super::stray::is_time_or_place;
 use super::text::encode_carets;
 
 /// The longest physical line that the standards advise, in bytes.
@@ -39,7 +40,12 @@ impl LineWriter {
     }
 
     /// The line, folded between characters.
-    pub fn folded(self, value: &str) -> Vec<u8> {
+    pub fn folded(mut self, value: &str) -> Vec<u8> {
+        // With no parameter it would be read as more of a note above it.
+        let name = self.head.rsplit('.').next().unwrap_or_default();
+        if is_time_or_place(name.as_bytes(), value.as_bytes()) && !self.head.contains(';') {
+            self.parameter("CHARSET", ["UTF-8"]);
+        }
         let mut line = Vec::with_capacity(self.head.len() + value.len() + 3);
         fold_line(&[&self.head, ":", value].concat(), self.end, &mut line);
         line
