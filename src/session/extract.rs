@@ -195,8 +195,12 @@ impl Session<'_> {
         }
     }
 
-    /// Gives links their rows' new ids, before the rows are read.
-    fn follow_moves(&mut self, site: Site<'_>, moves: Vec<[&RowId; 2]>) -> Result<(), Stop> {
+    /// Gives links their rows' new ids, before the rows are read. Returns the moves that it could follow.
+    fn follow_moves<'m>(
+        &mut self,
+        site: Site<'_>,
+        moves: Vec<[&'m RowId; 2]>,
+    ) -> Result<Vec<[&'m RowId; 2]>, Stop> {
         let context = site.side.id;
         let rows: Vec<RowId> = moves.iter().flatten().map(|&row| row.clone()).collect();
         let mut drafts = self.work.load(&Lookup::Rows { context, rows: &rows })?;
@@ -205,6 +209,7 @@ impl Session<'_> {
             .enumerate()
             .filter_map(|(at, draft)| Some((draft.link(context)?.row.clone()?, at)))
             .collect();
+        let mut followed = Vec::new();
         for [from, to] in moves {
             let Some(at) = places.get(from).copied().filter(|at| drafts[*at].record.is_some()) else {
                 continue;
@@ -219,12 +224,13 @@ impl Session<'_> {
             }
             places.remove(from);
             places.insert(to.clone(), at);
+            followed.push([from, to]);
         }
         self.save_all(site, &mut drafts);
         if !rows.is_empty() {
             self.work.commit()?;
         }
-        Ok(())
+        Ok(followed)
     }
 
     fn known_rows(&self, site: Site<'_>) -> Result<BTreeMap<RowId, Option<Version>>, super::Error> {
@@ -302,8 +308,10 @@ impl Session<'_> {
         if !unlisted.is_empty() {
             let missing = Vec::from_iter(unlisted.keys().cloned());
             let moves = self.call(site.endpoint, |connector, call| connector.moved(call, &missing))?;
-            self.follow_moves(site, moves.iter().map(|(from, to)| [from, to]).collect())?;
-            unlisted.extend(moves.into_iter().map(|(_, to)| (to, None)));
+            for [from, to] in self.follow_moves(site, moves.iter().map(|(from, to)| [from, to]).collect())? {
+                unlisted.remove(from);
+                unlisted.insert(to.clone(), None);
+            }
         }
         self.follow(
             site,

@@ -17,3 +17,4 @@ mod running;
 mod secrets;
 mod servers;
 mod sheets;
+mod spreadsheets;

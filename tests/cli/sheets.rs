@@ -152,7 +152,7 @@ fn an_encoding_and_a_date_order_are_remembered() {
 fn an_empty_file_for_tabs_gets_them_but_not_from_a_dry_run() {
     let desk = Desk::new();
     desk.put("x.tsv", "").put("a/1.vcf", card("Ada", ""));
-    desk.run("sync --state s x.tsv a --dry-run", 2).has("A sync would give it headings");
+    desk.run("sync --state s x.tsv a --dry-run", 0).has("Ada");
     assert_eq!(desk.text("x.tsv"), "");
     desk.sync("--state s x.tsv a");
     assert_lines(&desk.text("x.tsv"), &["Name\tFirst Name", "\nAda\t"]);

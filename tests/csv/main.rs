@@ -1,10 +1,13 @@
 //! The CSV connector, on real files.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail by panicking")]
-#![allow(clippy::disallowed_methods, reason = "the connector works on files")]
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the connector works on files")]
 
 #[cfg(feature = "testkit")]
 mod conformance;
+mod damage;
 mod reading;
+mod recognising;
+mod refusing;
 mod remembering;
 mod syncing;
 mod writing;

@@ -204,3 +204,9 @@ fn a_cell_can_be_a_list_or_a_flag() {
     assert_eq!(column(Layout::key_column("id").column(Column::new("x").list(';')), &["a; b;"]), ["[a, b]"]);
     assert_eq!(column(typed(ColumnType::Boolean), &["TRUE", "no", "1"]), ["true", "false", "true"]);
 }
+
+#[test]
+fn a_date_order_that_the_column_belies_is_not_used() {
+    let read = column(typed(ColumnType::Date).date_order(DateOrder::DayFirst), &["01/02/2030", "01/13/2030"]);
+    assert!(read[0].ends_with("dates that are in the other order") && read[1] == "2030-01-13", "{read:?}");
+}

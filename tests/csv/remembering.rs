@@ -23,7 +23,7 @@ fn an_edited_row_keeps_its_id_when_the_file_is_moved() {
 #[test]
 fn a_later_format_is_refused_and_another_connectors_data_is_replaced() {
     let (call, file) = (call(), keyless("name,phone\nAda,1\n"));
-    call.set_account_data(b"csv\x02".to_vec());
+    call.set_account_data(b"csv\x03".to_vec());
     assert!(file.connector.list(&call, None).unwrap_err().to_string().contains("newer hubsync"));
     call.set_account_data(vec![1; 66]);
     assert_eq!(first_id(&file, &call), first_id(&file, &crate::call()));
@@ -43,4 +43,25 @@ fn the_data_of_format_1_still_names_a_row_and_knows_a_cut_file() {
         assert_eq!(first_id(&keyless(edited), &stored()), "0000000000000007");
     }
     assert_eq!(first_id(&keyless("name,phone\nAda,"), &stored()), "(row 2)");
+}
+
+#[test]
+fn the_data_of_format_1_takes_no_stranger_for_an_edit() {
+    const FILE: u64 = 0x914d_06c4_dc16_4265;
+    let (call, words) = (call(), [FILE, 7, 0x22b5_958e_835c_cd5e, 0x699f_4f8a_5997_00ec]);
+    call.set_account_data([b"csv\x01", words.map(u64::to_le_bytes).as_flattened()].concat());
+    assert_eq!(first_id(&keyless("name,phone\nBob,2\n"), &call), "(row 2)");
+    assert!(call.account_data().unwrap().starts_with(b"csv\x02"));
+    assert_eq!(first_id(&keyless("name,phone\nAda,1\n"), &call), "0000000000000007");
+}
+
+#[test]
+fn the_data_holds_no_cell() {
+    for layout in [Layout::recognised_by(["name"]), Layout::key_fields(["name"])] {
+        let (call, file) =
+            (call(), File::new(layout.columns(["name", "phone"]), "name,phone\nLovelace,5550100\n"));
+        first_id(&file, &call);
+        let data = String::from_utf8_lossy(&call.account_data().unwrap()).to_lowercase();
+        assert!(data.starts_with("csv") && !data.contains("lovelace") && !data.contains("5550100"));
+    }
 }

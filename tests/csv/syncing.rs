@@ -5,7 +5,7 @@ use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, Record, User, Value};
 
 use crate::{File, names};
 
-fn hub(file: &File, domain: Domain) -> (Hub, MemoryFolder) {
+pub fn hub(file: &File, domain: Domain) -> (Hub, MemoryFolder) {
     let directory = MemoryConnector::new().assigns_ids();
     let builder = Hub::builder(MemoryStore::new()).domain(domain).connector("sheet", file.connector.clone());
     let hub = builder.connector("directory", directory.clone()).build().unwrap();
@@ -14,7 +14,7 @@ fn hub(file: &File, domain: Domain) -> (Hub, MemoryFolder) {
     (hub, directory.folder("ada", "people"))
 }
 
-fn sync(hub: &Hub) {
+pub fn sync(hub: &Hub) {
     let (report, again) = (hub.sync("ada").unwrap(), hub.sync("ada").unwrap());
     assert!(report.is_in_step() && again.is_quiet(), "{report}\n{again}");
 }

@@ -2,9 +2,12 @@
 
 use std::borrow::Cow;
 
+use super::damage::formulas;
 use super::dates::{self, Style};
-use super::{Column, ColumnType, DateOrder, DecimalMark, Layout, numbers};
-use crate::{Reference, Value, Zone};
+use super::lines::{self, Quoting};
+use super::marks::{self, Marks};
+use super::{Column, ColumnType, DateOrder, DecimalMark, Layout, header, numbers};
+use crate::{Record, Reference, Value, Zone};
 
 /// Each pair is true, then false.
 const BOOLEANS: [[&str; 2]; 11] = [
@@ -27,6 +30,8 @@ pub(super) struct Codec<'a> {
     pub column: &'a Column,
     /// Where the column is in the file.
     pub place: usize,
+    /// What the register knows the column by.
+    pub class: u32,
     mark: Option<DecimalMark>,
     order: Option<DateOrder>,
     date_separator: Option<char>,
@@ -49,6 +54,7 @@ impl<'a> Codec<'a> {
             layout,
             column,
             place,
+            class: marks::hash(&header::folded(&column.header)),
             mark: layout.decimal_mark,
             order: layout.date_order,
             date_separator: None,
@@ -62,7 +68,12 @@ impl<'a> Codec<'a> {
             }
             ColumnType::Date | ColumnType::DateTime => {
                 let seen: Vec<_> = cells.filter_map(|cell| dates::evidence(cell.trim())).collect();
-                codec.order = codec.order.or_else(|| unanimous(seen.iter().filter_map(|(_, order)| *order)));
+                let shown = unanimous(seen.iter().filter_map(|(_, order)| *order));
+                codec.order = match (codec.order, shown) {
+                    // A spreadsheet of another country has saved the file, so neither can be trusted.
+                    (Some(setting), Some(shown)) if setting != shown => None,
+                    (setting, shown) => setting.or(shown),
+                };
                 codec.date_separator = seen.first().map(|(separator, _)| *separator);
             }
             ColumnType::Boolean => {
@@ -83,6 +94,11 @@ impl<'a> Codec<'a> {
         match self.column.separator {
             _ if text.trim().is_empty() => Ok(None),
             _ if self.column.kind == ColumnType::Date && dates::is_none(text.trim()) => Ok(None),
+            // The hub has these put back, so that the row's other cells still sync.
+            _ if formulas::is_error(text.trim()) => Ok(Some(self.only(text.trim()))),
+            _ if self.column.kind == ColumnType::Date && is_month_less_day(text.trim()) => {
+                Ok(Some(self.only(formulas::ERROR)))
+            }
             None => one(text).map(Some),
             Some(separator) => {
                 let elements = text.split(separator).map(str::trim).filter(|element| !element.is_empty());
@@ -90,6 +106,22 @@ impl<'a> Codec<'a> {
                 Ok((!elements.is_empty()).then(|| elements.into()))
             }
         }
+    }
+
+    /// As [`read`](Self::read), but a date that leaves something open may be the one that the row `last` had.
+    pub fn read_knowing(&self, cell: &str, last: Option<&Marks>) -> Result<Option<Value>, String> {
+        self.read(cell).or_else(|fault| {
+            let date = last.and_then(|last| last.cell(self.class)?.recall_date(cell));
+            let is_belied = self.layout.date_order.is_some() && self.order.is_none();
+            date.map(|date| Some(date.into())).ok_or_else(|| match is_belied {
+                true => format!("{fault}, and mend the column's dates that are in the other order"),
+                false => fault,
+            })
+        })
+    }
+
+    fn only(&self, text: &str) -> Value {
+        if self.column.separator.is_some() { Value::list([text]) } else { text.into() }
     }
 
     fn read_one(&self, text: &str) -> Result<Value, &'static str> {
@@ -165,11 +197,27 @@ impl<'a> Codec<'a> {
     }
 }
 
+/// What a row of these fields would read back as. `None` if it would be rejected.
+pub(super) fn as_stored(layout: &Layout, sent: &Record) -> Option<Record> {
+    let mut stored = Record::new();
+    for column in &layout.columns {
+        let codec = Codec::new(layout, column, 0, std::iter::empty());
+        let cell = lines::quote(&codec.write(sent.get(&column.field), ',').ok()?, ',', Quoting::WhereNeeded);
+        stored.extend(codec.read(&lines::unquote(&cell)).ok()?.map(|value| (&column.field, value)));
+    }
+    Some(stored)
+}
+
+/// A spreadsheet takes the yearless `--12-10` for a subtraction, and saves `2`.
+fn is_month_less_day(text: &str) -> bool {
+    matches!(text.parse(), Ok(-30..=11_i8))
+}
+
 fn excerpt(text: &str) -> String {
     format!("{:?}", text.chars().take(60).collect::<String>())
 }
 
-fn boolean(text: &str) -> Option<(bool, [&'static str; 2])> {
+pub(super) fn boolean(text: &str) -> Option<(bool, [&'static str; 2])> {
     let find = |pair: &[&'static str; 2]| pair.iter().position(|word| word.eq_ignore_ascii_case(text));
     BOOLEANS.iter().find_map(|pair| Some((find(pair)? == 0, *pair)))
 }

@@ -7,14 +7,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use indexmap::IndexSet;
 
 use super::encoding::Charset;
+use super::header::Header;
 use super::lines::{self, Quoting};
 use super::register::Register;
 use super::sheet::Sheet;
-use super::{Layout, file, header};
+use super::{Layout, cells, damage, file, header, limits};
 use crate::adapters::files::{self, plain_name};
 use crate::{
-    AdapterError, Call, Capabilities, Connector, Domain, DomainName, Outcome, Page, PageToken, Read, RowId,
-    Write,
+    AdapterError, Call, Capabilities, Connector, Domain, DomainName, Outcome, Page, PageToken, Patch, Read,
+    Record, RowId, Write,
 };
 
 const MISTAKEN: &str = "the file would be taken for another encoding; save it as UTF-8";
@@ -37,15 +38,15 @@ enum Location {
 /// A file's header row, for making a [`Layout`] to fit it: the row that has the most headers which
 /// `is_known` accepts. It is empty if no row has any. `encoding` is as for [`Layout::encoding`].
 ///
-/// It fails if the file is missing, is past 128 MiB, or is not text in that encoding.
+/// It fails if the file is missing, is past 128 MiB, or does not begin as text in that encoding.
 pub fn headers(
     path: impl AsRef<Path>,
     encoding: Option<&str>,
     is_known: impl Fn(&str) -> bool,
 ) -> Result<Vec<String>, AdapterError> {
     let path = path.as_ref();
-    let (_, text) =
-        Charset::decode(&file::read(path)?, encoding).map_err(|fault| file::mistake(path, fault))?;
+    let head = file::read_head(path)?;
+    let (_, text) = Charset::decode(&head, encoding).map_err(|fault| file::mistake(path, fault))?;
     let row = header::likeliest(&text, is_known);
     Ok(row.map(|(.., line)| line.texts().map(Into::into).collect()).unwrap_or_default())
 }
@@ -114,7 +115,7 @@ impl CsvConnector {
                 _ if !outcomes.iter().any(|outcome| matches!(outcome, Outcome::Done(_))) => Some(outcomes),
                 Some(new) if new == old || file::replace(path, old, &new)? => {
                     sheet.note_length();
-                    sheet.register.save(call);
+                    sheet.register.save(call)?;
                     Some(outcomes)
                 }
                 Some(_) => Some(vec![Outcome::RetryLater(None); writes.len()]),
@@ -136,10 +137,31 @@ impl CsvConnector {
         work: impl FnOnce(&Path, &[u8], Sheet<'_>) -> Result<T, AdapterError>,
     ) -> Result<T, AdapterError> {
         let (path, layout) = self.place(call)?;
-        let (bytes, mistake) = (file::read(&path)?, |fault| file::mistake(&path, fault));
-        let (charset, text) = Charset::decode(&bytes, layout.encoding.as_deref()).map_err(mistake)?;
-        let sheet = Sheet::parse(&text, charset, layout, Register::load(call)?).map_err(mistake)?;
-        sheet.register.save(call);
+        let (encoding, mistake) = (layout.encoding.as_deref(), |fault| file::mistake(&path, fault));
+        let mut register = Register::load(call)?;
+        let stamp = file::stamp(&path, &format!("{layout:?}"))?;
+        if let Some((_, fault)) = register.refusal.take().filter(|(refused, _)| Some(*refused) == stamp) {
+            return Err(mistake(fault));
+        }
+        if stamp.is_some() {
+            // A large file without our header is not read on.
+            let head = file::read_head(&path)?;
+            Charset::decode(&head, encoding)
+                .and_then(|(_, text)| Header::find(&text, layout))
+                .map_err(mistake)?;
+        }
+        let bytes = file::read(&path)?;
+        let checked = Charset::decode(&bytes, encoding).and_then(|(charset, text)| {
+            let header = Header::find(&text, layout)?;
+            limits::check(&text, &header).map(|()| (charset, text, header))
+        });
+        if let (Err(fault), Some(stamp)) = (&checked, stamp) {
+            register.refusal = Some((stamp, fault.clone()));
+            register.save(call)?;
+        }
+        let (charset, text, header) = checked.map_err(mistake)?;
+        let sheet = Sheet::parse(&text, charset, header, layout, register).map_err(mistake)?;
+        sheet.register.save(call)?;
         work(&path, &bytes, sheet)
     }
 }
@@ -156,11 +178,27 @@ impl Connector for CsvConnector {
 
     fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
         let _alone = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        // A spreadsheet saves the rows as they were when it opened the file, which would undo these writes.
+        if let Some(lock) = file::lock_beside(&self.place(call)?.0) {
+            let why = format!("the file is open in a spreadsheet; close it, or remove {}", lock.display());
+            return Ok(vec![Outcome::Rejected(why); writes.len()]);
+        }
         self.apply(call, writes)
     }
 
+    fn undo_damage(&self, _: &Domain, last: &Record, read: &Record) -> Patch {
+        read.diff(&damage::undo(last, read))
+    }
+
+    fn moved(&self, call: &Call<'_>, missing: &[RowId]) -> Result<Vec<(RowId, RowId)>, AdapterError> {
+        self.open(call, |_, _, sheet| {
+            Ok(missing.iter().filter_map(|id| Some((id.clone(), sheet.moved(id)?.clone()))).collect())
+        })
+    }
+
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
-        Ok(self.place(call)?.1.capabilities())
+        let layout = self.place(call)?.1.clone();
+        Ok(layout.capabilities().as_stored(move |sent| cells::as_stored(&layout, sent)))
     }
 
     fn supports(&self, domain: &Domain) -> bool {

@@ -1,6 +1,6 @@
 //! Dates and times, as spreadsheets write them in different countries.
 
-use chrono::{Datelike, FixedOffset, Month, NaiveDate, NaiveTime};
+use chrono::{Datelike, Days, FixedOffset, Month, NaiveDate, NaiveTime};
 
 use super::DateOrder;
 use crate::{DateTime, Zone};
@@ -15,7 +15,7 @@ pub(super) struct Style {
 }
 
 /// The date, and the time that follows it.
-fn split(text: &str) -> (&str, &str) {
+pub(super) fn split(text: &str) -> (&str, &str) {
     let Some((before, _)) = text.split_once(':') else { return (text, "") };
     let (date, time) = text.split_at(before.trim_end_matches(|c: char| c.is_ascii_digit()).len());
     (date.trim_end_matches([' ', 'T', ',']), time)
@@ -37,8 +37,31 @@ fn readings(text: &str) -> Result<[Option<NaiveDate>; 2], &'static str> {
         [first, second, year] if date(year, first, second).or(date(year, second, first)).is_some() => {
             Err("leaves its century open; write the year in full")
         }
+        [days] if days.len() == 5 && serial(days).is_some() => {
+            Err("may be a spreadsheet's count of days; give the column a date format, and save it again")
+        }
         _ => Err(NO_DATE),
     }
+}
+
+/// Every day that the text could mean, whatever its order and its century.
+pub(super) fn possibilities(text: &str) -> Vec<NaiveDate> {
+    let (date, _) = split(text.trim());
+    let (start, year) = date.split_at(date.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+    let in_full =
+        ["19", "20"].into_iter().filter(|_| year.len() == 2).map(|century| format!("{start}{century}{year}"));
+    let mut days = match readings(date) {
+        Ok(days) => Vec::from_iter(days.into_iter().flatten()),
+        Err(_) => in_full.flat_map(|date| readings(&date)).flatten().flatten().collect(),
+    };
+    days.dedup();
+    days
+}
+
+/// A spreadsheet keeps a date as a count of days, and saves that if the cell has lost its format.
+pub(super) fn serial(text: &str) -> Option<NaiveDate> {
+    let days: u16 = text.trim().parse().ok()?;
+    NaiveDate::from_ymd_opt(1899, 12, 30)?.checked_add_days(Days::new(days.into()))
 }
 
 /// Outlook writes `0/0/00` where there is no date.
@@ -89,7 +112,7 @@ pub(super) fn read(text: &str, order: Option<DateOrder>) -> Result<DateTime, &'s
     Ok(DateTime::new(date.and_time(time), zone))
 }
 
-fn read_time(text: &str) -> Option<(NaiveTime, Zone)> {
+pub(super) fn read_time(text: &str) -> Option<(NaiveTime, Zone)> {
     if text.is_empty() {
         return Some((NaiveTime::MIN, Zone::Floating));
     }

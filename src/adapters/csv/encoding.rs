@@ -1,5 +1,7 @@
 //! Between a file's bytes and its text, in a way that can be undone.
 
+use std::borrow::Cow;
+
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 const ADVICE: &str = "save it as UTF-8, or name its encoding with `Layout::encoding`";
@@ -12,7 +14,7 @@ pub(super) struct Charset {
 
 impl Charset {
     /// An error completes a sentence about the file.
-    pub fn decode(bytes: &[u8], label: Option<&str>) -> Result<(Self, String), String> {
+    pub fn decode<'a>(bytes: &'a [u8], label: Option<&str>) -> Result<(Self, Cow<'a, str>), String> {
         if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err("is a workbook or an archive; save it as CSV".into());
         }
@@ -23,7 +25,7 @@ impl Charset {
         };
         let body = bytes.get(bom..).unwrap_or_default();
         let (text, is_damaged) = encoding.decode_without_bom_handling(body);
-        match text.find(|c| c == '\0' || is_damaged && c == '\u{fffd}') {
+        match text.find('\0').or_else(|| is_damaged.then(|| text.find('\u{fffd}'))?) {
             Some(at) => {
                 let line = text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1;
                 match text.as_bytes().get(at) {
@@ -33,7 +35,7 @@ impl Charset {
                     _ => Err(format!("is not {} text at line {line}; {ADVICE}", encoding.name())),
                 }
             }
-            None => Ok((Self { encoding, has_bom: bom > 0 }, text.into_owned())),
+            None => Ok((Self { encoding, has_bom: bom > 0 }, text)),
         }
     }
 
@@ -85,6 +87,7 @@ fn guess(bytes: &[u8]) -> Result<&'static Encoding, String> {
     match (zeros(0), zeros(1)) {
         (even, odd) if odd > even * 4 + enough => return Ok(UTF_16LE),
         (even, odd) if even > odd * 4 + enough => return Ok(UTF_16BE),
+        _ if str::from_utf8(bytes).is_ok() => return Ok(UTF_8),
         _ => {}
     }
     let (mut valid, mut invalid) = (0, 0);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Layout;
+use super::file::HEAD_BYTES;
 use super::layout::Keys;
 use super::lines::{self, Line};
 
@@ -23,18 +24,20 @@ pub(super) struct Header {
 }
 
 /// `First Name`, `first_name` and `FirstName` are one header.
-fn folded(header: &str) -> String {
+pub(super) fn folded(header: &str) -> String {
     let is_kept = |c: &char| !c.is_whitespace() && !matches!(c, '_' | '-');
     header.chars().filter(is_kept).flat_map(char::to_lowercase).collect()
 }
 
 /// The row that has the most different headers which `is_wanted` accepts, with its delimiter and index.
 pub(super) fn likeliest(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<(char, usize, Line<'_>)> {
+    let text = &text[..text.floor_char_boundary(HEAD_BYTES)];
     let (mut most, mut best) = (0, None);
     for delimiter in DELIMITERS {
         for (row, line) in lines::split(text, delimiter).take(MOST_ROWS).map_while(Result::ok).enumerate() {
-            let found: BTreeSet<_> =
-                line.texts().filter(|text| is_wanted(text)).map(|text| folded(&text)).collect();
+            let texts = BTreeSet::from_iter(line.cells.iter().filter(|cell| !cell.is_empty()));
+            let wanted = texts.into_iter().map(|cell| lines::unquote(cell)).filter(|text| is_wanted(text));
+            let found = BTreeSet::from_iter(wanted.map(|text| folded(&text)));
             if found.len() > most {
                 (most, best) = (found.len(), Some((delimiter, row, line)));
             }
@@ -57,6 +60,11 @@ impl Header {
         let columns = key.split_off(layout.anchor.columns().len());
         let header = Self { delimiter, row, width: line.cells.len(), key, columns };
         header.check(layout).map(|()| header)
+    }
+
+    /// Whether a row has something beyond the last column.
+    pub fn is_overrun_by(&self, line: &Line<'_>) -> bool {
+        line.cells.iter().skip(self.width).any(|cell| !cell.is_empty() && !lines::unquote(cell).is_empty())
     }
 
     fn check(&self, layout: &Layout) -> Result<(), String> {

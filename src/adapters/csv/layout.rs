@@ -87,15 +87,14 @@ impl Layout {
         Self::new(Anchor::new([header]), Keys::Hub)
     }
 
-    /// Rows are identified by these columns, which must be synced too. To edit one in the file is to
-    /// remove a row and add another.
+    /// Rows are identified by these columns, which must be synced too. A row whose key is edited in the
+    /// file is known by its other cells, and stays its record under the new id.
     pub fn key_fields(headers: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self::new(Anchor::new(headers), Keys::Fields)
     }
 
-    /// Rows have no key, as in an export. One stays the same row while either these columns, which must
-    /// be synced too, or all its other synced columns stay as they were. The connector keeps 32 bytes for
-    /// each row in the account's data.
+    /// Rows have no key, as in an export. One is known by its name, which is in these columns, and by the
+    /// weight of its other cells. The columns must be synced too; of a person's, put the given name first.
     pub fn recognised_by(headers: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self::new(Anchor::new(headers), Keys::Register)
     }

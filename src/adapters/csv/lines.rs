@@ -74,8 +74,13 @@ fn take_line(mut rest: &str, delimiter: char) -> Result<(Line<'_>, &str), &'stat
 
 fn cell_length(text: &str, delimiter: char) -> Result<usize, &'static str> {
     let ends = [delimiter, '\r', '\n'];
+    // Every delimiter is ASCII, and a search for bytes is much the faster.
+    let is_end = |byte: u8| char::from(byte) == delimiter || byte == b'\r' || byte == b'\n';
+    let bare = |from: &str| text.len() - from.len() + from.bytes().position(is_end).unwrap_or(from.len());
+    if text.bytes().next().is_some_and(|first| is_end(first) || first.is_ascii_alphanumeric()) {
+        return Ok(bare(text));
+    }
     let is_padding = |c| is_padding(c) && !ends.contains(&c);
-    let bare = |from: &str| text.len() - from.len() + from.find(ends).unwrap_or(from.len());
     let Some(inner) = text.trim_start_matches(is_padding).strip_prefix('"') else { return Ok(bare(text)) };
     let (quoted, after) = close_quote(inner).ok_or("a quote that is never closed")?;
     match after.trim_start_matches(is_padding) {
@@ -103,7 +108,7 @@ fn is_padding(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}')
 }
 
-fn unquote(cell: &str) -> Cow<'_, str> {
+pub(super) fn unquote(cell: &str) -> Cow<'_, str> {
     let cell = cell.trim_matches(is_padding);
     match cell.strip_prefix('"').and_then(close_quote) {
         Some((text, "")) if text.contains(['"', '\r']) => text

@@ -11,13 +11,17 @@
 
 mod cells;
 mod connector;
+mod damage;
 mod dates;
 mod encoding;
 mod file;
 mod header;
 mod layout;
+mod limits;
 mod lines;
+mod marks;
 mod numbers;
+mod recognition;
 mod register;
 mod sheet;
 

@@ -9,7 +9,7 @@ impl DecimalMark {
     }
 }
 
-fn read_with(text: &str, mark: DecimalMark) -> Option<Decimal> {
+pub(super) fn read_with(text: &str, mark: DecimalMark) -> Option<Decimal> {
     let bare = text.replacen(['$', '€', '£', '¥', '₹'], "", 1);
     let text = bare.trim();
     let bracketed = text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));

@@ -1,131 +1,236 @@
-//! What is remembered of a file in the account's data: its length, and ids for rows that have no key.
+//! What is remembered of a file in the account's data: hashes of its rows, and never their content.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
+use super::marks::{Mark, Marks};
 use crate::adapters::files::digest;
-use crate::{AdapterError, Call, RowId};
+use crate::{AdapterError, Call};
 
 /// The data begins with this and the format's number. Other data is another kind of connector's.
 const TAG: &[u8] = b"csv";
-const FORMAT: u8 = 1;
-/// The hash of the file's domain and target, the id and the two marks. Under the hash's complement, the length stands for the id.
-const ENTRY_BYTES: usize = 32;
+const FORMAT: u8 = 2;
+/// How many rows that have gone are remembered, unless more went at once.
+const MOST_GONE: usize = 1000;
 
-/// Hashes of a row's two halves. Zero stands for a blank one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Marks {
-    /// The cells that it is recognised by.
+/// A row as it was last seen.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Known {
+    pub marks: Marks,
+    /// The number that it had before its key was changed in the file.
+    pub former: Option<u64>,
+    /// It is missing, but may have become the row with this exact hash.
+    pub doubted: Option<u64>,
+    /// In place of marks, all that format 1 kept.
+    pub halves: Option<Halves>,
+}
+
+/// Hashes of the cells that name a row, and of the rest. Zero stands for blank ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Halves {
     pub name: u64,
-    /// Its other synced cells.
     pub rest: u64,
 }
 
-/// One file's rows as they were last seen.
+/// One file as it was last seen.
 #[derive(Debug, Default)]
 pub(super) struct Register {
-    file: u64,
-    rows: IndexMap<u64, Marks>,
+    /// In the file's order. A row's number is the hash of its key or, if it has none, its id.
+    /// `None` keeps the place of one that has just been deleted.
+    pub rows: IndexMap<u64, Option<Known>>,
+    /// The exact hashes of rows without keys that have gone, by their numbers, the latest last.
+    /// One that comes back has its id again.
+    pub gone: IndexMap<u64, u64>,
     /// The length of its text, if that ended with a line break.
     pub length: Option<u64>,
+    /// The stamp of a large file that was refused, and why.
+    pub refusal: Option<(u64, String)>,
 }
 
-fn body(data: &[u8]) -> Option<&[u8]> {
-    data.strip_prefix(TAG)?.strip_prefix(&[FORMAT])
+/// The path plays no part, so that rows keep their ids when the file is moved.
+fn file_of(call: &Call<'_>) -> u64 {
+    let target = call.target().map_or("", |target| target.as_str());
+    digest([call.domain().name().as_str(), target].join("\0").as_bytes())
 }
 
-fn entries(data: &[u8]) -> impl Iterator<Item = [u64; 4]> {
-    let entries = body(data).unwrap_or_default().as_chunks::<ENTRY_BYTES>().0;
-    entries.iter().map(|entry| std::array::from_fn(|at| u64::from_le_bytes(entry.as_chunks().0[at])))
+/// The stored register of each of the account's files.
+fn sections(call: &Call<'_>) -> Result<BTreeMap<u64, Vec<u8>>, AdapterError> {
+    let data = call.account_data().unwrap_or_default();
+    let mut reader = match data.strip_prefix(TAG) {
+        None => return Ok(BTreeMap::new()),
+        Some([1, body @ ..]) => return Ok(migrate(body)),
+        Some([FORMAT, body @ ..]) => Reader(body),
+        Some(_) => {
+            return Err(AdapterError::misconfigured("the account's data was written by a newer hubsync"));
+        }
+    };
+    let mut sections = BTreeMap::new();
+    while !reader.0.is_empty() {
+        let (file, bytes) = reader.number().zip(reader.bytes()).ok_or_else(damaged)?;
+        sections.insert(file, bytes.to_vec());
+    }
+    Ok(sections)
 }
 
-fn row_id(id: u64) -> RowId {
-    format!("{id:016x}").into()
+fn damaged() -> AdapterError {
+    AdapterError::misconfigured("the account's data is damaged")
 }
 
-fn number(id: &RowId) -> Option<u64> {
-    u64::from_str_radix(id.as_str(), 16).ok()
+/// Format 1 has four numbers for each row: its file, its id and its halves. Under the complement of a
+/// file's number, the file's length stands for the id.
+fn migrate(body: &[u8]) -> BTreeMap<u64, Vec<u8>> {
+    let (mut reader, mut registers) = (Reader(body), BTreeMap::<u64, Register>::new());
+    while let [Some(file), Some(id), Some(name), Some(rest)] = [(); 4].map(|()| reader.number()) {
+        if (name, rest) == (0, 0) {
+            registers.entry(!file).or_default().length = Some(id);
+        } else {
+            let known = Known { halves: Some(Halves { name, rest }), ..Known::default() };
+            registers.entry(file).or_default().rows.insert(id, Some(known));
+        }
+    }
+    registers.into_iter().map(|(file, register)| (file, register.encode())).collect()
 }
 
 impl Register {
-    /// The path plays no part, so that rows keep their ids when the file is moved.
     pub fn load(call: &Call<'_>) -> Result<Self, AdapterError> {
-        let data = call.account_data().unwrap_or_default();
-        if data.starts_with(TAG) && body(&data).is_none() {
-            return Err(AdapterError::misconfigured("the account's data was written by a newer hubsync"));
-        }
-        let target = call.target().map_or("", |target| target.as_str());
-        let file = digest([call.domain().name().as_str(), target].join("\0").as_bytes());
-        let ours = entries(&data).filter(|entry| entry[0] == file);
-        let length = entries(&data).find(|entry| entry[0] == !file).map(|entry| entry[1]);
-        Ok(Self { file, length, rows: ours.map(|[_, id, name, rest]| (id, Marks { name, rest })).collect() })
-    }
-
-    pub fn save(&self, call: &Call<'_>) {
-        let data = call.account_data().unwrap_or_default();
-        let ours = self.rows.iter().map(|(id, marks)| [self.file, *id, marks.name, marks.rest]);
-        let others = entries(&data).filter(|entry| entry[0] != self.file && entry[0] != !self.file);
-        let mut all: Vec<_> =
-            others.chain(ours).chain(self.length.map(|length| [!self.file, length, 0, 0])).collect();
-        all.sort_unstable();
-        let bytes = all.into_iter().flatten().flat_map(u64::to_le_bytes);
-        if !data.is_empty() || !self.rows.is_empty() || self.length.is_some() {
-            call.set_account_data(TAG.iter().copied().chain([FORMAT]).chain(bytes).collect::<Vec<_>>());
+        match sections(call)?.get(&file_of(call)) {
+            Some(bytes) => Self::decode(&mut Reader(bytes)).ok_or_else(damaged),
+            None => Ok(Self::default()),
         }
     }
 
-    /// The id of each row: that of the row that it is the same as, or else the only one with its name,
-    /// or else the only one with the rest. Unless the rows are `all` there are, the others are kept.
-    pub fn recognise(&mut self, rows: &[Marks], all: bool) -> Vec<RowId> {
-        let mut same = HashMap::<Marks, Vec<u64>>::new();
-        self.rows.iter().rev().for_each(|(id, marks)| same.entry(*marks).or_default().push(*id));
-        let mut ids: Vec<Option<u64>> = rows.iter().map(|marks| same.get_mut(marks)?.pop()).collect();
-        let mut missing: HashMap<u64, Marks> =
-            same.into_iter().flat_map(|(marks, ids)| ids.into_iter().map(move |id| (id, marks))).collect();
-        for half in [|marks: &Marks| marks.name, |marks: &Marks| marks.rest] {
-            let mut groups = HashMap::<u64, (Vec<u64>, Vec<usize>)>::new();
-            missing.iter().for_each(|(id, marks)| groups.entry(half(marks)).or_default().0.push(*id));
-            let new = rows.iter().enumerate().filter(|(at, _)| ids[*at].is_none());
-            new.for_each(|(at, marks)| groups.entry(half(marks)).or_default().1.push(at));
-            for (hash, (old, new)) in groups {
-                if let (1.., [id], [at]) = (hash, &old[..], &new[..]) {
-                    ids[*at] = missing.remove(id).map(|_| *id);
-                }
-            }
+    pub fn save(&self, call: &Call<'_>) -> Result<(), AdapterError> {
+        let mut sections = sections(call)?;
+        sections.insert(file_of(call), self.encode());
+        let mut data = Writer([TAG, &[FORMAT]].concat());
+        for (file, bytes) in sections {
+            data.number(file);
+            data.bytes(&bytes);
         }
-        let mut tries = HashMap::new();
-        let mut settle = |(id, marks): (Option<u64>, &Marks)| {
-            let id = id.unwrap_or_else(|| self.unused(*marks, tries.entry(*marks).or_default()));
-            self.rows.insert(id, *marks);
-            row_id(id)
-        };
-        let ids = ids.into_iter().zip(rows).map(&mut settle).collect();
-        self.rows.retain(|id, _| !all || !missing.contains_key(id));
-        ids
+        call.set_account_data(data.0);
+        Ok(())
     }
 
-    /// It follows from the row, so that one which is taken out and put back has the id that it had.
-    fn unused(&self, marks: Marks, tries: &mut u64) -> u64 {
+    pub fn get(&self, number: u64) -> Option<&Known> {
+        self.rows.get(&number)?.as_ref()
+    }
+
+    /// Notes rows that have just gone, and forgets those that are back or went long ago.
+    pub fn note_gone(&mut self, rows: Vec<(u64, u64)>) {
+        let most = if rows.is_empty() { usize::MAX } else { rows.len().max(MOST_GONE) };
+        self.gone.extend(rows);
+        self.gone.retain(|number, _| !self.rows.contains_key(number));
+        self.gone.drain(..self.gone.len().saturating_sub(most));
+    }
+
+    /// A number for a new row without a key. `tries` counts those that equal rows have taken.
+    pub fn unused(&self, exact: u64, tries: &mut u64) -> u64 {
         loop {
-            let id = digest([marks.name, marks.rest, *tries].map(u64::to_le_bytes).as_flattened());
+            let number = digest([exact, *tries].map(u64::to_le_bytes).as_flattened());
             *tries += 1;
-            if !self.rows.contains_key(&id) {
-                return id;
+            if !self.rows.contains_key(&number) && !self.gone.contains_key(&number) {
+                return number;
             }
         }
     }
 
-    /// The id that a new row would get.
-    pub fn next(&self, marks: Marks) -> RowId {
-        row_id(self.unused(marks, &mut 0))
+    fn encode(&self) -> Vec<u8> {
+        let mut data = Writer(Vec::new());
+        data.number(self.gone.len() as u64);
+        self.gone.iter().flat_map(|(number, exact)| [*number, *exact]).for_each(|number| data.number(number));
+        data.option(self.length);
+        data.option(self.refusal.as_ref().map(|(stamp, _)| *stamp));
+        data.bytes(self.refusal.as_ref().map_or(&[], |(_, why)| why.as_bytes()));
+        for (number, known) in self.rows.iter().filter_map(|(number, known)| Some((number, known.as_ref()?)))
+        {
+            data.number(*number);
+            data.number(known.marks.exact);
+            data.marks(&known.marks.name);
+            data.marks(&known.marks.cells);
+            data.option(known.former);
+            data.option(known.doubted);
+            data.option(known.halves.map(|halves| halves.name));
+            data.option(known.halves.map(|halves| halves.rest));
+        }
+        data.0
     }
 
-    /// Notes a write of ours. A row without marks is gone.
-    pub fn put(&mut self, id: &RowId, marks: Option<Marks>) {
-        match (number(id), marks) {
-            (Some(id), Some(marks)) => self.rows.insert(id, marks),
-            (id, _) => id.and_then(|id| self.rows.swap_remove(&id)),
+    fn decode(reader: &mut Reader<'_>) -> Option<Self> {
+        let gone =
+            (0..reader.number()?).map(|_| reader.number().zip(reader.number())).collect::<Option<_>>()?;
+        let length = reader.option()?;
+        let refusal = reader.option()?.zip(Some(str::from_utf8(reader.bytes()?).ok()?.to_owned()));
+        let mut rows = IndexMap::new();
+        while !reader.0.is_empty() {
+            let number = reader.number()?;
+            let known = Known {
+                marks: Marks { exact: reader.number()?, name: reader.marks()?, cells: reader.marks()? },
+                former: reader.option()?,
+                doubted: reader.option()?,
+                halves: reader.option()?.zip(reader.option()?).map(|(name, rest)| Halves { name, rest }),
+            };
+            rows.insert(number, Some(known));
+        }
+        Some(Self { rows, gone, length, refusal })
+    }
+}
+
+struct Writer(Vec<u8>);
+
+impl Writer {
+    fn number(&mut self, number: u64) {
+        self.0.extend(number.to_le_bytes());
+    }
+
+    fn option(&mut self, number: Option<u64>) {
+        self.0.push(number.is_some().into());
+        number.into_iter().for_each(|number| self.number(number));
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u64);
+        self.0.extend(bytes);
+    }
+
+    /// A row has few enough to count in a byte.
+    fn marks(&mut self, marks: &[Mark]) {
+        self.0.push(marks.len() as u8);
+        for mark in marks {
+            self.0.extend([mark.value, mark.damaged, mark.class].map(u32::to_le_bytes).as_flattened());
+            self.0.push(mark.weight);
+        }
+    }
+}
+
+/// Reads what [`Writer`] wrote. `None` means that the data ends too soon.
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.0.split_off(..N)?.try_into().ok()
+    }
+
+    fn number(&mut self) -> Option<u64> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    fn option(&mut self) -> Option<Option<u64>> {
+        if self.array()? == [0] { Some(None) } else { self.number().map(Some) }
+    }
+
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        let length = self.number()?.try_into().ok()?;
+        self.0.split_off(..length)
+    }
+
+    fn marks(&mut self) -> Option<Vec<Mark>> {
+        let [count] = self.array()?;
+        let mark = |_| {
+            let [value, damaged, class] = [(); 3].map(|()| self.array().map(u32::from_le_bytes));
+            let [weight] = self.array()?;
+            Some(Mark { value: value?, damaged: damaged?, class: class?, weight })
         };
+        (0..count).map(mark).collect()
     }
 }

@@ -15,6 +15,31 @@ fn is_date(value: &Value) -> bool {
     matches!(value, Value::Date(_) | Value::DateTime(_)) || value.as_text().is_some_and(is_yearless)
 }
 
+fn made_up_name(contact: &Record) -> String {
+    Vec::from_iter(NAME_PARTS.iter().filter_map(|part| contact.text(part))).join(" ")
+}
+
+/// Does to a contact, whose cells' damage has been undone, what only their meaning can tell.
+pub fn finish_repair(last: &Record, read: &Record, contact: &mut Record) {
+    let (damaged, whole) = (made_up_name(read), made_up_name(contact));
+    if damaged != whole && read.text("full_name") == Some(&damaged) {
+        match whole.is_empty() {
+            true => contact.remove("full_name"),
+            false => contact.insert("full_name", whole),
+        };
+    }
+    // No one can be called on `4.91511E+12`, even if that is all that the row ever had.
+    let is_stump = |phone: &&Value| {
+        let number = phone.unlabelled().as_text().unwrap_or_default().replace(',', ".");
+        number.contains("E+") && number.parse::<f64>().is_ok() && !last.elements("phones").contains(phone)
+    };
+    let phones = Vec::from_iter(contact.elements("phones").iter().filter(|it| !is_stump(it)).cloned());
+    match phones.is_empty() {
+        true => contact.remove("phones"),
+        false => contact.insert("phones", phones),
+    };
+}
+
 impl Headings {
     pub fn read(&self, cells: &Record) -> Record {
         let singles = self.singles.iter().filter_map(|(field, heading)| Some((*field, cells.get(heading)?)));
@@ -25,7 +50,7 @@ impl Headings {
                 contact.insert(slot.field, elements);
             }
         }
-        let name = Vec::from_iter(NAME_PARTS.iter().filter_map(|part| contact.text(part))).join(" ");
+        let name = made_up_name(&contact);
         if self.makes_up_full_names() && !name.is_empty() {
             contact.insert("full_name", name);
         }
@@ -58,6 +83,27 @@ impl Headings {
             cells.insert(heading, name);
         }
         cells
+    }
+
+    /// What a contact would read back as. `None` if that depends on the columns that its elements were in.
+    pub fn as_stored(&self, sent: &Record) -> Option<Record> {
+        let as_read = |value: &Value| match value {
+            Value::DateTime(time) => Some(time.local().date().into()),
+            Value::Text(text) if text.trim().is_empty() => None,
+            Value::Text(text) => Some(text.replace("\r\n", "\n").replace('\r', "\n").into()),
+            other => Some(other.clone()),
+        };
+        let cells = self.write(&Record::new(), &Record::new().diff(sent));
+        let stored = self.read(&cells.iter().filter_map(|(name, it)| Some((name, as_read(it)?))).collect());
+        let is_certain = |slot: &Slot| {
+            let (sent, stored) = (sent.elements(slot.field), stored.elements(slot.field));
+            let is_alike_everywhere = |element: &Value| {
+                let mut slots = self.slots.iter().filter(|other| other.field == slot.field);
+                slots.all(|other| other.held(element) == slot.held(element))
+            };
+            sent.len() == stored.len() && sent.iter().all(|it| stored.contains(it) || is_alike_everywhere(it))
+        };
+        self.slots.iter().all(is_certain).then_some(stored)
     }
 
     fn is_name_part(&self, field: &str) -> bool {

@@ -183,12 +183,13 @@ impl Headings {
             && ["given_name", "family_name"].iter().any(|f| self.singles.contains_key(f))
     }
 
-    /// The columns that a row is recognised by.
+    /// The columns that a row is recognised by, with the given name first.
     fn names(&self) -> Vec<&str> {
         let choices: [&[&str]; 4] =
-            [&["full_name", "given_name", "family_name"], &["emails"], &["organization"], &["phones"]];
+            [&["given_name", "full_name", "family_name"], &["emails"], &["organization"], &["phones"]];
         let of = |fields: &[&str]| {
-            Vec::from_iter(self.columns().filter(|(f, _)| fields.contains(f)).map(|(_, h)| h))
+            let headings = |field| self.columns().filter(move |(other, _)| *other == field).map(|(_, it)| it);
+            Vec::from_iter(fields.iter().copied().flat_map(headings))
         };
         choices.into_iter().map(of).find(|headings| !headings.is_empty()).unwrap_or_default()
     }

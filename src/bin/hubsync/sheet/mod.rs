@@ -14,7 +14,7 @@ use std::time::Duration;
 use hubsync::csv::{self, CsvConnector};
 use hubsync::{
     AdapterError, Call, Capabilities, Connector, ConnectorName, Domain, DomainName, Listed, Outcome, Page,
-    PageToken, Read, Record, Row, RowId, Versions, Write,
+    PageToken, Patch, Read, Record, Row, RowId, Versions, Write,
 };
 use serde::Serialize;
 
@@ -86,23 +86,34 @@ impl ContactSheet {
         })
     }
 
-    /// Checks a file that is named for the first time. An empty one is given Google's headings.
+    /// Checks a file that is named for the first time. A sync gives an empty one Google's headings.
     pub fn adopt(&self, purpose: Purpose) -> Result<(), Failure> {
-        if fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() == 0) {
-            if purpose != Purpose::Sync {
-                return Err(Failure::new(format_args!(
-                    "{:?} is empty, so a dry run cannot read it. A sync would give it headings and every contact",
-                    self.path
-                )));
-            }
-            let has_tabs =
-                self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tsv"));
-            let headings = headings::for_new_files().join(if has_tabs { "\t" } else { "," });
-            let mark = if self.habits.encoding.is_none() { "\u{feff}" } else { "" };
-            fs::write(&self.path, format!("{mark}{headings}\r\n"))
-                .map_err(|error| Failure::new(format_args!("{:?} cannot be written: {error}", self.path)))?;
+        match self.is_blank() {
+            true if purpose == Purpose::Sync => Ok(self.start()?),
+            true => Ok(()),
+            false => Ok(self.headings_in(self.habits.encoding.as_deref()).map(drop)?),
         }
-        Ok(self.headings_in(self.habits.encoding.as_deref()).map(drop)?)
+    }
+
+    /// An editor or a spreadsheet saves an empty file with a byte-order mark or a line break.
+    fn is_blank(&self) -> bool {
+        let is_tiny = fs::metadata(&self.path).is_ok_and(|metadata| metadata.is_file() && metadata.len() < 8);
+        let has_no_text = |text: String| text.trim_start_matches('\u{feff}').trim().is_empty();
+        is_tiny && fs::read_to_string(&self.path).is_ok_and(has_no_text)
+    }
+
+    /// Whether it is empty and always was. One that has been emptied is damaged.
+    fn is_unstarted(&self, call: &Call<'_>) -> bool {
+        call.account_data().is_none_or(|data| data.is_empty()) && self.is_blank()
+    }
+
+    fn start(&self) -> Result<(), AdapterError> {
+        let has_tabs = self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tsv"));
+        let headings = headings::for_new_files().join(if has_tabs { "\t" } else { "," });
+        let mark = if self.habits.encoding.is_none() { "\u{feff}" } else { "" };
+        fs::write(&self.path, format!("{mark}{headings}\r\n")).map_err(|error| {
+            AdapterError::misconfigured(format!("{:?} cannot be written: {error}", self.path))
+        })
     }
 
     pub fn makes_up_full_names(&self) -> bool {
@@ -152,6 +163,9 @@ fn contact(headings: &Headings, mut row: Row) -> Row {
 
 impl Connector for ContactSheet {
     fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+        if self.is_unstarted(call) {
+            return Ok(Page::default());
+        }
         self.with(call, |headings, file, call| {
             let convert =
                 |listed| if let Listed::Row(row) = listed { contact(headings, row).into() } else { listed };
@@ -171,6 +185,9 @@ impl Connector for ContactSheet {
     }
 
     fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        if self.is_unstarted(call) {
+            self.start()?;
+        }
         self.with(call, |headings, file, call| {
             let updated = |write: &Write| {
                 if let Write::Update(update) = write { Some(update.id.clone()) } else { None }
@@ -207,11 +224,21 @@ impl Connector for ContactSheet {
         })
     }
 
-    fn capabilities(&self, _: &Call<'_>) -> Result<Capabilities, AdapterError> {
-        let headings = self.headings()?;
+    fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {
+        let mut contact = read.clone();
+        contact.apply(&CsvConnector::new().undo_damage(domain, last, read));
+        convert::finish_repair(last, read, &mut contact);
+        read.diff(&contact)
+    }
+
+    fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        let of_new_files =
+            self.is_unstarted(call).then(|| Headings::new(&headings::for_new_files())).flatten();
+        let headings = of_new_files.map_or_else(|| self.headings(), Ok)?;
         let made_up = headings.makes_up_full_names().then_some("full_name");
         let fields: BTreeSet<_> = headings.columns().map(|(field, _)| field).chain(made_up).collect();
         let capabilities = Capabilities::new().fields(fields).versions(Versions::Repeating);
+        let capabilities = capabilities.as_stored(move |sent| headings.as_stored(sent));
         Ok(capabilities.batch_size(10_000).late_writes(Duration::ZERO))
     }
 

@@ -1,24 +1,24 @@
 //! A file's text as rows that can be read and changed.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod hashing;
+mod identity;
+mod survey;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hasher;
 
 use indexmap::IndexMap;
 use siphasher::sip128::{Hasher128, SipHasher};
+use survey::{REMARK, Role, is_remark};
 
-use super::cells::{Codec, unguard};
+use super::Layout;
+use super::cells::Codec;
 use super::encoding::Charset;
 use super::header::{self, Header};
 use super::layout::Keys;
 use super::lines::{self, Line, Quoting};
-use super::register::{Marks, Register};
-use super::{DecimalMark, Layout, numbers};
-use crate::adapters::files::digest;
+use super::register::{Known, Register};
 use crate::{Create, FieldName, Listed, Outcome, Read, Receipt, Record, Row, RowId, Value, Version, Write};
-
-const MOST_ROWS: usize = 2_000_000;
-const MOST_CELLS: usize = 20_000_000;
-const REMARK: &str = "looks like a note or a row of totals, which is not synced";
 
 pub(super) struct Sheet<'a> {
     layout: &'a Layout,
@@ -36,8 +36,15 @@ pub(super) struct Sheet<'a> {
     broken: BTreeMap<usize, String>,
     /// The text of those rows' cells, any of which may be a key that has slipped.
     strays: BTreeMap<String, usize>,
-    /// The ids that notes and totals would have. They are not listed, but neither are they absent.
-    remarks: BTreeMap<RowId, usize>,
+    /// The ids that notes, totals and titles would have, and what to say of each. They are not listed,
+    /// but neither are they absent.
+    passed_over: BTreeMap<RowId, String>,
+    /// What to say of each row that may or may not be one that is missing,
+    unclear: BTreeMap<usize, String>,
+    /// and of those, by their numbers in the register.
+    awaited: HashMap<u64, String>,
+    /// The id of each row whose key was changed in the file, by the number that it had.
+    moves: HashMap<u64, RowId>,
     /// It has lost its last line break and more, so that its last cell may be half of one.
     is_cut: bool,
     pub register: Register,
@@ -48,19 +55,11 @@ impl<'a> Sheet<'a> {
     pub fn parse(
         text: &'a str,
         charset: Charset,
+        header: Header,
         layout: &'a Layout,
         register: Register,
     ) -> Result<Self, String> {
-        let header = Header::find(text, layout)?;
-        let (mut lines, mut cells) = (Vec::new(), 0);
-        for line in lines::split(text, header.delimiter) {
-            let line = line?;
-            cells += line.cells.len();
-            if cells > MOST_CELLS || lines.len() >= MOST_ROWS {
-                return Err("has more than 2 million rows or 20 million cells".into());
-            }
-            lines.push(line);
-        }
+        let lines = lines::split(text, header.delimiter).collect::<Result<Vec<_>, _>>()?;
         let top = lines.get(header.row).cloned().unwrap_or_default();
         let is_quoted = top.cells.iter().all(|cell| cell.is_empty() || cell.starts_with('"'));
         let is_cut = lines.last().is_some_and(|last| last.end.is_empty())
@@ -77,21 +76,20 @@ impl<'a> Sheet<'a> {
             index: IndexMap::new(),
             broken: BTreeMap::new(),
             strays: BTreeMap::new(),
-            remarks: BTreeMap::new(),
+            passed_over: BTreeMap::new(),
+            unclear: BTreeMap::new(),
+            awaited: HashMap::new(),
+            moves: HashMap::new(),
             register,
         };
-        sheet.index_rows();
-        sheet.note_length();
-        let sound = || sheet.index.values().flatten().filter(|at| !sheet.broken.contains_key(at));
-        let codecs = layout.columns.iter().zip(&sheet.header.columns).map(|(column, &place)| {
-            Codec::new(
-                layout,
-                column,
-                place,
-                sound().filter_map(|at| Some(sheet.lines.get(*at)?.text(place))),
-            )
-        });
+        let sound = sheet.survey();
+        let rows = || sound.iter().filter(|(_, role)| *role == Role::Row).map(|(at, _)| &sheet.lines[*at]);
+        let columns = layout.columns.iter().zip(&sheet.header.columns);
+        let codecs = columns
+            .map(|(column, &place)| Codec::new(layout, column, place, rows().map(|row| row.text(place))));
         sheet.codecs = codecs.collect();
+        sheet.identify(sound)?;
+        sheet.note_length();
         Ok(sheet)
     }
 
@@ -102,72 +100,6 @@ impl<'a> Sheet<'a> {
             let is_closed = lines().next_back().is_some_and(|last| !last.end.is_empty());
             self.register.length = is_closed.then(|| lines().map(|line| line.length() as u64).sum());
         }
-    }
-
-    fn index_rows(&mut self) {
-        let (width, mut rows_are_full) = (self.header.width, true);
-        let (has_keys, mut keyless) = (self.layout.keys != Keys::Register, Vec::new());
-        for (at, line) in self.lines.iter().enumerate().skip(self.header.row + 1) {
-            if !self.is_ours(line) {
-                continue;
-            }
-            let id = self.id(line).filter(|_| has_keys);
-            if is_remark(line) {
-                self.remarks.extend(id.map(|id| (id, at)));
-                continue;
-            }
-            let fault = match &id {
-                _ if line.texts().skip(width).any(|text| !text.is_empty()) => Some(format!(
-                    "has more cells than the header; quote any that holds {:?}",
-                    self.header.delimiter
-                )),
-                _ if line.end.is_empty() && (self.is_cut || line.cells.len() < width && rows_are_full) => {
-                    Some("seems to be cut short; if it is whole, end it with a line break".into())
-                }
-                None if has_keys => Some(format!("has no key; fill in {:?}", self.layout.anchor.columns())),
-                _ => None,
-            };
-            rows_are_full &= line.cells.len() >= width;
-            if let Some(fault) = fault {
-                self.broken.insert(at, format!("row {} {fault}", at + 1));
-                self.strays
-                    .extend(line.texts().filter(|text| !text.is_empty()).map(|text| (text.into_owned(), at)));
-            } else if !has_keys {
-                keyless.push((at, self.marks(line)));
-                continue;
-            }
-            // A row without a key is listed all the same, so that it is reported.
-            self.index.entry(id.unwrap_or_else(|| format!("(row {})", at + 1).into())).or_default().push(at);
-        }
-        let (places, marks): (Vec<_>, Vec<_>) = keyless.into_iter().unzip();
-        let ids = self.register.recognise(&marks, self.broken.is_empty());
-        self.index.extend(ids.into_iter().zip(places).map(|(id, at)| (id, vec![at])));
-    }
-
-    /// Blank cells and the order of the columns make no difference.
-    fn marks(&self, line: &Line<'_>) -> Marks {
-        let mut marks = Marks { name: 0, rest: 0 };
-        for (column, place) in self.layout.columns.iter().zip(&self.header.columns) {
-            let half = if self.header.key.contains(place) { &mut marks.name } else { &mut marks.rest };
-            match unguard(&line.text(*place)).trim() {
-                "" => {}
-                text => *half ^= digest(format!("{}\0{text}", column.field.as_str()).as_bytes()),
-            }
-        }
-        marks
-    }
-
-    /// Blank rows, repeated headers and rows that fill only other people's columns are not.
-    fn is_ours(&self, line: &Line<'_>) -> bool {
-        let mut places = self.header.key.iter().chain(&self.header.columns);
-        places.any(|place| !line.text(*place).trim().is_empty())
-            && !header::is_repeated(line, &self.header, self.layout)
-    }
-
-    fn id(&self, line: &Line<'_>) -> Option<RowId> {
-        let parts: Vec<_> =
-            self.header.key.iter().map(|place| unguard(&line.text(*place)).trim().to_owned()).collect();
-        parts.iter().any(|part| !part.is_empty()).then(|| self.layout.anchor.join(parts))
     }
 
     pub fn list(&self) -> impl Iterator<Item = Listed> {
@@ -187,13 +119,15 @@ impl<'a> Sheet<'a> {
             [first, second, ..] => {
                 return Err(format!("rows {} and {} have the same key", first + 1, second + 1));
             }
+            [] if let Some(why) = self.awaited.get(&self.number(id)) => return Err(why.clone()),
+            [] if let Some(to) = self.moved(id) => return Err(format!("its key has been changed to {to}")),
             [] if self.layout.keys == Keys::Register || self.is_cut => {
                 // Any row that is missed may be one that cannot be made out.
                 self.broken.keys().next().copied().filter(|_| !id.as_str().starts_with("(row "))
             }
             [] => {
-                if let Some(at) = self.remarks.get(id) {
-                    return Err(format!("row {} {REMARK}", at + 1));
+                if let Some(why) = self.passed_over.get(id) {
+                    return Err(why.clone());
                 }
                 let parts = self.layout.anchor.split(id).unwrap_or_default();
                 let strays =
@@ -202,16 +136,19 @@ impl<'a> Sheet<'a> {
             }
         };
         let Some((at, line)) = at.and_then(|at| Some((at, self.lines.get(at)?))) else { return Ok(None) };
-        self.broken.get(&at).map_or(Ok(()), |fault| Err(fault.clone()))?;
+        self.broken.get(&at).or(self.unclear.get(&at)).map_or(Ok(()), |fault| Err(fault.clone()))?;
         self.decode(id, at, line).map(|row| Some((at, row)))
     }
 
     fn decode(&self, id: &RowId, at: usize, line: &Line<'_>) -> Result<Row, String> {
         let (mut fields, mut hasher) = (Record::new(), SipHasher::new());
+        let last = self.register.get(self.number(id)).map(|known| &known.marks);
         for codec in &self.codecs {
             let cell =
                 || format!("cell {}{} ({:?})", header::letters(codec.place), at + 1, codec.column.header);
-            let value = codec.read(&line.text(codec.place)).map_err(|fault| format!("{} {fault}", cell()))?;
+            let value = codec
+                .read_knowing(&line.text(codec.place), last)
+                .map_err(|fault| format!("{} {fault}", cell()))?;
             // The value, not the cell's text, for a setting or a neighbour can change how that is read.
             for element in value.iter().flat_map(Value::elements) {
                 hasher.write(element.as_text().map_or_else(|| element.to_string(), Into::into).as_bytes());
@@ -235,7 +172,7 @@ impl<'a> Sheet<'a> {
             Write::Delete(delete) => self.expected(&delete.id, delete.expected.as_ref()).map(|at| {
                 self.lines.get_mut(at).map(std::mem::take);
                 self.index.swap_remove(&delete.id);
-                self.register.put(&delete.id, None);
+                self.register.rows.insert(self.number(&delete.id), None);
                 Receipt::new(&delete.id)
             }),
         };
@@ -296,12 +233,16 @@ impl<'a> Sheet<'a> {
 
     /// Puts a row in its place, but only if it will read back.
     fn store(&mut self, at: usize, old: Option<&RowId>, line: Line<'a>) -> Result<Receipt, Box<Outcome>> {
-        let marks = (self.layout.keys == Keys::Register).then(|| self.marks(&line));
-        let id = match marks {
+        let known = old.and_then(|old| self.register.get(self.number(old)));
+        let known = Known { marks: self.marks(&line, known.map(|known| &known.marks)), ..Known::default() };
+        let id = match (self.layout.keys, old) {
             _ if !self.is_ours(&line) => Err("would be blank".to_owned()),
-            Some(marks) => Ok(old.cloned().unwrap_or_else(|| self.register.next(marks))),
-            None => self
-                .id(&line)
+            (Keys::Register, Some(old)) => Ok(old.clone()),
+            (Keys::Register, None) => {
+                Ok(identity::id_of_keyless(self.register.unused(known.marks.exact, &mut 0)))
+            }
+            _ => self
+                .key(&line)
                 .ok_or_else(|| format!("would have no key in {:?}", self.layout.anchor.columns())),
         };
         let id = id.map_err(|fault| rejected(format!("the row {fault}")))?;
@@ -330,8 +271,12 @@ impl<'a> Sheet<'a> {
                 self.lines.push(line);
             }
         }
-        old.map(|old| self.index.swap_remove(old));
-        self.register.put(&id, marks);
+        if let Some(old) = old {
+            self.index.swap_remove(old);
+            self.register.rows.insert(self.number(old), None);
+        }
+        self.forget_move(self.number(&id));
+        self.register.rows.insert(self.number(&id), Some(known));
         self.index.insert(id, vec![at]);
         Ok(row.into())
     }
@@ -345,19 +290,6 @@ impl<'a> Sheet<'a> {
         };
         Some(self.charset.encode(&text)).filter(reads_back)
     }
-}
-
-/// A note, the fence of a pasted block, or a label such as `Total` followed only by sums.
-fn is_remark(line: &Line<'_>) -> bool {
-    const LABELS: [&str; 7] = ["total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt"];
-    let is_label =
-        |text: &str| LABELS.iter().any(|label| text.trim_end_matches(':').eq_ignore_ascii_case(label));
-    let is_sum = |text: &str| text.starts_with('=') || numbers::read(text, Some(DecimalMark::Point)).is_ok();
-    let mut filled = line.texts().filter(|text| !text.is_empty()).peekable();
-    line.cells.first().is_some_and(|cell| cell.starts_with("# ") || cell.starts_with("```"))
-        || filled.next().is_some_and(|text| is_label(&text))
-            && filled.peek().is_some()
-            && filled.all(|text| is_sum(&text))
 }
 
 fn rejected(reason: String) -> Box<Outcome> {

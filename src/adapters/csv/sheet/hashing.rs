@@ -1,0 +1,54 @@
+//! A line's hashes.
+
+use super::Sheet;
+use crate::Value;
+use crate::adapters::csv::ColumnType;
+use crate::adapters::csv::cells::{Codec, unguard};
+use crate::adapters::csv::lines::Line;
+use crate::adapters::csv::marks::{Mark, Marks};
+use crate::adapters::csv::register::Halves;
+use crate::adapters::files::digest;
+
+impl Sheet<'_> {
+    /// Blank cells and the order of the columns make no difference.
+    pub(super) fn exact_hash(&self, line: &Line<'_>) -> u64 {
+        let key = (0..).zip(self.header.key.iter().copied());
+        let cells = self.codecs.iter().map(|codec| (codec.class, codec.place));
+        key.chain(cells).fold(0, |sum, (column, place): (u32, usize)| match unguard(&line.text(place)) {
+            "" => sum,
+            text => sum.wrapping_add(digest(text.as_bytes()).wrapping_mul(u64::from(column) * 2 + 1)),
+        })
+    }
+
+    /// `last` settles the dates that can no longer be read by themselves.
+    pub(super) fn marks(&self, line: &Line<'_>, last: Option<&Marks>) -> Marks {
+        let names = Vec::from_iter(self.header.key.iter().map(|place| line.text(*place)));
+        let others = self.codecs.iter().filter(|codec| !self.header.key.contains(&codec.place));
+        let cells = others.filter_map(|codec| mark(codec, &line.text(codec.place), last));
+        Marks::new(self.exact_hash(line), names.iter().map(|text| unguard(text)), cells.collect())
+    }
+
+    pub(super) fn halves(&self, line: &Line<'_>) -> Halves {
+        let mut halves = Halves::default();
+        for Codec { column, place, .. } in &self.codecs {
+            let half = if self.header.key.contains(place) { &mut halves.name } else { &mut halves.rest };
+            match unguard(&line.text(*place)).trim() {
+                "" => {}
+                text => *half ^= digest(format!("{}\0{text}", column.field.as_str()).as_bytes()),
+            }
+        }
+        halves
+    }
+}
+
+/// `None` for a blank cell.
+fn mark(codec: &Codec<'_>, cell: &str, last: Option<&Marks>) -> Option<Mark> {
+    Some(match codec.read_knowing(cell, last) {
+        Ok(None) => return None,
+        Ok(Some(Value::Date(date))) => Mark::of_date(codec.class, date, cell),
+        Ok(Some(Value::Text(text))) => Mark::of_cell(codec.class, &text),
+        Ok(Some(_)) if codec.column.kind == ColumnType::Text => Mark::of_cell(codec.class, unguard(cell)),
+        Ok(Some(value)) => Mark::of_cell(codec.class, &value.to_string()),
+        Err(_) => Mark::unknown(codec.class),
+    })
+}

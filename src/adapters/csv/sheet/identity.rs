@@ -1,0 +1,260 @@
+//! Gives each row its id, and brings the register up to date.
+
+use std::collections::{BTreeMap, HashMap};
+
+use indexmap::IndexMap;
+
+use super::Sheet;
+use super::survey::{CUT, REMARK, Role};
+use crate::RowId;
+use crate::adapters::csv::cells::unguard;
+use crate::adapters::csv::layout::Keys;
+use crate::adapters::csv::lines::Line;
+use crate::adapters::csv::marks::Marks;
+use crate::adapters::csv::recognition::Pairing;
+use crate::adapters::csv::register::{Halves, Known};
+use crate::adapters::files::digest;
+
+const UNCLEAR: &str = "may be an edit of a row that is gone, or another record in its place. If it is an edit, \
+                       undo it, and make it a part at a time or in another place. If not, take the row out, \
+                       sync, and put it back";
+const ABOVE: &str = "is above the header; move the header back to the top";
+
+/// The rows that the register had, each with its number.
+type Old = [(u64, Known)];
+
+/// What has become of the rows. All are named by their places among the old rows or the sound lines.
+struct Findings {
+    sources: Vec<Option<usize>>,
+    is_found: Vec<bool>,
+    doubts: Vec<(usize, usize)>,
+}
+
+pub(super) fn id_of_keyless(number: u64) -> RowId {
+    format!("{number:016x}").into()
+}
+
+fn id_of_line(at: usize) -> RowId {
+    format!("(row {})", at + 1).into()
+}
+
+impl Sheet<'_> {
+    /// The id that a line's key makes.
+    pub(super) fn key(&self, line: &Line<'_>) -> Option<RowId> {
+        let parts: Vec<_> =
+            self.header.key.iter().map(|place| unguard(&line.text(*place)).trim().to_owned()).collect();
+        parts.iter().any(|part| !part.is_empty()).then(|| self.layout.anchor.join(parts))
+    }
+
+    fn key_at(&self, at: usize) -> Option<RowId> {
+        Some(at).filter(|_| self.layout.keys != Keys::Register).and_then(|at| self.key(&self.lines[at]))
+    }
+
+    /// What the register knows a row by.
+    pub(super) fn number(&self, id: &RowId) -> u64 {
+        let own = u64::from_str_radix(id.as_str(), 16).ok().filter(|_| self.layout.keys == Keys::Register);
+        own.unwrap_or_else(|| digest(id.as_str().as_bytes()))
+    }
+
+    /// An error completes a sentence about the file.
+    pub(super) fn identify(&mut self, mut sound: Vec<(usize, Role)>) -> Result<(), String> {
+        let old = self.register.rows.iter().filter_map(|(number, known)| Some((*number, known.clone()?)));
+        let old = Vec::from_iter(old);
+        let unchanged =
+            HashMap::<u64, &Marks>::from_iter(old.iter().map(|(_, it)| (it.marks.exact, &it.marks)));
+        let marks = |(at, _): &(usize, Role)| match unchanged.get(&self.exact_hash(&self.lines[*at])) {
+            Some(marks) => (*marks).clone(),
+            None => self.marks(&self.lines[*at], None),
+        };
+        let mut marks = Vec::from_iter(sound.iter().map(marks));
+        if self.is_cut_though_never_closed(&old, &sound, &marks) {
+            self.is_cut = true;
+            self.note_broken(self.lines.len() - 1, CUT);
+            sound.pop();
+            marks.pop();
+        }
+        let findings = self.recognise(&old, &sound, &marks);
+        let is_misplaced = |(&(at, role), source): (&(usize, Role), &Option<usize>)| {
+            role == Role::Title && (source.is_some() || self.looks_like_a_row(&self.lines[at]))
+        };
+        if sound.iter().zip(&findings.sources).any(is_misplaced) {
+            let row = self.header.row + 1;
+            return Err(format!(
+                "has its header in row {row}, below rows that belong under it; move it to the top"
+            ));
+        }
+        self.enter(&old, &sound, marks, &findings);
+        Ok(())
+    }
+
+    /// A file that did not end with a line break shows a cut only by what is left: its first rows, and part of one.
+    fn is_cut_though_never_closed(&self, old: &Old, sound: &[(usize, Role)], marks: &[Marks]) -> bool {
+        let (Some((last, before)), Some((at, Role::Row))) = (marks.split_last(), sound.last()) else {
+            return false;
+        };
+        let rows =
+            before.iter().zip(sound).filter(|(_, (_, role))| *role == Role::Row).map(|(row, _)| row.exact);
+        let mut known = old.iter().map(|(_, known)| known.marks.exact);
+        self.register.length.is_none()
+            && self.lines[*at].end.is_empty()
+            && old.iter().all(|(_, known)| known.halves.is_none())
+            && rows.into_iter().all(|row| known.next() == Some(row))
+            && known.len() > 1
+            && known.all(|row| row != last.exact)
+    }
+
+    fn recognise(&self, old: &Old, sound: &[(usize, Role)], marks: &[Marks]) -> Findings {
+        let old_marks = Vec::from_iter(old.iter().map(|(_, known)| &known.marks));
+        let mut pairing = Pairing::new(&old_marks, marks);
+        let number_at = |at: usize| self.key_at(at).map(|id| self.number(&id));
+        let keys =
+            Vec::from_iter(sound.iter().map(|(at, role)| number_at(*at).filter(|_| *role == Role::Row)));
+        if self.layout.keys != Keys::Register {
+            pairing.join_by(|at| Some(old[at].0), |at| keys[at], |_, _| true);
+            for number in self.broken.keys().filter_map(|at| number_at(*at)) {
+                self.register.rows.get_index_of(&number).into_iter().for_each(|at| pairing.set_aside(at));
+            }
+        }
+        if old.iter().any(|(_, known)| known.halves.is_some()) {
+            self.recognise_by_halves(old, sound, marks, &mut pairing);
+        }
+        pairing.join_unchanged();
+        pairing.join_edited(self.layout.keys);
+        let unknown = HashMap::<u64, usize>::from_iter(pairing.unknown().map(|new| (marks[new].exact, new)));
+        for at in Vec::from_iter(pairing.missing()) {
+            let earlier = old[at].1.doubted.and_then(|exact| unknown.get(&exact));
+            earlier.into_iter().for_each(|new| pairing.doubt(at, *new));
+        }
+        let mut doubts = Vec::from_iter(pairing.doubts().filter(|(_, new)| sound[*new].1 == Role::Row));
+        let Pairing { mut sources, .. } = pairing;
+        // A changed key that another row has too, as after `4.92E+12`, cannot be the row's id.
+        let mut holders = HashMap::<u64, usize>::new();
+        keys.iter().flatten().for_each(|key| *holders.entry(*key).or_default() += 1);
+        for (new, source) in sources.iter_mut().enumerate() {
+            let is_taken =
+                |at: &mut usize| keys[new].is_some_and(|key| key != old[*at].0 && holders[&key] > 1);
+            doubts.extend(source.take_if(is_taken).map(|at| (at, new)));
+        }
+        let mut is_found = vec![false; old.len()];
+        sources.iter().flatten().for_each(|at| is_found[*at] = true);
+        Findings { sources, is_found, doubts }
+    }
+
+    /// Format 1 can tell only whether a row's name is the same, and whether all the rest is.
+    fn recognise_by_halves(
+        &self,
+        old: &Old,
+        sound: &[(usize, Role)],
+        marks: &[Marks],
+        pairing: &mut Pairing<'_>,
+    ) {
+        let new = Vec::from_iter(sound.iter().map(|(at, _)| self.halves(&self.lines[*at])));
+        let was = |at: usize| old[at].1.halves;
+        let are_alone = |old, new| (old, new) == (1, 1);
+        pairing.join_by(was, |at| Some(new[at]), |_, _| true);
+        let name = |halves: Halves| Some(halves.name).filter(|name| *name != 0);
+        pairing.join_by(|at| name(was(at)?), |at| name(new[at]), are_alone);
+        // A company's name alone is not enough.
+        let is_personal = |at: usize| {
+            let has_digit = |place: &usize| self.lines[sound[at].0].text(*place).contains(char::is_numeric);
+            let mut others = self.header.columns.iter().filter(|place| !self.header.key.contains(place));
+            marks[at].has_personal_cell() || others.any(has_digit)
+        };
+        pairing.join_by(|at| Some(was(at)?.rest), |at| is_personal(at).then_some(new[at].rest), are_alone);
+        let missing = Vec::from_iter(pairing.missing().filter(|at| was(*at).is_some()));
+        let unknown = Vec::from_iter(pairing.unknown().filter(|at| sound[*at].1 == Role::Row));
+        let pairs = missing.iter().cycle().zip(unknown.iter().cycle()).take(missing.len().max(unknown.len()));
+        pairs.for_each(|(old, new)| pairing.doubt(*old, *new));
+    }
+
+    /// Makes the index, and the register's new rows.
+    fn enter(&mut self, old: &Old, sound: &[(usize, Role)], marks: Vec<Marks>, findings: &Findings) {
+        let mut doubted = BTreeMap::<usize, Vec<usize>>::new();
+        findings.doubts.iter().for_each(|(old, new)| doubted.entry(*new).or_default().push(*old));
+        let (mut rows, mut tries) = (IndexMap::new(), HashMap::new());
+        let mut gone = HashMap::<u64, Vec<u64>>::new();
+        self.register
+            .gone
+            .iter()
+            .rev()
+            .for_each(|(number, exact)| gone.entry(*exact).or_default().push(*number));
+        let mut listed = BTreeMap::from_iter(self.broken.keys().map(|at| (*at, self.key_at(*at))));
+        for (new, (&(at, role), marks)) in sound.iter().zip(marks).enumerate() {
+            let key = self.key_at(at);
+            let source = findings.sources[new].map(|source| &old[source]);
+            // A row stays one when a spreadsheet drops the quotes from `"# 1 Fan"`.
+            if role != Role::Row && (source.is_none() || key.is_some()) {
+                let why = if role == Role::Title { ABOVE } else { REMARK };
+                self.passed_over.extend(key.map(|id| (id, format!("row {} {why}", at + 1))));
+                rows.extend(source.map(|(number, known)| (*number, Some(known.clone()))));
+                continue;
+            }
+            if let Some(candidates) = doubted.get(&new) {
+                let why = format!("row {} {UNCLEAR}", at + 1);
+                for (number, known) in candidates.iter().map(|candidate| &old[*candidate]) {
+                    rows.entry(*number)
+                        .or_insert(Some(Known { doubted: Some(marks.exact), ..known.clone() }));
+                    self.awaited.entry(*number).or_insert_with(|| why.clone());
+                }
+                self.unclear.insert(at, why);
+                listed.insert(at, key);
+                continue;
+            }
+            let number = match (&key, source) {
+                (Some(id), _) => self.number(id),
+                (None, Some((number, _))) => *number,
+                (None, None) => gone.get_mut(&marks.exact).and_then(Vec::pop).unwrap_or_else(|| {
+                    self.register.unused(marks.exact, tries.entry(marks.exact).or_default())
+                }),
+            };
+            let known = match source {
+                Some((last_number, last)) => Known {
+                    former: if *last_number == number { last.former } else { Some(*last_number) },
+                    marks: match last.marks.exact == marks.exact {
+                        true => last.marks.clone(),
+                        false => self.marks(&self.lines[at], Some(&last.marks)),
+                    },
+                    ..Known::default()
+                },
+                None => Known { marks, ..Known::default() },
+            };
+            rows.entry(number).or_insert(Some(known));
+            listed.insert(at, Some(key.unwrap_or_else(|| id_of_keyless(number))));
+        }
+        // Any row that is missed may be one that cannot be made out.
+        let missed = old.iter().zip(&findings.is_found).filter(|(_, is_found)| !**is_found);
+        for ((number, known), _) in missed.filter(|_| !self.broken.is_empty()) {
+            rows.entry(*number).or_insert_with(|| Some(known.clone()));
+        }
+        // A row without an id is listed all the same, so that it is reported.
+        for (at, id) in listed {
+            self.index.entry(id.unwrap_or_else(|| id_of_line(at))).or_default().push(at);
+        }
+        let left =
+            old.iter().filter(|(number, _)| self.layout.keys == Keys::Register && !rows.contains_key(number));
+        let left = Vec::from_iter(left.map(|(number, known)| (*number, known.marks.exact)));
+        self.register.rows = rows;
+        self.register.note_gone(left);
+        self.note_moves();
+    }
+
+    fn note_moves(&mut self) {
+        for id in self.index.keys() {
+            let former = self.register.get(self.number(id)).and_then(|known| known.former);
+            self.moves.extend(former.map(|former| (former, id.clone())));
+        }
+        let reused = Vec::from_iter(self.moves.keys().copied().filter(|it| self.register.get(*it).is_some()));
+        reused.into_iter().for_each(|number| self.forget_move(number));
+    }
+
+    /// A key that is in use again no longer leads to the row that once had it.
+    pub(super) fn forget_move(&mut self, former: u64) {
+        let Some(number) = self.moves.remove(&former).map(|id| self.number(&id)) else { return };
+        self.register.rows.get_mut(&number).into_iter().flatten().for_each(|known| known.former = None);
+    }
+
+    /// The id that a row has since its key was changed in the file.
+    pub fn moved(&self, id: &RowId) -> Option<&RowId> {
+        self.moves.get(&self.number(id)).filter(|to| self.index.contains_key(*to))
+    }
+}

@@ -1,0 +1,254 @@
+//! What a spreadsheet does to cells that no one has edited.
+
+use hubsync::csv::{Column, ColumnType, CsvConnector, Layout};
+use hubsync::{Connector, Decimal, Domain, Record, Value};
+
+use crate::syncing::{hub, sync};
+use crate::{File, names};
+
+/// What the hub takes a field for that was `last` and is now `read`.
+fn taken(last: impl Into<Value>, read: impl Into<Value>) -> Option<Value> {
+    let (last, mut read) = (Record::new().with("x", last), Record::new().with("x", read));
+    read.apply(&CsvConnector::new().undo_damage(&Domain::new("people"), &last, &read));
+    read.remove("x")
+}
+
+#[track_caller]
+fn assert_damage(cases: &[(&str, &str)]) {
+    let missed =
+        Vec::from_iter(cases.iter().filter(|(last, read)| taken(*last, *read) != Some((*last).into())));
+    assert!(missed.is_empty(), "taken for edits: {missed:?}");
+}
+
+#[test]
+fn text_that_was_taken_for_a_number_is_damage() {
+    assert_damage(&[
+        ("+447700900123", "447700900123"),
+        ("07700900456", "7700900456"),
+        ("07700900456", "7700900456.0"),
+        ("+33 612 345 678", "33612345678"),
+        ("01970", "1970"),
+        ("000", "0"),
+        ("+4915112345678", "4.91511E+12"),
+        ("+4915112345678", "4,91511E+12"),
+        ("+4915112345678", "4.92E+12"),
+        ("+4915112345678", "4.915112345678E+12"),
+        ("+4915112345678", "4915110000000"),
+        ("4111222233334567", "4111222233334560"),
+        ("89441000301641313004", "89441000301641300000"),
+        ("555.0100", "555.01"),
+        ("1.5", "1,5"),
+        ("0.123456789012", "0.123456789"),
+        ("(123)", "-123"),
+        ("12E3", "1.20E+04"),
+        ("true", "TRUE"),
+        ("False", "FALSCH"),
+        // A new number, of which too little is left to call.
+        ("+44 7700 900004", "4.91599E+12"),
+    ]);
+}
+
+#[test]
+fn text_that_was_taken_for_a_formula_is_damage() {
+    assert_damage(&[
+        ("+44 7700 900004", "#NAME?"),
+        ("+44 7700 900004", "#ERROR!"),
+        ("+44 7700 900004", "=+44 7700 900004"),
+        ("+44 7700 900004", "Err:509"),
+        ("- call back", "#¿NOMBRE?"),
+        ("+49/0/1", "#DIV/0!"),
+        ("1985-12-10", "########"),
+        ("+1-555-0100", "-654"),
+        ("+1-(555)-010-0100", "-664"),
+        ("+49/151/123", "0.002638238"),
+        ("=1+2*3", "7"),
+        ("=SUM(A1:A3)", "12"),
+        ("=HYPERLINK(\"https://example.org\",\"home\")", "home"),
+    ]);
+}
+
+#[test]
+fn text_that_was_taken_for_a_date_is_damage() {
+    assert_damage(&[
+        ("3/4", "4-Mar"),
+        ("3/4", "03/04/30"),
+        ("1-2", "01.02.2030"),
+        ("1.2", "01. Feb"),
+        ("1.2.3", "01.02.2003"),
+        ("MARCH1", "1-Mar"),
+        ("12-2020", "Dec-20"),
+        ("2020-12-10", "12/10/2020"),
+        ("2020-12-10", "10-12-2020"),
+        ("2020-12-10", "44175"),
+        ("01/02/2020", "1/2/2020"),
+        ("9:05", "09:05:00 AM"),
+        ("2030-01-31 09:05:07", "1/31/2030 9:05"),
+    ]);
+}
+
+#[test]
+fn letters_that_an_encoding_lost_are_damage() {
+    assert_damage(&[
+        ("Zoë Łukasz", "Zoë ?ukasz"),
+        ("Zoë Łukasz", "Zoë _ukasz"),
+        ("Zoë Łukasz", "Zoë Lukasz"),
+        ("Иван Петров", "???? ??????"),
+        ("cake 🎂?", "cake ???"),
+        ("Zoë", "Zo\u{fffd}"),
+        ("Zoë", "ZoÃ«"),
+        ("Zoë", "Zo√´"),
+        ("Zoë", "Zo‘"),
+        ("Zoë", "Zoe\u{308}"),
+        ("Voilà", "VoilÃ"),
+        (&"x".repeat(40_000), &"x".repeat(32_767)),
+    ]);
+    assert_eq!(taken("Zoë Łukasz", "Dr Zoë ?ukasz-King"), Some("Dr Zoë Łukasz-King".into()));
+}
+
+#[test]
+fn a_correction_is_an_edit() {
+    let cases = [
+        ("07700900456", "07700900465"),
+        ("07700900456", "7700900465"),
+        ("07700900456", "+447700900456"),
+        ("7700900456", "07700900456"),
+        ("447700900123", "+447700900123"),
+        ("+447700900123", "0447700900123"),
+        ("+4915110000001", "+4915110000000"),
+        ("555 0100", "5550100"),
+        ("4111222233334567", "4111222233334568"),
+        ("1234", "1230"),
+        ("1.1", "1.10"),
+        ("1.2", "1.2.1"),
+        ("2.54", "2.5"),
+        ("+1-555-0100", "5550199"),
+        ("+1-555-0100", "+1-555-0010"),
+        ("=1+1", "two"),
+        ("1-2", "2-1"),
+        ("1 May", "1 May 2020"),
+        ("1 May", "5 Jan"),
+        ("01/02/2020", "02/01/2020"),
+        ("1920-12-10", "12/10/2020"),
+        ("9:05", "9:05 PM"),
+        ("Zoë", "Zoe"),
+        ("Zoe", "Zoë"),
+        ("Jiří Křal", "Jiří Kral"),
+        ("Who", "Who?"),
+        ("12", "#12"),
+        ("true", "FALSE"),
+    ];
+    let ignored =
+        Vec::from_iter(cases.iter().filter(|(last, read)| taken(*last, *read) != Some((*read).into())));
+    assert!(ignored.is_empty(), "taken for damage: {ignored:?}");
+}
+
+#[test]
+fn a_typed_value_that_lost_its_precision_is_damage() {
+    let number = |text: &str| Value::from(text.parse::<Decimal>().unwrap());
+    let time = |text: &str| Value::DateTime(text.parse().unwrap());
+    assert_eq!(taken(4_915_112_345_678_i64, 4_915_110_000_000_i64), Some(4_915_112_345_678_i64.into()));
+    assert_eq!(taken(1234, 1200), Some(1200.into()));
+    assert_eq!(taken(number("0.123456789012"), number("0.123456789")), Some(number("0.123456789012")));
+    assert_eq!(taken(number("2.54"), number("2.5")), Some(number("2.5")));
+    assert_eq!(
+        taken(time("2030-01-31T09:05:07"), time("2030-01-31T09:05:00")),
+        Some(time("2030-01-31T09:05:07"))
+    );
+}
+
+#[test]
+fn each_element_of_a_list_is_judged_by_itself() {
+    let list = |elements: &[&str]| Value::list(elements.iter().copied());
+    assert_eq!(
+        taken(list(&["011", "022", "033"]), list(&["33", "099", "11"])),
+        Some(list(&["033", "099", "011"]))
+    );
+    assert_eq!(taken(list(&["+1 2", "+3 4"]), list(&["#NAME?"])), Some(list(&["+1 2", "+3 4"])));
+    assert_eq!(taken(list(&["011", "+3 4"]), list(&["012", "#NAME?"])), Some(list(&["012", "+3 4"])));
+}
+
+#[test]
+fn an_edit_beside_damage_spreads_and_the_report_notes_the_damage_once() {
+    let file = File::new(names().columns(["phone"]), "id,name,phone\n1,Ada,07700900456\n");
+    let (hub, directory) = hub(&file, Domain::new("people"));
+    file.save("id,name,phone\n1,Ada King,7700900456\n");
+    let report = hub.sync("ada").unwrap();
+    let damaged = &report.context("sheet", "people").unwrap().damaged;
+    assert!(report.is_in_step() && damaged.count == 1 && damaged.samples[0].fields == ["phone"], "{report}");
+    assert_eq!(hub.sync("ada").unwrap().context("sheet", "people").unwrap().damaged.count, 0);
+
+    // Neither a write to the row nor a later edit of it lets the damage in.
+    let ada = directory.find("name", "Ada King").unwrap();
+    directory.edit(&ada, [("name", "Ada Byron")]);
+    sync(&hub);
+    file.save(file.text().replace("Byron", "Noel"));
+    sync(&hub);
+    assert_eq!(directory.rows(), [(ada, Record::from([("name", "Ada Noel"), ("phone", "07700900456")]))]);
+}
+
+#[test]
+fn a_zero_that_is_removed_in_another_place_is_removed_in_the_file() {
+    let file = File::new(names(), "id,name\n1,007\n");
+    let (hub, directory) = hub(&file, Domain::new("people"));
+    let row = directory.find("name", "007").unwrap();
+    for name in ["7", "007"] {
+        directory.edit(&row, [("name", name)]);
+        sync(&hub);
+        assert_eq!(file.text(), format!("id,name\n1,{name}\n"));
+        assert_eq!(directory.get(&row).unwrap().text("name"), Some(name));
+    }
+}
+
+#[test]
+fn dates_that_a_spreadsheet_restyled_or_subtracted_stay_what_they_were() {
+    let layout = names().column(Column::new("born").holds(ColumnType::Date));
+    let file = File::new(
+        layout,
+        "id,name,born\n1,Ada,1985-12-10\n2,Bob,--12-10\n3,Cy,1925-03-04\n4,Di,2001-01-30\n",
+    );
+    let (hub, directory) = hub(&file, Domain::new("people"));
+    let born = || Vec::from_iter(directory.rows().iter().map(|(_, row)| row.get("born").cloned()));
+    let before = born();
+    for name in ["Ada King", "Ada Byron"] {
+        file.save(format!("id,name,born\n1,{name},12/10/1985\n2,Bob {name},2\n3,Cy,3/4/25\n4,Di,36921\n"));
+        sync(&hub);
+        assert!(born() == before && directory.find("name", format!("Bob {name}")).is_some());
+    }
+    file.save(file.text().replace("12/10/1985", "10/12/1985"));
+    assert!(hub.sync("ada").unwrap().to_string().contains("could have its day or its month first"));
+}
+
+#[test]
+fn a_key_that_lost_its_zeros_is_the_same_row() {
+    for layout in [names(), Layout::key_fields(["id"]).columns(["id", "name"])] {
+        let file = File::new(layout, "id,name\n007,James\n008,Bill\n");
+        let (hub, directory) = hub(&file, Domain::new("people"));
+        let mut expected = directory.rows();
+        expected.iter_mut().filter(|(_, row)| row.text("name") == Some("James")).for_each(|(_, row)| {
+            row.insert("name", "Jim");
+        });
+        file.save("id,name\n7,Jim\n8,Bill\n");
+        sync(&hub);
+        assert_eq!(directory.rows(), expected);
+    }
+}
+
+#[test]
+fn keys_that_a_spreadsheet_made_equal_delete_nothing() {
+    let whole = "id,name\n4915112345678,Ada\n4915112345679,Bob\n";
+    let file = File::new(names(), whole);
+    let (hub, directory) = hub(&file, Domain::new("people"));
+    let before = directory.rows();
+    file.save("id,name\n4.91511E+12,Ada\n4.91511E+12,Bob\n");
+    for _ in 0..2 {
+        let report = hub.sync("ada").unwrap();
+        assert!(
+            report.to_string().contains("have the same key") && report.held_deletes().count() == 0,
+            "{report}"
+        );
+        assert_eq!(directory.rows(), before);
+    }
+    file.save(whole);
+    sync(&hub);
+    assert_eq!(directory.rows(), before);
+}
