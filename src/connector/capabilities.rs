@@ -41,6 +41,8 @@ pub struct Capabilities {
     pub late_writes: Duration,
     /// The fields that it changes on purpose in answer to a write. Those changes are edits.
     pub reactions: BTreeSet<FieldName>,
+    /// Whether its rows are one file, which programs save whole.
+    pub is_one_file: bool,
     pub(crate) as_stored: Option<Prediction>,
 }
 
@@ -130,6 +132,7 @@ impl Default for Capabilities {
             batch_size: 100,
             late_writes: Duration::from_mins(5),
             reactions: BTreeSet::new(),
+            is_one_file: false,
             as_stored: None,
         }
     }
@@ -193,6 +196,14 @@ impl Capabilities {
     #[must_use]
     pub fn reactions(mut self, fields: impl IntoIterator<Item = impl Into<FieldName>>) -> Self {
         self.reactions = fields.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Its rows are one file, so a save of an older copy leaves no sign but the rows that it lacks. The hub
+    /// holds it as a rollback when all the rows that it last added there vanish together.
+    #[must_use]
+    pub fn one_file(mut self) -> Self {
+        self.is_one_file = true;
         self
     }
 

@@ -81,6 +81,7 @@ impl Session<'_> {
     fn survey_changes(&mut self, site: Site<'_>) -> Result<Survey, Error> {
         let (scene, state) = (self.scene(site), self.work.context(site.side.id).guard.clone());
         let mut survey = Survey::default();
+        survey.rollback.is_one_file = site.side.capabilities.is_one_file;
         self.visit(site, [Mark::Suspect], |entry, link| {
             let Some(signs) = ruling::undecided_signs(scene, entry, link) else { return };
             signs.cleared.iter().for_each(|field| *survey.clears.entry(field.clone()).or_default() += 1);

@@ -114,3 +114,11 @@ fn an_export_saved_over_the_synced_sheet_deletes_none_of_what_it_lacks() {
     desk.put("x.csv", export).run(&format!("sync {SYNC}"), 1).has("held").lacks("wrote");
     desk.file_with("a", "FN:Ada");
 }
+
+#[test]
+fn rows_that_are_typed_and_deleted_again_are_not_held() {
+    let (desk, sheet) = six_people();
+    desk.sync(SYNC);
+    desk.put("x.csv", format!("{sheet}Ada,\nBob,\nCy,\n")).sync(SYNC);
+    desk.put("x.csv", sheet).sync(SYNC).has("wrote 3 deleted");
+}

@@ -27,6 +27,8 @@ pub struct Rollback {
     undone: BTreeMap<(Step, Undone), u64>,
     /// Whether any row has gone back to what it was, as opposed to vanishing.
     pub has_old_rows: bool,
+    /// Whether an older copy could have taken the context's place without any row seeming rewritten.
+    pub is_one_file: bool,
 }
 
 pub enum Verdict {
@@ -102,7 +104,8 @@ impl Rollback {
         };
         let syncs = || undone().map(|((step, _), _)| step.sync());
         let is_one_sitting = syncs().min() == syncs().max() || now < since + limits.hold_window;
-        let undoes_the_hub = writes > 0 && writes + arrivals >= limits.hold_rollback_from;
+        let undoes_the_hub =
+            (writes > 0 || self.is_one_file) && writes + arrivals >= limits.hold_rollback_from;
         if undoes_the_hub || all >= limits.hold_bulk_from || !is_one_sitting {
             Verdict::RolledBack(since)
         } else {

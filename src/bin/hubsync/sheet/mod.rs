@@ -239,7 +239,7 @@ impl Connector for ContactSheet {
         let fields: BTreeSet<_> = headings.columns().map(|(field, _)| field).chain(made_up).collect();
         let capabilities = Capabilities::new().fields(fields).versions(Versions::Repeating);
         let capabilities = capabilities.as_stored(move |sent| headings.as_stored(sent));
-        Ok(capabilities.batch_size(10_000).late_writes(Duration::ZERO))
+        Ok(capabilities.batch_size(10_000).late_writes(Duration::ZERO).one_file())
     }
 
     fn supports(&self, domain: &Domain) -> bool {
