@@ -8,7 +8,7 @@ use crate::reconcile::decision::{BatchDecision, JoinDecision};
 use crate::reconcile::guard::losses;
 use crate::record::{ConnectorName, RecordId};
 use crate::report::Batch;
-use crate::store::{Link, Lookup};
+use crate::store::{HoldKind, Link, Lookup};
 
 impl<'a> Session<'a> {
     /// The layout as of the last session, with no connector asked.
@@ -44,6 +44,7 @@ impl<'a> Session<'a> {
         }
         let state = self.work.context(context);
         state.set_batch(kind, None);
+        state.guard.away_since.take_if(|_| matches!(kind, HoldKind::Deletes | HoldKind::Rollback));
         losses::start_anew(&mut state.guard, kind);
         self.work.commit()?;
         Ok(count)

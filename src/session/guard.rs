@@ -9,8 +9,9 @@ use crate::reconcile::guard::rollback::{self, Rollback, Verdict};
 use crate::reconcile::guard::ruling::{self, Ruling};
 use crate::reconcile::guard::shuffle::Shuffle;
 use crate::reconcile::guard::{losses, past, suspect};
+use crate::reconcile::settle;
 use crate::record::{FieldName, Timestamp};
-use crate::store::{Entry, HoldKind, Link, Lookup, Loss, Mark, Removal, Review, Standing};
+use crate::store::{Entry, HoldKind, Link, Lookup, Loss, Mark, Removal, Review, Standing, Step};
 
 /// How many links are loaded at a time to learn how many have a field. A few are usually enough.
 const COUNTING_PAGE: usize = 100;
@@ -48,6 +49,7 @@ impl Session<'_> {
 
     /// Passes or holds the suspect changes, and holds the deletes of a context that looks emptied or rolled back.
     pub(super) fn review(&mut self, site: Site<'_>) -> Result<(), Error> {
+        self.put_back_stranded(site)?;
         let mut survey = self.survey_changes(site)?;
         let earlier = survey.rollback.has_old_rows.then_some(Mark::HeldDelete);
         self.visit(site, [Mark::Gone].into_iter().chain(earlier), |_, link| {
@@ -59,6 +61,27 @@ impl Session<'_> {
         })?;
         // The records of rows that have just passed must not be created beside them.
         if self.rule_on(site, survey)? { self.join(site) } else { Ok(()) }
+    }
+
+    /// Since when a context had looked emptied or rolled back, if its real data has just returned.
+    fn returned_after(&mut self, site: Site<'_>) -> Result<Option<Step>, Error> {
+        let since = self.work.context(site.side.id).guard.away_since;
+        Ok(if since.is_none() || self.is_frozen(site)? { None } else { since })
+    }
+
+    /// A row that was saved into the empty folder of a drive vanishes when the drive is mounted. No one deleted it.
+    fn put_back_stranded(&mut self, site: Site<'_>) -> Result<(), Error> {
+        let Some(since) = self.returned_after(site)? else { return Ok(()) };
+        let mut walk = Marked::new(site.side.id, Mark::Gone);
+        while let Some(mut page) = self.work.next_page(&mut walk)? {
+            let links = page.iter_mut().filter_map(|draft| draft.link_mut(site.side.id));
+            links
+                .filter(|link| link.standing == Standing::Gone && link.born >= Some(since))
+                .for_each(settle::refuse);
+            self.save_all(site, &mut page);
+            self.work.commit()?;
+        }
+        Ok(())
     }
 
     fn visit(
@@ -181,6 +204,12 @@ impl Session<'_> {
         let state = self.work.context(context).guard.clone();
         if let Some(held) = state.hold(HoldKind::Rollback) {
             return Ok(held.as_of.or(Some(now)));
+        }
+        // The real data lacks the edits that were made to its stand-in, however few they are.
+        let stranded =
+            self.returned_after(site)?.and_then(|since| survey.rollback.undone_since(&state, since));
+        if stranded.is_some() {
+            return Ok(stranded);
         }
         let as_of = match survey.rollback.verdict(&state, &limits, now) {
             Verdict::Ordinary => return Ok(None),

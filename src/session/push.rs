@@ -47,6 +47,8 @@ impl Session<'_> {
             let page = self.work.load(&Lookup::Due { context, by, after, limit })?;
             match self.joins_new_rows(site, &page)? {
                 true if self.slice.has_yielded => break,
+                // Looking for new rows has also shown deletes, which the guard must see before any write.
+                true if self.looks_emptied(site, self.work.count(context, Mark::Gone)?)? => break,
                 true => continue,
                 false => {}
             }

@@ -274,7 +274,7 @@ impl Session<'_> {
         report.held_deletes = report.holds.iter().find_map(|hold| hold.as_deletes());
         let state = self.work.context(context);
         if run.is_extracted && !self.slice.has_yielded {
-            past::end_sync(&mut state.guard);
+            past::end_sync(&mut state.guard, report.holds.iter().any(|hold| hold.stops_writes));
         }
         match &report.status {
             Status::Synced => {

@@ -135,6 +135,10 @@ pub(crate) struct GuardState {
     /// How many rows this sync has found with a new version and the same content.
     #[serde(rename = "rewritten", skip_serializing_if = "is_default")]
     pub rewritten: u64,
+    /// Since when the context has looked emptied or rolled back. What its users have changed since then is
+    /// in a stand-in for the real data.
+    #[serde(rename = "away_since", skip_serializing_if = "is_default")]
+    pub away_since: Option<Step>,
     /// The deletes and clears that have passed lately.
     #[serde(rename = "losses", skip_serializing_if = "is_default")]
     pub losses: Vec<Loss>,

@@ -26,7 +26,7 @@ pub fn open(path: &Path, purpose: Purpose) -> Result<SqliteStore, Failure> {
     Ok(match (purpose, path.exists()) {
         (Purpose::Consult, false) => return Err(missing(path)),
         (Purpose::Rehearse, false) => SqliteStore::options().in_memory()?,
-        (Purpose::Rehearse, true) => idle_copy(&SqliteStore::options().open_copy(path)?)?,
+        (Purpose::Rehearse, true) => idle_copy(path)?,
         _ => SqliteStore::options().end_dead_sessions().open(path)?,
     })
 }
@@ -39,8 +39,8 @@ pub fn missing(path: &Path) -> Failure {
 }
 
 /// No session runs in a copy, whatever had the users when it was made.
-fn idle_copy(store: &SqliteStore) -> Result<SqliteStore, Failure> {
-    let copy = store.snapshot()?;
+fn idle_copy(path: &Path) -> Result<SqliteStore, Failure> {
+    let copy = SqliteStore::options().open_copy(path)?;
     for user in copy.users(None, usize::MAX)? {
         if let Some(holder) = copy.schedule(&user.id)?.and_then(|schedule| schedule.holder) {
             copy.release(&Lease::new(user.id, holder.session, Duration::ZERO))?;

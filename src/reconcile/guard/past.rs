@@ -71,7 +71,6 @@ pub fn track(scene: Scene<'_>, context: &mut ContextState, before: Option<&Entry
     }
     let (state, old) = (&mut context.guard, before.and_then(|entry| linked(scene, entry)));
     let (users, hubs) = (Step::of_users(state.sync), Step::of_hub(state.sync));
-    let is_edited = before.and_then(Entry::fields).is_some_and(|fields| Some(fields) != after.fields());
     match (old, linked(scene, after)) {
         (None, None) => return,
         (Some(old), None) => {
@@ -105,6 +104,8 @@ pub fn track(scene: Scene<'_>, context: &mut ContextState, before: Option<&Entry
         }
         (Some(old), Some(_)) if old.seen.is_empty() => {}
         (Some(old), Some(_)) => {
+            let is_edited =
+                before.and_then(Entry::fields).is_some_and(|fields| Some(fields) != after.fields());
             let step = if old.intents.is_empty() || is_edited { users } else { hubs };
             after
                 .link_mut(scene.side.id)
@@ -176,8 +177,9 @@ fn leave(state: &mut GuardState, step: Step) {
 }
 
 /// The context has been read to the end and judged, so later changes belong to later steps.
-pub fn end_sync(state: &mut GuardState) {
+pub fn end_sync(state: &mut GuardState, is_away: bool) {
     state.rewritten = 0;
+    state.away_since = is_away.then(|| state.away_since.unwrap_or(Step::of_users(state.sync)));
     if state.steps.last().is_some_and(|last| last.step.sync() == state.sync) {
         state.sync = state.sync.saturating_add(1);
     }

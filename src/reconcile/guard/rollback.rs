@@ -83,6 +83,12 @@ impl Rollback {
         *self.undone.entry((step, what)).or_default() += 1;
     }
 
+    /// The time of the first of the steps from `start` on, if any change that was made in them is undone.
+    pub fn undone_since(&self, state: &GuardState, start: Step) -> Option<Timestamp> {
+        let first = state.steps.iter().find(|size| size.step >= start)?;
+        self.undone.keys().any(|(step, _)| *step >= start).then_some(first.at)
+    }
+
     pub fn verdict(&self, state: &GuardState, limits: &Settings, now: Timestamp) -> Verdict {
         let (mut standing, mut since) = (None, None);
         // Edits that this very sync has taken may have been made after the restore.

@@ -265,9 +265,9 @@ fn nothing_is_written_to_a_place_that_looks_emptied_or_rolled_back_and_all_else_
         assert_eq!(hold.stops_writes, accident.kind == HoldKind::Rollback || accident.records == 30);
         world.assert_wrote("a", 1).assert_wrote("b", usize::from(!hold.stops_writes));
         assert_eq!(world.about("b").owed.count, u64::from(hold.stops_writes));
-        world.restore("b", &before).create("b", "Bob");
         if hold.stops_writes {
-            world.sync().assert_count("a b hub", 32).assert_in_step().assert_quiet();
+            // Bob was saved into what stood in for the real data, and has not been deleted.
+            world.restore("b", &before).sync().assert_count("a b hub", 32).assert_in_step().assert_quiet();
         }
     });
 }

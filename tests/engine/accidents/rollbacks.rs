@@ -76,6 +76,16 @@ fn edits_made_after_the_restore_spread_and_do_not_hide_it() {
 }
 
 #[test]
+fn an_edit_made_to_a_restored_backup_is_not_lost_when_the_real_data_returns() {
+    let (world, backup) = backed_up();
+    let real = world.edit_each("a", 0..3, "title=Director").settle().back_up("b");
+    world.restore("b", &backup).sync().edit("b", "P9", "title=Cook").sync().assert_wrote("a", 1);
+    let now = world.content("a");
+    let hold = world.restore("b", &real).sync().assert_held(HoldKind::Rollback, 1);
+    world.reject(&hold).sync().assert_content("a b hub", &now).assert_in_step();
+}
+
+#[test]
 fn a_place_that_was_emptied_is_then_restored_from_an_old_backup() {
     let (world, backup) = backed_up();
     let now = world.edit_each("a", 0..2, "title=Director").staff("a", 40..42).settle().content("a");
