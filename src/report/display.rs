@@ -250,7 +250,7 @@ impl Display for Skipped {
         let why = match self.reason {
             SkipReason::NoConnector => "there is no such connector; add it again, or remove the account",
             SkipReason::NoBinding => {
-                "the connector no longer syncs this; bind it again, or remove the context"
+                "the connector has no such domain to sync; configure one, or remove this"
             }
             SkipReason::NotDue => "it was not due, and is still held or failing",
         };

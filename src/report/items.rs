@@ -116,7 +116,7 @@ pub struct Skipped {
 pub enum SkipReason {
     /// The hub has no connector of that name.
     NoConnector,
-    /// The hub lacks the domain, or the connector does not support it.
+    /// The hub lacks the domain, or the connector does not support it. With no domain, it supports none.
     NoBinding,
     /// It was not due in a dispatched session, and an earlier one left it held or failing.
     NotDue,

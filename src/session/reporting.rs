@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::work::Draft;
 use super::{Error, Layout, Session, Site};
-use crate::config::Level;
+use crate::config::{Level, Operations};
 use crate::connector::{Outcome, Write};
 use crate::reconcile::guard::past;
 use crate::reconcile::outcome::Attempt;
@@ -181,20 +181,25 @@ impl Session<'_> {
         Ok(Samples { count, samples: first.iter().take(most).filter_map(sample).collect() })
     }
 
-    /// Looks at no more links than a report samples, however many are owed.
+    /// Stops once it has as many as a report samples, or has met a link that is reported as failing.
     fn owed(&self, site: Site<'_>) -> Result<Samples<Owed>, Error> {
         let (scene, settings, mut owed) = (self.scene(site), &self.setup.settings, Samples::default());
+        let (context, limit, mut after) =
+            (site.side.id, settings.report_samples.clamp(1, settings.page_size), None);
         // No write stays in doubt for longer, and only such a one keeps another waiting.
         let by = scene.now + settings.call_timeout + site.side.capabilities.late_writes;
-        let due =
-            Lookup::Due { context: site.side.id, by, after: None, limit: settings.report_samples.max(1) };
-        for entry in self.work.read(&due)? {
-            if let Some(from) = owed::write_from(scene, &entry) {
+        while site.side.receives != Operations::NONE && owed.count < settings.report_samples.max(1) as u64 {
+            let page = self.work.read(&Lookup::Due { context, by, after, limit })?;
+            for (entry, from) in
+                page.iter().filter_map(|entry| Some((entry, owed::write_from(scene, entry)?)))
+            {
                 let not_before = (from > scene.now).then_some(from);
-                owed.add(settings.report_samples, || Owed {
-                    description: describe(site, &entry),
-                    not_before,
-                });
+                owed.add(settings.report_samples, || Owed { description: describe(site, entry), not_before });
+            }
+            after = page.last().and_then(|entry| Some((entry.link(context)?.due?, entry.id)));
+            let is_failing = |entry: &Entry| entry.link(context).is_some_and(|link| link.trouble.is_some());
+            if page.len() < limit || page.iter().any(is_failing) {
+                break;
             }
         }
         Ok(owed)
@@ -210,6 +215,10 @@ impl Session<'_> {
             if self.setup.plug(connector).is_none() {
                 skip(None, SkipReason::NoConnector);
                 continue;
+            }
+            if account.contexts.is_empty() && layout.all_sites().all(|site| site.side.connector != *connector)
+            {
+                skip(None, SkipReason::NoBinding);
             }
             let is_bound = |domain: &DomainName| {
                 layout
@@ -250,15 +259,14 @@ impl Session<'_> {
         if report.status == Status::Synced && self.slice.has_yielded {
             report.status = Status::Unfinished;
         }
-        if matches!(report.status, Status::Synced | Status::Off) {
-            report.owed = self.owed(site)?;
-        }
-        if report.status == Status::Off {
+        // A context at no level has no part in the sync. One whose connector is disabled falls behind.
+        if site.side.level == Level::None {
             return Ok(report);
         }
         report.failures = self.survey(site, Mark::Failing, |entry| failure(site, entry))?;
         report.in_doubt = self.work.count(context, Mark::InDoubt)?;
-        if report.status == Status::Synced {
+        if matches!(report.status, Status::Synced | Status::Off) {
+            report.owed = self.owed(site)?;
             let marks = [Mark::Unjoined, Mark::Gone, Mark::Suspect].into_iter();
             report.pending = marks.map(|mark| self.work.count(context, mark)).sum::<Result<_, _>>()?;
         }

@@ -54,7 +54,7 @@ fn most_of_a_folder_deleted_and_approved_by_mistake_comes_back() {
 
     let preview = desk.run(&format!("{} --dry-run", history.advice("to get back the 8")), 0);
     let undone = desk.run(preview.has("Nothing was changed").advice("to do it"), 0);
-    desk.run("status --state s", 0).has("8 records to bring up to date");
+    desk.run("status --state s", 1).has("8 records to bring up to date");
     desk.run(undone.has("+ P7 (restored)").advice("to carry this out"), 0);
     desk.edit("a/p9.vcf", "new", "old").sync("--state s");
     assert_eq!([contents(&desk, "a"), contents(&desk, "b")], [before.clone(), before]);

@@ -43,6 +43,29 @@ fn what_is_owed_to_a_connector_that_is_switched_off_is_named() {
 }
 
 #[test]
+fn switching_a_connector_off_hides_no_failure() {
+    let world = World::new([ideal(), ideal().rejects(|_| Some("full".into()))]);
+    world.create("a", "Ada").sync();
+    world.configure(|config| config.connectors.push(ConnectorSettings::new("b").disabled()));
+    assert_waits(&world.sync().report(), "failing: Ada: full");
+    assert!(world.hub().overview(USER).unwrap().needs_attention());
+    world.level("b", Level::None).sync().assert_in_step();
+}
+
+#[test]
+fn a_record_that_is_owed_is_found_behind_others_whose_writes_were_in_doubt() {
+    let world = World::new([ideal(), ideal().declares(|it| it.late_writes(HOUR))]);
+    world.settings(|settings| settings.report_samples = 1);
+    for name in ["Bob", "Cy", "Ada"] {
+        world.create("a", name).fail("b", Fault::Late).settle().assert_in_step();
+    }
+    assert_waits(
+        &world.delete("b", "Ada").edit("a", "Ada", "note=new").settle().report(),
+        "Ada has yet to be",
+    );
+}
+
+#[test]
 fn an_account_whose_connector_is_gone_is_named() {
     let world = World::ideal(2);
     world.create("a", "Ada").settle();

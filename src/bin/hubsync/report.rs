@@ -83,8 +83,8 @@ fn advice(context: &ContextReport, command: &dyn Fn(&str) -> String) -> Vec<Stri
     let timer = context.owed.samples.iter().filter_map(|owed| owed.not_before).max();
     let all = [
         timer.map(|time| format!("sync again after {time}, to write what waits")),
-        (context.status == Status::Off && context.owed.count > 0)
-            .then(|| "switch it on again to write what waits, or remove it".into()),
+        (context.status == Status::Off && context.waiting() > 0)
+            .then(|| "switch it on again to settle what waits, or remove it".into()),
         (context.pending > 0).then(|| "sync again, to take in what was read".into()),
         status,
         (context.held_joins.count > 0).then(|| {

@@ -63,11 +63,18 @@ pub struct ContextOverview {
 }
 
 impl ContextOverview {
+    fn write_trouble(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.holds.iter().try_for_each(|hold| write!(f, "\n  held: {hold}"))?;
+        crate::report::display::list(f, "held", &self.held_joins, ToString::to_string)?;
+        crate::report::display::failures(f, &self.failures)
+    }
+
     /// Whether something is held or failing.
     pub fn needs_attention(&self) -> bool {
         let is_stopped = self.is_parked || self.error.is_some();
-        !self.is_off
-            && (is_stopped || !self.holds.is_empty() || self.held_joins.count + self.failures.count > 0)
+        is_stopped && !self.is_off
+            || !self.holds.is_empty()
+            || self.held_joins.count + self.failures.count > 0
     }
 
     /// Whether the hub has work here for the next session.
@@ -100,7 +107,8 @@ impl Display for ContextOverview {
         }
         if self.is_off {
             f.write_str("; switched off")?;
-            return crate::report::display::owed(f, &self.owed);
+            crate::report::display::owed(f, &self.owed)?;
+            return self.write_trouble(f);
         }
         let heading = if self.is_parked { "must sign in again" } else { "failed" };
         self.error.iter().try_for_each(|error| write!(f, "\n  {heading}: {}", Printable(error)))?;
@@ -120,9 +128,7 @@ impl Display for ContextOverview {
         }
         let mut timed = self.owed.samples.iter().filter(|owed| owed.not_before.is_some());
         timed.try_for_each(|owed| write!(f, "\n  waiting: {owed}"))?;
-        self.holds.iter().try_for_each(|hold| write!(f, "\n  held: {hold}"))?;
-        crate::report::display::list(f, "held", &self.held_joins, ToString::to_string)?;
-        crate::report::display::failures(f, &self.failures)
+        self.write_trouble(f)
     }
 }
 

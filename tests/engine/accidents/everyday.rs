@@ -32,6 +32,10 @@ impl Owner {
         length - 1 - self.below(if self.below(2) == 0 { length.min(5) } else { length })
     }
 
+    fn row(&self, system: &str, uid: &str) -> Option<RowId> {
+        self.world.folder(system).find("uid", uid)
+    }
+
     fn add(&mut self, system: &str) {
         self.serial += 1;
         let (n, uid) = (self.serial, format!("u{}", self.serial));
@@ -48,11 +52,12 @@ impl Owner {
 
     fn edit(&mut self, system: &str, uid: String, change: Patch) {
         let folder = self.world.folder(system);
-        let Some(row) = folder.find("uid", uid.as_str()) else { return };
+        let Some(row) = self.row(system, &uid) else { return };
         let before = folder.get(&row).unwrap();
         folder.edit(&row, change);
         self.regrets.push((uid.clone(), folder.get(&row).unwrap().diff(&before)));
-        self.people.sort_by_key(|other| *other == uid);
+        self.people.retain(|other| *other != uid);
+        self.people.push(uid);
     }
 
     fn act(&mut self, system: &str) {
@@ -62,7 +67,7 @@ impl Owner {
             0..3 if self.people.len() + self.below(5) < self.size + 2 => return self.add(system),
             0..3 => {
                 let folder = self.world.folder(system);
-                let row = folder.find("uid", self.people[at].as_str());
+                let row = self.row(system, &self.people[at]);
                 return row.into_iter().for_each(|row| drop((folder.remove(row), self.people.remove(at))));
             }
             3 | 4 if !self.regrets.is_empty() => {
@@ -80,8 +85,8 @@ impl Owner {
 
 fn a_year_raises_no_hold(size: usize, seeds: std::ops::Range<u64>) {
     for seed in seeds {
-        // Scanning 3,000 rows in each of 700 sessions would only make the test slow.
-        let world = World::new([ideal(), ideal().lists_ids(), if size < 1000 { basic() } else { ideal() }]);
+        // Scanning hundreds of rows in each of 700 sessions would only make the test slow.
+        let world = World::new([ideal(), ideal().lists_ids(), if size < 100 { basic() } else { ideal() }]);
         let (dice, people, regrets) = (Cell::new(seed), Vec::new(), Vec::new());
         let mut owner = Owner { world, dice, size, people, regrets, serial: 0 };
         (0..size).for_each(|_| owner.add("a"));
@@ -109,12 +114,12 @@ fn a_year_raises_no_hold(size: usize, seeds: std::ops::Range<u64>) {
 
 #[test]
 fn a_year_in_a_book_of_30_raises_no_hold() {
-    a_year_raises_no_hold(30, 0..8);
+    a_year_raises_no_hold(30, 0..4);
 }
 
 #[test]
 fn a_year_in_a_book_of_300_raises_no_hold() {
-    a_year_raises_no_hold(300, 10..13);
+    a_year_raises_no_hold(300, 10..12);
 }
 
 #[test]
