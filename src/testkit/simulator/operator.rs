@@ -222,6 +222,11 @@ fn take_back(run: &mut Run<'_>) -> Result<[usize; 3], String> {
         let (hub, before, held) = (run.hub()?, records(run)?, holdings(run, &dangling));
         edit_and_delete(&mut run.world.lock(), dice);
         let session = run.session(&[])?.ok_or("no report")?.session;
+        // What is held has not spread, so it takes a decision and not an undo.
+        if !run.held.is_empty() {
+            run.decide(dice)?;
+            continue;
+        }
         let events = hub.journal(USER, &JournalQuery::first(10_000).session(session)).unwrap();
         let count = |wanted: fn(&Event) -> bool| events.iter().filter(|(_, it)| wanted(&it.event)).count();
         let deletes = count(|event| matches!(event, Event::Deleted { .. }));
