@@ -1,13 +1,23 @@
 //! Telling what our own writes did to a row from what a user did.
+//!
+//! Where the row is known to be just as our write left it, every difference is the system's doing. Otherwise a
+//! user may have been there since, and each difference is judged:
+//!
+//! | The system | The value is | Verdict |
+//! |---|---|---|
+//! | Is exact, or its adapter can say what it stores | Anything else | An edit |
+//! | Has kept that field as sent before | No cut, subset or respelling of ours | An edit |
+//! | Is known to add a default | That default | The system's |
+//! | Any other | | [Unconfirmed](super::unconfirmed) |
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::merge_set::pair_seen;
-use super::{Effects, Note, Scene, elements, references};
+use super::{Effects, Note, Scene, damage, elements, references, track_record, unconfirmed};
 use crate::config::{ElementKey, Rule};
 use crate::connector::Versions;
 use crate::record::{FieldName, Record, Value, Version};
-use crate::store::{Action, Alias, Event, Fate, Intent, Key, Link, Offer, Proof};
+use crate::store::{Action, Alias, Fate, Intent, Key, Link, Proof};
 
 /// Moves `base` to what our writes left, so that whatever else differs in `observed` is a user's edit.
 pub struct Echo<'a> {
@@ -26,124 +36,139 @@ pub enum Authorship {
     Unknown,
 }
 
-/// Whether the row that an alias is learnt from is known to be the result of our write.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Certainty {
-    Sure,
-    Guessed,
+/// For each field whose user may have typed over a write of ours, the hub's fields as that write had them.
+pub type TypedOver = BTreeMap<FieldName, Vec<Record>>;
+
+/// A write whose result nobody saw before a user could have changed it.
+struct Unseen {
+    intent: Intent,
+    /// The row that it should have left, as the hub sees it.
+    result: Record,
+    /// Whether the system can be counted on to have stored just that.
+    is_predictable: bool,
+}
+
+impl Unseen {
+    fn covers(&self, field: &FieldName) -> bool {
+        self.intent.is_create() || self.intent.fields.contains(field)
+    }
+
+    fn is_in_doubt(&self) -> bool {
+        self.intent.in_doubt_until().is_some()
+    }
+
+    /// Whether the row's user is certain to have been shown it.
+    fn was_shown(&self) -> bool {
+        !self.is_in_doubt() && self.intent.fate != Fate::Landed(Proof::Guessed)
+    }
 }
 
 impl Echo<'_> {
-    pub fn absorb(mut self, version: Option<&Version>, mut authorship: Authorship) {
+    pub fn absorb(mut self, version: Option<&Version>, authorship: Authorship) -> TypedOver {
         let (mut doubts, landed): (Vec<Intent>, Vec<Intent>) = std::mem::take(&mut self.link.intents)
             .into_iter()
             .partition(|intent| intent.in_doubt_until().is_some());
-        for intent in &landed {
-            if version.is_some() && intent.fate == Fate::Landed(Proof::Receipt(version.cloned())) {
-                authorship = Authorship::Ours;
+        let versions = self.scene.side.capabilities.versions;
+        // Without preconditions, an earlier write may have landed unseen just before the last one.
+        let is_alone = versions.are_checked() || doubts.iter().all(|doubt| doubt.action != Action::Update);
+        let before = self.base.clone();
+        let mut writes = Vec::new();
+        for intent in landed {
+            let has_our_version =
+                version.is_some() && intent.fate == Fate::Landed(Proof::Receipt(version.cloned()));
+            if is_alone && (has_our_version || authorship == Authorship::Ours) {
+                self.see_result(&intent, &before);
+            } else {
+                writes.push(self.presume_result(intent));
             }
-            // Without preconditions, an earlier write may have landed unseen just before this one.
-            let is_alone = self.scene.side.capabilities.versions.are_checked()
-                || doubts.iter().all(|doubt| doubt.action != Action::Update);
-            self.first_sight(intent, if is_alone { authorship } else { Authorship::Unknown }, &doubts);
         }
-        self.late_landings(&mut doubts);
-        let is_unique = self.scene.side.capabilities.versions == Versions::Unique;
+        let updates = doubts.iter().rev().filter(|doubt| doubt.action == Action::Update);
+        let updates = Vec::from_iter(updates.map(|doubt| self.unseen(doubt.clone())));
+        for landed in self.late_landings(&updates) {
+            doubts.retain(|doubt| doubt != landed);
+        }
+        // Those in doubt first: if one of them explains a value, the hub's is still owed.
+        writes.splice(..0, updates);
+        let typed_over = self.judge(&writes, &before);
+
         doubts.retain(|doubt| {
-            let is_overtaken =
-                is_unique && !doubt.is_create() && version.is_some() && doubt.expected.as_ref() != version;
+            let is_overtaken = versions == Versions::Unique
+                && !doubt.is_create()
+                && version.is_some()
+                && doubt.expected.as_ref() != version;
             doubt.in_doubt_until() > Some(self.scene.now) && !is_overtaken
         });
         self.link.intents = doubts;
+        typed_over
     }
 
-    fn sent(&self, intent: &Intent) -> Record {
-        references::resolve(self.scene.side, self.scene.side.translator.view(&intent.row), &self.link.targets)
+    fn view(&self, row: &Record) -> Record {
+        references::resolve(self.scene.side, self.scene.side.translator.view(row), &self.link.targets)
     }
 
-    fn is_as_sent(&self, sent: &Record, field: &FieldName) -> bool {
-        elements::same(self.scene.domain(), field, sent.get(field), self.observed.get(field))
+    fn unseen(&mut self, intent: Intent) -> Unseen {
+        let side = self.scene.side;
+        let predicted = side.capabilities.as_stored.as_ref().and_then(|predict| predict.0(&intent.row));
+        let (sent, result) = (self.view(&intent.row), self.view(predicted.as_ref().unwrap_or(&intent.row)));
+        for field in elements::changed(self.scene.domain(), &sent, &result) {
+            self.learn_alias(field, &sent, &result, &Record::new());
+        }
+        Unseen { result, is_predictable: predicted.is_some() || side.is_exact(), intent }
+    }
+
+    fn is_as_in(&self, record: &Record, field: &FieldName) -> bool {
+        elements::same(self.scene.domain(), field, record.get(field), self.observed.get(field))
+    }
+
+    /// The fields that nothing has explained yet.
+    fn unexplained(&self) -> Vec<FieldName> {
+        elements::changed(self.scene.domain(), self.base, self.observed).cloned().collect()
     }
 
     fn accept(&mut self, field: &FieldName) {
         self.base.put(field, self.observed.get(field));
     }
 
-    fn set_aside(&mut self, field: &FieldName) {
-        let event = Event::SetAside { field: field.clone(), value: self.observed.get(field).cloned() };
-        self.effects.record(&self.scene.side.connector, event);
+    fn leave(&mut self, field: &FieldName, elements: &[Value]) {
+        unconfirmed::leave(self.scene, self.link, field, elements, self.observed, self.effects);
     }
 
-    fn first_sight(&mut self, intent: &Intent, authorship: Authorship, doubts: &[Intent]) {
-        let (side, sent, before) = (self.scene.side, self.sent(intent), self.base.clone());
+    fn apply(&mut self, intent: &Intent, result: &Record) {
         if intent.is_create() {
-            *self.base = sent.clone();
+            *self.base = result.clone();
         }
-        intent.fields.keys().for_each(|field| self.base.put(field, sent.get(field)));
-        if side.is_exact() && authorship == Authorship::Unknown {
-            if intent.fate == Fate::Landed(Proof::Guessed) {
-                self.allow_for_strangers();
-            }
-            return;
-        }
-        // After a second offer, what was there before is only the first one's result.
-        let (mut altered, nothing) = (Vec::new(), Record::new());
-        let unexpected: Vec<FieldName> =
-            elements::changed(self.scene.domain(), self.base, self.observed).cloned().collect();
-        for field in unexpected {
-            let attempt = intent.fields.get(&field).copied().or(intent.is_create().then_some(Offer::First));
-            let is_news = intent.is_create()
-                || !elements::same(
-                    self.scene.domain(),
-                    &field,
-                    before.get(&field),
-                    self.observed.get(&field),
-                );
-            let is_blank = [sent.get(&field), self.observed.get(&field)]
-                .iter()
-                .all(|value| value.is_none_or(Value::is_blank));
-            match (authorship, attempt) {
+        intent.fields.iter().for_each(|field| self.base.put(field, result.get(field)));
+    }
+
+    /// The row is just as this write left it.
+    fn see_result(&mut self, intent: &Intent, before: &Record) {
+        let (side, sent) = (self.scene.side, self.view(&intent.row));
+        self.apply(intent, &sent);
+        let mut altered = Vec::new();
+        for field in self.unexplained() {
+            let was_sent = intent.is_create() || intent.fields.contains(&field);
+            let is_blank = |record: &Record| record.get(&field).is_none_or(Value::is_blank);
+            match was_sent {
+                _ if side.reacts_in(&field) => continue,
                 // It follows from the fields that we sent, and the hub has yet to learn it.
-                (_, None) if side.translator.is_derived(&field) && self.is_as_sent(&sent, &field) => continue,
-                (_, None) if side.translator.is_derived(&field) => {}
-                (Authorship::Unknown, None) => continue,
-                _ if is_blank => {}
+                false if side.translator.is_derived(&field) && self.is_as_in(&sent, &field) => continue,
+                false if side.translator.is_derived(&field) => {}
+                _ if is_blank(&sent) && is_blank(self.observed) => {}
                 // Without a precondition, this could be an edit made just before our write.
-                (Authorship::Ours, None) if !side.capabilities.versions.are_checked() => {
-                    self.set_aside(&field)
-                }
-                (Authorship::Ours, Some(Offer::Last)) => {
-                    self.learn_alias(&field, &sent, &nothing, Certainty::Sure)
-                }
-                (Authorship::Ours, _) => self.learn_alias(&field, &sent, &before, Certainty::Sure),
-                (Authorship::Unknown, Some(attempt)) => {
-                    if is_news || attempt == Offer::First {
-                        self.set_aside(&field);
+                false if !side.capabilities.versions.are_checked() => {
+                    let write = self.unseen(intent.clone());
+                    if !write.is_predictable {
+                        self.sift(&field, &[(&sent, None)], &Record::new());
+                    } else if self.is_as_in(&write.result, &field) {
+                        self.accept(&field);
                     }
-                    // A system that never gives versions would cost a second write for every default that it adds.
-                    let is_default = intent.is_create()
-                        && sent.get(&field).is_none()
-                        && intent.fate == Fate::Landed(Proof::Receipt(None));
-                    // An earlier write may have landed on top of the last offer.
-                    let is_overwritten = doubts.iter().any(|doubt| {
-                        doubt.fields.contains_key(&field)
-                            && (is_news || self.is_as_sent(&self.sent(doubt), &field))
-                    });
-                    if (attempt == Offer::First && !is_default || is_overwritten)
-                        && side.receives_edit(&field)
-                    {
-                        self.link.offers.insert(field.clone(), Offer::Last);
-                    }
-                    let certainty = match intent.fate {
-                        Fate::Landed(Proof::Guessed) => Certainty::Guessed,
-                        _ => Certainty::Sure,
-                    };
-                    let before = if attempt == Offer::First { &before } else { &nothing };
-                    self.learn_alias(&field, &sent, before, certainty);
+                    continue;
                 }
-            }
-            if attempt == Some(Offer::First) && sent.get(&field).is_some_and(|value| !value.is_blank()) {
-                altered.push(field.clone());
+                _ => {
+                    self.forget_aliases(&field);
+                    self.learn_alias(&field, &sent, self.observed, before);
+                    altered.extend((was_sent && !is_blank(&sent)).then(|| field.clone()));
+                }
             }
             self.accept(&field);
         }
@@ -152,132 +177,248 @@ impl Echo<'_> {
         }
     }
 
-    /// The row may be a user's own and not our copy. So a field in which it differs has no base, and an
-    /// element that it lacks is owed to it, not removed.
-    fn allow_for_strangers(&mut self) {
-        for field in Vec::from_iter(elements::changed(self.scene.domain(), self.base, self.observed).cloned())
-        {
-            let Rule::Set(rule) = self.scene.domain().rule(&field) else {
-                self.link.strayed.insert(field);
-                continue;
-            };
-            let sent = self.base.elements(&field).to_vec();
-            let pairs = elements::pair(rule, &sent, self.observed.elements(&field));
-            let (kept, lacking): (Vec<_>, Vec<_>) =
-                sent.into_iter().zip(pairs).partition(|(_, pair)| pair.is_some());
-            let lacking = Vec::from_iter(lacking.into_iter().map(|(element, _)| element));
-            let agreed = self.link.agreed.elements(&field);
-            let still_agreed =
-                elements::unpaired(&pair_seen(self.link, &field, rule, &lacking, agreed), agreed.len());
-            let agreed = elements::to_value(still_agreed.into_iter().map(|at| agreed[at].clone()));
-            self.link.agreed.put(&field, agreed.as_ref());
-            self.base.put(&field, elements::to_value(kept.into_iter().map(|(element, _)| element)).as_ref());
+    /// This write has landed, but a user may have changed the row since.
+    fn presume_result(&mut self, intent: Intent) -> Unseen {
+        let (write, side) = (self.unseen(intent), self.scene.side);
+        let sent = self.view(&write.intent.row);
+        self.apply(&write.intent, &write.result);
+        for field in self.unexplained() {
+            let is_blank = |record: &Record| record.get(&field).is_none_or(Value::is_blank);
+            // What the hub can derive from the fields that it sent is for the merge to take.
+            let is_side_effect = !write.covers(&field)
+                && !self.is_as_in(&sent, &field)
+                && (self.is_as_in(&write.result, &field)
+                    || side.translator.is_derived(&field) && !write.is_predictable);
+            if is_side_effect || write.covers(&field) && is_blank(&write.result) && is_blank(self.observed) {
+                self.accept(&field);
+            }
         }
+        write
+    }
+
+    /// Forgets the aliases of elements that the row no longer has.
+    fn forget_aliases(&mut self, field: &FieldName) {
+        let Rule::Set(rule) = self.scene.domain().rule(field) else { return };
+        let held = elements::keys(rule, self.observed.elements(field));
+        self.link.aliases.retain(|alias| alias.field != *field || held.contains(&alias.theirs));
     }
 
     /// Remembers that the system turned exactly one element of a set into exactly one other.
-    fn learn_alias(&mut self, field: &FieldName, sent: &Record, before: &Record, certainty: Certainty) {
+    fn learn_alias(&mut self, field: &FieldName, sent: &Record, result: &Record, before: &Record) {
         let Rule::Set(rule) = self.scene.domain().rule(field) else { return };
-        let (sent, observed) = (sent.elements(field), self.observed.elements(field));
+        let (sent, observed) = (sent.elements(field), result.elements(field));
         let (observed_keys, old_keys) =
             (elements::keys(rule, observed), elements::keys(rule, before.elements(field)));
-        self.link.aliases.retain(|alias| alias.field != *field || observed_keys.contains(&alias.theirs));
-        let is_guessed = certainty == Certainty::Guessed;
-        for alias in self.link.aliases.iter_mut().filter(|alias| alias.field == *field) {
-            alias.is_guessed = is_guessed;
-        }
         let pairs = pair_seen(self.link, field, rule, observed, sent);
         let new: Vec<Key> = (observed_keys.iter().zip(&pairs))
             .filter(|(key, pair)| pair.is_none() && !old_keys.contains(key))
             .map(|(key, _)| *key)
             .collect();
         if let ([theirs], [ours]) = (&new[..], &elements::unpaired(&pairs, sent.len())[..]) {
-            self.link.aliases.push(Alias {
-                field: field.clone(),
-                theirs: *theirs,
-                ours: elements::key(rule, &sent[*ours]),
-                is_guessed,
-            });
+            let ours = elements::key(rule, &sent[*ours]);
+            self.link.aliases.push(Alias { field: field.clone(), theirs: *theirs, ours });
         }
     }
 
-    /// Explains changes by the updates in doubt, newest first, and drops those that have plainly landed.
-    fn late_landings(&mut self, doubts: &mut Vec<Intent>) {
-        let domain = self.scene.domain();
-        let mut open: BTreeSet<FieldName> =
-            elements::changed(domain, self.base, self.observed).cloned().collect();
-        let updates: Vec<(usize, Record)> =
-            (doubts.iter().enumerate().rev().filter(|(_, doubt)| doubt.action == Action::Update))
-                .map(|(at, d)| (at, self.sent(d)))
-                .collect();
-        let mut landed = Vec::new();
-        for (at, sent) in &updates {
-            let doubt = &doubts[*at];
-            let whole =
-                |field: &FieldName| domain.unit(field).iter().all(|member| self.is_as_sent(sent, member));
-            let matched: Vec<FieldName> =
-                doubt.fields.keys().filter(|field| open.contains(*field) && whole(field)).cloned().collect();
-            if !matched.is_empty() && doubt.fields.keys().all(|field| self.is_as_sent(sent, field)) {
-                landed.push(*at);
+    /// Explains changes by the updates in doubt, newest first. Returns those that have plainly landed.
+    fn late_landings<'w>(&mut self, updates: &'w [Unseen]) -> Vec<&'w Intent> {
+        let (domain, mut landed) = (self.scene.domain(), Vec::new());
+        for Unseen { intent, result, .. } in updates {
+            let is_whole = |field: &FieldName| domain.unit(field).iter().all(|it| self.is_as_in(result, it));
+            let mut matched = self.unexplained();
+            matched.retain(|field| intent.fields.contains(field) && is_whole(field));
+            if !matched.is_empty() && intent.fields.iter().all(|field| self.is_as_in(result, field)) {
+                landed.push(intent);
             }
             for member in matched.iter().flat_map(|field| domain.unit(field)) {
                 self.accept(&member);
-                self.link.agreed.put(&member, doubt.hub.get(&member));
-                open.remove(&member);
+                self.link.agreed.put(&member, intent.hub.get(&member));
             }
         }
-        for field in open {
-            let mut covering = updates
-                .iter()
-                .map(|(at, sent)| (&doubts[*at], sent))
-                .filter(|(doubt, _)| doubt.fields.contains_key(&field));
-            match domain.rule(&field) {
-                Rule::Set(rule) if self.scene.side.is_exact() => {
-                    covering.for_each(|(d, sent)| self.adopt_elements(&field, rule, sent, d))
-                }
-                // One member as we sent it suggests that the group landed. If the hub has changed it again,
-                // perhaps back, the row's edit is a conflict, as it is when the hub has not.
-                Rule::Group(_) if self.scene.side.is_exact() => {
-                    let is_new = |member: &FieldName| {
-                        !elements::same(domain, member, self.base.get(member), self.observed.get(member))
-                    };
-                    let is_superseded = |doubt: &Intent| {
-                        domain.unit(&field).iter().any(|member| doubt.hub.get(member) != self.hub.get(member))
-                    };
-                    if let Some((doubt, sent)) = covering.find(|(doubt, sent)| {
-                        is_new(&field) && self.is_as_sent(sent, &field) && is_superseded(doubt)
-                    }) {
-                        for member in
-                            domain.unit(&field).iter().filter(|member| doubt.fields.contains_key(*member))
-                        {
-                            self.base.put(member, sent.get(member));
-                            self.link.agreed.put(member, doubt.hub.get(member));
-                        }
-                    }
-                }
-                _ if self.scene.side.is_exact() => {}
-                _ => covering.next().into_iter().for_each(|(doubt, sent)| self.distrust(&field, doubt, sent)),
-            }
-        }
-        let mut index = 0..;
-        doubts.retain(|_| index.next().is_some_and(|at| !landed.contains(&at)));
+        landed
     }
 
-    /// A write in doubt may have been damaged into this value, so it cannot be taken for an edit.
-    fn distrust(&mut self, field: &FieldName, doubt: &Intent, sent: &Record) {
-        self.learn_alias(field, sent, &self.base.clone(), Certainty::Guessed);
-        self.set_aside(field);
-        self.accept(field);
-        self.link.offers.insert(field.clone(), Offer::Last);
-        for member in self.scene.domain().unit(field) {
-            if !elements::same(
-                self.scene.domain(),
-                &member,
-                self.link.agreed.get(&member),
-                self.hub.get(&member),
-            ) {
-                self.link.agreed.put(&member, doubt.hub.get(&member));
+    /// Decides about each difference that is left in a field which one of these writes sent.
+    fn judge(&mut self, writes: &[Unseen], before: &Record) -> TypedOver {
+        let mut typed_over = TypedOver::new();
+        for field in self.unexplained() {
+            let covering = Vec::from_iter(writes.iter().filter(|write| write.covers(&field)));
+            if covering.is_empty() || self.scene.side.reacts_in(&field) {
+                continue;
             }
+            for write in covering.iter().filter(|write| write.is_in_doubt()) {
+                self.adopt(&field, write);
+            }
+            let suspects = covering.iter().filter(|write| !write.is_predictable);
+            let suspects = suspects.map(|it| (&it.result, it.is_in_doubt().then_some(&it.intent.hub)));
+            self.sift(&field, &Vec::from_iter(suspects), before);
+            let is_guessed = covering.iter().any(|write| write.intent.fate == Fate::Landed(Proof::Guessed));
+            if is_guessed && self.scene.side.gives_edit(&field) {
+                self.allow_for_stranger(&field);
+            }
+            let unsure = covering.iter().filter(|write| !write.was_shown());
+            typed_over.insert(field, unsure.map(|write| write.intent.hub.clone()).collect());
+        }
+        typed_over
+    }
+
+    /// Takes into `base` whatever in this field the system may have made of a write. Each is given by the row
+    /// that it sent and, if it is in doubt, the hub's fields at the time.
+    fn sift(&mut self, field: &FieldName, writes: &[(&Record, Option<&Record>)], before: &Record) {
+        let (domain, record) = (self.scene.domain(), self.scene.track_record);
+        if let Rule::Set(rule) = domain.rule(field) {
+            let mut unsure = Vec::new();
+            for (sent, hub) in writes {
+                unsure.extend(self.sift_elements(field, rule, sent, *hub, before));
+            }
+            if !unsure.is_empty() {
+                self.leave(field, &unsure);
+            }
+            return;
+        }
+        let found = self.observed.get(field);
+        let is_default = found.is_some_and(|value| track_record::is_default(record, field, value));
+        let may_explain = |(sent, hub): &&(&Record, Option<&Record>)| {
+            let is_damage = match (sent.get(field), found) {
+                (_, None) => true,
+                (Some(sent), Some(found)) => damage::could_be_made_of(sent, found),
+                (None, Some(_)) => false,
+            };
+            // A system may ignore a value that it does not like.
+            let is_ignored = hub.is_none() && self.is_as_in(before, field);
+            is_damage || is_default || is_ignored || !track_record::is_trusted(record, field, sent.get(field))
+        };
+        let Some((sent, hub)) = writes.iter().find(may_explain).filter(|_| !self.is_as_in(self.base, field))
+        else {
+            return;
+        };
+        self.accept(field);
+        if let Some(hub) = hub {
+            self.link.agreed.put(field, hub.get(field));
+        }
+        if !(is_default && sent.get(field).is_none()) {
+            self.leave(field, &[]);
+        }
+    }
+
+    /// The same for a set and one write. Returns the elements that may be a user's doing.
+    fn sift_elements(
+        &mut self,
+        field: &FieldName,
+        rule: &ElementKey,
+        sent: &Record,
+        hub: Option<&Record>,
+        before: &Record,
+    ) -> Vec<Value> {
+        let is_trusted = track_record::is_trusted(self.scene.track_record, field, sent.get(field));
+        let (sent, observed) = (sent.elements(field), self.observed.elements(field));
+        let mut to_sent = pair_seen(self.link, field, rule, observed, sent);
+        elements::pair_loosely(&mut to_sent, observed, sent, |found, sent| {
+            damage::could_be_made_of(sent.unlabelled(), found.unlabelled())
+        });
+        let old = self.base.elements(field).to_vec();
+        let (mut base, mut agreed) = (old.clone(), self.link.agreed.elements(field).to_vec());
+        let key = |element: &Value| elements::key(rule, element);
+
+        let to_old = elements::pair(rule, observed, &old);
+        for ((found, ours), earlier) in observed.iter().zip(&to_sent).zip(to_old) {
+            if earlier.is_some_and(|at| old[at] == *found) {
+                continue;
+            }
+            let ours = ours.map(|at| &sent[at]);
+            if let Some(ours) = ours.filter(|ours| key(ours) != key(found)) {
+                self.link.aliases.retain(|alias| alias.field != *field || alias.theirs != key(found));
+                self.link.aliases.push(Alias { field: field.clone(), theirs: key(found), ours: key(ours) });
+            }
+            let keys = [Some(key(found)), ours.map(key)];
+            let is_damage = ours.is_some_and(|ours| damage::could_be_made_of(ours, found));
+            let is_ignored = hub.is_none() && before.elements(field).contains(found);
+            if is_damage || is_ignored || !is_trusted {
+                let stale = |it: &Value| keys.contains(&Some(key(it))) && !observed.contains(it);
+                base.iter().position(stale).map(|at| base.remove(at));
+                base.push(found.clone());
+            } else if let Some(stale) = base.iter_mut().find(|element| Some(key(element)) == keys[1]) {
+                // A user has edited the system's form of our element.
+                *stale = damage::respell(rule, found, stale);
+                continue;
+            } else if keys[0] == keys[1] || ours.is_none() {
+                continue;
+            } else {
+                base.extend(ours.map(|ours| damage::respell(rule, found, ours)));
+            }
+            if let (Some(hub), Some(ours)) = (hub, ours) {
+                agreed.retain(|element| key(element) != key(ours));
+                agreed.extend(hub.elements(field).iter().filter(|it| key(it) == key(ours)).cloned());
+            }
+        }
+        // An element that has gone may have been dropped, unless another stands in its place.
+        if !is_trusted || observed.len() < sent.len() {
+            let to_observed = elements::pair(rule, &base, observed);
+            let was_sent = pair_seen(self.link, field, rule, &base, sent);
+            let mut fates = to_observed.into_iter().zip(was_sent);
+            base.retain(|_| !matches!(fates.next(), Some((None, Some(_)))));
+        }
+        self.link.agreed.put(field, elements::to_value(agreed).as_ref());
+        self.base.put(field, elements::to_value(base.iter().cloned()).as_ref());
+        elements::differing(&base, &old)
+    }
+
+    /// The row may be a user's own and not our copy. So what it lacks may never have been there, and what it
+    /// has instead may have been entered with no knowledge of ours.
+    fn allow_for_stranger(&mut self, field: &FieldName) {
+        let Rule::Set(rule) = self.scene.domain().rule(field) else {
+            match self.observed.get(field) {
+                _ if self.is_as_in(self.base, field) => {}
+                // If the hub has changed it since, the merge finds a conflict as it is.
+                Some(_) if self.link.agreed.get(field) != self.hub.get(field) => {}
+                Some(_) => self.link.agreed.put(field, None),
+                None => {
+                    self.accept(field);
+                    self.leave(field, &[]);
+                }
+            }
+            return;
+        };
+        let (sent, observed) = (self.base.elements(field).to_vec(), self.observed.elements(field));
+        let pairs = elements::pair(rule, &sent, observed);
+        let (mut base, mut agreed) = (Vec::new(), self.link.agreed.elements(field).to_vec());
+        for (ours, found) in sent.iter().zip(&pairs).filter_map(|(ours, at)| Some((ours, &observed[(*at)?])))
+        {
+            // If the hub has changed it since, the merge finds a conflict as it is.
+            match ours == found || !self.hub.elements(field).contains(ours) {
+                true => base.push(ours.clone()),
+                false => agreed.retain(|it| elements::key(rule, it) != elements::key(rule, ours)),
+            }
+        }
+        self.base.put(field, elements::to_value(base).as_ref());
+        self.link.agreed.put(field, elements::to_value(agreed).as_ref());
+        let lacking = sent.into_iter().zip(pairs).filter(|(_, pair)| pair.is_none());
+        let lacking = Vec::from_iter(lacking.map(|(element, _)| element));
+        if !lacking.is_empty() {
+            self.leave(field, &lacking);
+        }
+    }
+
+    /// Takes as ours the parts of a set or a group that are just as a write in doubt sent them.
+    fn adopt(&mut self, field: &FieldName, write: &Unseen) {
+        let domain = self.scene.domain();
+        match domain.rule(field) {
+            Rule::Set(rule) => self.adopt_elements(field, rule, &write.result, &write.intent),
+            // One member as we sent it suggests that the group landed. The merge then finds that the hub has
+            // changed it again, even if that was back to what it had been.
+            Rule::Group(_) if !self.is_as_in(self.base, field) && self.is_as_in(&write.result, field) => {
+                let members = domain.unit(field);
+                if members.iter().any(|member| write.intent.hub.get(member) != self.hub.get(member)) {
+                    for member in members.iter().filter(|member| write.covers(member)) {
+                        self.base.put(member, write.result.get(member));
+                        self.link.agreed.put(member, write.intent.hub.get(member));
+                    }
+                } else if !write.is_predictable {
+                    self.accept(field);
+                    self.link.agreed.put(field, write.intent.hub.get(field));
+                }
+            }
+            _ => {}
         }
     }
 
@@ -295,15 +436,18 @@ impl Echo<'_> {
         let same = |a: Option<&Vec<Value>>, b: Option<&Vec<Value>>| {
             elements::same_elements(a.into_iter().flatten(), b.into_iter().flatten())
         };
-        let adopted: BTreeSet<Key> = ours
+        let mut adopted: BTreeSet<Key> = ours
             .keys()
             .chain(old.keys())
             .filter(|key| !same(ours.get(key), old.get(key)) && same(ours.get(key), new.get(key)))
             .copied()
             .collect();
+        let respelt =
+            self.link.aliases.iter().filter(|it| it.field == *field && adopted.contains(&it.theirs));
+        adopted.extend(Vec::from_iter(respelt.map(|alias| alias.ours)));
         if !adopted.is_empty() && !self.link.strayed.contains(field) && self.scene.side.gives_edit(field) {
             // The rest of what it sent may be owed still, although the hub has not changed it.
-            self.link.offers.entry(field.clone()).or_insert(Offer::First);
+            self.link.offers.insert(field.clone());
         }
         for (record, source) in [(&mut *self.base, sent), (&mut self.link.agreed, &doubt.hub)] {
             let is_adopted = |element: &&Value| adopted.contains(&elements::key(rule, element));

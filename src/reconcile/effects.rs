@@ -29,6 +29,8 @@ pub enum Note {
     Altered(Vec<FieldName>),
     /// Another program mangled these fields of the row, which was not taken for an edit.
     Damaged(Vec<FieldName>),
+    /// These fields may hold a user's edit or the system's doing, and are left as they are.
+    Unconfirmed(Vec<FieldName>),
     Conflict {
         field: FieldName,
         kept: Option<Value>,
@@ -41,6 +43,18 @@ pub enum Note {
 impl Effects {
     pub fn record(&mut self, connector: &ConnectorName, event: Event) {
         self.events.push((connector.clone(), event));
+    }
+
+    /// Journals and reports a conflict. Each value comes with the system in which it was entered.
+    pub fn conflict(
+        &mut self,
+        field: &FieldName,
+        (kept, winner): (Option<&Value>, &ConnectorName),
+        (lost, loser): (Option<&Value>, &ConnectorName),
+    ) {
+        let (field, kept, lost) = (field.clone(), kept.cloned(), lost.cloned());
+        self.record(loser, Event::Lost { field: field.clone(), value: lost.clone(), kept: kept.clone() });
+        self.notes.push(Note::Conflict { field, kept, winner: winner.clone(), lost, loser: loser.clone() });
     }
 
     pub fn append(&mut self, mut other: Self) {

@@ -1,11 +1,11 @@
 //! The elements of sets: what identifies one, and which two are the same.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
 use crate::config::{Domain, ElementKey, Field, Rule};
 use crate::record::{Digest, FieldName, Record, Value};
-use crate::store::Key;
+use crate::store::{CellId, Key};
 
 /// For each element of one list, the index of its partner in another.
 pub type Pairs = Vec<Option<usize>>;
@@ -88,6 +88,23 @@ pub fn key(rule: &ElementKey, element: &Value) -> Key {
         (None, ElementKey::Whole | ElementKey::Parts(_)) => digest.value(element),
         (None, _) => digest.value(element.unlabelled()),
     })
+}
+
+/// The cell that holds a field, or in a set this element of it.
+pub fn cell(domain: &Domain, field: &FieldName, element: Option<&Value>) -> CellId {
+    match domain.rule(field) {
+        Rule::Set(rule) => CellId { field: field.clone(), element: element.map(|it| key(rule, it)) },
+        Rule::Group(group) => CellId { field: group.clone(), element: None },
+        _ => CellId { field: field.clone(), element: None },
+    }
+}
+
+/// A set's elements, or any other field's value.
+pub fn cell_values<'a>(domain: &Domain, field: &FieldName, fields: &'a Record) -> &'a [Value] {
+    match domain.rule(field) {
+        Rule::Set(_) => fields.elements(field),
+        _ => fields.get(field).map_or(&[], std::slice::from_ref),
+    }
 }
 
 pub fn keys(rule: &ElementKey, elements: &[Value]) -> Vec<Key> {
@@ -177,6 +194,12 @@ pub fn same_elements<'a>(
     left.into_iter().for_each(|element| *counts.entry(element).or_default() += 1);
     right.into_iter().for_each(|element| *counts.entry(element).or_default() -= 1);
     counts.values().all(|count| *count == 0)
+}
+
+/// The elements that only one of two sets has.
+pub fn differing(left: &[Value], right: &[Value]) -> Vec<Value> {
+    let [lefts, rights] = [left, right].map(HashSet::<&Value>::from_iter);
+    left.iter().chain(right).filter(|it| !(lefts.contains(it) && rights.contains(it))).cloned().collect()
 }
 
 /// Whether two values of a field are equal, the order of a set aside.

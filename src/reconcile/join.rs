@@ -7,12 +7,12 @@ use super::filter;
 use super::keys::{self, Probe};
 use super::observe::{self, Sight};
 use super::references::{self, Directory};
-use super::{Effects, Note, Scene, Side, doubt, elements, stray, tidy};
+use super::{Effects, Note, Scene, Side, damage, doubt, elements, stray, tidy, unconfirmed};
 use crate::config::{Operations, Rule};
 use crate::connector::Row;
 use crate::record::{Record, RecordId};
 use crate::store::{
-    Admission, Entry, Event, Hold, HubRecord, Intent, Key, Link, Maker, Offer, Origin, Proof, Standing,
+    Admission, Entry, Event, Hold, HubRecord, Intent, Key, Link, Maker, Origin, Proof, Standing,
 };
 
 /// A row is compared with no more records than this for each of its keys.
@@ -254,7 +254,7 @@ pub fn attach(
                 && scene.side.level.receives()
                 && (!scene.side.is_exact() || scene.side.translator.may_be_cut(&row.fields));
             if let Some(record) = entry.record.as_ref().filter(|_| may_be_damaged) {
-                supersede(scene, &record.fields, &mut link, &row, effects);
+                supersede(scene, record, &mut link, &row, effects);
             }
             entry.links.push(link);
         }
@@ -263,16 +263,28 @@ pub fn attach(
 }
 
 /// An old copy on a system that alters or cuts things has lost the bases that told its damage from edits. So
-/// what it holds goes to the journal, and it is sent the record.
-fn supersede(scene: Scene<'_>, hub: &Record, link: &mut Link, row: &Row, effects: &mut Effects) {
-    let (side, view) = (scene.side, scene.side.translator.view(&row.fields));
-    (link.seen, link.agreed, link.terms) = (row.fields.clone(), hub.clone(), side.terms.revision);
-    for field in elements::changed(scene.domain(), hub, &view).filter(|field| side.receives_edit(field)) {
-        effects.record(
-            &side.connector,
-            Event::SetAside { field: field.clone(), value: view.get(field).cloned() },
-        );
-        link.offers.insert(field.clone(), Offer::First);
+/// none of it spreads: it is sent the record, and what that writes over, unless it is a part of the same
+/// value, loses a conflict.
+fn supersede(scene: Scene<'_>, record: &HubRecord, link: &mut Link, row: &Row, effects: &mut Effects) {
+    let (side, hub, view) = (scene.side, &record.fields, scene.side.translator.view(&row.fields));
+    link.seen = row.fields.clone();
+    link.agreed = hub.clone();
+    link.terms = side.terms.revision;
+    for field in elements::changed(scene.domain(), hub, &view) {
+        if !side.receives_edit(field) {
+            let differing = elements::differing(hub.elements(field), view.elements(field));
+            unconfirmed::leave(scene, link, field, &differing, &view, effects);
+            continue;
+        }
+        link.offers.insert(field.clone());
+        let [ours, theirs] = [hub, &view].map(|fields| elements::cell_values(scene.domain(), field, fields));
+        let cell = |value| elements::cell(scene.domain(), field, Some(value));
+        for lost in theirs.iter().filter(|value| !ours.contains(value) && !value.is_blank()) {
+            let kept = ours.iter().find(|value| cell(value) == cell(lost));
+            if !kept.is_some_and(|kept| damage::could_be_left_of(kept, lost)) {
+                unconfirmed::lose(scene, record, field, Some(lost), kept, effects);
+            }
+        }
     }
     effects.record(&side.connector, Event::Joined { row: row.id.clone(), own: hub.diff(&view) });
     effects.notes.push(Note::Joined);
@@ -329,7 +341,7 @@ fn promote_as(
         fields.iter().filter(|(field, _)| !side.gives_new(field) && elements::counts(scene.domain(), field))
     {
         match side.mirrors(field) {
-            true => _ = link.offers.insert(field.clone(), Offer::First),
+            true => _ = link.offers.insert(field.clone()),
             false => _ = link.strayed.insert(field.clone()),
         }
     }

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::damage::{self, Loss};
-use super::{Effects, Note, Scene, Side, elements, rank, references};
+use super::echo::TypedOver;
+use super::{Effects, Scene, Side, elements, rank, references, unconfirmed};
 use crate::config::{Contender, Operations, Rule, Winner};
 use crate::record::{FieldName, Record, Value};
-use crate::store::{CellId, Event, HubRecord, Link, Offer, Origin};
+use crate::store::{CellId, Event, HubRecord, Key, Link, Origin};
 
 pub struct Merge<'a> {
     pub scene: Scene<'a>,
@@ -14,6 +15,7 @@ pub struct Merge<'a> {
     pub link: &'a mut Link,
     /// Where the incoming values come from.
     pub origin: Origin,
+    pub typed_over: TypedOver,
     pub effects: &'a mut Effects,
 }
 
@@ -25,8 +27,6 @@ pub struct Merged {
     /// A user's edit was not, because this context does not give that field.
     pub strayed: bool,
     pub hub_changed: bool,
-    /// A user has set a reference to a row that the hub does not know yet. That too beats a delete.
-    pub awaits_referent: bool,
 }
 
 /// One cell, and a field that belongs to it.
@@ -47,14 +47,15 @@ impl Merge<'_> {
         let mut done = BTreeSet::new();
         for field in self.fields_to_visit(base, observed) {
             let (seen, now) = (base.get(&field), observed.get(&field));
-            // A field that the system no longer carries, or now holds less of, has not been edited.
-            let is_loss = || {
-                now.map_or_else(
-                    || side.translator.lacks(&field),
-                    |now| seen.is_some_and(|seen| explains(side, &field, seen, now)),
-                )
-            };
-            let is_edit = !elements::same(domain, &field, seen, now) && !is_loss();
+            // A field that the system no longer carries has not been edited. One that it now holds just as much
+            // of as it has room for may have been.
+            let is_cut = seen.zip(now).is_some_and(|(seen, now)| explains(side, &field, seen, now));
+            if is_cut && side.gives_edit(&field) {
+                let cut = elements::differing(base.elements(&field), observed.elements(&field));
+                unconfirmed::leave(self.scene, self.link, &field, &cut, observed, self.effects);
+            }
+            let is_loss = is_cut || now.is_none() && side.translator.lacks(&field);
+            let is_edit = !elements::same(domain, &field, seen, now) && !is_loss;
             let joins =
                 self.has_no_base(&field) || self.link.strayed.contains(&field) && side.gives_edit(&field);
             if self.link.terms > 0 && side.terms.of(&field).write_since > self.link.terms {
@@ -136,7 +137,7 @@ impl Merge<'_> {
 
     pub fn offer(&mut self, field: &FieldName) {
         if self.scene.side.receives_edit(field) && elements::counts(self.scene.domain(), field) {
-            self.link.offers.entry(field.clone()).or_insert(Offer::First);
+            self.link.offers.insert(field.clone());
         }
     }
 
@@ -226,6 +227,9 @@ impl Merge<'_> {
 
     fn store(&mut self, field: &FieldName, hub: Option<&Value>, agreed: Option<&Value>) {
         for (member, value) in self.unpack(field, hub) {
+            if value.is_none() && self.record.fields.get(&member).is_some() {
+                self.record.origins.insert(self.cleared(&member), self.origin.clone());
+            }
             self.set_field(&member, value.as_ref());
         }
         for (member, value) in self.unpack(field, agreed) {
@@ -288,16 +292,16 @@ impl Merge<'_> {
             (_, theirs) => theirs,
         });
         let hub = self.pack(field, |member| fields.get(member));
-        // A blank that a user made since the two agreed is an edit, which is not just filled.
+        // A blank that a user made is an edit, and a row that has not heard of it does not fill it.
         let is_filled = |value: Option<&Value>| value.is_some_and(|value| !value.is_blank());
-        let was_cleared = |member: &FieldName| {
-            is_filled(self.link.agreed.get(member))
-                && !is_filled(fields.get(member))
-                && is_filled(row(member))
+        let would_be_undone = |member: &FieldName| {
+            let was_cleared = self.was_removed(&self.cleared(member))
+                || self.link.terms > 0 && is_filled(self.link.agreed.get(member));
+            was_cleared && !is_filled(fields.get(member)) && is_filled(row(member)) && side.gives_edit(member)
         };
-        if self.link.terms > 0 && self.scene.domain().unit(field).iter().any(was_cleared) {
-            let agreed = self.pack(field, |member| self.link.agreed.get(member));
-            return self.settle_unit(field, agreed.as_ref(), hub.as_ref(), theirs.as_ref());
+        if self.scene.domain().unit(field).iter().any(would_be_undone) {
+            self.show_conflict(&cell, Winner::Hub, hub.as_ref(), theirs.as_ref());
+            return self.store(field, hub.as_ref(), theirs.as_ref());
         }
         let united = match (&ours, &theirs) {
             (Some(ours), Some(theirs)) => Some(match damage::blend(ours, theirs) {
@@ -314,6 +318,17 @@ impl Merge<'_> {
         self.store(field, united.as_ref(), agreed.as_ref());
     }
 
+    /// Whether a cell that the hub has no value for has had one, which a user removed.
+    pub fn was_removed(&self, cell: &CellId) -> bool {
+        self.record.origins.contains_key(cell)
+    }
+
+    /// Where the record notes who cleared a field. A group's own cell would not say which member that was.
+    fn cleared(&self, field: &FieldName) -> CellId {
+        let is_member = matches!(self.scene.domain().rule(field), Rule::Group(_));
+        CellId { field: field.clone(), element: is_member.then_some(Key(0)) }
+    }
+
     /// Whether the row's value may be what is left of the hub's, although a new mapping has cost it its base.
     fn was_sent(&self, field: &FieldName) -> bool {
         self.link.terms > 0 && !self.link.strayed.contains(field) && self.scene.side.may_damage(field)
@@ -324,7 +339,7 @@ impl Merge<'_> {
     }
 
     fn origin_of(&self, cell: &Cell<'_>) -> &Origin {
-        self.record.origins.get(&cell.id).unwrap_or(&self.record.origin)
+        self.record.origin_of(&cell.id)
     }
 
     fn rank(&self, cell: &Cell<'_>, hub: Option<&Value>, theirs: Option<&Value>) -> Winner {
@@ -366,8 +381,6 @@ impl Merge<'_> {
         let winner = match (hub == agreed, theirs == hub) {
             (_, true) => Winner::Hub,
             (true, false) => Winner::Incoming,
-            // The user only mended what the system had damaged.
-            (false, false) if theirs == agreed => Winner::Hub,
             (false, false) if hub.is_none_or(Value::is_blank) && theirs.is_none_or(Value::is_blank) => {
                 Winner::Hub
             }
@@ -379,19 +392,55 @@ impl Merge<'_> {
 
     /// A real conflict. The loser goes to the journal and the report.
     pub fn contest(&mut self, cell: &Cell<'_>, hub: Option<&Value>, theirs: Option<&Value>) -> Winner {
-        let outcome = self.rank(cell, hub, theirs);
-        let mut sides = [
-            (hub.cloned(), self.origin_of(cell).connector.clone()),
-            (theirs.cloned(), self.origin.connector.clone()),
-        ];
-        if outcome == Winner::Incoming {
-            sides.reverse();
-        }
-        let ([(kept, winner), (lost, loser)], field) = (sides, cell.id.field.clone());
-        self.effects
-            .record(&loser, Event::Lost { field: field.clone(), value: lost.clone(), kept: kept.clone() });
-        self.effects.notes.push(Note::Conflict { field, kept, winner, lost, loser });
+        let outcome = match self.may_be_typed_over(cell, hub) {
+            true => Winner::Incoming,
+            false => self.rank(cell, hub, theirs),
+        };
+        self.show_conflict(cell, outcome, hub, theirs);
         outcome
+    }
+
+    /// Whether the hub's value may have reached the row before its user edited it. The edit is then the later
+    /// one, and no policy may overwrite it on the guess that it was not.
+    fn may_be_typed_over(&self, cell: &Cell<'_>, hub: Option<&Value>) -> bool {
+        let domain = self.scene.domain();
+        let has_it = |sent: &Record| match cell.id.element {
+            None => self.pack(cell.field, |member| sent.get(member)).as_ref() == hub,
+            Some(_) => {
+                let is_cell = |it: &&Value| elements::cell(domain, cell.field, Some(it)) == cell.id;
+                sent.elements(cell.field).iter().find(is_cell) == hub
+            }
+        };
+        domain.unit(cell.field).iter().filter_map(|member| self.typed_over.get(member)).flatten().any(has_it)
+    }
+
+    pub fn show_conflict(
+        &mut self,
+        cell: &Cell<'_>,
+        outcome: Winner,
+        hub: Option<&Value>,
+        theirs: Option<&Value>,
+    ) {
+        let ours = (hub, &self.record.origin_of(&cell.id).connector);
+        let theirs = (theirs, &self.origin.connector);
+        match outcome {
+            Winner::Hub => self.effects.conflict(&cell.id.field, ours, theirs),
+            Winner::Incoming => self.effects.conflict(&cell.id.field, theirs, ours),
+        }
+    }
+}
+
+/// The owner of existence has deleted a record, which beats any edit. Shows as conflicts the values that it has
+/// gained since it was `before`.
+pub fn lose_to_delete(scene: Scene<'_>, record: &HubRecord, before: &Record, effects: &mut Effects) {
+    let (domain, Some(deletion)) = (scene.domain(), &record.deleted) else { return };
+    for field in elements::changed(domain, before, &record.fields) {
+        let old = elements::cell_values(domain, field, before);
+        for lost in elements::cell_values(domain, field, &record.fields).iter().filter(|it| !old.contains(it))
+        {
+            let loser = &record.origin_of(&elements::cell(domain, field, Some(lost))).connector;
+            effects.conflict(field, (None, &deletion.connector), (Some(lost), loser));
+        }
     }
 }
 

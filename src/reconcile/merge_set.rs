@@ -5,10 +5,7 @@ use super::merge::{Cell, Merge, explains};
 use super::{Side, damage};
 use crate::config::{ElementKey, Winner};
 use crate::record::{FieldName, Value};
-use crate::store::{CellId, Event, Link, Offer};
-
-/// A shorter run of digits is too common an ending to show that two numbers are one.
-const LEAST_DIGITS: usize = 6;
+use crate::store::{CellId, Link};
 
 /// Pairs what a system holds with what it was sent, allowing for what it did to the elements.
 pub fn pair_seen(link: &Link, field: &FieldName, rule: &ElementKey, seen: &[Value], sent: &[Value]) -> Pairs {
@@ -24,7 +21,8 @@ pub fn pair_seen(link: &Link, field: &FieldName, rule: &ElementKey, seen: &[Valu
         ElementKey::Phone
             if let (Some(a), Some(b)) = (elements::key_text(rule, seen), elements::key_text(rule, sent)) =>
         {
-            a.len().min(b.len()) >= LEAST_DIGITS && (a.ends_with(&b) || b.ends_with(&a)) || b.starts_with(&a)
+            a.len().min(b.len()) >= damage::LEAST_DIGITS && (a.ends_with(&b) || b.ends_with(&a))
+                || b.starts_with(&a)
         }
         _ => damage::could_be_left_of(sent.unlabelled(), seen.unlabelled()),
     });
@@ -59,17 +57,6 @@ fn explains_element(side: &Side, field: &FieldName, whole: &Value, part: &Value)
     side.lens.is_some() && explains(side, field, &Value::list([whole]), &Value::list([part]))
 }
 
-/// `row`, spelt as `hub` is in the parts that identify them both.
-fn respell(rule: &ElementKey, hub: &Value, row: &Value) -> Value {
-    let (Value::Structure(ours), Value::Structure(theirs)) = (hub, row) else { return hub.clone() };
-    let value = [FieldName::from("value")];
-    let mut parts = theirs.clone();
-    for name in if let ElementKey::Parts(names) = rule { &names[..] } else { &value } {
-        parts.put(name, ours.get(name));
-    }
-    parts.into()
-}
-
 impl Merge<'_> {
     pub fn edit_set(&mut self, field: &FieldName, rule: &ElementKey, seen: &[Value], observed: &[Value]) {
         let (agreed, hub) =
@@ -91,21 +78,10 @@ impl Merge<'_> {
             (*new, vacated) = (grafted, to_hub[base]);
         }
 
-        let is_guessed = |link: &Link, element: &Value| {
-            let mut guessed = link.aliases.iter().filter(|alias| alias.is_guessed && alias.field == *field);
-            guessed.any(|alias| alias.theirs == elements::key(rule, element))
-        };
-        let mut is_set_aside = false;
         for (at, before) in seen.iter().enumerate() {
             let after = to_observed[at].map(|at| &observed[at]);
             match to_agreed[at] {
                 _ if after == Some(before) => {}
-                // It may be a user's own or the system's form of one of ours, until the second offer shows which.
-                base if self.link.offers.get(field) == Some(&Offer::Last)
-                    && (base.is_none() || is_guessed(self.link, before)) =>
-                {
-                    is_set_aside = true
-                }
                 // The system's own element: once a user has edited it, it is theirs.
                 None => added.extend(after.cloned()),
                 Some(base) => {
@@ -121,11 +97,6 @@ impl Merge<'_> {
             }
         }
 
-        if is_set_aside {
-            let value = elements::to_value(observed.iter().cloned());
-            self.effects.record(&self.origin.connector, Event::SetAside { field: field.clone(), value });
-        }
-
         // What the user added may be in the hub already: added elsewhere, or dropped by this system.
         // So may the hub's own form of an element that the row has lost, or has only in another form.
         let is_spare = |at: usize, ours: usize| match (to_observed[at], &new_hub.0[ours]) {
@@ -135,7 +106,7 @@ impl Merge<'_> {
                 *kept == hub[ours]
                     && seen[at] != *kept
                     && elements::key(rule, &seen[at]) != elements::key(rule, kept)
-                    && (is_guessed(self.link, &seen[at]) || added.contains(kept))
+                    && added.contains(kept)
             }
         };
         let held = (0..seen.len()).map(|at| to_hub[to_agreed[at]?].filter(|ours| !is_spare(at, *ours)));
@@ -164,7 +135,8 @@ impl Merge<'_> {
             new_agreed.put(base, Some(theirs));
         }
 
-        if observed.len() < seen.len() && !elements::unpaired(&to_agreed, agreed.len()).is_empty() {
+        let lacks_some = !elements::unpaired(&to_agreed, agreed.len()).is_empty();
+        if observed.len() < seen.len() && lacks_some && !self.link.is_unconfirmed(field) {
             // There may be room now for what the system dropped.
             self.offer(field);
         }
@@ -174,6 +146,13 @@ impl Merge<'_> {
 
     pub fn join_set(&mut self, field: &FieldName, rule: &ElementKey, row: &[Value]) {
         let hub = self.record.fields.elements(field).to_vec();
+        let in_our_spelling = |element: &Value| {
+            let key = elements::key(rule, element);
+            let alias = self.link.aliases.iter().find(|it| it.field == *field && it.theirs == key);
+            let ours = alias.and_then(|alias| hub.iter().find(|it| elements::key(rule, it) == alias.ours));
+            ours.map_or_else(|| element.clone(), |ours| damage::respell(rule, ours, element))
+        };
+        let row = &Vec::from_iter(row.iter().map(in_our_spelling));
         let mut pairs = elements::pair(rule, row, &hub);
         elements::pair_loosely(&mut pairs, row, &hub, |theirs, ours| {
             explains_element(self.scene.side, field, ours, theirs)
@@ -186,6 +165,11 @@ impl Merge<'_> {
             let ours = at.map(|at| &hub[at]);
             let (united, theirs) = match ours {
                 Some(ours) => self.unite(field, rule, ours, element),
+                None if self.was_removed(&cell(field, rule, element).id) => {
+                    self.show_conflict(&cell(field, rule, element), Winner::Hub, None, Some(element));
+                    agreed.push(element.clone());
+                    continue;
+                }
                 None => (element.clone(), element.clone()),
             };
             self.credit(&cell(field, rule, &united), ours, Some(&united), Some(&theirs));
@@ -206,7 +190,7 @@ impl Merge<'_> {
         if self.source(&cell).is_some_and(|source| explains_element(source, field, row, hub)) {
             return (row.clone(), row.clone());
         }
-        let united = damage::blend(hub, &respell(rule, hub, row)).unwrap_or_else(|| {
+        let united = damage::blend(hub, &damage::respell(rule, hub, row)).unwrap_or_else(|| {
             match self.contest(&cell, Some(hub), Some(row)) {
                 Winner::Hub => hub.clone(),
                 Winner::Incoming => damage::overlay(row, hub),

@@ -27,7 +27,9 @@ pub mod size;
 pub mod stray;
 pub mod terms;
 pub mod tidy;
+pub mod track_record;
 mod translate;
+mod unconfirmed;
 
 pub use effects::{Effects, Note};
 pub use side::{Collection, Scene, Side};

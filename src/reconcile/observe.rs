@@ -1,9 +1,9 @@
 //! What it means when a linked row is found, missing or unreadable.
 
-use super::echo::{Authorship, Echo};
-use super::merge::{Merge, Merged};
+use super::echo::{Authorship, Echo, TypedOver};
+use super::merge::{self, Merge, Merged};
 use super::references::{self, Directory};
-use super::{Collection, Effects, Note, Scene, elements, filter, tidy};
+use super::{Collection, Effects, Note, Scene, elements, filter, tidy, unconfirmed};
 use crate::config::{FilteredOut, Operations, Untaken};
 use crate::connector::Row;
 use crate::record::{Record, RowId, Timestamp};
@@ -134,20 +134,34 @@ fn take(
         || link.version != row.version
         || link.terms != side.terms.revision;
     let had_writes = !link.intents.is_empty();
+    let is_guessed = link.intents.iter().any(|intent| intent.fate == Fate::Landed(Proof::Guessed));
+    references::skip_outdated(side, &record.fields, [&link.seen, &row.fields], &mut base, &observed);
+    let mut typed_over = TypedOver::new();
     if had_writes {
+        let at_risk = std::mem::take(&mut link.unconfirmed);
         let authorship = if sight == Sight::Receipt { Authorship::Ours } else { Authorship::Unknown };
-        Echo { scene, hub: &record.fields, link, base: &mut base, observed: &observed, effects }
+        typed_over = Echo { scene, hub: &record.fields, link, base: &mut base, observed: &observed, effects }
             .absorb(row.version.as_ref(), authorship);
+        let spared = unconfirmed::overrule(scene, record, link, at_risk, &base, effects);
+        link.unconfirmed.extend(spared);
     }
+    unconfirmed::forget_edited(scene, link, [&base, &observed], &mut typed_over);
 
+    // A reference to a row that the hub does not know yet is an edit too, and beats a delete.
     let awaits_referent = link.terms > 0
         && !had_writes
         && references::has_unresolved_edit(side, &link.seen, &row.fields, &observed);
     let mut visible = observed.clone();
     references::hide_unresolved(side, &mut base, &mut visible);
     let origin = Origin { connector: side.connector.clone(), at: scene.now, modified: row.modified };
-    let merged = Merge { scene, record, link, origin, effects }.run(&base, &visible);
-    let merged = Merged { edited: merged.edited || awaits_referent, awaits_referent, ..merged };
+    let before = record.fields.clone();
+    let merged = Merge { scene, record, link, origin, typed_over, effects }.run(&base, &visible);
+    // So is a row that may be a user's own and not our copy.
+    let may_be_new = is_guessed && !link.unconfirmed.is_empty();
+    let merged = Merged { edited: merged.edited || awaits_referent || may_be_new, ..merged };
+    if record.deleted.as_ref().is_some_and(|deletion| deletion.by_owner) && link.terms > 0 {
+        merge::lose_to_delete(scene, record, &before, effects);
+    }
 
     let is_extract = matches!(sight, Sight::Reported | Sight::Overdue);
     if link.echo_pending && is_extract && !merged.edited && !merged.strayed {
@@ -208,12 +222,7 @@ fn spread(
         tidy::retry_now(link);
     }
     // A row that a user has just made or restored beats a delete elsewhere, as an edit does.
-    if std::mem::take(&mut link.withdraws)
-        || merged.hub_changed
-        || merged.awaits_referent
-        || is_revived
-        || is_wanted
-    {
+    if std::mem::take(&mut link.withdraws) || merged.hub_changed || merged.edited || is_revived || is_wanted {
         tidy::wake_others(entry, scene.side.id);
     }
 }

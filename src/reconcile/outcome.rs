@@ -1,15 +1,15 @@
 //! A write from its intent to its outcome.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::plan::Plan;
-use super::{Effects, Note, Scene, doubt, elements, references};
+use super::{Effects, Note, Scene, doubt, elements, unconfirmed};
 use crate::config::Rule;
 use crate::connector::{Create, Delete, Outcome, Receipt, Update, Versions, Write};
 use crate::record::{CreateKey, Record, RowId, Timestamp};
 use crate::store::{
-    Action, ContextId, Entry, Event, Fate, Intent, Link, Maker, PauseCause, Proof, Standing, Trouble,
+    Action, ContextId, Entry, Fate, HubRecord, Intent, Link, Maker, PauseCause, Proof, Standing, Trouble,
     TroubleKind,
 };
 
@@ -49,13 +49,14 @@ pub fn begin(
         fate,
         row: hub.clone(),
         hub,
-        fields: BTreeMap::new(),
+        fields: BTreeSet::new(),
         expected: expected.clone(),
     };
     let write = match plan {
         Plan::Wait => return None,
         Plan::CatchUp => {
             catch_up(scene, link, &record.fields);
+            unconfirmed::forget_agreed(scene, link);
             return None;
         }
         Plan::Pause => {
@@ -91,21 +92,10 @@ pub fn begin(
             Write::Create(Create { key, fields: row })
         }
         Plan::Update(edit) => {
-            let held = references::resolve(side, side.translator.view(&link.seen), &link.targets);
-            for (field, value) in side.targets.keys().filter_map(|field| Some((field, held.get(field)?))) {
-                if edit.fields.contains_key(field)
-                    && !matches!(scene.domain().rule(field), Rule::Set(_))
-                    && references::is_unresolved(value)
-                {
-                    effects.record(
-                        &side.connector,
-                        Event::SetAside { field: field.clone(), value: Some(value.clone()) },
-                    );
-                }
-            }
             let mut row = link.seen.clone();
             row.apply(&edit.changes);
             link.targets.extend(edit.targets);
+            unconfirmed::before_write(scene, record, link, &row, effects);
             (intent.action, intent.row, intent.fields) = (Action::Update, row.clone(), edit.fields);
             Write::Update(Update {
                 id: link.row.clone()?,
@@ -115,7 +105,10 @@ pub fn begin(
                 data: link.data.clone(),
             })
         }
-        Plan::Delete => Write::Delete(Delete { id: link.row.clone()?, expected, data: link.data.clone() }),
+        Plan::Delete => {
+            unconfirmed::before_write(scene, record, link, &Record::new(), effects);
+            Write::Delete(Delete { id: link.row.clone()?, expected, data: link.data.clone() })
+        }
     };
     link.intents.push(intent);
     Some(Attempt { write, is_repeat: false })
@@ -171,7 +164,7 @@ pub fn finish(
             (link.version, link.echo_pending, link.trouble) = (None, false, None);
             Next::Nothing
         }
-        (Outcome::Done(receipt), _, Some(intent)) => landed(scene, link, &record.fields, intent, receipt),
+        (Outcome::Done(receipt), _, Some(intent)) => landed(scene, link, record, intent, receipt, effects),
         (Outcome::Mismatch | Outcome::Gone, Write::Update(_) | Write::Delete(_), _) => Next::Read,
         (Outcome::RetryLater(wait), ..) => {
             fail(scene, link, TroubleKind::Delayed, "the system is too busy", *wait);
@@ -235,7 +228,14 @@ fn keep_in_doubt(scene: Scene<'_>, link: &mut Link) {
     }
 }
 
-fn landed(scene: Scene<'_>, link: &mut Link, hub: &Record, mut intent: Intent, receipt: &Receipt) -> Next {
+fn landed(
+    scene: Scene<'_>,
+    link: &mut Link,
+    record: &HubRecord,
+    mut intent: Intent,
+    receipt: &Receipt,
+    effects: &mut Effects,
+) -> Next {
     let (side, versions) = (scene.side, scene.side.capabilities.versions);
     if intent.is_create() {
         link.stand(Standing::Live);
@@ -245,7 +245,7 @@ fn landed(scene: Scene<'_>, link: &mut Link, hub: &Record, mut intent: Intent, r
     link.row = Some(receipt.id.clone());
     link.data = receipt.data.clone().or(link.data.take());
     let is_set = |field| matches!(scene.domain().rule(field), Rule::Set(_));
-    for field in intent.fields.keys().filter(|field| !is_set(field) || link.offers.contains_key(*field)) {
+    for field in intent.fields.iter().filter(|field| !is_set(field) || link.offers.contains(*field)) {
         link.strayed.remove(field);
     }
     link.echo_pending = true;
@@ -258,6 +258,7 @@ fn landed(scene: Scene<'_>, link: &mut Link, hub: &Record, mut intent: Intent, r
     let next = if side.is_exact() && (intent.is_create() || !derives) {
         // Without a precondition, our version may also cover an edit made just before the write.
         link.version = receipt.version.clone().filter(|_| versions.are_checked() || intent.is_create());
+        unconfirmed::overrule_all(scene, record, link, &intent.row, effects);
         link.see(intent.row);
         Next::Nothing
     } else {
@@ -266,7 +267,7 @@ fn landed(scene: Scene<'_>, link: &mut Link, hub: &Record, mut intent: Intent, r
         link.intents.push(intent);
         Next::Read
     };
-    catch_up(scene, link, hub);
+    catch_up(scene, link, &record.fields);
     next
 }
 

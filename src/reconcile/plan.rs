@@ -1,6 +1,6 @@
 //! What is owed to a context, derived from a link's bases.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::filter::{self, Verdict};
 use super::merge_set::pair_seen;
@@ -8,7 +8,7 @@ use super::references::{self, Directory, Targets};
 use super::{Scene, Side, doubt, elements, tidy};
 use crate::config::{ElementKey, Operations, Rule};
 use crate::record::{FieldName, Patch, Record, Value};
-use crate::store::{Entry, Intent, Link, Maker, Offer, Removal, Standing, TroubleKind};
+use crate::store::{Entry, Intent, Link, Maker, Removal, Standing, TroubleKind};
 
 pub enum Plan {
     /// Nothing can be done now.
@@ -36,7 +36,7 @@ impl Plan {
 pub struct Edit {
     pub changes: Patch,
     /// The hub's names for what it sends.
-    pub fields: BTreeMap<FieldName, Offer>,
+    pub fields: BTreeSet<FieldName>,
     pub targets: Targets,
 }
 
@@ -149,7 +149,11 @@ fn owed(scene: Scene<'_>, hub: &Record, link: &Link) -> BTreeSet<FieldName> {
     };
     let computed = translator.implicit_fields().filter(|field| translator.is_computed(field));
     let changed = elements::changed(domain, &link.agreed, hub).chain(computed).filter(shows);
-    let wanted = changed.chain(link.offers.keys()).filter(|field| side.receives_edit(field));
+    // An offer is no reason to write over a value that may be a user's.
+    let offers = link.offers.iter().filter(|field| {
+        !link.is_unconfirmed(field) || side.mirrors(field) || matches!(domain.rule(field), Rule::Set(_))
+    });
+    let wanted = changed.chain(offers).filter(|field| side.receives_edit(field));
     wanted.flat_map(|field| domain.unit(field)).filter(|field| side.receives_edit(field)).collect()
 }
 
@@ -164,9 +168,14 @@ fn edit(scene: Scene<'_>, hub: &Record, link: &Link, directory: &Directory) -> O
     let (mut changes, mut targets, mut sent) = (Vec::new(), Targets::new(), BTreeSet::new());
     for field in &owed {
         let value = match domain.rule(field) {
-            Rule::Set(rule) => {
-                elements::to_value(set_to_send(link, field, rule, hub.elements(field), seen.elements(field)))
-            }
+            Rule::Set(rule) => elements::to_value(set_to_send(
+                side,
+                link,
+                field,
+                rule,
+                hub.elements(field),
+                seen.elements(field),
+            )),
             // No row will ever come for it, and the reference that it replaced must not stay.
             _ if hub
                 .get(field)
@@ -209,32 +218,24 @@ fn edit(scene: Scene<'_>, hub: &Record, link: &Link, directory: &Directory) -> O
                 .filter(|(theirs, value)| link.seen.get(theirs) != value.as_ref()),
         );
     }
-    let changes: Patch = changes.into_iter().collect();
-    let is_new = |field: &FieldName| !elements::same(domain, field, hub.get(field), link.agreed.get(field));
-    let attempt = |field: &FieldName| {
-        link.offers.get(field).copied().filter(|_| !is_new(field)).unwrap_or(Offer::First)
-    };
-    let last = |field: &FieldName| {
-        domain.unit(field).iter().all(|member| !is_new(member))
-            && domain.unit(field).iter().any(|m| attempt(m) == Offer::Last)
-    };
-    let fields = sent
-        .into_iter()
-        .map(|field| (field.clone(), if last(&field) { Offer::Last } else { Offer::First }))
-        .collect();
-    Some(Edit { changes, fields, targets })
+    Some(Edit { changes: changes.into_iter().collect(), fields: sent, targets })
 }
 
 /// The hub's elements, with those that the system holds first and in its order, so that one with few
 /// slots keeps what it has.
 fn set_to_send(
+    side: &Side,
     link: &Link,
     field: &FieldName,
     rule: &ElementKey,
     hub: &[Value],
     seen: &[Value],
 ) -> Vec<Value> {
-    if link.strayed.contains(field) && !link.offers.contains_key(field) {
+    let stands = match link.offers.contains(field) {
+        true => link.is_unconfirmed(field) && !side.mirrors(field),
+        false => link.is_unconfirmed(field) || link.strayed.contains(field),
+    };
+    if stands {
         return only_changes(link, field, rule, hub, seen);
     }
     let pairs = pair_seen(link, field, rule, seen, hub);

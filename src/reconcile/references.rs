@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::Side;
 use crate::config::Rule;
 use crate::record::{Record, RecordId, Reference, RowId, Value};
-use crate::store::{ContextId, Entry, Key, Link, Offer, Standing, TroubleKind};
+use crate::store::{ContextId, Entry, Key, Link, Standing, TroubleKind};
 
 /// The record that each row stands for, by [`Key::of_row`].
 pub type Targets = BTreeMap<Key, Option<RecordId>>;
@@ -135,6 +135,24 @@ pub fn has_unresolved_edit(side: &Side, seen: &Record, row: &Record, observed: &
     })
 }
 
+/// A row id can come to stand for a new record, as when its row is deleted and restored. A field that holds it
+/// all along follows, unless the hub has been given another value meanwhile: nobody has edited it.
+pub fn skip_outdated(
+    side: &Side,
+    hub: &Record,
+    [seen, row]: [&Record; 2],
+    base: &mut Record,
+    observed: &Record,
+) {
+    for field in side.targets.keys().filter(|it| !matches!(side.translator.domain().rule(it), Rule::Set(_))) {
+        let is_outdated =
+            base.get(field).is_some_and(|old| !is_unresolved(old) && Some(old) != hub.get(field));
+        if is_outdated && side.translator.read(field, seen) == side.translator.read(field, row) {
+            base.put(field, observed.get(field));
+        }
+    }
+}
+
 /// Takes unresolved references out of `observed` in a way that changes nothing: a set loses the
 /// element, as does `base`, and a single keeps the value of `base`.
 pub fn hide_unresolved(side: &Side, base: &mut Record, observed: &mut Record) {
@@ -162,7 +180,7 @@ pub fn offer_arrivals(side: &Side, fields: &Record, link: &mut Link, arrived: &H
                 link.standing,
                 Standing::Live | Standing::Paused(_) | Standing::Creating | Standing::Gone
             ) {
-                link.offers.entry(field.clone()).or_insert(Offer::First);
+                link.offers.insert(field.clone());
             }
             super::tidy::retry_now(link);
         }

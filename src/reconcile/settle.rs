@@ -20,6 +20,9 @@ pub fn pass(scene: Scene<'_>, entry: &mut Entry, effects: &mut Effects) {
     } else {
         link.stand(Standing::Absent);
         record.deleted = Some(Deletion { connector: side.connector.clone(), by_owner: side.owns_existence });
+        if side.owns_existence {
+            super::merge::lose_to_delete(scene, record, &link.agreed, effects);
+        }
         effects.record(&side.connector, obituary(entry));
         effects.notes.push(Note::Deleted);
         tidy::wake_others(entry, side.id);

@@ -7,7 +7,7 @@ use super::Translator;
 use crate::config::{Domain, Filter, FilteredOut, Level, Operations, Rule, Scope, Settings, Untaken};
 use crate::connector::{Capabilities, Fidelity};
 use crate::record::{ConnectorName, FieldName, Timestamp};
-use crate::store::{CollectionId, ContextId, Key, Terms};
+use crate::store::{CollectionId, ContextId, Key, Terms, TrackRecord};
 
 /// The contexts among which one set of records syncs.
 pub struct Collection {
@@ -44,6 +44,8 @@ pub struct Side {
     pub targets: BTreeMap<FieldName, ContextId>,
     pub capabilities: Capabilities,
     pub terms: Terms,
+    /// As it was when the session began.
+    pub track_record: TrackRecord,
 }
 
 /// Where and when a decision is made.
@@ -51,6 +53,7 @@ pub struct Side {
 pub struct Scene<'a> {
     pub collection: &'a Collection,
     pub side: &'a Side,
+    pub track_record: &'a TrackRecord,
     /// For a decision about a row, when the call that read it began.
     pub now: Timestamp,
 }
@@ -101,6 +104,12 @@ impl Side {
     pub fn mirrors(&self, field: &FieldName) -> bool {
         (self.untaken == Untaken::Mirror || self.translator.untaken(field) == Untaken::Mirror)
             && self.receives_edit(field)
+    }
+
+    /// Whether the system changes this field on purpose in answer to a write.
+    pub fn reacts_in(&self, field: &FieldName) -> bool {
+        let reactions = &self.capabilities.reactions;
+        !reactions.is_empty() && self.translator.their_fields(field).iter().any(|it| reactions.contains(*it))
     }
 
     pub fn is_exact(&self) -> bool {

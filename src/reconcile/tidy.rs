@@ -1,13 +1,19 @@
 //! What follows from an entry's state, worked out before it is stored: its keys, the links that it
 //! needs, and when each is due.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use super::filter::{self, Verdict};
 use super::{Collection, Effects, Side, elements, keys, references, stray};
-use crate::config::{FilteredOut, Level, Operations, Rule, Untaken};
+use crate::config::{FilteredOut, Level, Operations, Untaken};
 use crate::record::{Record, Timestamp};
-use crate::store::{Admission, ContextId, Entry, HubRecord, Key, Link, Maker, PauseCause, Removal, Standing};
+use crate::store::{
+    Admission, CellId, ContextId, Entry, HubRecord, Key, Link, Maker, PauseCause, Removal, Standing,
+};
 
 const AT_ONCE: Timestamp = Timestamp::EPOCH;
+const MOST_REMOVED_ELEMENTS: usize = 64;
 
 /// The record has changed, so every other context has something to look at.
 pub fn wake_others(entry: &mut Entry, except: ContextId) {
@@ -124,22 +130,22 @@ fn index(collection: &Collection, record: &mut HubRecord) -> std::sync::Arc<[Key
     record.keys.insert(keys).clone()
 }
 
-/// Who removed an element matters only until every context has heard of it.
+/// That an element was removed is remembered, so that an old copy which joins later does not bring it back.
+/// Past a limit the oldest are forgotten, once every context has heard of them.
 fn forget_removed_elements(collection: &Collection, record: &mut HubRecord) {
-    let mut present: Option<(crate::record::FieldName, std::collections::HashSet<Key>)> = None;
-    record.origins.retain(|cell, _| {
-        let (Some(element), Rule::Set(rule)) = (cell.element, collection.domain.rule(&cell.field)) else {
-            return true;
-        };
-        present.take_if(|(field, _)| *field != cell.field);
-        let keys = || {
-            (
-                cell.field.clone(),
-                elements::keys(rule, record.fields.elements(&cell.field)).into_iter().collect(),
-            )
-        };
-        present.get_or_insert_with(keys).1.contains(&element)
-    });
+    if record.origins.len() <= MOST_REMOVED_ELEMENTS {
+        return;
+    }
+    let present: BTreeSet<CellId> = (record.fields.iter())
+        .flat_map(|(field, value)| value.elements().iter().map(move |element| (field, element)))
+        .map(|(field, element)| elements::cell(&collection.domain, field, Some(element)))
+        .collect();
+    let removed = record.origins.iter().filter(|(cell, _)| cell.element.is_some() && !present.contains(cell));
+    let mut removed = Vec::from_iter(removed.map(|(cell, origin)| (Reverse(origin.at), cell.clone())));
+    removed.sort_unstable();
+    for (_, cell) in removed.iter().skip(MOST_REMOVED_ELEMENTS) {
+        record.origins.remove(cell);
+    }
 }
 
 fn next_attempt(link: &Link) -> Timestamp {
@@ -172,12 +178,9 @@ fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, n
         }
         Standing::Removed => has_work.then_some(AT_ONCE),
         Standing::Absent => {
-            // A context that makes no records may have kept out a row that is this one. So may any other, which
-            // matters without a create if that row is owed updates.
-            let only_updates =
-                side.receives.contains(Operations::UPDATE) && !side.receives.contains(Operations::CREATE);
-            let may_hold_it =
-                side.level != Level::None && !side.gives.contains(Operations::CREATE) || only_updates;
+            // A context may have kept out a row that is this record. Before a create that is looked into anyway.
+            let may_hold_it = side.level != Level::None
+                && !(side.gives.contains(Operations::CREATE) && side.receives.contains(Operations::CREATE));
             let is_wanted =
                 !is_withdrawn && (side.receives.contains(Operations::CREATE) || may_hold_it && link.behind);
             let work = match if is_wanted { filter::admits(side, fields, now) } else { Verdict::Fails(None) }

@@ -85,6 +85,11 @@ impl Translator {
         }
     }
 
+    /// The system's names for a field.
+    pub fn their_fields<'a>(&'a self, field: &'a FieldName) -> Vec<&'a FieldName> {
+        self.maps.get(field).map_or_else(|| vec![field], FieldMap::their_fields)
+    }
+
     /// Whether it is written from something other than the hub's field of that name.
     pub fn is_computed(&self, field: &FieldName) -> bool {
         self.maps.get(field).is_some_and(|map| {
@@ -255,9 +260,8 @@ impl Translator {
 
     /// Adds what the system can hold of this field.
     pub fn digest_room(&self, digest: Digest, field: &FieldName) -> Digest {
-        let theirs = self.maps.get(field).map_or_else(|| vec![field], FieldMap::their_fields);
         let size = |size: Option<usize>| size.map_or(u64::MAX, |size| size as u64);
-        theirs.into_iter().fold(digest, |digest, theirs| {
+        self.their_fields(field).into_iter().fold(digest, |digest, theirs| {
             let digest = digest.number(self.has_room_for(theirs).into());
             let Some(limit) = self.shape.limits.get(theirs) else { return digest };
             let digest =

@@ -71,6 +71,7 @@ impl ContextReport {
             counted(self.undeleted.count, format!("kept {} from being deleted", self.undeleted.count)),
             counted(self.altered.count, format!("{} not kept as sent", self.altered.count)),
             counted(self.damaged.count, format!("ignored damage to {}", self.damaged.count)),
+            counted(self.unconfirmed.count, format!("{} left as found", self.unconfirmed.count)),
             counted(self.in_doubt, format!("{} new not yet confirmed", self.in_doubt)),
             counted(self.pending, format!("{} read, and left for the next sync", self.pending)),
             status,
@@ -165,6 +166,12 @@ impl Display for ContextReport {
         })?;
         list(f, "altered", &self.altered, ToString::to_string)?;
         list(f, "damaged", &self.damaged, ToString::to_string)?;
+        list(f, "left as found", &self.unconfirmed, |it| {
+            let (name, fields) = (&it.description, it.field_names());
+            format!(
+                "{name}: someone may have edited {fields} here, or this system changed it; each side keeps its own"
+            )
+        })?;
         self.holds.iter().try_for_each(|hold| write!(f, "\n  held: {hold}"))?;
         list(f, "held", &self.held_joins, ToString::to_string)?;
         owed(f, &self.owed)?;
@@ -192,14 +199,19 @@ impl Display for Conflict {
     }
 }
 
+impl Altered {
+    fn field_names(&self) -> String {
+        Vec::from_iter(self.fields.iter().map(ToString::to_string)).join(", ")
+    }
+}
+
 impl Display for Altered {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let fields: Vec<String> = self.fields.iter().map(ToString::to_string).collect();
         write!(
             f,
             "{}: this system shortened, reformatted or left out {}; the others keep the original",
             self.description,
-            fields.join(", ")
+            self.field_names()
         )
     }
 }

@@ -77,6 +77,10 @@ pub struct ContextReport {
     pub altered: Samples<Altered>,
     /// Rows in which another program mangled values, which were not taken for edits.
     pub damaged: Samples<Damaged>,
+    /// Rows with values that may be a user's edit, or what the system made of a write. They stay as they are
+    /// on both sides. [`Hub::conflicts`](crate::Hub::conflicts) lists them, and
+    /// [`Hub::bring_back`](crate::Hub::bring_back) takes one.
+    pub unconfirmed: Samples<Altered>,
     /// Changes that look like an accident, and wait for a person. There is at most one hold of each kind.
     pub holds: Vec<Hold>,
     /// The one among them that is of deletes.

@@ -11,9 +11,9 @@ use crate::connector::{ErrorKind, Listed, Read, Row, Versions};
 use crate::reconcile::guard::suspect;
 use crate::reconcile::observe::{self, Sight};
 use crate::reconcile::references::{self, Directory};
-use crate::reconcile::{Note, Scene, size, stray};
+use crate::reconcile::{Note, Scene, size, stray, track_record};
 use crate::record::{Patch, Record, RowId, Timestamp, Version};
-use crate::store::{ContextId, Lookup, Scan};
+use crate::store::{ContextId, Link, Lookup, Scan, TrackRecord};
 
 /// What a listing or a feed has said about a row.
 pub enum Lead {
@@ -201,6 +201,12 @@ impl Session<'_> {
             linked
                 .filter_map(|(.., read)| if let Read::Found(row) = read { Some(&row.fields) } else { None }),
         )?;
+        let rows = findings.iter().filter_map(|(draft, _, read)| match read {
+            Read::Found(row) => Some((draft.link(context)?, row)),
+            _ => None,
+        });
+        let track_record = self.learn_from(scene, rows);
+        let scene = Scene { track_record: &track_record, ..scene };
         let possible_copy = self.run(context).expects_copies.then(|| stray::possible_copy(context));
         let first_sight = possible_copy.as_ref();
         for (draft, id, read) in findings {
@@ -235,6 +241,18 @@ impl Session<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Adds what these rows show of our writes to the context's track record, so that each is judged in the
+    /// light of all.
+    pub(super) fn learn_from<'r>(
+        &mut self,
+        scene: Scene<'_>,
+        rows: impl Iterator<Item = (&'r Link, &'r Row)>,
+    ) -> TrackRecord {
+        let record = &mut self.work.context(scene.side.id).track_record;
+        rows.for_each(|(link, row)| track_record::learn(scene, record, link, row));
+        record.clone()
     }
 
     /// Looks up the rows that these rows refer to.

@@ -8,7 +8,7 @@ use crate::reconcile::doubt::{self, Likeness, Specimen};
 use crate::reconcile::join::{self, Awaited, MOST_CANDIDATES, Pool, Rank, Verdict};
 use crate::reconcile::keys::{self, Probe};
 use crate::reconcile::observe::{self, Sight};
-use crate::reconcile::stray;
+use crate::reconcile::{Scene, stray};
 use crate::record::RecordId;
 use crate::report::{Candidate, Phase};
 use crate::store::{Admission, Hold, Key, Lookup, Mark};
@@ -110,6 +110,7 @@ impl Session<'_> {
                     scene,
                     page.iter().flat_map(|draft| &draft.links).map(|link| &link.seen),
                 )?;
+                let mut copies = Vec::new();
                 for mut stray in page {
                     let Some(link) = stray.links.first().filter(|link| join::may_be_copy(link)) else {
                         continue;
@@ -135,9 +136,15 @@ impl Session<'_> {
                         .link_mut(context)
                         .into_iter()
                         .for_each(|link| doubt::bind(scene, link, &row.id, least.proof(), effects));
-                    observe::found(scene, entry, &row, Sight::Reported, &directory, effects);
                     stray.discard();
                     self.save(site, &mut stray);
+                    copies.push((record, row));
+                }
+                let rows = copies.iter().filter_map(|(record, row)| Some((record.link(context)?, row)));
+                let scene = Scene { track_record: &self.learn_from(scene, rows), ..scene };
+                for (mut record, row) in copies {
+                    let (entry, effects) = record.parts();
+                    observe::found(scene, entry, &row, Sight::Reported, &directory, effects);
                     self.save(site, &mut record);
                 }
                 self.work.commit()?;

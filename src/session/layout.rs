@@ -313,11 +313,15 @@ impl<'a> Session<'a> {
             targets,
             capabilities: answer.unwrap_or_default(),
             terms: Default::default(),
+            track_record: Default::default(),
         };
         side.terms = terms::advance(&side, &state.terms);
         if side.terms != state.terms {
             (state.terms, state.scan) = (side.terms.clone(), Scan::All);
+            // The hub's fields may now be other fields of the system.
+            state.track_record = Default::default();
         }
+        side.track_record = state.track_record.clone();
         side
     }
 

@@ -254,7 +254,12 @@ impl<'a> Session<'a> {
     }
 
     fn scene<'s>(&self, site: Site<'s>) -> Scene<'s> {
-        Scene { collection: site.collection, side: site.side, now: self.now() }
+        Scene {
+            collection: site.collection,
+            side: site.side,
+            track_record: &site.side.track_record,
+            now: self.now(),
+        }
     }
 
     fn run(&mut self, context: ContextId) -> &mut Run {

@@ -111,6 +111,9 @@ impl Session<'_> {
                 Note::Damaged(fields) => {
                     report.damaged.add(most, || Damaged { record, description: description(), fields })
                 }
+                Note::Unconfirmed(fields) => {
+                    report.unconfirmed.add(most, || Altered { record, description: description(), fields })
+                }
                 Note::Conflict { field, kept, winner, lost, loser } => {
                     report.conflicts.add(most, || Conflict {
                         record,

@@ -97,6 +97,13 @@ pub(crate) struct Deletion {
     pub by_owner: bool,
 }
 
+impl HubRecord {
+    /// Where a cell's value was entered.
+    pub fn origin_of(&self, cell: &CellId) -> &Origin {
+        self.origins.get(cell).unwrap_or(&self.origin)
+    }
+}
+
 impl Entry {
     /// Its id.
     pub fn id(&self) -> RecordId {

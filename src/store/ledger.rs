@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::stored::{Format, is_default};
-use super::{Bookmark, CollectionId, ContextId, GuardState, Handover};
+use super::{Bookmark, CollectionId, ContextId, GuardState, Handover, TrackRecord};
 use crate::config::Level;
 use crate::connector::Limit;
 use crate::record::{
@@ -135,6 +135,8 @@ pub(crate) struct ContextState {
     pub retired: bool,
     #[serde(rename = "shape", default, skip_serializing_if = "is_default")]
     pub shape: Shape,
+    #[serde(rename = "track_record", default, skip_serializing_if = "is_default")]
+    pub track_record: TrackRecord,
     #[serde(rename = "terms")]
     pub terms: Terms,
     #[serde(rename = "scan")]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::stored::{is_default, micros};
-use super::{ContextId, FormerValue, HoldKind, Key, LinkIndex, Mark, Marks, Review, Step, Suspect};
+use super::stored::{field_names, is_default, micros};
+use super::{CellId, ContextId, FormerValue, HoldKind, Key, LinkIndex, Mark, Marks, Review, Step, Suspect};
 use crate::record::{Bytes, CreateKey, FieldName, Record, RecordId, RowId, Timestamp, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,7 +29,10 @@ pub(crate) struct Link {
     /// Writes whose result has not been seen, oldest first.
     pub intents: Vec<Intent>,
     /// Fields to send although the hub has not changed them.
-    pub offers: BTreeMap<FieldName, Offer>,
+    pub offers: BTreeSet<FieldName>,
+    /// Where the row has a value that may be a user's or the system's own, and so stays as it is. A group's
+    /// members are named one by one.
+    pub unconfirmed: BTreeSet<CellId>,
     /// Fields in which the row has a user's value that the hub did not take.
     pub strayed: BTreeSet<FieldName>,
     pub aliases: Vec<Alias>,
@@ -159,15 +162,6 @@ pub(crate) enum Removal {
     Approved,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Offer {
-    #[serde(rename = "first")]
-    First,
-    /// Whatever comes back from this one is accepted.
-    #[serde(rename = "last")]
-    Last,
-}
-
 /// The system turned one element of a set into another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Alias {
@@ -177,9 +171,6 @@ pub(crate) struct Alias {
     pub theirs: Key,
     #[serde(rename = "ours")]
     pub ours: Key,
-    /// The write may not have landed, so `theirs` may be a user's own element. The next write shows which.
-    #[serde(rename = "guessed", default, skip_serializing_if = "is_default")]
-    pub is_guessed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -220,9 +211,14 @@ pub(crate) struct Intent<R = Record> {
     /// The hub's fields at the time.
     #[serde(rename = "hub")]
     pub hub: R,
-    /// The hub's names for what an update sends, each with the kind of attempt that this is.
-    #[serde(rename = "fields", default, skip_serializing_if = "is_default")]
-    pub fields: BTreeMap<FieldName, Offer>,
+    /// The hub's names for what an update sends.
+    #[serde(
+        rename = "fields",
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "field_names"
+    )]
+    pub fields: BTreeSet<FieldName>,
     #[serde(rename = "expected", default, skip_serializing_if = "is_default")]
     pub expected: Option<Version>,
 }
@@ -299,6 +295,10 @@ impl Link {
     pub fn may_be_back(&self) -> bool {
         matches!(self.standing, Standing::Absent | Standing::Removed)
             && self.has_trouble(TroubleKind::Unreadable)
+    }
+
+    pub fn is_unconfirmed(&self, field: &FieldName) -> bool {
+        self.unconfirmed.iter().any(|cell| cell.field == *field)
     }
 
     pub fn is_paused(&self) -> bool {

@@ -22,6 +22,7 @@ mod lookup;
 mod progress;
 mod schedule;
 mod stored;
+mod track_record;
 
 pub use change_set::{ChangeSet, EntryChange, Lease, Pruning};
 pub use entry::Entry;
@@ -38,12 +39,13 @@ pub use journal::{Event, JournalEntry, JournalOrder, JournalQuery};
 pub(crate) use ledger::{AccountState, ContextState, FieldTerms, Scan, Shape, Terms};
 pub use ledger::{ContextSummary, Ledger};
 pub(crate) use link::{
-    Action, Admission, Alias, Fate, Hold, Intent, Link, Maker, Offer, PauseCause, Proof, Removal, Standing,
-    Trouble, TroubleKind,
+    Action, Admission, Alias, Fate, Hold, Intent, Link, Maker, PauseCause, Proof, Removal, Standing, Trouble,
+    TroubleKind,
 };
 pub use lookup::Lookup;
 pub(crate) use progress::{Bookmark, Extracted, Handover, Stage};
 pub use schedule::{Expected, Holder, Schedule, Scope, SessionState, SyncMark};
+pub(crate) use track_record::{Filling, TrackRecord};
 
 use std::time::Duration;
 

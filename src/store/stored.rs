@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{
     Alias, CellId, CollectionId, ContextId, Deletion, Entry, FormerValue, HubRecord, Intent, Key, Link,
-    Maker, Offer, Origin, Removal, Standing, Step, Suspect, Trouble,
+    Maker, Origin, Removal, Standing, Step, Suspect, Trouble,
 };
 use crate::record::{Bytes, CreateKey, FieldName, Record, RecordId, RowId, Timestamp, Value, Version};
 
@@ -63,6 +63,35 @@ pub(super) mod optional_micros {
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
         Ok(Option::deserialize(deserializer)?.map(Timestamp::from_micros))
     }
+}
+
+/// Some fields. Format 1 says of each whether it is to be sent for the first time, or once more because the row
+/// has a value that may be a user's.
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum FieldNames {
+    List(BTreeSet<FieldName>),
+    Format1(BTreeMap<FieldName, String>),
+}
+
+impl Default for FieldNames {
+    fn default() -> Self {
+        Self::List(BTreeSet::new())
+    }
+}
+
+impl FieldNames {
+    /// Those that are sent for the first time, and the others.
+    fn split(self) -> (BTreeSet<FieldName>, BTreeSet<FieldName>) {
+        match self {
+            Self::List(fields) => (fields, BTreeSet::new()),
+            Self::Format1(attempts) => attempts.keys().cloned().partition(|field| attempts[field] == "first"),
+        }
+    }
+}
+
+pub(super) fn field_names<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeSet<FieldName>, D::Error> {
+    FieldNames::deserialize(from).map(FieldNames::split).map(|(first, others)| &first | &others)
 }
 
 /// A record as its differences from the hub's, which are usually none.
@@ -152,6 +181,10 @@ macro_rules! stored_link {
         #[serde(default)]
         struct StoredLink {
             $(#[serde(rename = $name, skip_serializing_if = "is_default")] $field: $kind,)*
+            #[serde(rename = "offers", skip_serializing_if = "is_default")]
+            offers: FieldNames,
+            #[serde(rename = "unconfirmed", skip_serializing_if = "is_default")]
+            unconfirmed: BTreeSet<CellId>,
             #[serde(rename = "seen", skip_serializing_if = "is_default")]
             seen: Difference,
             #[serde(rename = "agreed", skip_serializing_if = "is_default")]
@@ -170,6 +203,8 @@ macro_rules! stored_link {
             fn new(link: &Link, hub: &Record) -> Self {
                 Self {
                     $($field: link.$field.clone(),)*
+                    offers: FieldNames::List(link.offers.clone()),
+                    unconfirmed: link.unconfirmed.clone(),
                     seen: Difference::between(hub, &link.seen),
                     agreed: Difference::between(hub, &link.agreed),
                     intents: link.intents.iter().map(|i| convert(i.clone(), |r| Difference::between(hub, &r))).collect(),
@@ -180,8 +215,12 @@ macro_rules! stored_link {
             }
 
             fn into_link(self, hub: &Record) -> Link {
+                let (offers, second_offers) = self.offers.split();
+                let second_offers = second_offers.into_iter().map(|field| CellId { field, element: None });
                 Link {
                     $($field: self.$field,)*
+                    offers,
+                    unconfirmed: self.unconfirmed.into_iter().chain(second_offers).collect(),
                     seen: self.seen.apply_to(hub),
                     agreed: self.agreed.apply_to(hub),
                     intents: self.intents.into_iter().map(|i| convert(i, |d| d.apply_to(hub))).collect(),
@@ -202,7 +241,6 @@ stored_link! {
     "terms" terms: u32,
     "behind" behind: bool,
     "echo" echo_pending: bool,
-    "offers" offers: BTreeMap<FieldName, Offer>,
     "strayed" strayed: BTreeSet<FieldName>,
     "aliases" aliases: Vec<Alias>,
     "maker" maker: Maker,

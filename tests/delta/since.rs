@@ -129,7 +129,7 @@ fn after_read_keeps_a_table_of_delivered_documents_until_the_cycle_completes() {
             "SYNC_CHECK_DOCS=true",
             "SYNC_TIME=NULL_DATE",
             "delivered/a=2030-01-01T00:00:20Z",
-            "delivered/b=NULL_DATE"
+            "delivered/b=2030-01-01T00:00:20Z"
         ]
     );
     assert_eq!(poll(&source, &mut state), "c");

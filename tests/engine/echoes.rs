@@ -81,19 +81,21 @@ fn a_stored_row_in_the_receipt_saves_the_read_back() {
 }
 
 #[test]
-fn an_edit_that_cannot_be_told_from_damage_is_journalled_and_overwritten_once() {
+fn an_edit_that_cannot_be_told_from_damage_is_left_on_both_sides() {
     let world = World::new([ideal(), ideal().drops("photo")]);
     let (folder, row) = (world.create("a", "Ada").settle().folder("b"), world.row("b", "Ada"));
     world.system("b").just_before("read", move || drop(folder.edit(row, [("note", "odd"), ("title", "Dr")])));
-    world.edit("a", "Ada", "note=ours").settle().assert_all(["Ada; note=ours; title=Dr"]).assert_quiet();
-    world.assert_set_aside(["b: note=odd"]);
+    world.edit("a", "Ada", "note=ours").sync().assert_wrote("b", 1);
+    assert_eq!(world.about("b").unconfirmed.samples[0].fields, ["note"]);
+    world.sync().assert_holds("a hub", ["Ada; note=ours; title=Dr"]);
+    world.assert_holds("b", ["Ada; note=odd; title=Dr"]).assert_set_aside(["b: note=odd"]).assert_quiet();
 }
 
 #[test]
-fn a_value_that_comes_back_wrong_with_no_version_is_sent_just_once_more() {
+fn a_value_that_comes_back_wrong_with_no_version_is_not_sent_again() {
     let world = World::new([ideal(), basic().cuts("note", 3)]);
     let first = world.create("a", "Ada").settle().edit("a", "Ada", "note=engines").sync().writes("b").len();
-    assert_eq!(first + world.sync().writes("b").len(), 2);
+    assert_eq!(first + world.sync().writes("b").len(), 1);
     world.assert_holds("a hub", ["Ada; note=engines"]).assert_holds("b", ["Ada; note=eng"]).assert_quiet();
 }
 

@@ -11,7 +11,7 @@ use crate::world::*;
 const WHOLE: &str = "Ada; emails=[ada@x]; note=engines";
 const CUT: &str = "Ada; emails=[ada@x]; note=eng";
 
-/// `b` has no versions, and holds the hub's `020 1` as `+4420 1`, by a create or by an update.
+/// `b` has no versions, and holds the hub's `020 7946 0001` as `+4420 7946 0001`, by a create or by an update.
 fn with_a_renamed_number() -> [World; 2] {
     let rename = |phone: &Value| {
         let number = phone.unlabelled().as_text().unwrap().replace("020", "+4420");
@@ -29,14 +29,14 @@ fn with_a_renamed_number() -> [World; 2] {
         if is_update {
             world.settle();
         }
-        world.edit("a", "Ada", "phones=[555/cell, 020 1/home]").sync().assert_wrote("b", 2);
-        world.sync().assert_holds("b", ["Ada; phones=[555/cell, +4420 1/home]"]);
+        world.edit("a", "Ada", "phones=[555/cell, 020 7946 0001/home]").sync().assert_wrote("b", 1);
+        world.sync().assert_holds("b", ["Ada; phones=[555/cell, +4420 7946 0001/home]"]);
         world
     })
 }
 
 #[test]
-fn removing_a_number_that_was_renamed_and_offered_twice_removes_the_hubs() {
+fn removing_a_number_that_was_renamed_removes_the_hubs() {
     for world in with_a_renamed_number() {
         world.edit("b", "Ada", "phones=[555/cell]").sync();
         world.assert_all(["Ada; phones=[555/cell]"]).assert_lost([]).assert_quiet();
@@ -44,11 +44,14 @@ fn removing_a_number_that_was_renamed_and_offered_twice_removes_the_hubs() {
 }
 
 #[test]
-fn relabelling_a_number_that_was_renamed_and_offered_twice_keeps_the_hubs_spelling() {
+fn relabelling_a_number_that_was_renamed_keeps_the_hubs_spelling() {
     for world in with_a_renamed_number() {
-        world.edit("b", "Ada", "phones=[555/cell, +4420 1/work]").sync();
-        world.assert_holds("a hub", ["Ada; phones=[555/cell, 020 1/work]"]);
-        world.assert_holds("b", ["Ada; phones=[555/cell, +4420 1/work]"]).assert_lost([]).assert_quiet();
+        world.edit("b", "Ada", "phones=[555/cell, +4420 7946 0001/work]").sync();
+        world.assert_holds("a hub", ["Ada; phones=[555/cell, 020 7946 0001/work]"]);
+        world
+            .assert_holds("b", ["Ada; phones=[555/cell, +4420 7946 0001/work]"])
+            .assert_lost([])
+            .assert_quiet();
     }
 }
 
@@ -70,9 +73,9 @@ fn the_uid_given_to_a_copy_that_is_known_only_by_a_key_stays_out_of_the_hub() {
         world.create("b", "Ada; emails=[ada@x]; title=Dr; note=poet");
         world.fail("a", Fault::ReplyLostAfter(1)).sync();
         world.edit("a", "Ada", "note=own").edit("b", "Ada", "title=Lady").sync();
-        let ada = "Ada; emails=[ada@x]; title=Lady; note=poet";
-        world.assert_holds("b hub", [ada]).assert_holds("a", [&format!("{ada}; uid=theirs")]);
-        // On a system that alters things, an edit to a copy not yet seen cannot be told from damage.
+        world.assert_holds("b hub", ["Ada; emails=[ada@x]; title=Lady; note=poet"]);
+        // This system has never been seen to keep a note, so the edit cannot be told from its doing.
+        world.assert_holds("a", ["Ada; emails=[ada@x]; title=Lady; note=own; uid=theirs"]);
         world.assert_set_aside(["a: note=own"]).assert_lost([]).assert_in_step().assert_quiet();
     }
 }
@@ -82,8 +85,9 @@ fn a_keyed_create_that_never_landed_is_not_repeated_beside_a_users_own_row() {
     let world = World::ideal(2);
     world.create("a", "Ada; emails=[ada@x]; title=Dr").fail("b", Fault::ReplyLostAfter(0)).sync();
     world.assert_holds("b", []).create("b", "Ada; emails=[ada@x]; note=poet");
-    let ada = "Ada; emails=[ada@x]; title=Dr; note=poet";
-    world.sync().assert_all([ada]).recover().assert_all([ada]);
+    world.sync().recover().assert_holds("a hub", ["Ada; emails=[ada@x]; title=Dr; note=poet"]);
+    // The row may also be our copy, with its title cleared.
+    world.assert_holds("b", ["Ada; emails=[ada@x]; note=poet"]).assert_set_aside(["b: title="]);
     world.assert_lost([]).assert_in_step().assert_quiet();
 }
 
@@ -127,11 +131,10 @@ fn a_cut_copy_that_outlived_its_record_joins_it_when_entered_anew_and_spreads_no
         let copy = world.row("a", "Ada");
         world.delete("b", "Ada").settle().edit("a", "Ada", "title=Dr").sync().assert_holds("b c hub", []);
         world.create_as("b", "anew", WHOLE).sync().assert_holds("b c hub", [WHOLE]).assert_holds("a", [CUT]);
-        // With its bases gone, its edit cannot be told from its damage, and is kept in the journal.
-        let title = serde_json::json!({ "set_aside": { "field": "title", "value": "Dr" } });
-        assert!(world.journal().iter().any(|entry| serde_json::json!(entry.event) == title));
+        // With its bases gone, its edit cannot be told from its damage, and loses.
+        assert_eq!(world.about("a").conflicts.samples[0].lost, Some("Dr".into()));
         world.edit("a", "Ada", "role=poet").sync().assert_holds("b c hub", [&format!("{WHOLE}; role=poet")]);
-        assert_eq!(world.assert_lost([]).assert_in_step().assert_quiet().row("a", "Ada"), copy);
+        assert_eq!(world.assert_lost(["a: title=Dr"]).assert_in_step().assert_quiet().row("a", "Ada"), copy);
     }
 }
 
@@ -223,7 +226,8 @@ fn a_scan_that_is_cut_short_is_repeated_so_an_unreported_revert_is_not_missed() 
 
 #[test]
 fn a_stale_row_restored_while_its_replacement_is_in_doubt_is_in_conflict_with_the_edit() {
-    let cases = [("b", "a", "note=new", "b: note=old"), ("a", "b", "note=old", "b: note=new")];
+    // The row may as well be our copy, edited since. That edit would be the later one, so it wins.
+    let cases = [("b", "a", "note=old", "a: note=new"), ("a", "b", "note=old", "b: note=new")];
     for (deleter, editor, kept, lost) in cases {
         for system in [ideal, || ideal().assigns_ids()] {
             let (world, old) = (World::new([system(), system()]), "Ada; uid=1; title=Dr; note=old");

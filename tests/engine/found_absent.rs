@@ -70,7 +70,7 @@ fn a_row_deleted_before_our_update_was_read_back_can_be_restored() {
 }
 
 #[test]
-fn a_second_offer_is_still_made_to_a_row_that_was_gone_for_a_while() {
+fn a_value_that_was_left_as_found_is_not_written_over_when_its_row_returns() {
     let world = World::new([ideal(), basic()]);
     world.bind("b", |binding| {
         binding.gives(Operations::ALL.without(Operations::DELETE)).receives(Operations::UPDATE)
@@ -85,7 +85,8 @@ fn a_second_offer_is_still_made_to_a_row_that_was_gone_for_a_while() {
     });
     world.edit("a", "Ada", "note=new").sync().up("b").delete("b", "Ada");
     world.edit("a", "Ada", "title=Dr").recover().create("b", "Ada; note=own").sync();
-    world.assert_all(["Ada; note=new; title=Dr"]).assert_quiet();
+    world.assert_holds("a hub", ["Ada; note=new; title=Dr"]);
+    world.assert_holds("b", ["Ada; note=own; title=Dr"]).assert_quiet();
 }
 
 fn retracting(b: MemoryConnector) -> World {

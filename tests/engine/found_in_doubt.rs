@@ -1,7 +1,6 @@
 //! Histories that the simulator found, in which a write's outcome is unknown.
 
 use hubsync::memory::Fault;
-use hubsync::store::Event;
 use hubsync::*;
 
 use crate::world::*;
@@ -14,16 +13,20 @@ fn after_a_lost_create(b: MemoryConnector, ada: &str, landed: usize) -> World {
 }
 
 fn renaming(system: MemoryConnector) -> MemoryConnector {
-    let rename = |email: &Value| Value::from(email.unlabelled().as_text().unwrap().replace("old@", "new@"));
+    let rename = |email: &Value| Value::from(email.unlabelled().as_text().unwrap().replace("a.b@", "ab@"));
     system
         .alters(move |row| drop(row.insert("emails", Value::list(row.elements("emails").iter().map(rename)))))
 }
 
 #[test]
-fn an_element_that_a_guessed_copy_lacks_is_owed_to_it() {
+fn an_element_that_a_guessed_copy_lacks_is_neither_removed_nor_put_back() {
     let world = after_a_lost_create(ideal().assigns_ids(), "Ada; emails=[ada@x, work@x]", 0);
     world.create("b", "Ada; emails=[ada@x]; note=poet").sync();
-    world.assert_all(["Ada; emails=[ada@x, work@x]; note=poet"]).recover().assert_quiet();
+    world.assert_holds("a hub", ["Ada; emails=[ada@x, work@x]; note=poet"]).recover();
+    world
+        .assert_holds("b", ["Ada; emails=[ada@x]; note=poet"])
+        .assert_set_aside(["b: emails=[ada@x]"])
+        .assert_quiet();
 }
 
 #[test]
@@ -47,7 +50,11 @@ fn a_users_element_in_a_guessed_copy_is_not_taken_for_a_form_of_ours() {
         .create("b", "Ada; uid=1; emails=[own@x]")
         .fail("b", Fault::Answer(Outcome::RetryLater(Some(HOUR))))
         .sync();
-    world.edit("b", "Ada", "emails=").recover().assert_all(["Ada; uid=1; emails=[ada@x]"]).assert_quiet();
+    world
+        .edit("b", "Ada", "emails=")
+        .recover()
+        .assert_holds("a hub", ["Ada; uid=1; emails=[ada@x]"])
+        .assert_quiet();
 }
 
 #[test]
@@ -91,7 +98,7 @@ fn a_member_that_happens_to_be_as_it_was_sent_does_not_hide_a_conflict() {
         (World::of(Domain::calendar(), [ideal(), ideal()]), "Talk; start=2030-02-01; end=2030-02-09");
     world.create("a", "Talk; start=2030-01-05; end=2030-01-06").settle();
     world.edit("a", "Talk", talk).fail("b", Fault::ReplyLostAfter(0)).sync();
-    world.edit("b", "Talk", "end=2030-02-09").sync().assert_all([talk]);
+    world.edit("b", "Talk", "end=2030-02-09").sync().assert_all(["Talk; start=2030-01-05; end=2030-02-09"]);
     assert_eq!(world.about("b").conflicts.count, 1);
     world.recover().assert_quiet();
 }
@@ -107,13 +114,13 @@ fn a_set_is_sent_whole_again_when_part_of_a_write_in_doubt_turns_out_to_have_lan
 }
 
 #[test]
-fn a_last_offer_that_a_late_write_overwrites_is_made_again() {
+fn a_write_that_a_late_one_overwrites_is_made_again() {
     let world = World::new([ideal(), basic().cuts("note", 3)]);
     world.create("a", "Ada").settle().edit("a", "Ada", "note=first").fail("b", Fault::Late).sync();
     let (b, mut writes) = (world.system("b").memory.clone(), 0);
     world.system("b").on_write(move |_| {
         writes += 1;
-        if writes == 2 {
+        if writes == 1 {
             b.land_late_writes();
         }
     });
@@ -122,13 +129,13 @@ fn a_last_offer_that_a_late_write_overwrites_is_made_again() {
 }
 
 #[test]
-fn removing_a_renamed_element_before_its_second_offer_removes_the_hubs() {
+fn removing_a_renamed_element_that_was_seen_under_no_version_removes_the_hubs() {
     let world = World::new([ideal(), renaming(basic())]);
     world.create("a", "Ada; emails=[ada@x]").settle();
     let b = world.system("b").memory.clone();
     let mut busy = Some(Fault::Answer(Outcome::RetryLater(Some(HOUR))));
     world.system("b").on_write(move |_| busy.take().into_iter().for_each(|fault| b.fail(fault)));
-    world.edit("a", "Ada", "emails=[ada@x, old@x]").sync().assert_holds("b", ["Ada; emails=[ada@x, new@x]"]);
+    world.edit("a", "Ada", "emails=[ada@x, a.b@x]").sync().assert_holds("b", ["Ada; emails=[ada@x, ab@x]"]);
     world.edit("b", "Ada", "emails=[ada@x]").recover().assert_all(["Ada; emails=[ada@x]"]).assert_quiet();
 }
 
@@ -136,12 +143,10 @@ fn removing_a_renamed_element_before_its_second_offer_removes_the_hubs() {
 fn an_edit_to_what_a_write_in_doubt_may_have_left_does_not_double_the_element() {
     let world = World::new([ideal(), renaming(basic())]);
     world.create("a", "Ada; emails=[ada@x]").settle();
-    world.edit("a", "Ada", "emails=[ada@x, old@x]").fail("b", Fault::ReplyLostAfter(1)).sync();
+    world.edit("a", "Ada", "emails=[ada@x, a.b@x]").fail("b", Fault::ReplyLostAfter(1)).sync();
     world.wait(HOUR).fail("b", Fault::Answer(Outcome::RetryLater(Some(HOUR)))).sync();
-    world.edit("b", "Ada", "emails=[ada@x, new@x/home]").recover();
-    world.assert_holds("a hub", ["Ada; emails=[ada@x, old@x]"]).assert_quiet();
-    let labelled = |event: Event| matches!(event, Event::SetAside { value: Some(set), .. } if set.to_string().contains("home"));
-    assert!(world.journal().into_iter().any(|entry| labelled(entry.event)));
+    world.edit("b", "Ada", "emails=[ada@x, ab@x/home]").recover();
+    world.assert_holds("a hub", ["Ada; emails=[ada@x, a.b@x/home]"]).assert_quiet();
 }
 
 #[test]
@@ -188,20 +193,21 @@ fn a_guessed_copy_that_is_deleted_is_not_made_again_while_a_repeat_may_land() {
 }
 
 #[test]
-fn an_element_renamed_in_a_guessed_copy_is_known_though_it_changes_before_its_second_offer() {
+fn an_element_renamed_in_a_guessed_copy_is_known_though_it_changes_meanwhile() {
     let world =
-        after_a_lost_create(renaming(ideal().assigns_ids()), "Ada; uid=1; emails=[old@x/home]; title=Dr", 1);
-    world.edit("b", "Ada", "title=Lady").edit("a", "Ada", "emails=[old@x/work]").sync();
-    world.assert_holds("b", ["Ada; uid=1; emails=[new@x]; title=Dr"]);
+        after_a_lost_create(renaming(ideal().assigns_ids()), "Ada; uid=1; emails=[a.b@x/home]; title=Dr", 1);
+    world.edit("b", "Ada", "title=Lady").edit("a", "Ada", "emails=[a.b@x/work]").sync();
+    world.assert_holds("b", ["Ada; uid=1; emails=[ab@x]; title=Lady"]);
     world.recover().edit("b", "Ada", "emails=").sync().assert_holds("a hub", ["Ada; uid=1; title=Dr"]);
 }
 
 #[test]
-fn an_element_typed_over_or_beside_its_guessed_alias_is_not_doubled() {
+fn an_element_typed_into_a_guessed_copy_that_lacked_it_is_not_doubled() {
     for typed in ["emails=[ada@x]", "emails=[own@x, ada@x]"] {
         let world = after_a_lost_create(basic(), "Ada; uid=1; emails=[ada@x]", 0);
         let busy = Fault::Answer(Outcome::RetryLater(Some(HOUR)));
         world.create("b", "Ada; uid=1; emails=[own@x]").fail("b", busy).sync();
-        world.edit("b", "Ada", typed).recover().assert_all(["Ada; uid=1; emails=[ada@x]"]).assert_quiet();
+        world.edit("b", "Ada", typed).recover().assert_holds("a hub", ["Ada; uid=1; emails=[ada@x]"]);
+        world.assert_holds("b", [&format!("Ada; uid=1; {typed}")]).assert_quiet();
     }
 }

@@ -200,7 +200,8 @@ fn a_users_own_row_taken_for_our_copy_clears_nothing() {
     let world = unkeyed();
     let ada = "Ada; emails=[ada@x]; phones=[1]; note=poet; title=Dr";
     world.create("a", ada).fail("b", Fault::Late).sync().create("b", "Ada; emails=[ada@x]").sync();
-    world.recover().assert_all([ada]).assert_quiet();
+    assert_eq!(world.about("b").unconfirmed.samples[0].fields, ["note", "phones", "title"]);
+    world.recover().assert_holds("a hub", [ada]).assert_count("b", 1).assert_quiet();
 }
 
 #[test]

@@ -8,6 +8,12 @@ use crate::world::*;
 
 const WEEKLY: &str = "Talk; start=2030-01-07; recurrence=weekly";
 
+/// The fields that `b` is reported not to hold as sent, whether or not that is known to be its own doing.
+fn not_kept(world: &World) -> Vec<FieldName> {
+    let report = world.about("b");
+    report.altered.samples.into_iter().chain(report.unconfirmed.samples).flat_map(|it| it.fields).collect()
+}
+
 #[test]
 fn a_birthday_that_one_system_cannot_hold_stays_and_a_cleared_note_goes() {
     let declared = ideal().declares(|capabilities| capabilities.fields(["full_name", "note"]));
@@ -27,10 +33,9 @@ fn a_birthday_that_one_system_cannot_hold_stays_and_a_cleared_note_goes() {
 fn a_dropped_recurrence_is_reported_once_and_stays_elsewhere() {
     for b in [ideal(), basic()] {
         let world = World::of(Domain::calendar(), [ideal(), b.drops("recurrence"), ideal()]);
-        let altered = world.create("a", WEEKLY).sync().about("b").altered;
-        assert_eq!((altered.count, &altered.samples[0].fields[..]), (1, &["recurrence".into()][..]));
+        assert_eq!(not_kept(world.create("a", WEEKLY).sync()), ["recurrence"]);
         world.edit("b", "Talk", "location=Hall").sync().assert_wrote("b", 0);
-        assert_eq!(world.about("b").altered.count, 0);
+        assert!(not_kept(&world).is_empty());
         world.assert_holds("a c", [&format!("{WEEKLY}; location=Hall")]).assert_quiet();
     }
 }
@@ -39,9 +44,9 @@ fn a_dropped_recurrence_is_reported_once_and_stays_elsewhere() {
 fn a_photo_cut_short_is_reported_once_and_stays_whole_elsewhere() {
     for b in [ideal(), basic()] {
         let world = World::new([ideal(), b.cuts("photo", 3), ideal()]);
-        assert_eq!(world.create("a", "Ada; photo=bytes:abcdef").sync().about("b").altered.count, 1);
+        assert_eq!(not_kept(world.create("a", "Ada; photo=bytes:abcdef").sync()), ["photo"]);
         world.edit("b", "Ada", "note=poet").sync().assert_wrote("b", 0);
-        assert_eq!(world.about("b").altered.count, 0);
+        assert!(not_kept(&world).is_empty());
         world.assert_holds("a c", ["Ada; photo=bytes:abcdef; note=poet"]).assert_quiet();
     }
 }

@@ -3,6 +3,7 @@
 
 mod notation;
 mod spies;
+mod unseen_results;
 mod world;
 
 mod accidents;
@@ -28,6 +29,7 @@ mod lost_edits;
 mod mappings;
 mod mass_deletes;
 mod missed_changes;
+mod old_copies;
 mod one_blocks_all;
 mod operator;
 mod references;

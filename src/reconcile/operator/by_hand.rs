@@ -3,10 +3,9 @@
 use super::timeline;
 use crate::config::{Domain, Rule};
 use crate::reconcile::{Collection, Effects, elements, references, settle, stray, tidy};
-use crate::record::{ConnectorName, FieldName, Record, RowId, Timestamp, Value};
+use crate::record::{ConnectorName, Record, RowId, Timestamp, Value};
 use crate::store::{
-    Admission, CellId, ContextId, Deletion, Entry, Event, HubRecord, JournalEntry, Link, Maker, Origin,
-    Standing,
+    Admission, ContextId, Deletion, Entry, Event, HubRecord, JournalEntry, Link, Maker, Origin, Standing,
 };
 
 pub fn operator() -> ConnectorName {
@@ -35,14 +34,6 @@ pub fn new_record(fields: Record, origin: Origin) -> HubRecord {
     }
 }
 
-pub fn cell(domain: &Domain, field: &FieldName, value: Option<&Value>) -> CellId {
-    match domain.rule(field) {
-        Rule::Set(rule) => CellId { field: field.clone(), element: value.map(|it| elements::key(rule, it)) },
-        Rule::Group(group) => CellId { field: group.clone(), element: None },
-        _ => CellId { field: field.clone(), element: None },
-    }
-}
-
 /// Gives a record these fields, and journals each cell that changes.
 pub fn edit(domain: &Domain, entry: &mut Entry, fields: Record, now: Timestamp, effects: &mut Effects) {
     let Some(record) = entry.record.as_mut().filter(|record| record.fields != fields) else { return };
@@ -63,7 +54,7 @@ pub fn edit(domain: &Domain, entry: &mut Entry, fields: Record, now: Timestamp, 
             _ => vec![(before, after)],
         };
         for (before, after) in cells.into_iter().filter(|(before, after)| before != after) {
-            record.origins.insert(cell(domain, field, after.or(before)), origin(now));
+            record.origins.insert(elements::cell(domain, field, after.or(before)), origin(now));
             let event =
                 Event::Changed { field: field.clone(), before: before.cloned(), after: after.cloned() };
             effects.record(&operator(), event);
@@ -129,7 +120,11 @@ pub fn retire(
 pub fn with_loser(domain: &Domain, fields: &Record, event: &Event) -> Option<Record> {
     let mut fields = fields.clone();
     match event {
-        Event::SetAside { value: Some(value), .. } if references::is_unresolved(value) => return None,
+        Event::SetAside { value: Some(value), .. } | Event::Lost { value: Some(value), .. }
+            if references::is_unresolved(value) =>
+        {
+            return None;
+        }
         Event::SetAside { field, value } => fields.put(field, value.as_ref()),
         Event::Lost { field, value, kept } => {
             let group = Rule::Group(field.clone());

@@ -8,7 +8,7 @@ use crate::reconcile::filter::{self, Verdict};
 use crate::reconcile::{Scene, elements, references, tidy};
 use crate::record::{FieldName, Record, Timestamp, Value};
 use crate::report::operator::{Cause, Difference};
-use crate::store::{Admission, Entry, Link, Offer, Review, Standing, TroubleKind};
+use crate::store::{Admission, Entry, Link, Review, Standing, TroubleKind};
 
 /// The differences that the hub knows of, as of the last session.
 pub fn known(scene: Scene<'_>, entry: &Entry) -> Vec<Difference> {
@@ -152,9 +152,10 @@ fn cause(scene: Scene<'_>, hub: &Record, link: &Link, held: &Record, field: &Fie
         () if !translator.holds(field) => Cause::NotCarried,
         () if is_cut && !translator.is_computed(field) => Cause::CutShort,
         () if is_as_written => Cause::Mapped,
-        () if side.receives_edit(field) && (is_new && link.behind || link.offers.contains_key(field)) => {
+        () if side.receives_edit(field) && (is_new && link.behind || link.offers.contains(field)) => {
             Cause::Owed
         }
+        () if link.is_unconfirmed(field) => Cause::Unconfirmed,
         () if !side.receives_edit(field) || link.strayed.contains(field) => Cause::OneWay,
         // What it refers to has no row there, or no record here.
         () if side.targets.contains_key(field) => Cause::NotCarried,
@@ -165,5 +166,5 @@ fn cause(scene: Scene<'_>, hub: &Record, link: &Link, held: &Record, field: &Fie
 
 /// Has a field sent again, although the hub has not changed it.
 pub fn offer(link: &mut Link, field: &FieldName) {
-    link.offers.entry(field.clone()).or_insert(Offer::First);
+    link.offers.insert(field.clone());
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::by_hand;
 use crate::config::{Domain, Rule};
+use crate::reconcile::elements;
 use crate::record::{FieldName, Record, Value};
 use crate::report::operator::{Provenance, Source};
 use crate::store::{Event, HubRecord, JournalEntry};
@@ -20,7 +20,7 @@ pub fn of(
     events: &[JournalEntry],
 ) -> Vec<Provenance> {
     let cell = |field: &FieldName, value: Option<&Value>| {
-        (field.clone(), by_hand::cell(domain, field, value).element)
+        (field.clone(), elements::cell(domain, field, value).element)
     };
     let mut last_changes = BTreeMap::new();
     for entry in events {
@@ -36,7 +36,7 @@ pub fn of(
             let change = last_changes.remove(&cell(field, Some(value)));
             let stored = record.map(|record| {
                 let origin =
-                    record.origins.get(&by_hand::cell(domain, field, Some(value))).unwrap_or(&record.origin);
+                    record.origins.get(&elements::cell(domain, field, Some(value))).unwrap_or(&record.origin);
                 Source { connector: origin.connector.clone(), at: Some(origin.at), session: None }
             });
             all.push(Provenance {

@@ -86,7 +86,7 @@ impl Display for PastConflict {
         let [lost, kept] = contrast(self.lost.as_ref(), self.kept.as_ref());
         write!(f, "conflict {id}, {}: {description}: {field}: {lost} from {loser} ", moment(self.at))?;
         match self.was_set_aside {
-            true => f.write_str("was set aside, as it may be what the system made of our write")?,
+            true => f.write_str("was left there and not taken, as it may be the system's own doing")?,
             false => write!(f, "lost to {kept}")?,
         }
         f.write_str(match self.fate {

@@ -36,6 +36,8 @@ pub enum Cause {
     CutShort,
     /// This is what the system made of our write.
     Altered,
+    /// It may be a user's edit or the system's own doing, so each side keeps its value.
+    Unconfirmed,
     /// The mapping gives it this value.
     Mapped,
     /// The context's level or binding does not let this change pass.
@@ -99,6 +101,7 @@ impl Cause {
             Self::NotCarried
             | Self::CutShort
             | Self::Altered
+            | Self::Unconfirmed
             | Self::Mapped
             | Self::OneWay
             | Self::Filtered { .. }
@@ -146,6 +149,7 @@ impl Display for Cause {
             Self::NotCarried => "not carried there".into(),
             Self::CutShort => "cut short to fit".into(),
             Self::Altered => "the system did not keep it as it was sent".into(),
+            Self::Unconfirmed => "an edit there, or the system's own doing; left as found".into(),
             Self::Mapped => "set by the mapping".into(),
             Self::OneWay => "the configuration does not let this change pass".into(),
             Self::Filtered { filter, until } => {

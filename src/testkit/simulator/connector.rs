@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use super::dice::Dice;
 use super::feeds::Sources;
-use super::model::{CUT_AT, MOST_ELEMENTS};
+use super::mapping::{self, from_system, their_name, to_system};
+use super::model::{self, CUT_AT, MOST_ELEMENTS};
 use super::script::{Candour, FeedKind, Loss, Upset, WriteFault};
 use super::system::{Late, Refusal};
 use super::tally::Reached;
-use super::world::{LATE_WRITES, Shared, World, describe, describe_outcome, trace};
+use super::world::{Arrival, LATE_WRITES, Shared, World, describe, describe_outcome, trace};
 use crate::config::Operations;
 use crate::{
-    AdapterError, Call, Capabilities, Connector, Creates, DeltaSource, Fidelity, Limit, Listed, Outcome,
-    Page, PageToken, Read, RowId, Write,
+    AdapterError, Call, Capabilities, Connector, Creates, DeltaSource, Fidelity, Limit, Listed,
+    MemoryConnector, Outcome, Page, PageToken, Read, Record, RowId, Write,
 };
 
 /// One system, as one engine reaches it.
@@ -27,6 +28,7 @@ pub struct Line {
 pub struct Simulated {
     line: Line,
     sources: Sources,
+    neighbours: Option<MemoryConnector>,
 }
 
 impl Line {
@@ -47,7 +49,13 @@ impl Line {
 impl Simulated {
     pub fn new(world: &Shared, system: usize) -> Self {
         let line = Line { world: world.clone(), system };
-        Self { sources: Sources::new(&line), line }
+        let neighbours = world.lock().systems[system].neighbours.clone();
+        Self { sources: Sources::new(&line), line, neighbours }
+    }
+
+    /// What serves a call that is about the second collection.
+    fn neighbours(&self, call: &Call<'_>) -> Option<&MemoryConnector> {
+        call.target().and(self.neighbours.as_ref())
     }
 }
 
@@ -55,9 +63,9 @@ impl World {
     /// A row as a listing or a feed gives it.
     pub fn list_row(&mut self, system: usize, id: &RowId) -> Option<Listed> {
         let stored = self.systems[system].rows.get(id)?;
-        let (listed, person) = (self.systems[system].listed(id, stored), stored.person);
+        let listed = self.systems[system].listed(id, stored);
         if matches!(listed, Listed::Row(_)) {
-            self.truth.show(person, id);
+            self.truth.show(stored.person, id, self.systems[system].cells(&stored.fields));
         }
         Some(listed)
     }
@@ -81,7 +89,7 @@ impl World {
             .for_each(|person| self.note_race(person, system));
         let is_poison = person.is_some() && self.systems[system].poison.map(|(person, _)| person) == person;
         let Some(fault) = fault.filter(|_| !is_poison).or(is_poison.then_some(WriteFault::Rejected)) else {
-            return self.land(system, write);
+            return self.land(system, write, Arrival::InTime);
         };
         self.truth.systems[system].is_upset = true;
         let (reached, outcome) = match fault {
@@ -91,7 +99,7 @@ impl World {
             }
             WriteFault::Lost => (Some(Reached::WriteLost), Outcome::Unknown),
             WriteFault::Unanswered | WriteFault::Broken => {
-                self.land(system, write);
+                self.land(system, write, Arrival::InTime);
                 (Some(Reached::WriteUnanswered), Outcome::Unknown)
             }
             WriteFault::Late | WriteFault::TooLate => {
@@ -139,7 +147,10 @@ impl World {
 }
 
 impl Connector for Simulated {
-    fn list(&self, _: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+    fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+        if let Some(neighbours) = self.neighbours(call) {
+            return neighbours.list(call, page);
+        }
         let (mut world, system) = (self.line.dial()?, self.line.system);
         let (after, size) =
             (page.map(|page| RowId::from(page.as_str())), world.systems[system].habits.page_size);
@@ -162,7 +173,10 @@ impl Connector for Simulated {
         })
     }
 
-    fn read(&self, _: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+        if let Some(neighbours) = self.neighbours(call) {
+            return neighbours.read(call, ids);
+        }
         let (world, system) = (&mut *self.line.dial()?, self.line.system);
         world.maybe_land_late_write(system);
         trace!(world, "  {}: read {ids:?}", world.systems[system].name);
@@ -181,7 +195,7 @@ impl Connector for Simulated {
                     .last()
                     .is_some_and(|tick| Some(*tick) > began);
                 world.tally.reach_if(is_ours, Reached::ReadBack);
-                world.truth.show(stored.person, id);
+                world.truth.show(stored.person, id, world.systems[system].cells(&stored.fields));
                 Read::Found(world.systems[system].row(id, stored))
             }
         };
@@ -189,7 +203,12 @@ impl Connector for Simulated {
     }
 
     fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        if let Some(neighbours) = self.neighbours(call) {
+            return neighbours.write(call, writes);
+        }
         let system = self.line.system;
+        let habits = self.line.world.lock().systems[system].habits.clone();
+        let writes = &Vec::from_iter(writes.iter().map(|write| mapping::write_from_system(&habits, write)));
         let mut world =
             self.line.dial().inspect_err(|_| self.line.world.lock().break_call(system, writes))?;
         if call.deadline().is_some_and(|deadline| deadline <= world.now()) {
@@ -232,7 +251,10 @@ impl Connector for Simulated {
         Ok(outcomes)
     }
 
-    fn capabilities(&self, _: &Call<'_>) -> Result<Capabilities, AdapterError> {
+    fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        if let Some(neighbours) = self.neighbours(call) {
+            return neighbours.capabilities(call);
+        }
         let world = self.line.world.lock();
         let habits = &world.systems[self.line.system].habits;
         let mut capabilities = Capabilities::new()
@@ -241,17 +263,27 @@ impl Connector for Simulated {
             .late_writes(LATE_WRITES);
         capabilities.creates = habits.creates;
         capabilities.fidelity = if habits.is_exact() { Fidelity::Exact } else { Fidelity::Alters };
+        if habits.candour == Candour::Predicts {
+            let habits = habits.clone();
+            let predict =
+                move |row: &Record| to_system(&habits, &model::damage(&habits, from_system(&habits, row)));
+            capabilities = capabilities.as_stored(move |row| Some(predict(row)));
+        }
+        let theirs = |field| their_name(habits, field);
         let declared = habits.losses.iter().filter(|_| habits.candour == Candour::Declares);
         Ok(declared.fold(capabilities, |capabilities, loss| match loss {
-            Loss::CutsText => capabilities.limit("a", Limit::new().chars(CUT_AT)),
-            Loss::KeepsTwoElements => capabilities.limit("tags", Limit::new().elements(MOST_ELEMENTS)),
-            Loss::DropsField => capabilities
-                .fields(["uid", "stamp", "code", "kind", "day", "a", "from", "to", "tags", "boss"]),
+            Loss::CutsText => capabilities.limit(theirs("a"), Limit::new().chars(CUT_AT)),
+            Loss::KeepsTwoElements => {
+                capabilities.limit(theirs("tags"), Limit::new().elements(MOST_ELEMENTS))
+            }
+            Loss::DropsField => capabilities.fields(
+                ["uid", "stamp", "code", "kind", "day", "a", "from", "to", "tags", "boss"].map(theirs),
+            ),
             _ => capabilities,
         }))
     }
 
-    fn delta_source(&self, _: &Call<'_>) -> Option<&dyn DeltaSource> {
-        self.sources.get()
+    fn delta_source(&self, call: &Call<'_>) -> Option<&dyn DeltaSource> {
+        self.neighbours(call).map_or_else(|| self.sources.get(), |neighbours| neighbours.delta_source(call))
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::MutexGuard;
 
 use super::connector::Line;
+use super::mapping;
 use super::script::{FeedKind, Payloads};
 use super::tally::Reached;
 use super::world::{World, trace};
@@ -64,8 +65,9 @@ impl World {
                 let fields: BTreeSet<_> = touched
                     .flat_map(|patch| Vec::from_iter(patch.iter().map(|(field, _)| field.clone())))
                     .collect();
-                let changes: Patch =
-                    fields.into_iter().map(|field| (field.clone(), row.fields.get(field).cloned())).collect();
+                let theirs =
+                    fields.iter().map(|it| mapping::their_name(&self.systems[system].habits, it.as_str()));
+                let changes: Patch = theirs.map(|field| (field, row.fields.get(field).cloned())).collect();
                 Change::ModifyAttribute(PartialRow {
                     id: row.id,
                     changes,

@@ -3,7 +3,9 @@
 mod connector;
 mod dice;
 mod feeds;
+mod mapping;
 mod model;
+mod neighbours;
 #[cfg(test)]
 mod operator;
 mod oracle;
@@ -88,9 +90,9 @@ impl Simulator {
             .zip(&script.habits)
             .zip(&script.roles)
             .map(|((name, habits), role)| format!("{name}: {habits:?}\n   {role:?}"));
-        let Script { policy, owner, page_size, hold_deletes_over, .. } = &script;
+        let Script { policy, owner, page_size, hold_deletes_over, is_sliced, .. } = &script;
         let heading = format!(
-            "policy {policy:?}, owner {owner:?}, pages of {page_size}, deletes held over {hold_deletes_over}"
+            "policy {policy:?}, owner {owner:?}, pages of {page_size}, deletes held over {hold_deletes_over}, sliced: {is_sliced}"
         );
         let (outcome, story) = run::play(&script, &self.0, Some(systems.chain([heading]).collect()));
         promise = outcome.err().unwrap_or(promise);

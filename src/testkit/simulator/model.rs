@@ -13,8 +13,8 @@ pub const DOMAIN: &str = "things";
 pub const CUT_AT: usize = 4;
 pub const MOST_ELEMENTS: usize = 2;
 pub const DEFAULT: &str = "default";
-/// Some systems store the first of these as the second.
-pub const RENAMED: [&str; 2] = ["old!", "new?"];
+/// Some systems respell the first of these as the second.
+pub const RENAMED: [&str; 2] = ["old!", "o-l-d"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Person(pub u32);
@@ -74,6 +74,11 @@ pub fn person_of(fields: &Record) -> Option<Person> {
     u32::try_from(fields.get("code")?.as_integer()?).ok().map(Person)
 }
 
+/// The person that a value of [`Cell::Boss`] stands for.
+pub fn referent_of(boss: &Value) -> Option<Person> {
+    u32::try_from(boss.as_integer()?).ok().map(Person)
+}
+
 pub fn tag(element: &Value) -> Option<(Cell, Value)> {
     let parts = element.as_structure()?;
     let key = parts.text("value").map(|key| if key == RENAMED[1] { RENAMED[0] } else { key })?;
@@ -107,6 +112,19 @@ pub fn cells(fields: &Record, referent: impl Fn(&Value) -> Option<Person>) -> Ce
             .map(|boss| (Cell::Boss, referent(boss).map_or(Value::from(-1), |person| person.0.into()))),
     );
     cells
+}
+
+impl Loss {
+    /// Whether it can keep a user from seeing a value of this cell as it was entered.
+    pub fn touches(self, cell: &Cell) -> bool {
+        match self {
+            Self::CutsText => *cell == Cell::Single("a"),
+            Self::DropsField | Self::AddsDefault => *cell == Cell::Single("b"),
+            Self::DropsGroupMember => *cell == Cell::Member("to"),
+            Self::KeepsTwoElements | Self::DropsLabels => matches!(cell, Cell::Tag(_)),
+            Self::RenamesElement | Self::ReplacesUid => false,
+        }
+    }
 }
 
 /// What a system makes of a row.

@@ -5,18 +5,23 @@ use std::time::Duration;
 
 use super::connector::Simulated;
 use super::dice::Dice;
+use super::mapping::mapping;
 use super::model::{self, DOMAIN, Person};
-use super::oracle::Oracle;
+use super::neighbours::NEIGHBOURS;
+use super::oracle::{self, Moment, Oracle};
 use super::script::{FeedKind, FilterKind, Ranking, Script, Step, Trouble, Upset};
 use super::store::Faulty;
 use super::tally::Reached;
+use super::troubles::Backup;
 use super::world::{CALL_TIMEOUT, LEASE, Shared, USER, World, trace};
 use super::{MakeStore, Tally};
 use crate::config::{FilteredOut, Policy, Settings, When};
 use crate::host::SeededIds;
 use crate::report::{DeleteBatch, Status};
 use crate::store::{Expected, StoreErrorKind};
-use crate::{Binding, Error, Filter, Hub, Record, RecordId, Report, StateStore, Timestamp, User};
+use crate::{
+    Account, Binding, Context, Error, Filter, Hub, Record, RecordId, Report, StateStore, Timestamp, User,
+};
 
 /// The promise of convergence allows this many sessions.
 const MOST_SESSIONS: usize = 3;
@@ -33,8 +38,7 @@ pub struct Run<'a> {
     /// Dropped when the engine crashes or its configuration changes.
     pub hub: Option<Hub>,
     pub ids: SeededIds,
-    /// How many commits the last backup holds.
-    pub backup: Option<usize>,
+    pub backup: Option<Backup>,
     pub held: Vec<DeleteBatch>,
 }
 
@@ -82,7 +86,14 @@ impl<'a> Run<'a> {
         let world = world.lock();
         let store: Arc<dyn StateStore> =
             make_store(world.clock.clone()).map_err(|error| format!("no store: {error}"))?.into();
-        let user = world.systems.iter().fold(User::new(USER), |user, system| user.account(system.name, USER));
+        let user = world.systems.iter().fold(User::new(USER), |user, system| {
+            let second = system
+                .neighbours
+                .as_ref()
+                .map(|_| Context::new(DOMAIN).collection(NEIGHBOURS).target(NEIGHBOURS));
+            let first = Account::new(system.name, USER).context(Context::new(DOMAIN));
+            user.with_account(second.into_iter().fold(first, Account::context))
+        });
         store.put_user(&user, Expected::Anything).map_err(|error| format!("no user: {error}"))?;
         Ok(store)
     }
@@ -137,6 +148,8 @@ impl<'a> Run<'a> {
                     binding.filter(Filter::any([!Filter::after("day", Timestamp::EPOCH), window]))
                 }
             };
+            let is_mapped = self.script.habits[at].is_mapped;
+            let binding = if is_mapped { binding.mapping(mapping(role.mapping_revision)) } else { binding };
             let binding = if self.script.owner == Some(at) { binding.owns_existence() } else { binding };
             builder = builder.connector(name, Simulated::new(&self.world, at)).binding(binding);
         }
@@ -151,7 +164,10 @@ impl<'a> Run<'a> {
     pub fn step(&mut self, step: &Step) -> Result<(), String> {
         match step {
             Step::User(seed) => self.world.lock().user_acts(*seed),
-            Step::Session(upsets) => _ = self.session(upsets)?,
+            Step::Session(upsets) => {
+                self.world.lock().edit_a_neighbour();
+                self.session(upsets)?;
+            }
             Step::Wait { seconds, seed } => self.wait(Duration::from_secs(*seconds), *seed),
             Step::Trouble(trouble, seed) => self.trouble(*trouble, &mut Dice::new(*seed))?,
         }
@@ -176,7 +192,8 @@ impl<'a> Run<'a> {
                 (upsets.to_vec(), 0, second_engine.transpose()?);
             (world.begin_session(!upsets.is_empty()), world.actions)
         };
-        let outcome = if self.script.is_sliced { sync_in_slices(&hub) } else { hub.sync(USER) };
+        let mut outcome = if self.script.is_sliced { sync_in_slices(&hub) } else { hub.sync(USER) };
+        outcome.iter_mut().for_each(|report| report.contexts.retain(|it| it.collection != NEIGHBOURS));
         let mut world = self.world.lock();
         trace!(
             world,
@@ -187,8 +204,15 @@ impl<'a> Run<'a> {
         );
         let is_undisturbed = world.actions == actions;
         world.end_session(outcome.as_ref().ok(), began, is_undisturbed);
+        oracle::review(&mut world, self.script, Moment::Midway)?;
         match outcome {
             Ok(report) => {
+                let shown: u64 = report.contexts.iter().map(|context| context.conflicts.count).sum();
+                if !self.script.is_sliced && shown < world.commits.conflicts {
+                    return Err(
+                        "P9: a value lost a conflict that the session's report does not show".to_owned()
+                    );
+                }
                 self.held = report.holds().map(|held| held.batch).collect();
                 Ok(Some(report))
             }
@@ -245,8 +269,7 @@ impl<'a> Run<'a> {
         self.wait(if needs_scan { FULL_SCAN_EVERY } else { Duration::ZERO }, dice.roll());
         if self.world.lock().systems.iter().any(|system| system.is_down) {
             self.converge(dice)?;
-            let records = self.records()?;
-            Oracle::new(&self.world.lock(), &records, self.script)
+            Oracle::new(&self.world.lock(), self.script)
                 .convergence()
                 .map_err(|breach| format!("P7, with a system down: {breach}"))?;
             self.world.lock().systems.iter_mut().for_each(|system| system.is_down = false);
@@ -265,7 +288,13 @@ impl<'a> Run<'a> {
         if after.2 != before.2 && self.session(&[]).map(|_| counts(&self.world.lock()))? != after {
             return Err("P2: sessions go on changing the store".to_owned());
         }
-        Oracle::new(&self.world.lock(), &records, self.script).everything()
+        let mut world = self.world.lock();
+        if !world.commits.records.iter().eq(records.iter().map(|(id, fields)| (id, fields))) {
+            return Err("the store does not hold the records that were committed".to_owned());
+        }
+        world.check_neighbours()?;
+        oracle::review(&mut world, self.script, Moment::End)?;
+        Oracle::new(&world, self.script).everything()
     }
 }
 
@@ -284,6 +313,8 @@ fn sync_in_slices(hub: &Hub) -> Result<Report, Error> {
 impl World {
     fn begin_session(&mut self, is_hostile: bool) -> (u64, Timestamp) {
         self.truth.session += 1;
+        self.commits.conflicts = 0;
+        self.commits.deletes.clear();
         trace!(self, "session {}", self.truth.session);
         for (system, facts) in self.systems.iter_mut().zip(&mut self.truth.systems) {
             system.lag =
@@ -304,6 +335,7 @@ impl World {
                 && context.holds.is_empty();
             if is_clean && !self.truth.systems[at].is_upset && !self.truth.systems[at].is_blind {
                 self.truth.settle(at, began);
+                self.catch_up(at);
             }
             let others_wrote = contexts.iter().any(|other| other.written.total() > 0);
             for (count, reached) in [

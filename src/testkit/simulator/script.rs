@@ -11,6 +11,8 @@ pub const LEAST_EDITS: usize = 30;
 pub struct Script {
     /// Each session is a chain of dispatched ones that yield after every page.
     pub is_sliced: bool,
+    /// The user has a second collection on the same connectors.
+    pub has_neighbours: bool,
     pub habits: Vec<Habits>,
     pub roles: Vec<Role>,
     pub policy: Ranking,
@@ -34,6 +36,8 @@ pub struct Habits {
     pub page_size: usize,
     pub losses: Vec<Loss>,
     pub candour: Candour,
+    /// It has its own names and forms for some fields.
+    pub is_mapped: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +87,8 @@ pub enum Candour {
     Silent,
     /// Every loss that can be declared, and that it is exact if it has no other.
     Declares,
+    /// No limit, but it can say what a row will read back as.
+    Predicts,
 }
 
 /// How the hub is told to treat a system. It can change between sessions.
@@ -93,6 +99,7 @@ pub struct Role {
     pub receives: Operations,
     pub untaken: crate::config::Untaken,
     pub filter: FilterKind,
+    pub mapping_revision: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,6 +178,7 @@ pub enum Trouble {
 
 impl Habits {
     fn draw(dice: &mut Dice) -> Self {
+        use Candour::{Declares, Predicts, Silent};
         use FeedKind::{Current, DeltaView, Log, ModifiedSince, NetChanges};
         use Loss::{
             AddsDefault, CutsText, DropsField, DropsGroupMember, DropsLabels, KeepsTwoElements,
@@ -187,9 +195,9 @@ impl Habits {
         ];
         let chance = dice.one_of([0, 0, 20, 45]);
         losses.retain(|_| dice.percent(chance));
-        let candour = dice.one_of([Candour::Silent, Candour::Declares, Candour::Declares]);
+        let candour = dice.one_of([Silent, Silent, Declares, Declares, Declares, Predicts]);
         // The hub can follow a renamed element only where no other goes missing in the same write.
-        if candour == Candour::Silent && losses.contains(&KeepsTwoElements) {
+        if candour != Declares && losses.contains(&KeepsTwoElements) {
             losses.retain(|loss| *loss != RenamesElement);
         }
         Self {
@@ -214,6 +222,7 @@ impl Habits {
             payloads: dice.one_of([Payloads::Ids, Payloads::Rows, Payloads::Rows, Payloads::Partial]),
             receipts: dice.one_of([Receipts::Bare, Receipts::Version, Receipts::Version, Receipts::Row]),
             page_size: dice.one_of([1, 2, 3, 100, 100, 100]),
+            is_mapped: dice.percent(25),
             candour,
             losses,
         }
@@ -221,6 +230,11 @@ impl Habits {
 
     pub fn loses(&self, loss: Loss) -> bool {
         self.losses.contains(&loss)
+    }
+
+    /// Whether the hub can know what a write leaves without seeing it.
+    pub fn is_predictable(&self) -> bool {
+        self.is_exact() || self.candour == Candour::Predicts
     }
 
     pub fn is_exact(&self) -> bool {
@@ -265,6 +279,7 @@ impl Role {
             } else {
                 FilterKind::None
             },
+            mapping_revision: dice.percent(oddity).into(),
         }
     }
 }
@@ -282,7 +297,8 @@ impl Script {
             hold_deletes_over: dice.one_of([1, 2, 500]),
             people: dice.one_of([1, 2, 3, 4]),
             steps: Vec::new(),
-            is_sliced: false,
+            is_sliced: dice.percent(10),
+            has_neighbours: dice.percent(10),
             last_seed: dice.roll(),
         };
         if let Some(owner) = script.owner {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use super::mapping;
 use super::model::{self, Cells, Person};
 use super::script::{Habits, Loss, Payloads, Receipts, Role};
 use crate::{
-    CreateKey, Creates, Listed, Outcome, Receipt, Record, Reference, Row, RowId, Timestamp, Value, Version,
-    Versions, Write,
+    CreateKey, Creates, Listed, MemoryConnector, Outcome, Receipt, Record, Reference, Row, RowId, Timestamp,
+    Value, Version, Versions, Write,
 };
 
 pub struct System {
@@ -31,6 +32,8 @@ pub struct System {
     /// It refuses to store this person.
     pub poison: Option<(Person, Refusal)>,
     pub late: Vec<Late>,
+    /// Holds the second collection, if the history has one.
+    pub neighbours: Option<MemoryConnector>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,6 +94,7 @@ impl System {
             is_down: false,
             poison: None,
             late,
+            neighbours: None,
         }
     }
 
@@ -149,7 +153,8 @@ impl System {
     }
 
     pub fn row(&self, id: &RowId, stored: &Stored) -> Row {
-        let mut row = Row::new(id, stored.fields.clone()).modified(stored.modified);
+        let mut row =
+            Row::new(id, mapping::to_system(&self.habits, &stored.fields)).modified(stored.modified);
         row.version = self.version(stored);
         row
     }

@@ -1,4 +1,4 @@
-//! How often each fault and each rule was reached.
+//! How often each fault and each rule was reached, and how many edits the oracle checked.
 
 use std::fmt;
 
@@ -37,6 +37,9 @@ marks! {
     StateRolledBack "fault: state is restored from a backup",
     LeaseLost "fault: lease is lost to a second engine",
     Reconfigured "fault: configuration changes",
+    Sliced "set-up: sessions in time slices",
+    Mapped "set-up: a system with a mapping",
+    Neighbours "set-up: a second collection",
     DeltaView "source: delta view polled",
     ModifiedSince "source: modified-since polled",
     PagedExtract "extract: in several pages",
@@ -68,16 +71,40 @@ marks! {
     OwnerDeleted "one-way: delete by the owner of existence",
 }
 
-/// How many histories reached each fault and each rule. Print it for a table.
+/// Why no engine could be held to an edit. Each has a line in `docs/promises.md`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Excuse {
+    Invisible,
+    Raced,
+    OrderUnseen,
+    Tangled,
+    Respelt,
+    StateLost,
+}
+
+const EXCUSES: [&str; 6] = [
+    "left its row as the hub last knew it",
+    "raced a write that has no precondition",
+    "was seen before an earlier edit that could have followed it",
+    "was a clear, a create or a delete of a person with two rows in one system",
+    "is of an element whose respelling the hub met with no base",
+    "was a clear or a delete when the state was lost",
+];
+
+/// How many histories reached each fault and each rule, and how many of their edits were checked. Print it for a table.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tally {
     histories: u64,
     counts: [u64; NAMES.len()],
+    checked: u64,
+    excused: [u64; EXCUSES.len()],
+    /// Those of the excused that were lost, or that the oracle did not look at.
+    needed: [u64; EXCUSES.len()],
 }
 
 impl Default for Tally {
     fn default() -> Self {
-        Self { histories: 0, counts: [0; NAMES.len()] }
+        Self { histories: 0, counts: [0; NAMES.len()], checked: 0, excused: [0; _], needed: [0; _] }
     }
 }
 
@@ -96,6 +123,23 @@ impl Tally {
         }
     }
 
+    /// An edit that has an excuse counts as excused, even if it was kept: it could not have failed.
+    pub(super) fn count_edit(&mut self, excuse: Option<Excuse>, was_needed: bool) {
+        let Some(excuse) = excuse else { return self.checked += 1 };
+        self.excused[excuse as usize] += 1;
+        self.needed[excuse as usize] += u64::from(was_needed);
+    }
+
+    /// How many users' edits the oracle held the engine to. An edit is one cell's value, a create or a delete.
+    pub fn checked_edits(&self) -> u64 {
+        self.checked
+    }
+
+    /// Each reason for which the oracle excuses an edit, with the number that it excused.
+    pub fn excused_edits(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        EXCUSES.iter().copied().zip(self.excused)
+    }
+
     /// How many histories it covers.
     pub fn histories(&self) -> u64 {
         self.histories
@@ -110,13 +154,27 @@ impl Tally {
 impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.histories += other.histories;
-        self.counts.iter_mut().zip(other.counts).for_each(|(count, more)| *count += more);
+        self.checked += other.checked;
+        let ours = self.counts.iter_mut().chain(&mut self.excused).chain(&mut self.needed);
+        let theirs = other.counts.into_iter().chain(other.excused).chain(other.needed);
+        ours.zip(theirs).for_each(|(count, more)| *count += more);
     }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:>9}  histories, of which reached:", self.histories)?;
-        self.iter().try_for_each(|(name, count)| write!(f, "\n{count:>9}  {name}"))
+        self.iter().try_for_each(|(name, count)| write!(f, "\n{count:>9}  {name}"))?;
+        let edits = self.checked + self.excused.iter().sum::<u64>();
+        let share = |count: u64| count as f64 * 100.0 / edits.max(1) as f64;
+        write!(
+            f,
+            "\n\n{edits:>9}  edits, of which:\n{:>9}  {:4.1}% were checked",
+            self.checked,
+            share(self.checked)
+        )?;
+        self.excused_edits().zip(self.needed).try_for_each(|((reason, count), needed)| {
+            write!(f, "\n{count:>9}  {:4.1}% excused, {needed} of them of need: {reason}", share(count))
+        })
     }
 }

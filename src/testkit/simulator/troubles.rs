@@ -1,16 +1,45 @@
 //! What goes wrong between sessions, and what operators do.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use super::dice::Dice;
-use super::model::{self, Person};
+use super::model::{self, Cell, Cells, Person};
+use super::oracle::{self, Moment};
 use super::run::Run;
 use super::script::{FeedKind, Role, Trouble};
 use super::system::{Refusal, Stored};
-use super::tally::Reached;
-use super::truth::Claim;
+use super::tally::{Excuse, Reached};
+use super::truth::{Passage, Source};
 use super::world::{LEASE, USER, World, trace};
 use crate::config::Operations;
 use crate::store::Lease;
-use crate::{Error, Level, RowId, SessionId};
+use crate::{Error, Level, Record, RecordId, RowId, SessionId};
+
+/// The store as it was at some time.
+#[derive(Clone)]
+pub struct Backup {
+    commits: usize,
+    records: BTreeMap<RecordId, Record>,
+    /// What the hub may then have taken each row to hold.
+    known: BTreeMap<RowId, Vec<Cells>>,
+}
+
+impl Backup {
+    fn of(world: &World) -> Option<Self> {
+        let known = world
+            .truth
+            .rows
+            .iter()
+            .map(|(id, row)| (id.clone(), [&row.awaited[..], &row.known].concat()))
+            .collect();
+        Some(Self {
+            commits: world.commits.kept.as_ref()?.len(),
+            records: world.commits.records.clone(),
+            known,
+        })
+    }
+}
 
 impl Run<'_> {
     pub fn trouble(&mut self, trouble: Trouble, dice: &mut Dice) -> Result<(), String> {
@@ -52,11 +81,15 @@ impl Run<'_> {
                 drop(world);
                 self.decide(dice)?;
             }
-            (Trouble::Backup, _) => self.backup = world.commits.kept.as_ref().map(Vec::len),
+            (Trouble::Backup, _) => self.backup = Backup::of(&world),
             (Trouble::RollBack, _) if self.backup.is_none() => {}
             (Trouble::RollBack | Trouble::LoseState, _) => {
                 drop(world);
-                self.replace_store(if matches!(trouble, Trouble::RollBack) { self.backup } else { None })?;
+                self.replace_store(if matches!(trouble, Trouble::RollBack) {
+                    self.backup.clone()
+                } else {
+                    None
+                })?;
             }
             (Trouble::Reconfigure, _) => {
                 world.reconfigure(at, dice);
@@ -74,10 +107,6 @@ impl Run<'_> {
             let mut world = self.world.lock();
             trace!(world, "a person {} held deletes", if approves { "approves" } else { "rejects" });
             world.tally.reach(Reached::DeletesDecided);
-            world.commits.have_approved_deletes |= approves;
-            world.truth.people.values_mut().for_each(|life| {
-                life.was_reprieved |= !approves && life.edits.iter().any(|edit| edit.is_delete())
-            });
             drop(world);
             match if approves { hub.approve_deletes(USER, batch) } else { hub.reject_deletes(USER, batch) } {
                 Ok(_) | Err(Error::Stale(_)) => {}
@@ -88,12 +117,17 @@ impl Run<'_> {
     }
 
     /// Starts again with an empty store, or with one that has the first few commits.
-    fn replace_store(&mut self, backup: Option<usize>) -> Result<(), String> {
-        (self.hub, self.backup) = (None, backup);
+    fn replace_store(&mut self, backup: Option<Backup>) -> Result<(), String> {
+        oracle::review(&mut self.world.lock(), self.script, Moment::StateLost)?;
+        self.hub = None;
         self.held.clear();
         self.store = Self::fresh_store(&self.world, self.make_store)?;
         let mut world = self.world.lock();
-        world.commits.kept.iter_mut().for_each(|kept| kept.truncate(backup.unwrap_or(0)));
+        world
+            .commits
+            .kept
+            .iter_mut()
+            .for_each(|kept| kept.truncate(backup.as_ref().map_or(0, |it| it.commits)));
         let lease = Lease::new(USER, SessionId::from_bytes([1; 16]), LEASE);
         let replay = || {
             self.store.claim(&lease)?;
@@ -102,7 +136,8 @@ impl Run<'_> {
         };
         replay().map_err(|error| format!("the backup cannot be restored: {error}"))?;
         world.tally.reach(if backup.is_some() { Reached::StateRolledBack } else { Reached::StateLost });
-        world.forget(backup.is_some());
+        world.forget(backup.as_ref());
+        self.backup = backup;
         Ok(())
     }
 }
@@ -129,7 +164,7 @@ impl World {
     /// The system moves a row, and says only that one was deleted and one added.
     fn give_new_id(&mut self, system: usize, old: &RowId, person: Person) {
         let checkpoint = self.truth.systems[system].checkpoint;
-        let is_known = self.truth.row(old).past.last().is_some_and(|(ended, _)| *ended < checkpoint);
+        let is_known = self.truth.row(old).changed < checkpoint;
         let is_sure = self.truth.place(person, system).unsure_until.is_none()
             && !self.truth.place(person, system).has_late_copy;
         if self.may_lag(system) || !is_sure || !is_known && self.truth.row(old).made_by_user.is_some() {
@@ -145,38 +180,46 @@ impl World {
         self.tally.reach(Reached::NewId);
     }
 
-    /// The hub meets this system's rows anew: whatever they hold counts as entered by a user.
-    fn enter_anew(&mut self, system: usize) {
+    /// The hub meets this system's rows anew, and must keep what they hold as it would any new row's.
+    fn enter_anew(&mut self, system: usize, backup: Option<&Backup>) {
         for (id, stored) in self.systems[system].rows.clone() {
-            let first = self.truth.life(stored.person).edits.len();
-            self.enter_blanks(system, &id, stored.person);
-            for (cell, value) in self.systems[system].cells(&stored.fields) {
-                self.enter(system, &id, stored.person, &cell, Some(&value), true);
+            let (person, cells) = (stored.person, self.systems[system].cells(&stored.fields));
+            let known = backup.and_then(|backup| backup.known.get(&id)).cloned().unwrap_or_default();
+            self.truth.row(&id).known = known.clone();
+            self.truth.row(&id).know(Cells::new());
+            self.enter_blanks(system, &id, person);
+            for (cell, value) in &cells {
+                let is_whole = self.truth.life(person).edits.iter().any(|edit| {
+                    edit.cell == *cell && edit.value.as_ref() == Some(value) && edit.source != Source::OldRow
+                });
+                // A backup may have it as a base, or in a write that it was about to make.
+                let in_backup = backup.iter().flat_map(|it| it.records.values()).map(|it| self.hub_cells(it));
+                let is_old = in_backup.chain(known.clone()).any(|old| old.get(cell) == Some(value))
+                    || *cell == Cell::Code && backup.is_some();
+                self.enter(system, &id, person, (cell, Some(value)), &Arc::default(), Source::OldRow);
+                let edit = self.truth.life(person).edits.last_mut();
+                edit.into_iter()
+                    .for_each(|edit| edit.excuse = (is_old || !is_whole).then_some(Excuse::StateLost));
             }
-            self.note_group_and_kind(stored.person, &stored.fields);
-            let is_given = self.gives(system, Operations::CREATE) || self.gives(system, Operations::UPDATE);
-            for edit in self.truth.life(stored.person).edits.iter_mut().skip(first) {
-                (edit.claim, edit.is_given) = (Claim::Excused, is_given);
-            }
-            self.truth.life(stored.person).is_tangled |= model::has_renamed_element(&stored.fields);
+            self.note_group_and_kind(person, &stored.fields);
+            self.truth.life(person).has_stray_respelling |= model::has_renamed_element(&stored.fields);
         }
     }
 
-    fn forget(&mut self, has_backup: bool) {
+    fn forget(&mut self, backup: Option<&Backup>) {
         // Writes that no engine knows of any more could not be told from users' edits.
         self.systems.iter_mut().for_each(|system| system.late.clear());
         self.truth.state_lost = Some(self.truth.next_tick());
+        self.truth.disturbed = self.truth.state_lost;
+        self.commits.records = backup.map(|backup| backup.records.clone()).unwrap_or_default();
+        let has_backup = backup.is_some();
         if has_backup {
             self.doubt_everything();
-        }
-        for life in self.truth.people.values_mut() {
-            life.edits.iter_mut().for_each(|edit| edit.claim = Claim::Excused);
-            life.was_reprieved = true;
-            // The hub has yet to learn of these again.
-            life.edits.iter_mut().filter(|edit| edit.is_delete()).for_each(|edit| edit.settled = None);
+            // Its decisions and its writes in doubt are back too.
+            self.commits.approved.extend(self.commits.records.keys());
         }
         for system in 0..self.systems.len() {
-            self.enter_anew(system);
+            self.enter_anew(system, backup);
             // What a view had was acknowledged, and a net change is one since a token that is now older than what was read.
             if has_backup
                 && matches!(self.systems[system].habits.feed, FeedKind::DeltaView | FeedKind::NetChanges)
@@ -200,9 +243,27 @@ impl World {
         }
         trace!(self, "  to {role:?}");
         self.tally.reach(Reached::Reconfigured);
-        (self.systems[system].role, self.truth.systems[system].was_reconfigured) = (role, true);
-        (0..self.truth.people.len() as u32)
-            .for_each(|person| self.truth.excuse_unsettled(Person(person), system));
-        self.enter_anew(system);
+        self.note_role(system);
+        self.systems[system].role = role;
+        self.note_role(system);
+        self.truth.disturbed = Some(self.truth.next_tick());
+        let gives_all =
+            [Operations::CREATE, Operations::UPDATE, Operations::DELETE].map(|it| self.gives(system, it));
+        for person in Vec::from_iter(self.truth.people.keys().copied()) {
+            let in_hub = self.hub_record(person).map(|fields| self.hub_cells(fields)).unwrap_or_default();
+            for edit in self.truth.life(person).edits.iter_mut().filter(|edit| edit.system == system) {
+                let is_taken = edit.settled.is_some() && in_hub.get(&edit.cell) == edit.value.as_ref();
+                if edit.fate.is_none()
+                    && (edit.passage != Passage::Given || !is_taken && gives_all != [true; 3])
+                {
+                    edit.passage = Passage::Perhaps;
+                }
+            }
+            for (id, stored) in self.systems[system].rows_of(person).filter(|_| !gives_all[1]) {
+                let (cells, row) = (self.systems[system].cells(&stored.fields), self.truth.row(id));
+                row.own.extend(row.authors.keys().cloned());
+                row.own.extend(cells.into_keys().filter(|_| row.known.iter().any(Cells::is_empty)));
+            }
+        }
     }
 }

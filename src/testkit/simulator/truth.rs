@@ -1,11 +1,13 @@
 //! What really happened, as the oracle needs it: who entered what, and what the hub could know.
 //!
-//! Nothing here is read from the engine's state. It comes from the users' actions and from the calls
-//! that the simulated systems receive.
+//! Nothing here is read from the engine's links. It comes from the users' actions, from the calls that the
+//! simulated systems receive, and from the journal.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::model::{Cell, Cells, Person};
+use super::tally::Excuse;
 use crate::store::Event;
 use crate::{RowId, Timestamp, Value};
 
@@ -25,6 +27,8 @@ pub struct Truth {
     pub rows: BTreeMap<RowId, RowFacts>,
     pub systems: Vec<SystemFacts>,
     pub state_lost: Option<Tick>,
+    /// When the state was last lost, or the configuration last changed.
+    pub disturbed: Option<Tick>,
 }
 
 #[derive(Default)]
@@ -33,24 +37,38 @@ pub struct SystemFacts {
     pub checkpoint: Tick,
     /// Its feed has missed something that only a full scan will find.
     pub is_blind: bool,
-    pub was_reconfigured: bool,
     /// Something went wrong here in the session that is running.
     pub is_upset: bool,
+    pub has_had_filter: bool,
+    pub has_retracted: bool,
+    /// It has been configured so that its rows can outlive their records.
+    pub has_spared_rows: bool,
+    /// When it last stopped being a system that is sent no updates.
+    pub unwritten_until: Tick,
 }
 
 #[derive(Default)]
 pub struct Life {
     pub edits: Vec<Edit>,
-    pub journal: Vec<Event>,
+    pub journal: Vec<Journalled>,
     /// The group's members as they stood together after each user's action.
     pub pairs: Vec<[Option<Value>; 2]>,
-    /// Users made a second row of it, or one that raced a create. It is anybody's guess which is which.
+    /// It has had two rows in one system through no fault of the hub's. It is anybody's guess which is which.
     pub is_tangled: bool,
+    /// The hub has met a system's respelling of one of its elements with nothing to show what it was made of.
+    pub has_stray_respelling: bool,
     /// It has been outside the filters, or has a date that may leave the window.
     pub is_filterable: bool,
     pub has_had_new_id: bool,
-    /// A person refused deletes, or the state was lost, after this was deleted.
-    pub was_reprieved: bool,
+}
+
+pub struct Journalled {
+    pub event: Event,
+    /// `None` for an operator.
+    pub system: Option<usize>,
+    pub at: Tick,
+    /// The world had not been calm since the state was lost or the configuration changed.
+    pub is_disturbed: bool,
 }
 
 /// A person in a system.
@@ -64,6 +82,8 @@ pub struct Place {
     pub created_in: Option<SessionNumber>,
     pub last_row: Option<RowId>,
     pub last_delete: Option<Tick>,
+    /// A user made a row while the hub was waiting for one of its own.
+    pub has_raced_create: bool,
     pub has_late_copy: bool,
     /// The hub may still be looking out for the copy of a create whose outcome it never learnt.
     pub had_create_in_doubt: bool,
@@ -73,11 +93,16 @@ pub struct Place {
 pub struct RowFacts {
     /// When a user made or restored it. `None` if the hub made it.
     pub made_by_user: Option<Tick>,
-
     pub was_shown: bool,
+    pub last_shown: Tick,
     pub was_unreadable: bool,
-    /// Its earlier states, each with the time at which it ended. An empty one is a time without the row.
-    pub past: Vec<(Tick, Cells)>,
+    /// When it last changed.
+    pub changed: Tick,
+    /// What the hub may take it to hold: what it was last shown, and each write since. An
+    /// empty one says that the hub may have nothing to compare it with.
+    pub known: Vec<Cells>,
+    /// What the hub's writes in doubt would make of it.
+    pub awaited: Vec<Cells>,
     /// The edits whose values it holds, by their places in its person's life.
     pub authors: BTreeMap<Cell, usize>,
     /// Cells in which it may rightly differ from the hub.
@@ -90,41 +115,73 @@ pub struct Edit {
     pub system: usize,
     pub cell: Cell,
     pub value: Option<Value>,
+    /// What its user saw in the row.
+    pub over: Arc<Cells>,
     pub at: Tick,
     /// When the world had last been calm.
     pub calm: Tick,
-    pub claim: Claim,
-    pub novelty: Novelty,
-    /// The configuration lets it into the hub.
-    pub is_given: bool,
+    pub source: Source,
+    pub passage: Passage,
     /// The hub may not have known the result of its own writes to the row.
     pub is_unsure: bool,
+    /// Why no engine could be held to it.
+    pub excuse: Option<Excuse>,
     /// When it was first shown to the hub.
     pub seen: Option<(Tick, SessionNumber)>,
     /// The first clean session after it.
     pub settled: Option<SessionNumber>,
+    /// What became of it, once nothing more can.
+    pub fate: Option<Fate>,
 }
 
+/// How a value came to be in its row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Claim {
-    /// If the hub saw it, it must be accounted for.
-    Binding,
-    /// The hub may not be able to tell that it was made, or a stated limit covers its loss.
-    Excused,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Novelty {
-    /// Nobody had entered this value before.
+pub enum Source {
+    /// A user entered it for the first time.
     New,
+    /// A user entered what somebody had entered before.
     Repeated,
-    /// It came with a row that the hub had no base for.
-    Baseless,
+    /// A user made the row with it.
+    NewRow,
+    /// It was in a row that was restored, or that the hub met anew. Nobody typed it then, so it is not counted.
+    OldRow,
+}
+
+/// Whether the configuration lets an edit into the hub.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passage {
+    Given,
+    /// Only if its row makes a record, or the configuration changed before the hub took it.
+    Perhaps,
+    Withheld,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    AccountedFor,
+    /// It would have been a breach, but for this.
+    Excused(Excuse),
 }
 
 impl Edit {
     pub fn is_delete(&self) -> bool {
         self.cell == Cell::Code && self.value.is_none()
+    }
+
+    /// Whether it came with a row that the hub had no base for.
+    pub fn is_baseless(&self) -> bool {
+        matches!(self.source, Source::NewRow | Source::OldRow)
+    }
+}
+
+impl RowFacts {
+    pub fn know(&mut self, cells: Cells) {
+        self.known.retain(|known| *known != cells);
+        self.known.push(cells);
+    }
+
+    pub fn may_be_unlinked(&self) -> bool {
+        self.known.iter().any(Cells::is_empty)
     }
 }
 
@@ -152,21 +209,15 @@ impl Truth {
     }
 
     /// The hub has been given this row's content.
-    pub fn show(&mut self, person: Person, id: &RowId) {
+    pub fn show(&mut self, person: Person, id: &RowId, cells: Cells) {
         let seen = (self.next_tick(), self.session);
         let (Some(row), Some(life)) = (self.rows.get_mut(id), self.people.get_mut(&person)) else { return };
         row.was_shown = true;
+        row.last_shown = seen.0;
+        row.know(cells);
         for at in row.authors.values() {
             life.edits[*at].seen.get_or_insert(seen);
         }
-    }
-
-    /// The hub is not to be held to what users did in this system and it had yet to settle.
-    pub fn excuse_unsettled(&mut self, person: Person, system: usize) {
-        let edits = self.life(person).edits.iter_mut();
-        edits
-            .filter(|edit| edit.system == system && edit.settled.is_none())
-            .for_each(|edit| edit.claim = Claim::Excused);
     }
 
     /// A session that began at `began` has read this system to its end, and written to it, with nothing going wrong.

@@ -1,13 +1,14 @@
 //! What users do to the systems.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::dice::Dice;
-use super::model::{self, Cell, Person, RENAMED};
+use super::model::{self, Cell, Cells, Person, RENAMED};
 use super::script::{FeedKind, FilterKind, Loss};
 use super::system::Stored;
-use super::tally::Reached;
-use super::truth::{Claim, Edit, Novelty};
+use super::tally::{Excuse, Reached};
+use super::truth::{Edit, Passage, Source};
 use super::world::{World, trace};
 use crate::config::Operations;
 use crate::{Level, Record, RowId, Value};
@@ -120,13 +121,11 @@ impl World {
     fn restore(&mut self, system: usize, person: Person) -> bool {
         let Some((id, stored)) = self.systems[system].bin.remove(&person) else { return false };
         self.tally.reach(Reached::Restore);
-        self.truth.life(person).is_tangled |= model::has_renamed_element(&stored.fields);
+        self.truth.life(person).has_stray_respelling |= model::has_renamed_element(&stored.fields);
         let is_successor = self.truth.place(person, system).last_row.as_ref() != Some(&id);
         self.bring(system, &id, stored);
         // What it lacks is cleared if the hub takes it for a later row, and stands if edits are no longer taken.
-        if is_successor
-            || self.truth.systems[system].was_reconfigured && !self.gives(system, Operations::UPDATE)
-        {
+        if is_successor || self.truth.disturbed.is_some() && !self.gives(system, Operations::UPDATE) {
             self.enter_blanks(system, &id, person);
         }
         true
@@ -134,21 +133,20 @@ impl World {
 
     /// A row appears by a user's hand.
     fn bring(&mut self, system: usize, id: &RowId, stored: Stored) {
-        let (person, calm) = (stored.person, self.truth.calm);
+        let person = stored.person;
         let has_twin = self.systems[system].rows_of(person).next().is_some();
         let place = self.truth.place(person, system);
-        // The hub may still believe in an earlier row, or be waiting for one of its own.
-        let is_second = place.last_row.as_ref().is_some_and(|last| last != id)
-            && place.last_delete.is_none_or(|at| at > calm);
-        let may_race =
-            place.had_create_in_doubt || place.unsure_until.is_some() && place.last_row.as_ref() != Some(id);
-        place.last_row = Some(id.clone());
-        let is_awaited =
-            self.systems[system].late.iter().any(|late| matches!(late.write, crate::Write::Create(_)));
-        self.truth.life(person).is_tangled |= has_twin || is_second || may_race || is_awaited;
+        place.has_raced_create |= place.had_create_in_doubt;
+        let earlier = place.last_row.replace(id.clone());
+        self.truth.life(person).is_tangled |= has_twin;
+        // The hub may take it for the earlier row under a new id.
+        let known = earlier.map(|earlier| self.truth.row(&earlier).known.clone()).unwrap_or_default();
+        known.into_iter().for_each(|cells| self.truth.row(id).know(cells));
         let tick = self.truth.next_tick();
         let row = self.truth.row(id);
-        (row.made_by_user, row.was_shown) = (Some(tick), false);
+        row.made_by_user = Some(tick);
+        row.was_shown = false;
+        row.know(Cells::new());
         self.change(system, id, person, Some(stored));
     }
 
@@ -223,7 +221,7 @@ impl World {
             fields.insert("stamp", self.token('s'));
         }
         // Where the hub cannot update a row, it cannot keep track of which element was renamed to which.
-        self.truth.life(stored.person).is_tangled |=
+        self.truth.life(stored.person).has_stray_respelling |=
             model::has_renamed_element(&before) && !self.receives(system, Operations::UPDATE);
         self.tally.reach(Reached::Edit);
         let is_damaged =
@@ -246,8 +244,10 @@ impl World {
             (_, None) => trace!(self, "  user deletes {id}"),
         }
         let [old, new] = [&before, &fields].map(|fields| {
-            fields.as_ref().map(|fields| self.systems[system].cells(fields)).unwrap_or_default()
+            Arc::new(fields.as_ref().map(|fields| self.systems[system].cells(fields)).unwrap_or_default())
         });
+        let over = if before.is_some() { old.clone() } else { self.last_known(id) };
+        let is_restored = before.is_none() && self.truth.row(id).changed > 0;
         // Such a feed can miss a change that undoes one which the hub read ahead of its token.
         self.truth.systems[system].is_blind |=
             self.systems[system].habits.feed == FeedKind::NetChanges && self.truth.session_began.is_some();
@@ -261,10 +261,14 @@ impl World {
             .into_iter()
             .filter(|cell| old.get(cell) != new.get(cell) || **cell == Cell::Boss && has_moved_boss)
         {
-            self.enter(system, id, person, cell, new.get(cell), before.is_none());
+            let source = match before {
+                None if is_restored && *cell != Cell::Code => Source::OldRow,
+                None => Source::NewRow,
+                Some(_) => self.source_of(person, cell, new.get(cell)),
+            };
+            self.enter(system, id, person, (cell, new.get(cell)), &over, source);
         }
-        let tick = self.truth.next_tick();
-        self.truth.row(id).past.push((tick, old));
+        self.truth.row(id).changed = self.truth.next_tick();
         if let Some(fields) = fields {
             self.note_group_and_kind(person, &fields);
             self.truth.life(person).is_tangled |= self.feigns_landing(system, id, &fields);
@@ -286,6 +290,7 @@ impl World {
 
     /// Counts every cell that the row lacks as cleared by its user.
     pub fn enter_blanks(&mut self, system: usize, id: &RowId, person: Person) {
+        let over = self.last_known(id);
         let cells = self.systems[system]
             .rows
             .get(id)
@@ -299,8 +304,7 @@ impl World {
             .map(|edit| edit.cell.clone())
             .filter(|cell| !cells.contains_key(cell));
         for cell in BTreeSet::from_iter(blanks) {
-            self.enter(system, id, person, &cell, None, true);
-            self.truth.life(person).edits.last_mut().into_iter().for_each(|edit| edit.claim = Claim::Excused);
+            self.enter(system, id, person, (&cell, None), &over, Source::OldRow);
         }
     }
 
@@ -311,70 +315,80 @@ impl World {
             fields.get("day").is_some() || fields.text("kind").is_none_or(|kind| kind.starts_with('o'));
     }
 
+    /// What a row that appears stands in place of, as far as the hub can know.
+    fn last_known(&mut self, id: &RowId) -> Arc<Cells> {
+        Arc::new(
+            self.truth.row(id).known.iter().rfind(|known| !known.is_empty()).cloned().unwrap_or_default(),
+        )
+    }
+
+    fn source_of(&mut self, person: Person, cell: &Cell, value: Option<&Value>) -> Source {
+        let is_same = |edit: &Edit| edit.cell == *cell && edit.value.as_ref() == value;
+        if self.truth.life(person).edits.iter().any(is_same) { Source::Repeated } else { Source::New }
+    }
+
     /// Records one value as entered by a user, and works out how far the hub is bound to keep it.
     pub fn enter(
         &mut self,
         system: usize,
         id: &RowId,
         person: Person,
-        cell: &Cell,
-        value: Option<&Value>,
-        is_baseless: bool,
+        (cell, value): (&Cell, Option<&Value>),
+        over: &Arc<Cells>,
+        source: Source,
     ) {
-        let (at, calm, checkpoint) =
-            (self.truth.next_tick(), self.truth.calm, self.truth.systems[system].checkpoint);
+        let (at, calm) = (self.truth.next_tick(), self.truth.calm);
         let is_unsure = self.truth.place(person, system).unsure_until.is_some();
-        let is_new = value.is_some()
-            && !self
-                .truth
-                .life(person)
-                .edits
-                .iter()
-                .any(|edit| edit.cell == *cell && edit.value.as_ref() == value);
-        let is_new = is_new
-            && !matches!(cell, Cell::Code | Cell::Boss)
-            && self.truth.row(id).past.iter().all(|(_, cells)| cells.get(cell) != value);
-        let (creates, updates) =
-            (self.gives(system, Operations::CREATE), self.gives(system, Operations::UPDATE));
-        let is_given = match (cell, value) {
-            (Cell::Code, None) => self.gives(system, Operations::DELETE),
-            (Cell::Code, Some(_)) => creates,
-            _ => updates || creates && self.truth.row(id).made_by_user.is_some(),
-        };
-        let (is_exact, may_be_reverted) =
-            (self.systems[system].habits.is_exact(), self.mirrors(system) && !updates);
-        let is_after_loss = self.truth.state_lost.is_some_and(|lost| lost > calm);
+        let [creates, updates, deletes] =
+            [Operations::CREATE, Operations::UPDATE, Operations::DELETE].map(|it| self.gives(system, it));
+        let is_known_gone =
+            self.truth.place(person, system).last_delete.is_some_and(|deleted| deleted < calm);
+        let is_mirrored = self.mirrors(system) && self.receives(system, Operations::UPDATE);
         let row = self.truth.row(id);
-        // A value that the row has held since the hub last caught up may look to it like no change.
-        let is_undoing =
-            row.past.iter().any(|(ended, cells)| *ended > checkpoint && cells.get(cell) == value);
-        let is_users_own = row.made_by_user.is_some() && !(creates && (updates || *cell == Cell::Code));
-        let is_restored = is_baseless && !row.past.is_empty() && *cell != Cell::Code;
-        let is_faint = !is_new && (is_undoing || is_unsure || is_after_loss) || is_restored;
-        if !updates && !may_be_reverted || is_unsure && !is_exact {
+        let passage = match (cell, value) {
+            (Cell::Code, None) if deletes => Passage::Given,
+            (Cell::Code, Some(_)) if creates => Passage::Given,
+            (Cell::Code, _) => Passage::Withheld,
+            _ if updates => Passage::Given,
+            _ if creates && row.may_be_unlinked() => Passage::Perhaps,
+            _ => Passage::Withheld,
+        };
+        // A restored row is as the hub last knew it, apart from being there.
+        let is_invisible = match (cell, value) {
+            _ if source == Source::OldRow => true,
+            (Cell::Code, Some(_)) => !over.is_empty() && !is_known_gone && (row.changed > 0 || !updates),
+            _ => row.known.iter().chain(&row.awaited).any(|known| known.get(cell) == value),
+        };
+        if !updates && !is_mirrored {
             row.own.insert(cell.clone());
         }
-        let claim = if is_faint || is_users_own || !is_given { Claim::Excused } else { Claim::Binding };
-        let novelty = if is_baseless {
-            Novelty::Baseless
-        } else if is_new {
-            Novelty::New
-        } else {
-            Novelty::Repeated
-        };
+        if is_invisible && source != Source::OldRow && std::env::var("WHY").is_ok() {
+            println!(
+                "WHY {} {} {:?} n={} unl={} only_empty={} unsure={}",
+                if *cell == Cell::Code { "code" } else { "cell" },
+                value.is_some(),
+                source,
+                row.known.len().min(3),
+                row.may_be_unlinked(),
+                row.known.iter().all(|k| k.is_empty()),
+                is_unsure
+            );
+        }
         let edits = &mut self.truth.life(person).edits;
         edits.push(Edit {
             system,
             cell: cell.clone(),
             value: value.cloned(),
+            over: over.clone(),
             at,
             calm,
-            claim,
-            novelty,
-            is_given,
+            source,
+            passage,
             is_unsure,
+            excuse: is_invisible.then_some(Excuse::Invisible),
             seen: None,
             settled: None,
+            fate: None,
         });
         let at = edits.len() - 1;
         self.truth.row(id).authors.insert(cell.clone(), at);

@@ -1,19 +1,19 @@
 //! All that is outside the engine: the systems, the clock, and the record of what happened.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::dice::Dice;
-use super::model::{self, Cell, Person};
+use super::model::{self, Cell, Cells, DOMAIN, Person};
 use super::script::{FeedKind, FilterKind, Script, Upset};
 use super::system::{Landing, Stored, System};
-use super::tally::{Reached, Tally};
-use super::truth::{Claim, Novelty, RowFacts, Truth};
+use super::tally::{Excuse, Reached, Tally};
+use super::truth::{Journalled, RowFacts, Truth};
 use crate::config::{Operations, Untaken};
 use crate::host::{Clock, ManualClock};
-use crate::store::ChangeSet;
-use crate::{Hub, Level, Outcome, RecordId, Timestamp, Write};
+use crate::store::{ChangeSet, CollectionId, Event};
+use crate::{Hub, Level, MemoryConnector, Outcome, Record, RecordId, Reference, Timestamp, Value, Write};
 
 pub const USER: &str = "user";
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -46,6 +46,12 @@ pub struct World {
     pub trace: Option<Vec<String>>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrival {
+    InTime,
+    Late,
+}
+
 /// What has been seen going into the store.
 #[derive(Default)]
 pub struct Commits {
@@ -54,7 +60,14 @@ pub struct Commits {
     pub people: BTreeMap<RecordId, Person>,
     pub entries: u64,
     pub events: u64,
-    pub have_approved_deletes: bool,
+    /// The hub's records, as of the last of them.
+    pub records: BTreeMap<RecordId, Record>,
+    /// The conflicts that the running session has journalled.
+    pub conflicts: u64,
+    /// The deletes that it has taken from each system, apart from those that a person approved.
+    pub deletes: BTreeMap<usize, u64>,
+    /// The records whose delete a person has approved.
+    pub approved: BTreeSet<RecordId>,
     pub most_deletes: u64,
 }
 
@@ -76,7 +89,11 @@ impl Shared {
             .zip(&script.habits)
             .zip(&script.roles)
             .map(|((name, habits), role)| System::new(name, habits.clone(), role.clone()));
-        Self(Arc::new(Mutex::new(World {
+        let systems = systems.map(|mut system| {
+            system.neighbours = script.has_neighbours.then(MemoryConnector::new);
+            system
+        });
+        let shared = Self(Arc::new(Mutex::new(World {
             clock: ManualClock::new(Timestamp::EPOCH + Duration::from_hours(24 * 20_000)),
             systems: systems.collect(),
             owner: script.owner,
@@ -96,7 +113,14 @@ impl Shared {
             commits: Commits { most_deletes: script.hold_deletes_over, ..Commits::default() },
             breach: None,
             trace,
-        })))
+        })));
+        let mut world = shared.lock();
+        (0..script.habits.len()).for_each(|system| world.note_role(system));
+        world.tally.reach_if(script.is_sliced, Reached::Sliced);
+        world.tally.reach_if(script.has_neighbours, Reached::Neighbours);
+        world.tally.reach_if(script.habits.iter().any(|habits| habits.is_mapped), Reached::Mapped);
+        drop(world);
+        shared
     }
 
     pub fn lock(&self) -> MutexGuard<'_, World> {
@@ -121,6 +145,7 @@ impl Shared {
             world.doubt_everything();
             world.wait(LEASE, &mut Dice::new(0));
             world.truth.session += 1;
+            world.commits.deletes.clear();
             drop(world);
             let outcome = hub.sync(USER);
             world = self.lock();
@@ -175,13 +200,51 @@ impl World {
         self.systems[system].role.untaken == Untaken::Mirror
     }
 
+    /// Notes what a system's role allows from now on, or has allowed until now.
+    pub fn note_role(&mut self, system: usize) {
+        let spares = !self.receives(system, Operations::DELETE) || !self.gives(system, Operations::CREATE);
+        let is_written = self.receives(system, Operations::UPDATE);
+        let (filter, facts) = (self.systems[system].role.filter, &mut self.truth.systems[system]);
+        facts.has_had_filter |= filter != FilterKind::None;
+        facts.has_retracted |= filter == FilterKind::Retract;
+        facts.has_spared_rows |= spares;
+        if !is_written {
+            facts.unwritten_until = self.truth.tick + 1;
+        }
+    }
+
     /// Whether filters may have kept this person from syncing with this system at some time.
     pub fn is_filtered(&self, person: Person, system: usize) -> bool {
-        let is_reconfigured = self.truth.systems.iter().any(|facts| facts.was_reconfigured);
-        let may_withdraw = self.systems.iter().any(|system| system.role.filter == FilterKind::Retract);
-        let has_filter = self.systems[system].role.filter != FilterKind::None;
-        (has_filter || may_withdraw || is_reconfigured)
+        let facts = &self.truth.systems;
+        (facts[system].has_had_filter || facts.iter().any(|facts| facts.has_retracted))
             && self.truth.people.get(&person).is_some_and(|life| life.is_filterable)
+    }
+
+    pub fn hub_record(&self, person: Person) -> Option<&Record> {
+        self.commits.records.values().find(|fields| model::person_of(fields) == Some(person))
+    }
+
+    pub fn hub_cells(&self, fields: &Record) -> Cells {
+        model::cells(fields, |value| match value {
+            Value::Reference(Reference::Record(id)) => self.commits.people.get(id).copied(),
+            _ => None,
+        })
+    }
+
+    /// A clean session has left the hub knowing each of this system's rows as it last saw or wrote it.
+    pub fn catch_up(&mut self, system: usize) {
+        for (id, Stored { person, .. }) in &self.systems[system].rows {
+            let is_linked = self.hub_record(*person).is_some();
+            let is_sure = self.truth.place(*person, system).unsure_until.is_none();
+            let is_paused = self.is_filtered(*person, system);
+            let row = self.truth.row(id);
+            row.awaited.retain(|_| !is_sure);
+            if !is_linked {
+                row.know(Cells::new());
+            } else if !is_paused && let Some(last) = row.known.iter().rposition(|known| !known.is_empty()) {
+                row.known = vec![row.known.swap_remove(last)];
+            }
+        }
     }
 
     /// Whether the hub may go on for a while without hearing of a change in this system.
@@ -194,7 +257,12 @@ impl World {
     /// hard to read as what they do after.
     pub fn doubt(&mut self, person: Person, system: usize, until: Timestamp) {
         self.truth.doubt(person, system, until);
-        let is_exact = self.systems[system].habits.is_exact();
+        if let Some(fields) = self.hub_record(person) {
+            let sent = self.hub_cells(&model::damage(&self.systems[system].habits, fields.clone()));
+            for (id, _) in self.systems[system].rows_of(person) {
+                self.truth.row(id).awaited.push(sent.clone());
+            }
+        }
         let is_new = |(_, row): (_, &Stored)| {
             row.key.is_some()
                 && self
@@ -208,12 +276,6 @@ impl World {
         let Some(life) = self.truth.people.get_mut(&person) else { return };
         for edit in life.edits.iter_mut().filter(|edit| edit.system == system && edit.settled.is_none()) {
             edit.is_unsure = true;
-            if edit.novelty == Novelty::Repeated {
-                edit.claim = Claim::Excused;
-            }
-            for (id, _) in self.systems[system].rows_of(person).filter(|_| !is_exact) {
-                self.truth.rows.entry(id.clone()).or_default().own.insert(edit.cell.clone());
-            }
         }
     }
 
@@ -269,11 +331,8 @@ impl World {
             matches!(write, Write::Create(_)) && self.systems[system].rows_of(person).next().is_none();
         let place = self.truth.place(person, system);
         place.has_late_copy |= is_too_late || is_second && place.created_in.is_some();
-        if !self.systems[system].habits.versions.are_checked() && !matches!(write, Write::Create(_)) {
-            self.truth.excuse_unsettled(person, system);
-        }
         self.truth.systems[system].is_upset = true;
-        let outcome = self.land(system, write);
+        let outcome = self.land(system, write, Arrival::Late);
         trace!(
             self,
             "  {}: a late write arrives: {} -> {}",
@@ -288,13 +347,13 @@ impl World {
     }
 
     /// Carries out one of the hub's writes.
-    pub fn land(&mut self, system: usize, write: &Write) -> Outcome {
+    pub fn land(&mut self, system: usize, write: &Write, arrival: Arrival) -> Outcome {
         let now = self.now();
         let (outcome, landing) = self.systems[system].apply(write, now);
         self.tally.reach_if(outcome == Outcome::Mismatch, Reached::Mismatch);
         if let Some(landing) = landing {
             self.check_landing(system, &landing);
-            self.note_landing(system, landing);
+            self.note_landing(system, landing, arrival);
         }
         outcome
     }
@@ -313,6 +372,8 @@ impl World {
             .rows_of(*person)
             .map(|(id, _)| id.clone())
             .find(|other| other != id && before.is_none());
+        let has_raced = self.truth.place(*person, system).has_raced_create;
+        self.truth.life(*person).is_tangled |= has_raced && other.is_some();
         if let Some(other) = other.filter(|_| {
             !self.truth.life(*person).is_tangled && !self.truth.place(*person, system).has_late_copy
         }) {
@@ -320,7 +381,12 @@ impl World {
         }
     }
 
-    fn note_landing(&mut self, system: usize, Landing { id, person, before, after }: Landing) {
+    fn note_landing(
+        &mut self,
+        system: usize,
+        Landing { id, person, before, after }: Landing,
+        arrival: Arrival,
+    ) {
         let (tick, session, now) = (self.truth.next_tick(), self.truth.session, self.now());
         let [old, new] = [&before, &after].map(|fields| {
             fields.as_ref().map(|fields| self.systems[system].cells(fields)).unwrap_or_default()
@@ -332,19 +398,26 @@ impl World {
         self.truth.doubt(person, system, now);
         self.truth.life(person);
         let is_unguarded = !self.systems[system].habits.versions.are_checked();
+        let began = self.truth.session_began;
         let (gives, mirrors) = (self.gives(system, Operations::UPDATE), self.mirrors(system));
         let (Some(life), row) = (self.truth.people.get_mut(&person), self.truth.rows.entry(id).or_default())
         else {
             return;
         };
-        for (cell, at) in &row.authors {
-            // Without a precondition, an edit since the hub's last read can be overwritten or go unnoticed.
-            if is_unguarded && life.edits[*at].seen.is_none() {
-                life.edits[*at].claim = Claim::Excused;
-                row.own.insert(cell.clone());
+        let is_untouched = |cell: &Cell| old.get(cell) == new.get(cell) && after.is_some();
+        // Without a precondition, the most that an engine can do is to read the row just before it writes.
+        let was_just_read = Some(row.last_shown) > began;
+        for edit in row.authors.values().filter(|_| is_unguarded) {
+            let edit = &mut life.edits[*edit];
+            edit.is_unsure |= edit.at > row.last_shown;
+        }
+        for at in row.authors.iter().filter(|(cell, _)| is_unguarded && !is_untouched(cell)).map(|it| *it.1) {
+            let edit = &mut life.edits[at];
+            if arrival == Arrival::Late && edit.settled.is_none() || was_just_read && edit.at > row.last_shown
+            {
+                edit.excuse = Some(Excuse::Raced);
             }
         }
-        let is_untouched = |cell: &Cell| old.get(cell) == new.get(cell) && after.is_some();
         self.tally.reach_if(!gives && mirrors && !row.authors.keys().all(is_untouched), Reached::Mirrored);
         row.authors.retain(|cell, _| is_untouched(cell));
         // A write that is built on the row's own elements can bring one of them back.
@@ -354,7 +427,14 @@ impl World {
         if before.is_none() {
             row.made_by_user = None;
         }
-        row.past.push((tick, old));
+        row.changed = tick;
+        // The hub takes the row for what it last saw with this write's changes, which an unseen edit is not among.
+        let mut expected = row.known.last().cloned().unwrap_or_default();
+        expected.retain(|cell, _| is_untouched(cell));
+        expected.extend(
+            new.iter().filter(|(cell, _)| !is_untouched(cell)).map(|(cell, it)| (cell.clone(), it.clone())),
+        );
+        row.know(expected);
         let is_alive = !life.edits.iter().any(|edit| edit.is_delete());
         self.tally.reach_if(after.is_none() && is_alive, Reached::Retracted);
     }
@@ -364,7 +444,14 @@ impl World {
         self.commits.kept.iter_mut().for_each(|kept| kept.push(changes.clone()));
         self.commits.entries += changes.entries.len() as u64;
         self.commits.events += changes.journal.len() as u64;
+        let collection = CollectionId::new(&DOMAIN.into(), &Default::default());
         for change in &changes.entries {
+            if change.before.iter().chain(&change.after).any(|entry| entry.collection() != collection) {
+                continue;
+            }
+            self.commits.records.remove(&change.id);
+            let fields = change.after.as_ref().and_then(|entry| entry.fields());
+            self.commits.records.extend(fields.map(|fields| (change.id, fields.clone())));
             self.commits.people.extend(
                 change.after.as_ref().and_then(|entry| Some((change.id, model::person_of(entry.fields()?)?))),
             );
@@ -375,8 +462,8 @@ impl World {
                 Reached::DeleteWaited,
             );
         }
-        let mut deletes = 0;
-        for (at, entry) in changes.journal.iter().enumerate() {
+        for (at, entry) in changes.journal.iter().enumerate().filter(|(_, it)| it.collection == collection) {
+            let system = self.systems.iter().position(|system| entry.connector == system.name);
             trace!(
                 self,
                 "  journal: {:?} from {}: {:?}",
@@ -385,25 +472,35 @@ impl World {
                 entry.event
             );
             let is_joined_next = || {
-                changes.journal[at..].iter().any(|later| {
-                    later.record == entry.record && matches!(later.event, crate::store::Event::Joined { .. })
-                })
+                changes.journal[at..]
+                    .iter()
+                    .any(|later| later.record == entry.record && matches!(later.event, Event::Joined { .. }))
             };
             match entry.event {
-                crate::store::Event::Deleted { .. } => deletes += 1,
-                crate::store::Event::SetAside { .. } => self.tally.reach(Reached::SetAside),
-                crate::store::Event::Changed { .. } if is_joined_next() => {
-                    self.tally.reach(Reached::JoinMerged)
-                }
+                Event::Deleted { .. } if self.commits.approved.remove(&entry.record) => {}
+                Event::Deleted { .. } => self.note_delete(system.unwrap_or_default()),
+                Event::DeleteApproved => _ = self.commits.approved.insert(entry.record),
+                Event::Lost { .. } => self.commits.conflicts += 1,
+                Event::SetAside { .. } => self.tally.reach(Reached::SetAside),
+                Event::Changed { .. } if is_joined_next() => self.tally.reach(Reached::JoinMerged),
                 _ => {}
             }
             if let Some(person) = self.commits.people.get(&entry.record) {
-                self.truth.life(*person).journal.push(entry.event.clone());
+                let (at, is_disturbed) =
+                    (self.truth.next_tick(), self.truth.disturbed > Some(self.truth.calm));
+                let event = entry.event.clone();
+                self.truth.life(*person).journal.push(Journalled { event, system, at, is_disturbed });
             }
         }
-        self.tally.reach_if(deletes > 0 && self.owner.is_some(), Reached::OwnerDeleted);
-        if deletes > self.commits.most_deletes && !self.commits.have_approved_deletes {
-            self.fail(format!("P6: {deletes} deletes passed the guard at once"));
+    }
+
+    fn note_delete(&mut self, system: usize) {
+        self.tally.reach_if(self.owner.is_some(), Reached::OwnerDeleted);
+        let deletes = self.commits.deletes.entry(system).or_default();
+        *deletes += 1;
+        if *deletes > self.commits.most_deletes {
+            let breach = format!("P6: {deletes} deletes passed the guard in one session");
+            self.fail(breach);
         }
     }
 }

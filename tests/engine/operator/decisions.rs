@@ -36,11 +36,15 @@ fn an_element_comes_back_alone_and_a_group_whole() {
 fn an_edit_that_was_set_aside_comes_back() {
     let world = World::new([ideal(), basic()]);
     world.create("a", "Ada; note=0").settle().edit("a", "Ada", "note=1").crash_after_writing("b");
-    world.edit("b", "Ada", "note=mine").recover().assert_all(["Ada; note=1"]);
+    world
+        .edit("b", "Ada", "note=")
+        .recover()
+        .assert_holds("a hub", ["Ada; note=1"])
+        .assert_holds("b", ["Ada"]);
     let conflict = last_conflict(&world);
     assert!(conflict.was_set_aside);
     world.hub().bring_back(USER, conflict.id).unwrap();
-    world.sync().assert_all(["Ada; note=mine"]);
+    world.sync().assert_all(["Ada"]).assert_quiet();
 }
 
 #[test]

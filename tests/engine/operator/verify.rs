@@ -9,7 +9,7 @@ fn found(verification: &Verification, gravity: Gravity) -> Vec<(&str, Cause)> {
 
 #[test]
 fn known_loss_is_no_drift() {
-    let world = World::new([ideal(), limited("note", Limit::new().chars(3)), basic().drops("note"), ideal()]);
+    let world = World::new([ideal(), limited("note", Limit::new().chars(3)), ideal().drops("note"), ideal()]);
     world
         .filter("d", Filter::equals("title", "Dr"))
         .create("a", "Ada; note=engines")

@@ -51,7 +51,7 @@ pub enum Persistence {
 /// |---|---|
 /// | `SYNC_TIME` | The "since" of the next poll, or `NULL_DATE` for the start of data. |
 /// | `SYNC_CHECK_DOCS` | `true` while the next poll must look at the delivered documents. |
-/// | `delivered/<id>` | The next "since" as it was when the document was delivered, or `NULL_DATE` for a deletion. |
+/// | `delivered/<id>` | The next "since" as it was when the document or its deletion was delivered. |
 /// | `poll/...` | How far the running cycle has come. |
 ///
 /// Use one `ModifiedSince` for all the pages of a cycle: it takes an unfinished cycle that it did not

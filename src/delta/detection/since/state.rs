@@ -7,7 +7,7 @@ use crate::record::{PageToken, RowId};
 
 const SYNC_TIME: &str = "SYNC_TIME";
 const CHECK_DOCS: &str = "SYNC_CHECK_DOCS";
-/// Stands for the start of data, and for a delivered deletion.
+/// Stands for the start of data.
 const NULL_DATE: &str = "NULL_DATE";
 const POLL_TIME: &str = "poll/time";
 const POLL_PAGE: &str = "poll/page";
@@ -66,23 +66,21 @@ fn delivered_entry(id: &RowId) -> String {
     format!("delivered/{}", id.as_str())
 }
 
-/// Whether this cycle has delivered the document as it is now.
+fn id_of(document: &Document) -> &RowId {
+    match document {
+        Document::Live(row, _) => row.id(),
+        Document::Stub(id, _) => id,
+    }
+}
+
+/// Whether this cycle has delivered the document as it is now. A stub too has a time, since its document may
+/// have been restored and deleted again.
 pub(super) fn was_delivered(state: &SyncState, document: &Document) -> bool {
-    let mark = |id| state.text(&delivered_entry(id));
-    state.text(CHECK_DOCS) == Some("true")
-        && match document {
-            Document::Stub(id, _) => mark(id) == Some(NULL_DATE),
-            // An equal stamp may be an edit later in the same tick.
-            Document::Live(row, modified) => {
-                mark(row.id()).and_then(|mark| mark.parse().ok()).is_some_and(|next| *modified < next)
-            }
-        }
+    let next_since = state.text(&delivered_entry(id_of(document))).and_then(|mark| mark.parse().ok());
+    // An equal stamp may be a change later in the same tick.
+    state.text(CHECK_DOCS) == Some("true") && next_since.is_some_and(|next| document.modified() < next)
 }
 
 pub(super) fn set_delivered(changes: &mut StateChanges, document: &Document, next_since: SourceTime) {
-    let (id, mark) = match document {
-        Document::Live(row, _) => (row.id(), next_since.to_string()),
-        Document::Stub(id, _) => (id, NULL_DATE.into()),
-    };
-    changes.set(delivered_entry(id), mark, Lifetime::Temporary);
+    changes.set(delivered_entry(id_of(document)), next_since.to_string(), Lifetime::Temporary);
 }

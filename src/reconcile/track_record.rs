@@ -1,0 +1,72 @@
+//! Learning what a context does with our writes, so as to judge a value that may be its doing or a user's.
+
+use super::{Scene, damage, elements};
+use crate::connector::Row;
+use crate::record::{Digest, FieldName, Record, Value};
+use crate::store::{Fate, Filling, Key, Link, Proof, TrackRecord};
+
+/// A context with more fields than this earns no trust in the rest.
+const MOST_FIELDS: usize = 512;
+
+fn hash(value: &Value) -> Key {
+    Key::new(&Digest::new("default").value(value))
+}
+
+/// Notes what `row` shows of a write that is known to have landed on it.
+pub fn learn(scene: Scene<'_>, record: &mut TrackRecord, link: &Link, row: &Row) {
+    let (side, domain) = (scene.side, scene.domain());
+    let is_wanted = !side.is_exact() && side.capabilities.as_stored.is_none();
+    let Some(write) = link.unseen_write().filter(|_| is_wanted) else { return };
+    let (sent, held) = (side.translator.view(&write.row), side.translator.view(&row.fields));
+    let is_ours = row.version.is_some() && write.fate == Fate::Landed(Proof::Receipt(row.version.clone()));
+    for (field, sent, held) in sent.zip(&held) {
+        if !write.is_create() && !write.fields.contains(field) {
+            continue;
+        }
+        let list = match (sent, held) {
+            _ if elements::same(domain, field, sent, held) => &mut record.kept,
+            (Some(sent), Some(held)) if is_ours && !damage::could_be_made_of(sent, held) => {
+                &mut record.rewritten
+            }
+            _ => continue,
+        };
+        if list.len() < MOST_FIELDS && !list.contains(field) {
+            list.insert(field.clone());
+        }
+    }
+    if write.is_create() && write.fate != Fate::Landed(Proof::Guessed) {
+        learn_defaults(record, &sent, &held);
+    }
+}
+
+fn learn_defaults(record: &mut TrackRecord, sent: &Record, held: &Record) {
+    let untried =
+        || held.iter().take(MOST_FIELDS).map(|(field, _)| (field.clone(), Filling::Untried)).collect();
+    record.never_blank.get_or_insert_with(untried).retain(|field, filling| {
+        let Some(value) = held.get(field) else { return false };
+        if sent.get(field).is_none() {
+            *filling = match *filling {
+                Filling::Once(earlier) if earlier == hash(value) => Filling::Default(earlier),
+                Filling::Untried | Filling::Once(_) => Filling::Once(hash(value)),
+                known @ Filling::Default(_) => known,
+            };
+        }
+        true
+    });
+}
+
+/// Whether the context can be relied on not to put a value of its own in place of `sent`.
+pub fn is_trusted(record: &TrackRecord, field: &FieldName, sent: Option<&Value>) -> bool {
+    let has_kept = match (sent, &record.never_blank) {
+        (Some(_), _) => record.kept.contains(field),
+        (None, None) => false,
+        // A system that always fills in one value did not fill in another.
+        (None, Some(filled)) => matches!(filled.get(field), None | Some(Filling::Default(_))),
+    };
+    has_kept && !record.rewritten.contains(field)
+}
+
+/// Whether the context is known to put this value in a field that is left blank.
+pub fn is_default(record: &TrackRecord, field: &FieldName, value: &Value) -> bool {
+    record.never_blank.as_ref().and_then(|filled| filled.get(field)) == Some(&Filling::Default(hash(value)))
+}

@@ -1,0 +1,187 @@
+//! Values in a row that may be a user's, or the system's own doing.
+//!
+//! Such a value stays where it is: it does not spread, and the hub's is not sent again. Only a later change
+//! elsewhere writes over it, and that is shown as a conflict.
+
+use std::collections::BTreeSet;
+
+use super::echo::TypedOver;
+use super::{Effects, Note, Scene, damage, elements, references};
+use crate::config::Rule;
+use crate::record::{FieldName, Record, Value};
+use crate::store::{CellId, Event, HubRecord, Link};
+
+/// Leaves a field as it is in `row`, or in a set just these elements. The journal gets the field's value, so
+/// that a person can take it.
+pub fn leave(
+    scene: Scene<'_>,
+    link: &mut Link,
+    field: &FieldName,
+    elements: &[Value],
+    row: &Record,
+    effects: &mut Effects,
+) {
+    match scene.domain().rule(field) {
+        Rule::Set(_) => {
+            link.unconfirmed.extend(elements.iter().map(|it| elements::cell(scene.domain(), field, Some(it))))
+        }
+        _ => _ = link.unconfirmed.insert(CellId { field: field.clone(), element: None }),
+    }
+    let event = Event::SetAside { field: field.clone(), value: row.get(field).cloned() };
+    effects.record(&scene.side.connector, event);
+    match effects.notes.last_mut() {
+        Some(Note::Unconfirmed(fields)) if fields.contains(field) => {}
+        Some(Note::Unconfirmed(fields)) => fields.push(field.clone()),
+        _ => effects.notes.push(Note::Unconfirmed(vec![field.clone()])),
+    }
+}
+
+fn value<'r>(scene: Scene<'_>, cell: &CellId, fields: &'r Record) -> Option<&'r Value> {
+    let is_it = |element: &&Value| elements::cell(scene.domain(), &cell.field, Some(element)) == *cell;
+    match cell.element {
+        Some(_) => fields.elements(&cell.field).iter().find(is_it),
+        None => fields.get(&cell.field),
+    }
+}
+
+fn view(scene: Scene<'_>, link: &Link, row: &Record) -> Record {
+    references::resolve(scene.side, scene.side.translator.view(row), &link.targets)
+}
+
+/// Forgets the cells that a user has edited, which leaves no doubt about them. Where that user may never have
+/// seen the hub's value, the edit is made a conflict, which it wins.
+pub fn forget_edited(
+    scene: Scene<'_>,
+    link: &mut Link,
+    [base, observed]: [&Record; 2],
+    typed_over: &mut TypedOver,
+) {
+    let is_edited = |cell: &CellId| value(scene, cell, base) != value(scene, cell, observed);
+    for cell in Vec::from_iter(link.unconfirmed.extract_if(.., is_edited)) {
+        let (Some(agreed), held) = (value(scene, &cell, &link.agreed), value(scene, &cell, base)) else {
+            continue;
+        };
+        if held.is_some_and(|held| damage::could_be_made_of(agreed, held))
+            || !scene.side.gives_edit(&cell.field)
+        {
+            continue;
+        }
+        let others = link.agreed.elements(&cell.field).iter().filter(|element| *element != agreed);
+        let as_held = match cell.element {
+            Some(_) => elements::to_value(others.chain(held).cloned()),
+            None => held.cloned(),
+        };
+        typed_over.entry(cell.field.clone()).or_default().push(link.agreed.clone());
+        link.agreed.put(&cell.field, as_held.as_ref());
+    }
+}
+
+/// Forgets the cells in which the hub has come to agree with the row.
+pub fn forget_agreed(scene: Scene<'_>, link: &mut Link) {
+    if !link.unconfirmed.is_empty() {
+        let held = view(scene, link, &link.seen);
+        link.unconfirmed.retain(|cell| value(scene, cell, &held) != value(scene, cell, &link.agreed));
+    }
+}
+
+/// Our writes have turned the row that the link last saw into `after`, as the hub sees it. Each of these cells
+/// that they changed has lost a conflict. Returns the others.
+pub fn overrule(
+    scene: Scene<'_>,
+    record: &HubRecord,
+    link: &Link,
+    mut cells: BTreeSet<CellId>,
+    after: &Record,
+    effects: &mut Effects,
+) -> BTreeSet<CellId> {
+    if !cells.is_empty() {
+        let before = view(scene, link, &link.seen);
+        let respelt = |cell: &CellId| {
+            let alias =
+                link.aliases.iter().find(|it| it.field == cell.field && Some(it.ours) == cell.element)?;
+            Some(CellId { field: cell.field.clone(), element: Some(alias.theirs) })
+        };
+        let has_changed = |cell: &CellId| {
+            let mut forms = [cell.clone()].into_iter().chain(respelt(cell));
+            forms.any(|form| value(scene, &form, &before) != value(scene, &form, after))
+        };
+        for cell in cells.extract_if(.., has_changed) {
+            let kept = value(scene, &cell, &record.fields).filter(|_| !after.is_empty());
+            let lost = value(scene, &cell, &before);
+            if lost != kept && !is_cut_alike(lost, value(scene, &cell, after), kept) {
+                lose(scene, record, &cell.field, lost, kept, effects);
+            }
+        }
+    }
+    cells
+}
+
+/// Whether the system has cut `sent` to the length of `old`, which shows that `old` was its own doing too.
+fn is_cut_alike(old: Option<&Value>, new: Option<&Value>, sent: Option<&Value>) -> bool {
+    match [old, new, sent].map(|value| value.and_then(Value::as_text)) {
+        [Some(old), Some(new), Some(sent)] => {
+            new != sent && sent.starts_with(new) && old.chars().count() == new.chars().count()
+        }
+        _ => false,
+    }
+}
+
+/// The link's row is known to have become `row`.
+pub fn overrule_all(
+    scene: Scene<'_>,
+    record: &HubRecord,
+    link: &mut Link,
+    row: &Record,
+    effects: &mut Effects,
+) {
+    if !link.unconfirmed.is_empty() {
+        let (cells, after) = (std::mem::take(&mut link.unconfirmed), view(scene, link, row));
+        link.unconfirmed = overrule(scene, record, link, cells, &after, effects);
+    }
+}
+
+/// The link's row is about to be made into `row`, which is empty for a delete. A value that looks like the
+/// system's doing waits for the write's result, which may show that it was. Any other loses now, as does a
+/// reference to a row that the hub does not know.
+pub fn before_write(
+    scene: Scene<'_>,
+    record: &HubRecord,
+    link: &mut Link,
+    row: &Record,
+    effects: &mut Effects,
+) {
+    let (side, domain) = (scene.side, scene.domain());
+    if link.unconfirmed.is_empty() && side.targets.is_empty() {
+        return;
+    }
+    let held = view(scene, link, &link.seen);
+    let is_damage = |cell: &CellId| match (value(scene, cell, &link.agreed), value(scene, cell, &held)) {
+        (Some(agreed), Some(held)) => damage::could_be_made_of(agreed, held),
+        (_, held) => held.is_none(),
+    };
+    let mut cells: BTreeSet<CellId> =
+        link.unconfirmed.iter().filter(|cell| row.is_empty() || !is_damage(cell)).cloned().collect();
+    for field in side.targets.keys().filter(|field| side.gives_edit(field)) {
+        let unresolved = held.elements(field).iter().filter(|element| references::is_unresolved(element));
+        let cell = |element| CellId { field: field.clone(), ..elements::cell(domain, field, Some(element)) };
+        cells.extend(unresolved.map(cell));
+    }
+    let spared = overrule(scene, record, link, cells.clone(), &view(scene, link, row), effects);
+    link.unconfirmed.retain(|cell| !cells.contains(cell) || spared.contains(cell));
+}
+
+/// Journals and reports that a value in this context's row has lost to the hub's.
+pub fn lose(
+    scene: Scene<'_>,
+    record: &HubRecord,
+    field: &FieldName,
+    lost: Option<&Value>,
+    kept: Option<&Value>,
+    effects: &mut Effects,
+) {
+    let winner = match &record.deleted {
+        Some(deletion) => &deletion.connector,
+        None => &record.origin_of(&elements::cell(scene.domain(), field, kept.or(lost))).connector,
+    };
+    effects.conflict(field, (kept, winner), (lost, &scene.side.connector));
+}

@@ -1,0 +1,274 @@
+//! What became of each edit. One that leaves both the hub and its row must have been replaced by a later edit, or
+//! have lost a conflict.
+
+use super::super::model::{self, Cell, Cells};
+use super::super::script::{Candour, Loss};
+use super::super::tally::Excuse;
+use super::super::truth::{Edit, Fate, Journalled, Passage};
+use super::{Case, Oracle};
+use crate::config::Operations;
+use crate::store::Event;
+use crate::{Record, Reference, Value};
+
+/// Whether more may yet happen to an edit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    Midway,
+    /// The hub is about to lose its state, and to meet every row anew.
+    StateLost,
+    End,
+}
+
+/// Whether a journal's field is this cell's.
+pub fn is_about(cell: &Cell, field: &str) -> bool {
+    field == cell.field() || matches!(cell, Cell::Member(_)) && matches!(field, "when" | "from" | "to")
+}
+
+impl Oracle<'_> {
+    /// The fate of the edit in this place of a life, if it has one yet.
+    pub(super) fn fate(&self, case: &Case<'_>, at: usize, moment: Moment) -> Result<Option<Fate>, String> {
+        let edit = &case.life.edits[at];
+        // With several rows and records, there is no saying in which of them a blank belongs.
+        if case.life.is_tangled && (edit.value.is_none() || edit.cell == Cell::Code) {
+            return Ok(Some(Fate::Excused(Excuse::Tangled)));
+        }
+        if case.is_respelt(&edit.cell) {
+            return Ok(Some(Fate::Excused(Excuse::Respelt)));
+        }
+        if edit.is_delete() {
+            return self.fate_of_delete(case, edit, moment);
+        }
+        let is_in_hub = self.records.get(&case.person).into_iter().flatten().any(|record| {
+            edit.cell.fulfils(self.world.hub_cells(record).get(&edit.cell), edit.value.as_ref())
+        });
+        let is_in_row = self.world.systems[edit.system].rows_of(case.person).any(|(id, _)| {
+            self.world.truth.rows.get(id).is_some_and(|row| row.authors.get(&edit.cell) == Some(&at))
+        });
+        let later = || case.life.edits.iter().filter(|later| self.could_replace(case, later, edit));
+        let awaits_result = || {
+            let place = self.world.truth.places.get(&(case.person, edit.system));
+            place.is_some_and(|place| place.unsure_until.is_some())
+                && self.was_set_aside(case, edit.system, &edit.cell, edit.at)
+        };
+        let fate = match moment {
+            Moment::Midway if is_in_hub || is_in_row => return Ok(None),
+            Moment::StateLost if (is_in_hub || is_in_row) && edit.value.is_none() => {
+                Fate::Excused(Excuse::StateLost)
+            }
+            _ if is_in_hub => Fate::AccountedFor,
+            _ if is_in_row && (moment == Moment::StateLost || self.may_stand(case, edit)) => {
+                Fate::AccountedFor
+            }
+            _ if later().any(|later| later.at > edit.at) || self.lost_a_conflict(case, edit) => {
+                Fate::AccountedFor
+            }
+            _ if edit.passage != Passage::Given && self.gave_way(case, edit) => Fate::AccountedFor,
+            // There is no record for a clear to be undone in.
+            _ if edit.value.is_none() && case.record.is_none() && !is_in_row => Fate::AccountedFor,
+            // A write over a value that was left as found is a conflict once the hub has seen that it changed it.
+            Moment::Midway if awaits_result() => return Ok(None),
+            Moment::StateLost if awaits_result() => Fate::Excused(Excuse::StateLost),
+            _ if let Some(excuse) = edit.excuse => Fate::Excused(excuse),
+            _ if later().next().is_some() => Fate::Excused(Excuse::OrderUnseen),
+            _ => {
+                let name = self.name(edit.system);
+                return Err(match (&edit.cell, is_in_row) {
+                    (Cell::Code, false) => format!("P6: no user deleted what was made in {name}"),
+                    (cell, true) => format!("P3: {:?} in {cell:?}, from {name}, was never taken", edit.value),
+                    (cell, false) => format!("P9: {:?} in {cell:?}, from {name}, is overwritten", edit.value),
+                });
+            }
+        };
+        Ok(Some(fate))
+    }
+
+    /// A delete that nothing opposed must spread.
+    fn fate_of_delete(&self, case: &Case<'_>, delete: &Edit, moment: Moment) -> Result<Option<Fate>, String> {
+        let opposes = |edit: &Edit| !edit.is_delete() && edit.at > delete.calm;
+        let is_refusal = |it: &Journalled| it.at > delete.at && it.event == Event::DeleteRejected;
+        // A change that was waiting behind a filter, or for a row to refer to, can reach the hub long after it was made.
+        let is_late_change = |it: &Journalled| {
+            it.at > delete.calm && matches!(it.event, Event::Changed { .. } | Event::Joined { .. })
+        };
+        let may_lose = delete.passage != Passage::Given
+            || self.world.is_filtered(case.person, delete.system)
+            || self.has_late_copy(case, delete.system)
+            || case.life.edits.iter().any(opposes)
+            || case.life.journal.iter().any(|it| is_refusal(it) || is_late_change(it));
+        Ok(match (moment, delete.excuse) {
+            _ if case.record.is_none() && delete.settled.is_some() || may_lose => Some(Fate::AccountedFor),
+            (Moment::Midway, _) => None,
+            (Moment::End, _) if case.record.is_none() => Some(Fate::AccountedFor),
+            (Moment::StateLost, _) => Some(Fate::Excused(Excuse::StateLost)),
+            (Moment::End, Some(excuse)) => Some(Fate::Excused(excuse)),
+            (Moment::End, None) => {
+                return Err(format!("P6: the delete in {} did not spread", self.name(delete.system)));
+            }
+        })
+    }
+
+    /// Whether `other` replaces `edit`, if it was made later: its user saw the value, or could not be shown it.
+    fn could_replace(&self, case: &Case<'_>, other: &Edit, edit: &Edit) -> bool {
+        let (world, system) = (self.world, other.system);
+        // A new row removes whatever it lacks from the row that it is taken for.
+        let is_new_row = other.cell == Cell::Code && case.life.is_tangled;
+        if other.cell != edit.cell && !other.is_delete() && !is_new_row {
+            return false;
+        }
+        if system == edit.system && other.at > edit.at {
+            return true;
+        }
+        let Some(seen) = edit.seen.filter(|_| system != edit.system && other.passage != Passage::Withheld)
+        else {
+            return false;
+        };
+        let was_taken_after = other.settled.is_none_or(|settled| {
+            settled > seen.1
+                || settled == seen.1
+                    && (other.seen > edit.seen
+                        || other.is_baseless()
+                        || other.is_delete() && other.at > seen.0)
+        });
+        let saw_it = |it: &Edit| {
+            !it.over.is_empty() && edit.cell.fulfils(it.over.get(&edit.cell), edit.value.as_ref())
+        };
+        let mut before = case.life.edits.iter().filter(|it| {
+            it.system == system && it.at < other.at && (it.at > edit.at || it.settled == other.settled)
+        });
+        // One of two rows may be taken for the other under a new id.
+        let was_in_twin = || {
+            let system = &world.systems[system];
+            let mut states = system.log.iter().filter_map(|entry| entry.after.as_ref());
+            states.any(|it| {
+                model::person_of(it) == Some(case.person)
+                    && edit.cell.fulfils(system.cells(it).get(&edit.cell), edit.value.as_ref())
+            })
+        };
+        let was_shown = saw_it(other)
+            || before.any(saw_it)
+            || case.life.is_tangled && other.is_baseless() && was_in_twin();
+        match other.at > edit.at {
+            true => was_shown || was_taken_after && self.cannot_show(case, other, edit, seen.0),
+            false => was_taken_after && (was_shown || self.cannot_show(case, other, edit, seen.0)),
+        }
+    }
+
+    /// Whether the hub, having seen `edit` at this time, may have had no way to show it to `other`'s user.
+    fn cannot_show(&self, case: &Case<'_>, other: &Edit, edit: &Edit, seen: u64) -> bool {
+        let (world, system) = (self.world, other.system);
+        let habits = &world.systems[system].habits;
+        let landings =
+            || world.truth.places.get(&(case.person, system)).into_iter().flat_map(|it| &it.landings);
+        // It may have been written, and lost again to a late write or to a user who could not be told from the system.
+        let was_sent = landings().any(|tick| (seen..other.at).contains(tick));
+        !other.over.is_empty()
+            && (!world.receives(system, Operations::UPDATE)
+                || world.truth.systems[system].unwritten_until > seen
+                || habits.losses.iter().any(|loss| loss.touches(&edit.cell))
+                || was_sent && (other.is_unsure || self.was_set_aside(case, system, &edit.cell, 0))
+                || edit.cell == Cell::Boss && !self.had_row_for(edit.value.as_ref(), system, seen))
+    }
+
+    /// Whether the hub could refer to this person in a system from this time on.
+    fn had_row_for(&self, boss: Option<&Value>, system: usize, time: u64) -> bool {
+        let Some(person) = boss.and_then(model::referent_of) else { return boss.is_none() };
+        let has_row = self.world.systems[system].rows_of(person).any(|(id, _)| {
+            let landings = self.world.truth.places.get(&(person, system)).and_then(|it| it.landings.first());
+            let made = self.world.truth.rows.get(id).and_then(|row| row.made_by_user).or(landings.copied());
+            made.is_some_and(|made| made < time)
+        });
+        has_row && self.is_steady(boss)
+    }
+
+    /// What the fields in a journal entry from this system hold.
+    fn journalled(&self, entry: &Journalled, field: &str, value: Option<&Value>) -> Cells {
+        let fields = match (field, value) {
+            ("when", Some(Value::Structure(members))) => members.clone(),
+            (_, Some(value)) => Record::new().with(field, value),
+            (_, None) => Record::new(),
+        };
+        match (value, entry.system) {
+            (Some(Value::Reference(Reference::Row(_))), Some(system)) => {
+                self.world.systems[system].cells(&fields)
+            }
+            _ => self.world.hub_cells(&fields),
+        }
+    }
+
+    fn lost_a_conflict(&self, case: &Case<'_>, edit: &Edit) -> bool {
+        case.life.journal.iter().filter(|entry| entry.at > edit.at).any(|entry| {
+            let Event::Lost { field, value, kept } = &entry.event else { return false };
+            let is_this_cell = match &edit.cell {
+                Cell::Tag(_) => {
+                    value.as_ref().or(kept.as_ref()).and_then(model::tag).is_some_and(|it| it.0 == edit.cell)
+                }
+                cell => *field == cell.field() || *field == "when" && matches!(cell, Cell::Member(_)),
+            };
+            let lost = self.journalled(entry, field.as_str(), value.as_ref());
+            is_this_cell && edit.cell.fulfils(lost.get(&edit.cell), edit.value.as_ref())
+        })
+    }
+
+    /// Whether the hub has said, since this time, that it leaves a field of a system's row as found.
+    pub(super) fn was_set_aside(&self, case: &Case<'_>, system: usize, cell: &Cell, since: u64) -> bool {
+        case.life.journal.iter().any(|entry| {
+            let is_it =
+                matches!(&entry.event, Event::SetAside { field, .. } if is_about(cell, field.as_str()));
+            is_it && entry.system == Some(system) && entry.at > since
+        })
+    }
+
+    /// Whether an edit that is still in its row was right not to spread.
+    fn may_stand(&self, case: &Case<'_>, edit: &Edit) -> bool {
+        let (world, system) = (self.world, edit.system);
+        let habits = &world.systems[system].habits;
+        let may_be_a_stranger =
+            world.truth.places.get(&(case.person, system)).is_some_and(|it| it.had_create_in_doubt);
+        let has_limit = habits.candour == Candour::Declares
+            && [Loss::CutsText, Loss::KeepsTwoElements]
+                .iter()
+                .any(|it| habits.loses(*it) && it.touches(&edit.cell));
+        let is_ambiguous = edit.is_unsure && (!habits.is_predictable() || may_be_a_stranger)
+            || has_limit
+            || self.may_have_outlived(case, system);
+        // The hub had removed the element already, without being able to show that, and another user added it again.
+        let is_stale_removal = matches!((&edit.cell, &edit.value), (Cell::Tag(_), None))
+            && !world.receives(system, Operations::UPDATE)
+            && case
+                .life
+                .edits
+                .iter()
+                .any(|it| it.cell == edit.cell && it.value.is_some() && it.at > edit.calm);
+        let has_no_record = case.record.is_none()
+            && (!world.gives(system, Operations::CREATE) || self.may_have_outlived(case, system));
+        edit.passage != Passage::Given
+            || case.life.is_tangled
+            || !world.gives(system, Operations::UPDATE)
+            || has_no_record
+            || is_stale_removal
+            || self.is_outside_filter(case, system)
+            || self.has_late_copy(case, system)
+            || is_ambiguous && self.was_set_aside(case, system, &edit.cell, edit.at)
+            || edit.cell == Cell::Boss && !self.is_steady(edit.value.as_ref())
+    }
+
+    /// An edit that the hub does not take stands until the hub has something new for that cell, unless it is mirrored.
+    fn gave_way(&self, case: &Case<'_>, edit: &Edit) -> bool {
+        let is_news = |entry: &Journalled| match &entry.event {
+            Event::Changed { field, before, after } => match edit.cell {
+                Cell::Tag(_) => before.iter().chain(after).filter_map(model::tag).any(|it| it.0 == edit.cell),
+                _ => is_about(&edit.cell, field.as_str()),
+            },
+            Event::Joined { .. } => entry.system == Some(edit.system),
+            Event::Deleted { .. } => true,
+            _ => false,
+        };
+        self.world.mirrors(edit.system)
+            || edit.is_baseless()
+            || self.world.truth.disturbed > Some(edit.calm)
+            || self.world.is_filtered(case.person, edit.system)
+            || case.life.journal.iter().any(|entry| entry.at > edit.calm && is_news(entry))
+            || edit.cell == Cell::Boss
+                && !self.had_row_for(case.cells.get(&Cell::Boss), edit.system, edit.calm)
+    }
+}

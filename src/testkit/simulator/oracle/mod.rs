@@ -1,0 +1,271 @@
+//! Whether a history keeps the promises.
+//!
+//! It does not merge. It asks of each value who entered it, and of each edit what became of it, and
+//! accepts a loss only where it can itself name the later edit, the conflict or the limit behind it.
+
+mod edits;
+mod in_step;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use edits::Moment;
+
+use super::model::{self, Cell, Cells, Person};
+use super::script::{Loss, Ranking, Script};
+use super::truth::{Edit, Fate, Journalled, Life, Passage, Source};
+use super::world::World;
+use crate::config::Operations;
+use crate::store::Event;
+use crate::{Record, Value};
+
+type Verdict = Result<(), String>;
+
+pub struct Oracle<'a> {
+    world: &'a World,
+    policy: Ranking,
+    records: BTreeMap<Person, Vec<&'a Record>>,
+}
+
+/// One person's case.
+struct Case<'a> {
+    person: Person,
+    life: &'a Life,
+    record: Option<&'a Record>,
+    cells: Cells,
+}
+
+impl Case<'_> {
+    /// Whether the hub may hold this element in two spellings, with no way to know that they are one.
+    fn is_respelt(&self, cell: &Cell) -> bool {
+        self.life.has_stray_respelling && matches!(cell, Cell::Tag(key) if key == model::RENAMED[0])
+    }
+
+    fn tell(&self, breach: &str) -> String {
+        format!("{breach}; of {:?} the hub has {:?}", self.person, self.record)
+    }
+
+    /// Whether copies of an earlier record may have joined this one, without a base.
+    fn was_made_anew(&self) -> bool {
+        self.life.journal.iter().filter(|it| matches!(it.event, Event::Created { .. })).count() > 1
+    }
+}
+
+/// Settles the fate of each edit that has one by now, and counts it.
+pub fn review(world: &mut World, script: &Script, moment: Moment) -> Verdict {
+    let (oracle, mut fates) = (Oracle::new(world, script), Vec::new());
+    for (person, life) in &world.truth.people {
+        let case = oracle.case(*person, life);
+        for at in (0..life.edits.len()).filter(|at| life.edits[*at].fate.is_none()) {
+            let fate = oracle.fate(&case, at, moment).map_err(|breach| case.tell(&breach))?;
+            fates.extend(fate.map(|fate| (*person, at, fate)));
+        }
+    }
+    for (person, at, fate) in fates {
+        let edit = &mut world.truth.life(person).edits[at];
+        edit.fate = Some(fate);
+        match (edit.source, fate, edit.excuse) {
+            (Source::OldRow, ..) => {}
+            (_, Fate::Excused(excuse), _) => world.tally.count_edit(Some(excuse), true),
+            (_, Fate::AccountedFor, excuse) => world.tally.count_edit(excuse, false),
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Oracle<'a> {
+    pub fn new(world: &'a World, script: &Script) -> Self {
+        let mut by_person: BTreeMap<Person, Vec<&Record>> = BTreeMap::new();
+        for record in world.commits.records.values() {
+            by_person.entry(model::person_of(record).unwrap_or(Person(u32::MAX))).or_default().push(record);
+        }
+        Self { world, policy: script.policy, records: by_person }
+    }
+
+    pub fn convergence(&self) -> Verdict {
+        self.each_case(|case| {
+            (0..self.world.systems.len()).try_for_each(|system| self.is_in_step(case, system))
+        })
+    }
+
+    pub fn everything(&self) -> Verdict {
+        self.each_case(|case| {
+            self.has_no_duplicate(case)?;
+            self.invents_nothing(case)?;
+            self.has_only_real_conflicts(case)
+        })?;
+        self.convergence()
+    }
+
+    fn each_case(&self, check: impl Fn(&Case<'_>) -> Verdict) -> Verdict {
+        if self.records.keys().any(|person| !self.world.truth.people.contains_key(person)) {
+            return Err("P4: the hub has a record of nobody".to_owned());
+        }
+        self.world.truth.people.iter().filter(|(_, life)| !life.is_tangled).try_for_each(|(person, life)| {
+            let case = self.case(*person, life);
+            check(&case).map_err(|breach| case.tell(&breach))
+        })
+    }
+
+    fn case(&self, person: Person, life: &'a Life) -> Case<'a> {
+        let record = self.records.get(&person).and_then(|records| records.first().copied());
+        Case { person, life, record, cells: record.map(|it| self.world.hub_cells(it)).unwrap_or_default() }
+    }
+
+    fn name(&self, system: usize) -> &str {
+        self.world.systems[system].name
+    }
+
+    fn has_late_copy(&self, case: &Case<'_>, system: usize) -> bool {
+        self.world.truth.places.get(&(case.person, system)).is_some_and(|place| place.has_late_copy)
+    }
+
+    /// Whether a reference to this person must always have been translatable.
+    fn is_steady(&self, boss: Option<&Value>) -> bool {
+        let Some(boss) = boss else { return true };
+        let Some(person) = model::referent_of(boss) else { return false };
+        let is_plain = |life: &Life| {
+            !life.is_tangled
+                && !(0..self.world.systems.len()).any(|system| self.world.is_filtered(person, system))
+                && !life.has_had_new_id
+                && !life.edits.iter().any(Edit::is_delete)
+        };
+        let has_late_copy =
+            self.world.truth.places.iter().any(|((other, _), place)| *other == person && place.has_late_copy);
+        self.records.contains_key(&person)
+            && self.world.truth.people.get(&person).is_some_and(is_plain)
+            && !has_late_copy
+    }
+
+    /// Whether a user's delete, on some system, may have left this system's row outside the hub.
+    fn may_have_outlived(&self, case: &Case<'_>, system: usize) -> bool {
+        self.world.truth.systems[system].has_spared_rows && case.life.edits.iter().any(Edit::is_delete)
+    }
+
+    fn has_no_duplicate(&self, case: &Case<'_>) -> Verdict {
+        match self.records.get(&case.person) {
+            Some(records) if records.len() > 1 => {
+                Err(format!("P5: the hub has {} records of one person", records.len()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn invents_nothing(&self, case: &Case<'_>) -> Verdict {
+        let Some(record) = case.record else { return Ok(()) };
+        let is_entered = |cell: &Cell, value: &Value| {
+            let may_enter = |edit: &&Edit| edit.passage != Passage::Withheld;
+            case.life
+                .edits
+                .iter()
+                .filter(may_enter)
+                .any(|edit| edit.cell == *cell && cell.fulfils(Some(value), edit.value.as_ref()))
+        };
+        if let Some((cell, value)) = case.cells.iter().find(|(cell, value)| !is_entered(cell, value)) {
+            return Err(format!("P4: no user entered {value:?} in {cell:?}"));
+        }
+        if !case.life.has_stray_respelling
+            && (model::has_renamed_element(record)
+                || record.elements("tags").len()
+                    != case.cells.keys().filter(|cell| matches!(cell, Cell::Tag(_))).count())
+        {
+            return Err("P4: an element is doubled, or is a system's own form of one".to_owned());
+        }
+        // Members can come from different users only where one of them could not see the other's.
+        let is_partial = |system: usize| {
+            self.world.systems[system].habits.loses(Loss::DropsGroupMember)
+                || !self.world.receives(system, Operations::UPDATE)
+        };
+        let is_blurred = |edit: &Edit| {
+            matches!(edit.cell, Cell::Member(_))
+                && (is_partial(edit.system)
+                    || edit.is_unsure
+                    || edit.value.is_none()
+                    || edit.passage != Passage::Given)
+        };
+        let is_set_aside = |it: &Journalled| matches!(&it.event, Event::SetAside { field, value: Some(_) } if field == "to" || field == "from");
+        let is_simple = self.is_simple(case)
+            && !case.life.edits.iter().any(is_blurred)
+            && !case.life.journal.iter().any(is_set_aside);
+        match ["from", "to"].map(|member| record.get(member).cloned()) {
+            pair if is_simple && !case.life.pairs.contains(&pair) => {
+                Err(format!("P4: no user put {pair:?} together"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the hub has had good bases for this person throughout.
+    fn is_simple(&self, case: &Case<'_>) -> bool {
+        self.world.truth.disturbed.is_none() && !self.is_ever_filtered(case)
+    }
+
+    fn is_ever_filtered(&self, case: &Case<'_>) -> bool {
+        (0..self.world.systems.len()).any(|system| self.world.is_filtered(case.person, system))
+    }
+
+    fn has_only_real_conflicts(&self, case: &Case<'_>) -> Verdict {
+        for entry in case.life.journal.iter().filter(|it| !it.is_disturbed && !self.is_ever_filtered(case)) {
+            let Event::Lost { field, value, kept } = &entry.event else { continue };
+            let cell = match field.as_str() {
+                "when" | "from" | "to" => Cell::Member("from"),
+                "tags" => value.iter().chain(kept).find_map(model::tag).map_or(Cell::Code, |(cell, _)| cell),
+                "boss" => Cell::Boss,
+                _ => ["a", "b", "kind"]
+                    .into_iter()
+                    .find(|single| field == single)
+                    .map_or(Cell::Code, Cell::Single),
+            };
+            // A value that was left as found may be a user's, and one that refers to an unknown row is. The hub
+            // cannot rank either, nor the delete of an owner.
+            let is_untaken = (0..self.world.systems.len())
+                .any(|system| self.was_set_aside(case, system, &cell, 0))
+                || cell == Cell::Boss
+                    && !case.life.edits.iter().all(|it| it.cell != cell || self.is_steady(it.value.as_ref()));
+            let is_delete =
+                kept.is_none() && self.world.owner.is_some() && case.life.edits.iter().any(Edit::is_delete);
+            if is_untaken || is_delete {
+                continue;
+            }
+            let is_rival = |edit: &&Edit| edit.cell.contends_with(&cell) && edit.passage != Passage::Withheld;
+            let rivals = Vec::from_iter(case.life.edits.iter().filter(is_rival));
+            let is_unaware = |later: &Edit, edit: &Edit| later.calm < edit.at || later.is_baseless();
+            let collide = |edit: &Edit, later: &Edit| {
+                edit.system != later.system && edit.at < later.at && is_unaware(later, edit)
+            };
+            let baseless = || rivals.iter().filter(|edit| edit.is_baseless());
+            let are_of_two_rows =
+                |a: &Edit, b: &Edit| a.at < b.at && (a.cell == b.cell || a.system != b.system);
+            let has_join =
+                case.was_made_anew() || rivals.iter().any(|a| baseless().any(|b| are_of_two_rows(a, b)));
+            // What a user enters over a write in doubt cannot be told from what they enter instead of it.
+            if !has_join
+                && !rivals
+                    .iter()
+                    .any(|edit| edit.is_unsure || rivals.iter().any(|later| collide(edit, later)))
+            {
+                return Err(format!("P3: {value:?} lost a conflict over {field} that never was"));
+            }
+            let author = |value: &Option<Value>| {
+                let systems = BTreeSet::from_iter(
+                    rivals.iter().filter(|edit| edit.value == *value).map(|edit| edit.system),
+                );
+                systems
+                    .first()
+                    .copied()
+                    .filter(|_| systems.len() == 1 && value.is_some() && matches!(cell, Cell::Single(_)))
+            };
+            let is_reverted =
+                rivals.iter().any(|edit| edit.source == Source::Repeated || edit.excuse.is_some());
+            // What may have been typed over the hub's value wins, whatever the policy.
+            let may_be_later = rivals.iter().any(|edit| edit.value == *kept && edit.is_unsure);
+            if let (Some(loser), Some(winner), false) =
+                (author(value), author(kept), is_reverted || may_be_later || case.was_made_anew())
+                && (self.policy == Ranking::Priority && loser < winner
+                    || self.policy == Ranking::Reversed && loser > winner)
+            {
+                return Err(format!("P3: {value:?} lost to {kept:?} against the policy"));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,46 @@
+//! A copy that joins late has not heard of what users removed meanwhile.
+
+use hubsync::*;
+
+use crate::world::*;
+
+/// `a` has the best priority, but is down until the others have had this change.
+fn meeting_an_old_copy(domain: Domain, old: &str, change: &str) -> World {
+    let world = World::of(domain, [ideal(), ideal(), ideal()]);
+    world.down("a").create("a", old).create("b", old).settle();
+    world.edit("c", "Ada", change).settle().up("a").sync();
+    world
+}
+
+#[test]
+fn a_cleared_field_is_not_filled_again_and_the_old_value_is_shown() {
+    let world = meeting_an_old_copy(Domain::contacts(), "Ada; uid=1; note=poet", "note=");
+    world.assert_all(["Ada; uid=1"]).assert_lost(["a: note=poet"]).assert_quiet();
+}
+
+#[test]
+fn a_removed_element_does_not_come_back() {
+    let world =
+        meeting_an_old_copy(Domain::contacts(), "Ada; uid=1; emails=[old@x, ada@x]", "emails=[ada@x]");
+    world.assert_all(["Ada; uid=1; emails=[ada@x]"]).assert_lost(["a: emails=old@x"]).assert_quiet();
+}
+
+#[test]
+fn a_cleared_member_of_a_group_does_not_come_back() {
+    let weekly = "Ada; uid=1; start=2030-01-07; recurrence=weekly";
+    let world = meeting_an_old_copy(Domain::calendar(), weekly, "recurrence=");
+    world.assert_all(["Ada; uid=1; start=2030-01-07"]).assert_quiet();
+}
+
+#[test]
+fn a_field_that_nobody_cleared_is_still_filled() {
+    let world = World::ideal(2);
+    world.down("a").create("a", "Ada; uid=1; note=poet").create("b", "Ada; uid=1; title=Dr").settle();
+    world
+        .edit("b", "Ada", "title=")
+        .sync()
+        .up("a")
+        .sync()
+        .assert_all(["Ada; uid=1; note=poet"])
+        .assert_lost([]);
+}
