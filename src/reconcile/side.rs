@@ -69,6 +69,10 @@ impl Collection {
 }
 
 impl<'a> Scene<'a> {
+    pub fn new(collection: &'a Collection, side: &'a Side, now: Timestamp) -> Self {
+        Self { collection, side, track_record: &side.track_record, now }
+    }
+
     pub fn domain(&self) -> &'a Domain {
         &self.collection.domain
     }

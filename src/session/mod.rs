@@ -254,12 +254,7 @@ impl<'a> Session<'a> {
     }
 
     fn scene<'s>(&self, site: Site<'s>) -> Scene<'s> {
-        Scene {
-            collection: site.collection,
-            side: site.side,
-            track_record: &site.side.track_record,
-            now: self.now(),
-        }
+        Scene::new(site.collection, site.side, self.now())
     }
 
     fn run(&mut self, context: ContextId) -> &mut Run {

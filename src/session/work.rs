@@ -193,7 +193,12 @@ impl<'a> Work<'a> {
         }
         for state in &mut self.ledger.contexts {
             if let Some(side) = collection.side(state.id) {
-                past::track(Scene { collection, side, now }, state, draft.stored.as_ref(), &mut draft.entry);
+                past::track(
+                    Scene::new(collection, side, now),
+                    state,
+                    draft.stored.as_ref(),
+                    &mut draft.entry,
+                );
             }
         }
         let (session, record) = (self.lease.session, draft.id);

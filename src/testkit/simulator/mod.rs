@@ -1,5 +1,6 @@
 //! A deterministic simulation of the whole engine, through its public API.
 
+mod accidents;
 mod connector;
 mod dice;
 mod feeds;
@@ -90,9 +91,9 @@ impl Simulator {
             .zip(&script.habits)
             .zip(&script.roles)
             .map(|((name, habits), role)| format!("{name}: {habits:?}\n   {role:?}"));
-        let Script { policy, owner, page_size, hold_deletes_over, is_sliced, .. } = &script;
+        let Script { policy, owner, page_size, hold_deletes_over, hold_from, is_sliced, .. } = &script;
         let heading = format!(
-            "policy {policy:?}, owner {owner:?}, pages of {page_size}, deletes held over {hold_deletes_over}, sliced: {is_sliced}"
+            "policy {policy:?}, owner {owner:?}, pages of {page_size}, deletes held over {hold_deletes_over}, others from {hold_from}, sliced: {is_sliced}"
         );
         let (outcome, story) = run::play(&script, &self.0, Some(systems.chain([heading]).collect()));
         promise = outcome.err().unwrap_or(promise);

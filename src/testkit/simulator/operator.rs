@@ -21,7 +21,7 @@ type Effect = (DiffKind, RowId, Patch);
 
 /// The seed's script, with only the losses that can be declared, and no fault.
 fn calm(seed: u64) -> Script {
-    let mut script = Script { is_sliced: false, has_neighbours: false, ..Script::draw(seed) };
+    let mut script = Script { is_sliced: false, has_neighbours: false, hold_from: 5, ..Script::draw(seed) };
     for habits in &mut script.habits {
         habits.candour = Candour::Declares;
         habits.is_mapped = false;

@@ -17,7 +17,7 @@ use super::world::{CALL_TIMEOUT, LEASE, Shared, USER, World, trace};
 use super::{MakeStore, Tally};
 use crate::config::{FilteredOut, Policy, Settings, When};
 use crate::host::SeededIds;
-use crate::report::{DeleteBatch, Status};
+use crate::report::{Batch, HoldKind, Status};
 use crate::store::{Expected, StoreErrorKind};
 use crate::{
     Account, Binding, Context, Error, Filter, Hub, Record, RecordId, Report, StateStore, Timestamp, User,
@@ -26,7 +26,7 @@ use crate::{
 /// The promise of convergence allows this many sessions.
 const MOST_SESSIONS: usize = 3;
 /// Longer than any back-off.
-const RETRY_TIMES: Duration = Duration::from_hours(1);
+pub const RETRY_TIMES: Duration = Duration::from_hours(1);
 const FULL_SCAN_EVERY: Duration = Duration::from_hours(24 * 30);
 pub const WINDOW_DAYS: u32 = 1;
 
@@ -39,7 +39,7 @@ pub struct Run<'a> {
     pub hub: Option<Hub>,
     pub ids: SeededIds,
     pub backup: Option<Backup>,
-    pub held: Vec<DeleteBatch>,
+    pub held: Vec<Batch>,
 }
 
 /// When a person's event is: now, or far enough ahead to enter the window during a history.
@@ -114,6 +114,8 @@ impl<'a> Run<'a> {
         let settings = Settings {
             page_size: self.script.page_size,
             hold_deletes_over: self.script.hold_deletes_over,
+            hold_share_from: self.script.hold_from,
+            hold_rollback_from: self.script.hold_from,
             call_timeout: CALL_TIMEOUT,
             lease: LEASE,
             time_slice: Duration::ZERO,
@@ -213,6 +215,10 @@ impl<'a> Run<'a> {
                         "P9: a value lost a conflict that the session's report does not show".to_owned()
                     );
                 }
+                if report.is_in_step() && world.truth.calm == began.0 && !world.has_ended {
+                    let said = Oracle::new(&world, self.script).convergence();
+                    said.map_err(|breach| format!("P11, said to be in step: {breach}"))?;
+                }
                 self.held = report.holds().map(|held| held.batch).collect();
                 Ok(Some(report))
             }
@@ -294,7 +300,13 @@ impl<'a> Run<'a> {
         }
         world.check_neighbours()?;
         oracle::review(&mut world, self.script, Moment::End)?;
-        Oracle::new(&world, self.script).everything()
+        Oracle::new(&world, self.script).everything()?;
+        world.has_ended = true;
+        drop(world);
+        self.script
+            .accident
+            .iter()
+            .try_for_each(|(accident, upsets)| self.have_accident(*accident, upsets, dice))
     }
 }
 
@@ -346,6 +358,10 @@ impl World {
                 (context.taken.deleted, Reached::DeleteTaken),
                 (context.undeleted.count, Reached::DeleteBeaten),
                 (context.held_deletes.is_some().into(), Reached::DeletesHeld),
+                (
+                    context.holds.iter().any(|hold| hold.kind != HoldKind::Deletes).into(),
+                    Reached::ChangesHeld,
+                ),
                 (context.in_doubt, Reached::CreateInDoubt),
                 (context.filtered, Reached::Filtered),
                 (

@@ -19,8 +19,12 @@ pub struct Script {
     pub owner: Option<usize>,
     pub page_size: usize,
     pub hold_deletes_over: u64,
+    /// So many clears, or records that are back as they were, are held.
+    pub hold_from: u64,
     pub people: u32,
     pub steps: Vec<Step>,
+    /// What happens after the end, and what upsets the sessions that meet it.
+    pub accident: Option<(Accident, Vec<(usize, Upset)>)>,
     /// For the chances of the ending.
     pub last_seed: u64,
 }
@@ -176,6 +180,14 @@ pub enum Trouble {
     Reconfigure,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Accident {
+    Emptied,
+    RolledBack,
+    Cleared,
+    Shuffled,
+}
+
 impl Habits {
     fn draw(dice: &mut Dice) -> Self {
         use Candour::{Declares, Predicts, Silent};
@@ -295,6 +307,8 @@ impl Script {
             owner: dice.percent(oddity / 3).then(|| dice.below(count)),
             page_size: dice.one_of([1, 2, 3, 1000, 1000, 1000]),
             hold_deletes_over: dice.one_of([1, 2, 500]),
+            hold_from: dice.one_of([2, 3, 3]),
+            accident: dice.percent(10).then(|| accident(dice)),
             people: dice.one_of([1, 2, 3, 4]),
             steps: Vec::new(),
             is_sliced: dice.percent(10),
@@ -363,6 +377,13 @@ fn trouble(dice: &mut Dice, hostility: usize) -> Trouble {
         }
         _ => dice.one_of([RollBack, RollBack, LoseState, Reconfigure, Reconfigure]),
     }
+}
+
+fn accident(dice: &mut Dice) -> (Accident, Vec<(usize, Upset)>) {
+    let kind = dice.one_of([Accident::Emptied, Accident::RolledBack, Accident::Cleared, Accident::Shuffled]);
+    let fault = [CommitFault::CrashBefore, CommitFault::CrashAfter].map(Upset::Commit);
+    let upset = (dice.below(60), dice.one_of([fault[0], fault[1], Upset::CallFails, Upset::SecondEngine]));
+    (kind, Vec::from_iter(dice.percent(60).then_some(upset)))
 }
 
 fn upset(dice: &mut Dice) -> Upset {

@@ -105,10 +105,10 @@ impl Run<'_> {
         for batch in std::mem::take(&mut self.held) {
             let (hub, approves) = (self.hub()?, dice.percent(60));
             let mut world = self.world.lock();
-            trace!(world, "a person {} held deletes", if approves { "approves" } else { "rejects" });
-            world.tally.reach(Reached::DeletesDecided);
+            trace!(world, "a person {} a hold", if approves { "approves" } else { "rejects" });
+            world.tally.reach(Reached::HoldDecided);
             drop(world);
-            match if approves { hub.approve_deletes(USER, batch) } else { hub.reject_deletes(USER, batch) } {
+            match if approves { hub.approve(USER, batch) } else { hub.reject(USER, batch) } {
                 Ok(_) | Err(Error::Stale(_)) => {}
                 Err(error) => return Err(format!("P7: a decision failed: {error}")),
             }

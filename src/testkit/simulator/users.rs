@@ -362,18 +362,6 @@ impl World {
         if !updates && !is_mirrored {
             row.own.insert(cell.clone());
         }
-        if is_invisible && source != Source::OldRow && std::env::var("WHY").is_ok() {
-            println!(
-                "WHY {} {} {:?} n={} unl={} only_empty={} unsure={}",
-                if *cell == Cell::Code { "code" } else { "cell" },
-                value.is_some(),
-                source,
-                row.known.len().min(3),
-                row.may_be_unlinked(),
-                row.known.iter().all(|k| k.is_empty()),
-                is_unsure
-            );
-        }
         let edits = &mut self.truth.life(person).edits;
         edits.push(Edit {
             system,

@@ -42,6 +42,8 @@ pub struct World {
     pub second_engine: Option<Hub>,
     pub writes: u64,
     pub commits: Commits,
+    /// The oracle has had its say about users' edits, and an accident may follow.
+    pub has_ended: bool,
     pub breach: Option<String>,
     pub trace: Option<Vec<String>>,
 }
@@ -111,6 +113,7 @@ impl Shared {
             second_engine: None,
             writes: 0,
             commits: Commits { most_deletes: script.hold_deletes_over, ..Commits::default() },
+            has_ended: false,
             breach: None,
             trace,
         })));

@@ -45,6 +45,9 @@ impl Oracle<'_> {
             self.world.truth.rows.get(id).is_some_and(|row| row.authors.get(&edit.cell) == Some(&at))
         });
         let later = || case.life.edits.iter().filter(|later| self.could_replace(case, later, edit));
+        let is_rejection = |it: &Journalled| {
+            it.event == Event::ChangeRejected && it.system == Some(edit.system) && it.at > edit.at
+        };
         let awaits_result = || {
             let place = self.world.truth.places.get(&(case.person, edit.system));
             place.is_some_and(|place| place.unsure_until.is_some())
@@ -62,6 +65,7 @@ impl Oracle<'_> {
             _ if later().any(|later| later.at > edit.at) || self.lost_a_conflict(case, edit) => {
                 Fate::AccountedFor
             }
+            _ if case.life.journal.iter().any(is_rejection) => Fate::AccountedFor,
             _ if edit.passage != Passage::Given && self.gave_way(case, edit) => Fate::AccountedFor,
             // There is no record for a clear to be undone in.
             _ if edit.value.is_none() && case.record.is_none() && !is_in_row => Fate::AccountedFor,
