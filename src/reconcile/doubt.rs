@@ -6,7 +6,7 @@ use super::{Effects, Scene, damage, elements, keys};
 use crate::config::Operations;
 use crate::connector::Creates;
 use crate::record::{CreateKey, Record, RowId, Timestamp};
-use crate::store::{Action, Entry, Fate, Intent, Key, Link, Maker, Proof, Standing, TroubleKind};
+use crate::store::{Action, ContextId, Entry, Fate, Intent, Key, Link, Maker, Proof, Standing, TroubleKind};
 
 /// How long after giving a create up its copy is still recognised.
 const REMEMBERED: Duration = Duration::from_hours(30 * 24);
@@ -67,9 +67,7 @@ impl Specimen {
     }
 
     pub fn of_create(scene: Scene<'_>, link: &Link) -> Option<Self> {
-        let intent = link.create_in_doubt()?;
-        let Action::Create(key) = intent.action else { return None };
-        Some(Self::new(scene, Some(key), &intent.row))
+        Some(Self::new(scene, key_in_doubt(link), &link.create_in_doubt()?.row))
     }
 
     /// How like `row` is to this create.
@@ -148,6 +146,23 @@ pub fn allow_for_hiding(scanned_from: Timestamp) -> Timestamp {
 pub fn needs_scan(scene: Scene<'_>, entry: &Entry) -> bool {
     entry.link(scene.side.id).is_some_and(|link| {
         is_overdue(link, scene.now) && (!can_repeat(scene, entry) || link.has_trouble(TroubleKind::Rejected))
+    })
+}
+
+pub fn key_in_doubt(link: &Link) -> Option<CreateKey> {
+    if let Action::Create(key) = link.create_in_doubt()?.action { Some(key) } else { None }
+}
+
+/// The creates that a change to an entry takes out of doubt, with the rows that they were seen to make.
+pub fn confirmed_creates<'a>(
+    before: &'a Entry,
+    after: &'a Entry,
+) -> impl Iterator<Item = (ContextId, CreateKey, &'a RowId)> {
+    before.links.iter().filter(|link| link.standing == Standing::Creating).filter_map(|link| {
+        let is_confirmed =
+            |now: &&Link| now.is_present() && now.maker == Maker::Hub && now.intents.is_empty();
+        let row = after.link(link.context).filter(is_confirmed)?.row.as_ref()?;
+        Some((link.context, key_in_doubt(link)?, row))
     })
 }
 

@@ -85,7 +85,8 @@ impl Echo<'_> {
         let updates = doubts.iter().rev().filter(|doubt| doubt.action == Action::Update);
         let updates = Vec::from_iter(updates.map(|doubt| self.unseen(doubt.clone())));
         for landed in self.late_landings(&updates) {
-            doubts.retain(|doubt| doubt != landed);
+            // If the same write was made twice, the other may still land.
+            doubts.iter().position(|doubt| doubt == landed).map(|at| doubts.remove(at));
         }
         // Those in doubt first: if one of them explains a value, the hub's is still owed.
         writes.splice(..0, updates);

@@ -261,7 +261,8 @@ pub fn absent(scene: Scene<'_>, entry: &mut Entry) {
     let (side, is_deleted) = (scene.side, entry.is_deleted());
     let Some(link) = entry.link_mut(side.id) else { return };
     let is_ours = link.intents.iter().any(|intent| intent.action == Action::Delete);
-    let was_never_seen = link.unseen_write().is_some_and(|intent| intent.is_create());
+    let was_never_seen =
+        link.unseen_write().is_some_and(|it| it.is_create() && it.fate != Fate::Landed(Proof::Seen));
     let is_outside_filter = link.is_paused() && !link.withdraws;
     // Such a copy comes back if the record passes the filter again.
     let is_stale_copy = is_outside_filter && link.standing == Standing::Paused(PauseCause::Record);

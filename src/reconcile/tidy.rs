@@ -93,9 +93,7 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
     if entry.links.iter().all(|link| !link.behind) {
         forget_removed_elements(collection, record);
     }
-    let is_waiting = |link: &Link| {
-        link.standing == Standing::Gone || link.suspect.is_some() || awaits_delete(collection, link)
-    };
+    let is_waiting = |link: &Link| link.standing == Standing::Gone || awaits_delete(collection, link);
     if !is_deleted || entry.links.iter().any(is_waiting) {
         return true;
     }
@@ -120,7 +118,10 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
 
 /// Whether a deleted record's link has, or may yet get, a row to delete.
 pub fn awaits_delete(collection: &Collection, link: &Link) -> bool {
-    link.due.is_some() || link.standing == Standing::Creating || collection.side(link.context).is_none()
+    link.due.is_some()
+        || link.suspect.is_some()
+        || link.standing == Standing::Creating
+        || collection.side(link.context).is_none()
 }
 
 fn index(collection: &Collection, record: &mut HubRecord) -> std::sync::Arc<[Key]> {

@@ -15,8 +15,7 @@ fn hash(value: &Value) -> Key {
 /// Notes what `row` shows of a write that is known to have landed on it.
 pub fn learn(scene: Scene<'_>, record: &mut TrackRecord, link: &Link, row: &Row) {
     let (side, domain) = (scene.side, scene.domain());
-    let is_wanted = !side.is_exact() && side.capabilities.as_stored.is_none();
-    let Some(write) = link.unseen_write().filter(|_| is_wanted) else { return };
+    let Some(write) = link.unseen_write().filter(|_| !side.is_exact()) else { return };
     let (sent, held) = (side.translator.view(&write.row), side.translator.view(&row.fields));
     let is_ours = row.version.is_some() && write.fate == Fate::Landed(Proof::Receipt(row.version.clone()));
     for (field, sent, held) in sent.zip(&held) {

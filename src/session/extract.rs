@@ -108,7 +108,11 @@ impl Session<'_> {
     }
 
     fn is_scan_due(&mut self, site: Site<'_>) -> Result<bool, Stop> {
-        let (scene, creates) = (self.scene(site), self.work.load_all(site.side.id, Mark::InDoubt)?);
+        let (scene, mut creates) = (self.scene(site), self.work.load_all(site.side.id, Mark::InDoubt)?);
+        if !creates.is_empty() {
+            self.redeem_receipts(site)?;
+            creates = self.work.load_all(site.side.id, Mark::InDoubt)?;
+        }
         self.run(site.side.id).expects_copies = !creates.is_empty();
         let is_awaited = creates.iter().any(|entry| doubt::needs_scan(scene, entry));
         let state = self.work.context(site.side.id);

@@ -235,6 +235,7 @@ impl Session<'_> {
                 }
                 (Read::Absent, false) => entry.links.clear(),
                 (Read::Unreadable(why), false) => {
+                    self.work.context(context).has_new_unreadable_row |= entry.links.is_empty();
                     entry.links =
                         vec![stray::unreadable(scene, entry.links.first().or(first_sight), &id, &why)].into()
                 }

@@ -352,8 +352,10 @@ impl<'a> Session<'a> {
         }
         for context in &collection.retired {
             self.drop_bookmark(*context)?;
-            let position = self.setup.store.sync_state(&self.user.id, *context)?;
-            self.work.pending.sync_states.push((*context, position.diff(&SyncState::new())));
+            for id in [*context, context.of_receipts()] {
+                let state = self.setup.store.sync_state(&self.user.id, id)?;
+                self.work.pending.sync_states.push((id, state.diff(&SyncState::new())));
+            }
         }
         self.work.ledger.contexts.retain(|state| !collection.retired.contains(&state.id));
         self.work.ledger.filled.push(filled);

@@ -18,6 +18,7 @@ mod operator;
 mod options;
 mod push;
 mod recall;
+mod receipts;
 mod reporting;
 mod settle;
 mod setup;

@@ -28,13 +28,16 @@ impl Session<'_> {
         // Approved deletes first, so that they do not count against new ones.
         let proposed =
             self.pass_deletes(site, |removal| (removal == Removal::Approved).then_some(Removal::Approved))?;
-        if proposed == 0 {
-            return Ok(());
+        let may_be_moves = self.work.context(site.side.id).has_new_unreadable_row;
+        match proposed {
+            0 => {}
+            _ if may_be_moves || self.are_deletes_too_many(site, proposed)? => {
+                self.hold_deletes(site, Removal::Held)?
+            }
+            _ => _ = self.pass_deletes(site, |_| Some(Removal::Approved))?,
         }
-        if self.are_deletes_too_many(site, proposed)? {
-            return self.hold_deletes(site, Removal::Held);
-        }
-        self.pass_deletes(site, |_| Some(Removal::Approved)).map(drop)
+        self.work.context(site.side.id).has_new_unreadable_row = false;
+        Ok(())
     }
 
     /// Whether `proposed` deletes are too many, with those that are held and those that passed lately.

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use indexmap::IndexMap;
 
-use super::{Endpoint, Error, Setup, clock};
+use super::{Endpoint, Error, Setup, clock, receipts};
 use crate::host::IdSequence;
 use crate::reconcile::guard::past;
 use crate::reconcile::{Collection, Effects, Scene, tidy};
@@ -268,7 +268,13 @@ impl<'a> Work<'a> {
         }
         self.renewed = now;
         self.journalled += changes.journal.len();
-        Ok(self.setup.store.commit(&self.lease, &changes)?)
+        let committed = self.setup.store.commit(&self.lease, &changes);
+        if committed.as_ref().is_err_and(|error| error.kind() == StoreErrorKind::Unavailable) {
+            // If this fails too, the creates stay in doubt.
+            let _ =
+                receipts::salvage(&changes).map(|receipts| self.setup.store.commit(&self.lease, &receipts));
+        }
+        Ok(committed?)
     }
 }
 

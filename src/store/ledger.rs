@@ -135,6 +135,9 @@ pub(crate) struct ContextState {
     pub retired: bool,
     #[serde(rename = "shape", default, skip_serializing_if = "is_default")]
     pub shape: Shape,
+    /// A row has appeared that cannot be read. One that vanished meanwhile may be that row, under a new id.
+    #[serde(rename = "new_unreadable", default, skip_serializing_if = "is_default")]
+    pub has_new_unreadable_row: bool,
     #[serde(rename = "track_record", default, skip_serializing_if = "is_default")]
     pub track_record: TrackRecord,
     #[serde(rename = "terms")]

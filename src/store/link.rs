@@ -249,6 +249,9 @@ pub(crate) enum Proof {
     /// The call said so, perhaps with the version that it made.
     #[serde(rename = "receipt")]
     Receipt(Option<Version>),
+    /// An earlier session saw the row that this create made, but could not commit what it held.
+    #[serde(rename = "seen")]
+    Seen,
     /// The row is certainly from this create, but may be much older.
     #[serde(rename = "found")]
     Found,

@@ -65,4 +65,9 @@ impl ContextId {
     pub(crate) fn of_scan(self) -> Self {
         Self(!self.0)
     }
+
+    /// The id under which it keeps the rows of creates whose outcome could not be committed.
+    pub(crate) fn of_receipts(self) -> Self {
+        Self(self.0 | 1 << 30)
+    }
 }

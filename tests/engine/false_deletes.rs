@@ -139,3 +139,24 @@ fn a_connectors_first_location_changes_nothing_and_another_deletes_nothing() {
     locate("here").settle().assert_count("a b", 3).delete("b", "P1");
     locate("there").settle().assert_count("a b", 3).assert_in_step().assert_quiet();
 }
+
+#[test]
+fn a_row_that_vanishes_as_an_unreadable_one_appears_is_not_deleted_unasked() {
+    let world = World::new([ideal(), ideal().lists_ids().drops("note")]);
+    world
+        .create("a", "Ada; uid=1; note=poet")
+        .create("a", "Bob")
+        .create("a", "Cy")
+        .settle()
+        .delete("b", "Ada");
+    world.create_as("b", "moved", "Ada; uid=1").system("b").chokes_on("moved");
+    assert_eq!(world.sync().about("b").holds.len(), 1);
+    world.up("b").sync().assert_in_step().assert_holds("a hub", ["Ada; uid=1; note=poet", "Bob", "Cy"]);
+}
+
+#[test]
+fn a_row_that_has_been_unreadable_for_a_while_holds_no_delete() {
+    let world = World::new([ideal(), ideal().lists_ids()]);
+    world.create("a", "Ada").create("a", "Bob").create("b", "Junk").system("b").chokes_on("Junk");
+    world.settle().delete("b", "Ada").sync().assert_holds("a hub", ["Bob"]);
+}

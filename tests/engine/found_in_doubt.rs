@@ -166,7 +166,8 @@ fn removing_ones_own_element_does_not_remove_one_whose_write_never_landed() {
 #[test]
 fn a_value_that_late_writes_put_back_twice_is_not_accepted_as_damage() {
     let world = World::new([ideal(), basic()]);
-    world.create("a", "Ada").settle().edit("a", "Ada", "note=first").fail("b", Fault::Late).sync();
+    world.create("a", "Ada").settle().edit("a", "Ada", "note=first");
+    world.fail("b", Fault::Late).fail("b", Fault::Late).sync();
     let (b, mut writes) = (world.folder("b"), 0);
     let row = world.row("b", "Ada");
     world.system("b").on_write(move |_| {

@@ -214,7 +214,7 @@ fn an_altered_copy_is_known_by_its_key_its_uid_or_what_is_left_of_it() {
     ];
     for (b, ada) in cases {
         let world = World::new([ideal(), b]);
-        world.create("a", ada).fail("b", Fault::ReplyLostAfter(1)).sync().assert_count("b", 1);
+        world.create("a", ada).fail("b", Fault::ReplyLostAfter(1)).settle().assert_count("b", 1);
         world.delete("a", ada.trim_end_matches("; uid=1")).sync().assert_all([]).recover().assert_quiet();
     }
 }
@@ -288,4 +288,11 @@ fn a_session_that_stalls_past_a_writes_deadline_does_not_send_it() {
     ["a", "b"].into_iter().fold(builder, plug).build().unwrap().sync(USER).unwrap();
     assert!(has_stalled.get());
     world.assert_wrote("b", 0).sync().assert_all(["Ada"]).assert_quiet();
+}
+
+#[test]
+fn a_row_that_may_be_a_users_own_is_not_deleted_as_our_copy() {
+    let world = World::new([ideal(), basic()]);
+    world.create("a", "Ada; uid=1; note=poet").fail("b", Fault::ReplyLostAfter(0)).sync().delete("a", "Ada");
+    world.create("b", "Ada; uid=1; note=own").recover().assert_holds("b", ["Ada; uid=1; note=own"]);
 }

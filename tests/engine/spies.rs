@@ -223,6 +223,8 @@ pub struct Store {
     pub memory: Shared<MemoryStore>,
     /// How many more commits succeed, if they are to fail after that.
     pub commits_left: Shared<Option<usize>>,
+    /// The disk is so full that only a small commit fits.
+    pub has_no_room_for_entries: Shared<bool>,
     /// How many entries and rows it has handed out.
     pub loaded: Shared<usize>,
     /// The most entries in one commit.
@@ -232,8 +234,15 @@ pub struct Store {
 
 impl Store {
     pub fn new(memory: MemoryStore, trace: Trace) -> Self {
-        let (commits_left, loaded, largest_commit) = Default::default();
-        Self { memory: Shared(Arc::new(Mutex::new(memory))), commits_left, loaded, largest_commit, trace }
+        let (commits_left, has_no_room_for_entries, loaded, largest_commit) = Default::default();
+        Self {
+            memory: Shared(Arc::new(Mutex::new(memory))),
+            commits_left,
+            has_no_room_for_entries,
+            loaded,
+            largest_commit,
+            trace,
+        }
     }
 
     fn call(&self, name: &str) -> MemoryStore {
@@ -275,7 +284,9 @@ impl StateStore for Store {
     }
 
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
-        if self.commits_left.get() == Some(0) {
+        if self.commits_left.get() == Some(0)
+            || self.has_no_room_for_entries.get() && !changes.entries.is_empty()
+        {
             return Err(StoreError::new(StoreErrorKind::Unavailable, "the disk is full"));
         }
         self.commits_left.with(|left| *left = left.map(|left| left - 1));

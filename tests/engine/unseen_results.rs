@@ -174,3 +174,18 @@ fn a_field_cleared_in_a_copy_whose_create_was_unanswered_is_not_written_back() {
         world.edit("b", "Ada", "note=").recover().assert_holds("b", ["Ada; uid=1; title=Dr"]).assert_quiet();
     }
 }
+
+#[test]
+fn edits_and_a_delete_of_new_copies_spread_although_the_disk_filled_as_they_were_made() {
+    for b in [ideal(), modest(), predictable(), basic()] {
+        let world = World::new([ideal(), b]);
+        let is_full = world.store.has_no_room_for_entries.clone();
+        world.system("b").on_write(move |_| is_full.set(true));
+        ["Ada", "Bob", "Cy"].iter().fold(&world, |_, name| world.create("a", &format!("{name}; role=poet")));
+        assert!(matches!(world.try_sync(&SyncOptions::new()), Err(Error::Store(_))));
+        world.up("b").store.has_no_room_for_entries.set(false);
+
+        world.edit("b", "Ada", "Eve; role=judge").delete("b", "Bob").edit("b", "Cy", "title=Dr").sync();
+        world.assert_all(["Eve; role=judge", "Cy; role=poet; title=Dr"]).assert_lost([]).assert_quiet();
+    }
+}

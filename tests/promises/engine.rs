@@ -55,6 +55,8 @@ pub struct Real {
     clock: ManualClock,
     uids: BTreeMap<RecordId, String>,
     batches: BTreeMap<usize, DeleteBatch>,
+    /// What each system's row was last reported to hold in a field that was left as found.
+    left: BTreeMap<(RecordId, usize, hubsync::FieldName), Option<hubsync::Value>>,
 }
 
 fn system_named(name: &str) -> usize {
@@ -87,7 +89,7 @@ impl Engine for Real {
         }
         let hub = builder.build().unwrap();
         hub.add_user(user).unwrap();
-        Self { hub, clock, uids: BTreeMap::new(), batches: BTreeMap::new() }
+        Self { hub, clock, uids: BTreeMap::new(), batches: BTreeMap::new(), left: BTreeMap::new() }
     }
 
     fn sync(&mut self) -> Outcome {
@@ -107,14 +109,21 @@ impl Engine for Real {
                 field: field.to_owned(),
                 value: card::from_journal(field, value),
             };
+            let system = || system_named(entry.connector.as_ref());
             match &entry.event {
                 Event::Lost { field, value, .. } => {
-                    outcome.losers.push(journaled(field.as_ref(), value.as_ref()))
+                    // What may be a user's value is written over only in a conflict, although here it is damage.
+                    let left = self.left.get(&(entry.record, system(), field.clone()));
+                    let loser = journaled(field.as_ref(), value.as_ref());
+                    match left == Some(value) {
+                        true => outcome.set_aside.push((system(), loser)),
+                        false => outcome.losers.push(loser),
+                    }
                 }
-                Event::SetAside { field, value, .. } => outcome.set_aside.push((
-                    system_named(entry.connector.as_ref()),
-                    journaled(field.as_ref(), value.as_ref()),
-                )),
+                Event::SetAside { field, value, .. } => {
+                    self.left.insert((entry.record, system(), field.clone()), value.clone());
+                    outcome.set_aside.push((system(), journaled(field.as_ref(), value.as_ref())));
+                }
                 _ => {}
             }
         }

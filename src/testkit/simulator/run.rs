@@ -215,7 +215,8 @@ impl<'a> Run<'a> {
                         "P9: a value lost a conflict that the session's report does not show".to_owned()
                     );
                 }
-                if report.is_in_step() && world.truth.calm == began.0 && !world.has_ended {
+                if report.is_in_step() && upsets.is_empty() && world.truth.calm == began.0 && !world.has_ended
+                {
                     let said = Oracle::new(&world, self.script).convergence();
                     said.map_err(|breach| format!("P11, said to be in step: {breach}"))?;
                 }

@@ -55,6 +55,9 @@ impl StateStore for Faulty {
     }
 
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
+        if self.has_crashed.load(Ordering::Relaxed) {
+            return Err(unavailable());
+        }
         let mut world = self.world.between_calls();
         let fault =
             world.take_upset(|upset| if let Upset::Commit(fault) = upset { Some(fault) } else { None });
