@@ -135,6 +135,7 @@ fn a_correction_is_an_edit() {
         ("Jiří Křal", "Jiří Kral"),
         ("Who", "Who?"),
         ("12", "#12"),
+        ("call back", "#URGENT!"),
         ("true", "FALSE"),
     ];
     let ignored =

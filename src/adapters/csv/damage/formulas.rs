@@ -7,20 +7,21 @@ pub const ERROR: &str = "#VALUE!";
 /// It also bounds how deeply brackets nest.
 const LONGEST: usize = 100;
 
-/// `#NAME?` and `#VALUE!` in any language, and `#####` for a column that was too narrow.
+/// Errors as they follow `#` in English, German, French, Spanish, Italian, Dutch, Portuguese, Polish,
+/// Swedish and Russian.
+const ERRORS: &str = "NAME? VALUE! REF! DIV/0! NUM! NULL! N/A ERROR! SPILL! CALC! FIELD! WERT! BEZUG! ZAHL! NV \
+                      NOM? VALEUR! NOMBRE! NUL! ¿NOMBRE? ¡VALOR! ¡REF! ¡DIV/0! ¡NUM! ¡NULO! N/D NOME? VALORE! \
+                      RIF! NAAM? WAARDE! VERW! DEEL/0! GETAL! N/B VALOR! NÚM! NAZWA? ARG! NAMN? VÄRDEFEL! ИМЯ? \
+                      ЗНАЧ! ДЕЛ/0! Н/Д";
+
+/// One of a spreadsheet's errors, or `#####` for a column that was too narrow.
 pub fn is_error(text: &str) -> bool {
-    const UNPUNCTUATED: [&str; 7] = ["N/A", "NV", "N/D", "N/B", "NB", "ND", "Н/Д"];
     let Some(name) = text.strip_prefix('#') else {
         // LibreOffice numbers its errors.
         let number = ["Err:", "Fehler:"].into_iter().find_map(|word| text.strip_prefix(word));
         return number.is_some_and(|number| matches!(number.parse(), Ok(500..600_u16)));
     };
-    let is_name = |name: &str| {
-        (3..16).contains(&name.len()) && name.chars().all(|c| c.is_uppercase() || "¡¿/0".contains(c))
-    };
-    name.strip_suffix(['?', '!']).is_some_and(is_name)
-        || UNPUNCTUATED.contains(&name)
-        || name.len() > 2 && name.bytes().all(|byte| byte == b'#')
+    ERRORS.split(' ').any(|error| error == name) || name.len() > 2 && name.bytes().all(|byte| byte == b'#')
 }
 
 /// Whether `read` is `last` as a formula, or its result.

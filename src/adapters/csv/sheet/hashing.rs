@@ -6,7 +6,6 @@ use crate::adapters::csv::ColumnType;
 use crate::adapters::csv::cells::{Codec, unguard};
 use crate::adapters::csv::lines::Line;
 use crate::adapters::csv::marks::{Mark, Marks};
-use crate::adapters::csv::register::Halves;
 use crate::adapters::files::digest;
 
 impl Sheet<'_> {
@@ -26,18 +25,6 @@ impl Sheet<'_> {
         let others = self.codecs.iter().filter(|codec| !self.header.key.contains(&codec.place));
         let cells = others.filter_map(|codec| mark(codec, &line.text(codec.place), last));
         Marks::new(self.exact_hash(line), names.iter().map(|text| unguard(text)), cells.collect())
-    }
-
-    pub(super) fn halves(&self, line: &Line<'_>) -> Halves {
-        let mut halves = Halves::default();
-        for Codec { column, place, .. } in &self.codecs {
-            let half = if self.header.key.contains(place) { &mut halves.name } else { &mut halves.rest };
-            match unguard(&line.text(*place)).trim() {
-                "" => {}
-                text => *half ^= digest(format!("{}\0{text}", column.field.as_str()).as_bytes()),
-            }
-        }
-        halves
     }
 }
 
