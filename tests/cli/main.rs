@@ -9,6 +9,8 @@ mod desk;
 mod files;
 mod formats;
 mod frozen;
+#[cfg(target_os = "linux")]
+mod kills;
 mod operating;
 mod places;
 mod repointing;
