@@ -120,7 +120,12 @@ fn killed_at_200_random_moments_it_loses_and_doubles_nothing() {
     assert!(amid_writes >= KILLS / 10, "only {amid_writes} kills came after a write to a system");
     world.clock.advance(BETWEEN_ROUNDS * rounds);
     world.store().check().unwrap();
-    world.assert_converges(&world.hub(), "ada", &Vec::from_iter(users.expected.into_values()));
+    // These users delete more than a tenth of their book in a day, and mean it.
+    let hub = world.hub();
+    while let Some(held) = hub.sync("ada").unwrap().held_deletes().next() {
+        hub.approve("ada", held.batch).unwrap();
+    }
+    world.assert_converges(&hub, "ada", &Vec::from_iter(users.expected.into_values()));
 }
 
 #[test]
