@@ -7,7 +7,7 @@ use super::filter;
 use super::keys::{self, Probe};
 use super::observe::{self, Sight};
 use super::references::{self, Directory};
-use super::{Effects, Note, Scene, Side, damage, doubt, elements, stray, tidy, unconfirmed};
+use super::{Effects, Note, Scene, Side, damage, doubt, elements, stray, unconfirmed};
 use crate::config::{Operations, Rule};
 use crate::connector::Row;
 use crate::record::{Record, RecordId};
@@ -74,8 +74,7 @@ impl Pool {
         // A deleted record is met by its own moved row, or by a row that can revive it while the delete spreads.
         let is_open = !entry.is_deleted()
             || entry.link(scene.side.id).is_some_and(|link| link.standing == Standing::Gone)
-            || scene.side.gives.contains(Operations::CREATE)
-                && entry.links.iter().any(|link| tidy::awaits_delete(scene.collection, link));
+            || scene.side.gives.contains(Operations::CREATE);
         match &entry.record {
             Some(_) if entry.link(scene.side.id).is_some_and(Link::is_present) => self.take(at, &keys),
             Some(_) if is_open => {

@@ -73,7 +73,18 @@ impl Merge<'_> {
                 _ if done.contains(&field) => {}
                 rule => {
                     merged.edited |= is_edit && self.link.terms > 0;
+                    // A join would fill in what a user has just removed, so that is merged after it.
+                    let is_removal =
+                        is_edit && now.map_or(0, |it| it.elements().len()) < base.elements(&field).len();
                     match rule {
+                        Rule::Set(key) if joins && is_removal => {
+                            self.join_set(&field, key, base.elements(&field));
+                            self.edit_set(&field, key, base.elements(&field), observed.elements(&field));
+                        }
+                        _ if joins && is_removal => {
+                            self.join_unit(&field, base);
+                            self.edit_unit(&field, base, observed);
+                        }
                         Rule::Set(key) if joins => self.join_set(&field, key, observed.elements(&field)),
                         Rule::Set(key) => {
                             self.edit_set(&field, key, base.elements(&field), observed.elements(&field))
@@ -248,18 +259,18 @@ impl Merge<'_> {
         let agreed = self.pack(field, |member| self.link.agreed.get(member));
         let hub = self.pack(field, |member| self.record.fields.get(member));
         let theirs = damage::graft(agreed.as_ref(), seen.as_ref(), now.as_ref(), self.loss(field));
-        self.settle_unit(field, agreed.as_ref(), hub.as_ref(), theirs.as_ref());
-    }
-
-    fn settle_unit(
-        &mut self,
-        field: &FieldName,
-        agreed: Option<&Value>,
-        hub: Option<&Value>,
-        theirs: Option<&Value>,
-    ) {
-        let winner = self.decide(&self.cell(field), agreed, hub, theirs);
-        self.store(field, if winner == Winner::Hub { hub } else { theirs }, theirs);
+        let cell = self.cell(field);
+        // A reference that has only now been resolved may be older than a clear that was made elsewhere.
+        let is_late = seen.as_ref().is_some_and(references::is_unresolved)
+            && hub.is_none()
+            && agreed.is_none()
+            && theirs.is_some()
+            && self.record.origins.get(&cell.id).is_some_and(|clear| clear.connector != side.connector);
+        let winner = match is_late {
+            true => self.contest(&cell, None, theirs.as_ref()),
+            false => self.decide(&cell, agreed.as_ref(), hub.as_ref(), theirs.as_ref()),
+        };
+        self.store(field, if winner == Winner::Hub { &hub } else { &theirs }.as_ref(), theirs.as_ref());
     }
 
     fn join_unit(&mut self, field: &FieldName, observed: &Record) {

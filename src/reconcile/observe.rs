@@ -138,10 +138,14 @@ fn take(
     references::skip_outdated(side, &record.fields, [&link.seen, &row.fields], &mut base, &observed);
     let mut typed_over = TypedOver::new();
     if had_writes {
-        let at_risk = std::mem::take(&mut link.unconfirmed);
+        let mut at_risk = std::mem::take(&mut link.unconfirmed);
+        let is_only_landed = link.intents.iter().all(|intent| intent.in_doubt_until().is_none());
         let authorship = if sight == Sight::Receipt { Authorship::Ours } else { Authorship::Unknown };
         typed_over = Echo { scene, hub: &record.fields, link, base: &mut base, observed: &observed, effects }
             .absorb(row.version.as_ref(), authorship);
+        if is_only_landed {
+            unconfirmed::forget_cuts(scene, &record.fields, link, &mut at_risk, &base);
+        }
         let spared = unconfirmed::overrule(scene, record, link, at_risk, &base, effects);
         link.unconfirmed.extend(spared);
     }

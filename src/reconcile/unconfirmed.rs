@@ -108,7 +108,7 @@ pub fn overrule(
         for cell in cells.extract_if(.., has_changed) {
             let kept = value(scene, &cell, &record.fields).filter(|_| !after.is_empty());
             let lost = value(scene, &cell, &before);
-            if lost != kept && !is_cut_alike(lost, value(scene, &cell, after), kept) {
+            if lost != kept {
                 lose(scene, record, &cell.field, lost, kept, effects);
             }
         }
@@ -116,11 +116,27 @@ pub fn overrule(
     cells
 }
 
+/// A write has landed, and left `after`. Forgets the cells that it shows to have been the system's doing.
+pub fn forget_cuts(
+    scene: Scene<'_>,
+    hub: &Record,
+    link: &Link,
+    cells: &mut BTreeSet<CellId>,
+    after: &Record,
+) {
+    if !cells.is_empty() {
+        let before = view(scene, link, &link.seen);
+        cells.retain(|cell| {
+            !is_cut_alike(value(scene, cell, &before), value(scene, cell, after), value(scene, cell, hub))
+        });
+    }
+}
+
 /// Whether the system has cut `sent` to the length of `old`, which shows that `old` was its own doing too.
 fn is_cut_alike(old: Option<&Value>, new: Option<&Value>, sent: Option<&Value>) -> bool {
     match [old, new, sent].map(|value| value.and_then(Value::as_text)) {
         [Some(old), Some(new), Some(sent)] => {
-            new != sent && sent.starts_with(new) && old.chars().count() == new.chars().count()
+            new != old && new != sent && sent.starts_with(new) && old.chars().count() == new.chars().count()
         }
         _ => false,
     }

@@ -114,8 +114,10 @@ impl Run<'_> {
             self.world.lock().put_rows(at, &whole);
         } else {
             trace!(self.world.lock(), "a person rejects it");
-            for batch in std::mem::take(&mut self.held) {
-                self.hub()?.reject(USER, batch).map_err(|error| format!("P7: a decision failed: {error}"))?;
+            for hold in std::mem::take(&mut self.held) {
+                self.hub()?
+                    .reject(USER, hold.batch)
+                    .map_err(|error| format!("P7: a decision failed: {error}"))?;
             }
         }
         self.session(upsets)?;

@@ -79,6 +79,11 @@ pub fn referent_of(boss: &Value) -> Option<Person> {
     u32::try_from(boss.as_integer()?).ok().map(Person)
 }
 
+/// Whether a system that cuts text leaves `part` of `whole`.
+pub fn cuts(whole: &Value, part: &Value) -> bool {
+    whole.as_text().and_then(|text| text.get(..CUT_AT)).is_some_and(|cut| part.as_text() == Some(cut))
+}
+
 pub fn tag(element: &Value) -> Option<(Cell, Value)> {
     let parts = element.as_structure()?;
     let key = parts.text("value").map(|key| if key == RENAMED[1] { RENAMED[0] } else { key })?;

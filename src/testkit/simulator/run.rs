@@ -17,7 +17,7 @@ use super::world::{CALL_TIMEOUT, LEASE, Shared, USER, World, trace};
 use super::{MakeStore, Tally};
 use crate::config::{FilteredOut, Policy, Settings, When};
 use crate::host::SeededIds;
-use crate::report::{Batch, HoldKind, Status};
+use crate::report::{Hold, HoldKind, HoldReason, Status};
 use crate::store::{Expected, StoreErrorKind};
 use crate::{
     Account, Binding, Context, Error, Filter, Hub, Record, RecordId, Report, StateStore, Timestamp, User,
@@ -39,7 +39,7 @@ pub struct Run<'a> {
     pub hub: Option<Hub>,
     pub ids: SeededIds,
     pub backup: Option<Backup>,
-    pub held: Vec<Batch>,
+    pub held: Vec<Hold>,
 }
 
 /// When a person's event is: now, or far enough ahead to enter the window during a history.
@@ -220,7 +220,7 @@ impl<'a> Run<'a> {
                     let said = Oracle::new(&world, self.script).convergence();
                     said.map_err(|breach| format!("P11, said to be in step: {breach}"))?;
                 }
-                self.held = report.holds().map(|held| held.batch).collect();
+                self.held = report.holds().cloned().collect();
                 Ok(Some(report))
             }
             Err(Error::Store(error))
@@ -316,7 +316,8 @@ fn sync_in_slices(hub: &Hub) -> Result<Report, Error> {
     hub.mark_user(USER)?;
     for _ in 0..2000 {
         let report = hub.run(&hub.claim()?.ok_or_else(|| Error::Busy(USER.into()))?)?;
-        if !report.has_yielded() {
+        // A chain that resumes an older one leaves the marks to a further session.
+        if !report.has_yielded() && hub.schedule(USER)?.is_none_or(|schedule| schedule.marks.is_empty()) {
             return Ok(report);
         }
     }
@@ -349,6 +350,12 @@ impl World {
             if is_clean && !self.truth.systems[at].is_upset && !self.truth.systems[at].is_blind {
                 self.truth.settle(at, began);
                 self.catch_up(at);
+            }
+            // A user's new row that is just like a create which was given up cannot be told from its late copy.
+            for held in context.held_joins.samples.iter().filter(|held| held.reason == HoldReason::LateCopy) {
+                let Some(person) = self.systems[at].people.get(&held.row).copied() else { continue };
+                let place = self.truth.place(person, at);
+                place.has_late_copy |= place.had_create_in_doubt;
             }
             let others_wrote = contexts.iter().any(|other| other.written.total() > 0);
             for (count, reached) in [

@@ -13,8 +13,9 @@ use super::tally::{Excuse, Reached};
 use super::truth::{Passage, Source};
 use super::world::{LEASE, USER, World, trace};
 use crate::config::Operations;
+use crate::report::{Hold, HoldKind};
 use crate::store::Lease;
-use crate::{Error, Level, Record, RecordId, RowId, SessionId};
+use crate::{Error, Level, Record, RecordId, RowId, SessionId, Value};
 
 /// The store as it was at some time.
 #[derive(Clone)]
@@ -102,11 +103,15 @@ impl Run<'_> {
 
     /// A person approves or rejects each batch in the last report.
     pub fn decide(&mut self, dice: &mut Dice) -> Result<(), String> {
-        for batch in std::mem::take(&mut self.held) {
+        for Hold { batch, kind, connector, .. } in std::mem::take(&mut self.held) {
             let (hub, approves) = (self.hub()?, dice.percent(60));
             let mut world = self.world.lock();
             trace!(world, "a person {} a hold", if approves { "approves" } else { "rejects" });
             world.tally.reach(Reached::HoldDecided);
+            let system = world.systems.iter().position(|system| connector == system.name);
+            if let Some(system) = system.filter(|_| kind == HoldKind::Rollback && !approves) {
+                world.truth.systems[system].rollback_rejected = world.truth.next_tick();
+            }
             drop(world);
             match if approves { hub.approve(USER, batch) } else { hub.reject(USER, batch) } {
                 Ok(_) | Err(Error::Stale(_)) => {}
@@ -189,9 +194,12 @@ impl World {
             self.truth.row(&id).know(Cells::new());
             self.enter_blanks(system, &id, person);
             for (cell, value) in &cells {
-                let is_whole = self.truth.life(person).edits.iter().any(|edit| {
-                    edit.cell == *cell && edit.value.as_ref() == Some(value) && edit.source != Source::OldRow
-                });
+                let typed = self.truth.people[&person].edits.iter();
+                let typed = typed
+                    .filter(|it| it.cell == *cell && it.source != Source::OldRow)
+                    .flat_map(|it| &it.value);
+                let is_cut_of = |whole: &Value| whole != value && model::cuts(whole, value);
+                let is_whole = typed.clone().any(|it| it == value) && !typed.clone().any(is_cut_of);
                 // A backup may have it as a base, or in a write that it was about to make.
                 let in_backup = backup.iter().flat_map(|it| it.records.values()).map(|it| self.hub_cells(it));
                 let is_old = in_backup.chain(known.clone()).any(|old| old.get(cell) == Some(value))
@@ -215,7 +223,9 @@ impl World {
         let has_backup = backup.is_some();
         if has_backup {
             self.doubt_everything();
-            // Its decisions and its writes in doubt are back too.
+            let edits = self.truth.people.values_mut().flat_map(|life| &mut life.edits);
+            edits.filter(|edit| edit.is_delete()).for_each(|delete| delete.settled = None);
+            // Its decisions are back too.
             self.commits.approved.extend(self.commits.records.keys());
         }
         for system in 0..self.systems.len() {

@@ -39,6 +39,8 @@ pub struct SystemFacts {
     pub is_blind: bool,
     /// Something went wrong here in the session that is running.
     pub is_upset: bool,
+    /// When a person last rejected a rollback of it.
+    pub rollback_rejected: Tick,
     pub has_had_filter: bool,
     pub has_retracted: bool,
     /// It has been configured so that its rows can outlive their records.

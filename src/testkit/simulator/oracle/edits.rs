@@ -48,12 +48,20 @@ impl Oracle<'_> {
         let is_rejection = |it: &Journalled| {
             it.event == Event::ChangeRejected && it.system == Some(edit.system) && it.at > edit.at
         };
+        // A row that has come back has no record, and so no journal, in which to note its rejection.
+        let was_rejected = edit.settled.is_none_or(|settled| settled >= self.world.truth.session)
+            && !is_in_row
+            && self.world.truth.systems[edit.system].rollback_rejected > edit.at;
         let awaits_result = || {
             let place = self.world.truth.places.get(&(case.person, edit.system));
             place.is_some_and(|place| place.unsure_until.is_some())
                 && self.was_set_aside(case, edit.system, &edit.cell, edit.at)
         };
         let fate = match moment {
+            // There is no record for a clear to be undone in.
+            _ if edit.value.is_none() && case.record.is_none() && (!is_in_row || edit.settled.is_some()) => {
+                Fate::AccountedFor
+            }
             Moment::Midway if is_in_hub || is_in_row => return Ok(None),
             Moment::StateLost if (is_in_hub || is_in_row) && edit.value.is_none() => {
                 Fate::Excused(Excuse::StateLost)
@@ -65,10 +73,8 @@ impl Oracle<'_> {
             _ if later().any(|later| later.at > edit.at) || self.lost_a_conflict(case, edit) => {
                 Fate::AccountedFor
             }
-            _ if case.life.journal.iter().any(is_rejection) => Fate::AccountedFor,
+            _ if was_rejected || case.life.journal.iter().any(is_rejection) => Fate::AccountedFor,
             _ if edit.passage != Passage::Given && self.gave_way(case, edit) => Fate::AccountedFor,
-            // There is no record for a clear to be undone in.
-            _ if edit.value.is_none() && case.record.is_none() && !is_in_row => Fate::AccountedFor,
             // A write over a value that was left as found is a conflict once the hub has seen that it changed it.
             Moment::Midway if awaits_result() => return Ok(None),
             Moment::StateLost if awaits_result() => Fate::Excused(Excuse::StateLost),
@@ -122,7 +128,8 @@ impl Oracle<'_> {
         if system == edit.system && other.at > edit.at {
             return true;
         }
-        let Some(seen) = edit.seen.filter(|_| system != edit.system && other.passage != Passage::Withheld)
+        let Some(seen) =
+            edit.seen.filter(|_| system != edit.system && (other.passage != Passage::Withheld || is_new_row))
         else {
             return false;
         };

@@ -160,7 +160,9 @@ impl<'a> Oracle<'a> {
                 .filter(may_enter)
                 .any(|edit| edit.cell == *cell && cell.fulfils(Some(value), edit.value.as_ref()))
         };
-        if let Some((cell, value)) = case.cells.iter().find(|(cell, value)| !is_entered(cell, value)) {
+        if let Some((cell, value)) =
+            case.cells.iter().find(|(cell, value)| !is_entered(cell, value) && !case.is_respelt(cell))
+        {
             return Err(format!("P4: no user entered {value:?} in {cell:?}"));
         }
         if !case.life.has_stray_respelling
