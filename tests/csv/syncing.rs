@@ -1,7 +1,10 @@
 use hubsync::config::{ElementKey, Field};
-use hubsync::csv::{Column, Layout};
+use hubsync::csv::{Column, CsvConnector, Layout};
 use hubsync::memory::MemoryFolder;
-use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, Record, User, Value};
+use hubsync::{
+    AdapterError, Call, Capabilities, Connector, Domain, Hub, MemoryConnector, MemoryStore, Outcome, Page,
+    PageToken, Read, Record, RowId, User, Value, Write,
+};
 
 use crate::{File, names};
 
@@ -100,4 +103,41 @@ fn a_row_that_is_typed_without_a_line_break_is_taken() {
         sync(&hub);
         assert_eq!(directory.len(), count);
     }
+}
+
+/// Makes its writes, and then fails as if the process had died.
+struct Dying(CsvConnector);
+
+impl Connector for Dying {
+    fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+        self.0.list(call, page)
+    }
+
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+        self.0.read(call, ids)
+    }
+
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        self.0.write(call, writes).and(Err(AdapterError::retry("killed")))
+    }
+
+    fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        self.0.capabilities(call)
+    }
+}
+
+#[test]
+fn a_cell_that_is_shortened_after_an_unanswered_write_is_an_edit() {
+    let (file, directory) = (File::new(names(), "id,name\n1,Ada\n"), MemoryConnector::new());
+    let builder = Hub::builder(MemoryStore::new()).domain(Domain::new("people"));
+    let builder = builder.connector("sheet", Dying(file.connector.clone()));
+    let hub = builder.connector("directory", directory.clone()).build().unwrap();
+    hub.add_user(User::new("ada").account("sheet", "ada").account("directory", "ada")).unwrap();
+    sync(&hub);
+    let directory = directory.folder("ada", "people");
+    directory.edit(directory.find("name", "Ada").unwrap(), [("name", "Ada King Noel")]);
+    assert!(!hub.sync("ada").unwrap().is_in_step() && file.text().contains("Noel"));
+    file.save("id,name\n1,Ada King\n");
+    let report = hub.sync("ada").unwrap();
+    assert!(directory.find("name", "Ada King").is_some() && !file.text().contains("Noel"), "{report}");
 }
