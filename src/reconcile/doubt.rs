@@ -38,6 +38,8 @@ pub struct Specimen {
     identities: Vec<Key>,
     /// The words of the first description field that it has.
     words: Vec<String>,
+    /// It is what the adapter says that the system stores, so nothing more is put down to damage.
+    is_predicted: bool,
 }
 
 impl Specimen {
@@ -59,6 +61,7 @@ impl Specimen {
             keys: keys::by_rule(scene.collection, &view).concat(),
             identities: keys::identities(scene.collection, &view),
             view,
+            is_predicted: false,
         }
     }
 
@@ -67,7 +70,10 @@ impl Specimen {
     }
 
     pub fn of_create(scene: Scene<'_>, link: &Link) -> Option<Self> {
-        Some(Self::new(scene, key_in_doubt(link), &link.create_in_doubt()?.row))
+        let sent = &link.create_in_doubt()?.row;
+        let predicted = scene.side.capabilities.as_stored.as_ref().and_then(|predict| predict.0(sent));
+        let specimen = Self::new(scene, key_in_doubt(link), predicted.as_ref().unwrap_or(sent));
+        Some(Self { is_predicted: predicted.is_some(), ..specimen })
     }
 
     /// How like `row` is to this create.
@@ -93,7 +99,7 @@ impl Specimen {
         let is_mostly_kept = kept * 2 >= sent && kept > 0;
         match () {
             () if elements::same_content(domain, &self.view, &row.view) => Likeness::Certain,
-            () if !is_exact && contradicted == 0 && is_mostly_kept => Likeness::Damaged,
+            () if !is_exact && !self.is_predicted && contradicted == 0 && is_mostly_kept => Likeness::Damaged,
             () if shares(&self.identities, &row.identities) => Likeness::SharedIdentity,
             () if shares(&self.keys, &row.keys) => Likeness::SharedKey,
             () if is_exact && !self.identities.is_empty() && !row.identities.is_empty() => Likeness::None,

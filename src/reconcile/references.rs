@@ -153,8 +153,8 @@ pub fn skip_outdated(
     }
 }
 
-/// Takes unresolved references out of `observed` in a way that changes nothing: a set loses the
-/// element, as does `base`, and a single keeps the value of `base`.
+/// Takes unresolved references out of `observed` in a way that changes nothing: `base` loses the element or the
+/// field too.
 pub fn hide_unresolved(side: &Side, base: &mut Record, observed: &mut Record) {
     for field in side.targets.keys() {
         if let Rule::Set(_) = side.translator.domain().rule(field) {
@@ -164,7 +164,8 @@ pub fn hide_unresolved(side: &Side, base: &mut Record, observed: &mut Record) {
                 view.put(field, resolved.as_ref());
             }
         } else if observed.get(field).is_some_and(is_unresolved) {
-            observed.put(field, base.get(field));
+            base.put(field, None);
+            observed.put(field, None);
         }
     }
 }
@@ -191,6 +192,7 @@ pub fn offer_arrivals(side: &Side, fields: &Record, link: &mut Link, arrived: &H
 pub fn can_revisit(side: &Side, link: &Link) -> bool {
     let is_current = link.terms == side.terms.revision
         && link.intents.is_empty()
+        && link.suspect.is_none()
         && !link.has_trouble(TroubleKind::Unreadable);
     link.standing == Standing::Live && is_current && !link.targets.is_empty()
 }

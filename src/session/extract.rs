@@ -43,6 +43,7 @@ impl Session<'_> {
         let feed = self
             .call(site.endpoint, |connector, call| Ok(connector.delta_source(call).map(DeltaSource::feed)))?;
         let is_scan_due = self.is_scan_due(site)?;
+        let has_known_rows = self.work.has(site.side.id, Mark::Linked)?;
         match feed {
             Some(feed) if !is_scan_due => match self.poll(site, feed) {
                 Err(Stop::Context(error)) if self.blames_position(site, &error) => {
@@ -51,11 +52,14 @@ impl Session<'_> {
                 Ok(()) if self.slice.has_yielded => {}
                 // The feed no longer speaks of what it could not make sense of, which may have been a change.
                 Ok(()) if self.has_unspoken_warning(site) => self.scan(site, peers, Some(feed))?,
-                polled => polled.and_then(|()| self.check_namesakes(site))?,
+                polled => polled?,
             },
             _ => self.scan(site, peers, feed)?,
         }
         if !self.slice.has_yielded {
+            if has_known_rows {
+                self.check_namesakes(site)?;
+            }
             self.settle_echoes(site)?;
             self.run(site.side.id).is_extracted = true;
         }

@@ -9,7 +9,7 @@ use crate::reconcile::guard::rollback::{self, Rollback, Verdict};
 use crate::reconcile::guard::ruling::{self, Ruling};
 use crate::reconcile::guard::shuffle::Shuffle;
 use crate::reconcile::guard::{losses, past, suspect};
-use crate::reconcile::settle;
+use crate::reconcile::{Scene, settle};
 use crate::record::{FieldName, Timestamp};
 use crate::store::{Entry, HoldKind, Link, Lookup, Loss, Mark, Removal, Review, Standing, Step};
 
@@ -168,7 +168,10 @@ impl Session<'_> {
         ruling: &Ruling,
         left: &BTreeMap<FieldName, u64>,
     ) -> Result<(), Error> {
-        let (context, scene, limits) = (site.side.id, self.scene(site), self.limits(site));
+        let (context, limits) = (site.side.id, self.limits(site));
+        // The extract may have added to it.
+        let track_record = self.work.context(context).track_record.clone();
+        let scene = Scene { track_record: &track_record, ..self.scene(site) };
         let rows = page.iter().filter_map(|draft| draft.link(context)?.suspect.as_ref()).map(|it| &it.fields);
         let directory = self.directory_of_rows(scene, rows)?;
         for (entry, effects) in page.iter_mut().map(Draft::parts) {

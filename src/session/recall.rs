@@ -12,8 +12,8 @@ use crate::store::{Key, Link, Lookup, Mark};
 const MOST_RECALLED: usize = 4;
 
 impl Session<'_> {
-    /// A feed may report a new row before, or without, the end of the row that it replaces. So the linked
-    /// rows that match a new one are read before it is taken for a record of its own.
+    /// A feed or a listing may show a new row before, or without, the end of the row that it replaces. So the
+    /// linked rows that match a new one are read before it is taken for a record of its own.
     pub(super) fn check_namesakes(&mut self, site: Site<'_>) -> Result<(), Stop> {
         let (context, mut walk) = (site.side.id, Marked::new(site.side.id, Mark::Unjoined));
         while let Some(page) = self.work.next_page(&mut walk)? {

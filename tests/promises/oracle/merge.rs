@@ -51,10 +51,7 @@ impl Oracle {
         for cell in card::differing_cells(&before, &now) {
             card::copy_cell(&mut self.people[who].replica(at).stands_for, &meant, cell);
             if changed_by_others.contains(&cell) {
-                // A user who only caught up with the record entered a value that another has since replaced.
-                if card::cell_of(&meant, cell) != card::cell_of(&base, cell) {
-                    self.contest(who, at, cell, &meant);
-                }
+                self.contest(who, at, cell, &meant);
             } else {
                 self.reached
                     .extend((!changed_by_others.is_empty()).then_some(Reached::MergeOfDifferentCells));
@@ -85,6 +82,13 @@ impl Oracle {
         self.people[who].copies.insert(at, copy);
         self.people[who].edited = self.session;
         for cell in card::differing_cells(&theirs, &Card::new()) {
+            // A row that has not heard of a user's clear does not undo it.
+            let cleared = &self.people[who].cleared;
+            let undoes = |part: &Part| cleared.contains(part) && !ours.contains_key(part);
+            if card::cell_of(&theirs, cell).keys().any(undoes) {
+                self.losers.push(Journaled::of(&ours, cell, &theirs));
+                continue;
+            }
             let Some(&author) =
                 self.people[who].authors.get(&cell).filter(|_| !card::cell_of(&ours, cell).is_empty())
             else {
@@ -115,6 +119,8 @@ impl Oracle {
 
     fn accept(&mut self, who: usize, at: usize, cell: Part, from: &Card) {
         let person = &mut self.people[who];
+        let before = card::cell_of(&person.card, cell);
+        person.cleared.extend(before.into_keys().filter(|part| !from.contains_key(part)));
         card::copy_cell(&mut person.card, from, cell);
         person.authors.insert(cell, at);
     }

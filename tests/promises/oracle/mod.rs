@@ -79,6 +79,8 @@ struct Person {
     card: Card,
     /// The best system among those that entered each cell's value.
     authors: BTreeMap<Part, usize>,
+    /// The parts that a user has ever removed.
+    cleared: BTreeSet<Part>,
     /// The system whose row made the record.
     source: usize,
     /// The last session that took an edit.

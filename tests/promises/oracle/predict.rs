@@ -139,6 +139,7 @@ impl Oracle {
                 self.people.push(Person {
                     card: copy.stands_for.clone(),
                     authors: row.keys().map(|part| (part.cell(), at)).collect(),
+                    cleared: Default::default(),
                     source: at,
                     edited: self.session,
                     deleted: false,

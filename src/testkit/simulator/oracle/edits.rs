@@ -79,6 +79,7 @@ impl Oracle<'_> {
             Moment::Midway if awaits_result() => return Ok(None),
             Moment::StateLost if awaits_result() => Fate::Excused(Excuse::StateLost),
             _ if let Some(excuse) = edit.excuse => Fate::Excused(excuse),
+            _ if self.is_cut_with_no_base(case, edit) => Fate::Excused(Excuse::StateLost),
             _ if later().next().is_some() => Fate::Excused(Excuse::OrderUnseen),
             _ => {
                 let name = self.name(edit.system);
@@ -90,6 +91,21 @@ impl Oracle<'_> {
             }
         };
         Ok(Some(fate))
+    }
+
+    /// Whether the hub, having lost its state, met this value as just what its system leaves of a longer one.
+    fn is_cut_with_no_base(&self, case: &Case<'_>, edit: &Edit) -> bool {
+        let system = &self.world.systems[edit.system];
+        let is_cut_of = |other: &Edit| {
+            let whole = Record::from_iter(other.value.clone().map(|value| (other.cell.field(), value)));
+            let left = system.cells(&model::damage(&system.habits, whole));
+            other.cell == edit.cell
+                && other.value != edit.value
+                && left.get(&edit.cell) == edit.value.as_ref()
+        };
+        self.world.truth.state_lost > Some(edit.calm)
+            && matches!((&edit.cell, &edit.value), (Cell::Single(_), Some(_)))
+            && case.life.edits.iter().any(is_cut_of)
     }
 
     /// A delete that nothing opposed must spread.
@@ -172,9 +188,12 @@ impl Oracle<'_> {
             || world.truth.places.get(&(case.person, system)).into_iter().flat_map(|it| &it.landings);
         // It may have been written, and lost again to a late write or to a user who could not be told from the system.
         let was_sent = landings().any(|tick| (seen..other.at).contains(tick));
+        let unwritten_until = world.truth.systems[system].unwritten_until;
+        let has_caught_up = landings().any(|tick| (unwritten_until..other.at).contains(tick));
         !other.over.is_empty()
             && (!world.receives(system, Operations::UPDATE)
-                || world.truth.systems[system].unwritten_until > seen
+                || unwritten_until > seen
+                || unwritten_until > 0 && !has_caught_up
                 || habits.losses.iter().any(|loss| loss.touches(&edit.cell))
                 || was_sent && (other.is_unsure || self.was_set_aside(case, system, &edit.cell, 0))
                 || edit.cell == Cell::Boss && !self.had_row_for(edit.value.as_ref(), system, seen))
@@ -251,7 +270,9 @@ impl Oracle<'_> {
                 .iter()
                 .any(|it| it.cell == edit.cell && it.value.is_some() && it.at > edit.calm);
         let has_no_record = case.record.is_none()
-            && (!world.gives(system, Operations::CREATE) || self.may_have_outlived(case, system));
+            && (!world.gives(system, Operations::CREATE)
+                || self.may_have_outlived(case, system)
+                || world.is_filtered(case.person, system));
         edit.passage != Passage::Given
             || case.life.is_tangled
             || !world.gives(system, Operations::UPDATE)

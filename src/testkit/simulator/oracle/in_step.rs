@@ -37,7 +37,10 @@ impl Oracle<'_> {
         // A change that was taken back before it was written is no news.
         let is_taken_back =
             changes.clone().any(|it| self.value_before(it, cell).as_ref() == case.cells.get(cell));
-        let since = changes.next().filter(|_| !is_taken_back).map_or(0, |entry| entry.at);
+        // Nor is one that lost to this system's own edit of another member of the group.
+        let last = case.life.journal.iter().rfind(is_change);
+        let has_lost = matches!(cell, Cell::Member(_)) && last.is_some_and(|it| it.system == Some(at));
+        let since = changes.next().filter(|_| !is_taken_back && !has_lost).map_or(0, |entry| entry.at);
         self.was_set_aside(case, at, cell, since)
     }
 
