@@ -371,10 +371,15 @@ impl World {
         {
             self.fail(format!("P4: {name} was sent a reference that is not one of its ids"));
         }
+        // A row that came with a rollback, which a person has rejected, may be removed after the create.
+        let rejected = self.truth.systems[system].rollback_rejected;
+        let is_rejected = |row: &crate::RowId| {
+            self.truth.rows.get(row).and_then(|facts| facts.made_by_user).is_some_and(|made| made < rejected)
+        };
         let other = self.systems[system]
             .rows_of(*person)
             .map(|(id, _)| id.clone())
-            .find(|other| other != id && before.is_none());
+            .find(|other| other != id && before.is_none() && !is_rejected(other));
         let has_raced = self.truth.place(*person, system).has_raced_create;
         self.truth.life(*person).is_tangled |= has_raced && other.is_some();
         if let Some(other) = other.filter(|_| {
