@@ -55,3 +55,18 @@ fn a_file_of_another_kind_is_never_written_to() {
     assert!(report.to_string().contains("nothing in it that can be read"), "{report}");
     assert_eq!(world.text("a.vcf"), "Dear diary");
 }
+
+#[test]
+fn an_older_copy_put_over_the_file_deletes_nothing() {
+    let people =
+        |numbers: std::ops::Range<u32>| numbers.map(|n| card(&format!("u{n}"), &format!("P{n}"), ""));
+    let world = book(&[&String::from_iter(people(0..20))]);
+    let older = world.text("a.vcf");
+    for (n, person) in people(20..27).enumerate() {
+        world.put(&format!("b/new{n}.vcf"), person);
+    }
+    let report = world.sync().put("a.vcf", older).report();
+    let holds = Vec::from_iter(report.holds().map(|hold| (hold.kind, hold.records.count)));
+    assert_eq!(holds, [(hubsync::report::HoldKind::Rollback, 7)], "{report}");
+    assert_eq!(world.names("b").len(), 27);
+}

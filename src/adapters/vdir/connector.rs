@@ -141,7 +141,10 @@ impl Connector for VdirConnector {
     }
 
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
-        let capabilities = Capabilities::new().versions(Versions::Repeating).keyed_creates();
+        let mut capabilities = Capabilities::new().versions(Versions::Repeating).keyed_creates();
+        if let Some(Location::File(..)) = self.domains.get(call.domain().name()) {
+            capabilities = capabilities.one_file();
+        }
         // A batch costs two flushes whatever its size, and nothing is under way once it has returned.
         Ok(Format::of_call(call)?.declare(capabilities.batch_size(10_000).late_writes(Duration::ZERO)))
     }
