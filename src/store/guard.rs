@@ -117,6 +117,9 @@ pub(crate) struct FormerValue {
     pub hash: Key,
     #[serde(rename = "until")]
     pub until: Step,
+    /// If the value that followed was itself a former one, the step until which the row had had it.
+    #[serde(rename = "cancels", default, skip_serializing_if = "is_default")]
+    pub cancels: Option<Step>,
 }
 
 /// What the guard remembers of one context. Every list in it is bounded.
@@ -156,6 +159,9 @@ pub(crate) struct StepSize {
     /// How many rows were last changed in it.
     #[serde(rename = "rows")]
     pub rows: u64,
+    /// How many of those it left as they had been just before some earlier step, oldest first.
+    #[serde(rename = "cancels", default, skip_serializing_if = "is_default")]
+    pub cancels: Vec<(Step, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -165,6 +171,8 @@ pub(crate) struct Tombstone {
     pub key: Key,
     #[serde(rename = "step")]
     pub step: Step,
+    #[serde(rename = "born", default, skip_serializing_if = "is_default")]
+    pub born: Option<Step>,
 }
 
 /// Records that were deleted, or that lost one field, at about one time.

@@ -49,6 +49,8 @@ pub(crate) struct Link {
     /// When the row appeared, and the values that it has had since, by which the guard knows a rollback.
     pub born: Option<Step>,
     pub formers: Vec<FormerValue>,
+    /// If the row took the place of one that had been deleted, the step of that delete.
+    pub buried: Option<Step>,
     pub trouble: Option<Trouble>,
     /// The system's time for the row.
     pub modified: Option<Timestamp>,

@@ -250,6 +250,7 @@ stored_link! {
     "suspect" suspect: Option<Box<Suspect>>,
     "born" born: Option<Step>,
     "formers" formers: Vec<FormerValue>,
+    "buried" buried: Option<Step>,
     "trouble" trouble: Option<Trouble>,
     "create_key" create_key: Option<CreateKey>,
     "data" data: Option<Bytes>,

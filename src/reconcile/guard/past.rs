@@ -1,6 +1,8 @@
 //! Remembering just enough of how a context's rows were to know them again: hashes of their former values,
 //! keys of the deleted ones, and how many rows each of the latest steps changed.
 
+use std::collections::BTreeMap;
+
 use crate::config::{Domain, Operations, Rule};
 use crate::reconcile::{Scene, elements, keys};
 use crate::record::{Digest, FieldName, Record, Timestamp, Value};
@@ -11,6 +13,8 @@ use crate::store::{
 
 const MOST_FORMER_VALUES: usize = 16;
 const MOST_STEPS: usize = 32;
+/// For each step, how many of the earlier ones that it cancels are remembered.
+const MOST_CANCELLED: usize = 16;
 /// As many as one sync deletes without asking, by default.
 const MOST_TOMBSTONES: usize = 500;
 
@@ -25,9 +29,28 @@ pub fn hash(domain: &Domain, field: &FieldName, view: &Record) -> Key {
     Key(hash.cast_signed())
 }
 
-/// The step in which a link's row last changed.
-pub fn last_step(link: &Link) -> Option<Step> {
-    link.formers.last().map(|former| former.until).or(link.born)
+/// The last change to a row.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Change {
+    pub step: Step,
+    /// The earlier step whose change this one took back. A restore from before that has nothing to undo here.
+    pub cancels: Option<Step>,
+}
+
+impl Change {
+    pub fn of_delete(tombstone: &Tombstone) -> Self {
+        Self { step: tombstone.step, cancels: tombstone.born }
+    }
+
+    fn of_link(link: &Link) -> Option<Self> {
+        let Some(step) = link.formers.last().map(|former| former.until) else {
+            return link.born.map(|step| Self { step, cancels: link.buried });
+        };
+        // A field may change twice in a step, when a system stores a write in its own way.
+        let last_of_each_field: BTreeMap<_, _> =
+            link.formers.iter().filter(|it| it.until == step).map(|it| (&it.field, it.cancels)).collect();
+        Some(Self { step, cancels: last_of_each_field.into_values().min().flatten() })
+    }
 }
 
 /// The tombstone of a row that was deleted and has come back.
@@ -59,9 +82,9 @@ fn linked<'e>(scene: Scene<'_>, entry: &'e Entry) -> Option<&'e Link> {
     entry.record.as_ref().and(entry.link(scene.side.id)).filter(has_row)
 }
 
-/// The step that a link counts towards. The row of a paused link is not looked at, so it counts towards none.
-pub fn counted_step(link: &Link) -> Option<Step> {
-    last_step(link).filter(|_| matches!(standing(link), Standing::Live | Standing::Gone))
+/// The change that a link counts as. The row of a paused link is not looked at, so it counts as none.
+pub fn counted_change(link: &Link) -> Option<Change> {
+    Change::of_link(link).filter(|_| matches!(standing(link), Standing::Live | Standing::Gone))
 }
 
 /// Notes what a change to an entry says of its row in one context, whichever decision made the change.
@@ -76,13 +99,13 @@ pub fn track(scene: Scene<'_>, context: &mut ContextState, before: Option<&Entry
         (Some(old), None) => {
             let is_ours = old.intents.iter().any(|intent| intent.action == Action::Delete);
             if is_ours || old.standing == Standing::Gone && after.fields().is_none() {
-                bury(scene, state, &old.seen, if is_ours { hubs } else { users });
+                bury(scene, state, old, if is_ours { hubs } else { users });
             }
         }
         (None, Some(new)) => {
             let row =
                 new.intents.last().filter(|_| new.seen.is_empty()).map_or(&new.seen, |create| &create.row);
-            unbury(scene, state, row);
+            let buried = unbury(scene, state, row);
             let born = match new.maker {
                 Maker::Hub if !new.intents.is_empty() || new.echo_pending => Some(hubs),
                 // What a context held before its first sync has no earlier state to go back to.
@@ -90,6 +113,7 @@ pub fn track(scene: Scene<'_>, context: &mut ContextState, before: Option<&Entry
             };
             if let Some(link) = after.link_mut(scene.side.id) {
                 link.born = born.filter(|_| scene.side.gives.contains(Operations::DELETE));
+                link.buried = buried;
                 link.formers.clear();
             }
         }
@@ -113,67 +137,86 @@ pub fn track(scene: Scene<'_>, context: &mut ContextState, before: Option<&Entry
                 .for_each(|link| add_formers(scene, link, &old.seen, step));
         }
     }
-    let (from, to) = (old.and_then(counted_step), linked(scene, after).and_then(counted_step));
+    let (from, to) = (old.and_then(counted_change), linked(scene, after).and_then(counted_change));
     if from != to {
-        from.into_iter().for_each(|step| leave(state, step));
-        to.into_iter().for_each(|step| enter(state, step, scene.now));
+        to.into_iter().for_each(|change| enter(state, change, scene.now));
+        from.into_iter().for_each(|change| leave(state, change));
     }
+    state.steps.drain(..state.steps.len().saturating_sub(MOST_STEPS));
 }
 
 fn add_formers(scene: Scene<'_>, link: &mut Link, before: &Record, until: Step) {
     let (side, domain) = (scene.side, scene.domain());
     let (before, after) = (side.translator.view(before), side.translator.view(&link.seen));
     for field in elements::changed(domain, &before, &after).filter(|field| side.gives_edit(field)) {
+        let present = hash(domain, field, &after);
+        let cancels =
+            link.formers.iter().find(|it| it.field == *field && it.hash == present).map(|it| it.until);
         let hash = hash(domain, field, &before);
         link.formers.retain(|former| former.field != *field || former.hash != hash);
-        link.formers.push(FormerValue { field: field.clone(), hash, until });
+        link.formers.push(FormerValue { field: field.clone(), hash, until, cancels });
     }
     link.formers.drain(..link.formers.len().saturating_sub(MOST_FORMER_VALUES));
 }
 
-fn bury(scene: Scene<'_>, state: &mut GuardState, row: &Record, step: Step) {
-    let Some(key) = strongest_key(scene, row).filter(|_| scene.side.gives.contains(Operations::CREATE))
+fn bury(scene: Scene<'_>, state: &mut GuardState, link: &Link, step: Step) {
+    let Some(key) =
+        strongest_key(scene, &link.seen).filter(|_| scene.side.gives.contains(Operations::CREATE))
     else {
         return;
     };
-    state.tombstones.push(Tombstone { key, step });
+    let tombstone = Tombstone { key, step, born: link.born };
     if step.is_hubs() {
-        enter(state, step, scene.now);
+        enter(state, Change::of_delete(&tombstone), scene.now);
     }
+    state.tombstones.push(tombstone);
     if state.tombstones.len() > MOST_TOMBSTONES {
         remove_tombstone(state, 0);
     }
 }
 
-fn unbury(scene: Scene<'_>, state: &mut GuardState, row: &Record) {
-    let found = tombstone(scene, state, row);
-    if let Some(at) = found.and_then(|found| state.tombstones.iter().rposition(|other| other == found)) {
-        remove_tombstone(state, at);
-    }
+/// Returns the step in which the row had been deleted.
+fn unbury(scene: Scene<'_>, state: &mut GuardState, row: &Record) -> Option<Step> {
+    let found = tombstone(scene, state, row)?;
+    let at = state.tombstones.iter().rposition(|other| other == found)?;
+    Some(remove_tombstone(state, at))
 }
 
 /// Only the hub's deletes count towards a step. A user who brings back what they deleted loses nothing.
-fn remove_tombstone(state: &mut GuardState, at: usize) {
-    let step = state.tombstones.remove(at).step;
-    if step.is_hubs() {
-        leave(state, step);
+fn remove_tombstone(state: &mut GuardState, at: usize) -> Step {
+    let change = Change::of_delete(&state.tombstones.remove(at));
+    if change.step.is_hubs() {
+        leave(state, change);
     }
+    change.step
 }
 
-fn enter(state: &mut GuardState, step: Step, at: Timestamp) {
-    match state.steps.binary_search_by_key(&step, |size| size.step) {
-        Ok(place) => state.steps[place].rows += 1,
-        Err(place) if step.sync() == state.sync => state.steps.insert(place, StepSize { step, at, rows: 1 }),
-        Err(_) => {}
+fn enter(state: &mut GuardState, Change { step, cancels }: Change, at: Timestamp) {
+    let size = match state.steps.binary_search_by_key(&step, |size| size.step) {
+        Ok(place) => &mut state.steps[place],
+        Err(place) if step.sync() == state.sync => {
+            state.steps.insert_mut(place, StepSize { step, at, rows: 0, cancels: Vec::new() })
+        }
+        Err(_) => return,
+    };
+    size.rows += 1;
+    let Some(cancelled) = cancels else { return };
+    match size.cancels.binary_search_by_key(&cancelled, |(step, _)| *step) {
+        Ok(place) => size.cancels[place].1 += 1,
+        Err(place) => size.cancels.insert(place, (cancelled, 1)),
     }
-    state.steps.drain(..state.steps.len().saturating_sub(MOST_STEPS));
+    size.cancels.drain(..size.cancels.len().saturating_sub(MOST_CANCELLED));
 }
 
-fn leave(state: &mut GuardState, step: Step) {
-    state.steps.retain_mut(|size| {
-        size.rows = size.rows.saturating_sub(u64::from(size.step == step));
-        size.rows > 0
-    });
+fn leave(state: &mut GuardState, change: Change) {
+    if let Some(size) = state.steps.iter_mut().find(|size| size.step == change.step) {
+        size.rows = size.rows.saturating_sub(1);
+        size.cancels.retain_mut(|(step, rows)| {
+            *rows = rows.saturating_sub(u64::from(Some(*step) == change.cancels));
+            *rows > 0
+        });
+    }
+    state.steps.retain(|size| size.rows > 0);
 }
 
 /// The context has been read to the end and judged, so later changes belong to later steps.

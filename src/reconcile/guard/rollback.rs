@@ -1,13 +1,13 @@
 //! Whether a context is as it was at an earlier time: every change to it since some step is undone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::past;
+use super::past::{self, Change};
 use super::signs::Signs;
 use crate::config::Settings;
 use crate::reconcile::Scene;
-use crate::record::{FieldName, Timestamp};
-use crate::store::{GuardState, Link, Step, Tombstone};
+use crate::record::Timestamp;
+use crate::store::{FormerValue, GuardState, Link, Step, StepSize, Tombstone};
 
 /// Which change of a row has been undone.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,8 +21,8 @@ enum Undone {
 
 #[derive(Default)]
 pub struct Rollback {
-    /// For each step, how many of the rows that it was the last to change are not as it left them.
-    disturbed: BTreeMap<Step, u64>,
+    /// How many rows are not as their last change left them.
+    disturbed: BTreeMap<Change, u64>,
     /// How many rows are as they were just before each step.
     undone: BTreeMap<(Step, Undone), u64>,
     /// Whether any row has gone back to what it was, as opposed to vanishing.
@@ -41,7 +41,7 @@ pub enum Verdict {
 
 impl Rollback {
     pub fn note_vanished(&mut self, link: &Link) {
-        self.disturb(past::counted_step(link));
+        self.disturb(past::counted_change(link));
         if let Some(born) = link.born {
             self.undo(born, if born.is_hubs() { Undone::Arrival } else { Undone::OwnChange });
         }
@@ -50,33 +50,35 @@ impl Rollback {
     pub fn note_returned(&mut self, tombstone: &Tombstone) {
         if tombstone.step.is_hubs() {
             self.has_old_rows = true;
-            self.disturb(Some(tombstone.step));
+            self.disturb(Some(Change::of_delete(tombstone)));
             self.undo(tombstone.step, Undone::Write);
         }
     }
 
     pub fn note_changed(&mut self, scene: Scene<'_>, link: &Link, signs: &Signs) {
-        let Some(last) = past::counted_step(link) else { return };
+        let Some(last) = past::counted_change(link) else { return };
         // Like an edit that was merged at once, any change leaves nothing to say of its step.
         self.disturb(Some(last));
-        let changed_last =
-            |field: &FieldName| link.formers.iter().any(|it| it.until == last && it.field == *field);
-        let Some(reverted) =
-            signs.reverted.iter().filter(|it| changed_last(&it.field)).max_by_key(|it| it.until)
-        else {
+        // A change that has been cancelled does not hide the one before it.
+        let undoes_last = |reverted: &&FormerValue| {
+            Some(reverted.until) < last.cancels
+                || link.formers.iter().any(|it| it.until == last.step && it.field == reverted.field)
+        };
+        let Some(reverted) = signs.reverted.iter().filter(undoes_last).max_by_key(|it| it.until) else {
             return;
         };
         self.has_old_rows = true;
-        // A field that has come back to its present value before goes back and forth, as a task's tick does.
+        // A field that has left its present value for this one before goes back and forth, as a task's tick does.
         let present = past::hash(scene.domain(), &reverted.field, &scene.side.translator.view(&link.seen));
-        if !link.formers.iter().any(|it| it.field == reverted.field && it.hash == present) {
-            let is_hubs = last.is_hubs() || reverted.until.is_hubs();
+        let mut earlier = link.formers.iter().take_while(|it| *it != reverted);
+        if !earlier.any(|it| it.field == reverted.field && it.hash == present) {
+            let is_hubs = last.step.is_hubs() || reverted.until.is_hubs();
             self.undo(reverted.until, if is_hubs { Undone::Write } else { Undone::OwnChange });
         }
     }
 
-    fn disturb(&mut self, step: Option<Step>) {
-        step.into_iter().for_each(|step| *self.disturbed.entry(step).or_default() += 1);
+    fn disturb(&mut self, change: Option<Change>) {
+        change.into_iter().for_each(|change| *self.disturbed.entry(change).or_default() += 1);
     }
 
     fn undo(&mut self, step: Step, what: Undone) {
@@ -89,17 +91,37 @@ impl Rollback {
         self.undone.keys().any(|(step, _)| *step >= start).then_some(first.at)
     }
 
+    /// Whether a step has left a row that would be otherwise, had the context gone back to before `start`.
+    fn stands(&self, size: &StepSize, start: Step) -> bool {
+        let cancelled = size.cancels.iter().filter(|(step, _)| *step >= start).map(|(_, rows)| rows);
+        let first = Change { step: size.step, cancels: None };
+        let disturbed = self.disturbed.range(first..Change { cancels: Some(start), ..first });
+        cancelled.chain(disturbed.map(|(_, rows)| rows)).sum::<u64>() < size.rows
+    }
+
+    /// The earliest step from which on nothing stands.
+    fn start(&self, state: &GuardState) -> Option<Step> {
+        let cancelled = state.steps.iter().flat_map(|size| &size.cancels).map(|(step, _)| *step);
+        let starts = BTreeSet::from_iter(self.undone.keys().map(|(step, _)| *step).chain(cancelled));
+        starts.into_iter().find(|start| !steps_from(state, *start).any(|size| self.stands(size, *start)))
+    }
+
+    /// The first of the hub's writes that are undone, if they are more than anyone takes back by hand.
+    fn start_in_bulk(&self, limits: &Settings) -> Option<Step> {
+        let writes = || self.undone.iter().filter(|((_, what), _)| *what == Undone::Write);
+        let is_bulk = writes().map(|(_, rows)| rows).sum::<u64>() >= limits.hold_bulk_from;
+        writes().next().map(|((step, _), _)| *step).filter(|_| is_bulk)
+    }
+
     pub fn verdict(&self, state: &GuardState, limits: &Settings, now: Timestamp) -> Verdict {
-        let (mut standing, mut since) = (None, None);
-        // Edits that this very sync has taken may have been made after the restore.
-        for size in state.steps.iter().rev().filter(|size| size.step != Step::of_users(state.sync)) {
-            if self.disturbed.get(&size.step).is_none_or(|rows| *rows < size.rows) {
-                standing = Some(size.step);
-                break;
-            }
-            since = Some(size.at);
+        if self.undone.is_empty() {
+            return Verdict::Ordinary;
         }
-        let undone = || self.undone.iter().filter(|((step, _), _)| Some(*step) > standing);
+        let Some(start) = self.start(state).into_iter().chain(self.start_in_bulk(limits)).min() else {
+            return Verdict::Ordinary;
+        };
+        let since = steps_from(state, start).next().map(|size| size.at);
+        let undone = || self.undone.iter().filter(|((step, _), _)| *step >= start);
         let count = |wanted: Undone| -> u64 {
             undone().filter(|((_, what), _)| *what == wanted).map(|(_, rows)| rows).sum()
         };
@@ -118,6 +140,11 @@ impl Rollback {
             Verdict::IfRewritten(since)
         }
     }
+}
+
+/// Leaves out the edits that this very sync has taken, which may have been made after the restore.
+fn steps_from(state: &GuardState, start: Step) -> impl Iterator<Item = &StepSize> {
+    state.steps.iter().filter(move |size| size.step >= start && size.step != Step::of_users(state.sync))
 }
 
 /// Whether most of a context's `untouched` rows have new versions, although nothing in them changed.

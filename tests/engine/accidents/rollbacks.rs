@@ -157,3 +157,63 @@ fn a_user_who_restores_what_they_deleted_has_it_back() {
         .assert_count("a", 40)
         .assert_in_step();
 }
+
+#[test]
+fn later_changes_that_cancel_each_other_do_not_hide_a_restore() {
+    let changes: [fn(&World) -> &World; 3] = [
+        |world| world.edit_each("a", 0..4, "title=Director"),
+        |world| world.staff("a", 40..44),
+        |world| world.delete_crowd("a", 0..4),
+    ];
+    let detours: [fn(&World) -> &World; 4] = [
+        |world| world.staff("a", 50..51).settle().delete("a", "P50"),
+        |world| world.staff("b", 50..51).settle().delete("a", "P50"),
+        |world| world.edit("a", "P9", "title=Oops").settle().edit("a", "P9", "title=Clerk"),
+        |world| world.edit("b", "P9", "title=Oops").settle().edit("b", "P9", "title=Clerk"),
+    ];
+    for (change, detour) in changes.into_iter().flat_map(|change| detours.map(|detour| (change, detour))) {
+        let (world, backup) = backed_up();
+        let now = detour(change(&world).settle()).settle().content("a");
+        let hold = world.restore("b", &backup).sync().assert_held(HoldKind::Rollback, 4);
+        world.reject(&hold).sync().assert_content("a b hub", &now).assert_in_step();
+    }
+}
+
+#[test]
+fn a_contact_that_came_before_the_edits_and_went_after_them_does_not_hide_a_restore() {
+    let (world, backup) = backed_up();
+    world.staff("a", 50..51).settle().edit_each("a", 0..4, "title=Director").settle();
+    world.delete("a", "P50").settle().restore("b", &backup).sync().assert_held(HoldKind::Rollback, 4);
+}
+
+#[test]
+fn a_contact_that_was_deleted_and_added_again_does_not_hide_a_restore() {
+    let (world, backup) = backed_up();
+    world.edit_each("a", 0..4, "title=Director").settle().delete("a", "P9").settle();
+    world.staff("a", 9..10).settle().restore("b", &backup).sync().assert_held(HoldKind::Rollback, 4);
+}
+
+#[test]
+fn a_slip_that_was_put_right_in_the_edited_records_does_not_hide_a_restore() {
+    for (slip, mend) in [("title=Oops", "title=Director"), ("nickname=Oops", "nickname=")] {
+        let (world, backup) = backed_up();
+        for change in ["title=Director", slip, mend] {
+            world.edit_each("a", 0..4, change).settle();
+        }
+        world.restore("b", &backup).sync().assert_held(HoldKind::Rollback, 4);
+    }
+}
+
+#[test]
+fn reverting_some_writes_while_an_old_record_stays_deleted_is_no_rollback() {
+    let (world, _) = backed_up();
+    world.edit_each("a", 0..4, "title=Director").sync().delete("a", "P9").sync();
+    world.edit_each("b", 0..4, "title=Clerk").sync().assert_wrote("a", 4).assert_in_step();
+}
+
+#[test]
+fn ten_writes_that_are_undone_are_held_although_a_later_one_stands() {
+    let (world, _) = backed_up();
+    world.edit_each("a", 0..10, "title=Director").sync().edit("a", "P20", "title=Chef").sync();
+    world.edit_each("b", 0..10, "title=Clerk").sync().assert_held(HoldKind::Rollback, 10);
+}
