@@ -27,7 +27,7 @@ pub fn leave(
         }
         _ => _ = link.unconfirmed.insert(CellId { field: field.clone(), element: None }),
     }
-    let event = Event::SetAside { field: field.clone(), value: row.get(field).cloned() };
+    let event = Event::SetAside { field: field.clone(), value: row.get(field).cloned(), was_rejected: false };
     effects.record(&scene.side.connector, event);
     match effects.notes.last_mut() {
         Some(Note::Unconfirmed(fields)) if fields.contains(field) => {}

@@ -16,6 +16,9 @@ use crate::store::{Entry, HoldKind, Link, Lookup, Loss, Mark, Removal, Review, S
 /// How many links are loaded at a time to learn how many have a field. A few are usually enough.
 const COUNTING_PAGE: usize = 100;
 
+/// The marks of the rows whose changes are held.
+const HELD: [Mark; 3] = [Mark::HeldClear, Mark::HeldShuffle, Mark::HeldRollback];
+
 /// What all that waits in a context adds up to.
 #[derive(Default)]
 struct Survey {
@@ -26,6 +29,9 @@ struct Survey {
     /// How many linked rows have changed or vanished, and how many of those have vanished.
     touched: u64,
     vanished: u64,
+    /// Whether the rows that were held before are counted too. Their other changes have not passed, so
+    /// nothing else counts them.
+    includes_held: bool,
 }
 
 impl Session<'_> {
@@ -109,6 +115,7 @@ impl Session<'_> {
             let Some(signs) = ruling::undecided_signs(scene, entry, link) else { return };
             signs.cleared.iter().for_each(|field| *survey.clears.entry(field.clone()).or_default() += 1);
             survey.shuffle.note(&signs);
+            survey.includes_held |= !signs.cleared.is_empty() || has_grown(link) && !signs.taken.is_empty();
             survey.touched += u64::from(entry.record.is_some());
             match past::returned(scene, &state, link) {
                 Some(tombstone) => survey.rollback.note_returned(tombstone),
@@ -117,13 +124,26 @@ impl Session<'_> {
         })?;
         // A session may have died having held only part of a shuffle.
         let is_begun = survey.shuffle.takers > 0 && state.hold(HoldKind::Shuffle).is_some();
-        let held = is_begun.then_some(Mark::HeldShuffle);
+        survey.includes_held &= state.holds.iter().any(|hold| hold.session.is_some());
+        let held =
+            HELD.into_iter().filter(|mark| survey.includes_held || is_begun && *mark == Mark::HeldShuffle);
+        let held = Vec::from_iter(held);
         let signs =
             |entry: &Entry, link: &Link| ruling::undecided_signs(scene, entry, link).unwrap_or_default();
-        self.visit(site, held, |entry, link| survey.shuffle.note(&signs(entry, link)))?;
+        // A held row that has grown has both marks, and must count once.
+        let held_signs = |entry: &Entry, link: &Link| {
+            if has_grown(link) { Default::default() } else { signs(entry, link) }
+        };
+        self.visit(site, held.clone(), |entry, link| {
+            let signs = held_signs(entry, link);
+            survey.shuffle.note(&signs);
+            for field in signs.cleared {
+                survey.clears.entry(field).and_modify(|count| *count += 1);
+            }
+        })?;
         if survey.shuffle.takers >= self.limits(site).hold_shuffle_from {
-            let marks = [Mark::Suspect].into_iter().chain(held);
-            self.visit(site, marks, |entry, link| survey.shuffle.count(&signs(entry, link)))?;
+            self.visit(site, [Mark::Suspect], |entry, link| survey.shuffle.count(&signs(entry, link)))?;
+            self.visit(site, held, |entry, link| survey.shuffle.count(&held_signs(entry, link)))?;
         }
         Ok(survey)
     }
@@ -149,13 +169,17 @@ impl Session<'_> {
         {
             self.hold_deletes(site, Removal::Away)?;
         }
-        let (mut walk, mut has_unjoined) = (Marked::new(context, Mark::Suspect), false);
-        while let Some(mut page) = self.work.next_page(&mut walk)? {
-            self.checkpoint()?;
-            self.carry_out(site, &mut page, &ruling, &left)?;
-            has_unjoined |= page.iter().any(|draft| draft.record.is_none());
-            self.save_all(site, &mut page);
-            self.work.commit()?;
+        let mut has_unjoined = false;
+        // The held rows come first: if the session dies, the others bring the next one back here.
+        for mark in HELD.into_iter().filter(|_| survey.includes_held).chain([Mark::Suspect]) {
+            let mut walk = Marked::new(context, mark);
+            while let Some(mut page) = self.work.next_page(&mut walk)? {
+                self.checkpoint()?;
+                self.carry_out(site, &mut page, &ruling, &left)?;
+                has_unjoined |= mark == Mark::Suspect && page.iter().any(|draft| draft.record.is_none());
+                self.save_all(site, &mut page);
+                self.work.commit()?;
+            }
         }
         Ok(has_unjoined)
     }
@@ -177,16 +201,18 @@ impl Session<'_> {
         for (entry, effects) in page.iter_mut().map(Draft::parts) {
             let Some(link) = entry.link(context) else { continue };
             let signs = ruling::undecided_signs(scene, entry, link);
-            let hold = signs.as_ref().and_then(|signs| ruling.hold(link, signs));
+            let hold = suspect::hold(scene, entry, ruling);
             let Some(change) = entry.link_mut(context).and_then(|link| link.suspect.as_mut()) else {
                 continue;
             };
+            change.has_grown = false;
             match (hold, change.review) {
                 (Some((kind, fields)), _) => {
                     change.review = Review::Held(kind);
                     change.held.clone_from(&fields);
                     self.hold(site, kind, fields, ruling.rollback.filter(|_| kind == HoldKind::Rollback));
                 }
+                (None, Review::Held(_)) => {}
                 (None, Review::Rejected(_)) => suspect::refuse(scene, entry, &directory, effects),
                 (None, _) => {
                     suspect::pass(scene, entry, &directory, effects);
@@ -253,8 +279,13 @@ impl Session<'_> {
             while losses::are_too_many(&limits, lost.saturating_mul(2), left) {
                 self.checkpoint()?;
                 let page = self.work.read(&Lookup::Marked { context, mark: Mark::Linked, after, limit })?;
-                let links = page.iter().filter_map(|entry| entry.link(context));
-                left += links.filter(|link| ruling::keeps(site.side, link, field)).count() as u64;
+                let keeps_all = |entry: &Entry, link: &Link| {
+                    let signs = ruling::undecided_signs(self.scene(site), entry, link).unwrap_or_default();
+                    ruling::keeps(site.side, link, field) && !signs.cleared.contains(field)
+                };
+                let keepers =
+                    page.iter().filter(|it| it.link(context).is_some_and(|link| keeps_all(it, link)));
+                left += keepers.count() as u64;
                 after = page.last().map(Entry::id);
                 if page.len() < limit {
                     break;
@@ -263,4 +294,8 @@ impl Session<'_> {
         }
         Ok((!losses::are_too_many(&limits, lost, left)).then_some(left))
     }
+}
+
+fn has_grown(link: &Link) -> bool {
+    link.suspect.as_ref().is_some_and(|suspect| suspect.has_grown)
 }

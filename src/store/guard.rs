@@ -51,6 +51,9 @@ pub(crate) struct Suspect {
     /// Those of them that are held, and that a rejection puts back.
     #[serde(rename = "held", skip_serializing_if = "is_default")]
     pub held: BTreeSet<FieldName>,
+    /// The row has changed further since it was held or decided, and the guard has yet to weigh that.
+    #[serde(rename = "grown", skip_serializing_if = "is_default")]
+    pub has_grown: bool,
     /// The link's standing before the row was read.
     #[serde(rename = "standing", skip_serializing_if = "is_default")]
     pub standing: Standing,

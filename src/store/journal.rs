@@ -60,7 +60,13 @@ pub enum Event {
     /// and then rejected.
     #[serde(rename = "set_aside")]
     #[non_exhaustive]
-    SetAside { field: FieldName, value: Option<Value> },
+    SetAside {
+        field: FieldName,
+        value: Option<Value>,
+        /// It was held, and a person rejected it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        was_rejected: bool,
+    },
     /// The record, with these fields and rows, was deleted.
     #[serde(rename = "deleted")]
     #[non_exhaustive]

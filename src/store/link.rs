@@ -350,7 +350,10 @@ impl Link {
             .with(Mark::Abandoned, *standing == Standing::Abandoned)
             .with(Mark::Gone, unsettled)
             .with(Mark::HeldDelete, self.has_held_delete())
-            .with(Mark::Suspect, review.is_some_and(|review| !matches!(review, Review::Held(_))))
+            .with(
+                Mark::Suspect,
+                self.suspect.as_ref().is_some_and(|it| it.has_grown || !matches!(it.review, Review::Held(_))),
+            )
             .with(Mark::HeldClear, review == Some(Review::Held(HoldKind::Clears)))
             .with(Mark::HeldShuffle, review == Some(Review::Held(HoldKind::Shuffle)))
             .with(Mark::HeldRollback, review == Some(Review::Held(HoldKind::Rollback)))

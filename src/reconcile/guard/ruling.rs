@@ -38,8 +38,10 @@ impl Ruling {
 
 /// The signs in a link's suspect change, unless a person has decided about it.
 pub fn undecided_signs(scene: Scene<'_>, entry: &Entry, link: &Link) -> Option<Signs> {
-    let suspect =
-        link.suspect.as_ref().filter(|it| matches!(it.review, Review::Proposed | Review::Held(_)))?;
+    let suspect = link
+        .suspect
+        .as_ref()
+        .filter(|it| it.has_grown || matches!(it.review, Review::Proposed | Review::Held(_)))?;
     Some(
         entry
             .record

@@ -1,6 +1,6 @@
 //! What in a row's change could be a sign of an accident.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::past;
 use crate::config::{Domain, Operations, Rule};
@@ -8,9 +8,12 @@ use crate::reconcile::{Scene, elements};
 use crate::record::{Digest, FieldName, Record, Value};
 use crate::store::{FormerValue, Key, Link, Suspect};
 
+/// Looking for a blanked part compares every two changed elements, so it is tried only on this many.
+const MOST_COMPARED: usize = 32;
+
 #[derive(Default)]
 pub struct Signs {
-    /// Fields that lost their value, and identifying sets that only lost elements.
+    /// Fields that lost their value, some of their elements, or parts of a structure.
     pub cleared: BTreeSet<FieldName>,
     /// Hashes of the identifying values that the row no longer has, and of those that it has newly.
     pub given_up: Vec<Key>,
@@ -30,15 +33,15 @@ impl Signs {
         for field in &suspect.changes {
             // An event whose end became a duration has lost nothing.
             let is_replaced = |member: &FieldName| !is_filled(hub, member) && is_filled(&row, member);
-            if is_filled(hub, field) && !is_filled(&row, field) && !domain.unit(field).iter().any(is_replaced)
-            {
+            let has_lost = match is_filled(&row, field) {
+                true => has_lost_some(domain, field, &seen, &row),
+                false => is_filled(hub, field) && !domain.unit(field).iter().any(is_replaced),
+            };
+            if has_lost {
                 signs.cleared.insert(field.clone());
             }
             if identifies(domain, field) {
                 let (before, after) = (identities(domain, field, &seen), identities(domain, field, &row));
-                if after.len() < before.len() && after.is_subset(&before) {
-                    signs.cleared.insert(field.clone());
-                }
                 signs.given_up.extend(before.difference(&after));
                 signs.taken.extend(after.difference(&before));
             }
@@ -60,6 +63,32 @@ impl Signs {
 
 pub fn is_filled(record: &Record, field: &FieldName) -> bool {
     record.get(field).is_some_and(|value| !value.is_blank())
+}
+
+/// Whether a field has fewer elements than it had, or one of them has only lost parts.
+fn has_lost_some(domain: &Domain, field: &FieldName, before: &Record, after: &Record) -> bool {
+    let [before, after] = [before, after]
+        .map(|record| Vec::from_iter(record.elements(field).iter().filter(|it| !it.is_blank())));
+    let count = |values: &[&Value]| match domain.rule(field) {
+        Rule::Set(rule) => BTreeSet::from_iter(values.iter().map(|it| elements::key(rule, it))).len(),
+        _ => values.len(),
+    };
+    let [gone, new] = [(&before, &after), (&after, &before)].map(|(these, others)| {
+        let others = HashSet::<&Value>::from_iter(others.iter().copied());
+        Vec::from_iter(these.iter().copied().filter(|it| !others.contains(it)).take(MOST_COMPARED))
+    });
+    count(&after) < count(&before)
+        || gone.iter().any(|old| new.iter().any(|new| is_within(new, old) && !is_within(old, new)))
+}
+
+/// Whether `whole` says all that `value` says.
+fn is_within(value: &Value, whole: &Value) -> bool {
+    match (value.as_structure(), whole.as_structure()) {
+        (Some(parts), Some(all)) => parts
+            .iter()
+            .all(|(name, part)| part.is_blank() || all.get(name).is_some_and(|it| is_within(part, it))),
+        _ => value == whole,
+    }
 }
 
 /// Whether records are joined by this field or, in a domain that has no keys, named by it.

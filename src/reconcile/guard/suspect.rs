@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::past;
+use super::ruling::{self, Ruling};
 use super::signs::Signs;
 use crate::config::Rule;
 use crate::connector::Row;
@@ -12,8 +13,8 @@ use crate::reconcile::references::Directory;
 use crate::reconcile::{Effects, Note, Scene, elements, settle};
 use crate::record::FieldName;
 use crate::store::{
-    Admission, Deletion, Entry, Event, GuardState, HubRecord, Link, Removal, Review, Standing, Suspect,
-    TroubleKind,
+    Admission, Deletion, Entry, Event, GuardState, HoldKind, HubRecord, Link, Removal, Review, Standing,
+    Suspect, TroubleKind,
 };
 
 /// As [`observe::found`], unless what that would do to the record is suspect. Then the row waits on its link.
@@ -47,6 +48,7 @@ pub fn found(
         review: Review::Proposed,
         changes: elements::changed(scene.domain(), &record.fields, &after.fields).cloned().collect(),
         held: BTreeSet::new(),
+        has_grown: false,
         standing: link.standing.clone(),
         fields: row.fields.clone(),
         version: row.version.clone(),
@@ -87,6 +89,7 @@ fn reopen(link: &mut Link) -> Option<Box<Suspect>> {
 }
 
 /// A row that is read again stays held, or decided, in the fields that nobody has changed since.
+/// Whatever else has changed in it goes through the guard.
 fn carry_over(scene: Scene<'_>, earlier: Option<Box<Suspect>>, new: Suspect) -> Suspect {
     let Some(earlier) = earlier else { return new };
     if (&earlier.fields, &earlier.version) == (&new.fields, &new.version) {
@@ -94,12 +97,36 @@ fn carry_over(scene: Scene<'_>, earlier: Option<Box<Suspect>>, new: Suspect) -> 
     }
     let (before, after) =
         (scene.side.translator.view(&earlier.fields), scene.side.translator.view(&new.fields));
+    let is_same =
+        |field: &FieldName| elements::same(scene.domain(), field, before.get(field), after.get(field));
     let mut held = earlier.held.clone();
-    held.retain(|field| elements::same(scene.domain(), field, before.get(field), after.get(field)));
+    held.retain(is_same);
+    let has_grown = earlier.has_grown
+        || !new.changes.iter().all(|field| earlier.changes.contains(field) && is_same(field));
     match earlier.review {
         _ if held.is_empty() && !earlier.held.is_empty() => new,
-        Review::Approved(_) if !new.changes.is_subset(&earlier.changes) => new,
-        review => Suspect { review, held, ..new },
+        Review::Proposed => new,
+        Review::Approved(_) if has_grown => new,
+        review => Suspect { review, held, has_grown, ..new },
+    }
+}
+
+/// The hold that a row is to enter, or that is to take in more of it, with all of its held fields.
+/// `None` leaves it as it is: held, decided, or free to pass.
+pub fn hold(scene: Scene<'_>, entry: &Entry, ruling: &Ruling) -> Option<(HoldKind, BTreeSet<FieldName>)> {
+    let link = entry.link(scene.side.id)?;
+    let (suspect, signs) = (link.suspect.as_ref()?, ruling::undecided_signs(scene, entry, link)?);
+    if suspect.review == Review::Proposed {
+        return ruling.hold(link, &signs);
+    }
+    // Only the rest is weighed, so that a real edit is not taken for part of the earlier accident.
+    let rest = Suspect { changes: &suspect.changes - &suspect.held, ..Suspect::clone(suspect) };
+    let signs = Signs::of(scene, &entry.record.as_ref()?.fields, link, &rest);
+    let more = ruling.hold(link, &signs).filter(|(_, fields)| !fields.is_subset(&suspect.held));
+    match (suspect.review, more) {
+        (Review::Held(earlier), Some((kind, fields))) => Some((kind.max(earlier), &fields | &suspect.held)),
+        (Review::Held(earlier), None) if suspect.has_grown => Some((earlier, suspect.held.clone())),
+        (_, more) => more.map(|(kind, fields)| (kind, &fields | &suspect.held)),
     }
 }
 
@@ -142,12 +169,17 @@ pub fn refuse(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effect
     pass(scene, entry, directory, &mut merge);
     let Some((record, link)) = entry.linked(scene.side.id) else { return };
 
-    let refused = if before.deleted.is_some() { &suspect.changes } else { &suspect.held };
+    // In a row that never left, a real edit beats a delete elsewhere, as it would have without the hold.
+    let came_back = before.deleted.is_some() && suspect.standing == Standing::Absent;
+    let refused = if came_back { &suspect.changes } else { &suspect.held };
     let refused = BTreeSet::from_iter(refused.iter().flat_map(|field| domain.unit(field)));
     for field in &refused {
         let value = record.fields.get(field).cloned();
         if value.as_ref() != before.fields.get(field) {
-            effects.record(&scene.side.connector, Event::SetAside { field: field.clone(), value });
+            effects.record(
+                &scene.side.connector,
+                Event::SetAside { field: field.clone(), value, was_rejected: true },
+            );
             record.fields.put(field, before.fields.get(field));
         }
     }

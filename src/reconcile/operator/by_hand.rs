@@ -125,7 +125,7 @@ pub fn with_loser(domain: &Domain, fields: &Record, event: &Event) -> Option<Rec
         {
             return None;
         }
-        Event::SetAside { field, value } => fields.put(field, value.as_ref()),
+        Event::SetAside { field, value, .. } => fields.put(field, value.as_ref()),
         Event::Lost { field, value, kept } => {
             let group = Rule::Group(field.clone());
             let members = Vec::from_iter(domain.fields.iter().filter(|(_, it)| it.rule == group));

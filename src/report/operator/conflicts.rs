@@ -46,9 +46,11 @@ pub struct PastConflict {
     pub loser: ConnectorName,
     /// The value that won. `None` also for one that was set aside.
     pub kept: Option<Value>,
-    /// It met no other edit, but could not be told from what the system did to our write. `lost` is
-    /// then the whole field.
+    /// It met no other edit, but was rejected, or could not be told from what the system did to our
+    /// write. `lost` is then the whole field.
     pub was_set_aside: bool,
+    /// It was set aside because a person [rejected](crate::Hub::reject) the batch that held it.
+    pub was_rejected: bool,
     /// What has become of it.
     pub fate: Fate,
 }
@@ -86,6 +88,7 @@ impl Display for PastConflict {
         let [lost, kept] = contrast(self.lost.as_ref(), self.kept.as_ref());
         write!(f, "conflict {id}, {}: {description}: {field}: {lost} from {loser} ", moment(self.at))?;
         match self.was_set_aside {
+            true if self.was_rejected => f.write_str("was held, and then rejected")?,
             true => f.write_str("was left there and not taken, as it may be the system's own doing")?,
             false => write!(f, "lost to {kept}")?,
         }

@@ -26,7 +26,7 @@ impl Session<'_> {
     ) -> Result<Option<PastConflict>, Error> {
         let (field, lost, kept) = match &event.event {
             Event::Lost { field, value, kept } => (field, value, kept.clone()),
-            Event::SetAside { field, value } => (field, value, None),
+            Event::SetAside { field, value, .. } => (field, value, None),
             _ => return Ok(None),
         };
         let Some(collection) = layout.collection(event.collection) else { return Ok(None) };
@@ -50,6 +50,7 @@ impl Session<'_> {
             loser: event.connector.clone(),
             kept,
             was_set_aside: matches!(event.event, Event::SetAside { .. }),
+            was_rejected: matches!(event.event, Event::SetAside { was_rejected: true, .. }),
             fate,
         }))
     }

@@ -114,3 +114,93 @@ fn a_clear_does_not_walk_the_links() {
     assert_eq!(few, many);
     assert!(many.iter().filter(|loaded| **loaded > 20).count() <= 2, "{many:?}");
 }
+
+fn held_fields(hold: &Hold) -> Vec<&str> {
+    hold.fields.iter().map(|field| field.as_str()).collect()
+}
+
+#[test]
+fn a_second_loss_in_rows_that_are_held_is_held_too() {
+    let world = World::ideal(2);
+    let before = world.staff("a", 0..20).settle().content("a");
+    let old = world.edit_each("b", 0..20, "title=").sync().assert_held(HoldKind::Clears, 20);
+    let new = world.edit_each("b", 0..20, "emails=; note=").sync().assert_held(HoldKind::Clears, 20);
+    assert_eq!(held_fields(&new), ["emails", "note", "title"]);
+    assert!(matches!(world.hub().reject(USER, old.batch), Err(Error::Stale(_))));
+    world.reject(&new).sync().assert_content("a b hub", &before).assert_in_step().assert_quiet();
+}
+
+#[test]
+fn a_second_loss_that_creeps_through_held_rows_is_held_whole() {
+    let world = World::ideal(2);
+    let before = world.staff("a", 0..20).settle().content("a");
+    world.edit_each("b", 0..20, "title=").sync();
+    (0..10).for_each(|n| _ = world.edit_each("b", n..n + 1, "note=").sync());
+    let hold = world.assert_held(HoldKind::Clears, 20);
+    world.reject(&hold).sync().assert_content("a b hub", &before).assert_in_step();
+}
+
+#[test]
+fn a_second_loss_just_after_a_decision_is_held() {
+    for decide in [World::approve, World::reject] {
+        let world = World::ideal(2);
+        let before = world.staff("a", 0..20).settle().content("a");
+        decide(&world, &world.edit_each("b", 0..20, "title=").sync().assert_held(HoldKind::Clears, 20));
+        let hold = world.edit_each("b", 0..20, "note=").sync().assert_held(HoldKind::Clears, 20);
+        world.reject(&hold).sync().assert_content("a b hub", &before).assert_in_step();
+    }
+}
+
+#[test]
+fn real_edits_just_after_a_rejection_do_not_reopen_it() {
+    let world = World::ideal(2);
+    world.staff("a", 0..20).settle().edit_each("b", 0..20, "note=").sync();
+    world.reject(&world.assert_held(HoldKind::Clears, 20)).edit_each("b", 0..20, "title=Chef").sync();
+    assert_eq!(notes(world.assert_in_step().assert_wrote("a", 20), "b"), 20);
+}
+
+#[test]
+fn a_real_edit_in_a_rejected_row_still_beats_a_delete() {
+    let world = World::ideal(2);
+    world.staff("a", 0..8).settle().edit_each("b", 0..8, "note=").edit("b", "P1", "title=Chef").sync();
+    let hold = world.delete_crowd("a", 1..3).sync().assert_held(HoldKind::Clears, 8);
+    world.reject(&hold).sync().assert_in_step().assert_quiet();
+    let expected = World::ideal(1);
+    expected.staff("a", 0..2).staff("a", 3..8).edit("a", "P1", "title=Chef");
+    world.assert_content("a b hub", &expected.content("a"));
+}
+
+const TWO_ADDRESSES: &str = "addresses=[{street:High St|city:Bath}, {street:Mill St|city:York}]";
+
+#[test]
+fn a_loss_inside_a_field_is_a_clear() {
+    for loss in [
+        "addresses=[{street:High St|city:Bath}]",
+        "addresses=[{city:Bath}, {city:York}]",
+        "addresses=[{street: |city:Bath}, {street:Mill St|city:York}]",
+        "categories=[friends]",
+    ] {
+        let world = World::ideal(2);
+        world.staff("a", 0..10).edit_each("a", 0..10, TWO_ADDRESSES);
+        let before = world.edit_each("a", 0..10, "categories=[friends, work]").settle().content("a");
+        let hold = world.edit_each("b", 0..5, loss).sync().assert_held(HoldKind::Clears, 5);
+        world.reject(&hold).sync().assert_content("a b hub", &before).assert_in_step();
+    }
+}
+
+#[test]
+fn a_whole_office_moves_to_a_shorter_address() {
+    let world = World::ideal(2);
+    world.staff("a", 0..20).edit_each("a", 0..20, TWO_ADDRESSES).settle();
+    world.edit_each("b", 0..20, "addresses=[{street:High St|city:Bath}, {city:Leeds}]").sync();
+    world.assert_wrote("a", 20).assert_in_step();
+}
+
+#[test]
+fn the_list_of_conflicts_says_that_a_value_was_rejected() {
+    let world = World::ideal(2);
+    world.staff("a", 0..6).settle().edit_each("a", 0..6, "note=").sync();
+    let list = world.reject(&world.assert_held(HoldKind::Clears, 6)).sync().hub().conflicts(USER, 9).unwrap();
+    assert_eq!(list.conflicts.iter().filter(|conflict| conflict.was_rejected).count(), 6);
+    assert_eq!(list.to_string().matches("from a was held, and then rejected").count(), 6, "{list}");
+}

@@ -70,3 +70,21 @@ fn a_renamed_row_is_merged_before_another_systems_new_rows_are_joined() {
     world.edit("a", "Ada", "full_name=Ada King; title=Clerk");
     world.create("c", "Ada King; emails=[ada@example.org]; title=Clerk").sync().assert_count("a b c hub", 1);
 }
+
+#[test]
+fn a_shuffle_of_rows_that_are_held_for_a_clear_is_held_too() {
+    let world = World::ideal(2);
+    let before = world.staff("a", 0..8).settle().content("a");
+    world.edit_each("a", 0..8, "note=").sync();
+    let hold = rotate(&world, 8).sync().assert_held(HoldKind::Shuffle, 8);
+    world.reject(&hold).sync().assert_content("a b hub", &before).assert_in_step();
+}
+
+#[test]
+fn an_edit_to_a_row_that_is_held_in_a_shuffle_outlives_the_rejection() {
+    let world = World::ideal(2);
+    rotate(world.staff("a", 0..8).settle(), 8).sync().edit("a", "P0", "title=Chef").sync();
+    world.reject(&world.assert_held(HoldKind::Shuffle, 8)).sync().assert_in_step();
+    let expected = World::ideal(1);
+    world.assert_content("a b", &expected.staff("a", 0..8).edit("a", "P0", "title=Chef").content("a"));
+}

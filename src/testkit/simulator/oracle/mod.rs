@@ -184,7 +184,7 @@ impl<'a> Oracle<'a> {
                     || edit.value.is_none()
                     || edit.passage != Passage::Given)
         };
-        let is_set_aside = |it: &Journalled| matches!(&it.event, Event::SetAside { field, value: Some(_) } if field == "to" || field == "from");
+        let is_set_aside = |it: &Journalled| matches!(&it.event, Event::SetAside { field, value: Some(_), .. } if field == "to" || field == "from");
         let is_simple = self.is_simple(case)
             && !case.life.edits.iter().any(is_blurred)
             && !case.life.journal.iter().any(is_set_aside);
