@@ -75,7 +75,9 @@ impl Hold {
             (HoldKind::Deletes, _) => format!("{connector} looks emptied, as when a drive is not mounted: "),
             (HoldKind::Clears, _) => format!("{connector} may have lost a column or a field: "),
             (HoldKind::Shuffle, _) => {
-                format!("{connector} looks shuffled, as when one column is sorted alone: ")
+                format!(
+                    "{connector} looks shuffled or overwritten, as when a column is sorted alone or filled down: "
+                )
             }
             (HoldKind::Rollback, time) => {
                 let when = time.map(|time| time.format("on %-d %B %Y before %H:%M:%S UTC").to_string());
@@ -101,7 +103,7 @@ impl Display for Hold {
         let effect = match self.kind {
             HoldKind::Deletes => "be deleted".to_owned(),
             HoldKind::Clears => format!("lose {}", self.field_names()),
-            HoldKind::Shuffle => format!("take each other's {}", self.field_names()),
+            HoldKind::Shuffle => format!("have their {} replaced", self.field_names()),
             HoldKind::Rollback => "go back to how they were".to_owned(),
         };
         let (cause, names) = (self.cause(), some_of(&self.records));

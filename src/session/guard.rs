@@ -153,7 +153,9 @@ impl Session<'_> {
         let (context, limits) = (site.side.id, self.limits(site));
         self.drop_lapsed_holds(site)?;
         let mut ruling = Ruling { rollback: self.rollback(site, &survey)?, ..Ruling::default() };
-        ruling.shuffle = Some(survey.shuffle).filter(|it| it.rows >= limits.hold_shuffle_from.max(1));
+        let rows =
+            if survey.shuffle.may_be_bulk(&limits) { self.work.count(context, Mark::Linked)? } else { 0 };
+        ruling.shuffle = survey.shuffle.beyond(&limits, rows);
         let mut left = BTreeMap::new();
         for (field, count) in survey.clears.into_iter().filter(|_| limits.hold_clears) {
             match self.left_after_clears(site, &field, count)? {

@@ -18,7 +18,7 @@ pub enum HoldKind {
     /// Too many records lost the same field.
     #[serde(rename = "clears")]
     Clears,
-    /// Values that identify records changed places among them.
+    /// Values that identify records changed places among them, or were overwritten in bulk.
     #[serde(rename = "shuffle")]
     Shuffle,
     /// The context is as it was at an earlier time.

@@ -15,8 +15,12 @@ pub fn are_too_many(limits: &Settings, lost: u64, left: u64) -> bool {
     let lost_percent = lost.saturating_mul(100);
     let share = |percent: u64| lost.saturating_add(left).saturating_mul(percent);
     let is_half = limits.hold_share_over < 100 && lost_percent >= share(limits.hold_share_over);
-    lost >= limits.hold_share_from && is_half
-        || lost >= limits.hold_bulk_from && lost_percent > share(limits.hold_bulk_over)
+    lost >= limits.hold_share_from && is_half || are_bulk(limits, lost, lost.saturating_add(left))
+}
+
+/// Whether `some` of `all` records reach the bulk share.
+pub fn are_bulk(limits: &Settings, some: u64, all: u64) -> bool {
+    some >= limits.hold_bulk_from && some.saturating_mul(100) > all.saturating_mul(limits.hold_bulk_over)
 }
 
 /// A context that has lost `gone` rows looks emptied if it has no more than this many. A few may have been

@@ -1,8 +1,12 @@
-//! Whether values that identify records have changed places, as when one column of a sheet is sorted alone.
+//! Whether values that identify records have changed places, as when one column of a sheet is sorted alone,
+//! or have been overwritten in bulk, as when a column is filled down or two are swapped.
 
 use std::collections::{HashMap, HashSet};
 
+use super::losses;
 use super::signs::Signs;
+use crate::config::Settings;
+use crate::record::FieldName;
 use crate::store::Key;
 
 /// Past this many values, every row with a new identifying value is taken to be part of a shuffle that is found.
@@ -18,7 +22,9 @@ pub struct Shuffle {
     /// How many rows took a new identifying value.
     pub takers: u64,
     /// How many of those took one that another row gave up.
-    pub rows: u64,
+    rows: u64,
+    /// For each field, how many of the rest replaced an identifying value in it.
+    overwritten: HashMap<FieldName, u64>,
 }
 
 impl Shuffle {
@@ -41,10 +47,30 @@ impl Shuffle {
             }
         }
         self.rows += u64::from(has_moved);
+        if !has_moved && !signs.taken.is_empty() {
+            for field in signs.given_up_in.difference(&signs.cleared) {
+                *self.overwritten.entry(field.clone()).or_default() += 1;
+            }
+        }
+    }
+
+    /// Whether it takes the number of the context's rows to tell if too many were overwritten.
+    pub fn may_be_bulk(&self, limits: &Settings) -> bool {
+        self.overwritten.values().any(|rows| *rows >= limits.hold_bulk_from)
+    }
+
+    /// What of it is too much for a context of `all` rows, if anything.
+    pub fn beyond(mut self, limits: &Settings, all: u64) -> Option<Self> {
+        if self.rows < limits.hold_shuffle_from.max(1) {
+            self.moved.clear();
+        }
+        self.overwritten.retain(|_, rows| losses::are_bulk(limits, *rows, all));
+        (!self.moved.is_empty() || !self.overwritten.is_empty()).then_some(self)
     }
 
     pub fn involves(&self, signs: &Signs) -> bool {
         let is_partial = self.given_up.len() >= MOST_VALUES;
         signs.taken.iter().chain(&signs.given_up).any(|value| is_partial || self.moved.contains(value))
+            || signs.given_up_in.iter().any(|field| self.overwritten.contains_key(field))
     }
 }

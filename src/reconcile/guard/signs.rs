@@ -18,6 +18,8 @@ pub struct Signs {
     /// Hashes of the identifying values that the row no longer has, and of those that it has newly.
     pub given_up: Vec<Key>,
     pub taken: Vec<Key>,
+    /// The fields in which it gave up such a value.
+    pub given_up_in: BTreeSet<FieldName>,
     /// The values that the row had before, and has again.
     pub reverted: Vec<FormerValue>,
 }
@@ -42,6 +44,9 @@ impl Signs {
             }
             if identifies(domain, field) {
                 let (before, after) = (identities(domain, field, &seen), identities(domain, field, &row));
+                if !before.is_subset(&after) {
+                    signs.given_up_in.insert(field.clone());
+                }
                 signs.given_up.extend(before.difference(&after));
                 signs.taken.extend(after.difference(&before));
             }

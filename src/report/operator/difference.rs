@@ -175,7 +175,7 @@ impl Display for Cause {
             Self::ChangeHeld { hold } => {
                 let what = match hold {
                     HoldKind::Deletes | HoldKind::Clears => "many records lost this at once",
-                    HoldKind::Shuffle => "values changed places among records",
+                    HoldKind::Shuffle => "values changed places or were overwritten in bulk",
                     HoldKind::Rollback => "the place looks as it did earlier",
                 };
                 format!("held, to be approved or rejected, because {what}")

@@ -35,11 +35,46 @@ fn a_new_address_in_the_same_sync_is_no_part_of_the_shuffle() {
 }
 
 #[test]
-fn a_whole_company_gets_new_addresses() {
+fn a_company_gets_new_addresses_which_take_an_approval_if_they_are_over_a_tenth_of_the_book() {
+    for (book, staff, is_held) in [(9, 9, false), (100, 10, false), (99, 10, true), (40, 40, true)] {
+        let world = World::ideal(2);
+        world.crowd("a", book).settle();
+        (0..staff).for_each(|n| _ = world.edit("a", &format!("P{n}"), &format!("emails=[p{n}@new.example]")));
+        if is_held {
+            world.approve(&world.sync().assert_wrote("b", 0).assert_held(HoldKind::Shuffle, staff as u64));
+        }
+        world.sync().assert_wrote("b", staff).assert_in_step();
+    }
+}
+
+#[test]
+fn one_address_that_is_filled_down_a_column_is_held_and_a_new_name_beside_it_spreads() {
     let world = World::ideal(2);
-    world.crowd("a", 40).settle();
-    (0..40).for_each(|n| _ = world.edit("a", &format!("P{n}"), &format!("emails=[p{n}@new.example]")));
-    world.sync().assert_wrote("b", 40).assert_in_step();
+    world.staff("a", 0..20).settle().edit_each("a", 1..20, "emails=[p0@example.org]");
+    let hold = world.edit("a", "P0", "full_name=Ada").sync().assert_held(HoldKind::Shuffle, 19);
+    world.assert_wrote("b", 1).reject(&hold).sync().assert_in_step();
+    let expected = World::ideal(1);
+    world.assert_content("a b", &expected.staff("a", 0..20).edit("a", "P0", "full_name=Ada").content("a"));
+}
+
+#[test]
+fn two_columns_that_are_swapped_under_their_headings_are_held_and_both_put_back() {
+    let world = World::ideal(2);
+    let before = world.staff("a", 0..20).settle().content("a");
+    for n in 0..20 {
+        world.edit("a", &format!("P{n}"), &format!("emails=[About {n}]; note=p{n}@example.org"));
+    }
+    world.reject(&world.sync().assert_held(HoldKind::Shuffle, 20)).sync().assert_content("a b", &before);
+}
+
+#[test]
+fn everyone_gains_a_second_address() {
+    let world = World::ideal(2);
+    world.staff("a", 0..20).settle();
+    for n in 0..20 {
+        world.edit("a", &format!("P{n}"), &format!("emails=[p{n}@example.org, p{n}@new.example]"));
+    }
+    world.sync().assert_wrote("b", 20).assert_in_step();
 }
 
 #[test]
