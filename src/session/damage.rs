@@ -14,6 +14,20 @@ fn last_contents(link: &Link) -> Vec<&Record> {
     in_doubt.map(|intent| &intent.row).chain([&link.seen]).collect()
 }
 
+/// The row as it was before the hub's writes to it, if there were any.
+fn before_writes(link: &Link) -> Option<Record> {
+    if link.overwritten.is_empty() && link.unseen_write().is_none() {
+        return None;
+    }
+    let mut row = link.seen.clone();
+    let is_being_written =
+        |field| link.unseen_write().is_some_and(|it| it.row.get(field) != link.seen.get(field));
+    for (field, value) in link.overwritten.iter().filter(|(field, _)| !is_being_written(*field)) {
+        row.put(field, Some(value));
+    }
+    Some(row)
+}
+
 impl Session<'_> {
     /// Puts back the damaged parts of a row that has just been read. Returns the fields that had any.
     pub(super) fn undo_damage(
@@ -35,6 +49,16 @@ impl Session<'_> {
                     fields.put(field, value);
                     damaged.push(field.clone());
                 }
+            }
+        }
+        // A program that opened the file before those writes mangles the older values. Made whole, they are
+        // known to the guard for what they are.
+        let Some(older) = link.and_then(before_writes) else { return damaged };
+        for (field, value) in plug.connector.undo_damage(scene.domain(), &older, fields).iter() {
+            let is_accounted_for = contents.iter().any(|last| last.get(field) == fields.get(field));
+            if !is_accounted_for && value.is_some() && value == older.get(field) {
+                fields.put(field, value);
+                damaged.extend((!damaged.contains(field)).then(|| field.clone()));
             }
         }
         damaged

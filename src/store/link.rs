@@ -51,6 +51,8 @@ pub(crate) struct Link {
     pub formers: Vec<FormerValue>,
     /// If the row took the place of one that had been deleted, the step of that delete.
     pub buried: Option<Step>,
+    /// In a context that is one file, the values that the hub last wrote over. A stale copy has them still.
+    pub overwritten: Record,
     pub trouble: Option<Trouble>,
     /// The system's time for the row.
     pub modified: Option<Timestamp>,

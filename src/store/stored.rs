@@ -251,6 +251,7 @@ stored_link! {
     "born" born: Option<Step>,
     "formers" formers: Vec<FormerValue>,
     "buried" buried: Option<Step>,
+    "overwritten" overwritten: Record,
     "trouble" trouble: Option<Trouble>,
     "create_key" create_key: Option<CreateKey>,
     "data" data: Option<Bytes>,

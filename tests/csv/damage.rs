@@ -253,3 +253,27 @@ fn keys_that_a_spreadsheet_made_equal_delete_nothing() {
     sync(&hub);
     assert_eq!(directory.rows(), before);
 }
+
+#[test]
+fn a_stale_copy_that_a_spreadsheet_mangled_is_taken_as_a_whole_one_is() {
+    let sheet = |plus: &str| {
+        let rows = (0..20).map(|n| format!("{n},P{n},{plus}4477009001{n:02}\n"));
+        format!("id,name,phone\n{}", String::from_iter(rows))
+    };
+    for (changed, is_held) in [(1, false), (3, true)] {
+        let file = File::new(names().columns(["phone"]), sheet("+"));
+        let (hub, directory) = hub(&file, Domain::new("people"));
+        let row = |n| directory.find("name", format!("P{n}")).unwrap();
+        for n in 0..changed {
+            directory.edit(row(n), [("phone", format!("+4477009009{n:02}"))]);
+        }
+        sync(&hub);
+        file.save(sheet(""));
+        for _ in 0..2 {
+            let report = hub.sync("ada").unwrap();
+            assert_eq!(report.holds().count(), usize::from(is_held), "{report}");
+            let expected = if is_held { "+447700900900" } else { "+447700900100" };
+            assert_eq!(directory.get(row(0)).unwrap().text("phone"), Some(expected));
+        }
+    }
+}

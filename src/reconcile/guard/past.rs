@@ -115,6 +115,7 @@ pub fn track(scene: Scene<'_>, context: &mut ContextState, before: Option<&Entry
                 link.born = born.filter(|_| scene.side.gives.contains(Operations::DELETE));
                 link.buried = buried;
                 link.formers.clear();
+                link.overwritten = Record::new();
             }
         }
         (Some(old), Some(new)) if old.seen == new.seen => {
@@ -131,10 +132,12 @@ pub fn track(scene: Scene<'_>, context: &mut ContextState, before: Option<&Entry
             let is_edited =
                 before.and_then(Entry::fields).is_some_and(|fields| Some(fields) != after.fields());
             let step = if old.intents.is_empty() || is_edited { users } else { hubs };
-            after
-                .link_mut(scene.side.id)
-                .into_iter()
-                .for_each(|link| add_formers(scene, link, &old.seen, step));
+            if let Some(link) = after.link_mut(scene.side.id) {
+                add_formers(scene, link, &old.seen, step);
+                if scene.side.capabilities.is_one_file {
+                    note_overwritten(link, old);
+                }
+            }
         }
     }
     let (from, to) = (old.and_then(counted_change), linked(scene, after).and_then(counted_change));
@@ -157,6 +160,14 @@ fn add_formers(scene: Scene<'_>, link: &mut Link, before: &Record, until: Step) 
         link.formers.push(FormerValue { field: field.clone(), hash, until, cancels });
     }
     link.formers.drain(..link.formers.len().saturating_sub(MOST_FORMER_VALUES));
+}
+
+fn note_overwritten(link: &mut Link, old: &Link) {
+    let is_written =
+        |field: &FieldName| old.intents.iter().any(|it| it.row.get(field) != old.seen.get(field));
+    for (field, _) in old.seen.diff(&link.seen).iter() {
+        link.overwritten.put(field, old.seen.get(field).filter(|_| is_written(field)));
+    }
 }
 
 fn bury(scene: Scene<'_>, state: &mut GuardState, link: &Link, step: Step) {
