@@ -50,6 +50,12 @@ impl Session<'_> {
         if survey.rollback.has_old_rows && (has(Mark::Gone)? || has(Mark::HeldDelete)?) {
             return Ok(());
         }
+        // The vanished rows may also be all that shows it.
+        if survey.rollback.has_edits_on_top
+            && self.work.count(site.side.id, Mark::Gone)? >= self.limits(site).hold_rollback_from.max(1)
+        {
+            return Ok(());
+        }
         self.rule_on(site, survey).map(drop)
     }
 
@@ -153,6 +159,8 @@ impl Session<'_> {
         let (context, limits) = (site.side.id, self.limits(site));
         self.drop_lapsed_holds(site)?;
         let mut ruling = Ruling { rollback: self.rollback(site, &survey)?, ..Ruling::default() };
+        ruling.last_kept =
+            ruling.rollback.and_then(|as_of| rollback::last_kept(&self.work.context(context).guard, as_of));
         let rows =
             if survey.shuffle.may_be_bulk(&limits) { self.work.count(context, Mark::Linked)? } else { 0 };
         ruling.shuffle = survey.shuffle.beyond(&limits, rows);
@@ -211,6 +219,9 @@ impl Session<'_> {
             match (hold, change.review) {
                 (Some((kind, fields)), _) => {
                     change.review = Review::Held(kind);
+                    let unexplained = signs.map(|signs| ruling.unexplained(&signs)).unwrap_or_default();
+                    change.disputed.retain(|field| change.held.contains(field));
+                    change.disputed.extend(&(&fields - &change.held) & &unexplained);
                     change.held.clone_from(&fields);
                     self.hold(site, kind, fields, ruling.rollback.filter(|_| kind == HoldKind::Rollback));
                 }

@@ -54,6 +54,9 @@ pub(crate) struct Suspect {
     /// The row has changed further since it was held or decided, and the guard has yet to weigh that.
     #[serde(rename = "grown", skip_serializing_if = "is_default")]
     pub has_grown: bool,
+    /// Held fields that may have a real edit too. A rejection reports each as a conflict.
+    #[serde(rename = "disputed", skip_serializing_if = "is_default")]
+    pub disputed: BTreeSet<FieldName>,
     /// The link's standing before the row was read.
     #[serde(rename = "standing", skip_serializing_if = "is_default")]
     pub standing: Standing,

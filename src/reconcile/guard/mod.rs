@@ -4,6 +4,7 @@
 //! its context has been read to the end. Then all that wait are weighed together, as [`losses`], a [`shuffle`]
 //! or a [`rollback`], and each is passed or held for a person.
 
+pub mod columns;
 pub mod losses;
 pub mod past;
 pub mod rollback;

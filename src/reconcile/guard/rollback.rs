@@ -27,6 +27,8 @@ pub struct Rollback {
     undone: BTreeMap<(Step, Undone), u64>,
     /// Whether any row has gone back to what it was, as opposed to vanishing.
     pub has_old_rows: bool,
+    /// Whether any field has changed that had changed before, and so may have been restored in between.
+    pub has_edits_on_top: bool,
     /// Whether an older copy could have taken the context's place without any row seeming rewritten.
     pub is_one_file: bool,
 }
@@ -56,6 +58,7 @@ impl Rollback {
     }
 
     pub fn note_changed(&mut self, scene: Scene<'_>, link: &Link, signs: &Signs) {
+        self.has_edits_on_top |= signs.edits.iter().any(|edit| edit.follows.is_some());
         let Some(last) = past::counted_change(link) else { return };
         // Like an edit that was merged at once, any change leaves nothing to say of its step.
         self.disturb(Some(last));
@@ -102,7 +105,9 @@ impl Rollback {
     /// The earliest step from which on nothing stands.
     fn start(&self, state: &GuardState) -> Option<Step> {
         let cancelled = state.steps.iter().flat_map(|size| &size.cancels).map(|(step, _)| *step);
-        let starts = BTreeSet::from_iter(self.undone.keys().map(|(step, _)| *step).chain(cancelled));
+        let disturbed = self.disturbed.keys().map(|change| change.step);
+        let undone = self.undone.keys().map(|(step, _)| *step);
+        let starts = BTreeSet::from_iter(undone.chain(disturbed).chain(cancelled));
         starts.into_iter().find(|start| !steps_from(state, *start).any(|size| self.stands(size, *start)))
     }
 
@@ -145,6 +150,11 @@ impl Rollback {
 /// Leaves out the edits that this very sync has taken, which may have been made after the restore.
 fn steps_from(state: &GuardState, start: Step) -> impl Iterator<Item = &StepSize> {
     state.steps.iter().filter(move |size| size.step >= start && size.step != Step::of_users(state.sync))
+}
+
+/// The last step that a rollback to just before this time leaves in place.
+pub fn last_kept(state: &GuardState, as_of: Timestamp) -> Option<Step> {
+    state.steps.iter().take_while(|size| size.at < as_of).last().map(|size| size.step)
 }
 
 /// Whether most of a context's `untouched` rows have new versions, although nothing in them changed.

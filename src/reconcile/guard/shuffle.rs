@@ -3,8 +3,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::columns::Columns;
 use super::losses;
-use super::signs::Signs;
+use super::signs::{Edit, Signs};
 use crate::config::Settings;
 use crate::record::FieldName;
 use crate::store::Key;
@@ -25,10 +26,12 @@ pub struct Shuffle {
     rows: u64,
     /// For each field, how many of the rest replaced an identifying value in it.
     overwritten: HashMap<FieldName, u64>,
+    columns: Columns,
 }
 
 impl Shuffle {
     pub fn note(&mut self, signs: &Signs) {
+        signs.edits.iter().for_each(|edit| self.columns.note(edit));
         self.takers += u64::from(!signs.taken.is_empty());
         if self.given_up.len() < MOST_VALUES {
             signs.given_up.iter().for_each(|value| *self.given_up.entry(*value).or_default() += 1);
@@ -66,6 +69,21 @@ impl Shuffle {
         }
         self.overwritten.retain(|_, rows| losses::are_bulk(limits, *rows, all));
         (!self.moved.is_empty() || !self.overwritten.is_empty()).then_some(self)
+    }
+
+    /// Whether a change to one of its rows could be part of it. Other columns may have moved too.
+    pub fn takes_in(&self, edit: &Edit) -> bool {
+        let is_partial = self.given_up.len() >= MOST_VALUES;
+        let rows = self.overwritten.values().copied().fold(self.rows, u64::max);
+        is_partial
+            || self.explains(edit)
+            || edit.identities.iter().any(|value| self.moved.contains(value))
+            || !self.columns.is_apart(edit, rows)
+    }
+
+    /// Whether a change is plainly part of it.
+    pub fn explains(&self, edit: &Edit) -> bool {
+        self.overwritten.contains_key(&edit.field) || self.columns.has_moved_in(edit)
     }
 
     pub fn involves(&self, signs: &Signs) -> bool {

@@ -6,7 +6,7 @@ use super::past;
 use crate::config::{Domain, Operations, Rule};
 use crate::reconcile::{Scene, elements};
 use crate::record::{Digest, FieldName, Record, Value};
-use crate::store::{FormerValue, Key, Link, Suspect};
+use crate::store::{FormerValue, Key, Link, Step, Suspect};
 
 /// Looking for a blanked part compares every two changed elements, so it is tried only on this many.
 const MOST_COMPARED: usize = 32;
@@ -22,6 +22,18 @@ pub struct Signs {
     pub given_up_in: BTreeSet<FieldName>,
     /// The values that the row had before, and has again.
     pub reverted: Vec<FormerValue>,
+    pub edits: Vec<Edit>,
+}
+
+/// The change to one field, with hashes of its two values.
+pub struct Edit {
+    pub field: FieldName,
+    pub before: Key,
+    pub after: Key,
+    /// When the field last changed. The edit may have been made to a restored value from before that.
+    pub follows: Option<Step>,
+    /// The identifying values that came or went.
+    pub identities: Vec<Key>,
 }
 
 impl Signs {
@@ -42,6 +54,7 @@ impl Signs {
             if has_lost {
                 signs.cleared.insert(field.clone());
             }
+            let mut exchanged = Vec::new();
             if identifies(domain, field) {
                 let (before, after) = (identities(domain, field, &seen), identities(domain, field, &row));
                 if !before.is_subset(&after) {
@@ -49,11 +62,19 @@ impl Signs {
                 }
                 signs.given_up.extend(before.difference(&after));
                 signs.taken.extend(after.difference(&before));
+                exchanged.extend(after.symmetric_difference(&before));
             }
             let hash = past::hash(domain, field, &row);
             signs
                 .reverted
                 .extend(link.formers.iter().find(|it| it.field == *field && it.hash == hash).cloned());
+            signs.edits.push(Edit {
+                field: field.clone(),
+                before: past::hash(domain, field, &seen),
+                after: hash,
+                follows: link.formers.iter().rfind(|it| it.field == *field).map(|it| it.until),
+                identities: exchanged,
+            });
         }
         signs
     }
@@ -63,6 +84,7 @@ impl Signs {
             && self.given_up.is_empty()
             && self.taken.is_empty()
             && self.reverted.is_empty()
+            && self.edits.iter().all(|edit| edit.follows.is_none())
     }
 }
 

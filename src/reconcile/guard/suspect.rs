@@ -49,6 +49,7 @@ pub fn found(
         changes: elements::changed(scene.domain(), &record.fields, &after.fields).cloned().collect(),
         held: BTreeSet::new(),
         has_grown: false,
+        disputed: BTreeSet::new(),
         standing: link.standing.clone(),
         fields: row.fields.clone(),
         version: row.version.clone(),
@@ -107,7 +108,7 @@ fn carry_over(scene: Scene<'_>, earlier: Option<Box<Suspect>>, new: Suspect) -> 
         _ if held.is_empty() && !earlier.held.is_empty() => new,
         Review::Proposed => new,
         Review::Approved(_) if has_grown => new,
-        review => Suspect { review, held, has_grown, ..new },
+        review => Suspect { review, held, disputed: earlier.disputed, has_grown, ..new },
     }
 }
 
@@ -176,6 +177,15 @@ pub fn refuse(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effect
     for field in &refused {
         let value = record.fields.get(field).cloned();
         if value.as_ref() != before.fields.get(field) {
+            if suspect.disputed.contains(field) {
+                effects.notes.push(Note::Conflict {
+                    field: field.clone(),
+                    kept: before.fields.get(field).cloned(),
+                    winner: by_hand::operator(),
+                    lost: value.clone(),
+                    loser: scene.side.connector.clone(),
+                });
+            }
             effects.record(
                 &scene.side.connector,
                 Event::SetAside { field: field.clone(), value, was_rejected: true },

@@ -61,6 +61,12 @@ impl World {
         self
     }
 
+    fn conflicting_fields(&self) -> Vec<String> {
+        let report = self.report();
+        let conflicts = report.contexts.iter().flat_map(|context| &context.conflicts.samples);
+        conflicts.map(|conflict| conflict.field.to_string()).collect()
+    }
+
     /// The last report's only hold, which must be of this kind and size.
     #[track_caller]
     fn assert_held(&self, kind: HoldKind, records: u64) -> Hold {

@@ -68,8 +68,8 @@ fn the_same_backup_is_held_again_after_a_rejection() {
 fn edits_made_after_the_restore_spread_and_do_not_hide_it() {
     let (world, backup) = backed_up();
     world.edit_each("a", 0..5, "title=Director").sync().restore("b", &backup);
-    world.edit("b", "P0", "title=Chef").edit("b", "P1", "nickname=Pip").edit("b", "P9", "title=Cook").sync();
-    world.assert_wrote("a", 2).reject(&world.assert_held(HoldKind::Rollback, 4)).sync().assert_in_step();
+    world.edit("b", "P1", "nickname=Pip").edit("b", "P9", "title=Cook").sync();
+    world.assert_wrote("a", 1).reject(&world.assert_held(HoldKind::Rollback, 5)).sync().assert_in_step();
     let pip = world.folder("a").get("P1").unwrap();
     assert_eq!((pip.text("title"), pip.text("nickname")), (Some("Director"), Some("Pip")));
     world.assert_content("b hub", &world.content("a"));
@@ -216,4 +216,36 @@ fn ten_writes_that_are_undone_are_held_although_a_later_one_stands() {
     let (world, _) = backed_up();
     world.edit_each("a", 0..10, "title=Director").sync().edit("a", "P20", "title=Chef").sync();
     world.edit_each("b", 0..10, "title=Clerk").sync().assert_held(HoldKind::Rollback, 10);
+}
+
+#[test]
+fn an_edit_on_top_of_a_restored_value_is_held_with_the_rest_and_is_a_conflict_if_rejected() {
+    for (field, later, on_top) in [
+        ("emails", "[p3@example.org, work@example.org]", "[p3@example.org, third@example.org]"),
+        ("note", "About 3 and work", "About 3 and a third"),
+    ] {
+        let (world, backup) = backed_up();
+        world.edit("a", "P3", &format!("{field}={later}")).settle().wait(DAY);
+        let now = world.edit_each("a", 0..3, "title=Director").settle().content("a");
+        world.restore("b", &backup).edit("b", "P3", &format!("{field}={on_top}")).sync();
+        let hold = world.assert_content("a hub", &now).assert_held(HoldKind::Rollback, 4);
+        assert_eq!(world.reject(&hold).sync().conflicting_fields(), [field]);
+        world.assert_content("a b hub", &now).assert_quiet();
+    }
+}
+
+#[test]
+fn an_edit_on_top_of_a_restored_value_is_held_when_only_vanished_rows_show_the_restore() {
+    let (world, backup) = backed_up();
+    let now = world.edit("a", "P3", "note=About 3 and work").staff("a", 40..44).settle().content("a");
+    world.restore("b", &backup).edit("b", "P3", "note=About 3 and a third").sync();
+    world.assert_content("a hub", &now).assert_held(HoldKind::Rollback, 5);
+}
+
+#[test]
+fn an_edit_to_a_field_that_last_changed_before_the_backup_spreads() {
+    let (world, _) = backed_up();
+    let backup = world.edit_each("a", 8..10, "title=Chef").settle().wait(DAY).back_up("b");
+    world.edit_each("a", 0..3, "title=Director").settle().restore("b", &backup);
+    world.edit("b", "P9", "title=Cook").sync().assert_wrote("a", 1).assert_held(HoldKind::Rollback, 3);
 }

@@ -35,6 +35,26 @@ fn a_new_address_in_the_same_sync_is_no_part_of_the_shuffle() {
 }
 
 #[test]
+fn a_real_edit_in_a_shuffled_row_is_kept_when_the_shuffle_is_rejected() {
+    let world = World::ideal(2);
+    rotate(world.staff("a", 0..20).settle(), 8).edit("a", "P1", "note=Real").sync();
+    world.reject(&world.assert_held(HoldKind::Shuffle, 8)).sync().assert_in_step();
+    let expected = World::ideal(2);
+    world.assert_content("a b hub", &expected.staff("a", 0..20).edit("a", "P1", "note=Real").content("a"));
+    assert!(world.conflicting_fields().is_empty());
+}
+
+#[test]
+fn a_column_that_moved_with_the_shuffle_is_put_back_and_an_edit_in_it_is_a_conflict() {
+    let world = World::ideal(2);
+    let before = world.staff("a", 0..20).settle().content("a");
+    (0..8).for_each(|n| _ = world.edit("a", &format!("P{n}"), &format!("note=About {}", (n + 1) % 8)));
+    rotate(&world, 8).edit("a", "P1", "note=Real").sync();
+    world.reject(&world.assert_held(HoldKind::Shuffle, 8)).sync().assert_content("a b hub", &before);
+    assert_eq!(world.conflicting_fields(), ["note"]);
+}
+
+#[test]
 fn a_company_gets_new_addresses_which_take_an_approval_if_they_are_over_a_tenth_of_the_book() {
     for (book, staff, is_held) in [(9, 9, false), (100, 10, false), (99, 10, true), (40, 40, true)] {
         let world = World::ideal(2);
