@@ -58,7 +58,8 @@ impl Session<'_> {
             let is_accounted_for = contents.iter().any(|last| last.get(field) == fields.get(field));
             if !is_accounted_for && value.is_some() && value == older.get(field) {
                 fields.put(field, value);
-                damaged.extend((!damaged.contains(field)).then(|| field.clone()));
+                // It is a change after all, so the report must not say that it was ignored.
+                damaged.retain(|other| other != field);
             }
         }
         damaged

@@ -269,9 +269,11 @@ fn a_stale_copy_that_a_spreadsheet_mangled_is_taken_as_a_whole_one_is() {
         }
         sync(&hub);
         file.save(sheet(""));
-        for _ in 0..2 {
+        for is_first in [true, false] {
             let report = hub.sync("ada").unwrap();
             assert_eq!(report.holds().count(), usize::from(is_held), "{report}");
+            let ignored: u64 = report.contexts.iter().map(|context| context.damaged.count).sum();
+            assert!(!is_first || ignored == 20 - changed, "{report}");
             let expected = if is_held { "+447700900900" } else { "+447700900100" };
             assert_eq!(directory.get(row(0)).unwrap().text("phone"), Some(expected));
         }
