@@ -254,7 +254,8 @@ impl Echo<'_> {
             let suspects = suspects.map(|it| (&it.result, it.is_in_doubt().then_some(&it.intent.hub)));
             self.sift(&field, &Vec::from_iter(suspects), before);
             let is_guessed = covering.iter().any(|write| write.intent.fate == Fate::Landed(Proof::Guessed));
-            if is_guessed && self.scene.side.gives_edit(&field) {
+            let (side, is_set) = (self.scene.side, matches!(self.scene.domain().rule(&field), Rule::Set(_)));
+            if is_guessed && (side.gives_edit(&field) || is_set && !side.mirrors(&field)) {
                 self.allow_for_stranger(&field);
             }
             let unsure = covering.iter().filter(|write| !write.was_shown());

@@ -260,14 +260,14 @@ impl Merge<'_> {
         let hub = self.pack(field, |member| self.record.fields.get(member));
         let theirs = damage::graft(agreed.as_ref(), seen.as_ref(), now.as_ref(), self.loss(field));
         let cell = self.cell(field);
-        // A reference that has only now been resolved may be older than a clear that was made elsewhere.
+        // A reference that has only now been resolved may be older than an edit that its user was never shown.
         let is_late = seen.as_ref().is_some_and(references::is_unresolved)
-            && hub.is_none()
-            && agreed.is_none()
+            && (hub.is_none() && agreed.is_none() || !side.receives_edit(field))
             && theirs.is_some()
-            && self.record.origins.get(&cell.id).is_some_and(|clear| clear.connector != side.connector);
+            && theirs != hub
+            && self.record.origins.get(&cell.id).is_some_and(|edit| edit.connector != side.connector);
         let winner = match is_late {
-            true => self.contest(&cell, None, theirs.as_ref()),
+            true => self.contest(&cell, hub.as_ref(), theirs.as_ref()),
             false => self.decide(&cell, agreed.as_ref(), hub.as_ref(), theirs.as_ref()),
         };
         self.store(field, if winner == Winner::Hub { &hub } else { &theirs }.as_ref(), theirs.as_ref());
@@ -391,7 +391,10 @@ impl Merge<'_> {
     ) -> Winner {
         let winner = match (hub == agreed, theirs == hub) {
             (_, true) => Winner::Hub,
-            (true, false) => Winner::Incoming,
+            (true, false) => {
+                self.show_if_restored(cell, hub, theirs);
+                Winner::Incoming
+            }
             (false, false) if hub.is_none_or(Value::is_blank) && theirs.is_none_or(Value::is_blank) => {
                 Winner::Hub
             }
@@ -399,6 +402,15 @@ impl Merge<'_> {
         };
         self.credit(cell, hub, if winner == Winner::Hub { hub } else { theirs }, theirs);
         winner
+    }
+
+    /// A row that may not be our copy can have a value which a user has removed elsewhere. Its own user may have
+    /// entered that, so it is taken, but the removal has lost a conflict.
+    pub fn show_if_restored(&mut self, cell: &Cell<'_>, hub: Option<&Value>, theirs: Option<&Value>) {
+        let is_unsure = self.typed_over.get(cell.field).is_some_and(|writes| !writes.is_empty());
+        if is_unsure && hub.is_none() && self.was_removed(&cell.id) {
+            self.show_conflict(cell, Winner::Incoming, hub, theirs);
+        }
     }
 
     /// A real conflict. The loser goes to the journal and the report.

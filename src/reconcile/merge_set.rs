@@ -127,7 +127,10 @@ impl Merge<'_> {
                     (damage::overlay(element, ours), damage::overlay(element, ours))
                 }
                 (Some(ours), _) => self.unite(field, rule, ours, element),
-                (None, _) => (element.clone(), element.clone()),
+                (None, _) => {
+                    self.show_if_restored(&cell(field, rule, element), None, Some(element));
+                    (element.clone(), element.clone())
+                }
             };
             self.credit(&cell(field, rule, &united), ours, Some(&united), Some(&theirs));
             self.note_change(field, ours, Some(&united));

@@ -116,6 +116,7 @@ impl Session<'_> {
         self.slice.looked_for += self.now().duration_since(began);
         if !self.slice.has_yielded {
             self.run(context).is_stale = false;
+            self.review_before_join(site)?;
             self.find_copies(site)?;
             self.join(site)?;
         }

@@ -91,7 +91,7 @@ const EXCUSES: [&str; 6] = [
     "left its row as the hub last knew it",
     "raced a write that has no precondition",
     "was seen before an earlier edit that could have followed it",
-    "was a clear, a create or a delete of a person with two rows in one system",
+    "is of a person with two rows in one system, and no value was lost",
     "is of an element whose respelling the hub met with no base",
     "was a clear or a delete when the state was lost",
 ];

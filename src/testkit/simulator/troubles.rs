@@ -203,7 +203,7 @@ impl World {
                 // A backup may have it as a base, or in a write that it was about to make.
                 let in_backup = backup.iter().flat_map(|it| it.records.values()).map(|it| self.hub_cells(it));
                 let is_old = in_backup.chain(known.clone()).any(|old| old.get(cell) == Some(value))
-                    || *cell == Cell::Code && backup.is_some();
+                    || backup.is_some() && (*cell == Cell::Code || self.truth.people[&person].has_had_new_id);
                 self.enter(system, &id, person, (cell, Some(value)), &Arc::default(), Source::OldRow);
                 let edit = self.truth.life(person).edits.last_mut();
                 edit.into_iter()
@@ -263,7 +263,7 @@ impl World {
             let in_hub = self.hub_record(person).map(|fields| self.hub_cells(fields)).unwrap_or_default();
             for edit in self.truth.life(person).edits.iter_mut().filter(|edit| edit.system == system) {
                 let is_taken = edit.settled.is_some() && in_hub.get(&edit.cell) == edit.value.as_ref();
-                if edit.fate.is_none()
+                if (edit.fate.is_none() || edit.settled.is_none())
                     && (edit.passage != Passage::Given || !is_taken && gives_all != [true; 3])
                 {
                     edit.passage = Passage::Perhaps;

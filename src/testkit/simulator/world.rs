@@ -419,7 +419,9 @@ impl World {
             let edit = &mut life.edits[*edit];
             edit.is_unsure |= edit.at > row.last_shown;
         }
-        for at in row.authors.iter().filter(|(cell, _)| is_unguarded && !is_untouched(cell)).map(|it| *it.1) {
+        // A version that repeats does not keep a late write from a row that has been changed back.
+        let can_race = is_unguarded || arrival == Arrival::Late;
+        for at in row.authors.iter().filter(|(cell, _)| can_race && !is_untouched(cell)).map(|it| *it.1) {
             let edit = &mut life.edits[at];
             if arrival == Arrival::Late && edit.settled.is_none() || was_just_read && edit.at > row.last_shown
             {
@@ -428,6 +430,9 @@ impl World {
         }
         self.tally.reach_if(!gives && mirrors && !row.authors.keys().all(is_untouched), Reached::Mirrored);
         row.authors.retain(|cell, _| is_untouched(cell));
+        if self.systems[system].habits.receipts == super::script::Receipts::Row && arrival != Arrival::Late {
+            row.authors.values().for_each(|at| _ = life.edits[*at].seen.get_or_insert((tick, session)));
+        }
         // A write that is built on the row's own elements can bring one of them back.
         row.own.retain(|cell| {
             is_untouched(cell) || matches!(cell, Cell::Tag(_)) && is_unguarded && !gives && !mirrors

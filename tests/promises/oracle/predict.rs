@@ -74,9 +74,11 @@ impl Oracle {
             let namesakes = self.candidates(at, row);
             if let Some(left) = self.kept_out.get_mut(&(at, id.clone())) {
                 let is_unedited = std::mem::replace(left, row.clone()) == *row;
-                if namesakes.is_empty() || is_unedited && self.systems[at].gives() {
+                if namesakes.is_empty() {
                     continue;
                 }
+                // An untouched row is recalled only when the record is next due here.
+                self.is_open |= is_unedited && self.systems[at].gives();
                 self.is_open |= self.has_rivals(at, id, row, rows, &namesakes);
             }
             // Whether a deleted record is still there to be joined may hang on an unanswered write.

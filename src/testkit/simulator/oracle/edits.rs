@@ -52,6 +52,7 @@ impl Oracle<'_> {
         let was_rejected = edit.settled.is_none_or(|settled| settled >= self.world.truth.session)
             && !is_in_row
             && self.world.truth.systems[edit.system].rollback_rejected > edit.at;
+        let was_refused = || edit.cell == Cell::Code || self.was_set_aside(case, edit.system, &edit.cell, edit.at);
         let awaits_result = || {
             let place = self.world.truth.places.get(&(case.person, edit.system));
             place.is_some_and(|place| place.unsure_until.is_some())
@@ -63,6 +64,8 @@ impl Oracle<'_> {
                 Fate::AccountedFor
             }
             Moment::Midway if is_in_hub || is_in_row => return Ok(None),
+            // It was made in a record that has been deleted, and a user has entered the value in a new one.
+            _ if edit.value.is_none() && self.is_of_earlier_record(case, edit) => Fate::AccountedFor,
             Moment::StateLost if (is_in_hub || is_in_row) && edit.value.is_none() => {
                 Fate::Excused(Excuse::StateLost)
             }
@@ -73,7 +76,8 @@ impl Oracle<'_> {
             _ if later().any(|later| later.at > edit.at) || self.lost_a_conflict(case, edit) => {
                 Fate::AccountedFor
             }
-            _ if was_rejected || case.life.journal.iter().any(is_rejection) => Fate::AccountedFor,
+            _ if was_rejected || case.life.journal.iter().any(is_rejection) && was_refused() => Fate::AccountedFor,
+            _ if is_in_row && case.life.is_tangled && moment == Moment::End => Fate::Excused(Excuse::Tangled),
             _ if edit.passage != Passage::Given && self.gave_way(case, edit) => Fate::AccountedFor,
             // A write over a value that was left as found is a conflict once the hub has seen that it changed it.
             Moment::Midway if awaits_result() => return Ok(None),
@@ -91,6 +95,16 @@ impl Oracle<'_> {
             }
         };
         Ok(Some(fate))
+    }
+
+    /// Whether an edit's row outlived its record, and joined another only after the edit.
+    fn is_of_earlier_record(&self, case: &Case<'_>, edit: &Edit) -> bool {
+        let is_joined = |it: &Journalled| {
+            matches!(it.event, Event::Joined { .. }) && it.system == Some(edit.system) && it.at > edit.at
+        };
+        self.may_have_outlived(case, edit.system)
+            && case.life.journal.iter().any(is_joined)
+            && case.was_made_anew()
     }
 
     /// Whether the hub, having lost its state, met this value as just what its system leaves of a longer one.
@@ -118,7 +132,6 @@ impl Oracle<'_> {
         };
         let may_lose = delete.passage != Passage::Given
             || self.world.is_filtered(case.person, delete.system)
-            || self.has_late_copy(case, delete.system)
             || case.life.edits.iter().any(opposes)
             || case.life.journal.iter().any(|it| is_refusal(it) || is_late_change(it));
         Ok(match (moment, delete.excuse) {
@@ -126,6 +139,7 @@ impl Oracle<'_> {
             (Moment::Midway, _) => None,
             (Moment::End, _) if case.record.is_none() => Some(Fate::AccountedFor),
             (Moment::StateLost, _) => Some(Fate::Excused(Excuse::StateLost)),
+            (Moment::End, _) if self.has_late_copy(case, delete.system) => Some(Fate::Excused(Excuse::Tangled)),
             (Moment::End, Some(excuse)) => Some(Fate::Excused(excuse)),
             (Moment::End, None) => {
                 return Err(format!("P6: the delete in {} did not spread", self.name(delete.system)));
@@ -153,6 +167,7 @@ impl Oracle<'_> {
             settled > seen.1
                 || settled == seen.1
                     && (other.seen > edit.seen
+                        || world.is_filtered(case.person, system)
                         || other.is_baseless()
                         || other.is_delete() && other.at > seen.0)
         });
@@ -195,7 +210,8 @@ impl Oracle<'_> {
                 || unwritten_until > seen
                 || unwritten_until > 0 && !has_caught_up
                 || habits.losses.iter().any(|loss| loss.touches(&edit.cell))
-                || was_sent && (other.is_unsure || self.was_set_aside(case, system, &edit.cell, 0))
+                || was_sent && other.is_unsure
+                || (was_sent || other.is_delete()) && self.was_set_aside(case, system, &edit.cell, 0)
                 || edit.cell == Cell::Boss && !self.had_row_for(edit.value.as_ref(), system, seen))
     }
 
@@ -274,7 +290,6 @@ impl Oracle<'_> {
                 || self.may_have_outlived(case, system)
                 || world.is_filtered(case.person, system));
         edit.passage != Passage::Given
-            || case.life.is_tangled
             || !world.gives(system, Operations::UPDATE)
             || has_no_record
             || is_stale_removal

@@ -108,7 +108,8 @@ impl Oracle<'_> {
             system.role.filter != FilterKind::Window && !(is_wanted(record) && self.passes(at, &row.fields));
         let is_out_of_window = system.role.filter == FilterKind::Window
             && is_filtered
-            && world.truth.rows.get(id).is_none_or(|facts| facts.made_by_user.is_some());
+            && (world.truth.rows.get(id).is_none_or(|facts| facts.made_by_user.is_some())
+                || self.may_have_outlived(case, at));
         if is_paused || may_be_withdrawn || is_out_of_window || !world.receives(at, Operations::UPDATE) {
             return Ok(());
         }
