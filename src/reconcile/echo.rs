@@ -387,7 +387,10 @@ impl Echo<'_> {
         for (ours, found) in sent.iter().zip(&pairs).filter_map(|(ours, at)| Some((ours, &observed[(*at)?])))
         {
             // If the hub has changed it since, the merge finds a conflict as it is.
-            match ours == found || !self.hub.elements(field).contains(ours) {
+            match ours == found
+                || !self.hub.elements(field).contains(ours)
+                || !self.scene.side.gives_edit(field)
+            {
                 true => base.push(ours.clone()),
                 false => agreed.retain(|it| elements::key(rule, it) != elements::key(rule, ours)),
             }

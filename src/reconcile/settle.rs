@@ -1,19 +1,22 @@
 //! What becomes of a delete once the guard or a person has decided.
 
-use super::{Effects, Note, Scene, tidy};
+use super::{Effects, Note, Scene, elements, tidy};
 use crate::config::Operations;
 use crate::store::{Deletion, Entry, Event, Link, Maker, Removal, Standing};
 
 /// Carries out a delete that has passed the guard.
 pub fn pass(scene: Scene<'_>, entry: &mut Entry, effects: &mut Effects) {
     let (side, Some((record, link))) = (scene.side, entry.linked(scene.side.id)) else { return };
+    // A row that has left the filter is sent nothing, so it is never behind.
+    let has_missed_edits = link.behind
+        || link.withdraws && !elements::same_content(scene.domain(), &link.agreed, &record.fields);
     if link.standing != Standing::Gone {
         link.removal = Some(Removal::Approved);
     } else if record.deleted.is_some() {
         link.stand(Standing::Absent);
     } else if !side.gives.contains(Operations::DELETE) {
         link.stand(Standing::Removed);
-    } else if link.behind && !side.owns_existence {
+    } else if has_missed_edits && !side.owns_existence {
         link.stand(Standing::Absent);
         effects.record(&side.connector, Event::DeleteLost);
         effects.notes.push(Note::DeleteUndone);

@@ -44,3 +44,21 @@ fn a_field_that_nobody_cleared_is_still_filled() {
         .assert_all(["Ada; uid=1; note=poet"])
         .assert_lost([]);
 }
+
+#[test]
+fn a_row_restored_while_its_create_is_in_doubt_undoes_a_removal_only_in_a_conflict() {
+    let (world, ada) =
+        (World::new([ideal(), ideal().assigns_ids()]), "Ada; uid=1; note=poet; emails=[ada@x]");
+    world.create("a", ada).settle().edit("a", "Ada", "note=; emails=").delete("b", "Ada");
+    world.fail("b", memory::Fault::Answer(Outcome::Unknown)).sync().create("b", ada).sync();
+    assert_eq!(world.about("b").conflicts.count + world.about("a").conflicts.count, 2);
+    world.recover().assert_all([ada]).assert_quiet();
+}
+
+#[test]
+fn a_row_that_outlived_its_record_where_nothing_is_written_joins_the_next_one() {
+    let world = World::ideal(2);
+    world.level("b", Level::OutboundOnly).create("b", "Ada; uid=1; note=poet").settle();
+    world.delete("a", "Ada").settle().create("a", "Ada; uid=1").settle();
+    world.assert_all(["Ada; uid=1; note=poet"]).assert_quiet();
+}

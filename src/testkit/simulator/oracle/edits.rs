@@ -52,7 +52,8 @@ impl Oracle<'_> {
         let was_rejected = edit.settled.is_none_or(|settled| settled >= self.world.truth.session)
             && !is_in_row
             && self.world.truth.systems[edit.system].rollback_rejected > edit.at;
-        let was_refused = || edit.cell == Cell::Code || self.was_set_aside(case, edit.system, &edit.cell, edit.at);
+        let was_refused =
+            || edit.cell == Cell::Code || self.was_set_aside(case, edit.system, &edit.cell, edit.at);
         let awaits_result = || {
             let place = self.world.truth.places.get(&(case.person, edit.system));
             place.is_some_and(|place| place.unsure_until.is_some())
@@ -76,7 +77,9 @@ impl Oracle<'_> {
             _ if later().any(|later| later.at > edit.at) || self.lost_a_conflict(case, edit) => {
                 Fate::AccountedFor
             }
-            _ if was_rejected || case.life.journal.iter().any(is_rejection) && was_refused() => Fate::AccountedFor,
+            _ if was_rejected || case.life.journal.iter().any(is_rejection) && was_refused() => {
+                Fate::AccountedFor
+            }
             _ if is_in_row && case.life.is_tangled && moment == Moment::End => Fate::Excused(Excuse::Tangled),
             _ if edit.passage != Passage::Given && self.gave_way(case, edit) => Fate::AccountedFor,
             // A write over a value that was left as found is a conflict once the hub has seen that it changed it.
@@ -139,7 +142,9 @@ impl Oracle<'_> {
             (Moment::Midway, _) => None,
             (Moment::End, _) if case.record.is_none() => Some(Fate::AccountedFor),
             (Moment::StateLost, _) => Some(Fate::Excused(Excuse::StateLost)),
-            (Moment::End, _) if self.has_late_copy(case, delete.system) => Some(Fate::Excused(Excuse::Tangled)),
+            (Moment::End, _) if self.has_late_copy(case, delete.system) => {
+                Some(Fate::Excused(Excuse::Tangled))
+            }
             (Moment::End, Some(excuse)) => Some(Fate::Excused(excuse)),
             (Moment::End, None) => {
                 return Err(format!("P6: the delete in {} did not spread", self.name(delete.system)));
