@@ -43,7 +43,7 @@ impl Session<'_> {
         let feed = self
             .call(site.endpoint, |connector, call| Ok(connector.delta_source(call).map(DeltaSource::feed)))?;
         let is_scan_due = self.is_scan_due(site)?;
-        let has_known_rows = self.work.has(site.side.id, Mark::Linked)?;
+        let has_known_rows = self.work.context(site.side.id).last_scan.is_some();
         match feed {
             Some(feed) if !is_scan_due => match self.poll(site, feed) {
                 Err(Stop::Context(error)) if self.blames_position(site, &error) => {

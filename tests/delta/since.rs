@@ -259,3 +259,14 @@ fn by_default_a_commit_that_is_later_than_its_stamp_is_not_missed() {
     database.set_clock(at(21));
     assert_eq!(poll(&source, &mut state), "slow");
 }
+
+#[test]
+fn a_document_that_is_restored_and_deleted_again_during_an_interrupted_cycle_is_reported_again() {
+    let (database, mut state) = (Database::with("b c"), SyncState::new());
+    database.delete("a", at(10));
+    assert_eq!(ids(&step(&database.source(), &call(), &mut state)), "-a b");
+    database.save("a", at(22));
+    database.delete("a", at(25));
+    database.set_clock(at(30));
+    assert_eq!(poll(&database.source(), &mut state), "-a c");
+}

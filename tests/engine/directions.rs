@@ -188,6 +188,13 @@ fn the_owners_delete_beats_an_edit_met_on_the_way() {
 }
 
 #[test]
+fn the_owners_delete_shows_the_edit_that_it_beats() {
+    let world = World::ideal(2);
+    world.bind("b", Binding::owns_existence).create("b", "Ada").settle().delete("b", "Ada");
+    world.edit("a", "Ada", "note=poet").sync().assert_all([]).assert_lost(["a: note=poet"]).assert_quiet();
+}
+
+#[test]
 fn a_mirror_that_cannot_hold_a_value_is_not_sent_it_again_and_again() {
     for b in [ideal(), basic()] {
         let world = World::new([ideal(), b.cuts("note", 3).adds_default("role", "staff")]);

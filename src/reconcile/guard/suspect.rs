@@ -194,6 +194,13 @@ pub fn refuse(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effect
         }
     }
     link.behind = true;
+    // A value that lost to an edit made elsewhere never reached the record, and only its conflict keeps it.
+    let own = &scene.side.connector;
+    let losses = merge.events.extract_if(.., |(by, event)| by == own && matches!(event, Event::Lost { .. }));
+    effects.events.extend(losses);
+    let conflicts =
+        merge.notes.extract_if(.., |note| matches!(note, Note::Conflict { loser, .. } if loser == own));
+    effects.notes.extend(conflicts);
     if elements::same_content(domain, &before.fields, &record.fields) {
         // Nothing has happened that another context should hear of.
         *record = before;

@@ -491,7 +491,7 @@ impl World {
             };
             match entry.event {
                 Event::Deleted { .. } if self.commits.approved.remove(&entry.record) => {}
-                Event::Deleted { .. } => self.note_delete(system.unwrap_or_default()),
+                Event::Deleted { .. } => system.into_iter().for_each(|system| self.note_delete(system)),
                 Event::DeleteApproved => _ = self.commits.approved.insert(entry.record),
                 Event::Lost { .. } => self.commits.conflicts += 1,
                 Event::SetAside { .. } => self.tally.reach(Reached::SetAside),

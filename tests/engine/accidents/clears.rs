@@ -170,6 +170,14 @@ fn a_real_edit_in_a_rejected_row_still_beats_a_delete() {
     world.assert_content("a b hub", &expected.content("a"));
 }
 
+#[test]
+fn a_rejected_value_that_also_loses_a_conflict_is_kept_in_the_journal() {
+    let world = World::ideal(2);
+    world.staff("a", 0..8).settle().edit_each("b", 0..8, "note=").edit("b", "P1", "title=Chef").sync();
+    let hold = world.edit("a", "P1", "title=Judge").sync().assert_held(HoldKind::Clears, 8);
+    world.reject(&hold).sync().assert_in_step().assert_lost(["b: title=Chef"]).assert_quiet();
+}
+
 const TWO_ADDRESSES: &str = "addresses=[{street:High St|city:Bath}, {street:Mill St|city:York}]";
 
 #[test]

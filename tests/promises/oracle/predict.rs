@@ -19,11 +19,7 @@ impl Oracle {
         read.retain(|at| weather[*at] != Weather::Unreadable && self.systems[*at].level != Level::None);
         read.sort_by_key(|at| self.priorities[*at]);
 
-        for at in &read {
-            self.read(*at, &rows[*at]);
-            // Nothing has been written yet, so every copy that is there still waits.
-            self.forget_deleted(&vec![Weather::Unreadable; weather.len()]);
-        }
+        read.iter().for_each(|at| self.read(*at, &rows[*at]));
         // Rows that cannot make a record come last, when all that they could match is there.
         let (giving, others): (Vec<usize>, Vec<usize>) =
             read.iter().partition(|at| self.systems[**at].gives());

@@ -105,7 +105,7 @@ impl Oracle<'_> {
         let is_joined = |it: &Journalled| {
             matches!(it.event, Event::Joined { .. }) && it.system == Some(edit.system) && it.at > edit.at
         };
-        self.may_have_outlived(case, edit.system)
+        (self.may_have_outlived(case, edit.system) || self.world.is_filtered(case.person, edit.system))
             && case.life.journal.iter().any(is_joined)
             && case.was_made_anew()
     }
