@@ -243,6 +243,10 @@ fn take_back(run: &mut Run<'_>) -> Result<[usize; 3], String> {
         let undone = undo(UndoOptions::new())?;
         ensure("the preview", &(preview.undone, &preview.reversed), &(session, &undone.reversed))?;
         ensure("after the undo", &records(run)?, &before)?;
+        // The oracle knows no undo, and would take the edits for overwritten. The comparisons here stand in for it.
+        for edit in run.world.lock().truth.people.values_mut().flat_map(|life| &mut life.edits) {
+            edit.fate.get_or_insert(super::truth::Fate::AccountedFor);
+        }
         settle(run)?;
         if let Some((held, now)) = held.zip(holdings(run, &dangling)) {
             ensure("the hub, once synced", &records(run)?, &before)?;
