@@ -28,7 +28,10 @@ pub fn possible_copy(context: ContextId) -> Link {
 
 /// The link for a row that has just been read, given the one that it had, if any.
 pub fn found(scene: Scene<'_>, earlier: Option<&Link>, row: &Row, effects: &mut Effects) -> Link {
-    let admission = earlier.map_or(Admission::Open, admission);
+    let admission = match earlier {
+        Some(earlier) if is_wanted_again(scene, earlier, row) => Admission::Open,
+        _ => earlier.map_or(Admission::Open, admission),
+    };
     let mut link = Link {
         row: Some(row.id.clone()),
         version: row.version.clone(),
@@ -62,6 +65,21 @@ pub fn found(scene: Scene<'_>, earlier: Option<&Link>, row: &Row, effects: &mut 
     if is_filtered || is_as_before || admission == Admission::Ignored { kept_out } else { link }
 }
 
+/// Whether a user has edited a row that outlived its record. That beats the delete, however late it comes.
+fn is_wanted_again(scene: Scene<'_>, earlier: &Link, row: &Row) -> bool {
+    let side = scene.side;
+    // Under other terms the same row has other keys.
+    let is_comparable = earlier.standing == Standing::KeptOut(Admission::Outlived)
+        && earlier.terms == side.terms.revision
+        && side.gives.contains(Operations::CREATE);
+    earlier.keys.as_ref().filter(|_| is_comparable).is_some_and(|known| {
+        // The last rule is equal content.
+        let content = keys::probe(scene.collection, side, &side.translator.view(&row.fields)).rules.pop();
+        let own = keys::kept_out(side.id, content.into_iter().flatten().take(1));
+        own.iter().any(|key| !known.contains(key))
+    })
+}
+
 /// The link for a row that cannot be read.
 pub fn unreadable(scene: Scene<'_>, earlier: Option<&Link>, row: &RowId, message: &str) -> Link {
     let standing = match earlier.map(|earlier| &earlier.standing) {
@@ -91,6 +109,7 @@ pub fn keep_out(collection: &Collection, side: &Side, link: &mut Link, view: &Re
             Verdict::Fails(next) if admission == Admission::Open => next,
             _ => None,
         },
+        terms: if admission == Admission::Outlived { side.terms.revision } else { 0 },
         ..Link::new(side.id, Standing::KeptOut(admission))
     };
 }

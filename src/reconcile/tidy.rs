@@ -106,13 +106,14 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
     {
         let view =
             if link.seen.is_empty() { record.fields.clone() } else { side.translator.view(&link.seen) };
-        let was_paused = link.is_paused();
+        let (was_paused, terms) = (link.is_paused(), link.terms);
         // A user's row that the filter kept from ever merging was no copy of the record.
         let is_own = was_paused && link.terms == 0;
         link.standing = Standing::KeptOut(if is_own { Admission::Open } else { Admission::Outlived });
         stray::keep_out(collection, side, &mut link, &view, now);
         // A paused link's `seen` is out of date, and so are the keys made of it.
         link.due = was_paused.then_some(AT_ONCE);
+        link.terms = if was_paused { 0 } else { terms };
         effects.detached.push(link);
     }
     false

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use hubsync::ical::Component;
-use hubsync::{Call, Connector, Domain, Outcome, Patch, Record, Report, Row, Write};
+use hubsync::{Call, Connector, Domain, Outcome, Patch, Record, Report, Row, Value, Write};
 
 use crate::journey::{Journey, files, folder};
 use crate::servers::setting;
@@ -24,6 +24,11 @@ fn unedited(rows: &[(&Domain, Row)]) -> Vec<Record> {
     let mut records = Vec::from_iter(rows.iter().map(|(_, row)| row.fields.clone()));
     for record in &mut records {
         record.retain(|name, _| name != "note" && VOLATILE.iter().all(|(field, _)| name != field));
+        // Outlook's HTML of the notes goes with them.
+        let is_html =
+            |extra: &&Value| extra.as_structure().and_then(|it| it.text("name")) == Some("X-ALT-DESC");
+        let extras = Value::list(record.elements("extras").iter().filter(|extra| !is_html(extra)));
+        record.insert("extras", extras);
     }
     records.sort_by_cached_key(Record::to_string);
     records

@@ -62,3 +62,21 @@ fn a_row_that_outlived_its_record_where_nothing_is_written_joins_the_next_one() 
     world.delete("a", "Ada").settle().create("a", "Ada; uid=1").settle();
     world.assert_all(["Ada; uid=1; note=poet"]).assert_quiet();
 }
+
+#[test]
+fn an_update_in_a_read_only_place_brings_a_deleted_copy_back() {
+    for b in [ideal(), basic()] {
+        let world = World::new([ideal(), b]);
+        world.level("b", Level::OutboundOnly).create("b", "Ada; uid=1; title=Engineer").settle();
+        world.delete("a", "Ada").settle().scan().assert_holds("a hub", []);
+        world.edit("b", "Ada", "title=Pilot").sync().assert_all(["Ada; uid=1; title=Pilot"]).assert_quiet();
+    }
+}
+
+#[test]
+fn a_new_mapping_is_no_edit_of_a_row_that_outlived_its_record() {
+    let world = World::new([ideal(), basic()]);
+    world.level("b", Level::OutboundOnly).create("b", "Ada; uid=1; job=Engineer").settle();
+    world.delete("a", "Ada").settle().map("b", FieldMap::new("title").theirs("job")).settle().scan();
+    world.assert_holds("a hub", []).assert_quiet();
+}

@@ -68,7 +68,14 @@ impl Oracle {
         let mut weaker = Vec::new();
         for (id, row) in waiting {
             let namesakes = self.candidates(at, row);
-            if let Some(left) = self.kept_out.get_mut(&(at, id.clone())) {
+            let (system, place) = (self.systems[at], (at, id.clone()));
+            let is_edited =
+                |left: &Card| !card::differences(&system.meaning(left), &system.meaning(row)).is_empty();
+            // An edit beats the delete that the row outlived.
+            if system.gives() && self.kept_out.get(&place).is_some_and(is_edited) {
+                self.kept_out.remove(&place);
+            }
+            if let Some(left) = self.kept_out.get_mut(&place) {
                 let is_unedited = std::mem::replace(left, row.clone()) == *row;
                 if namesakes.is_empty() {
                     continue;
