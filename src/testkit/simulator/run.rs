@@ -194,7 +194,8 @@ impl<'a> Run<'a> {
                 (upsets.to_vec(), 0, second_engine.transpose()?);
             (world.begin_session(!upsets.is_empty()), world.actions)
         };
-        let mut outcome = if self.script.is_sliced { sync_in_slices(&hub) } else { hub.sync(USER) };
+        let mut outcome =
+            if self.script.is_sliced { sync_in_slices(&hub, &self.world) } else { hub.sync(USER) };
         outcome.iter_mut().for_each(|report| report.contexts.retain(|it| it.collection != NEIGHBOURS));
         let mut world = self.world.lock();
         trace!(
@@ -312,7 +313,7 @@ impl<'a> Run<'a> {
 }
 
 /// The report of the last slice. A chain that does not end fails as if it had been cancelled.
-fn sync_in_slices(hub: &Hub) -> Result<Report, Error> {
+fn sync_in_slices(hub: &Hub, world: &Shared) -> Result<Report, Error> {
     hub.mark_user(USER)?;
     for _ in 0..2000 {
         let report = hub.run(&hub.claim()?.ok_or_else(|| Error::Busy(USER.into()))?)?;
@@ -320,6 +321,7 @@ fn sync_in_slices(hub: &Hub) -> Result<Report, Error> {
         if !report.has_yielded() && hub.schedule(USER)?.is_none_or(|schedule| schedule.marks.is_empty()) {
             return Ok(report);
         }
+        world.lock().commits.deletes.retain(|_, _| report.has_yielded());
     }
     Err(Error::Cancelled)
 }
@@ -348,7 +350,12 @@ impl World {
                 && context.failures.count + context.in_doubt == 0
                 && context.holds.is_empty();
             if is_clean && !self.truth.systems[at].is_upset && !self.truth.systems[at].is_blind {
-                self.truth.settle(at, began);
+                let held = context
+                    .held_joins
+                    .samples
+                    .iter()
+                    .filter_map(|held| self.systems[at].people.get(&held.row));
+                self.truth.settle(at, began, &Vec::from_iter(held.copied()));
                 self.catch_up(at);
             }
             // A user's new row that is just like a create which was given up cannot be told from its late copy.

@@ -10,7 +10,7 @@ use super::run::Run;
 use super::script::{FeedKind, Role, Trouble};
 use super::system::{Refusal, Stored};
 use super::tally::{Excuse, Reached};
-use super::truth::{Passage, Source};
+use super::truth::{Passage, SessionNumber, Source};
 use super::world::{LEASE, USER, World, trace};
 use crate::config::Operations;
 use crate::report::{Hold, HoldKind};
@@ -21,6 +21,7 @@ use crate::{Error, Level, Record, RecordId, RowId, SessionId, Value};
 #[derive(Clone)]
 pub struct Backup {
     commits: usize,
+    session: SessionNumber,
     records: BTreeMap<RecordId, Record>,
     /// What the hub may then have taken each row to hold.
     known: BTreeMap<RowId, Vec<Cells>>,
@@ -36,6 +37,7 @@ impl Backup {
             .collect();
         Some(Self {
             commits: world.commits.kept.as_ref()?.len(),
+            session: world.truth.session,
             records: world.commits.records.clone(),
             known,
         })
@@ -163,6 +165,7 @@ impl World {
     /// The feed will not report what has happened so far, so a row that moved can look deleted.
     fn blind(&mut self, system: usize) {
         self.truth.systems[system].is_blind = true;
+        self.doubt_sightings(system);
         self.truth.people.values_mut().for_each(|life| life.is_tangled |= life.has_had_new_id);
     }
 
@@ -190,6 +193,9 @@ impl World {
         for (id, stored) in self.systems[system].rows.clone() {
             let (person, cells) = (stored.person, self.systems[system].cells(&stored.fields));
             let known = backup.and_then(|backup| backup.known.get(&id)).cloned().unwrap_or_default();
+            let is_awaited_copy = known.is_empty()
+                && self.truth.place(person, system).had_create_in_doubt
+                && self.truth.row(&id).made_by_user.is_none();
             self.truth.row(&id).known = known.clone();
             self.truth.row(&id).know(Cells::new());
             self.enter_blanks(system, &id, person);
@@ -203,7 +209,10 @@ impl World {
                 // A backup may have it as a base, or in a write that it was about to make.
                 let in_backup = backup.iter().flat_map(|it| it.records.values()).map(|it| self.hub_cells(it));
                 let is_old = in_backup.chain(known.clone()).any(|old| old.get(cell) == Some(value))
-                    || backup.is_some() && (*cell == Cell::Code || self.truth.people[&person].has_had_new_id);
+                    || backup.is_some()
+                        && (*cell == Cell::Code
+                            || is_awaited_copy
+                            || self.truth.people[&person].has_had_new_id);
                 self.enter(system, &id, person, (cell, Some(value)), &Arc::default(), Source::OldRow);
                 let edit = self.truth.life(person).edits.last_mut();
                 edit.into_iter()
@@ -235,6 +244,11 @@ impl World {
                 && matches!(self.systems[system].habits.feed, FeedKind::DeltaView | FeedKind::NetChanges)
             {
                 self.blind(system);
+                // So the hub takes in anew, and late, what it had taken since the backup.
+                let edits = self.truth.people.values_mut().flat_map(|life| &mut life.edits);
+                edits
+                    .filter(|edit| edit.system == system && edit.settled > backup.map(|it| it.session))
+                    .for_each(|edit| edit.settled = None);
             }
             for (id, stored) in self.systems[system].rows.clone() {
                 let has_twin = self.systems[system].rows_of(stored.person).count() > 1

@@ -87,8 +87,12 @@ pub struct Place {
     /// A user made a row while the hub was waiting for one of its own.
     pub has_raced_create: bool,
     pub has_late_copy: bool,
+    /// A user made a row just as an unconditional write that was still on its way would leave it.
+    pub has_feigned_write: bool,
     /// The hub may still be looking out for the copy of a create whose outcome it never learnt.
     pub had_create_in_doubt: bool,
+    /// What its creates in doubt would make a row of.
+    pub awaited: Vec<Cells>,
 }
 
 #[derive(Default)]
@@ -100,6 +104,8 @@ pub struct RowFacts {
     pub was_unreadable: bool,
     /// When it last changed.
     pub changed: Tick,
+    /// When a user last changed it.
+    pub edited: Tick,
     /// What the hub may take it to hold: what it was last shown, and each write since. An
     /// empty one says that the hub may have nothing to compare it with.
     pub known: Vec<Cells>,
@@ -126,6 +132,8 @@ pub struct Edit {
     pub passage: Passage,
     /// The hub may not have known the result of its own writes to the row.
     pub is_unsure: bool,
+    /// The hub may have had no base for the row.
+    pub is_unlinked: bool,
     /// Why no engine could be held to it.
     pub excuse: Option<Excuse>,
     /// When it was first shown to the hub.
@@ -223,14 +231,17 @@ impl Truth {
     }
 
     /// A session that began at `began` has read this system to its end, and written to it, with nothing going wrong.
-    pub fn settle(&mut self, system: usize, began: (Tick, Timestamp)) {
+    /// It has taken nothing from the rows of the people in `held`.
+    pub fn settle(&mut self, system: usize, began: (Tick, Timestamp), held: &[Person]) {
         let mut is_sure = true;
         for ((person, _), place) in self.places.iter_mut().filter(|((_, at), _)| *at == system) {
             place.unsure_until.take_if(|until| *until <= began.1);
+            place.awaited.retain(|_| place.unsure_until.is_some());
+            place.has_feigned_write &= place.unsure_until.is_some();
             is_sure &= place.unsure_until.is_none();
             let edits = self.people.get_mut(person).into_iter().flat_map(|life| &mut life.edits);
             edits
-                .filter(|edit| edit.system == system && edit.at < began.0)
+                .filter(|edit| edit.system == system && edit.at < began.0 && !held.contains(person))
                 .for_each(|edit| _ = edit.settled.get_or_insert(self.session));
         }
         if is_sure {

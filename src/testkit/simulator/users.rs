@@ -11,6 +11,7 @@ use super::tally::{Excuse, Reached};
 use super::truth::{Edit, Passage, Source};
 use super::world::{World, trace};
 use crate::config::Operations;
+use crate::store::Event;
 use crate::{Level, Record, RowId, Value};
 
 /// How many earlier states of a row a revert may go back.
@@ -124,6 +125,13 @@ impl World {
         self.truth.life(person).has_stray_respelling |= model::has_renamed_element(&stored.fields);
         let is_successor = self.truth.place(person, system).last_row.as_ref() != Some(&id);
         self.bring(system, &id, stored);
+        // What was cleared just before the delete can reach the hub only now.
+        let over = self.last_known(&id);
+        for (cell, at) in self.truth.row(&id).authors.clone() {
+            if matches!(self.truth.life(person).edits[at], Edit { value: None, seen: None, .. }) {
+                self.enter(system, &id, person, (&cell, None), &over, Source::OldRow);
+            }
+        }
         // What it lacks is cleared if the hub takes it for a later row, and stands if edits are no longer taken.
         if is_successor || self.truth.disturbed.is_some() && !self.gives(system, Operations::UPDATE) {
             self.enter_blanks(system, &id, person);
@@ -268,10 +276,13 @@ impl World {
             };
             self.enter(system, id, person, (cell, new.get(cell)), &over, source);
         }
-        self.truth.row(id).changed = self.truth.next_tick();
+        let (tick, facts) = (self.truth.next_tick(), self.truth.row(id));
+        (facts.changed, facts.edited) = (tick, tick);
         if let Some(fields) = fields {
             self.note_group_and_kind(person, &fields);
-            self.truth.life(person).is_tangled |= self.feigns_landing(system, id, &fields);
+            let feigns = self.feigns_landing(system, id, &fields);
+            self.truth.life(person).is_tangled |= feigns;
+            self.truth.place(person, system).has_feigned_write |= feigns;
         }
     }
 
@@ -283,9 +294,30 @@ impl World {
             let crate::Write::Update(update) = write else { return false };
             let mut landed = fields.clone();
             landed.apply(&update.changes);
-            update.id == *id && system.cells(&landed) == system.cells(fields)
+            update.id == *id && system.cells(&model::damage(&system.habits, landed)) == system.cells(fields)
         };
         !system.habits.versions.are_checked() && system.late.iter().any(|late| is_feigned(&late.write))
+    }
+
+    /// A user who edits or moves a row that outlived its record has made it their own, as it stands.
+    pub fn adopt_if_outlived(&mut self, system: usize, id: &RowId) {
+        let Some(Stored { person, fields, .. }) = self.systems[system].rows.get(id).cloned() else { return };
+        let is_spared = self.truth.systems[system].has_spared_rows || self.is_filtered(person, system);
+        let written = self.truth.place(person, system).landings.last().copied();
+        let row = self.truth.row(id);
+        let (is_edited, authors) = (written.is_some_and(|tick| row.edited > tick), row.authors.clone());
+        let life = self.truth.life(person);
+        let was_deleted = life.journal.iter().any(|it| matches!(it.event, Event::Deleted { .. }));
+        if !is_spared || !was_deleted || !is_edited && !life.has_had_new_id {
+            return;
+        }
+        life.has_stray_respelling |= model::has_renamed_element(&fields);
+        self.note_group_and_kind(person, &fields);
+        for (cell, value) in
+            self.systems[system].cells(&fields).iter().filter(|it| !authors.contains_key(it.0))
+        {
+            self.enter(system, id, person, (cell, Some(value)), &Arc::default(), Source::OldRow);
+        }
     }
 
     /// Counts every cell that the row lacks as cleared by its user.
@@ -344,6 +376,7 @@ impl World {
         let is_known_gone =
             self.truth.place(person, system).last_delete.is_some_and(|deleted| deleted < calm);
         let is_mirrored = self.mirrors(system) && self.receives(system, Operations::UPDATE);
+        let is_as_sent = self.truth.place(person, system).awaited.iter().any(|sent| sent.get(cell) == value);
         let row = self.truth.row(id);
         let passage = match (cell, value) {
             (Cell::Code, None) if deletes => Passage::Given,
@@ -357,8 +390,9 @@ impl World {
         let is_invisible = match (cell, value) {
             _ if source == Source::OldRow => true,
             (Cell::Code, Some(_)) => !over.is_empty() && !is_known_gone && (row.changed > 0 || !updates),
-            _ => row.known.iter().chain(&row.awaited).any(|known| known.get(cell) == value),
+            _ => is_as_sent || row.known.iter().chain(&row.awaited).any(|known| known.get(cell) == value),
         };
+        let is_unlinked = row.may_be_unlinked();
         if !updates && !is_mirrored {
             row.own.insert(cell.clone());
         }
@@ -373,6 +407,7 @@ impl World {
             source,
             passage,
             is_unsure,
+            is_unlinked,
             excuse: is_invisible.then_some(Excuse::Invisible),
             seen: None,
             settled: None,

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::dice::Dice;
 use super::model::{self, Cell, Cells, DOMAIN, Person};
-use super::script::{FeedKind, FilterKind, Script, Upset};
+use super::script::{FeedKind, FilterKind, Receipts, Script, Upset};
 use super::system::{Landing, Stored, System};
 use super::tally::{Excuse, Reached, Tally};
-use super::truth::{Journalled, RowFacts, Truth};
+use super::truth::{Journalled, Passage, RowFacts, Truth};
 use crate::config::{Operations, Untaken};
 use crate::host::{Clock, ManualClock};
 use crate::store::{ChangeSet, CollectionId, Event};
@@ -240,11 +240,15 @@ impl World {
             let is_linked = self.hub_record(*person).is_some();
             let is_sure = self.truth.place(*person, system).unsure_until.is_none();
             let is_paused = self.is_filtered(*person, system);
+            let began = self.truth.session_began;
             let row = self.truth.row(id);
             row.awaited.retain(|_| !is_sure);
             if !is_linked {
                 row.know(Cells::new());
-            } else if !is_paused && let Some(last) = row.known.iter().rposition(|known| !known.is_empty()) {
+            } else if !is_paused
+                && Some(row.edited) < began
+                && let Some(last) = row.known.iter().rposition(|known| !known.is_empty())
+            {
                 row.known = vec![row.known.swap_remove(last)];
             }
         }
@@ -260,10 +264,15 @@ impl World {
     /// hard to read as what they do after.
     pub fn doubt(&mut self, person: Person, system: usize, until: Timestamp) {
         self.truth.doubt(person, system, until);
-        if let Some(fields) = self.hub_record(person) {
+        for fields in self.commits.records.values().filter(|it| model::person_of(it) == Some(person)) {
             let sent = self.hub_cells(&model::damage(&self.systems[system].habits, fields.clone()));
             for (id, _) in self.systems[system].rows_of(person) {
                 self.truth.row(id).awaited.push(sent.clone());
+            }
+            if self.systems[system].rows_of(person).next().is_none()
+                && self.receives(system, Operations::CREATE)
+            {
+                self.truth.place(person, system).awaited.push(sent);
             }
         }
         let is_new = |(_, row): (_, &Stored)| {
@@ -300,13 +309,17 @@ impl World {
         let until = self.now() + LEASE + CALL_TIMEOUT + LATE_WRITES;
         for system in 0..self.systems.len() {
             self.truth.systems[system].is_upset = true;
-            // What it was shown may not have been committed.
-            for id in self.systems[system].rows.keys() {
-                let (checkpoint, row) =
-                    (self.truth.systems[system].checkpoint, self.truth.rows.entry(id.clone()).or_default());
-                row.was_shown &= row.made_by_user.is_none_or(|made| made < checkpoint);
-            }
+            self.doubt_sightings(system);
             (0..self.truth.people.len() as u32).for_each(|person| self.doubt(Person(person), system, until));
+        }
+    }
+
+    /// The new rows that the hub was shown since its last clean session may not have been committed.
+    pub fn doubt_sightings(&mut self, system: usize) {
+        for id in self.systems[system].rows.keys() {
+            let (checkpoint, row) =
+                (self.truth.systems[system].checkpoint, self.truth.rows.entry(id.clone()).or_default());
+            row.was_shown &= row.made_by_user.is_none_or(|made| made < checkpoint);
         }
     }
 
@@ -399,14 +412,22 @@ impl World {
         let [old, new] = [&before, &after].map(|fields| {
             fields.as_ref().map(|fields| self.systems[system].cells(fields)).unwrap_or_default()
         });
+        let checkpoint = self.truth.systems[system].checkpoint;
         let place = self.truth.place(person, system);
+        // A row that a create makes a second time may pass for the first, changed back by its user.
+        let is_feigned = place.has_feigned_write
+            || before.is_none()
+                && place.last_row.as_ref() == Some(&id)
+                && place.last_delete > Some(checkpoint);
         place.landings.push(tick);
         place.created_in = place.created_in.max(before.is_none().then_some(session));
         place.last_row = Some(id.clone());
         self.truth.doubt(person, system, now);
         self.truth.life(person);
         let is_unguarded = !self.systems[system].habits.versions.are_checked();
-        let began = self.truth.session_began;
+        let (began, is_filtered) = (self.truth.session_began, self.is_filtered(person, system));
+        let in_hub =
+            self.hub_record(person).filter(|_| is_filtered).map(|it| self.hub_cells(it)).unwrap_or_default();
         let (gives, mirrors) = (self.gives(system, Operations::UPDATE), self.mirrors(system));
         let (Some(life), row) = (self.truth.people.get_mut(&person), self.truth.rows.entry(id).or_default())
         else {
@@ -423,14 +444,24 @@ impl World {
         let can_race = is_unguarded || arrival == Arrival::Late;
         for at in row.authors.iter().filter(|(cell, _)| can_race && !is_untouched(cell)).map(|it| *it.1) {
             let edit = &mut life.edits[at];
-            if arrival == Arrival::Late && edit.settled.is_none() || was_just_read && edit.at > row.last_shown
-            {
+            // What the configuration keeps from the hub is never taken in.
+            let is_untaken = edit.settled.is_none()
+                || edit.passage == Passage::Withheld
+                || is_filtered && in_hub.get(&edit.cell) != edit.value.as_ref();
+            if arrival == Arrival::Late && is_untaken || was_just_read && edit.at > row.last_shown {
                 edit.excuse = Some(Excuse::Raced);
             }
         }
+        // The hub cannot but take this write for a user's doing.
+        life.is_tangled |= is_feigned && arrival == Arrival::Late;
+        for edit in life.edits.iter_mut().filter(|_| is_feigned && arrival == Arrival::Late) {
+            let is_undone = !is_untouched(&edit.cell) && new.get(&edit.cell) != edit.value.as_ref();
+            edit.excuse = edit.excuse.or(is_undone.then_some(Excuse::Raced));
+        }
         self.tally.reach_if(!gives && mirrors && !row.authors.keys().all(is_untouched), Reached::Mirrored);
         row.authors.retain(|cell, _| is_untouched(cell));
-        if self.systems[system].habits.receipts == super::script::Receipts::Row && arrival != Arrival::Late {
+        let has_receipt = self.systems[system].habits.receipts == Receipts::Row && arrival != Arrival::Late;
+        if has_receipt {
             row.authors.values().for_each(|at| _ = life.edits[*at].seen.get_or_insert((tick, session)));
         }
         // A write that is built on the row's own elements can bring one of them back.
@@ -448,6 +479,9 @@ impl World {
             new.iter().filter(|(cell, _)| !is_untouched(cell)).map(|(cell, it)| (cell.clone(), it.clone())),
         );
         row.know(expected);
+        if has_receipt {
+            row.know(new);
+        }
         let is_alive = !life.edits.iter().any(|edit| edit.is_delete());
         self.tally.reach_if(after.is_none() && is_alive, Reached::Retracted);
     }
@@ -465,9 +499,10 @@ impl World {
             self.commits.records.remove(&change.id);
             let fields = change.after.as_ref().and_then(|entry| entry.fields());
             self.commits.records.extend(fields.map(|fields| (change.id, fields.clone())));
-            self.commits.people.extend(
-                change.after.as_ref().and_then(|entry| Some((change.id, model::person_of(entry.fields()?)?))),
-            );
+            let record = change.after.as_ref().and_then(|entry| entry.record.as_ref());
+            self.commits
+                .people
+                .extend(record.and_then(|it| Some((change.id, model::person_of(&it.fields)?))));
             let is_tombstone = change.after.as_ref().is_some_and(|entry| entry.fields().is_none())
                 && self.commits.people.contains_key(&change.id);
             self.tally.reach_if(
@@ -497,6 +532,10 @@ impl World {
                 Event::SetAside { .. } => self.tally.reach(Reached::SetAside),
                 Event::Changed { .. } if is_joined_next() => self.tally.reach(Reached::JoinMerged),
                 _ => {}
+            }
+            if let (Event::Created { row } | Event::Joined { row, .. }, Some(system)) = (&entry.event, system)
+            {
+                self.adopt_if_outlived(system, row);
             }
             if let Some(person) = self.commits.people.get(&entry.record) {
                 let (at, is_disturbed) =

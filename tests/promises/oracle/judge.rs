@@ -50,6 +50,8 @@ impl Oracle {
         self.judge_holds(outcome, weather)?;
         self.judge_records(outcome)?;
         self.judge_journal(outcome)?;
+        let emails = outcome.set_aside.iter().filter(|(_, aside)| aside.field == "emails");
+        self.left_as_found.extend(emails.map(|(at, aside)| (*at, aside.record.clone())));
         let [before, after] = rows;
         for at in 0..self.systems.len() {
             if self.systems[at].receives() && weather[at] != Weather::Unreadable {
@@ -204,6 +206,11 @@ impl Oracle {
         stale.iter().for_each(|cell| card::copy_cell(&mut wanted, &record, *cell));
         if system.few_emails != Habit::No {
             wanted.extend(card::only(&record, Part::is_email));
+        }
+        if self.left_as_found.contains(&(at, card::uid(&record).to_owned())) {
+            let was_sent = |part: &Part| part.is_email() && copy.stands_for.contains_key(part);
+            wanted
+                .retain(|part, _| !was_sent(part) || copy.row.contains_key(part) || found.contains_key(part));
         }
         if !holds(system, &found, &wanted) {
             ensure!(may_wait && found == copy.row, Converges, "{} has {found:?}, for {wanted:?}", NAMES[at]);

@@ -67,6 +67,8 @@ pub struct Oracle {
     held: BTreeMap<(usize, RowId), Vec<usize>>,
     /// Creates that may have been sent and did not land. For all the hub knows, they still can.
     unlanded: Vec<(usize, Card)>,
+    /// The systems and uids whose e-mails were left as found. A user may have removed one that such a row lacks.
+    left_as_found: BTreeSet<(usize, String)>,
     /// What must lose in this session.
     losers: Vec<Journaled>,
     pub reached: BTreeSet<Reached>,
@@ -134,6 +136,7 @@ impl Oracle {
             kept_out: BTreeMap::new(),
             held: BTreeMap::new(),
             unlanded: Vec::new(),
+            left_as_found: BTreeSet::new(),
             losers: Vec::new(),
             reached: BTreeSet::new(),
             is_open: false,

@@ -4,7 +4,7 @@
 use super::super::model::{self, Cell, Cells};
 use super::super::script::{Candour, Loss};
 use super::super::tally::Excuse;
-use super::super::truth::{Edit, Fate, Journalled, Passage};
+use super::super::truth::{Edit, Fate, Journalled, Passage, Source};
 use super::{Case, Oracle};
 use crate::config::Operations;
 use crate::store::Event;
@@ -50,7 +50,7 @@ impl Oracle<'_> {
         };
         // A row that has come back has no record, and so no journal, in which to note its rejection.
         let was_rejected = edit.settled.is_none_or(|settled| settled >= self.world.truth.session)
-            && !is_in_row
+            && (!is_in_row || self.world.systems[edit.system].poison.is_some_and(|it| it.0 == case.person))
             && self.world.truth.systems[edit.system].rollback_rejected > edit.at;
         let was_refused =
             || edit.cell == Cell::Code || self.was_set_aside(case, edit.system, &edit.cell, edit.at);
@@ -64,7 +64,7 @@ impl Oracle<'_> {
             _ if edit.value.is_none() && case.record.is_none() && (!is_in_row || edit.settled.is_some()) => {
                 Fate::AccountedFor
             }
-            Moment::Midway if is_in_hub || is_in_row => return Ok(None),
+            Moment::Midway if is_in_hub || is_in_row || self.has_moved_unreported(case) => return Ok(None),
             // It was made in a record that has been deleted, and a user has entered the value in a new one.
             _ if edit.value.is_none() && self.is_of_earlier_record(case, edit) => Fate::AccountedFor,
             Moment::StateLost if (is_in_hub || is_in_row) && edit.value.is_none() => {
@@ -85,7 +85,7 @@ impl Oracle<'_> {
             // A write over a value that was left as found is a conflict once the hub has seen that it changed it.
             Moment::Midway if awaits_result() => return Ok(None),
             Moment::StateLost if awaits_result() => Fate::Excused(Excuse::StateLost),
-            _ if let Some(excuse) = edit.excuse => Fate::Excused(excuse),
+            _ if let Some(excuse) = self.excuse(case, edit) => Fate::Excused(excuse),
             _ if self.is_cut_with_no_base(case, edit) => Fate::Excused(Excuse::StateLost),
             _ if later().next().is_some() => Fate::Excused(Excuse::OrderUnseen),
             _ => {
@@ -100,10 +100,46 @@ impl Oracle<'_> {
         Ok(Some(fate))
     }
 
-    /// Whether an edit's row outlived its record, and joined another only after the edit.
+    /// An edit that the hub cannot see gets no excuse if, had nobody touched the row, the hub would have its value
+    /// too. That is so unless another user, a write in doubt or the system itself has had a say in its cell.
+    pub(super) fn excuse(&self, case: &Case<'_>, edit: &Edit) -> Option<Excuse> {
+        let is_rival = |other: &Edit| {
+            other.is_delete() && other.at != edit.at
+                || other.system != edit.system
+                    && (other.cell.contends_with(&edit.cell) || edit.cell == Cell::Code)
+        };
+        let is_contested = || {
+            edit.source == Source::OldRow
+                || edit.is_unsure
+                || case.life.is_tangled
+                || self.world.truth.state_lost.is_some()
+                || self.world.systems[edit.system].habits.losses.iter().any(|loss| loss.touches(&edit.cell))
+                || self.was_set_aside(case, edit.system, &edit.cell, 0)
+                || case.life.edits.iter().any(is_rival)
+        };
+        edit.excuse.filter(|excuse| *excuse != Excuse::Invisible || is_contested())
+    }
+
+    /// Whether a row's feed has dropped its new id. It then looks deleted, and brings its record back at the next scan.
+    fn has_moved_unreported(&self, case: &Case<'_>) -> bool {
+        let mut systems = self.world.systems.iter().zip(&self.world.truth.systems);
+        case.life.has_had_new_id
+            && case.record.is_none()
+            && systems.any(|(system, facts)| facts.is_blind && system.rows_of(case.person).next().is_some())
+    }
+
+    /// Whether an edit's row outlived its record, and joined or made another only after the edit.
     fn is_of_earlier_record(&self, case: &Case<'_>, edit: &Edit) -> bool {
+        let is_filled = || {
+            let is_rival =
+                |it: &&Edit| it.system != edit.system && it.cell == edit.cell && it.value.is_some();
+            case.life.edits.iter().filter(is_rival).any(|it| it.is_baseless() && it.at > edit.calm)
+        };
         let is_joined = |it: &Journalled| {
-            matches!(it.event, Event::Joined { .. }) && it.system == Some(edit.system) && it.at > edit.at
+            (matches!(it.event, Event::Joined { .. })
+                || matches!(it.event, Event::Created { .. }) && is_filled())
+                && it.system == Some(edit.system)
+                && it.at > edit.at
         };
         (self.may_have_outlived(case, edit.system) || self.world.is_filtered(case.person, edit.system))
             && case.life.journal.iter().any(is_joined)
@@ -131,13 +167,19 @@ impl Oracle<'_> {
         let is_refusal = |it: &Journalled| it.at > delete.at && it.event == Event::DeleteRejected;
         // A change that was waiting behind a filter, or for a row to refer to, can reach the hub long after it was made.
         let is_late_change = |it: &Journalled| {
-            it.at > delete.calm && matches!(it.event, Event::Changed { .. } | Event::Joined { .. })
+            let was_filtered = it.system.is_some_and(|system| self.world.is_filtered(case.person, system));
+            it.at > delete.calm
+                && match it.event {
+                    Event::Changed { .. } | Event::Joined { .. } => true,
+                    Event::Created { .. } => was_filtered && it.at > delete.at,
+                    _ => false,
+                }
         };
         let may_lose = delete.passage != Passage::Given
             || self.world.is_filtered(case.person, delete.system)
             || case.life.edits.iter().any(opposes)
             || case.life.journal.iter().any(|it| is_refusal(it) || is_late_change(it));
-        Ok(match (moment, delete.excuse) {
+        Ok(match (moment, self.excuse(case, delete)) {
             _ if case.record.is_none() && delete.settled.is_some() || may_lose => Some(Fate::AccountedFor),
             (Moment::Midway, _) => None,
             (Moment::End, _) if case.record.is_none() => Some(Fate::AccountedFor),
@@ -168,14 +210,30 @@ impl Oracle<'_> {
         else {
             return false;
         };
-        let was_taken_after = other.settled.is_none_or(|settled| {
-            settled > seen.1
-                || settled == seen.1
-                    && (other.seen > edit.seen
+        let is_repeated = || {
+            case.life
+                .edits
+                .iter()
+                .any(|it| it.at != edit.at && it.cell == edit.cell && it.value == edit.value)
+        };
+        // A reference is taken only once the row that it names has a record.
+        let is_resolved = |it: &Journalled| {
+            let is_boss = matches!(&it.event, Event::Changed { field, .. } if field == "boss");
+            is_boss && it.system == Some(system) && it.at > seen.0 && !self.had_record(other)
+        };
+        let was_taken_after = case.life.journal.iter().any(is_resolved)
+            || other.settled.is_none_or(|settled| {
+                settled > seen.1
+                    || settled == seen.1
+                        && (other.seen > edit.seen
+                        // The session that read it first ended before it had taken it.
+                        || other.seen.is_some_and(|(_, session)| session < settled)
+                        // Typing what the hub has already gives an owner's delete nothing to beat.
+                        || other.is_delete() && world.owner == Some(system) && is_repeated()
                         || world.is_filtered(case.person, system)
                         || other.is_baseless()
                         || other.is_delete() && other.at > seen.0)
-        });
+            });
         let saw_it = |it: &Edit| {
             !it.over.is_empty() && edit.cell.fulfils(it.over.get(&edit.cell), edit.value.as_ref())
         };
@@ -208,6 +266,9 @@ impl Oracle<'_> {
             || world.truth.places.get(&(case.person, system)).into_iter().flat_map(|it| &it.landings);
         // It may have been written, and lost again to a late write or to a user who could not be told from the system.
         let was_sent = landings().any(|tick| (seen..other.at).contains(tick));
+        // What differs in such a row passes for its user's edits, which stand.
+        let may_pass_for_copy =
+            world.truth.places.get(&(case.person, system)).is_some_and(|it| it.has_raced_create);
         let unwritten_until = world.truth.systems[system].unwritten_until;
         let has_caught_up = landings().any(|tick| (unwritten_until..other.at).contains(tick));
         !other.over.is_empty()
@@ -216,8 +277,19 @@ impl Oracle<'_> {
                 || unwritten_until > 0 && !has_caught_up
                 || habits.losses.iter().any(|loss| loss.touches(&edit.cell))
                 || was_sent && other.is_unsure
+                || may_pass_for_copy && !world.gives(system, Operations::UPDATE)
                 || (was_sent || other.is_delete()) && self.was_set_aside(case, system, &edit.cell, 0)
+                || other.is_delete()
+                    && edit.value.is_none()
+                    && self.was_set_aside(case, edit.system, &edit.cell, edit.at)
                 || edit.cell == Cell::Boss && !self.had_row_for(edit.value.as_ref(), system, seen))
+    }
+
+    /// Whether the person whom an edit refers to, if any, had a record when it was made.
+    pub(super) fn had_record(&self, edit: &Edit) -> bool {
+        let boss = edit.value.as_ref().filter(|_| edit.cell == Cell::Boss).and_then(model::referent_of);
+        let life = boss.and_then(|boss| self.world.truth.people.get(&boss));
+        life.is_none_or(|life| life.journal.first().is_some_and(|created| created.at < edit.at))
     }
 
     /// Whether the hub could refer to this person in a system from this time on.

@@ -26,17 +26,37 @@ impl Oracle<'_> {
 
     /// Whether the hub has said that it leaves this cell of a row as found, and has had nothing new for it since.
     fn is_left_as_found(&self, case: &Case<'_>, at: usize, cell: &Cell) -> bool {
+        let is_held = |field: &str, value: &Option<Value>| {
+            self.world.systems[at]
+                .rows_of(case.person)
+                .any(|(_, row)| row.fields.get(field) == value.as_ref())
+        };
         let is_change = |entry: &&Journalled| match (&entry.event, cell) {
             (Event::Changed { before, after, .. }, Cell::Tag(_)) => {
                 before.iter().chain(after).filter_map(model::tag).any(|tag| tag.0 == *cell)
+            }
+            // A member that has become what the row holds needs no write.
+            (Event::Changed { field, after, .. }, Cell::Member(own))
+                if field != *own && is_held(field.as_str(), after) =>
+            {
+                false
             }
             (Event::Changed { field, .. }, _) => is_about(cell, field.as_str()),
             _ => false,
         };
         let mut changes = case.life.journal.iter().filter(is_change).filter(|it| it.system != Some(at)).rev();
         // A change that was taken back before it was written is no news.
-        let is_taken_back =
-            changes.clone().any(|it| self.value_before(it, cell).as_ref() == case.cells.get(cell));
+        let is_back = |cell: &Cell| {
+            let mut own = changes
+                .clone()
+                .filter(|it| matches!(&it.event, Event::Changed { field, .. } if field == cell.field()));
+            own.clone().next().is_none()
+                || own.any(|it| self.value_before(it, cell).as_ref() == case.cells.get(cell))
+        };
+        let is_taken_back = match cell {
+            Cell::Member(_) => ["from", "to"].map(Cell::Member).iter().all(is_back),
+            _ => is_back(cell),
+        };
         // Nor is one that lost to this system's own edit of another member of the group.
         let last = case.life.journal.iter().rfind(is_change);
         let has_lost = matches!(cell, Cell::Member(_)) && last.is_some_and(|it| it.system == Some(at));

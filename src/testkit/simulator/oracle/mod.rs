@@ -57,13 +57,13 @@ pub fn review(world: &mut World, script: &Script, moment: Moment) -> Verdict {
         let case = oracle.case(*person, life);
         for at in (0..life.edits.len()).filter(|at| life.edits[*at].fate.is_none()) {
             let fate = oracle.fate(&case, at, moment).map_err(|breach| case.tell(&breach))?;
-            fates.extend(fate.map(|fate| (*person, at, fate)));
+            fates.extend(fate.map(|fate| (*person, at, fate, oracle.excuse(&case, &life.edits[at]))));
         }
     }
-    for (person, at, fate) in fates {
+    for (person, at, fate, excuse) in fates {
         let edit = &mut world.truth.life(person).edits[at];
         edit.fate = Some(fate);
-        match (edit.source, fate, edit.excuse) {
+        match (edit.source, fate, excuse) {
             (Source::OldRow, ..) => {}
             (_, Fate::Excused(excuse), _) => world.tally.count_edit(Some(excuse), true),
             (_, Fate::AccountedFor, excuse) => world.tally.count_edit(excuse, false),
@@ -221,6 +221,7 @@ impl<'a> Oracle<'a> {
             // cannot rank either, nor the delete of an owner.
             let is_untaken = (0..self.world.systems.len())
                 .any(|system| self.was_set_aside(case, system, &cell, 0))
+                || cell == Cell::Boss && !case.life.edits.iter().all(|it| self.had_record(it))
                 || cell == Cell::Boss
                     && !case.life.edits.iter().all(|it| it.cell != cell || self.is_steady(it.value.as_ref()));
             let is_delete =
@@ -230,7 +231,8 @@ impl<'a> Oracle<'a> {
             }
             let is_rival = |edit: &&Edit| edit.cell.contends_with(&cell) && edit.passage != Passage::Withheld;
             let rivals = Vec::from_iter(case.life.edits.iter().filter(is_rival));
-            let is_unaware = |later: &Edit, edit: &Edit| later.calm < edit.at || later.is_baseless();
+            let is_unaware =
+                |later: &Edit, edit: &Edit| later.calm < edit.at || later.is_baseless() || later.is_unlinked;
             let collide = |edit: &Edit, later: &Edit| {
                 edit.system != later.system && edit.at < later.at && is_unaware(later, edit)
             };
