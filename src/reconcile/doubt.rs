@@ -1,10 +1,11 @@
 //! Creates whose outcome is unknown: finding their copies, and giving them up.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::{Effects, Scene, damage, elements, keys};
 use crate::config::Operations;
-use crate::connector::Creates;
+use crate::connector::{Creates, Versions};
 use crate::record::{CreateKey, Record, RowId, Timestamp};
 use crate::store::{Action, ContextId, Entry, Fate, Intent, Key, Link, Maker, Proof, Standing, TroubleKind};
 
@@ -76,13 +77,14 @@ impl Specimen {
         Some(Self { is_predicted: predicted.is_some(), ..specimen })
     }
 
-    /// How like `row` is to this create.
-    pub fn likeness(&self, scene: Scene<'_>, row: &Self) -> Likeness {
+    /// Ranks creates by how like `row` is to each, and then by how few of its fields differ.
+    pub fn closeness(&self, scene: Scene<'_>, row: &Self) -> (Likeness, Reverse<usize>) {
+        (self.likeness(scene, row), Reverse(elements::changed(scene.domain(), &self.view, &row.view).count()))
+    }
+
+    /// Whether `row` has most of this create's values, and whether it has any other in place of one.
+    fn compare(&self, scene: Scene<'_>, row: &Self) -> (bool, bool) {
         let (domain, is_exact) = (scene.domain(), scene.side.is_exact());
-        let shares = |ours: &[Key], theirs: &[Key]| ours.iter().any(|key| theirs.contains(key));
-        if row.key == self.key {
-            return Likeness::Certain;
-        }
         let (mut sent, mut kept, mut contradicted) = (0, 0, 0);
         for (field, value) in
             self.view.iter().filter(|(field, value)| elements::counts(domain, field) && !value.is_blank())
@@ -96,10 +98,28 @@ impl Specimen {
                 None => {}
             }
         }
-        let is_mostly_kept = kept * 2 >= sent && kept > 0;
+        (kept * 2 >= sent && kept > 0, contradicted > 0)
+    }
+
+    /// Whether a create that was given up may have made `row` after all. That is rare, so a key is not enough.
+    pub fn may_have_made(&self, scene: Scene<'_>, row: &Self) -> bool {
+        match self.likeness(scene, row) {
+            Likeness::SharedKey | Likeness::SharedIdentity => self.compare(scene, row).0,
+            likeness => likeness >= Likeness::Damaged,
+        }
+    }
+
+    /// How like `row` is to this create.
+    pub fn likeness(&self, scene: Scene<'_>, row: &Self) -> Likeness {
+        let (domain, is_exact) = (scene.domain(), scene.side.is_exact());
+        let shares = |ours: &[Key], theirs: &[Key]| ours.iter().any(|key| theirs.contains(key));
+        if row.key == self.key {
+            return Likeness::Certain;
+        }
+        let (is_mostly_kept, is_contradicted) = self.compare(scene, row);
         match () {
             () if elements::same_content(domain, &self.view, &row.view) => Likeness::Certain,
-            () if !is_exact && !self.is_predicted && contradicted == 0 && is_mostly_kept => Likeness::Damaged,
+            () if !is_exact && !self.is_predicted && !is_contradicted && is_mostly_kept => Likeness::Damaged,
             () if shares(&self.identities, &row.identities) => Likeness::SharedIdentity,
             () if shares(&self.keys, &row.keys) => Likeness::SharedKey,
             () if is_exact && !self.identities.is_empty() && !row.identities.is_empty() => Likeness::None,
@@ -129,6 +149,13 @@ pub fn can_repeat(scene: Scene<'_>, entry: &Entry) -> bool {
     scene.side.capabilities.creates == Creates::Keyed
         && scene.side.receives.contains(Operations::CREATE)
         && !entry.is_deleted()
+}
+
+/// Notes whether the version that a write in doubt names is past. Returns whether the write can still land.
+pub fn note_version(versions: Versions, write: &mut Intent, is_past: bool) -> bool {
+    let is_past = is_past && !write.is_create();
+    write.is_overtaken = is_past && versions.are_checked() && write.expected.is_some();
+    !(is_past && versions == Versions::Unique)
 }
 
 /// Whether a create can no longer land by `time`, so that a scan begun then shows what became of it.

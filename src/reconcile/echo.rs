@@ -13,9 +13,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::merge_set::pair_seen;
-use super::{Effects, Note, Scene, damage, elements, references, track_record, unconfirmed};
+use super::{Effects, Note, Scene, damage, doubt, elements, references, track_record, unconfirmed};
 use crate::config::{ElementKey, Rule};
-use crate::connector::Versions;
 use crate::record::{FieldName, Record, Value, Version};
 use crate::store::{Action, Alias, Fate, Intent, Key, Link, Proof};
 
@@ -82,7 +81,8 @@ impl Echo<'_> {
                 writes.push(self.presume_result(intent));
             }
         }
-        let updates = doubts.iter().rev().filter(|doubt| doubt.action == Action::Update);
+        let updates =
+            doubts.iter().rev().filter(|doubt| doubt.action == Action::Update && !doubt.is_overtaken);
         let updates = Vec::from_iter(updates.map(|doubt| self.unseen(doubt.clone())));
         for landed in self.late_landings(&updates) {
             // If the same write was made twice, the other may still land.
@@ -92,12 +92,9 @@ impl Echo<'_> {
         writes.splice(..0, updates);
         let typed_over = self.judge(&writes, &before);
 
-        doubts.retain(|doubt| {
-            let is_overtaken = versions == Versions::Unique
-                && !doubt.is_create()
-                && version.is_some()
-                && doubt.expected.as_ref() != version;
-            doubt.in_doubt_until() > Some(self.scene.now) && !is_overtaken
+        doubts.retain_mut(|doubt| {
+            let is_past = version.is_some() && doubt.expected.as_ref() != version;
+            doubt.in_doubt_until() > Some(self.scene.now) && doubt::note_version(versions, doubt, is_past)
         });
         self.link.intents = doubts;
         typed_over
@@ -216,8 +213,11 @@ impl Echo<'_> {
             .map(|(key, _)| *key)
             .collect();
         if let ([theirs], [ours]) = (&new[..], &elements::unpaired(&pairs, sent.len())[..]) {
-            let ours = elements::key(rule, &sent[*ours]);
-            self.link.aliases.push(Alias { field: field.clone(), theirs: *theirs, ours });
+            let alias =
+                Alias { field: field.clone(), theirs: *theirs, ours: elements::key(rule, &sent[*ours]) };
+            if !self.link.aliases.contains(&alias) {
+                self.link.aliases.push(alias);
+            }
         }
     }
 
@@ -234,6 +234,10 @@ impl Echo<'_> {
             for member in matched.iter().flat_map(|field| domain.unit(field)) {
                 self.accept(&member);
                 self.link.agreed.put(&member, intent.hub.get(&member));
+                // Only a set can be written with its user's own values still in it.
+                if !matches!(domain.rule(&member), Rule::Set(_)) {
+                    self.link.strayed.remove(&member);
+                }
             }
         }
         landed
@@ -324,13 +328,13 @@ impl Echo<'_> {
 
         let to_old = elements::pair(rule, observed, &old);
         for ((found, ours), earlier) in observed.iter().zip(&to_sent).zip(to_old) {
-            if earlier.is_some_and(|at| old[at] == *found) {
-                continue;
-            }
             let ours = ours.map(|at| &sent[at]);
             if let Some(ours) = ours.filter(|ours| key(ours) != key(found)) {
                 self.link.aliases.retain(|alias| alias.field != *field || alias.theirs != key(found));
                 self.link.aliases.push(Alias { field: field.clone(), theirs: key(found), ours: key(ours) });
+            }
+            if earlier.is_some_and(|at| old[at] == *found) {
+                continue;
             }
             let keys = [Some(key(found)), ours.map(key)];
             let is_damage = ours.is_some_and(|ours| damage::could_be_made_of(ours, found));
@@ -343,7 +347,7 @@ impl Echo<'_> {
                 // A user has edited the system's form of our element.
                 *stale = damage::respell(rule, found, stale);
                 continue;
-            } else if keys[0] == keys[1] || ours.is_none() {
+            } else if keys[0] == keys[1] || ours.is_none() || earlier.is_some() {
                 continue;
             } else {
                 base.extend(ours.map(|ours| damage::respell(rule, found, ours)));

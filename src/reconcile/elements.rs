@@ -196,6 +196,17 @@ pub fn same_elements<'a>(
     counts.values().all(|count| *count == 0)
 }
 
+/// The cells in which two records differ.
+pub fn changed_cells(domain: &Domain, old: &Record, new: &Record) -> Vec<CellId> {
+    changed(domain, old, new).flat_map(|field| changed_in(domain, field, old, new)).collect()
+}
+
+/// The same for one field.
+pub fn changed_in(domain: &Domain, field: &FieldName, old: &Record, new: &Record) -> Vec<CellId> {
+    let values = differing(cell_values(domain, field, old), cell_values(domain, field, new));
+    values.iter().map(|value| cell(domain, field, Some(value))).collect()
+}
+
 /// The elements that only one of two sets has.
 pub fn differing(left: &[Value], right: &[Value]) -> Vec<Value> {
     let [lefts, rights] = [left, right].map(HashSet::<&Value>::from_iter);

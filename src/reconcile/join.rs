@@ -1,5 +1,6 @@
 //! Which record a new row is.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::doubt::{Likeness, Specimen};
@@ -7,8 +8,8 @@ use super::filter;
 use super::keys::{self, Probe};
 use super::observe::{self, Sight};
 use super::references::{self, Directory};
-use super::{Effects, Note, Scene, Side, damage, doubt, elements, stray, unconfirmed};
-use crate::config::{Operations, Rule};
+use super::{Effects, Note, Scene, Side, damage, doubt, elements, stray, tidy, unconfirmed};
+use crate::config::{FilteredOut, Operations, Rule};
 use crate::connector::Row;
 use crate::record::{Record, RecordId};
 use crate::store::{
@@ -18,9 +19,18 @@ use crate::store::{
 /// A row is compared with no more records than this for each of its keys.
 pub const MOST_CANDIDATES: usize = 16;
 
-/// How strong a match is; lower is stronger. Within a rule, equal content comes first.
+/// How strong a match is; lower is stronger. It is the rule's place, and then how alike the two are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rank(usize);
+pub struct Rank(usize, Content);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Content {
+    #[default]
+    Equal,
+    Different,
+    /// The record's row has vanished, and this one has little in common with it. Another may be that row moved.
+    Unlike,
+}
 
 /// What to do with a row. Records are named by their places in the pool.
 pub enum Verdict {
@@ -62,8 +72,8 @@ pub struct Pool {
     /// Their keys, among which are their identities.
     identities: HashSet<Key>,
     by_id: HashMap<RecordId, usize>,
-    /// Those whose row in this context has vanished, so that a row matching one is that row again.
-    vanished: HashSet<usize>,
+    /// Those whose row in this context has vanished, with what it held. A row that matches one is that row again.
+    vanished: HashMap<usize, Record>,
     deleted: HashSet<usize>,
 }
 
@@ -82,12 +92,9 @@ impl Pool {
             }
             _ => {}
         }
-        if entry
-            .link(scene.side.id)
-            .is_some_and(|link| matches!(link.standing, Standing::Gone | Standing::Removed))
-        {
-            self.vanished.insert(at);
-        }
+        let vanished =
+            entry.link(scene.side.id).filter(|it| matches!(it.standing, Standing::Gone | Standing::Removed));
+        self.vanished.extend(vanished.map(|link| (at, scene.side.translator.view(&link.seen))));
         self.deleted.extend(entry.is_deleted().then_some(at));
         self.by_id.insert(entry.id, at);
         self.keys.push(keys);
@@ -126,7 +133,19 @@ impl Pool {
         awaited: &Awaited,
         rank: Rank,
     ) -> Verdict {
-        let found = self.find(scene, probe);
+        let mut found = self.find(scene, probe);
+        // In how many fields it differs from the vanished row that it may be.
+        let mut moved_by = None;
+        if let Match::One(Rank(_, content), at) = &mut found
+            && let Some(old) = self.vanished.get(at)
+        {
+            let distance =
+                elements::changed(scene.domain(), old, &scene.side.translator.view(&link.seen)).count();
+            if *content == Content::Different && distance * 2 > old.len() {
+                *content = Content::Unlike;
+            }
+            moved_by = Some(distance);
+        }
         match (&link.standing, stray::admission(link)) {
             (Standing::Held(_, Hold::LateCopy), _) => return Verdict::Hold(Hold::LateCopy, Vec::new()),
             (_, Admission::Distinct) => return Verdict::New { is_twin: matches!(found, Match::Twin) },
@@ -141,9 +160,14 @@ impl Pool {
             link.maker == Maker::Hub && !(awaited.in_doubt.is_empty() && awaited.abandoned.is_empty());
         let row = is_awaited.then(|| Specimen::of_row(scene, link));
         let likeness = |sent: &Specimen| row.as_ref().map_or(Likeness::None, |row| sent.likeness(scene, row));
-        let ranked = awaited.abandoned.iter().map(|(sent, _)| likeness(sent)).zip(0..);
-        let abandoned =
-            ranked.max().filter(|(likeness, _)| *likeness >= Likeness::SharedKey).map(|(_, at)| at);
+        let late = awaited.abandoned.iter().zip(0..).filter_map(|((sent, _), at)| {
+            let row = row.as_ref().filter(|row| sent.may_have_made(scene, row))?;
+            Some((sent.closeness(scene, row), at))
+        });
+        let late = late.max();
+        let abandoned = late.map(|(_, at)| at);
+        let is_moved =
+            moved_by.is_some_and(|moved| late.is_none_or(|((_, Reverse(distance)), _)| moved <= distance));
         match found {
             Match::One(found, _) | Match::Several(found, _) if found > rank => Verdict::Later(found),
             Match::One(_, at)
@@ -151,7 +175,7 @@ impl Pool {
             {
                 Verdict::New { is_twin: false }
             }
-            Match::One(_, at) if self.vanished.contains(&at) => Verdict::Join(at),
+            Match::One(_, at) if is_moved => Verdict::Join(at),
             Match::One(_, at) if let Some(create) = abandoned => Verdict::Adopt(at, create),
             _ if abandoned.is_some() => Verdict::Hold(Hold::LateCopy, Vec::new()),
             Match::One(_, at) => Verdict::Join(at),
@@ -179,7 +203,7 @@ impl Pool {
         };
         let equal: Vec<usize> =
             by_rule.last().into_iter().flatten().copied().filter(|at| matches(at, strongest)).collect();
-        let rank = Rank(strongest * 2 + usize::from(equal.is_empty()));
+        let rank = Rank(strongest, if equal.is_empty() { Content::Different } else { Content::Equal });
         let mut best = if equal.is_empty() { by_rule[strongest].clone() } else { equal };
         // Weaker rules choose among those that the strongest cannot tell apart.
         for rule in strongest + 1..by_rule.len() {
@@ -225,12 +249,23 @@ pub fn attach(
 ) {
     let Some(row) = observe::remembered(stray) else { return };
     let context = scene.side.id;
+    let is_outside = entry.fields().is_some_and(|fields| !filter::follows(scene.side, fields));
+    let is_retracted =
+        tidy::is_withdrawn(entry) || is_outside && scene.side.filtered_out == FilteredOut::Retract;
+    // It stood beside the link's row, or has come in place of a copy that the hub took back.
+    let is_another = |link: &Link| {
+        let was_beside = matches!(stray.standing, Standing::Held(_, Hold::SameIdentity));
+        link.seen != row.fields && (was_beside || is_retracted && link.standing == Standing::Absent)
+    };
+    let may_be_ours = stray.maker == Maker::Hub || matches!(stray::admission(stray), Admission::SameAs(_));
     match entry.link_mut(context) {
-        Some(link) if link.standing == Standing::Creating => {
+        Some(link) if link.standing == Standing::Creating && may_be_ours => {
             doubt::bind(scene, link, &row.id, Proof::Guessed, effects)
         }
         // It is the vanished row under a new id, so the bases are good.
-        Some(link) if link.terms > 0 && link.unseen_write().is_none() => {
+        Some(link)
+            if link.terms > 0 && link.row.is_some() && link.unseen_write().is_none() && !is_another(link) =>
+        {
             doubt::abandon_creates(scene, link, effects);
             link.intents.clear();
             link.row = Some(row.id.clone());
@@ -250,7 +285,7 @@ pub fn attach(
             let arrived = scene.collection.is_referred_to;
             let mut link = Link { row: Some(row.id.clone()), arrived, ..Link::new(context, Standing::Live) };
             let may_be_damaged = stray::admission(stray) == Admission::Outlived
-                && scene.side.level.receives()
+                && !stray.is_intact
                 && (!scene.side.is_exact() || scene.side.translator.may_be_cut(&row.fields));
             if let Some(record) = entry.record.as_ref().filter(|_| may_be_damaged) {
                 supersede(scene, record, &mut link, &row, effects);
@@ -261,7 +296,7 @@ pub fn attach(
     super::guard::suspect::found(scene, entry, &row, Sight::Reported, directory, effects);
 }
 
-/// An old copy on a system that alters or cuts things has lost the bases that told its damage from edits. So
+/// An old copy that its system may have altered or cut has lost the bases that told its damage from edits. So
 /// none of it spreads: it is sent the record, and what that writes over, unless it is a part of the same
 /// value, loses a conflict.
 fn supersede(scene: Scene<'_>, record: &HubRecord, link: &mut Link, row: &Row, effects: &mut Effects) {
@@ -276,6 +311,12 @@ fn supersede(scene: Scene<'_>, record: &HubRecord, link: &mut Link, row: &Row, e
             continue;
         }
         link.offers.insert(field.clone());
+        // Until the write lands, the row's user has not seen the hub's value, and an edit is a conflict.
+        let is_left =
+            hub.get(field).zip(view.get(field)).is_some_and(|(ours, it)| damage::could_be_left_of(ours, it));
+        if !is_left {
+            link.agreed.put(field, view.get(field).filter(|value| !references::is_unresolved(value)));
+        }
         let [ours, theirs] = [hub, &view].map(|fields| elements::cell_values(scene.domain(), field, fields));
         let cell = |value| elements::cell(scene.domain(), field, Some(value));
         for lost in theirs.iter().filter(|value| !ours.contains(value) && !value.is_blank()) {

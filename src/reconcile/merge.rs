@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::damage::{self, Loss};
 use super::echo::TypedOver;
-use super::{Effects, Scene, Side, elements, rank, references, unconfirmed};
+use super::{Effects, Scene, Side, elements, rank, references, track_record, unconfirmed};
 use crate::config::{Contender, Operations, Rule, Winner};
 use crate::record::{FieldName, Record, Value};
 use crate::store::{CellId, Event, HubRecord, Key, Link, Origin};
@@ -20,13 +20,15 @@ pub struct Merge<'a> {
 }
 
 /// What a merge found.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Merged {
     /// A user's edit was offered to the hub, whether or not it won.
     pub edited: bool,
     /// A user's edit was not, because this context does not give that field.
     pub strayed: bool,
     pub hub_changed: bool,
+    /// The references that the user edited, even to what the hub had already.
+    pub cells: Vec<CellId>,
 }
 
 /// One cell, and a field that belongs to it.
@@ -73,9 +75,18 @@ impl Merge<'_> {
                 _ if done.contains(&field) => {}
                 rule => {
                     merged.edited |= is_edit && self.link.terms > 0;
+                    if self.link.terms > 0 && side.targets.contains_key(&field) {
+                        merged.cells.extend(elements::changed_in(domain, &field, base, observed));
+                    }
                     // A join would fill in what a user has just removed, so that is merged after it.
-                    let is_removal =
-                        is_edit && now.map_or(0, |it| it.elements().len()) < base.elements(&field).len();
+                    let is_removal = is_edit
+                        && match rule {
+                            Rule::Set(key) => {
+                                elements::pair(key, base.elements(&field), observed.elements(&field))
+                                    .contains(&None)
+                            }
+                            _ => now.map_or(0, |it| it.elements().len()) < base.elements(&field).len(),
+                        };
                     match rule {
                         Rule::Set(key) if joins && is_removal => {
                             self.join_set(&field, key, base.elements(&field));
@@ -260,23 +271,30 @@ impl Merge<'_> {
         let hub = self.pack(field, |member| self.record.fields.get(member));
         let theirs = damage::graft(agreed.as_ref(), seen.as_ref(), now.as_ref(), self.loss(field));
         let cell = self.cell(field);
-        // A reference that has only now been resolved may be older than an edit that its user was never shown.
-        let is_late = seen.as_ref().is_some_and(references::is_unresolved)
-            && (hub.is_none() && agreed.is_none() || !side.receives_edit(field))
-            && theirs.is_some()
-            && theirs != hub
-            && self.record.origins.get(&cell.id).is_some_and(|edit| edit.connector != side.connector);
-        let winner = match is_late {
-            true => self.contest(&cell, hub.as_ref(), theirs.as_ref()),
-            false => self.decide(&cell, agreed.as_ref(), hub.as_ref(), theirs.as_ref()),
-        };
+        // A reference that has only now been resolved is older than a clear that its user was never shown.
+        let is_late = seen.as_ref().is_some_and(references::is_unresolved);
+        if is_late && hub.is_none() && theirs.is_some() && self.link.contested.remove(&cell.id) {
+            self.show_conflict(&cell, Winner::Hub, None, theirs.as_ref());
+            return self.store(field, None, theirs.as_ref());
+        }
+        let winner = self.decide(&cell, agreed.as_ref(), hub.as_ref(), theirs.as_ref());
         self.store(field, if winner == Winner::Hub { &hub } else { &theirs }.as_ref(), theirs.as_ref());
     }
 
     fn join_unit(&mut self, field: &FieldName, observed: &Record) {
         let (side, cell, fields) = (self.scene.side, self.cell(field), self.record.fields.clone());
         let source = self.source(&cell);
-        let row = |member: &FieldName| observed.get(member).filter(|value| !references::is_unresolved(value));
+        let (track_record, had_base) = (self.scene.track_record, self.link.terms > 0);
+        let is_default = |member: &FieldName, value: &Value| {
+            had_base
+                && fields.get(member).is_none()
+                && track_record::has_filled_in(track_record, member, value)
+        };
+        let row = |member: &FieldName| {
+            observed
+                .get(member)
+                .filter(|value| !references::is_unresolved(value) && !is_default(member, value))
+        };
         // A value that its system's limits explain as damage counts as the whole value.
         let ours = self.pack(field, |member| match (fields.get(member), row(member)) {
             (Some(ours), Some(theirs))
@@ -392,7 +410,7 @@ impl Merge<'_> {
         let winner = match (hub == agreed, theirs == hub) {
             (_, true) => Winner::Hub,
             (true, false) => {
-                self.show_if_restored(cell, hub, theirs);
+                self.show_if_contested(cell, hub, theirs);
                 Winner::Incoming
             }
             (false, false) if hub.is_none_or(Value::is_blank) && theirs.is_none_or(Value::is_blank) => {
@@ -400,15 +418,23 @@ impl Merge<'_> {
             }
             (false, false) => self.contest(cell, hub, theirs),
         };
+        self.link.contested.remove(&cell.id);
         self.credit(cell, hub, if winner == Winner::Hub { hub } else { theirs }, theirs);
         winner
     }
 
-    /// A row that may not be our copy can have a value which a user has removed elsewhere. Its own user may have
-    /// entered that, so it is taken, but the removal has lost a conflict.
-    pub fn show_if_restored(&mut self, cell: &Cell<'_>, hub: Option<&Value>, theirs: Option<&Value>) {
-        let is_unsure = self.typed_over.get(cell.field).is_some_and(|writes| !writes.is_empty());
-        if is_unsure && hub.is_none() && self.was_removed(&cell.id) {
+    /// The row's value is taken, since the hub has what it last agreed. But that has lost a conflict if another
+    /// user changed it and changed it back, or removed the value of a row that may not be our copy.
+    pub fn show_if_contested(&mut self, cell: &Cell<'_>, hub: Option<&Value>, theirs: Option<&Value>) {
+        let is_unsure = self.sent_values(cell).next().is_some();
+        let mut members = self.unpack(cell.field, hub).into_iter().zip(self.unpack(cell.field, theirs));
+        let is_restored = match cell.id.element {
+            Some(_) => hub.is_none() && self.was_removed(&cell.id),
+            None => members.any(|((member, hub), (_, theirs))| {
+                hub.is_none() && theirs.is_some() && self.was_removed(&self.cleared(&member))
+            }),
+        };
+        if self.link.contested.remove(&cell.id) || is_unsure && is_restored {
             self.show_conflict(cell, Winner::Incoming, hub, theirs);
         }
     }
@@ -426,15 +452,25 @@ impl Merge<'_> {
     /// Whether the hub's value may have reached the row before its user edited it. The edit is then the later
     /// one, and no policy may overwrite it on the guess that it was not.
     fn may_be_typed_over(&self, cell: &Cell<'_>, hub: Option<&Value>) -> bool {
+        self.sent_values(cell).any(|sent| sent.as_ref() == hub)
+    }
+
+    /// What the hub had in a cell at each write that the row's user may have typed over.
+    fn sent_values(&self, cell: &Cell<'_>) -> impl Iterator<Item = Option<Value>> {
         let domain = self.scene.domain();
-        let has_it = |sent: &Record| match cell.id.element {
-            None => self.pack(cell.field, |member| sent.get(member)).as_ref() == hub,
+        let value = move |sent: &Record| match cell.id.element {
+            None => self.pack(cell.field, |member| sent.get(member)),
             Some(_) => {
                 let is_cell = |it: &&Value| elements::cell(domain, cell.field, Some(it)) == cell.id;
-                sent.elements(cell.field).iter().find(is_cell) == hub
+                sent.elements(cell.field).iter().find(is_cell).cloned()
             }
         };
-        domain.unit(cell.field).iter().filter_map(|member| self.typed_over.get(member)).flatten().any(has_it)
+        domain
+            .unit(cell.field)
+            .into_iter()
+            .filter_map(|member| self.typed_over.get(&member))
+            .flatten()
+            .map(value)
     }
 
     pub fn show_conflict(

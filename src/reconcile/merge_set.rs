@@ -78,10 +78,21 @@ impl Merge<'_> {
             (*new, vacated) = (grafted, to_hub[base]);
         }
 
+        let added_to_hub = |like: &Value| {
+            let mut new =
+                hub.iter().zip(0..).filter(|(_, at)| !to_hub.contains(&Some(*at))).map(|(it, _)| it);
+            new.find(|it| elements::key(rule, it) == elements::key(rule, like))
+        };
         for (at, before) in seen.iter().enumerate() {
             let after = to_observed[at].map(|at| &observed[at]);
             match to_agreed[at] {
                 _ if after == Some(before) => {}
+                // Its user has removed what another has just added.
+                None if after.is_none()
+                    && let Some(ours) = added_to_hub(before) =>
+                {
+                    self.show_conflict(&cell(field, rule, ours), Winner::Hub, Some(ours), None)
+                }
                 // The system's own element: once a user has edited it, it is theirs.
                 None => added.extend(after.cloned()),
                 Some(base) => {
@@ -128,7 +139,7 @@ impl Merge<'_> {
                 }
                 (Some(ours), _) => self.unite(field, rule, ours, element),
                 (None, _) => {
-                    self.show_if_restored(&cell(field, rule, element), None, Some(element));
+                    self.show_if_contested(&cell(field, rule, element), None, Some(element));
                     (element.clone(), element.clone())
                 }
             };
@@ -152,7 +163,8 @@ impl Merge<'_> {
         let in_our_spelling = |element: &Value| {
             let key = elements::key(rule, element);
             let alias = self.link.aliases.iter().find(|it| it.field == *field && it.theirs == key);
-            let ours = alias.and_then(|alias| hub.iter().find(|it| elements::key(rule, it) == alias.ours));
+            let mut sent = hub.iter().chain(self.link.agreed.elements(field));
+            let ours = alias.and_then(|alias| sent.find(|it| elements::key(rule, it) == alias.ours));
             ours.map_or_else(|| element.clone(), |ours| damage::respell(rule, ours, element))
         };
         let row = &Vec::from_iter(row.iter().map(in_our_spelling));

@@ -1,6 +1,7 @@
 //! The decisions. Everything here is pure and deterministic: it changes the entry that it is given,
 //! and says what happened through [`Effects`].
 
+mod contested;
 mod damage;
 pub mod decision;
 pub mod doubt;

@@ -3,7 +3,7 @@
 use super::echo::{Authorship, Echo, TypedOver};
 use super::merge::{self, Merge, Merged};
 use super::references::{self, Directory};
-use super::{Collection, Effects, Note, Scene, elements, filter, tidy, unconfirmed};
+use super::{Collection, Effects, Note, Scene, contested, elements, filter, tidy, unconfirmed};
 use crate::config::{FilteredOut, Operations, Untaken};
 use crate::connector::Row;
 use crate::record::{Record, RowId, Timestamp};
@@ -77,8 +77,8 @@ pub fn found(
     let is_deleted = entry.is_deleted();
     let Some(link) = entry.link_mut(scene.side.id) else { return };
     link.trouble.take_if(|trouble| trouble.kind == TroubleKind::Unreadable);
-    let is_restored = !link.is_present() && came_back(scene, link);
-    if is_restored && is_deleted && !scene.side.gives.contains(Operations::CREATE) {
+    let is_restored = !link.is_present() && came_back(scene, link, row);
+    if (is_restored || link.terms == 0) && is_deleted && !scene.side.gives.contains(Operations::CREATE) {
         // Its user wants it, but cannot bring the record back; paused, it outlives the record.
         return link.stand(Standing::Paused(PauseCause::Row));
     }
@@ -102,11 +102,17 @@ pub fn found(
 }
 
 /// Makes live a link whose row was thought not to exist. Returns whether a user brought it back.
-fn came_back(scene: Scene<'_>, link: &mut Link) -> bool {
+fn came_back(scene: Scene<'_>, link: &mut Link, row: &Row) -> bool {
     link.stand(Standing::Live);
     link.arrived = scene.collection.is_referred_to;
     link.trouble = None;
-    let Some(mut create) = link.create_in_doubt().cloned() else {
+    // No create could have made it with the changes that it has had since.
+    let view = |fields: &Record| scene.side.translator.view(fields);
+    let distance =
+        |from: &Record| elements::changed_cells(scene.domain(), &view(from), &view(&row.fields)).len();
+    let is_possible =
+        |create: &&Intent| link.agreed == create.hub || distance(&create.row) <= distance(&link.seen);
+    let Some(mut create) = link.create_in_doubt().filter(is_possible).cloned() else {
         return !link.unseen_write().is_some_and(Intent::is_create);
     };
     // A repeated create has landed after the row was deleted.
@@ -126,7 +132,7 @@ fn take(
     let (side, (record, link)) = (scene.side, entry.linked(scene.side.id)?);
     let view = side.translator.view(&row.fields);
     let mut targets = directory.targets(side, &view, &link.targets);
-    let observed = references::resolve(side, view, &targets);
+    let observed = references::resolve(side, view.clone(), &targets);
     let mut base = references::resolve(side, side.translator.view(&link.seen), &link.targets);
     let has_moved = !elements::same_content(scene.domain(), &base, &observed);
     let is_news = has_moved
@@ -135,26 +141,37 @@ fn take(
         || link.terms != side.terms.revision;
     let had_writes = !link.intents.is_empty();
     let is_guessed = link.intents.iter().any(|intent| intent.fate == Fate::Landed(Proof::Guessed));
-    references::skip_outdated(side, &record.fields, [&link.seen, &row.fields], &mut base, &observed);
     let mut typed_over = TypedOver::new();
     if had_writes {
+        let agreed = link.agreed.clone();
         let mut at_risk = std::mem::take(&mut link.unconfirmed);
-        let is_only_landed = link.intents.iter().all(|intent| intent.in_doubt_until().is_none());
         let authorship = if sight == Sight::Receipt { Authorship::Ours } else { Authorship::Unknown };
-        typed_over = Echo { scene, hub: &record.fields, link, base: &mut base, observed: &observed, effects }
+        // That a row id has come to stand for a record is not our write's doing.
+        let as_written = targets.iter().chain(&link.targets).map(|(row, record)| (*row, *record)).collect();
+        let observed = &references::resolve(side, view, &as_written);
+        typed_over = Echo { scene, hub: &record.fields, link, base: &mut base, observed, effects }
             .absorb(row.version.as_ref(), authorship);
-        if is_only_landed {
-            unconfirmed::forget_cuts(scene, &record.fields, link, &mut at_risk, &base);
+        for landed in elements::changed_cells(scene.domain(), &agreed, &link.agreed) {
+            link.contested.remove(&landed);
         }
+        unconfirmed::forget_cuts(scene, [&agreed, &record.fields], link, &mut at_risk, &base);
         let spared = unconfirmed::overrule(scene, record, link, at_risk, &base, effects);
         link.unconfirmed.extend(spared);
     }
+    references::skip_outdated(side, &record.fields, [&link.seen, &row.fields], &mut base, &observed);
     unconfirmed::forget_edited(scene, link, [&base, &observed], &mut typed_over);
 
     // A reference to a row that the hub does not know yet is an edit too, and beats a delete.
     let awaits_referent = link.terms > 0
         && !had_writes
         && references::has_unresolved_edit(side, &link.seen, &row.fields, &observed);
+    // Without a sure base, it may be an old copy's reference, which a user has since cleared.
+    for field in side.targets.keys().filter(|field| link.terms == 0 || is_guessed && side.gives_edit(field)) {
+        let cell = elements::cell(scene.domain(), field, None);
+        if observed.get(field).is_some_and(references::is_unresolved) && record.origins.contains_key(&cell) {
+            link.contested.insert(cell);
+        }
+    }
     let mut visible = observed.clone();
     references::hide_unresolved(side, &mut base, &mut visible);
     let origin = Origin { connector: side.connector.clone(), at: scene.now, modified: row.modified };
@@ -181,13 +198,11 @@ fn take(
     if is_news || !is_extract {
         link.see(row.fields.clone());
         (link.version, link.modified) = (row.version.clone(), row.modified);
-    }
-    if !link.intents.is_empty() {
-        for (key, record) in &link.targets {
+        for (key, record) in link.targets.iter().filter(|_| !link.intents.is_empty()) {
             targets.entry(*key).or_insert(*record);
         }
+        link.targets = targets;
     }
-    link.targets = targets;
     link.data = row.data.clone().or(link.data.take());
     Some((merged, observed))
 }
@@ -218,9 +233,13 @@ fn spread(
     }
     link.stand(Standing::Live);
     link.terms = scene.side.terms.revision;
+    let is_news = link.behind || is_join || merged.edited || merged.hub_changed;
     link.behind = !elements::same_content(scene.domain(), &link.agreed, &record.fields);
-    if !link.behind {
+    if is_news && !link.behind {
         link.agreed = record.fields.clone();
+        if link.offers.is_empty() {
+            contested::catch_up(scene.side, link);
+        }
     }
     if merged.edited {
         tidy::retry_now(link);
@@ -229,6 +248,7 @@ fn spread(
     if std::mem::take(&mut link.withdraws) || merged.hub_changed || merged.edited || is_revived || is_wanted {
         tidy::wake_others(entry, scene.side.id);
     }
+    contested::second(scene.side, entry, &merged.cells);
 }
 
 /// The merge would leave the record outside the filter, so nothing is taken and the bases stand still.

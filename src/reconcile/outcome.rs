@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::plan::Plan;
-use super::{Effects, Note, Scene, doubt, elements, unconfirmed};
+use super::{Effects, Note, Scene, contested, doubt, elements, unconfirmed};
 use crate::config::Rule;
 use crate::connector::{Create, Delete, Outcome, Receipt, Update, Versions, Write};
 use crate::record::{CreateKey, Record, RowId, Timestamp};
@@ -51,6 +51,7 @@ pub fn begin(
         hub,
         fields: BTreeSet::new(),
         expected: expected.clone(),
+        is_overtaken: false,
     };
     let write = match plan {
         Plan::Wait => return None,
@@ -120,6 +121,7 @@ fn catch_up(scene: Scene<'_>, link: &mut Link, hub: &Record) {
     if link.is_present() {
         link.agreed = hub.clone();
         link.offers.clear();
+        contested::catch_up(scene.side, link);
     }
     (link.behind, link.trouble) = (false, None);
     if !link.strayed.is_empty() {
@@ -249,10 +251,10 @@ fn landed(
         link.strayed.remove(field);
     }
     link.echo_pending = true;
-    if versions == Versions::Unique {
-        // They all named a version that is now past.
-        link.intents.retain(Intent::is_create);
-    }
+    link.intents.retain_mut(|doubt| {
+        let is_other = receipt.version.is_some() && receipt.version != doubt.expected;
+        doubt::note_version(versions, doubt, is_other || versions == Versions::Unique)
+    });
     // A field that is derived from those we sent changes with them, and must be merged like an edit.
     let derives = side.translator.implicit_fields().any(|field| side.translator.is_derived(field));
     let next = if side.is_exact() && (intent.is_create() || !derives) {

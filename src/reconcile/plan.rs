@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::filter::{self, Verdict};
 use super::merge_set::pair_seen;
 use super::references::{self, Directory, Targets};
-use super::{Scene, Side, doubt, elements, tidy};
+use super::{Scene, Side, contested, doubt, elements, tidy};
 use crate::config::{ElementKey, Operations, Rule};
 use crate::record::{FieldName, Patch, Record, Value};
 use crate::store::{Entry, Intent, Link, Maker, Removal, Standing, TroubleKind};
@@ -150,9 +150,10 @@ fn owed(scene: Scene<'_>, hub: &Record, link: &Link) -> BTreeSet<FieldName> {
     let computed = translator.implicit_fields().filter(|field| translator.is_computed(field));
     let changed = elements::changed(domain, &link.agreed, hub).chain(computed).filter(shows);
     // An offer is no reason to write over a value that may be a user's.
-    let offers = link.offers.iter().filter(|field| {
-        !link.is_unconfirmed(field) || side.mirrors(field) || matches!(domain.rule(field), Rule::Set(_))
-    });
+    let offers = link
+        .offers
+        .iter()
+        .filter(|field| !contested::is_left_alone(side, link, field, None) || side.mirrors(field));
     let wanted = changed.chain(offers).filter(|field| side.receives_edit(field));
     wanted.flat_map(|field| domain.unit(field)).filter(|field| side.receives_edit(field)).collect()
 }
@@ -236,7 +237,7 @@ fn set_to_send(
         false => link.is_unconfirmed(field) || link.strayed.contains(field),
     };
     if stands {
-        return only_changes(link, field, rule, hub, seen);
+        return only_changes(side, link, field, rule, hub, seen);
     }
     let pairs = pair_seen(link, field, rule, seen, hub);
     // A reference that the hub cannot resolve yet is not the hub's to remove.
@@ -249,6 +250,7 @@ fn set_to_send(
 
 /// The system's own elements with just the hub's changes made to them, so that its user's edits stand.
 fn only_changes(
+    side: &Side,
     link: &Link,
     field: &FieldName,
     rule: &ElementKey,
@@ -257,7 +259,14 @@ fn only_changes(
 ) -> Vec<Value> {
     let agreed = link.agreed.elements(field);
     let (to_agreed, to_hub) = (pair_seen(link, field, rule, seen, agreed), elements::pair(rule, agreed, hub));
-    let is_unchanged = |base: usize| to_hub[base].is_some_and(|at| hub[at] == agreed[base]);
+    // An offer covers every difference but what was left as found.
+    let is_offered = |element: &Value| {
+        link.offers.contains(field)
+            && !contested::is_left_alone(side, link, field, Some(elements::key(rule, element)))
+            && !references::is_unresolved(element)
+    };
+    let is_owed = |base: usize| !to_agreed.contains(&Some(base)) && is_offered(&agreed[base]);
+    let is_unchanged = |base: usize| to_hub[base].is_some_and(|at| hub[at] == agreed[base]) && !is_owed(base);
     let unchanged: elements::Pairs =
         (0..agreed.len()).map(|base| to_hub[base].filter(|_| is_unchanged(base))).collect();
     let news: Vec<Value> =
@@ -268,8 +277,8 @@ fn only_changes(
         seen.iter().zip(&to_agreed).filter(|(_, base)| base.is_some_and(is_unchanged)).map(|(own, _)| own);
     let unreplaced = own
         .iter()
-        .zip(elements::pair(rule, &own, &news))
-        .filter(|(_, new)| new.is_none())
+        .zip(pair_seen(link, field, rule, &own, &news))
+        .filter(|(own, new)| new.is_none() && !is_offered(own))
         .map(|(own, _)| own);
     untouched.chain(unreplaced).chain(&news).cloned().collect()
 }

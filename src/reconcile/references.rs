@@ -188,6 +188,18 @@ pub fn offer_arrivals(side: &Side, fields: &Record, link: &mut Link, arrived: &H
     }
 }
 
+/// A reference that had no row to name was never sent, although the link's base has it. Its arrival is announced
+/// only while the hub has it too, so once the hub differs the field is offered, in case it comes back.
+pub fn offer_unsent(side: &Side, fields: &Record, link: &mut Link) {
+    for field in side.targets.keys().filter(|field| side.receives_edit(field)) {
+        let is_unsent = |record: &RecordId| !link.targets.values().any(|target| *target == Some(*record));
+        let agreed = link.agreed.get(field).filter(|agreed| Some(*agreed) != fields.get(field));
+        if agreed.is_some_and(|it| records_in(it).iter().any(is_unsent)) && !link.strayed.contains(field) {
+            link.offers.insert(field.clone());
+        }
+    }
+}
+
 /// Whether a link's references can be resolved again from `seen`. Any other link is due to be read.
 pub fn can_revisit(side: &Side, link: &Link) -> bool {
     let is_current = link.terms == side.terms.revision

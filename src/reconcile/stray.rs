@@ -1,11 +1,12 @@
 //! Rows that belong to no record: new, held or kept out.
 
 use super::filter::{self, Verdict};
-use super::{Collection, Effects, Note, Scene, Side, keys, observe};
+use super::observe::Sight;
+use super::{Collection, Effects, Note, Scene, Side, damage, elements, keys, observe, references};
 use crate::config::Operations;
 use crate::connector::Row;
-use crate::record::{Record, RowId, Timestamp};
-use crate::store::{Admission, ContextId, Hold, Link, Maker, Standing};
+use crate::record::{FieldName, Record, RowId, Timestamp};
+use crate::store::{Admission, ContextId, Hold, Link, Maker, Removal, Standing};
 
 /// What may become of a row, by its standing.
 pub fn admission(link: &Link) -> Admission {
@@ -41,6 +42,8 @@ pub fn found(scene: Scene<'_>, earlier: Option<&Link>, row: &Row, effects: &mut 
         data: row.data.clone(),
         behind: earlier.is_some_and(|earlier| earlier.behind),
         maker: maker(earlier),
+        is_intact: admission == Admission::Outlived && earlier.is_some_and(|earlier| earlier.is_intact),
+        terms: earlier.filter(|_| admission == Admission::Outlived).map_or(0, |earlier| earlier.terms),
         ..Link::new(scene.side.id, Standing::Unjoined(admission))
     };
     if let Some(Link { standing: held @ Standing::Held(_, hold), seen, .. }) = earlier {
@@ -71,13 +74,39 @@ fn is_wanted_again(scene: Scene<'_>, earlier: &Link, row: &Row) -> bool {
     // Under other terms the same row has other keys.
     let is_comparable = earlier.standing == Standing::KeptOut(Admission::Outlived)
         && earlier.terms == side.terms.revision
-        && side.gives.contains(Operations::CREATE);
+        && side.gives.contains(Operations::CREATE | Operations::UPDATE);
     earlier.keys.as_ref().filter(|_| is_comparable).is_some_and(|known| {
         // The last rule is equal content.
         let content = keys::probe(scene.collection, side, &side.translator.view(&row.fields)).rules.pop();
         let own = keys::kept_out(side.id, content.into_iter().flatten().take(1));
         own.iter().any(|key| !known.contains(key))
     })
+}
+
+/// Whether all that a link's row holds was entered by users, and not made by its system of what we sent.
+pub fn is_intact(side: &Side, link: &Link) -> bool {
+    let held = references::resolve(side, side.translator.view(&link.seen), &link.targets);
+    let was_written = side.level.receives() || link.maker == Maker::Hub;
+    let may_be_made = |field: &FieldName| match (link.agreed.get(field), held.get(field)) {
+        (_, None) => false,
+        (agreed, Some(held)) => was_written || agreed.is_some_and(|it| damage::could_be_made_of(it, held)),
+    };
+    let is_faithful = side.is_exact() && !side.translator.may_be_cut(&link.seen);
+    is_faithful
+        || link.intents.is_empty()
+            && !elements::changed(side.translator.domain(), &link.agreed, &held).any(may_be_made)
+}
+
+/// A row is not there. Returns whether its link is kept for now: one that must never become a record is forgotten
+/// only when it is due, which it never is while its whole context is away.
+pub fn absent(link: &mut Link, sight: Sight) -> bool {
+    let is_barred = matches!(
+        link.standing,
+        Standing::KeptOut(Admission::Outlived | Admission::Ignored) | Standing::Held(_, Hold::LateCopy)
+    );
+    (link.removal, link.version, link.trouble) = (Some(Removal::Approved), None, None);
+    link.due = Some(Timestamp::EPOCH);
+    is_barred && sight == Sight::Reported
 }
 
 /// The link for a row that cannot be read.
@@ -109,7 +138,8 @@ pub fn keep_out(collection: &Collection, side: &Side, link: &mut Link, view: &Re
             Verdict::Fails(next) if admission == Admission::Open => next,
             _ => None,
         },
-        terms: if admission == Admission::Outlived { side.terms.revision } else { 0 },
+        is_intact: link.is_intact,
+        terms: if link.terms > 0 { side.terms.revision } else { 0 },
         ..Link::new(side.id, Standing::KeptOut(admission))
     };
 }

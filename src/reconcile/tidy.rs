@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::filter::{self, Verdict};
-use super::{Collection, Effects, Side, elements, keys, references, stray};
+use super::{Collection, Effects, Side, contested, elements, keys, references, stray};
 use crate::config::{FilteredOut, Level, Operations, Untaken};
 use crate::record::{Record, Timestamp};
 use crate::store::{
@@ -81,7 +81,10 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
                 true
             }
             true => after_delete(side, link),
-            false => schedule(side, link, &record.fields, is_withdrawn, now),
+            false => {
+                contested::note(side, link, record);
+                schedule(side, link, &record.fields, is_withdrawn, now)
+            }
         };
         // Nothing is written to a row until the guard has ruled on its change.
         link.due.take_if(|_| link.suspect.is_some());
@@ -107,13 +110,14 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
         let view =
             if link.seen.is_empty() { record.fields.clone() } else { side.translator.view(&link.seen) };
         let (was_paused, terms) = (link.is_paused(), link.terms);
+        let is_intact = !was_paused && stray::is_intact(side, &link);
         // A user's row that the filter kept from ever merging was no copy of the record.
         let is_own = was_paused && link.terms == 0;
         link.standing = Standing::KeptOut(if is_own { Admission::Open } else { Admission::Outlived });
         stray::keep_out(collection, side, &mut link, &view, now);
         // A paused link's `seen` is out of date, and so are the keys made of it.
         link.due = was_paused.then_some(AT_ONCE);
-        link.terms = if was_paused { 0 } else { terms };
+        (link.terms, link.is_intact) = (if was_paused { 0 } else { terms }, is_intact);
         effects.detached.push(link);
     }
     false
@@ -172,6 +176,9 @@ fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, n
             && side.receives.contains(Operations::DELETE);
         let is_retracted = is_copy && (side.filtered_out == FilteredOut::Retract || is_withdrawn);
         link.removal = link.removal.or(Some(Removal::Proposed)).filter(|_| is_retracted);
+    }
+    if link.is_present() {
+        references::offer_unsent(side, fields, link);
     }
     let has_work = link.behind || link.trouble.is_some();
     link.due = match link.standing {

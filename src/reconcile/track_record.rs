@@ -69,3 +69,19 @@ pub fn is_trusted(record: &TrackRecord, field: &FieldName, sent: Option<&Value>)
 pub fn is_default(record: &TrackRecord, field: &FieldName, value: &Value) -> bool {
     record.never_blank.as_ref().and_then(|filled| filled.get(field)) == Some(&Filling::Default(hash(value)))
 }
+
+/// Whether it did so under an earlier configuration.
+pub fn has_filled_in(record: &TrackRecord, field: &FieldName, value: &Value) -> bool {
+    record.once_filled.get(field) == Some(&hash(value))
+}
+
+/// What is left of a track record when the hub's fields may have become other fields of the system.
+pub fn reset(record: TrackRecord) -> TrackRecord {
+    let mut once_filled = record.once_filled;
+    for (field, filling) in record.never_blank.into_iter().flatten() {
+        if let Filling::Once(value) | Filling::Default(value) = filling {
+            once_filled.insert(field, value);
+        }
+    }
+    TrackRecord { once_filled, ..TrackRecord::default() }
+}

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::echo::TypedOver;
-use super::{Effects, Note, Scene, damage, elements, references};
+use super::{Effects, Note, Scene, contested, damage, elements, references};
 use crate::config::Rule;
 use crate::record::{FieldName, Record, Value};
 use crate::store::{CellId, Event, HubRecord, Link};
@@ -23,7 +23,14 @@ pub fn leave(
 ) {
     match scene.domain().rule(field) {
         Rule::Set(_) => {
-            link.unconfirmed.extend(elements.iter().map(|it| elements::cell(scene.domain(), field, Some(it))))
+            for cell in elements.iter().map(|it| elements::cell(scene.domain(), field, Some(it))) {
+                // The hub may know an element that the row has lost by another spelling.
+                let is_lost = value(scene, &cell, row).is_none();
+                let alias =
+                    link.aliases.iter().find(|it| it.field == *field && Some(it.theirs) == cell.element);
+                let element = alias.filter(|_| is_lost).map(|alias| alias.ours).or(cell.element);
+                link.unconfirmed.insert(CellId { element, ..cell });
+            }
         }
         _ => _ = link.unconfirmed.insert(CellId { field: field.clone(), element: None }),
     }
@@ -116,10 +123,10 @@ pub fn overrule(
     cells
 }
 
-/// A write has landed, and left `after`. Forgets the cells that it shows to have been the system's doing.
+/// A write has taken the hub's values from `agreed` to `hub`, and left `after`. Forgets the cells that it shows to have been the system's doing.
 pub fn forget_cuts(
     scene: Scene<'_>,
-    hub: &Record,
+    [agreed, hub]: [&Record; 2],
     link: &Link,
     cells: &mut BTreeSet<CellId>,
     after: &Record,
@@ -127,7 +134,11 @@ pub fn forget_cuts(
     if !cells.is_empty() {
         let before = view(scene, link, &link.seen);
         cells.retain(|cell| {
-            !is_cut_alike(value(scene, cell, &before), value(scene, cell, after), value(scene, cell, hub))
+            let [agreed, old, new, sent] = [agreed, &before, after, hub].map(|it| value(scene, cell, it));
+            let was_cut = agreed.zip(old).is_some_and(|(agreed, old)| damage::could_be_made_of(agreed, old));
+            // A write in doubt may have been sent before the value was found, and so has shown no conflict for it.
+            let has_landed = agreed == sent;
+            !((has_landed || was_cut) && is_cut_alike(old, new, sent))
         });
     }
 }
@@ -184,6 +195,8 @@ pub fn before_write(
     }
     let spared = overrule(scene, record, link, cells.clone(), &view(scene, link, row), effects);
     link.unconfirmed.retain(|cell| !cells.contains(cell) || spared.contains(cell));
+    // Until the write lands, the row's user has still not seen the hub's value.
+    link.contested.extend(cells.difference(&spared).map(|cell| contested::whole_cell(side, cell)));
 }
 
 /// Journals and reports that a value in this context's row has lost to the hub's.

@@ -25,6 +25,12 @@ pub struct Agenda {
     pub resting: BTreeMap<ContextId, Timestamp>,
 }
 
+impl Agenda {
+    pub fn has_marks(&self) -> bool {
+        !self.marks.is_empty()
+    }
+}
+
 /// The wait after this many failures in a row. It is cut by up to half, so that users who failed together
 /// do not come back together.
 fn back_off(settings: &Settings, failures: usize, session: SessionId) -> Duration {

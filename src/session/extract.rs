@@ -43,25 +43,37 @@ impl Session<'_> {
         let feed = self
             .call(site.endpoint, |connector, call| Ok(connector.delta_source(call).map(DeltaSource::feed)))?;
         let is_scan_due = self.is_scan_due(site)?;
-        let has_known_rows = self.work.context(site.side.id).last_scan.is_some();
         match feed {
-            Some(feed) if !is_scan_due => match self.poll(site, feed) {
-                Err(Stop::Context(error)) if self.blames_position(site, &error) => {
-                    self.scan(site, peers, Some(feed))?
+            Some(feed) if !is_scan_due => {
+                match self.recheck_leftovers(site).and_then(|()| self.poll(site, feed)) {
+                    Err(Stop::Context(error)) if self.blames_position(site, &error) => {
+                        self.scan(site, peers, Some(feed))?
+                    }
+                    Ok(()) if self.slice.has_yielded => {}
+                    // The feed no longer speaks of what it could not make sense of, which may have been a change.
+                    Ok(()) if self.has_unspoken_warning(site) => self.scan(site, peers, Some(feed))?,
+                    polled => polled?,
                 }
-                Ok(()) if self.slice.has_yielded => {}
-                // The feed no longer speaks of what it could not make sense of, which may have been a change.
-                Ok(()) if self.has_unspoken_warning(site) => self.scan(site, peers, Some(feed))?,
-                polled => polled?,
-            },
+            }
             _ => self.scan(site, peers, feed)?,
         }
         if !self.slice.has_yielded {
-            if has_known_rows {
-                self.check_namesakes(site)?;
-            }
+            self.check_namesakes(site)?;
             self.settle_echoes(site)?;
             self.run(site.side.id).is_extracted = true;
+        }
+        Ok(())
+    }
+
+    /// A session that ended before its join has left rows that may have gone since, whatever the feed says.
+    fn recheck_leftovers(&mut self, site: Site<'_>) -> Result<(), Stop> {
+        let mut walk = Marked::new(site.side.id, Mark::Unjoined);
+        while !self.slice.is_resumed
+            && let Some(mut page) = self.work.next_page(&mut walk)?
+        {
+            self.read_into(site, page.iter_mut().collect(), Sight::Read)?;
+            self.save_all(site, &mut page);
+            self.work.commit()?;
         }
         Ok(())
     }

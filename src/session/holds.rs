@@ -75,8 +75,14 @@ impl Session<'_> {
         for (kind, _) in self.work.context(site.side.id).batches() {
             let is_frozen = match kind {
                 HoldKind::Deletes => self.looks_emptied(site, self.count_held(site, kind)?)?,
+                // A row that has returned belongs to no record, so a create could double it.
                 HoldKind::Rollback => {
                     self.count_held(site, kind)? >= self.limits(site).hold_rollback_from.max(1)
+                        || self
+                            .work
+                            .load_all(site.side.id, Mark::HeldRollback)?
+                            .iter()
+                            .any(|it| it.record.is_none())
                 }
                 HoldKind::Clears | HoldKind::Shuffle => false,
             };

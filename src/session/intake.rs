@@ -233,7 +233,7 @@ impl Session<'_> {
                     );
                     entry.links = vec![link].into()
                 }
-                (Read::Absent, false) => entry.links.clear(),
+                (Read::Absent, false) => entry.links.retain_mut(|link| stray::absent(link, sight)),
                 (Read::Unreadable(why), false) => {
                     self.work.context(context).has_new_unreadable_row |= entry.links.is_empty();
                     entry.links =

@@ -124,18 +124,16 @@ impl Session<'_> {
                         continue;
                     };
                     // It is more like an earlier create, which the join will tie it to.
-                    if abandoned
-                        .iter()
-                        .any(|(sent, _)| sent.likeness(scene, &found) > least.max(Likeness::SharedIdentity))
-                    {
+                    let closeness = |sent: &Specimen| sent.closeness(scene, &found);
+                    if abandoned.iter().any(|(sent, _)| {
+                        sent.may_have_made(scene, &found) && closeness(sent) > closeness(&creates[at].0)
+                    }) {
                         continue;
                     }
                     let (_, mut record) = creates.remove(at);
                     let (entry, effects) = record.parts();
-                    entry
-                        .link_mut(context)
-                        .into_iter()
-                        .for_each(|link| doubt::bind(scene, link, &row.id, least.proof(), effects));
+                    let Some(link) = entry.link_mut(context) else { continue };
+                    doubt::bind(scene, link, &row.id, least.proof(), effects);
                     stray.discard();
                     self.save(site, &mut stray);
                     copies.push((record, row));

@@ -6,7 +6,7 @@ use super::{Bound, Error, Plug, Session, Setup};
 use crate::config::{Binding, Context, Domain, Filter, FilteredOut, Instance, Level, Operations, busy};
 use crate::connector::{Call, Capabilities};
 use crate::delta::SyncState;
-use crate::reconcile::{Collection, Side, Translator, terms, tidy};
+use crate::reconcile::{Collection, Side, Translator, terms, tidy, track_record};
 use crate::record::{AccountId, CollectionName, ConnectorName, Digest, DomainName, ServerName, Timestamp};
 use crate::report::Status;
 use crate::store::{CollectionId, ContextId, ContextState, Key, Lookup, Scan, Shape};
@@ -318,8 +318,7 @@ impl<'a> Session<'a> {
         side.terms = terms::advance(&side, &state.terms);
         if side.terms != state.terms {
             (state.terms, state.scan) = (side.terms.clone(), Scan::All);
-            // The hub's fields may now be other fields of the system.
-            state.track_record = Default::default();
+            state.track_record = track_record::reset(std::mem::take(&mut state.track_record));
         }
         side.track_record = state.track_record.clone();
         side

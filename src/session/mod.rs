@@ -81,6 +81,8 @@ struct Run {
     /// It wants no more writes for now.
     is_throttled: bool,
     unanswered_creates: usize,
+    /// How many of its deletes have passed the guard without a person.
+    deletes_passed: u64,
     /// While its scan founds the collection: the identities of the records so far.
     founded: Option<HashSet<Key>>,
     /// Records that a held row may be, and which therefore are not created.
@@ -132,7 +134,7 @@ impl<'a> Session<'a> {
         // References cross collections, so every one is brought up to date before any is synced.
         layout.collections.iter().try_for_each(|collection| self.fill(collection))?;
         self.rewind_records(&layout)?;
-        self.take_over(&layout);
+        self.take_over(&layout)?;
         let mut unsettled = self.slice.is_resumed;
         for collection in &layout.collections {
             let sites = Vec::from_iter(layout.sites(collection));

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::work::Draft;
 use super::{Error, Session, Site, Stop};
+use crate::config::Operations;
 use crate::reconcile::doubt;
 use crate::reconcile::observe::Sight;
 use crate::reconcile::outcome;
@@ -54,9 +55,11 @@ impl Session<'_> {
             }
             after = page.last().and_then(|draft| Some((draft.link(context)?.due?, draft.id)));
             let (count, saved) = (page.len(), self.work.saved);
+            // A slice that had only read kept-out rows again would leave the next one to recall them anew.
+            let has_records = page.iter().any(|draft| draft.record.is_some());
             self.push_page(site, page, &mut pass)?;
             self.progress(site, Phase::Push, count);
-            if count < limit || after.is_none() || self.work.saved != saved && self.yields() {
+            if count < limit || after.is_none() || has_records && self.work.saved != saved && self.yields() {
                 break;
             }
         }
@@ -100,7 +103,10 @@ impl Session<'_> {
                     if link.has_trouble(TroubleKind::Unreadable)
                         && self.run(context).tried.contains(&draft.id) => {}
                 Some(link) => {
-                    batch.stale.extend(plan::must_read(link).then_some(at));
+                    // No write will show that the row was deleted since an earlier slice read it, and an edit beats that.
+                    let is_unwritten = !site.side.receives.contains(Operations::UPDATE);
+                    let may_be_gone = is_unwritten && link.is_present() && self.run(context).is_stale;
+                    batch.stale.extend((plan::must_read(link) || may_be_gone).then_some(at));
                     batch.open.insert(at);
                 }
                 None => {}

@@ -1,11 +1,12 @@
 //! Looking for rows that a context has not reported, but that may belong to a record all the same.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::work::{Draft, Marked};
 use super::{Error, Session, Site, Stop};
 use crate::reconcile::observe::Sight;
 use crate::reconcile::{keys, stray};
+use crate::record::RecordId;
 use crate::store::{Key, Link, Lookup, Mark};
 
 /// How many rows are looked at for one key at a time.
@@ -13,23 +14,37 @@ const MOST_RECALLED: usize = 4;
 
 impl Session<'_> {
     /// A feed or a listing may show a new row before, or without, the end of the row that it replaces. So the
-    /// linked rows that match a new one are read before it is taken for a record of its own.
+    /// rows that match a new one are read before it is taken for a record of its own.
     pub(super) fn check_namesakes(&mut self, site: Site<'_>) -> Result<(), Stop> {
-        let (context, mut walk) = (site.side.id, Marked::new(site.side.id, Mark::Unjoined));
-        while let Some(page) = self.work.next_page(&mut walk)? {
-            let views =
-                page.iter().flat_map(|draft| &draft.links).map(|link| site.side.translator.view(&link.seen));
-            let keys: Vec<Key> = views
-                .flat_map(|view| keys::probe(site.collection, site.side, &view).rules)
-                .flatten()
-                .collect();
-            let mut namesakes =
-                self.work.load(&Lookup::Keys { keys: &keys, lacking: None, limit_each: MOST_RECALLED })?;
-            namesakes
-                .retain(|draft| draft.record.is_some() && draft.link(context).is_some_and(Link::is_present));
-            self.read_into(site, namesakes.iter_mut().collect(), Sight::Read)?;
-            self.save_all(site, &mut namesakes);
-            self.work.commit()?;
+        let (context, mut first_with) = (site.side.id, HashMap::<Key, RecordId>::new());
+        // A row that is like one that was deleted waits for the guard.
+        let returned = (!self.work.context(context).guard.tombstones.is_empty()).then_some(Mark::Suspect);
+        for mark in [Mark::Unjoined].into_iter().chain(returned) {
+            let mut walk = Marked::new(context, mark);
+            while let Some(mut page) = self.work.next_page(&mut walk)? {
+                page.retain(|draft| draft.record.is_none());
+                let (mut keys, mut alike) = (Vec::new(), BTreeSet::new());
+                for (row, link) in page.iter().filter_map(|draft| Some((draft.id, draft.link(context)?))) {
+                    let view = site.side.translator.view(&link.seen);
+                    for key in keys::probe(site.collection, site.side, &view).rules.into_iter().flatten() {
+                        let first = *first_with.entry(key).or_insert(row);
+                        alike.extend([first, row].into_iter().filter(|_| first != row));
+                        keys.push(key);
+                    }
+                }
+                let mut namesakes = self.work.load(&Lookup::Keys {
+                    keys: &keys,
+                    lacking: None,
+                    limit_each: MOST_RECALLED,
+                })?;
+                namesakes.retain(|draft| {
+                    draft.record.is_some() && draft.link(context).is_some_and(Link::is_present)
+                });
+                namesakes.extend(self.work.load(&Lookup::Ids(&Vec::from_iter(alike)))?);
+                self.read_into(site, namesakes.iter_mut().collect(), Sight::Read)?;
+                self.save_all(site, &mut namesakes);
+                self.work.commit()?;
+            }
         }
         Ok(())
     }

@@ -45,7 +45,9 @@ impl Session<'_> {
         let (context, limits, now) = (site.side.id, self.limits(site), self.now());
         let waiting = proposed + self.work.count(context, Mark::HeldDelete)?;
         let lost = waiting + losses::recent(&self.work.context(context).guard, &limits, None, now).lost;
-        if waiting > limits.hold_deletes_over || self.looks_emptied(site, waiting)? {
+        if waiting + self.run(context).deletes_passed > limits.hold_deletes_over
+            || self.looks_emptied(site, waiting)?
+        {
             return Ok(true);
         }
         // The context's links are counted only if their number could matter.
@@ -103,6 +105,7 @@ impl Session<'_> {
                 }
             }
             if unasked > 0 {
+                self.run(site.side.id).deletes_passed += unasked;
                 let (limits, loss) =
                     (self.limits(site), Loss { field: None, at: scene.now, records: unasked, others: 0 });
                 losses::add(&mut self.work.context(site.side.id).guard, &limits, loss);

@@ -84,14 +84,18 @@ impl Session<'_> {
             && self.started.distance_to(saved) < self.setup.settings.longest_wait()
     }
 
-    pub(super) fn take_over(&mut self, layout: &Layout<'_>) {
+    pub(super) fn take_over(&mut self, layout: &Layout<'_>) -> Result<(), Error> {
         let handover = self.slice.handover.take().filter(|handover| self.may_resume(handover.at));
+        self.slice.is_resumed = handover.is_some();
+        // A new chain serves the user's marks, so it must not pass by rows that an earlier one read before them.
+        if !self.slice.is_resumed && self.agenda.has_marks() {
+            layout.all_sites().try_for_each(|site| self.drop_bookmark(site.side.id))?;
+        }
         for left in handover.into_iter().flat_map(|handover| handover.extracted) {
             if layout
                 .all_sites()
                 .any(|site| site.side.id == left.context && site.side.terms.revision == left.terms)
             {
-                self.slice.is_resumed = true;
                 let run = self.run(left.context);
                 // One that cannot be called now must not have its rows joined or its deletes believed.
                 run.is_stale = true;
@@ -100,6 +104,7 @@ impl Session<'_> {
                     (left.scanned_from, left.expects_copies, left.is_throttled);
             }
         }
+        Ok(())
     }
 
     /// Joins the rows that users have made since an earlier slice read this context, if any of these records

@@ -92,7 +92,7 @@ pub(crate) struct Origin {
 pub(crate) struct Deletion {
     #[serde(rename = "from")]
     pub connector: ConnectorName,
-    /// It came from the system that owns existence, so no edit undoes it.
+    /// It came from the system that owns existence, or from a person who rejected the row, so no edit undoes it.
     #[serde(rename = "by_owner", default, skip_serializing_if = "is_default")]
     pub by_owner: bool,
 }

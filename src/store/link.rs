@@ -19,7 +19,8 @@ pub(crate) struct Link {
     pub seen: Record,
     /// The hub's fields when the two last agreed.
     pub agreed: Record,
-    /// The revision of the context's terms under which the bases were taken; 0 if it has no bases.
+    /// The revision of the context's terms under which the bases were taken; 0 if it has no bases. On a row that
+    /// outlived its record: that under which its keys were made, or 0 if no edit is to bring the record back.
     pub terms: u32,
     /// The record has changed since this context was last brought up to date. On a row that is
     /// kept out: a record has appeared that it may belong to.
@@ -35,10 +36,15 @@ pub(crate) struct Link {
     pub unconfirmed: BTreeSet<CellId>,
     /// Fields in which the row has a user's value that the hub did not take.
     pub strayed: BTreeSet<FieldName>,
+    /// Cells that the hub has changed since the row was last brought up to date. An edit of one is a conflict, even
+    /// if the hub has changed it back.
+    pub contested: BTreeSet<CellId>,
     pub aliases: Vec<Alias>,
     /// The record that each reference in `seen` stood for, by [`Key::of_row`].
     pub targets: BTreeMap<Key, Option<RecordId>>,
     pub maker: Maker,
+    /// The row outlived its record, and holds nothing that its system made of our writes.
+    pub is_intact: bool,
     /// Its user took the row out of the filter, and so the record's copies out of the other systems.
     pub withdraws: bool,
     /// It has a row that records referring to this one have not been told of.
@@ -152,6 +158,7 @@ pub(crate) enum Maker {
 }
 
 /// How far a delete has come through the guard: the record's if the link is gone, the row's if it is paused.
+/// On a row that has no record, it says that the row has vanished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Removal {
     #[serde(rename = "proposed")]
@@ -225,6 +232,9 @@ pub(crate) struct Intent<R = Record> {
     pub fields: BTreeSet<FieldName>,
     #[serde(rename = "expected", default, skip_serializing_if = "is_default")]
     pub expected: Option<Version>,
+    /// The row was last seen under another version, so this cannot land unless a user first changes it back.
+    #[serde(rename = "overtaken", default, skip_serializing_if = "is_default")]
+    pub is_overtaken: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -295,7 +305,11 @@ impl Link {
     /// Whether its row is believed to exist.
     pub fn is_present(&self) -> bool {
         use Standing::{Held, KeptOut, Live, Paused, Unjoined};
-        self.row.is_some() && matches!(self.standing, Live | Paused(_) | Unjoined(_) | Held(..) | KeptOut(_))
+        match self.standing {
+            Live | Paused(_) | Unjoined(_) => self.row.is_some(),
+            Held(..) | KeptOut(_) => self.row.is_some() && self.removal.is_none(),
+            _ => false,
+        }
     }
 
     /// Whether something that cannot be read has appeared under the id of its row, which was gone.

@@ -242,8 +242,10 @@ stored_link! {
     "behind" behind: bool,
     "echo" echo_pending: bool,
     "strayed" strayed: BTreeSet<FieldName>,
+    "contested" contested: BTreeSet<CellId>,
     "aliases" aliases: Vec<Alias>,
     "maker" maker: Maker,
+    "intact" is_intact: bool,
     "withdraws" withdraws: bool,
     "arrived" arrived: bool,
     "removal" removal: Option<Removal>,
@@ -259,8 +261,8 @@ stored_link! {
 }
 
 fn convert<A, B>(intent: Intent<A>, record: impl Fn(A) -> B) -> Intent<B> {
-    let Intent { action, fate, row, hub, fields, expected } = intent;
-    Intent { action, fate, row: record(row), hub: record(hub), fields, expected }
+    let Intent { action, fate, row, hub, fields, expected, is_overtaken } = intent;
+    Intent { action, fate, row: record(row), hub: record(hub), fields, expected, is_overtaken }
 }
 
 impl Serialize for Entry {

@@ -22,6 +22,9 @@ pub(crate) struct TrackRecord {
     /// `None` until we have seen such a row.
     #[serde(rename = "never_blank", skip_serializing_if = "is_default")]
     pub never_blank: Option<BTreeMap<FieldName, Filling>>,
+    /// The values that it had filled in before the configuration last changed.
+    #[serde(rename = "once_filled", skip_serializing_if = "is_default")]
+    pub once_filled: BTreeMap<FieldName, Key>,
 }
 
 /// What a new row held in a field that we left blank. Values are known by their hashes.

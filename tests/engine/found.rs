@@ -129,12 +129,10 @@ fn a_lingering_record_brought_back_by_an_edit_to_its_cut_copy_has_its_text_whole
 fn a_cut_copy_that_outlived_its_record_joins_it_when_entered_anew_and_spreads_no_damage() {
     for world in with_a_cut_copy_that_cannot_be_deleted() {
         let copy = world.row("a", "Ada");
-        world.delete("b", "Ada").settle().edit("a", "Ada", "title=Dr").sync().assert_holds("b c hub", []);
+        world.delete("b", "Ada").settle().assert_holds("b c hub", []);
         world.create_as("b", "anew", WHOLE).sync().assert_holds("b c hub", [WHOLE]).assert_holds("a", [CUT]);
-        // With its bases gone, its edit cannot be told from its damage, and loses.
-        assert_eq!(world.about("a").conflicts.samples[0].lost, Some("Dr".into()));
         world.edit("a", "Ada", "role=poet").sync().assert_holds("b c hub", [&format!("{WHOLE}; role=poet")]);
-        assert_eq!(world.assert_lost(["a: title=Dr"]).assert_in_step().assert_quiet().row("a", "Ada"), copy);
+        assert_eq!(world.assert_lost([]).assert_in_step().assert_quiet().row("a", "Ada"), copy);
     }
 }
 

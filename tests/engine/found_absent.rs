@@ -138,3 +138,89 @@ fn a_copy_cut_to_a_declared_limit_spreads_nothing_when_it_joins_the_next_record(
     world.assert_holds("b hub", ["Ada; emails=[ada@x]; note=poetry"]);
     world.assert_holds("a", ["Ada; emails=[ada@x]; note=poe"]).assert_quiet();
 }
+
+#[test]
+fn a_row_that_a_dead_session_had_read_makes_no_record_once_it_has_gone_unreported() {
+    let world = World::new([ideal().page_size(1), ideal()]);
+    world.settle().create("a", "Ada").create("a", "Bob");
+    let mut polls = 0;
+    world.system("a").before(move |call, _| {
+        polls += usize::from(call == "poll");
+        if polls > 1 { Err(AdapterError::retry("no answer")) } else { Ok(()) }
+    });
+    world.sync().up("a").delete("a", "Ada").system("a").on_poll(|_, page| {
+        page.changes.retain(|change| change.id().as_str() != "Ada");
+    });
+    world.sync().assert_all(["Bob"]);
+}
+
+#[test]
+fn a_new_row_that_is_replaced_between_two_pages_makes_one_record() {
+    let world = World::new([ideal(), basic().page_size(1)]);
+    world.create("a", "Bob").create_as("b", "1", ADA).create_as("b", "2", "Cy");
+    let (folder, mut pages) = (world.folder("b"), 0);
+    world.system("b").on_list(move |_| {
+        pages += 1;
+        if let Some(ada) = folder.get("1").filter(|_| pages == 1) {
+            folder.remove("1");
+            folder.put("3", ada);
+        }
+    });
+    world.sync().assert_all([ADA, "Bob", "Cy"]).assert_quiet();
+}
+
+#[test]
+fn a_twin_that_takes_the_place_of_a_deleted_row_overwrites_nothing_unshown() {
+    let world = World::ideal(2);
+    world
+        .create("a", "Ada; uid=1; note=maths")
+        .settle()
+        .create_as("b", "twin", "Twin; uid=1; role=poet")
+        .settle();
+    world.delete("b", "Ada").sync().assert_all(["Ada; uid=1; note=maths; role=poet"]);
+    world.assert_lost(["b: full_name=Twin"]).assert_quiet();
+}
+
+#[test]
+fn of_two_new_rows_the_one_that_is_like_a_vanished_row_is_that_row() {
+    let world = World::ideal(2);
+    let copy =
+        world.create("b", "Ada; emails=[ada@x]; note=maths; role=x; title=Dr").settle().row("a", "Ada");
+    world.delete("b", "Ada").create_as("b", "1", "Ada; emails=[ada@x]; note=other; role=y; title=Ms");
+    world.create_as("b", "2", "Ada; emails=[ada@x]; note=poet; role=x; title=Dr").sync();
+    assert_eq!(world.folder("a").get(copy).unwrap().text("note"), Some("poet"));
+}
+
+#[test]
+fn a_filtered_row_that_never_merged_is_not_deleted_with_the_record_that_it_matched() {
+    let domain = Domain::contacts().policy(config::Policy::prefer(["b"]));
+    let world = World::of(domain, [ideal(), ideal(), ideal()]);
+    world.bind("b", |binding| binding.gives(Operations::UPDATE).filter(Filter::equals("role", "in")));
+    world.create("a", "Ada; uid=1; role=in").create("b", "Ada; uid=1; role=out; note=mine").settle();
+    world.down("c").delete("a", "Ada").sync().edit("b", "Ada", "role=in").sync().up("c").settle();
+    world.assert_holds("b", ["Ada; uid=1; role=in; note=mine"]);
+}
+
+#[test]
+fn a_row_that_outlived_its_record_makes_no_other_after_its_drive_was_away() {
+    let world = World::new([ideal(), basic()]);
+    world.level("b", Level::OutboundOnly).crowd("b", 3).settle().delete("a", "P0").settle();
+    let rows = world.folder("b").rows();
+    world.delete_crowd("b", 0..3).settle();
+    rows.into_iter().for_each(|(id, fields)| world.folder("b").put(id, fields));
+    world.settle().assert_count("a hub", 2).assert_in_step().assert_quiet();
+}
+
+#[test]
+fn an_edit_of_a_cut_copy_that_outlived_its_record_brings_that_copy_back_as_it_stands() {
+    let world = World::new([ideal(), ideal().cuts("note", 3)]);
+    world.bind("b", |binding| binding.receives(Operations::CREATE | Operations::UPDATE));
+    world
+        .create("a", "Ada; note=engines")
+        .settle()
+        .delete("a", "Ada")
+        .settle()
+        .scan()
+        .assert_holds("a hub", []);
+    world.edit("b", "Ada", "role=poet").sync().assert_all(["Ada; note=eng; role=poet"]).assert_quiet();
+}

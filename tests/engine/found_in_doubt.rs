@@ -212,3 +212,22 @@ fn an_element_typed_into_a_guessed_copy_that_lacked_it_is_not_doubled() {
         world.assert_holds("b", [&format!("Ada; uid=1; {typed}")]).assert_quiet();
     }
 }
+
+#[test]
+fn a_users_row_that_shares_only_a_key_with_a_create_that_was_given_up_joins_as_any_other() {
+    let world = World::new([ideal(), basic()]);
+    world.create("a", "Ada; uid=1; note=maths; role=x; title=Dr").fail("b", Fault::Late).sync();
+    world.level("b", Level::OutboundOnly).recover().create("b", "Lady; uid=1; nickname=Ada").sync();
+    world
+        .assert_holds("a hub", ["Ada; uid=1; note=maths; role=x; title=Dr; nickname=Ada"])
+        .assert_set_aside([]);
+}
+
+#[test]
+fn a_restored_row_is_not_taken_for_a_repeat_of_the_create_that_first_made_it() {
+    let world = World::ideal(2);
+    world.create("a", "Ada").fail("b", Fault::Late).sync().edit("a", "Ada", "note=maths").settle();
+    let (row, fields) = world.folder("b").rows().remove(0);
+    world.delete("b", "Ada").edit("a", "Ada", "note=").sync().folder("b").put(row, fields);
+    world.recover().assert_all(["Ada"]).assert_quiet();
+}

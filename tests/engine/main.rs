@@ -8,6 +8,7 @@ mod world;
 
 mod accidents;
 mod broken_connectors;
+mod changed_back;
 mod configuration;
 mod cost;
 mod directions;

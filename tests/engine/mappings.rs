@@ -196,3 +196,12 @@ fn a_field_that_a_system_stops_and_starts_declaring_is_cleared_nowhere() {
     holds(&["full_name", "note"]);
     world.sync().assert_all(["Ada; note=poet"]).assert_quiet();
 }
+
+#[test]
+fn a_default_that_a_system_added_does_not_spread_when_its_mapping_is_revised() {
+    let world = World::new([ideal(), ideal().adds_default("role", "staff")]);
+    let role =
+        |revision| FieldMap::new("role").convert(revision, |it| Some(it.clone()), |it| Some(it.clone()));
+    world.map("b", role(1)).create("a", "Ada").settle().map("b", role(2)).settle();
+    world.assert_holds("a hub", ["Ada"]).assert_quiet();
+}

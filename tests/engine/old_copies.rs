@@ -1,5 +1,6 @@
 //! A copy that joins late has not heard of what users removed meanwhile.
 
+use hubsync::config::FieldMap;
 use hubsync::*;
 
 use crate::world::*;

@@ -153,3 +153,20 @@ fn a_reference_to_a_row_that_is_not_yet_known_is_an_edit_that_beats_a_delete() {
     world.sync().recover().assert_count("a b hub", 2).assert_quiet();
     assert_boss(&world, "a", "Ada", Some("Bob"));
 }
+
+#[test]
+fn a_reference_to_a_new_row_is_no_rival_of_a_clear_that_its_user_had_seen() {
+    let world = people(ideal());
+    world.create("a", "Ada; boss=@Bob").create("a", "Bob").settle().edit("b", "Ada", "boss=").settle();
+    world.create("a", "Cy").edit("a", "Ada", "boss=@Cy").sync().assert_lost([]).assert_quiet();
+    assert_boss(&world, "b", "Ada", Some("Cy"));
+}
+
+#[test]
+fn an_old_copys_reference_that_resolves_late_does_not_undo_a_clear() {
+    let world = people(ideal());
+    world.down("b").create("b", "Ada; uid=1; boss=@Bob").create("b", "Bob; uid=2");
+    world.create("a", "Ada; uid=1; boss=@Bob").create("a", "Bob; uid=2").settle();
+    world.edit("a", "Ada", "boss=").settle().up("b").sync();
+    world.assert_all(["Ada; uid=1", "Bob; uid=2"]).assert_quiet();
+}

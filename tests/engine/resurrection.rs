@@ -88,11 +88,12 @@ fn a_volatile_change_does_not_beat_a_delete() {
 }
 
 #[test]
-fn a_row_that_cannot_take_a_delete_is_kept_out_from_then_on() {
+fn a_row_that_cannot_take_a_delete_is_kept_out_until_it_is_edited() {
     let world = World::ideal(2);
     world.bind("b", |binding| binding.receives(Operations::CREATE | Operations::UPDATE));
-    world.create("a", "Ada").settle().delete("a", "Ada").settle().edit("b", "Ada", "note=poet").sync();
-    world.assert_holds("a hub", []).assert_holds("b", ["Ada; note=poet"]).assert_quiet();
+    world.create("a", "Ada").settle().delete("a", "Ada").settle().scan();
+    world.assert_holds("a hub", []).assert_holds("b", ["Ada"]).assert_quiet();
+    world.edit("b", "Ada", "note=poet").sync().assert_all(["Ada; note=poet"]).assert_quiet();
 }
 
 #[test]

@@ -137,9 +137,15 @@ impl Rollback {
         };
         let syncs = || undone().map(|((step, _), _)| step.sync());
         let is_one_sitting = syncs().min() == syncs().max() || now < since + limits.hold_window;
-        let undoes_the_hub =
-            (writes > 0 || self.is_one_file) && writes + arrivals >= limits.hold_rollback_from;
-        if undoes_the_hub || all >= limits.hold_bulk_from || !is_one_sitting {
+        let is_the_hubs = writes + arrivals >= limits.hold_rollback_from;
+        // Someone who keeps changing their mind sooner or later takes back the fewest changes that count.
+        let is_undecided = all <= limits.hold_rollback_from
+            && !self.is_one_file
+            && steps_from(state, start).any(|size| !size.cancels.is_empty());
+        if is_the_hubs && (writes > 0 || self.is_one_file)
+            || all >= limits.hold_bulk_from
+            || !is_one_sitting && (is_the_hubs || !is_undecided)
+        {
             Verdict::RolledBack(since)
         } else {
             Verdict::IfRewritten(since)

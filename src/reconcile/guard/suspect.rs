@@ -9,9 +9,9 @@ use crate::config::Rule;
 use crate::connector::Row;
 use crate::reconcile::observe::{self, Sight};
 use crate::reconcile::operator::by_hand;
-use crate::reconcile::references::Directory;
+use crate::reconcile::references::{self, Directory};
 use crate::reconcile::{Effects, Note, Scene, elements, settle};
-use crate::record::FieldName;
+use crate::record::{FieldName, Record};
 use crate::store::{
     Admission, Deletion, Entry, Event, GuardState, HoldKind, HubRecord, Link, Removal, Review, Standing,
     Suspect, TroubleKind,
@@ -163,7 +163,7 @@ pub fn pass(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effects:
 /// Leaves the record as it is in the held fields, so that the row is owed them. Its other edits are merged.
 /// A row that came back after its record's delete is owed that delete again.
 pub fn refuse(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effects: &mut Effects) {
-    let Some(before) = entry.record.clone() else { return delete_again(scene, entry, effects) };
+    let Some(before) = entry.record.clone() else { return delete_again(scene, entry, directory, effects) };
     let Some(suspect) = entry.link(scene.side.id).and_then(|link| link.suspect.clone()) else { return };
     let (domain, others) = (scene.domain(), entry.links.clone());
     let mut merge = Effects::default();
@@ -206,6 +206,10 @@ pub fn refuse(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effect
         *record = before;
         let link = link.clone();
         entry.links = others;
+        effects
+            .events
+            .extend(merge.events.extract_if(.., |(_, event)| matches!(event, Event::SetAside { .. })));
+        effects.notes.extend(merge.notes.extract_if(.., |note| matches!(note, Note::Unconfirmed(_))));
         entry.link_mut(scene.side.id).into_iter().for_each(|own| own.clone_from(&link));
         return;
     }
@@ -222,14 +226,18 @@ pub fn refuse(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effect
 }
 
 /// Makes a deleted record of a row that has none, so that it goes as any other does, and an undo can restore it.
-fn delete_again(scene: Scene<'_>, entry: &mut Entry, effects: &mut Effects) {
+fn delete_again(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effects: &mut Effects) {
     let Some(link) = entry.link_mut(scene.side.id) else { return };
-    let fields = scene.side.translator.view(&link.seen);
+    let view = scene.side.translator.view(&link.seen);
+    link.targets = directory.targets(scene.side, &view, &link.targets);
+    let mut fields = references::resolve(scene.side, view, &link.targets);
+    references::hide_unresolved(scene.side, &mut Record::new(), &mut fields);
     link.suspect = None;
     link.stand(Standing::Live);
     link.agreed = fields.clone();
     link.terms = scene.side.terms.revision;
-    let deleted = Some(Deletion { connector: by_hand::operator(), by_owner: false });
+    // A person has decided, so a reference that is resolved later must not pass for an edit that beats the delete.
+    let deleted = Some(Deletion { connector: by_hand::operator(), by_owner: true });
     entry.record = Some(HubRecord { deleted, ..by_hand::new_record(fields, by_hand::origin(scene.now)) });
     effects.record(&by_hand::operator(), settle::obituary(entry));
 }

@@ -102,7 +102,8 @@ pub fn retire(
     for mut link in entry.links.extract_if(.., |link| is_users_own(link)) {
         let (Some(side), Some(row)) = (collection.side(link.context), link.row.clone()) else { continue };
         let view = side.translator.view(&link.seen);
-        link.standing = Standing::KeptOut(Admission::Outlived);
+        // Without terms, not even an edit brings the record back.
+        (link.standing, link.terms) = (Standing::KeptOut(Admission::Outlived), 0);
         stray::keep_out(collection, side, &mut link, &view, now);
         effects.detached.push(link);
         effects.record(&side.connector, Event::Unlinked { row });

@@ -249,3 +249,29 @@ fn an_edit_to_a_field_that_last_changed_before_the_backup_spreads() {
     world.edit_each("a", 0..3, "title=Director").settle().restore("b", &backup);
     world.edit("b", "P9", "title=Cook").sync().assert_wrote("a", 1).assert_held(HoldKind::Rollback, 3);
 }
+
+#[test]
+fn no_record_is_created_beside_a_returned_row_that_is_still_held() {
+    let (world, backup) = backed_up();
+    world.delete_crowd("a", 0..3).settle().restore_changed("b", &backup).sync();
+    world.delete_crowd("b", 1..3).sync().staff("a", 0..1).settle().assert_count("b", 38);
+    world
+        .approve(&world.assert_held(HoldKind::Rollback, 1))
+        .sync()
+        .assert_count("a b hub", 38)
+        .assert_quiet();
+}
+
+#[test]
+fn a_contact_that_came_and_went_does_not_hide_a_restore_of_a_places_own_edits() {
+    let (world, backup) = backed_up();
+    world
+        .edit_each("b", 0..2, "title=Director")
+        .settle()
+        .staff("a", 50..51)
+        .settle()
+        .delete("a", "P50")
+        .settle();
+    world.edit_each("b", 2..4, "title=Director").settle().wait(DAY * 2);
+    world.restore_changed("b", &backup).sync().assert_held(HoldKind::Rollback, 4);
+}
