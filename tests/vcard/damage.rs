@@ -52,6 +52,10 @@ fn what_may_be_left_of_a_property_is_never_passed_over() {
     for lines in [
         "TEL:555\n0101",
         "NOTE:a\nTEL 555",
+        "NOTE:a\ntel 555",
+        "NOTE:a\nitem1.tel+44 555",
+        "NOTE:a\nTel;type=cell 555",
+        "NOTE:a\nemail ada@example.org",
         "NOTE:a\nEMAILada@example.org",
         "NOTE:a\n\u{1}\u{2}",
         "NOTE:a\0b",
@@ -116,4 +120,17 @@ fn a_name_with_an_escaped_comma_stays_one_name_and_two_names_stay_two() {
 fn a_property_that_looks_like_text_does_not_join_the_address_that_a_copy_puts_above_it() {
     let record = record_of(&card("3.0", "TEL:1\n10:30 coffee\nHOME:geo:1,2\nADR:;;1 Mill Lane"));
     assert_eq!(record.elements("extras").len(), 2);
+}
+
+#[test]
+fn a_card_with_a_merge_conflict_in_it_is_unreadable() {
+    let soft = "NOTE;ENCODING=QUOTED-PRINTABLE:a=\n<<<<<<< HEAD\nb=\n=======\nc=\n>>>>>>> theirs\nd";
+    let markers = ["<<<<<<< HEAD", "||||||| base", "=======", ">>>>>>> theirs"];
+    let lone = ["FN:Ada", "NOTE:a", "X-A:b"].map(|above| markers.map(|marker| format!("{above}\n{marker}")));
+    for lines in lone.as_flattened().iter().map(String::as_str).chain([soft]) {
+        let file = format!("BEGIN:VCARD\n{lines}\nEND:VCARD\n{ADA}");
+        assert_eq!(errors(&file), [(ErrorKind::Malformed, false)], "{lines}");
+    }
+    assert_eq!(errors(&format!("<<<<<<< HEAD\n{ADA}")), [(ErrorKind::Stray, false)]);
+    assert_eq!(errors(&format!("Friends\n=======\n{ADA}")), [(ErrorKind::Stray, true)]);
 }

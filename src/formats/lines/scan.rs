@@ -298,6 +298,8 @@ impl<'a> Scanner<'a> {
                     transfer = Head::parse(&so_far).ok().map(|head| head.transfer());
                 }
                 match transfer {
+                    // No encoder writes this, so it is the middle of a merge conflict.
+                    _ if self.rest.starts_with(b"=======") => break,
                     Some(Transfer::QuotedPrintable) if soft => {}
                     Some(Transfer::Base64) if base64 => {}
                     _ if loose_lines < MAX_LOOSE_LINES && typed.is_some_and(|it| self.continues(it)) => {

@@ -39,13 +39,36 @@ fn is_binary(text: &[u8]) -> bool {
     text.iter().any(|byte| byte.is_ascii_control() && !b"\t\n\x0B\x0C\r\x1A".contains(byte))
 }
 
+/// Whether a line is one of those that git or diff3 puts around the two sides of a conflict.
+fn is_conflict_marker(line: &[u8]) -> bool {
+    b"<=>|".iter().any(|sign| line.starts_with(&[*sign; 7]))
+}
+
 /// Whether a line starts as a standard property does, whatever became of its colon.
 fn is_remnant(line: &[u8]) -> bool {
     match capitals(line) {
         // Many sentences and streets start with this letter.
-        b"N" => matches!(line, [b'N', b';' | b':', ..]),
-        name => is_standard(name),
+        b"N" if !matches!(line, [b'N', b';' | b':', ..]) => is_small_remnant(line),
+        name => is_standard(name) || is_small_remnant(line),
     }
+}
+
+/// Whether a line is like `tel 555` or `Tel;type=cell`. A name that is not in capitals is an ordinary word
+/// too, so what follows it decides.
+fn is_small_remnant(line: &[u8]) -> bool {
+    let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || *byte == b'-';
+    let line = match line.iter().position(|byte| !byte.is_ascii_alphanumeric()) {
+        Some(at) if line.get(at) == Some(&b'.') => line.get(at + 1..).unwrap_or_default(),
+        _ => line,
+    };
+    let (name, rest) = line.split_at(line.iter().take_while(|byte| is_letter(byte)).count());
+    let has_value = match rest.trim_ascii_start() {
+        [b';', parameter @ ..] => parameter.iter().find(|byte| !is_letter(byte)) == Some(&b'='),
+        _ if name.len() == 1 || name.iter().any(u8::is_ascii_uppercase) => false,
+        [b'+' | b'(', first, ..] | [first, ..] if first.is_ascii_digit() => true,
+        value => name == b"email" && value.contains(&b'@') && !value.trim_ascii_end().contains(&b' '),
+    };
+    has_value && is_standard(name)
 }
 
 /// Whether a line with no value can be passed over within an item: a piece of an extension, such as
@@ -67,7 +90,9 @@ pub(crate) fn is_aside(line: &[u8]) -> bool {
     let has_marker =
         line.windows(4).any(|word| [b"GIN:", b"END:"].iter().any(|it| word.eq_ignore_ascii_case(*it)));
     let is_property = Head::parse(line).is_ok_and(|head| is_standard(head.name.as_bytes()));
-    !(is_cut || has_marker || is_property || is_remnant(line) || is_binary(line))
+    // A row of `=` alone underlines a title.
+    let is_conflict = is_conflict_marker(line) && !line.starts_with(b"=");
+    !(is_cut || is_conflict || has_marker || is_property || is_remnant(line) || is_binary(line))
 }
 
 /// Whether text outside any card or calendar is only a few words about the file.
@@ -124,7 +149,9 @@ impl Typed {
         };
         match Head::parse(line) {
             Ok(head) => reads_as_text(head),
-            Err(_) => !(is_remnant(line) || says_nothing(line) || is_binary(line)),
+            Err(_) => {
+                !(is_conflict_marker(line) || is_remnant(line) || says_nothing(line) || is_binary(line))
+            }
         }
     }
 }
