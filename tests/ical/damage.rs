@@ -116,3 +116,32 @@ fn a_control_character_gives_a_valid_line() {
     assert!(text(&item).contains(":a\\nb\r\n") && !text(&item).contains("QUOTED"), "{}", text(&item));
     assert_eq!(item.to_record().text("note"), Some("a\u{B}b\u{7}"));
 }
+
+#[test]
+fn an_invitation_whose_lines_look_like_properties_keeps_its_whole_description() {
+    for lines in [
+        "Agenda:\n1. coffee",
+        "Passcode:1234\nsee you",
+        "URL for the call follows",
+        "End: 5pm",
+        "Location: Room 4\nStatus: tbc\nDuration: 1 hour\nNote: bring ID\nSummary:\nnone",
+        "TEL 555\ntel: 555",
+    ] {
+        let note = format!("Hello\n{lines}");
+        let record = record_of(&event(&format!("DESCRIPTION:{note}\nLOCATION:Hall")));
+        assert_eq!(record, Record::from([("uid", "1"), ("note", &note), ("location", "Hall")]));
+    }
+    for damaged in ["SUMMARY lunch with Bo", "URL example.org", "dtstart 20300107", "<<<<<<< HEAD"] {
+        assert_eq!(uids(&calendar(&vevent("a", &format!("DESCRIPTION:Hello\n{damaged}")))), "!", "{damaged}");
+    }
+}
+
+#[test]
+fn a_program_that_writes_names_in_mixed_case_keeps_its_properties_through_an_edit() {
+    let mut item = event("Description:Hello\nLocation: Hall");
+    let place = record_of(&item).get("location").cloned();
+    item.apply(&Patch::new().set("note", "Bye")).unwrap();
+    let record = record_of(&item);
+    assert!(place.is_some());
+    assert_eq!((record.text("note"), record.get("location")), (Some("Bye"), place.as_ref()));
+}

@@ -317,14 +317,14 @@ impl<'a> Scanner<'a> {
     /// Whether the next line, with its folds, is more of some typed text.
     fn continues(&self, typed: Typed) -> bool {
         let (line, _, mut rest) = physical(self.rest);
-        if !typed.goes_on_in(line) {
+        if !typed.goes_on_in(line, self.kind) {
             return false;
         }
         // A property's colon may come after a fold.
         while matches!(rest.first(), Some(b' ' | b'\t' | b'\r' | b'\n')) {
             rest = physical(rest).2;
         }
-        typed.goes_on_in(&join(before(self.rest, rest), None, Folding::Anywhere))
+        typed.goes_on_in(&join(before(self.rest, rest), None, Folding::Anywhere), self.kind)
     }
 }
 

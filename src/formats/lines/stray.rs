@@ -9,15 +9,33 @@ use super::Head;
 pub(crate) const MAX_STRAY_LINES: usize = 20;
 const MAX_REMARK_BYTES: usize = 4096;
 
-/// The properties of vCard and iCalendar that say something of an item.
-const STANDARD: &str = "ACTION ADR AGENT ANNIVERSARY ATTACH ATTENDEE BDAY BEGIN CATEGORIES CLASS COLOR COMMENT \
-    COMPLETED CONFERENCE CONTACT CREATED DESCRIPTION DTEND DTSTAMP DTSTART DUE DURATION EMAIL END EXDATE EXRULE \
-    FN GENDER GEO IMPP KEY KIND LABEL LANG LAST-MODIFIED LOCATION LOGO MEMBER N NICKNAME NOTE ORG ORGANIZER \
-    PERCENT-COMPLETE PHOTO PRIORITY PRODID RDATE RECURRENCE-ID RELATED RELATED-TO REPEAT RESOURCES REV ROLE \
-    RRULE SEQUENCE SOUND STATUS SUMMARY TEL TITLE TRANSP TRIGGER TZ TZID TZOFFSETFROM TZOFFSETTO UID URL VERSION";
+/// The properties that say something of an item: in both formats, only in vCard, and only in iCalendar.
+const COMMON: &str = "BEGIN CATEGORIES CLASS CREATED END GEO PRODID UID URL VERSION";
+const OF_CARDS: &str = "ADR AGENT ANNIVERSARY BDAY EMAIL FN GENDER IMPP KEY KIND LABEL LANG LOGO MEMBER N \
+    NICKNAME NOTE ORG PHOTO RELATED REV ROLE SOUND TEL TITLE TZ";
+const OF_CALENDARS: &str = "ACTION ATTACH ATTENDEE COLOR COMMENT COMPLETED CONFERENCE CONTACT DESCRIPTION DTEND \
+    DTSTAMP DTSTART DUE DURATION EXDATE EXRULE LAST-MODIFIED LOCATION ORGANIZER PERCENT-COMPLETE PRIORITY RDATE \
+    RECURRENCE-ID RELATED-TO REPEAT RESOURCES RRULE SEQUENCE STATUS SUMMARY TRANSP TRIGGER TZID TZOFFSETFROM \
+    TZOFFSETTO";
+/// Those whose value may be any words.
+const WORDED: &str = "ADR AGENT CATEGORIES COMMENT CONTACT DESCRIPTION FN LABEL LOCATION NICKNAME NOTE ORG \
+    RESOURCES ROLE SUMMARY TITLE";
 
-fn is_standard(name: &[u8]) -> bool {
-    STANDARD.split(' ').any(|own| own.as_bytes().eq_ignore_ascii_case(name))
+/// Lists of names.
+#[derive(Clone, Copy)]
+struct Names(&'static [&'static str]);
+
+impl Names {
+    const STANDARD: Self = Self(&[COMMON, OF_CARDS, OF_CALENDARS]);
+
+    /// The standard ones in a kind of block.
+    fn of(kind: &str) -> Self {
+        Self(if kind == "VCARD" { &[COMMON, OF_CARDS] } else { &[COMMON, OF_CALENDARS] })
+    }
+
+    fn has(self, name: &[u8]) -> bool {
+        self.0.iter().flat_map(|list| list.split(' ')).any(|own| own.as_bytes().eq_ignore_ascii_case(name))
+    }
 }
 
 fn is_extension(name: &[u8]) -> bool {
@@ -45,17 +63,17 @@ fn is_conflict_marker(line: &[u8]) -> bool {
 }
 
 /// Whether a line starts as a standard property does, whatever became of its colon.
-fn is_remnant(line: &[u8]) -> bool {
+fn is_remnant(line: &[u8], standard: Names) -> bool {
     match capitals(line) {
         // Many sentences and streets start with this letter.
-        b"N" if !matches!(line, [b'N', b';' | b':', ..]) => is_small_remnant(line),
-        name => is_standard(name) || is_small_remnant(line),
+        b"N" if !matches!(line, [b'N', b';' | b':', ..]) => is_small_remnant(line, standard),
+        name => standard.has(name) || is_small_remnant(line, standard),
     }
 }
 
 /// Whether a line is like `tel 555` or `Tel;type=cell`. A name that is not in capitals is an ordinary word
 /// too, so what follows it decides.
-fn is_small_remnant(line: &[u8]) -> bool {
+fn is_small_remnant(line: &[u8], standard: Names) -> bool {
     let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || *byte == b'-';
     let line = match line.iter().position(|byte| !byte.is_ascii_alphanumeric()) {
         Some(at) if line.get(at) == Some(&b'.') => line.get(at + 1..).unwrap_or_default(),
@@ -68,7 +86,16 @@ fn is_small_remnant(line: &[u8]) -> bool {
         [b'+' | b'(', first, ..] | [first, ..] if first.is_ascii_digit() => true,
         value => name == b"email" && value.contains(&b'@') && !value.trim_ascii_end().contains(&b' '),
     };
-    has_value && is_standard(name)
+    has_value && standard.has(name)
+}
+
+/// Whether a line is like `URL for the call follows`: words after a name whose value is never words.
+fn is_sentence(line: &[u8]) -> bool {
+    let mut words = line.trim_ascii_end().split(|byte| *byte == b' ');
+    let is_small = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_lowercase);
+    words.next().is_some_and(|name| name == capitals(line) && !Names(&[WORDED]).has(name))
+        && words.next().is_some_and(is_small)
+        && words.next().is_some()
 }
 
 /// Whether a line with no value can be passed over within an item: a piece of an extension, such as
@@ -89,10 +116,15 @@ pub(crate) fn is_aside(line: &[u8]) -> bool {
         !line.is_empty() && b"BEGIN".get(..line.len()).is_some_and(|it| it.eq_ignore_ascii_case(line));
     let has_marker =
         line.windows(4).any(|word| [b"GIN:", b"END:"].iter().any(|it| word.eq_ignore_ascii_case(*it)));
-    let is_property = Head::parse(line).is_ok_and(|head| is_standard(head.name.as_bytes()));
+    let is_property = Head::parse(line).is_ok_and(|head| Names::STANDARD.has(head.name.as_bytes()));
     // A row of `=` alone underlines a title.
     let is_conflict = is_conflict_marker(line) && !line.starts_with(b"=");
-    !(is_cut || is_conflict || has_marker || is_property || is_remnant(line) || is_binary(line))
+    !(is_cut
+        || is_conflict
+        || has_marker
+        || is_property
+        || is_remnant(line, Names::STANDARD)
+        || is_binary(line))
 }
 
 /// Whether text outside any card or calendar is only a few words about the file.
@@ -115,7 +147,7 @@ pub(super) fn starts_plainly(bytes: &[u8]) -> bool {
 /// Whether a line is like `10:30 coffee`, or like the last line of an Apple place's title, `Austria:geo:48,16`.
 pub(super) fn is_time_or_place(name: &[u8], value: &[u8]) -> bool {
     name.iter().all(u8::is_ascii_digit)
-        || value.starts_with(b"geo:") && !is_standard(name) && !is_extension(name)
+        || value.starts_with(b"geo:") && !Names::STANDARD.has(name) && !is_extension(name)
 }
 
 /// A value that people type, whose line breaks some programs write as they are.
@@ -124,7 +156,10 @@ pub(super) enum Typed {
     /// A name or a title.
     Phrase,
     /// A note or an address. Its lines may look like properties, as `Dial-in: 555` does.
-    Passage,
+    Passage {
+        /// Its name is in capitals, so its program would not write another as `Location`.
+        in_capitals: bool,
+    },
 }
 
 impl Typed {
@@ -133,25 +168,38 @@ impl Typed {
         let name = first_word(line);
         let is_any = |names: &[&str]| names.iter().any(|own| own.as_bytes().eq_ignore_ascii_case(name));
         if is_any(&["NOTE", "DESCRIPTION", "COMMENT", "ADR", "LABEL", "LOCATION"]) || is_extension(name) {
-            return Some(Self::Passage);
+            return Some(Self::Passage { in_capitals: !name.iter().any(u8::is_ascii_lowercase) });
         }
         is_any(&["SUMMARY", "FN", "ORG", "TITLE", "ROLE"]).then_some(Self::Phrase)
     }
 
-    /// Whether a line that is not indented is more of the text.
-    pub fn goes_on_in(self, line: &[u8]) -> bool {
-        let reads_as_text = |head: Head<'_>| {
-            let name = head.name.as_bytes();
-            let is_word = name.iter().any(u8::is_ascii_lowercase)
-                && (head.value.starts_with(b" ") || head.value.starts_with(b"//"));
-            let is_text = is_word || head.parameters.is_empty() && is_time_or_place(name, head.value);
-            self == Self::Passage && is_text && !is_standard(name) && !is_extension(name)
-        };
-        match Head::parse(line) {
-            Ok(head) => reads_as_text(head),
-            Err(_) => {
-                !(is_conflict_marker(line) || is_remnant(line) || says_nothing(line) || is_binary(line))
+    /// Whether a line that is not indented is more of the text, in a block of this kind.
+    pub fn goes_on_in(self, line: &[u8], kind: &str) -> bool {
+        let standard = Names::of(kind);
+        match (Head::parse(line), self) {
+            (Ok(head), Self::Passage { in_capitals }) => reads_as_text(&head, in_capitals, standard),
+            (Ok(_), Self::Phrase) => false,
+            (Err(_), _) => {
+                let is_damage = is_remnant(line, standard) && (self == Self::Phrase || !is_sentence(line));
+                !(is_damage || is_conflict_marker(line) || says_nothing(line) || is_binary(line))
             }
         }
     }
+}
+
+/// Whether what could be a property is a line of the passage above it.
+fn reads_as_text(head: &Head<'_>, in_capitals: bool, standard: Names) -> bool {
+    let name = head.name.as_bytes();
+    let has_small = name.iter().any(u8::is_ascii_lowercase);
+    let is_mixed = has_small && name.iter().any(u8::is_ascii_uppercase);
+    let is_heading = in_capitals && is_mixed && head.group.is_none() && head.parameters.is_empty();
+    if is_extension(name) {
+        return false;
+    }
+    if standard.has(name) {
+        return is_heading && matches!(head.value, [] | [b' ', ..]);
+    }
+    is_heading
+        || has_small && (head.value.starts_with(b" ") || head.value.starts_with(b"//"))
+        || head.parameters.is_empty() && is_time_or_place(name, head.value)
 }
