@@ -13,6 +13,12 @@ fn taken(last: impl Into<Value>, read: impl Into<Value>) -> Option<Value> {
     read.remove("x")
 }
 
+#[allow(clippy::disallowed_methods, reason = "a spreadsheet goes by the real clock")]
+fn this_year() -> i32 {
+    let seconds = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    chrono::Datelike::year(&chrono::DateTime::from_timestamp(seconds as i64, 0).unwrap())
+}
+
 #[track_caller]
 fn assert_damage(cases: &[(&str, &str)]) {
     let missed =
@@ -71,8 +77,10 @@ fn text_that_was_taken_for_a_formula_is_damage() {
 fn text_that_was_taken_for_a_date_is_damage() {
     assert_damage(&[
         ("3/4", "4-Mar"),
-        ("3/4", "03/04/30"),
-        ("1-2", "01.02.2030"),
+        ("3/4", &format!("03/04/{:02}", this_year() % 100)),
+        ("1-2", &format!("01.02.{}", this_year())),
+        ("1-2", &format!("01.02.{}", this_year() - 1)),
+        ("12-2020", "12/1/2020"),
         ("1.2", "01. Feb"),
         ("1.2.3", "01.02.2003"),
         ("MARCH1", "1-Mar"),
@@ -84,6 +92,13 @@ fn text_that_was_taken_for_a_date_is_damage() {
         ("9:05", "09:05:00 AM"),
         ("2030-01-31 09:05:07", "1/31/2030 9:05"),
     ]);
+}
+
+#[test]
+fn a_year_that_no_spreadsheet_would_add_is_an_edit() {
+    for read in ["1/2/2021", "1/2/21", "1/2/2001", "1/2/01", &format!("1/2/{}", this_year() + 2)] {
+        assert_eq!(taken("1/2", read), Some(read.into()));
+    }
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Text that a spreadsheet took for a date or a time, such as the flat number `3/4`.
 
-use chrono::Timelike;
+use std::time::SystemTime;
+
+use chrono::{DateTime, Datelike, Timelike};
 
 use crate::adapters::csv::dates;
 
@@ -37,6 +39,19 @@ fn month(word: &str) -> Option<u32> {
 
 fn is_year(number: u32) -> bool {
     (1900..2200).contains(&number)
+}
+
+/// The years that a spreadsheet may have filled in: this one, in any time zone, and the one before, since a
+/// file may be saved before New Year and read after it.
+#[expect(clippy::disallowed_methods, reason = "a spreadsheet goes by the real clock, whatever the hub's")]
+fn recent_years() -> impl Iterator<Item = u32> {
+    const FURTHEST_ZONE: u64 = 14 * 3600;
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    let year = |seconds: u64| {
+        let time = seconds.try_into().ok().and_then(|seconds| DateTime::from_timestamp(seconds, 0));
+        time.map_or(0, |time| time.year().unsigned_abs())
+    };
+    year(now).saturating_sub(1)..=year(now + FURTHEST_ZONE)
 }
 
 impl Parts {
@@ -77,7 +92,19 @@ impl Parts {
             _ if self.pattern == written.pattern => short(self) == short(written),
             // Someone has added a year to `1 May`.
             (Some(_), _) => added.is_empty(),
-            _ => true,
+            _ => added.iter().all(|number| written.could_be_filled_in(*number)),
+        }
+    }
+
+    /// Whether a spreadsheet could have supplied the number of this date that ends in these two digits.
+    fn could_be_filled_in(&self, short: u32) -> bool {
+        match self.numbers.iter().find(|number| is_year(**number)) {
+            Some(year) if year % 100 == short => recent_years().any(|recent| recent == *year),
+            Some(_) => short == 1,
+            None => {
+                recent_years().any(|recent| recent % 100 == short)
+                    || short == 1 && self.numbers.last() != Some(&1)
+            }
         }
     }
 }
