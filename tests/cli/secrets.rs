@@ -73,3 +73,30 @@ fn a_password_in_place_of_its_variable_or_its_command_is_not_shown() {
         desk.run("sync --config c.toml", 1).has(why).lacks("hunter2");
     }
 }
+
+/// With no state, `status` stops once the configuration is parsed.
+#[test]
+fn a_password_in_a_query_or_behind_what_looks_like_a_port_is_refused_unseen() {
+    let desk = Desk::new();
+    let status = |url: &str| {
+        desk.put("c.toml", format!("state = 's'\n[[connectors]]\nname = 'a'\nplace = 'https://{url}'"))
+            .run("status --config c.toml", 2)
+    };
+    for url in [
+        "host.invalid/?password=hunter2",
+        "host.invalid?Password=hunter2",
+        "host.invalid/book/?a=1&access_token=hunter2",
+        "ada:1234/hunter2@host.invalid/",
+        "ada@home.invalid:1234/hunter2@host.invalid/",
+    ] {
+        status(url).has("must not hold a password").lacks("hunter2").lacks(":1234");
+    }
+    for url in [
+        "host.invalid/ada@example.org/?export",
+        "localhost:5232/ada@example.org/",
+        "ada%40example.org@host.invalid:5232/ada@example.org/",
+        "host.invalid:5232/ada%40example.org/",
+    ] {
+        status(url).has("nothing has been synced");
+    }
+}

@@ -1,6 +1,7 @@
 //! A folder, a file or a server, as a user names it.
 
 use std::fmt::{self, Display};
+use std::net::Ipv4Addr;
 use std::path::{self, Path, PathBuf};
 use std::{fs, io};
 
@@ -26,7 +27,36 @@ pub struct Server {
 }
 
 impl Server {
+    /// As a user has typed it. No error repeats more than the scheme.
     fn parse(scheme: &str, rest: &str) -> Result<Self, Failure> {
+        let server = Self::split(scheme, rest)?;
+        if secret::is_in_parameters(rest) || rest.contains("password=") {
+            return Err(Failure::new(
+                "a URL must not hold a password or a token. \
+                 Write https://USER@HOST/PATH, and set HUBSYNC_PASSWORD or HUBSYNC_TOKEN",
+            ));
+        }
+        if server.may_be_login() {
+            return Err(Failure::new(
+                "a URL must not hold a password. Write https://USER@HOST/PATH, and set HUBSYNC_PASSWORD. \
+                 If the @ after the port is part of the path, write it as %40",
+            ));
+        }
+        Ok(server)
+    }
+
+    /// Whether the host and port could be a user and the digits that start a password, as in
+    /// `ada:1234/abc@host`. An address is no user's name, and a path may well have the user's own.
+    fn may_be_login(&self) -> bool {
+        let Some((name, _)) = self.host.rsplit_once(':') else { return false };
+        let is_address = name == "localhost" || name.starts_with('[') || name.parse::<Ipv4Addr>().is_ok();
+        let user = self.user();
+        let is_own =
+            |part: &str| user.as_deref().is_some_and(|user| part.split('@').next() == user.split('@').next());
+        !is_address && self.path.split('/').any(|part| part.contains('@') && !is_own(part))
+    }
+
+    fn split(scheme: &str, rest: &str) -> Result<Self, Failure> {
         let scheme = scheme.to_ascii_lowercase();
         if !matches!(&*scheme, "http" | "https") {
             return Err(Failure::new(format_args!(
@@ -133,7 +163,7 @@ impl Place {
 
     /// What to call a collection that its server gives by URL or by path.
     pub fn beside(&self, target: &str) -> String {
-        match (self, target.split_once("://").map(|(scheme, rest)| Server::parse(scheme, rest))) {
+        match (self, target.split_once("://").map(|(scheme, rest)| Server::split(scheme, rest))) {
             (Self::Dav(server), Some(Ok(other))) => {
                 Self::Dav(Server { user: server.user.clone(), ..other }).to_string()
             }

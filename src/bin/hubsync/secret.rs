@@ -49,7 +49,19 @@ pub fn holds_password(text: &str) -> bool {
         Some((scheme, rest)) if scheme.chars().all(char::is_alphanumeric) => rest,
         _ => text,
     };
-    rest.rsplit_once('@').is_some_and(|(login, _)| login.contains(':')) || text.contains("password=")
+    rest.rsplit_once('@').is_some_and(|(login, _)| login.contains(':'))
+        || text.contains("password=")
+        || is_in_parameters(text)
+}
+
+/// Whether an address has a parameter that is named as secrets are, such as `?password=` or `&access_token=`.
+pub fn is_in_parameters(address: &str) -> bool {
+    let address = percent_encoding::percent_decode_str(address).decode_utf8_lossy().to_ascii_lowercase();
+    let mut names =
+        address.split(['?', '&', ';', '#']).skip(1).filter_map(|part| Some(part.split_once('=')?.0));
+    names.any(|name| {
+        ["password", "passwd", "pass", "pwd", "secret", "token"].iter().any(|it| name.ends_with(it))
+    })
 }
 
 /// Refuses an address with a password where a path belongs, since messages repeat paths. A path is known
