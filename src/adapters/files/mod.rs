@@ -19,7 +19,7 @@ use siphasher::sip::SipHasher13;
 pub(crate) use directory::{Directory, parent};
 pub(crate) use draft::{Draft, Verdict};
 #[cfg(feature = "vdir")]
-pub(crate) use {draft::remove, strays::is_ours, system::is_remote};
+pub(crate) use {draft::remove, strays::is_ours, system::is_local};
 
 use crate::{AdapterError, ErrorKind};
 

@@ -5,13 +5,13 @@ use std::io;
 use std::path::Path;
 
 #[cfg(all(target_os = "linux", feature = "vdir"))]
-pub(crate) use linux::is_remote;
+pub(crate) use linux::is_local;
 #[cfg(target_os = "linux")]
 use linux::{copy_attributes, rename_new};
 #[cfg(target_os = "linux")]
 pub(super) use linux::{exchange, flush_all};
 #[cfg(all(not(target_os = "linux"), feature = "vdir"))]
-pub(crate) use other::is_remote;
+pub(crate) use other::is_local;
 #[cfg(not(target_os = "linux"))]
 use other::{copy_attributes, rename_new};
 #[cfg(not(target_os = "linux"))]
@@ -89,12 +89,25 @@ mod linux {
         (fs::fstatfs(directory).ok()?.f_type != FUSE).then(|| Ok(fs::syncfs(directory)?))
     }
 
-    /// Whether it is on NFS, SMB, Ceph or AFS.
+    /// Whether it is on a file system that this machine's kernel stamps. FUSE, 9p and virtiofs may be anyone's.
     #[cfg(feature = "vdir")]
-    pub fn is_remote(path: &Path) -> bool {
-        const REMOTE: [u32; 7] =
-            [0x6969, 0x517B, 0xFF53_4D42, 0xFE53_4D42, 0x00C3_6400, 0x5346_414F, 0x6B41_4653];
-        fs::statfs(path).is_ok_and(|found| REMOTE.contains(&(found.f_type as u32)))
+    pub fn is_local(path: &Path) -> bool {
+        const LOCAL: [u32; 13] = [
+            0xEF53,      // ext2, ext3 and ext4
+            0x5846_5342, // XFS
+            0x9123_683E, // Btrfs
+            0x2FC1_2FC1, // ZFS
+            0xF2F5_2010, // F2FS
+            0xCA45_1A4E, // bcachefs
+            0x3153_464A, // JFS
+            0x5265_4973, // ReiserFS
+            0x3434,      // NILFS
+            0x2405_1905, // UBIFS
+            0x0102_1994, // tmpfs
+            0x8584_58F6, // ramfs
+            0x794C_7630, // overlayfs
+        ];
+        fs::statfs(path).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)))
     }
 
     /// Access control lists are among them. Those that we may not set are left out.
@@ -129,7 +142,7 @@ mod other {
     }
 
     #[cfg(feature = "vdir")]
-    pub fn is_remote(_: &Path) -> bool {
+    pub fn is_local(_: &Path) -> bool {
         false
     }
 

@@ -19,8 +19,8 @@ pub(super) const LARGE_BYTES: usize = 1 << 20;
 pub(super) struct Reader {
     format: Format,
     notes: Notes,
-    /// A server stamps files by its own clock and tells us late, so there only content shows an edit.
-    is_remote: bool,
+    /// Otherwise a server may stamp files by its own clock and tell us late, so only content shows an edit.
+    is_local: bool,
 }
 
 fn subject(topic: &str, path: &Path) -> u64 {
@@ -34,7 +34,7 @@ fn refusal_mark(stamp: Stamp) -> [u8; 8] {
 
 impl Reader {
     pub fn new(call: &Call<'_>, place: &Path, format: Format) -> Self {
-        Self { format, notes: Notes::load(call), is_remote: files::is_remote(place) }
+        Self { format, notes: Notes::load(call), is_local: files::is_local(place) }
     }
 
     pub fn save(&self, call: &Call<'_>) {
@@ -42,13 +42,13 @@ impl Reader {
     }
 
     pub fn stamp(&self, path: &Path) -> Option<Stamp> {
-        if self.is_remote { None } else { Stamp::of(&fs::metadata(path).ok()?) }
+        if self.is_local { Stamp::of(&fs::metadata(path).ok()?) } else { None }
     }
 
     /// `None` if there is no such file.
     pub fn snapshot(&self, path: &Path, most_bytes: u64) -> io::Result<Option<Snapshot>> {
         let snapshot = Snapshot::take(path, most_bytes)?;
-        Ok(snapshot.map(|it| Snapshot { stamp: it.stamp.filter(|_| !self.is_remote), ..it }))
+        Ok(snapshot.map(|it| Snapshot { stamp: it.stamp.filter(|_| self.is_local), ..it }))
     }
 
     /// Why this file was refused, if it has not changed since.
