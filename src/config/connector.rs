@@ -11,7 +11,7 @@ use crate::record::{ConnectorName, DomainName, InstanceName, ServerName};
 /// Settings that hold for a connector in every domain.
 ///
 /// With serde it is a map of `name` and any of `enabled`, `max_level`, `events`, `server_type`, `profile`,
-/// `instances` and `locations`.
+/// `instances`, `locations` and `location_aliases`.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ConnectorSettings {
@@ -30,6 +30,8 @@ pub struct ConnectorSettings {
     pub(crate) instances: Vec<Instance>,
     #[serde(default)]
     pub(crate) locations: BTreeMap<DomainName, String>,
+    #[serde(default)]
+    pub(crate) location_aliases: BTreeMap<DomainName, String>,
 }
 
 /// Without the profile's values and the locations, which may be secrets.
@@ -44,6 +46,7 @@ impl fmt::Debug for ConnectorSettings {
             .field("profile", &self.profile.keys())
             .field("instances", &self.instances)
             .field("locations", &self.locations.keys())
+            .field("location_aliases", &self.location_aliases.keys())
             .finish()
     }
 }
@@ -94,6 +97,7 @@ impl ConnectorSettings {
             profile: BTreeMap::new(),
             instances: Vec::new(),
             locations: BTreeMap::new(),
+            location_aliases: BTreeMap::new(),
         }
     }
 
@@ -138,6 +142,14 @@ impl ConnectorSettings {
     #[must_use]
     pub fn location(mut self, domain: impl Into<DomainName>, name: impl Into<String>) -> Self {
         self.locations.insert(domain.into(), name.into());
+        self
+    }
+
+    /// A second name for the [`location`](Self::location), such as a relative path beside an absolute one.
+    /// The data is the same as long as one of the two names is as it was in the last session.
+    #[must_use]
+    pub fn location_alias(mut self, domain: impl Into<DomainName>, name: impl Into<String>) -> Self {
+        self.location_aliases.insert(domain.into(), name.into());
         self
     }
 

@@ -66,13 +66,14 @@ impl Endpoint<'_> {
     }
 }
 
-/// A hash of where a connector keeps a domain, if the host has said. Its own name for the domain is part
-/// of that, since it can choose a collection or a type of row.
-fn location(setup: &Setup, connector: &ConnectorName, domain: &DomainName) -> Option<i64> {
-    let name = setup.plug(connector)?.settings.locations.get(domain)?;
+/// Hashes of where a connector keeps a domain and of that place's alias, if the host has said. Its own name
+/// for the domain is part of each, since it can choose a collection or a type of row.
+fn location(setup: &Setup, connector: &ConnectorName, domain: &DomainName) -> Option<(i64, Option<i64>)> {
+    let settings = &setup.plug(connector)?.settings;
     let binding = setup.bound(domain)?.bindings.iter().find(|binding| binding.connector == *connector)?;
     let their_name = binding.their_name.as_deref().unwrap_or(domain.as_str());
-    Some(Key::new(&Digest::new("location").text(name).text(their_name)).0)
+    let hash = |name: &String| Key::new(&Digest::new("location").text(name).text(their_name)).0;
+    Some((hash(settings.locations.get(domain)?), settings.location_aliases.get(domain).map(hash)))
 }
 
 impl Layout<'_> {
@@ -145,6 +146,7 @@ impl<'a> Session<'a> {
             return state.id;
         }
         let id = ContextId(states.iter().map(|state| state.id.0).max().unwrap_or(0).saturating_add(1));
+        let (location, alias) = location(self.setup, &binding.connector, &binding.domain).unzip();
         states.push(ContextState {
             id,
             connector: binding.connector.clone(),
@@ -152,7 +154,8 @@ impl<'a> Session<'a> {
             domain: binding.domain.clone(),
             collection: context.collection.clone(),
             target: context.target.clone(),
-            location: location(self.setup, &binding.connector, &binding.domain),
+            location,
+            location_alias: alias.flatten(),
             ..ContextState::default()
         });
         id
@@ -162,10 +165,11 @@ impl<'a> Session<'a> {
     fn retire_relocated(&mut self) {
         let (ledger, mut relocated) = (&mut self.work.ledger, BTreeSet::new());
         for state in &mut ledger.contexts {
-            if let Some(now) = location(self.setup, &state.connector, &state.domain)
-                && *state.location.get_or_insert(now) != now
-                && !state.retired
-            {
+            let Some((now, alias)) = location(self.setup, &state.connector, &state.domain) else { continue };
+            let is_same = |last| last == now || Some(last) == alias;
+            if state.location.is_none_or(is_same) || state.location_alias.is_some_and(is_same) {
+                (state.location, state.location_alias) = (Some(now), alias);
+            } else if !state.retired {
                 state.retired = true;
                 relocated.insert(state.connector.clone());
             }

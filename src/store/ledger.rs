@@ -130,6 +130,9 @@ pub(crate) struct ContextState {
     /// A hash of the location that its connector was last given.
     #[serde(rename = "location", default, skip_serializing_if = "is_default")]
     pub location: Option<i64>,
+    /// The same of that location's second name.
+    #[serde(rename = "location_alias", default, skip_serializing_if = "is_default")]
+    pub location_alias: Option<i64>,
     /// The user no longer has it, and its links are being dropped.
     #[serde(rename = "retired", default, skip_serializing_if = "is_default")]
     pub retired: bool,
