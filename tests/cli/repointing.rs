@@ -67,3 +67,36 @@ fn places_that_move_together_with_their_state_are_the_same_data() {
     desk.remove("new/b/bo.vcf").sync("--config new/c.toml");
     assert_eq!(desk.names("new/a"), ["Ada.vcf", "Cy.vcf"]);
 }
+
+#[test]
+fn moving_only_the_state_and_then_the_whole_directory_keeps_the_links() {
+    for users in ["", USERS] {
+        let (desk, text) = (Desk::new(), configuration("place = 'b'", users));
+        desk.folder("old/a").folder("old/b").folder("old/var").put("old/c.toml", &text);
+        for name in ["ada", "bo", "cy", "dee"] {
+            desk.put(&format!("old/a/{name}.vcf"), card(name, ""));
+        }
+        desk.sync("--config old/c.toml");
+        std::fs::rename(desk.path("old/s"), desk.path("old/var/s")).unwrap();
+        desk.put("old/c.toml", text.replace("'s'", "'var/s'"));
+        desk.remove("old/b/bo.vcf").sync("--config old/c.toml");
+        assert_eq!(desk.names("old/a"), ["ada.vcf", "cy.vcf", "dee.vcf"]);
+
+        std::fs::rename(desk.path("old"), desk.path("new")).unwrap();
+        desk.remove("new/b/cy.vcf").sync("--config new/c.toml");
+        assert_eq!(desk.names("new/a"), ["ada.vcf", "dee.vcf"]);
+    }
+}
+
+#[test]
+fn a_folder_of_the_same_name_elsewhere_is_other_data_though_the_first_is_gone() {
+    let desk = Desk::new();
+    desk.put("a/ada.vcf", card("Ada", "")).put("a/bo.vcf", card("Bo", ""));
+    desk.put("c.toml", configuration("place = 'b'", "")).sync("--config c.toml");
+    std::fs::remove_dir_all(desk.path("b")).unwrap();
+    desk.folder("other/b")
+        .put("other/b/bo.vcf", card("Bo", ""))
+        .put("c.toml", configuration("place = 'other/b'", ""));
+    desk.sync("--config c.toml");
+    assert_eq!([desk.names("a"), desk.names("other/b")], [["ada.vcf", "bo.vcf"]; 2]);
+}

@@ -67,10 +67,42 @@ pub struct Folders<'a> {
 }
 
 impl Folders<'_> {
-    /// Names the data at a real path. What moves together with the state keeps its name. A path that is
-    /// away has none, for it may be a link to a drive that is not mounted.
-    fn location(self, path: &Path) -> Option<String> {
-        path.exists().then(|| path.strip_prefix(self.home).unwrap_or(path).display().to_string())
+    /// Names the data at a real path. A path that is away has no name, for it may be a link to a drive that
+    /// is not mounted.
+    fn location(self, path: &Path) -> Option<Location> {
+        let shared = self
+            .home
+            .ancestors()
+            .enumerate()
+            .find_map(|(up, above)| Some((up, path.strip_prefix(above).ok()?)));
+        let from_home = shared.map(|(up, rest)| PathBuf::from_iter(std::iter::repeat_n("..", up)).join(rest));
+        let text = |path: &Path| path.display().to_string();
+        path.exists().then(|| Location { name: text(path), alias: from_home.as_deref().map(text) })
+    }
+}
+
+/// Where a connector's data is. A file's name outlasts a move of the state, and its alias, which is the way
+/// to it from the state, a move of both.
+#[derive(Default)]
+struct Location {
+    name: String,
+    alias: Option<String>,
+}
+
+impl Location {
+    fn of_server(name: String) -> Self {
+        Self { name, alias: None }
+    }
+
+    /// `within` names the domain's part of the data.
+    fn tell(
+        &self,
+        settings: ConnectorSettings,
+        domain: &DomainName,
+        within: impl Fn(&str) -> String,
+    ) -> ConnectorSettings {
+        let settings = settings.location(domain, within(&self.name));
+        self.alias.iter().fold(settings, |settings, alias| settings.location_alias(domain, within(alias)))
     }
 }
 
@@ -107,13 +139,13 @@ impl ConnectorForm {
             (Some(place), None, None) => {
                 let place = Place::parse(place, base)?;
                 let location = match &place {
-                    Place::Dav(server) => Some(server.location()),
+                    Place::Dav(server) => Some(Location::of_server(server.location())),
                     _ => place.path().and_then(|path| folders.location(path)),
                 };
                 let mut plug = self.at_place(&place, domains, base)?;
                 if let Some(location) = location {
                     for domain in domains {
-                        plug.settings = plug.settings.location(domain.name(), &location);
+                        plug.settings = location.tell(plug.settings, domain.name(), str::to_owned);
                     }
                 }
                 Ok(plug)
@@ -130,7 +162,7 @@ impl ConnectorForm {
                     Some(secret) => Postgres::with_password(address, move || Ok(secret("")?))?,
                     None => Postgres::new(address)?,
                 };
-                let location = database.location();
+                let location = Location::of_server(database.location());
                 Ok(Plug { signs_in: true, ..self.in_database(SqlConnector::new(database), &location)? })
             }
             _ => Err(Failure::new("a connector needs exactly one of `place`, `sqlite` and `postgres`")),
@@ -176,7 +208,7 @@ impl ConnectorForm {
         }
     }
 
-    fn in_database(&self, mut connector: SqlConnector, location: &str) -> Result<Plug, Failure> {
+    fn in_database(&self, mut connector: SqlConnector, location: &Location) -> Result<Plug, Failure> {
         if self.tables.is_empty() {
             return Err(Failure::new("a database needs a table, such as [connectors.tables.contacts]"));
         }
@@ -186,7 +218,7 @@ impl ConnectorForm {
         let triggers = (self.install_triggers && self.enabled != Some(false)).then(|| connector.clone());
         let mut plug = Plug { triggers, ..self.plain(Arc::new(connector)) };
         for (domain, table) in &self.tables {
-            plug.settings = plug.settings.location(domain, table.location_in(location));
+            plug.settings = location.tell(plug.settings, domain, |database| table.location_in(database));
         }
         Ok(plug)
     }

@@ -127,7 +127,7 @@ pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Fai
     };
     let parts =
         Parts { form: &form, plugs: form.connectors.iter().map(plug).collect::<Result<_, _>>()?, domains };
-    let users = parts.check(&text)?;
+    let mut users = parts.check(&text)?;
 
     let hub = match (&state, &form.store) {
         (Some(state), None) => parts.builder(state::open(state, purpose)?, usize::MAX),
@@ -139,6 +139,9 @@ pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Fai
     }
     .settings(limits.over(form.settings.as_ref().map(|it| it.get_ref().clone()).unwrap_or_default()))
     .build()?;
+    if form.users.is_empty() {
+        users.iter_mut().try_for_each(|sole| follow_moves(&hub, sole))?;
+    }
     // A rehearsal has a copy of a file's state, but the server's own.
     if purpose == Purpose::Sync || purpose == Purpose::Rehearse && form.store.is_none() {
         users.iter().try_for_each(|user| setup::register(&hub, user))?;
@@ -150,6 +153,22 @@ pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Fai
     let servers = parts.plugs.iter().filter(|plug| plug.signs_in).map(|plug| plug.name.clone()).collect();
     let sheets = parts.plugs.into_iter().filter_map(|plug| Some((plug.name, plug.sheet?))).collect();
     Ok(Setup { hub, users, servers, sheets, notes: Vec::new() })
+}
+
+/// The sole user's accounts are named after their places. One whose place seems to have moved keeps its
+/// name, so that its location decides whether it is the same data.
+fn follow_moves(hub: &Hub, sole: &mut User) -> Result<(), Failure> {
+    for last in hub.user(&sole.id)?.iter().flat_map(|stored| &stored.accounts) {
+        let from = Path::new(last.id.as_str());
+        for account in sole.accounts.iter_mut().filter(|account| account.connector == last.connector) {
+            let to = Path::new(account.id.as_str());
+            if from.is_absolute() && to.is_absolute() && from.file_name() == to.file_name() && !from.exists()
+            {
+                account.id = last.id.clone();
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Lets date filters see a series by its occurrences.
