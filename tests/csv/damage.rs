@@ -294,3 +294,48 @@ fn a_stale_copy_that_a_spreadsheet_mangled_is_taken_as_a_whole_one_is() {
         }
     }
 }
+
+#[test]
+fn a_new_value_that_a_spreadsheet_mangled_is_reported_until_it_is_typed_again() {
+    let sheet = |name: &str, phone: &str| format!("id,name,phone\n1,{name},{phone}\n");
+    for (last, read) in [
+        ("0170 555", "4.91511E+12"),
+        ("+4915199999999", "4.91511E+12"),
+        ("123", "#NAME?"),
+        ("+4915112345678", "#NAME?"),
+        ("", "#NAME?"),
+    ] {
+        let file = File::new(names().columns(["phone"]), sheet("Ada", last));
+        let (hub, directory) = hub(&file, Domain::new("people"));
+        let before = directory.rows();
+        for name in ["Ada", "Ada", "Ada King"] {
+            file.save(sheet(name, read));
+            let report = hub.sync("ada").unwrap();
+            assert!(!report.is_in_step() && report.to_string().contains("again as text"), "{last}: {report}");
+            assert_eq!(directory.rows(), before);
+        }
+        file.save(sheet("Ada King", "'+49 151 1234"));
+        sync(&hub);
+        assert_eq!(directory.rows()[0].1, Record::from([("name", "Ada King"), ("phone", "+49 151 1234")]));
+    }
+}
+
+#[test]
+fn a_wreck_of_the_cells_last_value_stays_damage_while_its_row_is_edited() {
+    let sheet = |name: &str, phone: &str| format!("id,name,phone\n1,{name},{phone}\n");
+    for (last, read) in [
+        ("+4915112345678", "4.91511E+12"),
+        ("+4915125000000", "4.91513E+12"),
+        ("+4915112345678", "4.92E+12"),
+        ("89441000301641313004", "8.94410003016413E+19"),
+        ("+44 7700 900004", "#NAME?"),
+    ] {
+        let file = File::new(names().columns(["phone"]), sheet("Ada", last));
+        let (hub, directory) = hub(&file, Domain::new("people"));
+        for name in ["Ada", "Ada King"] {
+            file.save(sheet(name, read));
+            sync(&hub);
+            assert_eq!(directory.rows()[0].1, Record::from([("name", name), ("phone", last)]));
+        }
+    }
+}

@@ -209,7 +209,7 @@ pub(super) fn as_stored(layout: &Layout, sent: &Record) -> Option<Record> {
 }
 
 /// A spreadsheet takes the yearless `--12-10` for a subtraction, and saves `2`.
-fn is_month_less_day(text: &str) -> bool {
+pub(super) fn is_month_less_day(text: &str) -> bool {
     matches!(text.parse(), Ok(-30..=11_i8))
 }
 

@@ -10,7 +10,7 @@ use crate::{AdapterError, Call};
 
 /// The data begins with this and the format's number. Other data is another kind of connector's.
 const TAG: &[u8] = b"csv";
-const FORMAT: u8 = 2;
+const FORMAT: u8 = 3;
 /// How many rows that have gone are remembered, unless more went at once.
 const MOST_GONE: usize = 1000;
 
@@ -18,6 +18,8 @@ const MOST_GONE: usize = 1000;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Known {
     pub marks: Marks,
+    /// Hashes of the errors and cut numbers that a spreadsheet may make of its cells. Formats 1 and 2 had none.
+    pub wrecks: Option<Vec<u32>>,
     /// The number that it had before its key was changed in the file.
     pub former: Option<u64>,
     /// It is missing, but may have become the row with this exact hash.
@@ -57,10 +59,10 @@ fn file_of(call: &Call<'_>) -> u64 {
 /// The stored register of each of the account's files.
 fn sections(call: &Call<'_>) -> Result<BTreeMap<u64, Vec<u8>>, AdapterError> {
     let data = call.account_data().unwrap_or_default();
-    let mut reader = match data.strip_prefix(TAG) {
+    let (format, mut reader) = match data.strip_prefix(TAG) {
         None => return Ok(BTreeMap::new()),
         Some([1, body @ ..]) => return Ok(migrate(body)),
-        Some([FORMAT, body @ ..]) => Reader(body),
+        Some([format @ (2 | FORMAT), body @ ..]) => (*format, Reader(body)),
         Some(_) => {
             return Err(AdapterError::misconfigured("the account's data was written by a newer hubsync"));
         }
@@ -68,7 +70,11 @@ fn sections(call: &Call<'_>) -> Result<BTreeMap<u64, Vec<u8>>, AdapterError> {
     let mut sections = BTreeMap::new();
     while !reader.0.is_empty() {
         let (file, bytes) = reader.number().zip(reader.bytes()).ok_or_else(damaged)?;
-        sections.insert(file, bytes.to_vec());
+        let bytes = match format {
+            FORMAT => bytes.to_vec(),
+            _ => Register::decode(&mut Reader(bytes), format).ok_or_else(damaged)?.encode(),
+        };
+        sections.insert(file, bytes);
     }
     Ok(sections)
 }
@@ -95,7 +101,7 @@ fn migrate(body: &[u8]) -> BTreeMap<u64, Vec<u8>> {
 impl Register {
     pub fn load(call: &Call<'_>) -> Result<Self, AdapterError> {
         match sections(call)?.get(&file_of(call)) {
-            Some(bytes) => Self::decode(&mut Reader(bytes)).ok_or_else(damaged),
+            Some(bytes) => Self::decode(&mut Reader(bytes), FORMAT).ok_or_else(damaged),
             None => Ok(Self::default()),
         }
     }
@@ -152,11 +158,12 @@ impl Register {
             data.option(known.doubted);
             data.option(known.halves.map(|halves| halves.name));
             data.option(known.halves.map(|halves| halves.rest));
+            data.hashes(known.wrecks.as_deref());
         }
         data.0
     }
 
-    fn decode(reader: &mut Reader<'_>) -> Option<Self> {
+    fn decode(reader: &mut Reader<'_>, format: u8) -> Option<Self> {
         let gone =
             (0..reader.number()?).map(|_| reader.number().zip(reader.number())).collect::<Option<_>>()?;
         let length = reader.option()?;
@@ -169,6 +176,7 @@ impl Register {
                 former: reader.option()?,
                 doubted: reader.option()?,
                 halves: reader.option()?.zip(reader.option()?).map(|(name, rest)| Halves { name, rest }),
+                wrecks: if format == FORMAT { reader.hashes()? } else { None },
             };
             rows.insert(number, Some(known));
         }
@@ -191,6 +199,13 @@ impl Writer {
     fn bytes(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64);
         self.0.extend(bytes);
+    }
+
+    /// Too many to count in a byte are written as none.
+    fn hashes(&mut self, hashes: Option<&[u32]>) {
+        let hashes = hashes.filter(|hashes| hashes.len() < u8::MAX.into());
+        self.0.push(hashes.map_or(u8::MAX, |hashes| hashes.len() as u8));
+        self.0.extend(hashes.into_iter().flatten().flat_map(|hash| hash.to_le_bytes()));
     }
 
     /// A row has few enough to count in a byte.
@@ -222,6 +237,15 @@ impl<'a> Reader<'a> {
     fn bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.number()?.try_into().ok()?;
         self.0.split_off(..length)
+    }
+
+    fn hashes(&mut self) -> Option<Option<Vec<u32>>> {
+        match self.array()? {
+            [u8::MAX] => Some(None),
+            [count] => {
+                (0..count).map(|_| self.array().map(u32::from_le_bytes)).collect::<Option<_>>().map(Some)
+            }
+        }
     }
 
     fn marks(&mut self) -> Option<Vec<Mark>> {

@@ -24,6 +24,11 @@ pub fn is_error(text: &str) -> bool {
     ERRORS.split(' ').any(|error| error == name) || name.len() > 2 && name.bytes().all(|byte| byte == b'#')
 }
 
+/// Whether a spreadsheet could make an error of this text. It makes a number of `+4915` or `+1-555`.
+pub fn may_fail(text: &str) -> bool {
+    text.starts_with(['+', '-', '=', '@']) && (text.contains([' ', '(']) || evaluate(text).is_none())
+}
+
 /// Whether `read` is `last` as a formula, or its result.
 pub fn is_made_of(last: &str, read: &str) -> bool {
     if !last.starts_with(['+', '-', '=']) {

@@ -7,7 +7,7 @@ const MOST_DIGITS: usize = 15;
 /// It writes a whole number of so many digits with an exponent,
 const EXPONENT_FROM: usize = 12;
 /// and then shows at most these.
-const SHOWN_DIGITS: usize = 6;
+pub const SHOWN_DIGITS: usize = 6;
 /// It rounds a fraction to no fewer characters.
 const FRACTION_WIDTH: usize = 11;
 const LONGEST: usize = 100;
@@ -103,6 +103,22 @@ pub fn is_made_of(last: &str, read: &str) -> bool {
                 .any(|digits| written.digits <= digits && written.rounds_to(exact, digits)),
         }
     })
+}
+
+/// A number rounded to so many digits. A spreadsheet rounds a half up, where formatting rounds it to even.
+pub fn shown(number: f64, digits: usize) -> Option<f64> {
+    format!("{:.*e}", digits.saturating_sub(1), number.abs().next_up().copysign(number)).parse().ok()
+}
+
+/// What may be left of the number in this text, if it is long enough to be written with an exponent.
+pub fn stumps(text: &str) -> Vec<f64> {
+    let exact = readings(text).into_iter().filter_map(|number| number.parse::<f64>().ok());
+    let long = exact.filter(|number| number.abs().log10() + 1.0 >= EXPONENT_FROM as f64);
+    let mut stumps = Vec::new();
+    for (number, digits) in long.flat_map(|number| [3, SHOWN_DIGITS].map(|digits| (number, digits))) {
+        stumps.extend(shown(number, digits).filter(|stump| !stumps.contains(stump)));
+    }
+    stumps
 }
 
 /// Whether someone typed a new long number over `last`, and the spreadsheet kept only its first digits.

@@ -187,9 +187,13 @@ impl Sheet<'_> {
                         true => last.marks.clone(),
                         false => self.marks(&self.lines[at], Some(&last.marks)),
                     },
+                    wrecks: match &last.wrecks {
+                        Some(wrecks) if last.marks.exact == marks.exact => Some(wrecks.clone()),
+                        _ => Some(self.wrecks(&self.lines[at], Some(last))),
+                    },
                     ..Known::default()
                 },
-                None => Known { marks, ..Known::default() },
+                None => Known { marks, wrecks: Some(self.wrecks(&self.lines[at], None)), ..Known::default() },
             };
             rows.entry(number).or_insert(Some(known));
             listed.insert(at, Some(key.unwrap_or_else(|| id_of_keyless(number))));

@@ -4,6 +4,7 @@ mod format_1;
 mod hashing;
 mod identity;
 mod survey;
+mod wrecks;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hasher;
@@ -49,6 +50,10 @@ pub(super) struct Sheet<'a> {
     /// It has lost its last line break and more, so that its last cell may be half of one.
     is_cut: bool,
     pub register: Register,
+}
+
+fn about_cell(codec: &Codec<'_>, at: usize, fault: &str) -> String {
+    format!("cell {}{} ({:?}) {fault}", header::letters(codec.place), at + 1, codec.column.header)
 }
 
 impl<'a> Sheet<'a> {
@@ -138,6 +143,11 @@ impl<'a> Sheet<'a> {
         };
         let Some((at, line)) = at.and_then(|at| Some((at, self.lines.get(at)?))) else { return Ok(None) };
         self.broken.get(&at).or(self.unclear.get(&at)).map_or(Ok(()), |fault| Err(fault.clone()))?;
+        let known = self.register.get(self.number(id));
+        for codec in &self.codecs {
+            wrecks::check(codec, &line.text(codec.place), known)
+                .map_err(|fault| about_cell(codec, at, &fault))?;
+        }
         self.decode(id, at, line).map(|row| Some((at, row)))
     }
 
@@ -145,11 +155,9 @@ impl<'a> Sheet<'a> {
         let (mut fields, mut hasher) = (Record::new(), SipHasher::new());
         let last = self.register.get(self.number(id)).map(|known| &known.marks);
         for codec in &self.codecs {
-            let cell =
-                || format!("cell {}{} ({:?})", header::letters(codec.place), at + 1, codec.column.header);
             let value = codec
                 .read_knowing(&line.text(codec.place), last)
-                .map_err(|fault| format!("{} {fault}", cell()))?;
+                .map_err(|fault| about_cell(codec, at, &fault))?;
             // The value, not the cell's text, for a setting or a neighbour can change how that is read.
             for element in value.iter().flat_map(Value::elements) {
                 hasher.write(element.as_text().map_or_else(|| element.to_string(), Into::into).as_bytes());
@@ -235,7 +243,11 @@ impl<'a> Sheet<'a> {
     /// Puts a row in its place, but only if it will read back.
     fn store(&mut self, at: usize, old: Option<&RowId>, line: Line<'a>) -> Result<Receipt, Box<Outcome>> {
         let known = old.and_then(|old| self.register.get(self.number(old)));
-        let known = Known { marks: self.marks(&line, known.map(|known| &known.marks)), ..Known::default() };
+        let known = Known {
+            marks: self.marks(&line, known.map(|known| &known.marks)),
+            wrecks: Some(self.wrecks(&line, None)),
+            ..Known::default()
+        };
         let id = match (self.layout.keys, old) {
             _ if !self.is_ours(&line) => Err("would be blank".to_owned()),
             (Keys::Register, Some(old)) => Ok(old.clone()),
