@@ -77,6 +77,35 @@ fn an_item_with_no_uid_that_is_renamed_in_a_shared_file_stays_its_record() {
 }
 
 #[test]
+fn a_card_with_no_uid_that_is_renamed_and_edited_at_once_stays_its_record() {
+    let more = "EMAIL:ada@example.org\r\nTEL:111\r\nBDAY:1985-12-10\r\nNOTE:old\r\n";
+    for (old, new) in [("NOTE:old", "NOTE:new"), ("TEL:111", "TEL:333"), ("ada@", "king@")] {
+        let world = World::with("a.vcf");
+        world.put("a.vcf", card("", "Ada Byron", more) + &card("", "Bo", "TEL:222\r\n")).sync();
+        let copy = world.copy_of("Byron");
+        world.edit("a.vcf", "Byron", "King").edit("a.vcf", old, new).sync();
+        assert_eq!((world.copy_of("Ada King"), world.names("b").len()), (copy.clone(), 2));
+        assert!(world.text(&copy).contains(new));
+    }
+}
+
+#[test]
+fn a_shared_number_or_mailbox_does_not_make_one_card_of_two_people() {
+    for (shared, third) in
+        [("TEL:111\r\nADR:;;1 Elm Row;;;;\r\n", false), ("EMAIL:info@example.org\r\n", true)]
+    {
+        let world = World::with("a.vcf");
+        let bo = card("", "Bo", if third { shared } else { "" });
+        world.put("a.vcf", card("", "Alice", &format!("{shared}NOTE:hers\r\n")) + &bo).sync();
+        let alice = world.copy_of("Alice");
+        assert_ne!(
+            world.edit("a.vcf", "Alice", "Carl").edit("a.vcf", "hers", "his").sync().copy_of("Carl"),
+            alice
+        );
+    }
+}
+
+#[test]
 fn a_colleague_who_takes_a_cards_place_is_not_its_new_name() {
     let world = World::with("a.vcf");
     world.put("a.vcf", card("", "Alice", "ORG:Acme\r\n") + &card("bo", "Bo", "")).sync();

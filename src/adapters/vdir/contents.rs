@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::renames;
+use super::renames::{self, Mark};
 use super::snapshot::version;
 use crate::adapters::files::digest;
 use crate::adapters::items::{self, Document, Fault, Format, Item};
@@ -36,7 +36,7 @@ pub(super) struct Entry {
     /// Its key, were it the only one with its UID or name, and never renamed.
     pub name: String,
     /// What an item with no UID is known by once it is renamed.
-    pub mark: u64,
+    pub mark: Mark,
 }
 
 impl Entry {
@@ -62,15 +62,15 @@ fn uid_name(uid: &str) -> String {
 }
 
 /// An item's name and mark. Exports often have no UIDs, and none may be added to a file that has not changed.
-fn identify(item: &Item) -> (String, u64) {
+fn identify(item: &Item) -> (String, Mark) {
     if let Item::Calendar(item) = item
         && let Some(uid) = item.uid()
     {
-        return (uid_name(&uid), 0);
+        return (uid_name(&uid), Mark::default());
     }
     let record = item.to_record();
     if let Some(uid) = items::uid(&record) {
-        return (uid_name(uid), 0);
+        return (uid_name(uid), Mark::default());
     }
     let fields: &[&str] = match item.format() == Format::Card {
         true => &["full_name", "given_name", "family_name"],
@@ -128,7 +128,7 @@ impl Contents {
         let entry = |(position, item): (usize, Item)| {
             let digest = digest(item.as_bytes());
             let (name, mark) = match known.get(&digest) {
-                _ if is_alone => (String::new(), 0),
+                _ if is_alone => (String::new(), Mark::default()),
                 Some(known) => (known.name.clone(), known.mark),
                 None => identify(&item),
             };

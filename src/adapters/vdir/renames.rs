@@ -1,16 +1,24 @@
 //! Knows an item with no UID again after it was renamed in a file that it shares.
 //!
 //! Such an item's key is a hash of its first name or title. When one name leaves a file and another
-//! comes with everything else the same, the new one keeps the old one's key.
+//! comes with everything else the same, or with enough that only those two have, the new one
+//! keeps the old one's key.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use super::contents::{Contents, hashed_key, key_hash};
 use crate::Record;
 use crate::adapters::files::digest;
 
-/// Fields that say who or when. Two colleagues may be alike in all the others.
-const TELLING: [&str; 6] = ["emails", "phones", "addresses", "birthday", "start", "due"];
+/// Fields that say who or when, and how surely. Two colleagues may be alike in all the others, and a
+/// household shares its address.
+const TELLING: [(&str, usize); 6] =
+    [("emails", 2), ("phones", 1), ("addresses", 0), ("birthday", 1), ("start", 1), ("due", 1)];
+/// What the fields that two items share must weigh, if they differ in more than their names.
+const ENOUGH: usize = 2;
+/// Ends a note whose items have their traits. One without has an even length.
+const WITH_TRAITS: u8 = 1;
 /// Besides the name itself, what changes along with it.
 const INCIDENTAL: [&str; 12] = [
     "middle_name",
@@ -27,13 +35,22 @@ const INCIDENTAL: [&str; 12] = [
     "ical_zones",
 ];
 
-/// A hash of all but an item's name, or zero if that is too little to know it by.
-pub(super) fn mark(record: &Record, name_fields: &[&str]) -> u64 {
+/// What an item is known by, but for its name. Zero stands for nothing.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Mark {
+    /// A hash of all its other fields, if any of them is telling.
+    rest: u64,
+    /// A hash of each telling field.
+    traits: [u32; TELLING.len()],
+}
+
+pub(super) fn mark(record: &Record, name_fields: &[&str]) -> Mark {
+    let hash = |field| Some((digest(&serde_json::to_vec(record.get(field)?).ok()?) as u32).max(1));
+    let traits = TELLING.map(|(field, _)| hash(field).unwrap_or(0));
     let mut rest = record.clone();
     rest.retain(|field, _| !name_fields.contains(&field.as_str()) && !INCIDENTAL.contains(&field.as_str()));
-    let json =
-        serde_json::to_vec(&rest).ok().filter(|_| TELLING.iter().any(|field| rest.get(field).is_some()));
-    json.map_or(0, |json| digest(&json))
+    let json = serde_json::to_vec(&rest).ok().filter(|_| traits.iter().any(|hash| *hash != 0));
+    Mark { rest: json.map_or(0, |json| digest(&json)), traits }
 }
 
 /// An item as it was last seen.
@@ -41,23 +58,87 @@ pub(super) fn mark(record: &Record, name_fields: &[&str]) -> u64 {
 struct Known {
     key: u64,
     name: u64,
-    mark: u64,
+    mark: Mark,
 }
 
-/// Those that are alone with their mark.
-fn by_mark<'a>(items: impl Iterator<Item = &'a Known>) -> HashMap<u64, Option<u64>> {
-    let mut keys = HashMap::new();
-    for item in items.filter(|item| item.mark != 0) {
-        keys.entry(item.mark).and_modify(|key| *key = None).or_insert(Some(item.key));
+impl Known {
+    /// Its telling fields that have a value, each by its place in [`TELLING`].
+    fn traits(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.mark.traits.into_iter().enumerate().filter(|(_, hash)| *hash != 0)
+    }
+}
+
+fn decode(note: &[u8]) -> Vec<Known> {
+    let has_traits = note.len() % 2 == 1;
+    let size = 24 + if has_traits { 4 * TELLING.len() } else { 0 };
+    let item = |bytes: &[u8]| {
+        let (numbers, hashes) = bytes.split_at_checked(24)?;
+        let [key, name, rest] = <[[u8; 8]; 3]>::try_from(numbers.as_chunks().0).ok()?.map(u64::from_le_bytes);
+        let traits =
+            std::array::from_fn(|at| hashes.as_chunks().0.get(at).copied().map_or(0, u32::from_le_bytes));
+        Some(Known { key, name, mark: Mark { rest, traits } })
+    };
+    note.chunks_exact(size).filter_map(item).collect()
+}
+
+fn encode(items: &[Known]) -> Vec<u8> {
+    let mut note = Vec::new();
+    for item in items {
+        note.extend([item.key, item.name, item.mark.rest].map(u64::to_le_bytes).as_flattened());
+        note.extend(item.mark.traits.map(u32::to_le_bytes).as_flattened());
+    }
+    note.extend((!items.is_empty()).then_some(WITH_TRAITS));
+    note
+}
+
+/// The value of each key that has only one.
+fn sole<K: Eq + Hash, V>(pairs: impl Iterator<Item = (K, V)>) -> HashMap<K, V> {
+    let mut values = HashMap::new();
+    for (key, value) in pairs {
+        values.entry(key).and_modify(|value| *value = None).or_insert(Some(value));
+    }
+    values.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+}
+
+/// For each new item that is one that has gone, by its name, that one's key.
+fn recognise(gone: &[Known], new: &[Known], stayed: &[Known]) -> HashMap<u64, u64> {
+    if gone.is_empty() || new.is_empty() {
+        return HashMap::new();
+    }
+    let by_rest =
+        |items: &[Known]| sole(items.iter().filter(|it| it.mark.rest != 0).map(|it| (it.mark.rest, *it)));
+    let by_trait = |items: &[Known]| sole(items.iter().flat_map(|it| it.traits().map(|own| (own, *it))));
+    let (left, came) = (by_rest(gone), by_rest(new));
+    let mut keys =
+        HashMap::from_iter(came.iter().filter_map(|(rest, it)| Some((it.name, left.get(rest)?.key))));
+
+    // A value that any third item has, such as a switchboard's number, says nothing.
+    let common = HashSet::<_>::from_iter(stayed.iter().flat_map(Known::traits));
+    let (left, came) = (by_trait(gone), by_trait(new));
+    let source = |item: &Known| {
+        let rare = item.traits().filter(|own| came.contains_key(own) && !common.contains(own));
+        let shared = Vec::from_iter(rare.filter_map(|own| Some((TELLING.get(own.0)?.1, left.get(&own)?))));
+        let (_, old) = shared.first()?;
+        let differing =
+            old.mark.traits.iter().zip(item.mark.traits).filter(|(old, new)| **old != *new).count();
+        let is_it = shared.iter().all(|(_, other)| other.key == old.key)
+            && shared.iter().map(|(weight, _)| weight).sum::<usize>() >= ENOUGH
+            && differing <= 1
+            && differing < shared.len();
+        is_it.then_some((old.key, item.name))
+    };
+    let claimed = HashSet::<u64>::from_iter(keys.values().copied());
+    for (key, name) in
+        sole(new.iter().filter_map(source)).into_iter().filter(|(key, _)| !claimed.contains(key))
+    {
+        keys.entry(name).or_insert(key);
     }
     keys
 }
 
 /// The contents under other keys, if any must change, and the note that takes the place of `note`.
 pub(super) fn follow(contents: &Contents, note: &[u8]) -> (Option<Contents>, Vec<u8>) {
-    let numbers: Vec<u64> = note.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
-    let before = numbers.as_chunks().0.iter().map(|&[key, name, mark]| (name, Known { key, name, mark }));
-    let mut gone: HashMap<u64, Known> = before.collect();
+    let mut gone: HashMap<u64, Known> = decode(note).into_iter().map(|item| (item.name, item)).collect();
     let mut stayed = Vec::new();
     let mut new = Vec::new();
     for entry in contents.entries.iter().filter_map(|(key, entry)| key_hash(key).and(Some(entry))) {
@@ -71,13 +152,13 @@ pub(super) fn follow(contents: &Contents, note: &[u8]) -> (Option<Contents>, Vec
     if !contents.faults.is_empty() {
         stayed.extend(std::mem::take(&mut gone).into_values());
     }
-    let (left, came) = (by_mark(gone.values()), by_mark(new.iter()));
+    let keys = recognise(&Vec::from_iter(gone.values().copied()), &new, &stayed);
     let mut taken: HashSet<u64> = stayed.iter().chain(gone.values()).map(|item| item.key).collect();
     for item in &mut new {
-        match (left.get(&item.mark), came.get(&item.mark)) {
-            (Some(Some(key)), Some(Some(_))) => item.key = *key,
+        match keys.get(&item.name) {
+            Some(key) => item.key = *key,
             // The key of its name may belong to an item that once had that name.
-            _ => {
+            None => {
                 while !taken.insert(item.key) {
                     item.key = digest(&item.key.to_le_bytes());
                 }
@@ -91,6 +172,19 @@ pub(super) fn follow(contents: &Contents, note: &[u8]) -> (Option<Contents>, Vec
         let item = all.get(all.binary_search_by_key(&name, |item| item.name).ok()?)?;
         (key_hash(key) != Some(item.key)).then(|| hashed_key(item.key))
     };
-    let note = all.iter().flat_map(|item| [item.key, item.name, item.mark]).flat_map(u64::to_le_bytes);
-    (contents.rekeyed(key_of), note.collect())
+    (contents.rekeyed(key_of), encode(&all))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_note_without_traits_keeps_its_keys() {
+        let items = decode([1_u64, 2, 3, 4, 5, 6].map(u64::to_le_bytes).as_flattened());
+        for items in [decode(&encode(&items)), items] {
+            let numbers = Vec::from_iter(items.iter().map(|item| [item.key, item.name, item.mark.rest]));
+            assert_eq!(numbers, [[1, 2, 3], [4, 5, 6]]);
+        }
+    }
 }
