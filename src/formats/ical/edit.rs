@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
 use super::layout::{Layout, Set, Single, end_field, field, part};
+use super::outline::VCALENDAR;
 use super::read::{self, Share};
 use super::tree::{Child, Node, enclose};
 use super::write::{self, fields_of, refuse};
 use super::zones::Clock;
 use super::{Error, extras};
-use crate::formats::lines::LineEnd;
+use crate::formats::lines::{LineEnd, concat_lines};
 use crate::{Record, Value};
 
 /// The bytes of `old`, or of a new component, once it holds `record`.
@@ -229,6 +230,6 @@ impl Draft<'_> {
             self.children.iter().rposition(|child| child.as_property().is_some()).map_or(0, |last| last + 1);
         self.places.insert(at, self.lines.into());
         self.places.push(self.nodes.into());
-        self.places.concat()
+        concat_lines(self.places.iter().map(|place| &**place), VCALENDAR)
     }
 }

@@ -18,7 +18,8 @@ pub(crate) use blocks::{Block, Blocks, Fault, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LI
 pub(crate) use charset::{Charset, Envelope, Evidence};
 pub(crate) use head::{Head, MAX_PARAMETERS, is_name, is_parameter_name};
 pub(crate) use scan::{
-    Folding, LineEnd, Marker, RawLine, Scanner, ends_mid_line, has_lost_text, has_zero, with_line_end,
+    Folding, LineEnd, Marker, RawLine, Scanner, concat_lines, ends_mid_line, has_lost_text, has_zero,
+    with_line_end,
 };
 pub(crate) use stray::{MAX_STRAY_LINES, is_aside, is_remark, says_nothing};
 pub(crate) use text::{Escaping, decode_carets, split_unescaped, unify_line_breaks};

@@ -57,6 +57,23 @@ pub(crate) fn with_line_end(mut bytes: &[u8], end: LineEnd) -> Vec<u8> {
     lines
 }
 
+/// Puts runs of whole lines together, in a block of this kind. An edit may bring a line such as `Tel: 555`
+/// below a note that would take it for more of its text; that line's name is put in capitals.
+pub(crate) fn concat_lines<'a>(runs: impl Iterator<Item = &'a [u8]>, kind: &'static str) -> Vec<u8> {
+    let (mut bytes, mut above) = (Vec::new(), &[][..]);
+    for run in runs.filter(|run| !run.is_empty()) {
+        let typed = || Typed::of(Scanner::new(above, kind).last()?.bytes);
+        let is_taken =
+            !starts_plainly(run) && typed().is_some_and(|it| Scanner::new(run, kind).continues(it));
+        let name = is_taken.then(|| memchr::memchr2(b':', b';', run)).flatten().unwrap_or(0);
+        let (name, rest) = run.split_at(name);
+        bytes.extend(name.iter().map(u8::to_ascii_uppercase));
+        bytes.extend_from_slice(rest);
+        above = run;
+    }
+    bytes
+}
+
 /// The part of `whole` that comes before its suffix `rest`.
 pub(super) fn before<'a>(whole: &'a [u8], rest: &[u8]) -> &'a [u8] {
     whole.get(..whole.len().saturating_sub(rest.len())).unwrap_or_default()

@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use super::card::VCARD;
 use super::decode::Decoded;
 use super::encode::encode;
 use super::entry::{Entry, Group};
 use super::layout::Slot;
 use super::property::Property;
 use super::read::Unit;
+use crate::formats::lines::concat_lines;
 
 /// The line that a new one goes before: END, or a blank or repeat of the same single, because many
 /// programs read only the first.
@@ -104,8 +106,7 @@ impl<'a> Draft<'a> {
         for (index, place) in self.places.into_iter().enumerate() {
             pieces.extend(self.added.remove(&index).into_iter().flatten().chain(place));
         }
-        let join =
-            |pieces: &[Piece<'_>]| pieces.iter().map(|piece| &*piece.bytes).collect::<Vec<_>>().concat();
+        let join = |pieces: &[Piece<'_>]| concat_lines(pieces.iter().map(|piece| &*piece.bytes), VCARD);
         let bytes = join(&pieces);
         if !self.card.is_guessed {
             return bytes;
