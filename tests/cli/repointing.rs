@@ -100,3 +100,19 @@ fn a_folder_of_the_same_name_elsewhere_is_other_data_though_the_first_is_gone() 
     desk.sync("--config c.toml");
     assert_eq!([desk.names("a"), desk.names("other/b")], [["ada.vcf", "bo.vcf"]; 2]);
 }
+
+#[test]
+fn a_renamed_card_with_no_uid_keeps_its_copy_when_the_directory_moves() {
+    let desk = Desk::new();
+    let bare = |name: &str, tel: u8| {
+        format!("BEGIN:VCARD\r\nVERSION:3.0\r\nFN:{name}\r\nTEL:{tel}\r\nEND:VCARD\r\n")
+    };
+    desk.folder("old/a").put("old/c.toml", configuration("place = 'b.vcf'", ""));
+    desk.put("old/b.vcf", bare("Ada Byron", 1) + &bare("Bo", 2)).sync("--config old/c.toml");
+    desk.edit("old/b.vcf", "Byron", "King").sync("--config old/c.toml");
+    let names = desk.names("old/a");
+    std::fs::rename(desk.path("old"), desk.path("new")).unwrap();
+    desk.edit("new/b.vcf", "TEL:1", "TEL:3").sync("--config new/c.toml");
+    assert_eq!(desk.names("new/a"), names);
+    desk.file_with("new/a", "TEL:3");
+}

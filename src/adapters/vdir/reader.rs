@@ -1,6 +1,6 @@
 //! Reads a place's files, with what the account's data remembers of them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -19,6 +19,9 @@ pub(super) const LARGE_BYTES: usize = 1 << 20;
 pub(super) struct Reader {
     format: Format,
     notes: Notes,
+    place: PathBuf,
+    /// Tells the place from the account's others, wherever it is moved.
+    context: String,
     /// Otherwise a server may stamp files by its own clock and tell us late, so only content shows an edit.
     is_local: bool,
 }
@@ -34,7 +37,15 @@ fn refusal_mark(stamp: Stamp) -> [u8; 8] {
 
 impl Reader {
     pub fn new(call: &Call<'_>, place: &Path, format: Format) -> Self {
-        Self { format, notes: Notes::load(call), is_local: files::is_local(place) }
+        let target = call.target().map_or("", |target| target.as_str());
+        let context = format!("{}\0{target}\0", call.domain().name());
+        Self {
+            format,
+            notes: Notes::load(call),
+            place: place.into(),
+            context,
+            is_local: files::is_local(place),
+        }
     }
 
     pub fn save(&self, call: &Call<'_>) {
@@ -72,9 +83,21 @@ impl Reader {
         why
     }
 
+    /// Where the keys of a file's items are noted. A note under the file's whole path is moved there.
+    fn subject_of_keys(&self, path: &Path) -> u64 {
+        let within = subject(&self.context, path.strip_prefix(&self.place).unwrap_or(path));
+        let whole = subject(self.format.component(), path);
+        let note = self.notes.get(whole);
+        if !note.is_empty() {
+            self.notes.set(whole, Vec::new());
+            self.notes.set(within, note);
+        }
+        within
+    }
+
     /// The contents, in which each item with no UID has the key that it had before any renaming.
     pub fn follow_renames(&self, path: &Path, contents: Arc<Contents>) -> Arc<Contents> {
-        let subject = subject(self.format.component(), path);
+        let subject = self.subject_of_keys(path);
         let (renamed, note) = renames::follow(&contents, &self.notes.get(subject));
         self.notes.set(subject, note);
         renamed.map_or(contents, Arc::new)
@@ -82,6 +105,6 @@ impl Reader {
 
     /// For a file that is gone.
     pub fn forget(&self, path: &Path) {
-        self.notes.set(subject(self.format.component(), path), Vec::new());
+        self.notes.set(self.subject_of_keys(path), Vec::new());
     }
 }
