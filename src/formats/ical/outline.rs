@@ -383,8 +383,8 @@ pub(super) fn items(parts: &[Part]) -> Vec<(Component, Vec<usize>)> {
     for (index, part) in parts.iter().enumerate() {
         let Role::Member(member) = &part.role else { continue };
         let (at, has_series) = latest.entry((member.kind, &member.uid)).or_insert((items.len(), false));
-        // What is broken may have lost its RECURRENCE-ID.
-        let is_series = !member.is_exception && part.fault.is_none();
+        // What is broken may have lost its RECURRENCE-ID, but with no UID it belongs to no other.
+        let is_series = !member.is_exception && (part.fault.is_none() || member.uid.is_none());
         if *has_series && is_series {
             *at = items.len();
         }
