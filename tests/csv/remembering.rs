@@ -23,7 +23,7 @@ fn an_edited_row_keeps_its_id_when_the_file_is_moved() {
 #[test]
 fn a_later_format_is_refused_and_another_connectors_data_is_replaced() {
     let (call, file) = (call(), keyless("name,phone\nAda,1\n"));
-    call.set_account_data(b"csv\x04".to_vec());
+    call.set_account_data(b"csv\x03".to_vec());
     assert!(file.connector.list(&call, None).unwrap_err().to_string().contains("newer hubsync"));
     call.set_account_data(vec![1; 66]);
     assert_eq!(first_id(&file, &call), first_id(&file, &crate::call()));

@@ -10,7 +10,7 @@ use crate::{AdapterError, Call};
 
 /// The data begins with this and the format's number. Other data is another kind of connector's.
 const TAG: &[u8] = b"csv";
-const FORMAT: u8 = 3;
+const FORMAT: u8 = 2;
 /// How many rows that have gone are remembered, unless more went at once.
 const MOST_GONE: usize = 1000;
 
@@ -59,10 +59,10 @@ fn file_of(call: &Call<'_>) -> u64 {
 /// The stored register of each of the account's files.
 fn sections(call: &Call<'_>) -> Result<BTreeMap<u64, Vec<u8>>, AdapterError> {
     let data = call.account_data().unwrap_or_default();
-    let (format, mut reader) = match data.strip_prefix(TAG) {
+    let mut reader = match data.strip_prefix(TAG) {
         None => return Ok(BTreeMap::new()),
         Some([1, body @ ..]) => return Ok(migrate(body)),
-        Some([format @ (2 | FORMAT), body @ ..]) => (*format, Reader(body)),
+        Some([FORMAT, body @ ..]) => Reader(body),
         Some(_) => {
             return Err(AdapterError::misconfigured("the account's data was written by a newer hubsync"));
         }
@@ -70,11 +70,7 @@ fn sections(call: &Call<'_>) -> Result<BTreeMap<u64, Vec<u8>>, AdapterError> {
     let mut sections = BTreeMap::new();
     while !reader.0.is_empty() {
         let (file, bytes) = reader.number().zip(reader.bytes()).ok_or_else(damaged)?;
-        let bytes = match format {
-            FORMAT => bytes.to_vec(),
-            _ => Register::decode(&mut Reader(bytes), format).ok_or_else(damaged)?.encode(),
-        };
-        sections.insert(file, bytes);
+        sections.insert(file, bytes.to_vec());
     }
     Ok(sections)
 }
@@ -101,7 +97,7 @@ fn migrate(body: &[u8]) -> BTreeMap<u64, Vec<u8>> {
 impl Register {
     pub fn load(call: &Call<'_>) -> Result<Self, AdapterError> {
         match sections(call)?.get(&file_of(call)) {
-            Some(bytes) => Self::decode(&mut Reader(bytes), FORMAT).ok_or_else(damaged),
+            Some(bytes) => Self::decode(&mut Reader(bytes)).ok_or_else(damaged),
             None => Ok(Self::default()),
         }
     }
@@ -163,7 +159,7 @@ impl Register {
         data.0
     }
 
-    fn decode(reader: &mut Reader<'_>, format: u8) -> Option<Self> {
+    fn decode(reader: &mut Reader<'_>) -> Option<Self> {
         let gone =
             (0..reader.number()?).map(|_| reader.number().zip(reader.number())).collect::<Option<_>>()?;
         let length = reader.option()?;
@@ -176,7 +172,7 @@ impl Register {
                 former: reader.option()?,
                 doubted: reader.option()?,
                 halves: reader.option()?.zip(reader.option()?).map(|(name, rest)| Halves { name, rest }),
-                wrecks: if format == FORMAT { reader.hashes()? } else { None },
+                wrecks: reader.hashes()?,
             };
             rows.insert(number, Some(known));
         }

@@ -17,8 +17,6 @@ const TELLING: [(&str, usize); 6] =
     [("emails", 2), ("phones", 1), ("addresses", 0), ("birthday", 1), ("start", 1), ("due", 1)];
 /// What the fields that two items share must weigh, if they differ in more than their names.
 const ENOUGH: usize = 2;
-/// Ends a note whose items have their traits. One without has an even length.
-const WITH_TRAITS: u8 = 1;
 /// Besides the name itself, what changes along with it.
 const INCIDENTAL: [&str; 12] = [
     "middle_name",
@@ -69,8 +67,6 @@ impl Known {
 }
 
 fn decode(note: &[u8]) -> Vec<Known> {
-    let has_traits = note.len() % 2 == 1;
-    let size = 24 + if has_traits { 4 * TELLING.len() } else { 0 };
     let item = |bytes: &[u8]| {
         let (numbers, hashes) = bytes.split_at_checked(24)?;
         let [key, name, rest] = <[[u8; 8]; 3]>::try_from(numbers.as_chunks().0).ok()?.map(u64::from_le_bytes);
@@ -78,7 +74,7 @@ fn decode(note: &[u8]) -> Vec<Known> {
             std::array::from_fn(|at| hashes.as_chunks().0.get(at).copied().map_or(0, u32::from_le_bytes));
         Some(Known { key, name, mark: Mark { rest, traits } })
     };
-    note.chunks_exact(size).filter_map(item).collect()
+    note.chunks_exact(24 + 4 * TELLING.len()).filter_map(item).collect()
 }
 
 fn encode(items: &[Known]) -> Vec<u8> {
@@ -87,7 +83,6 @@ fn encode(items: &[Known]) -> Vec<u8> {
         note.extend([item.key, item.name, item.mark.rest].map(u64::to_le_bytes).as_flattened());
         note.extend(item.mark.traits.map(u32::to_le_bytes).as_flattened());
     }
-    note.extend((!items.is_empty()).then_some(WITH_TRAITS));
     note
 }
 
