@@ -4,7 +4,7 @@
 //!
 //! With the feature `sqlite`, `--store sqlite` keeps the state in SQLite, in memory. With the feature `postgres`,
 //! `--store postgres` keeps it in passing schemas on the server that `HUBSYNC_POSTGRES` names. `--threads N` sets how
-//! many histories run at once.
+//! many histories run at once, and `--breaches N` after how many broken promises it stops.
 #![allow(
     clippy::disallowed_methods,
     clippy::disallowed_macros,
@@ -16,20 +16,24 @@ use std::ops::Range;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use hubsync::testkit::{Breach, Simulator, Tally};
+use hubsync::testkit::{Simulator, Tally};
 
-const USAGE: &str = "usage: simulate [--seeds FROM..TO] [--store memory|sqlite|postgres] [--threads N]";
+const USAGE: &str =
+    "usage: simulate [--seeds FROM..TO] [--store memory|sqlite|postgres] [--threads N] [--breaches N]";
 
 struct Options {
     seeds: Range<u64>,
     simulator: Simulator,
     threads: usize,
+    most_breaches: u64,
 }
 
 fn options() -> Result<Options, String> {
     let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let (mut options, mut arguments) =
-        (Options { seeds: 0..1000, simulator: Simulator::new(), threads }, std::env::args_os().skip(1));
+    let (mut options, mut arguments) = (
+        Options { seeds: 0..1000, simulator: Simulator::new(), threads, most_breaches: 1 },
+        std::env::args_os().skip(1),
+    );
     while let Some(name) = arguments.next() {
         let value = arguments.next().unwrap_or_default().to_string_lossy().into_owned();
         let seeds = value.split_once("..").and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?));
@@ -38,6 +42,9 @@ fn options() -> Result<Options, String> {
                 options.seeds = seeds
             }
             (Some("--threads"), count) if let Ok(count @ 1..=256) = count.parse() => options.threads = count,
+            (Some("--breaches"), count) if let Ok(count @ 1..) = count.parse() => {
+                options.most_breaches = count
+            }
             (Some("--store"), "memory") => {}
             #[cfg(feature = "sqlite")]
             (Some("--store"), "sqlite") => {
@@ -97,8 +104,8 @@ mod postgres {
     }
 }
 
-/// Takes seeds from `next` until they run out, or any thread has found a breach.
-fn work(options: &Options, next: &AtomicU64) -> Result<Tally, Breach> {
+/// Takes seeds from `next` until they run out, or the threads have found enough breaches.
+fn work(options: &Options, next: &AtomicU64, breaches: &AtomicU64) -> Tally {
     let mut tally = Tally::default();
     let take = || {
         next.try_update(Ordering::Relaxed, Ordering::Relaxed, |seed| {
@@ -106,10 +113,17 @@ fn work(options: &Options, next: &AtomicU64) -> Result<Tally, Breach> {
         })
     };
     while let Ok(seed) = take() {
-        tally +=
-            options.simulator.run(seed).inspect_err(|_| next.store(options.seeds.end, Ordering::Relaxed))?;
+        match options.simulator.run(seed) {
+            Ok(more) => tally += more,
+            Err(breach) => {
+                eprintln!("{breach}");
+                if breaches.fetch_add(1, Ordering::Relaxed) + 1 >= options.most_breaches {
+                    next.store(options.seeds.end, Ordering::Relaxed);
+                }
+            }
+        }
     }
-    Ok(tally)
+    tally
 }
 
 fn main() -> ExitCode {
@@ -120,25 +134,23 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let next = AtomicU64::new(options.seeds.start);
+    let (next, breaches) = (AtomicU64::new(options.seeds.start), AtomicU64::new(0));
     let outcomes: Vec<_> = std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..options.threads).map(|_| scope.spawn(|| work(&options, &next))).collect();
+        let threads: Vec<_> =
+            (0..options.threads).map(|_| scope.spawn(|| work(&options, &next, &breaches))).collect();
         threads.into_iter().map(|thread| thread.join()).collect()
     });
-    let (mut tally, mut status) = (Tally::default(), ExitCode::SUCCESS);
+    let mut tally = Tally::default();
     for outcome in outcomes {
-        match outcome {
-            Ok(Ok(more)) => {
-                tally += more;
-                continue;
-            }
-            Ok(Err(breach)) => eprintln!("{breach}"),
-            Err(_) => eprintln!("a history panicked"),
-        }
-        status = ExitCode::FAILURE;
+        let Ok(more) = outcome else {
+            eprintln!("a history panicked");
+            return ExitCode::FAILURE;
+        };
+        tally += more;
     }
-    if status == ExitCode::SUCCESS {
-        println!("{tally}");
+    let breaches = breaches.into_inner();
+    if breaches < options.most_breaches {
+        println!("{tally}\n\n{breaches:>9}  other histories broke a promise");
     }
-    status
+    if breaches == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
