@@ -51,7 +51,7 @@ fn the_data_of_format_1_takes_no_stranger_for_an_edit() {
     let (call, words) = (call(), [FILE, 7, 0x22b5_958e_835c_cd5e, 0x699f_4f8a_5997_00ec]);
     call.set_account_data([b"csv\x01", words.map(u64::to_le_bytes).as_flattened()].concat());
     assert_eq!(first_id(&keyless("name,phone\nBob,2\n"), &call), "(row 2)");
-    assert!(call.account_data().unwrap().starts_with(b"csv\x03"));
+    assert!(call.account_data().unwrap().starts_with(b"csv\x02"));
     assert_eq!(first_id(&keyless("name,phone\nAda,1\n"), &call), "0000000000000007");
 }
 

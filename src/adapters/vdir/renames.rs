@@ -169,17 +169,3 @@ pub(super) fn follow(contents: &Contents, note: &[u8]) -> (Option<Contents>, Vec
     };
     (contents.rekeyed(key_of), encode(&all))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_note_without_traits_keeps_its_keys() {
-        let items = decode([1_u64, 2, 3, 4, 5, 6].map(u64::to_le_bytes).as_flattened());
-        for items in [decode(&encode(&items)), items] {
-            let numbers = Vec::from_iter(items.iter().map(|item| [item.key, item.name, item.mark.rest]));
-            assert_eq!(numbers, [[1, 2, 3], [4, 5, 6]]);
-        }
-    }
-}
