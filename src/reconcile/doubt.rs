@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::{Effects, Scene, damage, elements, keys};
-use crate::config::Operations;
+use crate::config::{Operations, Rule};
 use crate::connector::{Creates, Versions};
-use crate::record::{CreateKey, Record, RowId, Timestamp};
+use crate::record::{CreateKey, Record, RowId, Timestamp, Value};
 use crate::store::{Action, ContextId, Entry, Fate, Intent, Key, Link, Maker, Proof, Standing, TroubleKind};
 
 /// How long after giving a create up its copy is still recognised.
@@ -109,6 +109,19 @@ impl Specimen {
         }
     }
 
+    /// Whether `row` differs from a vanished row in some way that this create would account for.
+    pub fn explains_change(&self, scene: Scene<'_>, vanished: &Record, row: &Self) -> bool {
+        let domain = scene.domain();
+        elements::changed(domain, vanished, &row.view).any(|field| {
+            let [old, sent, new] =
+                [vanished, &self.view, &row.view].map(|it| elements::cell_values(domain, field, it));
+            let is_ours = |value: &Value| sent.iter().any(|sent| damage::could_be_made_of(sent, value));
+            let is_replaced = !new.is_empty() && !matches!(domain.rule(field), Rule::Set(_));
+            new.iter().any(|value| !old.contains(value) && is_ours(value))
+                || !is_replaced && old.iter().any(|value| !new.contains(value) && !is_ours(value))
+        })
+    }
+
     /// How like `row` is to this create.
     pub fn likeness(&self, scene: Scene<'_>, row: &Self) -> Likeness {
         let (domain, is_exact) = (scene.domain(), scene.side.is_exact());
@@ -204,8 +217,8 @@ pub fn bind(scene: Scene<'_>, link: &mut Link, row: &RowId, proof: Proof, effect
     let Some(mut create) = link.create_in_doubt().cloned() else { return };
     link.stand(Standing::Live);
     if proof == Proof::Guessed {
-        // If the guess is wrong, the real copy comes within the window.
-        abandon_for(link, create.in_doubt_until().unwrap_or(scene.now) + LOOKED_FOR, effects);
+        // If the guess is wrong, the real copy may yet come.
+        abandon_creates(scene, link, effects);
         // If it is right, a repeat on its way can still make the row again after a delete.
         link.intents.extend((scene.side.capabilities.creates == Creates::Keyed).then(|| create.clone()));
     } else if scene.side.capabilities.creates != Creates::Keyed {
@@ -220,18 +233,19 @@ pub fn bind(scene: Scene<'_>, link: &mut Link, row: &RowId, proof: Proof, effect
 
 /// A create that was given up has landed before another was made, so it is awaited again.
 pub fn resume(scene: Scene<'_>, entry: &mut Entry, create: &Intent, effects: &mut Effects) {
-    entry.link_mut(scene.side.id).into_iter().for_each(|link| abandon_creates(scene, link, effects));
+    let mut link = Link::new(scene.side.id, Standing::Creating);
+    if let Some(earlier) = entry.link_mut(scene.side.id) {
+        abandon_creates(scene, earlier, effects);
+        // The row may also be the earlier one, which a user has changed back.
+        link.seen = earlier.seen.clone();
+    }
     entry.links.retain(|link| link.context != scene.side.id);
-    let link = Link::new(scene.side.id, Standing::Creating);
     entry.links.push(Link { intents: vec![create.clone()], terms: scene.side.terms.revision, ..link });
 }
 
 /// Stops waiting for a link's creates, but remembers them in case a copy turns up.
 pub fn abandon_creates(scene: Scene<'_>, link: &mut Link, effects: &mut Effects) {
-    abandon_for(link, scene.now + REMEMBERED, effects);
-}
-
-fn abandon_for(link: &mut Link, until: Timestamp, effects: &mut Effects) {
+    let until = scene.now + REMEMBERED;
     for create in
         link.intents.extract_if(.., |intent| intent.is_create() && intent.in_doubt_until().is_some())
     {

@@ -84,7 +84,7 @@ impl Echo<'_> {
         let updates =
             doubts.iter().rev().filter(|doubt| doubt.action == Action::Update && !doubt.is_overtaken);
         let updates = Vec::from_iter(updates.map(|doubt| self.unseen(doubt.clone())));
-        for landed in self.late_landings(&updates) {
+        if let Some(landed) = self.late_landings(&updates) {
             // If the same write was made twice, the other may still land.
             doubts.iter().position(|doubt| doubt == landed).map(|at| doubts.remove(at));
         }
@@ -221,15 +221,16 @@ impl Echo<'_> {
         }
     }
 
-    /// Explains changes by the updates in doubt, newest first. Returns those that have plainly landed.
-    fn late_landings<'w>(&mut self, updates: &'w [Unseen]) -> Vec<&'w Intent> {
-        let (domain, mut landed) = (self.scene.domain(), Vec::new());
+    /// Explains changes by the updates in doubt, newest first. Returns the oldest that has plainly landed, which
+    /// may be all that did.
+    fn late_landings<'w>(&mut self, updates: &'w [Unseen]) -> Option<&'w Intent> {
+        let (domain, mut landed) = (self.scene.domain(), None);
         for Unseen { intent, result, .. } in updates {
             let is_whole = |field: &FieldName| domain.unit(field).iter().all(|it| self.is_as_in(result, it));
             let mut matched = self.unexplained();
             matched.retain(|field| intent.fields.contains(field) && is_whole(field));
             if !matched.is_empty() && intent.fields.iter().all(|field| self.is_as_in(result, field)) {
-                landed.push(intent);
+                landed = Some(intent);
             }
             for member in matched.iter().flat_map(|field| domain.unit(field)) {
                 self.accept(&member);
@@ -237,6 +238,8 @@ impl Echo<'_> {
                 // Only a set can be written with its user's own values still in it.
                 if !matches!(domain.rule(&member), Rule::Set(_)) {
                     self.link.strayed.remove(&member);
+                } else {
+                    self.offer_rest(&member);
                 }
             }
         }
@@ -246,13 +249,18 @@ impl Echo<'_> {
     /// Decides about each difference that is left in a field which one of these writes sent.
     fn judge(&mut self, writes: &[Unseen], before: &Record) -> TypedOver {
         let mut typed_over = TypedOver::new();
-        for field in self.unexplained() {
+        let mut fields = BTreeSet::from_iter(self.unexplained());
+        for field in fields.iter().filter(|field| !self.scene.side.reacts_in(field)) {
+            for write in writes.iter().filter(|write| write.covers(field) && write.is_in_doubt()) {
+                self.adopt(field, write);
+            }
+        }
+        // A group that has landed may lack a member.
+        fields.extend(self.unexplained());
+        for field in fields {
             let covering = Vec::from_iter(writes.iter().filter(|write| write.covers(&field)));
             if covering.is_empty() || self.scene.side.reacts_in(&field) {
                 continue;
-            }
-            for write in covering.iter().filter(|write| write.is_in_doubt()) {
-                self.adopt(&field, write);
             }
             let suspects = covering.iter().filter(|write| !write.is_predictable);
             let suspects = suspects.map(|it| (&it.result, it.is_in_doubt().then_some(&it.intent.hub)));
@@ -388,6 +396,13 @@ impl Echo<'_> {
         let (sent, observed) = (self.base.elements(field).to_vec(), self.observed.elements(field));
         let pairs = elements::pair(rule, &sent, observed);
         let (mut base, mut agreed) = (Vec::new(), self.link.agreed.elements(field).to_vec());
+        // Nor has its user seen an element that there was no room to send.
+        let own = elements::differing(&sent, observed);
+        let (own, sent_keys) = (elements::keys(rule, &own), elements::keys(rule, &sent));
+        agreed.retain(|it| {
+            let key = elements::key(rule, it);
+            sent_keys.contains(&key) || !own.contains(&key) || !self.hub.elements(field).contains(it)
+        });
         for (ours, found) in sent.iter().zip(&pairs).filter_map(|(ours, at)| Some((ours, &observed[(*at)?])))
         {
             // If the hub has changed it since, the merge finds a conflict as it is.
@@ -431,6 +446,13 @@ impl Echo<'_> {
         }
     }
 
+    /// A set that has landed late may differ from the hub's in elements that the hub has not changed.
+    fn offer_rest(&mut self, field: &FieldName) {
+        if !self.link.strayed.contains(field) && self.scene.side.gives_edit(field) {
+            self.link.offers.insert(field.clone());
+        }
+    }
+
     /// Takes as ours each element that a write in doubt changed and that now is as we sent it.
     fn adopt_elements(&mut self, field: &FieldName, rule: &ElementKey, sent: &Record, doubt: &Intent) {
         let by_key = |record: &Record| {
@@ -451,12 +473,18 @@ impl Echo<'_> {
             .filter(|key| !same(ours.get(key), old.get(key)) && same(ours.get(key), new.get(key)))
             .copied()
             .collect();
-        let respelt =
-            self.link.aliases.iter().filter(|it| it.field == *field && adopted.contains(&it.theirs));
-        adopted.extend(Vec::from_iter(respelt.map(|alias| alias.ours)));
-        if !adopted.is_empty() && !self.link.strayed.contains(field) && self.scene.side.gives_edit(field) {
-            // The rest of what it sent may be owed still, although the hub has not changed it.
-            self.link.offers.insert(field.clone());
+        for alias in self.link.aliases.iter().filter(|alias| alias.field == *field) {
+            // The system's form of an element that we sent does not go by our doing.
+            if ours.contains_key(&alias.ours)
+                && !ours.contains_key(&alias.theirs)
+                && !new.contains_key(&alias.ours)
+            {
+                adopted.remove(&alias.theirs);
+            }
+            adopted.extend(adopted.contains(&alias.theirs).then_some(alias.ours));
+        }
+        if !adopted.is_empty() {
+            self.offer_rest(field);
         }
         for (record, source) in [(&mut *self.base, sent), (&mut self.link.agreed, &doubt.hub)] {
             let is_adopted = |element: &&Value| adopted.contains(&elements::key(rule, element));

@@ -209,6 +209,14 @@ pub fn changed_in(domain: &Domain, field: &FieldName, old: &Record, new: &Record
 
 /// The elements that only one of two sets has.
 pub fn differing(left: &[Value], right: &[Value]) -> Vec<Value> {
+    if left.len().max(right.len()) <= MOST_SEARCHED {
+        return left
+            .iter()
+            .chain(right)
+            .filter(|it| !(left.contains(it) && right.contains(it)))
+            .cloned()
+            .collect();
+    }
     let [lefts, rights] = [left, right].map(HashSet::<&Value>::from_iter);
     left.iter().chain(right).filter(|it| !(lefts.contains(it) && rights.contains(it))).cloned().collect()
 }

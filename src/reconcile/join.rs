@@ -1,17 +1,17 @@
 //! Which record a new row is.
 
-use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::doubt::{Likeness, Specimen};
 use super::filter;
 use super::keys::{self, Probe};
 use super::observe::{self, Sight};
+use super::operator::by_hand;
 use super::references::{self, Directory};
 use super::{Effects, Note, Scene, Side, damage, doubt, elements, stray, tidy, unconfirmed};
 use crate::config::{FilteredOut, Operations, Rule};
 use crate::connector::Row;
-use crate::record::{Record, RecordId};
+use crate::record::{Record, RecordId, Value};
 use crate::store::{
     Admission, Entry, Event, Hold, HubRecord, Intent, Key, Link, Maker, Origin, Proof, Standing,
 };
@@ -84,7 +84,7 @@ impl Pool {
         // A deleted record is met by its own moved row, or by a row that can revive it while the delete spreads.
         let is_open = !entry.is_deleted()
             || entry.link(scene.side.id).is_some_and(|link| link.standing == Standing::Gone)
-            || scene.side.gives.contains(Operations::CREATE);
+            || scene.side.gives.contains(Operations::CREATE) && !is_rejected(entry);
         match &entry.record {
             Some(_) if entry.link(scene.side.id).is_some_and(Link::is_present) => self.take(at, &keys),
             Some(_) if is_open => {
@@ -134,8 +134,7 @@ impl Pool {
         rank: Rank,
     ) -> Verdict {
         let mut found = self.find(scene, probe);
-        // In how many fields it differs from the vanished row that it may be.
-        let mut moved_by = None;
+        let mut vanished = None;
         if let Match::One(Rank(_, content), at) = &mut found
             && let Some(old) = self.vanished.get(at)
         {
@@ -144,10 +143,9 @@ impl Pool {
             if *content == Content::Different && distance * 2 > old.len() {
                 *content = Content::Unlike;
             }
-            moved_by = Some(distance);
+            vanished = Some(old);
         }
         match (&link.standing, stray::admission(link)) {
-            (Standing::Held(_, Hold::LateCopy), _) => return Verdict::Hold(Hold::LateCopy, Vec::new()),
             (_, Admission::Distinct) => return Verdict::New { is_twin: matches!(found, Match::Twin) },
             (_, Admission::SameAs(id))
                 if let Some(at) = self.by_id.get(&id).filter(|at| !self.taken.contains(at)) =>
@@ -164,11 +162,22 @@ impl Pool {
             let row = row.as_ref().filter(|row| sent.may_have_made(scene, row))?;
             Some((sent.closeness(scene, row), at))
         });
-        let late = late.max();
-        let abandoned = late.map(|(_, at)| at);
-        let is_moved =
-            moved_by.is_some_and(|moved| late.is_none_or(|((_, Reverse(distance)), _)| moved <= distance));
+        let abandoned = late.max().map(|(_, at)| at);
+        let is_moved = vanished.is_some_and(|old| {
+            let create = abandoned.map(|at| &awaited.abandoned[at].0).zip(row.as_ref());
+            !create.is_some_and(|(create, row)| create.explains_change(scene, old, row))
+        });
+        let is_late = matches!(link.standing, Standing::Held(_, Hold::LateCopy));
         match found {
+            Match::One(_, at)
+                if is_late
+                    && link.is_present()
+                    && !self.deleted.contains(&at)
+                    && let Some(create) = abandoned =>
+            {
+                Verdict::Adopt(at, create)
+            }
+            _ if is_late => Verdict::Hold(Hold::LateCopy, Vec::new()),
             Match::One(found, _) | Match::Several(found, _) if found > rank => Verdict::Later(found),
             Match::One(_, at)
                 if self.deleted.contains(&at) && stray::admission(link) == Admission::Outlived =>
@@ -176,7 +185,10 @@ impl Pool {
                 Verdict::New { is_twin: false }
             }
             Match::One(_, at) if is_moved => Verdict::Join(at),
-            Match::One(_, at) if let Some(create) = abandoned => Verdict::Adopt(at, create),
+            // It would be deleted with its record, and may be a user's own.
+            Match::One(_, at) if let Some(create) = abandoned.filter(|_| !self.deleted.contains(&at)) => {
+                Verdict::Adopt(at, create)
+            }
             _ if abandoned.is_some() => Verdict::Hold(Hold::LateCopy, Vec::new()),
             Match::One(_, at) => Verdict::Join(at),
             Match::Several(_, places) => Verdict::Hold(Hold::Ambiguous, places),
@@ -224,6 +236,12 @@ impl Pool {
     }
 }
 
+/// Whether an entry stands only for a row that a person has refused, whose values must not spread.
+fn is_rejected(entry: &Entry) -> bool {
+    let deletion = entry.record.as_ref().and_then(|record| record.deleted.as_ref());
+    deletion.is_some_and(|deletion| deletion.by_owner && deletion.connector == by_hand::operator())
+}
+
 /// Holds a row for a person.
 pub fn hold(link: &mut Link, reason: Hold) {
     link.standing = Standing::Held(stray::admission(link), reason);
@@ -248,19 +266,25 @@ pub fn attach(
     effects: &mut Effects,
 ) {
     let Some(row) = observe::remembered(stray) else { return };
-    let context = scene.side.id;
+    let (context, is_deleted) = (scene.side.id, entry.is_deleted());
+    let view = |row: &Record| scene.side.translator.view(row);
+    let is_same = |link: &Link| elements::same_content(scene.domain(), &view(&link.seen), &view(&row.fields));
+    // A link of format 1 does not say that the hub took its copy back, but the filter does.
     let is_outside = entry.fields().is_some_and(|fields| !filter::follows(scene.side, fields));
     let is_retracted =
-        tidy::is_withdrawn(entry) || is_outside && scene.side.filtered_out == FilteredOut::Retract;
+        is_outside && scene.side.filtered_out == FilteredOut::Retract || tidy::is_withdrawn(entry);
     // It stood beside the link's row, or has come in place of a copy that the hub took back.
     let is_another = |link: &Link| {
         let was_beside = matches!(stray.standing, Standing::Held(_, Hold::SameIdentity));
-        link.seen != row.fields && (was_beside || is_retracted && link.standing == Standing::Absent)
+        let was_taken_back = link.was_taken_back()
+            || is_retracted && link.standing == Standing::Absent && link.maker == Maker::Hub && !link.behind;
+        (was_beside || was_taken_back && !is_deleted) && !is_same(link)
     };
     let may_be_ours = stray.maker == Maker::Hub || matches!(stray::admission(stray), Admission::SameAs(_));
     match entry.link_mut(context) {
         Some(link) if link.standing == Standing::Creating && may_be_ours => {
-            doubt::bind(scene, link, &row.id, Proof::Guessed, effects)
+            doubt::bind(scene, link, &row.id, Proof::Guessed, effects);
+            leave_differences(scene, link, &row, effects);
         }
         // It is the vanished row under a new id, so the bases are good.
         Some(link)
@@ -270,30 +294,63 @@ pub fn attach(
             link.intents.clear();
             link.row = Some(row.id.clone());
             // With other content it may be a user's own, and must not be removed as our copy.
-            if link.seen != row.fields {
+            let is_same = is_same(link);
+            if !is_same {
                 link.maker = Maker::User;
             }
-            if link.standing == Standing::Gone {
+            // Where edits are not taken, only as a new row can it beat a delete elsewhere.
+            let gives = |operation| scene.side.gives.contains(operation);
+            let may_be_new = !is_same && gives(Operations::CREATE) && !gives(Operations::UPDATE);
+            if may_be_new {
+                link.removal = None;
+            } else if link.standing == Standing::Gone
+                || is_same && !gives(Operations::DELETE) && !link.was_taken_back()
+            {
                 // It has moved, which is not a user's wish to have it back.
                 link.stand(Standing::Live);
                 link.arrived = scene.collection.is_referred_to;
             }
         }
         earlier => {
-            earlier.into_iter().for_each(|link| doubt::abandon_creates(scene, link, effects));
+            let mut aliases = stray.aliases.clone();
+            if let Some(link) = earlier {
+                doubt::abandon_creates(scene, link, effects);
+                aliases.append(&mut link.aliases);
+            }
             entry.links.retain(|link| link.context != context);
             let arrived = scene.collection.is_referred_to;
-            let mut link = Link { row: Some(row.id.clone()), arrived, ..Link::new(context, Standing::Live) };
+            let mut link =
+                Link { row: Some(row.id.clone()), arrived, aliases, ..Link::new(context, Standing::Live) };
             let may_be_damaged = stray::admission(stray) == Admission::Outlived
                 && !stray.is_intact
                 && (!scene.side.is_exact() || scene.side.translator.may_be_cut(&row.fields));
             if let Some(record) = entry.record.as_ref().filter(|_| may_be_damaged) {
+                link.targets =
+                    directory.targets(scene.side, &scene.side.translator.view(&row.fields), &link.targets);
                 supersede(scene, record, &mut link, &row, effects);
             }
             entry.links.push(link);
         }
     }
     super::guard::suspect::found(scene, entry, &row, Sight::Reported, directory, effects);
+}
+
+/// A row that passes for a late copy may instead be the link's last row, changed back by its user. So the values
+/// that would be that user's are left as found.
+fn leave_differences(scene: Scene<'_>, link: &mut Link, row: &Row, effects: &mut Effects) {
+    let vanished = std::mem::take(&mut link.seen);
+    let Some(create) = link.unseen_write().filter(|_| !vanished.is_empty()) else { return };
+    let [old, sent, new] = [&vanished, &create.row, &row.fields].map(|it| scene.side.translator.view(it));
+    for field in elements::changed(scene.domain(), &old, &new) {
+        let edited = elements::changed_in(scene.domain(), field, &sent, &new);
+        let [was, is] = [&old, &new].map(|it| elements::cell_values(scene.domain(), field, it));
+        let mut as_sent = elements::differing(was, is);
+        as_sent.retain(|value| !edited.contains(&elements::cell(scene.domain(), field, Some(value))));
+        if !as_sent.is_empty() {
+            unconfirmed::leave(scene, link, field, &as_sent, &new, effects);
+        }
+    }
+    link.seen = row.fields.clone();
 }
 
 /// An old copy that its system may have altered or cut has lost the bases that told its damage from edits. So
@@ -321,7 +378,9 @@ fn supersede(scene: Scene<'_>, record: &HubRecord, link: &mut Link, row: &Row, e
         let cell = |value| elements::cell(scene.domain(), field, Some(value));
         for lost in theirs.iter().filter(|value| !ours.contains(value) && !value.is_blank()) {
             let kept = ours.iter().find(|value| cell(value) == cell(lost));
-            if !kept.is_some_and(|kept| damage::could_be_left_of(kept, lost)) {
+            let is_part_of =
+                |kept: &Value| damage::could_be_left_of(kept, lost) && damage::overlay(kept, lost) == *kept;
+            if !kept.is_some_and(is_part_of) {
                 unconfirmed::lose(scene, record, field, Some(lost), kept, effects);
             }
         }
@@ -400,7 +459,8 @@ fn promote_as(
     link.stand(Standing::Live);
     (link.agreed, link.terms, link.maker) = (fields.clone(), side.terms.revision, Maker::User);
     (link.behind, link.create_key, link.arrived) = (false, None, scene.collection.is_referred_to);
-    let origin = Origin { connector: side.connector.clone(), at: scene.now, modified: link.modified };
+    let origin =
+        Origin { connector: side.connector.clone(), at: scene.now, modified: link.modified, is_typed: false };
     entry.record = Some(HubRecord {
         fields,
         origin,

@@ -58,8 +58,9 @@ impl Merge<'_> {
             }
             let is_loss = is_cut || now.is_none() && side.translator.lacks(&field);
             let is_edit = !elements::same(domain, &field, seen, now) && !is_loss;
-            let joins =
-                self.has_no_base(&field) || self.link.strayed.contains(&field) && side.gives_edit(&field);
+            let joins = !self.is_left_as_found(&field)
+                && (self.has_no_base(&field)
+                    || self.link.strayed.contains(&field) && side.gives_edit(&field));
             if self.link.terms > 0 && side.terms.of(&field).write_since > self.link.terms {
                 self.offer(&field);
             }
@@ -93,14 +94,14 @@ impl Merge<'_> {
                             self.edit_set(&field, key, base.elements(&field), observed.elements(&field));
                         }
                         _ if joins && is_removal => {
-                            self.join_unit(&field, base);
+                            self.join_unit(&field, base, base);
                             self.edit_unit(&field, base, observed);
                         }
                         Rule::Set(key) if joins => self.join_set(&field, key, observed.elements(&field)),
                         Rule::Set(key) => {
                             self.edit_set(&field, key, base.elements(&field), observed.elements(&field))
                         }
-                        _ if joins => self.join_unit(&field, observed),
+                        _ if joins => self.join_unit(&field, base, observed),
                         _ => self.edit_unit(&field, base, observed),
                     }
                     for member in domain.unit(&field) {
@@ -151,6 +152,13 @@ impl Merge<'_> {
             fields.extend(all.chain(self.scene.side.translator.implicit_fields()).cloned());
         }
         fields
+    }
+
+    /// Such a value is not joined after a change of configuration, since it may still be the system's own.
+    fn is_left_as_found(&self, field: &FieldName) -> bool {
+        let is_in_unit =
+            |cell: &CellId| cell.element.is_none() && self.scene.domain().unit(field).contains(&cell.field);
+        self.link.terms > 0 && self.link.unconfirmed.iter().any(is_in_unit)
     }
 
     fn has_no_base(&self, field: &FieldName) -> bool {
@@ -271,6 +279,10 @@ impl Merge<'_> {
         let hub = self.pack(field, |member| self.record.fields.get(member));
         let theirs = damage::graft(agreed.as_ref(), seen.as_ref(), now.as_ref(), self.loss(field));
         let cell = self.cell(field);
+        // A user may clear what the hub never took.
+        if seen.is_some() && now.is_none() && hub.is_none() {
+            self.record.origins.insert(self.cleared(field), self.origin.clone());
+        }
         // A reference that has only now been resolved is older than a clear that its user was never shown.
         let is_late = seen.as_ref().is_some_and(references::is_unresolved);
         if is_late && hub.is_none() && theirs.is_some() && self.link.contested.remove(&cell.id) {
@@ -281,14 +293,16 @@ impl Merge<'_> {
         self.store(field, if winner == Winner::Hub { &hub } else { &theirs }.as_ref(), theirs.as_ref());
     }
 
-    fn join_unit(&mut self, field: &FieldName, observed: &Record) {
+    fn join_unit(&mut self, field: &FieldName, base: &Record, observed: &Record) {
         let (side, cell, fields) = (self.scene.side, self.cell(field), self.record.fields.clone());
         let source = self.source(&cell);
         let (track_record, had_base) = (self.scene.track_record, self.link.terms > 0);
+        let agreed = self.link.agreed.clone();
         let is_default = |member: &FieldName, value: &Value| {
             had_base
-                && fields.get(member).is_none()
+                && (fields.get(member).is_none() || agreed.get(member).is_none())
                 && track_record::has_filled_in(track_record, member, value)
+                && base.get(member) == Some(value)
         };
         let row = |member: &FieldName| {
             observed
@@ -331,6 +345,9 @@ impl Merge<'_> {
         if self.scene.domain().unit(field).iter().any(would_be_undone) {
             self.show_conflict(&cell, Winner::Hub, hub.as_ref(), theirs.as_ref());
             return self.store(field, hub.as_ref(), theirs.as_ref());
+        }
+        if ours != hub && ours == theirs && self.origin_of(&cell).is_typed {
+            self.show_conflict(&cell, Winner::Incoming, hub.as_ref(), theirs.as_ref());
         }
         let united = match (&ours, &theirs) {
             (Some(ours), Some(theirs)) => Some(match damage::blend(ours, theirs) {

@@ -67,6 +67,14 @@ impl Merge<'_> {
         let (mut new_agreed, mut new_hub, loss) = (Slots::new(&agreed), Slots::new(&hub), self.loss(field));
         let mut added: Vec<Value> =
             elements::unpaired(&to_observed, observed.len()).iter().map(|at| observed[*at].clone()).collect();
+        // A user may have edited the system's form of an element before the hub saw that arrive.
+        for element in added.iter_mut().filter(|_| !self.link.aliases.is_empty()) {
+            let ours = self.in_our_spelling(field, rule, element);
+            let forms = [&*element, &ours].map(|it| elements::key(rule, it));
+            if !seen.iter().chain(&agreed).any(|it| forms.contains(&elements::key(rule, it))) {
+                *element = ours;
+            }
+        }
         let removed: Vec<usize> = (0..seen.len()).filter(|at| to_observed[*at].is_none()).collect();
 
         // One element out and one in is an edit of its key, so it keeps the parts that the system dropped.
@@ -158,16 +166,25 @@ impl Merge<'_> {
         self.record.fields.put(field, new_hub.finish().as_ref());
     }
 
+    /// An element of the row, spelt as the one that its system is known to have made it of.
+    fn in_our_spelling(&self, field: &FieldName, rule: &ElementKey, element: &Value) -> Value {
+        let key = elements::key(rule, element);
+        let alias = self.link.aliases.iter().find(|it| it.field == *field && it.theirs == key);
+        let mut sent = self.record.fields.elements(field).iter().chain(self.link.agreed.elements(field));
+        let ours = alias.and_then(|alias| sent.find(|it| elements::key(rule, it) == alias.ours));
+        ours.map_or_else(|| element.clone(), |ours| damage::respell(rule, ours, element))
+    }
+
     pub fn join_set(&mut self, field: &FieldName, rule: &ElementKey, row: &[Value]) {
         let hub = self.record.fields.elements(field).to_vec();
-        let in_our_spelling = |element: &Value| {
-            let key = elements::key(rule, element);
-            let alias = self.link.aliases.iter().find(|it| it.field == *field && it.theirs == key);
-            let mut sent = hub.iter().chain(self.link.agreed.elements(field));
-            let ours = alias.and_then(|alias| sent.find(|it| elements::key(rule, it) == alias.ours));
-            ours.map_or_else(|| element.clone(), |ours| damage::respell(rule, ours, element))
-        };
-        let row = &Vec::from_iter(row.iter().map(in_our_spelling));
+        let in_our_spelling = |element: &Value| self.in_our_spelling(field, rule, element);
+        // What was left as found stays so, unless it is known to be a respelling.
+        let is_left = |element: &&Value| self.link.unconfirmed.contains(&cell(field, rule, element).id);
+        let is_joined = |element: &&Value| !is_left(element) || in_our_spelling(element) != **element;
+        let row = &Vec::from_iter(row.iter().filter(is_joined).map(in_our_spelling));
+        let joined = elements::keys(rule, row);
+        let left = self.link.agreed.elements(field).iter().filter(is_left);
+        let left = Vec::from_iter(left.filter(|it| !joined.contains(&elements::key(rule, it))).cloned());
         let mut pairs = elements::pair(rule, row, &hub);
         elements::pair_loosely(&mut pairs, row, &hub, |theirs, ours| {
             explains_element(self.scene.side, field, ours, theirs)
@@ -175,7 +192,7 @@ impl Merge<'_> {
                     .source(&cell(field, rule, ours))
                     .is_some_and(|source| explains_element(source, field, theirs, ours))
         });
-        let (mut new_hub, mut agreed) = (Slots::new(&hub), Vec::new());
+        let (mut new_hub, mut agreed) = (Slots::new(&hub), left);
         for (element, at) in row.iter().zip(pairs) {
             let ours = at.map(|at| &hub[at]);
             let (united, theirs) = match ours {

@@ -82,6 +82,7 @@ pub fn found(
         // Its user wants it, but cannot bring the record back; paused, it outlives the record.
         return link.stand(Standing::Paused(PauseCause::Row));
     }
+    let has_write_to_see = link.terms > 0 && !link.intents.is_empty();
     let is_withdrawn = link.maker == Maker::Hub && tidy::is_withdrawn(entry);
     let untouched = (filter::has_any(scene.side) || is_withdrawn).then(|| entry.clone());
     let mut taken = Effects::default();
@@ -91,7 +92,12 @@ pub fn found(
     };
     match untouched {
         Some(untouched) if is_withdrawn || !follows(entry) => {
-            *entry = untouched;
+            // What our own writes left is kept, so that a value which was left as found is not removed unseen.
+            if merged.edited || merged.hub_changed || merged.strayed || !has_write_to_see {
+                *entry = untouched;
+            } else {
+                effects.append(taken);
+            }
             pause(scene, entry, row, merged, &observed, effects);
         }
         _ => {
@@ -103,6 +109,7 @@ pub fn found(
 
 /// Makes live a link whose row was thought not to exist. Returns whether a user brought it back.
 fn came_back(scene: Scene<'_>, link: &mut Link, row: &Row) -> bool {
+    let was_taken_back = link.was_taken_back();
     link.stand(Standing::Live);
     link.arrived = scene.collection.is_referred_to;
     link.trouble = None;
@@ -110,8 +117,9 @@ fn came_back(scene: Scene<'_>, link: &mut Link, row: &Row) -> bool {
     let view = |fields: &Record| scene.side.translator.view(fields);
     let distance =
         |from: &Record| elements::changed_cells(scene.domain(), &view(from), &view(&row.fields)).len();
-    let is_possible =
-        |create: &&Intent| link.agreed == create.hub || distance(&create.row) <= distance(&link.seen);
+    let is_possible = |create: &&Intent| {
+        was_taken_back || link.agreed == create.hub || distance(&create.row) <= distance(&link.seen)
+    };
     let Some(mut create) = link.create_in_doubt().filter(is_possible).cloned() else {
         return !link.unseen_write().is_some_and(Intent::is_create);
     };
@@ -141,9 +149,9 @@ fn take(
         || link.terms != side.terms.revision;
     let had_writes = !link.intents.is_empty();
     let is_guessed = link.intents.iter().any(|intent| intent.fate == Fate::Landed(Proof::Guessed));
-    let mut typed_over = TypedOver::new();
+    let (mut typed_over, agreed) = (TypedOver::new(), link.agreed.clone());
     if had_writes {
-        let agreed = link.agreed.clone();
+        let landed = link.unseen_write().map(|write| write.fields.clone()).unwrap_or_default();
         let mut at_risk = std::mem::take(&mut link.unconfirmed);
         let authorship = if sight == Sight::Receipt { Authorship::Ours } else { Authorship::Unknown };
         // That a row id has come to stand for a record is not our write's doing.
@@ -154,7 +162,7 @@ fn take(
         for landed in elements::changed_cells(scene.domain(), &agreed, &link.agreed) {
             link.contested.remove(&landed);
         }
-        unconfirmed::forget_cuts(scene, [&agreed, &record.fields], link, &mut at_risk, &base);
+        unconfirmed::forget_cuts(scene, &landed, [&agreed, &record.fields], link, &mut at_risk, &base);
         let spared = unconfirmed::overrule(scene, record, link, at_risk, &base, effects);
         link.unconfirmed.extend(spared);
     }
@@ -174,13 +182,20 @@ fn take(
     }
     let mut visible = observed.clone();
     references::hide_unresolved(side, &mut base, &mut visible);
-    let origin = Origin { connector: side.connector.clone(), at: scene.now, modified: row.modified };
-    let before = record.fields.clone();
+    let is_typed = side.lens.is_some() && link.terms == side.terms.revision;
+    let origin =
+        Origin { connector: side.connector.clone(), at: scene.now, modified: row.modified, is_typed };
+    let (mut before, unedited) = (record.fields.clone(), link.agreed.clone());
     let merged = Merge { scene, record, link, origin, typed_over, effects }.run(&base, &visible);
-    // So is a row that may be a user's own and not our copy.
-    let may_be_new = is_guessed && !link.unconfirmed.is_empty();
+    // A row that may be a user's own, and not our copy, beats a delete as an edit does.
+    let may_be_new = is_guessed
+        && (!link.unconfirmed.is_empty() || merged.strayed && side.gives.contains(Operations::CREATE));
     let merged = Merged { edited: merged.edited || awaits_referent || may_be_new, ..merged };
     if record.deleted.as_ref().is_some_and(|deletion| deletion.by_owner) && link.terms > 0 {
+        // An edit loses even if another user had made the same.
+        for field in elements::changed(scene.domain(), &unedited, &link.agreed).filter(|_| merged.edited) {
+            before.put(field, unedited.get(field));
+        }
         merge::lose_to_delete(scene, record, &before, effects);
     }
 
@@ -231,7 +246,10 @@ fn spread(
         effects.record(connector, Event::Restored);
         effects.notes.push(Note::DeleteUndone);
     }
-    link.stand(Standing::Live);
+    // A row that its user has kept from the record is not deleted with it.
+    if record.deleted.is_none() || link.standing != Standing::Paused(PauseCause::Row) {
+        link.stand(Standing::Live);
+    }
     link.terms = scene.side.terms.revision;
     let is_news = link.behind || is_join || merged.edited || merged.hub_changed;
     link.behind = !elements::same_content(scene.domain(), &link.agreed, &record.fields);
@@ -298,8 +316,11 @@ pub fn absent(scene: Scene<'_>, entry: &mut Entry) {
         return;
     }
     link.trouble = None;
-    if is_ours || is_stale_copy {
+    if is_ours {
+        link.take_back();
+    } else if is_stale_copy {
         link.stand(Standing::Absent);
+        link.behind = true;
     } else if is_deleted {
         link.stand(Standing::Gone);
     } else if was_never_seen {
@@ -313,6 +334,8 @@ pub fn absent(scene: Scene<'_>, entry: &mut Entry) {
         });
     } else if is_outside_filter || !side.gives.contains(Operations::DELETE) {
         link.stand(if side.untaken == Untaken::Mirror { Standing::Absent } else { Standing::Removed });
+        // It may be back under a new id, among the rows that are kept out.
+        link.behind = true;
     } else {
         link.stand(Standing::Gone);
         link.removal = Some(Removal::Proposed);

@@ -28,7 +28,14 @@ pub enum Next {
 /// A write whose intent is on its link.
 pub struct Attempt {
     pub write: Write,
-    pub is_repeat: bool,
+    /// If it repeats a create, the time until which the earlier attempts may land.
+    repeats: Option<Timestamp>,
+}
+
+impl Attempt {
+    pub fn is_repeat(&self) -> bool {
+        self.repeats.is_some()
+    }
 }
 
 /// Carries out a plan as far as can be done without the system. For a write, that is its intent.
@@ -69,10 +76,11 @@ pub fn begin(
         Plan::Repeat => {
             let create = link.intents.iter_mut().find(|intent| intent.is_create())?;
             let Action::Create(key) = create.action else { return None };
+            let repeats = create.in_doubt_until().or(Some(scene.now));
             create.fate = intent.fate;
             return Some(Attempt {
                 write: Write::Create(Create { key, fields: create.row.clone() }),
-                is_repeat: true,
+                repeats,
             });
         }
         Plan::Create { row, targets } => {
@@ -112,7 +120,7 @@ pub fn begin(
         }
     };
     link.intents.push(intent);
-    Some(Attempt { write, is_repeat: false })
+    Some(Attempt { write, repeats: None })
 }
 
 /// Nothing more is owed. For cells that the context may not be sent, `agreed` follows the hub.
@@ -145,7 +153,9 @@ pub fn finish(
             keep_in_doubt(scene, link);
             return if is_create { Next::Repeat } else { Next::Read };
         }
-        Outcome::Done(receipt) if attempt.is_repeat => {
+        Outcome::Done(receipt) if let Some(until) = attempt.repeats => {
+            // This attempt has been answered, so only the earlier ones are still in doubt.
+            link.intents.iter_mut().filter(|it| it.is_create()).for_each(|it| it.fate = Fate::Doubt(until));
             doubt::bind(scene, link, &receipt.id, Proof::Found, effects);
             link.echo_pending = true;
             return Next::Read;
@@ -153,14 +163,14 @@ pub fn finish(
         _ => {}
     }
     // What a repeat was told says nothing about the attempts before it.
-    let intent = if attempt.is_repeat { None } else { link.intents.pop() };
-    if is_create && !attempt.is_repeat && !matches!(outcome, Outcome::Done(_)) {
+    let intent = if attempt.is_repeat() { None } else { link.intents.pop() };
+    if is_create && !attempt.is_repeat() && !matches!(outcome, Outcome::Done(_)) {
         link.stand(Standing::Absent);
         link.terms = 0;
     }
     match (outcome, &attempt.write, intent) {
         (Outcome::Done(_) | Outcome::Gone, Write::Delete(_), _) => {
-            link.stand(Standing::Absent);
+            link.take_back();
             link.intents
                 .retain(|intent| intent.is_create() || scene.side.capabilities.versions != Versions::Unique);
             (link.version, link.echo_pending, link.trouble) = (None, false, None);
@@ -204,7 +214,7 @@ pub fn release_row(entry: &mut Entry, context: ContextId) -> bool {
 pub fn collide(scene: Scene<'_>, entry: &mut Entry, attempt: &Attempt, row: &RowId) {
     let Some((record, link)) = entry.linked(scene.side.id) else { return };
     link.intents.pop();
-    if attempt.is_repeat {
+    if attempt.is_repeat() {
         // Its copy was changed past knowing and has become a record, so another would be a third.
         link.stand(Standing::Removed);
         link.agreed = record.fields.clone();

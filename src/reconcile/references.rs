@@ -177,11 +177,13 @@ pub fn offer_arrivals(side: &Side, fields: &Record, link: &mut Link, arrived: &H
             arrived.get(record).is_some_and(|key| link.targets.get(key) != Some(&Some(*record)))
         };
         if fields.get(field).is_some_and(|value| records_in(value).iter().any(is_new)) {
-            if matches!(
-                link.standing,
-                Standing::Live | Standing::Paused(_) | Standing::Creating | Standing::Gone
-            ) {
+            // A row that has gone may come back.
+            if link.row.is_some() || link.standing == Standing::Creating {
                 link.offers.insert(field.clone());
+                // The row's user has yet to see this reference.
+                if !matches!(side.translator.domain().rule(field), Rule::Set(_)) {
+                    link.contested.insert(super::elements::cell(side.translator.domain(), field, None));
+                }
             }
             super::tidy::retry_now(link);
         }

@@ -42,12 +42,14 @@ pub fn found(scene: Scene<'_>, earlier: Option<&Link>, row: &Row, effects: &mut 
         data: row.data.clone(),
         behind: earlier.is_some_and(|earlier| earlier.behind),
         maker: maker(earlier),
+        aliases: earlier.map(|earlier| earlier.aliases.clone()).unwrap_or_default(),
         is_intact: admission == Admission::Outlived && earlier.is_some_and(|earlier| earlier.is_intact),
         terms: earlier.filter(|_| admission == Admission::Outlived).map_or(0, |earlier| earlier.terms),
         ..Link::new(scene.side.id, Standing::Unjoined(admission))
     };
     if let Some(Link { standing: held @ Standing::Held(_, hold), seen, .. }) = earlier {
-        if *hold != Hold::SameIdentity || *seen == row.fields {
+        let identities = |row| keys::identities(scene.collection, &scene.side.translator.view(row));
+        if *hold != Hold::SameIdentity || identities(seen) == identities(&row.fields) {
             link.standing = held.clone();
         }
         return link;
@@ -139,6 +141,7 @@ pub fn keep_out(collection: &Collection, side: &Side, link: &mut Link, view: &Re
             _ => None,
         },
         is_intact: link.is_intact,
+        aliases: std::mem::take(&mut link.aliases),
         terms: if link.terms > 0 { side.terms.revision } else { 0 },
         ..Link::new(side.id, Standing::KeptOut(admission))
     };

@@ -199,7 +199,12 @@ fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, n
                 Verdict::Passes => Some(next_attempt(link)),
                 Verdict::Fails(next) => {
                     link.trouble = None;
-                    next
+                    // Its row may have moved, and been kept out under its new id.
+                    if link.behind && link.row.is_some() && !link.was_taken_back() {
+                        Some(AT_ONCE)
+                    } else {
+                        next
+                    }
                 }
             };
             if work.is_none() && link.row.is_none() && link.intents.is_empty() && !may_hold_it {
@@ -214,16 +219,24 @@ fn schedule(side: &Side, link: &mut Link, fields: &Record, is_withdrawn: bool, n
 
 /// The same for a deleted record, which stays until every link has confirmed.
 fn after_delete(side: &Side, link: &mut Link) -> bool {
-    // A vanished row confirms the delete only once the join has shown that it has not just moved.
+    // A vanished row confirms the delete only once the join has shown that it has not just moved. That goes
+    // for one whose delete was not taken, too.
+    if link.standing == Standing::Removed && link.row.is_some() {
+        link.stand(Standing::Gone);
+    }
     let may_have_moved = link.standing == Standing::Gone && side.level != Level::None;
     let is_away = link.removal == Some(Removal::Away);
-    link.removal = may_have_moved.then_some(if is_away { Removal::Away } else { Removal::Approved });
+    if !link.was_taken_back() {
+        link.removal = may_have_moved.then_some(if is_away { Removal::Away } else { Removal::Approved });
+    }
     link.due = match link.standing {
         _ if may_have_moved => None,
         Standing::Live if side.receives.contains(Operations::DELETE) => {
             or_doubt(link, Some(next_attempt(link)))
         }
-        Standing::Live | Standing::Paused(_) | Standing::Creating => None,
+        // A write that landed after the row was let go would pass for its user's edit.
+        Standing::Live => or_doubt(link, None).filter(|_| side.level != Level::None),
+        Standing::Paused(_) | Standing::Creating => None,
         _ => {
             link.stand(Standing::Absent);
             link.trouble = None;

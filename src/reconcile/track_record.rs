@@ -22,6 +22,10 @@ pub fn learn(scene: Scene<'_>, record: &mut TrackRecord, link: &Link, row: &Row)
         if !write.is_create() && !write.fields.contains(field) {
             continue;
         }
+        let may_learn = write.fate != Fate::Landed(Proof::Guessed) && record.once_filled.len() < MOST_FIELDS;
+        if let (None, Some(held), true) = (sent, held, may_learn) {
+            record.once_filled.insert(field.clone(), hash(held));
+        }
         let list = match (sent, held) {
             _ if elements::same(domain, field, sent, held) => &mut record.kept,
             (Some(sent), Some(held)) if is_ours && !damage::could_be_made_of(sent, held) => {
@@ -70,7 +74,7 @@ pub fn is_default(record: &TrackRecord, field: &FieldName, value: &Value) -> boo
     record.never_blank.as_ref().and_then(|filled| filled.get(field)) == Some(&Filling::Default(hash(value)))
 }
 
-/// Whether it did so under an earlier configuration.
+/// Whether it may have done so, under any configuration.
 pub fn has_filled_in(record: &TrackRecord, field: &FieldName, value: &Value) -> bool {
     record.once_filled.get(field) == Some(&hash(value))
 }
@@ -79,7 +83,8 @@ pub fn has_filled_in(record: &TrackRecord, field: &FieldName, value: &Value) -> 
 pub fn reset(record: TrackRecord) -> TrackRecord {
     let mut once_filled = record.once_filled;
     for (field, filling) in record.never_blank.into_iter().flatten() {
-        if let Filling::Once(value) | Filling::Default(value) = filling {
+        // What two rows had is surer than what the last one had.
+        if let Filling::Default(value) = filling {
             once_filled.insert(field, value);
         }
     }

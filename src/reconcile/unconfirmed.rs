@@ -26,10 +26,7 @@ pub fn leave(
             for cell in elements.iter().map(|it| elements::cell(scene.domain(), field, Some(it))) {
                 // The hub may know an element that the row has lost by another spelling.
                 let is_lost = value(scene, &cell, row).is_none();
-                let alias =
-                    link.aliases.iter().find(|it| it.field == *field && Some(it.theirs) == cell.element);
-                let element = alias.filter(|_| is_lost).map(|alias| alias.ours).or(cell.element);
-                link.unconfirmed.insert(CellId { element, ..cell });
+                link.unconfirmed.insert(if is_lost { in_our_spelling(link, &cell) } else { cell });
             }
         }
         _ => _ = link.unconfirmed.insert(CellId { field: field.clone(), element: None }),
@@ -65,22 +62,36 @@ pub fn forget_edited(
 ) {
     let is_edited = |cell: &CellId| value(scene, cell, base) != value(scene, cell, observed);
     for cell in Vec::from_iter(link.unconfirmed.extract_if(.., is_edited)) {
-        let (Some(agreed), held) = (value(scene, &cell, &link.agreed), value(scene, &cell, base)) else {
-            continue;
-        };
-        if held.is_some_and(|held| damage::could_be_made_of(agreed, held))
-            || !scene.side.gives_edit(&cell.field)
-        {
+        let ours = in_our_spelling(link, &cell);
+        let (agreed, held) = (value(scene, &ours, &link.agreed), value(scene, &cell, base));
+        let was_shown = agreed.zip(held).is_some_and(|(agreed, held)| damage::could_be_made_of(agreed, held));
+        if was_shown || !scene.side.gives_edit(&cell.field) {
             continue;
         }
-        let others = link.agreed.elements(&cell.field).iter().filter(|element| *element != agreed);
-        let as_held = match cell.element {
-            Some(_) => elements::to_value(others.chain(held).cloned()),
-            None => held.cloned(),
-        };
         typed_over.entry(cell.field.clone()).or_default().push(link.agreed.clone());
-        link.agreed.put(&cell.field, as_held.as_ref());
+        // Where the hub has nothing, the edit's only rival is a clear, which the merge looks for.
+        if ours != cell {
+            link.contested.insert(ours);
+        } else if agreed.is_some() {
+            agree_as_held(scene, link, &cell, held);
+        }
     }
+}
+
+fn in_our_spelling(link: &Link, cell: &CellId) -> CellId {
+    let alias = link.aliases.iter().find(|it| it.field == cell.field && Some(it.theirs) == cell.element);
+    CellId { field: cell.field.clone(), element: alias.map(|alias| alias.ours).or(cell.element) }
+}
+
+/// Makes what the row holds in a cell the link's base, so that the hub's value counts as a change.
+fn agree_as_held(scene: Scene<'_>, link: &mut Link, cell: &CellId, held: Option<&Value>) {
+    let agreed = value(scene, cell, &link.agreed);
+    let others = link.agreed.elements(&cell.field).iter().filter(|element| Some(*element) != agreed);
+    let as_held = match cell.element {
+        Some(_) => elements::to_value(others.chain(held).cloned()),
+        None => held.cloned(),
+    };
+    link.agreed.put(&cell.field, as_held.as_ref());
 }
 
 /// Forgets the cells in which the hub has come to agree with the row.
@@ -110,11 +121,13 @@ pub fn overrule(
         };
         let has_changed = |cell: &CellId| {
             let mut forms = [cell.clone()].into_iter().chain(respelt(cell));
-            forms.any(|form| value(scene, &form, &before) != value(scene, &form, after))
+            after.is_empty() || forms.any(|form| value(scene, &form, &before) != value(scene, &form, after))
         };
         for cell in cells.extract_if(.., has_changed) {
-            let kept = value(scene, &cell, &record.fields).filter(|_| !after.is_empty());
             let lost = value(scene, &cell, &before);
+            // A copy that is taken back comes again with all that the record has.
+            let is_gone = after.is_empty() && (lost.is_some() || record.deleted.is_some());
+            let kept = value(scene, &cell, &record.fields).filter(|_| !is_gone);
             if lost != kept {
                 lose(scene, record, &cell.field, lost, kept, effects);
             }
@@ -123,9 +136,11 @@ pub fn overrule(
     cells
 }
 
-/// A write has taken the hub's values from `agreed` to `hub`, and left `after`. Forgets the cells that it shows to have been the system's doing.
+/// A write has taken the hub's values from `agreed` to `hub`, and left `after`. Forgets the cells that it shows to
+/// have been the system's doing.
 pub fn forget_cuts(
     scene: Scene<'_>,
+    landed: &BTreeSet<FieldName>,
     [agreed, hub]: [&Record; 2],
     link: &Link,
     cells: &mut BTreeSet<CellId>,
@@ -137,7 +152,7 @@ pub fn forget_cuts(
             let [agreed, old, new, sent] = [agreed, &before, after, hub].map(|it| value(scene, cell, it));
             let was_cut = agreed.zip(old).is_some_and(|(agreed, old)| damage::could_be_made_of(agreed, old));
             // A write in doubt may have been sent before the value was found, and so has shown no conflict for it.
-            let has_landed = agreed == sent;
+            let has_landed = landed.contains(&cell.field) && agreed == sent;
             !((has_landed || was_cut) && is_cut_alike(old, new, sent))
         });
     }
@@ -194,9 +209,15 @@ pub fn before_write(
         cells.extend(unresolved.map(cell));
     }
     let spared = overrule(scene, record, link, cells.clone(), &view(scene, link, row), effects);
-    link.unconfirmed.retain(|cell| !cells.contains(cell) || spared.contains(cell));
-    // Until the write lands, the row's user has still not seen the hub's value.
-    link.contested.extend(cells.difference(&spared).map(|cell| contested::whole_cell(side, cell)));
+    // Until the write lands, the hub's value is owed, and the row's user has still not seen it.
+    for cell in cells.difference(&spared) {
+        link.contested.insert(contested::whole_cell(side, cell));
+        let held = value(scene, cell, &held);
+        let is_foreign = in_our_spelling(link, cell) != *cell || held.is_some_and(references::is_unresolved);
+        if link.unconfirmed.remove(cell) && !row.is_empty() && !is_foreign {
+            agree_as_held(scene, link, cell, held);
+        }
+    }
 }
 
 /// Journals and reports that a value in this context's row has lost to the hub's.

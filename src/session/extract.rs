@@ -11,7 +11,7 @@ use crate::connector::{AdapterError, Call, ErrorKind, Versions};
 use crate::delta::{Change, DeltaPage, DeltaSource, Feed, Lifetime, PartialRow, SyncState};
 use crate::reconcile::doubt;
 use crate::reconcile::observe::{self, Sight};
-use crate::record::{RowId, Version};
+use crate::record::{RecordId, RowId, Version};
 use crate::report::Phase;
 use crate::store::{Lookup, Mark, Scan, Stage};
 
@@ -45,13 +45,19 @@ impl Session<'_> {
         let is_scan_due = self.is_scan_due(site)?;
         match feed {
             Some(feed) if !is_scan_due => {
-                match self.recheck_leftovers(site).and_then(|()| self.poll(site, feed)) {
+                let leftovers = self.leftovers(site)?;
+                // After the poll, so that a row which is forgotten here is reported if it comes back.
+                match self.poll(site, feed).and_then(|()| self.recheck(site, &leftovers)) {
                     Err(Stop::Context(error)) if self.blames_position(site, &error) => {
                         self.scan(site, peers, Some(feed))?
                     }
                     Ok(()) if self.slice.has_yielded => {}
                     // The feed no longer speaks of what it could not make sense of, which may have been a change.
                     Ok(()) if self.has_unspoken_warning(site) => self.scan(site, peers, Some(feed))?,
+                    // A log may lag, and so show only part of an accident.
+                    Ok(()) if feed == Feed::Log && self.has_too_many_gone(site)? => {
+                        self.scan(site, peers, Some(feed))?
+                    }
                     polled => polled?,
                 }
             }
@@ -66,11 +72,19 @@ impl Session<'_> {
     }
 
     /// A session that ended before its join has left rows that may have gone since, whatever the feed says.
-    fn recheck_leftovers(&mut self, site: Site<'_>) -> Result<(), Stop> {
-        let mut walk = Marked::new(site.side.id, Mark::Unjoined);
+    fn leftovers(&self, site: Site<'_>) -> Result<Vec<RecordId>, Stop> {
+        let (mut walk, mut ids) = (Marked::new(site.side.id, Mark::Unjoined), Vec::new());
         while !self.slice.is_resumed
-            && let Some(mut page) = self.work.next_page(&mut walk)?
+            && let Some(page) = self.work.next_page(&mut walk)?
         {
+            ids.extend(page.iter().map(|draft| draft.id));
+        }
+        Ok(ids)
+    }
+
+    fn recheck(&mut self, site: Site<'_>, ids: &[RecordId]) -> Result<(), Stop> {
+        for ids in ids.chunks(self.setup.settings.page_size) {
+            let mut page = self.work.load(&Lookup::Ids(ids))?;
             self.read_into(site, page.iter_mut().collect(), Sight::Read)?;
             self.save_all(site, &mut page);
             self.work.commit()?;

@@ -96,7 +96,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn visit(
+    pub(super) fn visit(
         &mut self,
         site: Site<'_>,
         marks: impl IntoIterator<Item = Mark>,
@@ -206,7 +206,8 @@ impl Session<'_> {
         // The extract may have added to it.
         let track_record = self.work.context(context).track_record.clone();
         let scene = Scene { track_record: &track_record, ..self.scene(site) };
-        let rows = page.iter().filter_map(|draft| draft.link(context)?.suspect.as_ref()).map(|it| &it.fields);
+        let links = page.iter().filter_map(|draft| draft.link(context));
+        let rows = links.flat_map(|link| link.suspect.iter().map(|it| &it.fields).chain([&link.seen]));
         let directory = self.directory_of_rows(scene, rows)?;
         for (entry, effects) in page.iter_mut().map(Draft::parts) {
             let Some(link) = entry.link(context) else { continue };

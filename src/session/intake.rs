@@ -13,7 +13,7 @@ use crate::reconcile::observe::{self, Sight};
 use crate::reconcile::references::{self, Directory};
 use crate::reconcile::{Note, Scene, size, stray, track_record};
 use crate::record::{Patch, Record, RowId, Timestamp, Version};
-use crate::store::{ContextId, Link, Lookup, Scan, TrackRecord};
+use crate::store::{ContextId, Link, Lookup, Scan, Standing, TrackRecord};
 
 /// What a listing or a feed has said about a row.
 pub enum Lead {
@@ -235,7 +235,8 @@ impl Session<'_> {
                 }
                 (Read::Absent, false) => entry.links.retain_mut(|link| stray::absent(link, sight)),
                 (Read::Unreadable(why), false) => {
-                    self.work.context(context).has_new_unreadable_row |= entry.links.is_empty();
+                    self.work.context(context).has_new_unreadable_row |=
+                        entry.links.iter().all(|link| matches!(link.standing, Standing::Unjoined(_)));
                     entry.links =
                         vec![stray::unreadable(scene, entry.links.first().or(first_sight), &id, &why)].into()
                 }

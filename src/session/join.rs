@@ -11,7 +11,7 @@ use crate::reconcile::observe::{self, Sight};
 use crate::reconcile::{Scene, stray};
 use crate::record::RecordId;
 use crate::report::{Candidate, Phase};
-use crate::store::{Admission, Hold, Key, Lookup, Mark};
+use crate::store::{Admission, Hold, Key, Lookup, Mark, Standing};
 
 /// The creates whose copies may still turn up, and the records of those in doubt.
 type Copies = (Awaited, Vec<Candidate>);
@@ -214,6 +214,8 @@ impl Session<'_> {
                         }
                     };
                     let candidates: Vec<Candidate> = places.into_iter().map(name).collect();
+                    let is_new = matches!(link.standing, Standing::Unjoined(_));
+                    self.run(context).has_new_late_copies |= is_new && reason == Hold::LateCopy;
                     row.links.iter_mut().for_each(|link| join::hold(link, reason));
                     self.run(context).withheld.extend(candidates.iter().map(|candidate| candidate.record));
                     if !candidates.is_empty() {

@@ -72,8 +72,12 @@ struct Run {
     report: ContextReport,
     /// Its extract has completed, so its rows may be joined and its deletes believed.
     is_extracted: bool,
-    /// An earlier slice read it, or part of it, so a user may have made rows there since.
+    /// An earlier slice read it, or part of it, so a user may have made or deleted rows there since.
     is_stale: bool,
+    /// This slice has looked for the new ones.
+    has_looked_again: bool,
+    /// Its changes have yet to pass the guard, and a row among them may be one that a create would double.
+    awaits_review: bool,
     /// When a scan that completed began.
     scanned_from: Option<Timestamp>,
     /// It has creates in doubt, whose copies must not be filtered out unseen.
@@ -85,11 +89,19 @@ struct Run {
     deletes_passed: u64,
     /// While its scan founds the collection: the identities of the records so far.
     founded: Option<HashSet<Key>>,
+    /// It has just held a row as the late copy of a create, whose record another context may yet make.
+    has_new_late_copies: bool,
     /// Records that a held row may be, and which therefore are not created.
     withheld: HashSet<RecordId>,
     /// Unreadable rows that have been read, and kept-out rows that have been recalled.
     tried: HashSet<RecordId>,
     progress: BTreeMap<Phase, u64>,
+}
+
+impl Run {
+    fn may_have_unseen_rows(&self) -> bool {
+        self.is_stale && !self.has_looked_again
+    }
 }
 
 impl<'a> Session<'a> {
@@ -189,7 +201,11 @@ impl<'a> Session<'a> {
         }
         // A held row may also be one of the records that were made after its turn.
         for site in sites {
-            if self.work.saved != before && self.run(site.side.id).report.held_joins.count > 0 {
+            let has_late_copies = std::mem::take(&mut self.run(site.side.id).has_new_late_copies);
+            self.work.context(site.side.id).has_stale_twins |= has_late_copies;
+            if has_late_copies
+                || self.work.saved != before && self.run(site.side.id).report.held_joins.count > 0
+            {
                 self.join(site)?;
             }
         }

@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::work::Draft;
 use super::{Error, Session, Site, Stop};
-use crate::config::Operations;
 use crate::reconcile::doubt;
 use crate::reconcile::observe::Sight;
 use crate::reconcile::outcome;
@@ -103,10 +102,7 @@ impl Session<'_> {
                     if link.has_trouble(TroubleKind::Unreadable)
                         && self.run(context).tried.contains(&draft.id) => {}
                 Some(link) => {
-                    // No write will show that the row was deleted since an earlier slice read it, and an edit beats that.
-                    let is_unwritten = !site.side.receives.contains(Operations::UPDATE);
-                    let may_be_gone = is_unwritten && link.is_present() && self.run(context).is_stale;
-                    batch.stale.extend((plan::must_read(link) || may_be_gone).then_some(at));
+                    batch.stale.extend(plan::must_read(link).then_some(at));
                     batch.open.insert(at);
                 }
                 None => {}
@@ -141,8 +137,11 @@ impl Session<'_> {
         let recalled = self.recall(site, batch, &plans, pass)?;
         let run = self.run(context);
         plans.retain(|(at, plan)| {
-            let is_withheld =
-                pass.awaits_join || recalled.contains(at) || run.withheld.contains(&batch.drafts[*at].id);
+            let is_withheld = pass.awaits_join
+                || run.may_have_unseen_rows()
+                || run.awaits_review
+                || recalled.contains(at)
+                || run.withheld.contains(&batch.drafts[*at].id);
             !matches!(plan, Plan::Create { .. })
                 || !is_withheld && run.unanswered_creates < MOST_UNANSWERED_CREATES
         });
@@ -172,11 +171,17 @@ impl Session<'_> {
     fn plan_afresh(&mut self, site: Site<'_>, batch: &mut Batch) -> Result<Vec<(usize, Plan)>, Stop> {
         let fresh = self.read_stale(site, batch)?;
         let plans = self.plan_open(site, batch)?;
-        let is_guarded = |at: &usize| {
-            batch.drafts[*at].link(site.side.id).is_some_and(|link| plan::is_guarded(site.side, link))
-        };
+        let is_stale = self.run(site.side.id).is_stale;
         let at_risk = plans.iter().filter(|(at, plan)| {
-            matches!(plan, Plan::Update(_) | Plan::Delete) && !fresh.contains(at) && !is_guarded(at)
+            let Some(link) = batch.drafts[*at].link(site.side.id).filter(|_| !fresh.contains(at)) else {
+                return false;
+            };
+            match plan {
+                Plan::Update(_) | Plan::Delete => !plan::is_guarded(site.side, link),
+                // No write will show that the row was deleted since an earlier slice read it, and an edit beats that.
+                Plan::CatchUp => is_stale && link.behind && link.is_present(),
+                _ => false,
+            }
         });
         batch.stale = at_risk.map(|(at, _)| *at).collect();
         if self.read_stale(site, batch)?.is_empty() { Ok(plans) } else { Ok(self.plan_open(site, batch)?) }

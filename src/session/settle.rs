@@ -13,13 +13,18 @@ impl Session<'_> {
         // Changes first, because an edit in one context beats a delete in another.
         for &site in sites {
             let has_deletes = self.work.has(site.side.id, Mark::Gone)?;
-            if has_deletes && self.may_have_moved(site)? {
+            self.run(site.side.id).awaits_review = has_deletes && self.may_have_moved(site)?;
+            if self.run(site.side.id).awaits_review {
                 continue;
             }
             if has_deletes || self.work.has(site.side.id, Mark::Suspect)? {
                 self.review(site)?;
             }
-            ready.push(site);
+            // A link that goes when another context's delete passes waits a round, to see whether its row has moved.
+            match has_deletes {
+                true => ready.push(site),
+                false => self.work.context(site.side.id).has_new_unreadable_row = false,
+            }
         }
         ready.into_iter().try_for_each(|site| self.settle_deletes(site))
     }
@@ -38,6 +43,12 @@ impl Session<'_> {
         }
         self.work.context(site.side.id).has_new_unreadable_row = false;
         Ok(())
+    }
+
+    pub(super) fn has_too_many_gone(&mut self, site: Site<'_>) -> Result<bool, Error> {
+        let mut gone = 0;
+        self.visit(site, [Mark::Gone], |_, link| gone += u64::from(link.removal == Some(Removal::Proposed)))?;
+        Ok(gone > 0 && self.are_deletes_too_many(site, gone)?)
     }
 
     /// Whether `proposed` deletes are too many, with those that are held and those that passed lately.

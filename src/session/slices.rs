@@ -102,6 +102,7 @@ impl Session<'_> {
                 run.is_extracted = run.report.status == Status::Synced;
                 (run.scanned_from, run.expects_copies, run.is_throttled) =
                     (left.scanned_from, left.expects_copies, left.is_throttled);
+                run.deletes_passed = left.deletes_passed;
             }
         }
         Ok(())
@@ -113,14 +114,14 @@ impl Session<'_> {
         let context = site.side.id;
         let lacks_row =
             |draft: &Draft| !draft.is_deleted() && draft.link(context).is_some_and(|link| !link.is_present());
-        if !self.run(context).is_stale || !due.iter().any(lacks_row) {
+        if !self.run(context).may_have_unseen_rows() || !due.iter().any(lacks_row) {
             return Ok(false);
         }
         let began = self.now();
         self.extract_new_rows(site)?;
         self.slice.looked_for += self.now().duration_since(began);
         if !self.slice.has_yielded {
-            self.run(context).is_stale = false;
+            self.run(context).has_looked_again = true;
             self.review_before_join(site)?;
             self.find_copies(site)?;
             self.join(site)?;
@@ -141,6 +142,7 @@ impl Session<'_> {
                 scanned_from: run.scanned_from,
                 expects_copies: run.expects_copies,
                 is_throttled: run.is_throttled,
+                deletes_passed: run.deletes_passed,
             })
         };
         let extracted = layout.all_sites().filter_map(extracted).collect();

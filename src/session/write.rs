@@ -110,7 +110,7 @@ impl Session<'_> {
             batch.open.extend(matches!(next, Next::Read | Next::Repeat).then_some(at));
             match (next, &*outcome) {
                 (Next::Read, Outcome::Done(Receipt { id, version, stored: Some(fields), data }))
-                    if !attempt.is_repeat =>
+                    if !attempt.is_repeat() =>
                 {
                     stored.insert(
                         at,

@@ -86,6 +86,9 @@ pub(crate) struct Origin {
     /// When the system says that its row was changed.
     #[serde(rename = "modified", with = "optional_micros", default, skip_serializing_if = "is_default")]
     pub modified: Option<Timestamp>,
+    /// It was an edit in a system that has limits, so a value that looks cut short was typed that way.
+    #[serde(rename = "typed", default, skip_serializing_if = "is_default")]
+    pub is_typed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

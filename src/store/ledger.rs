@@ -53,6 +53,8 @@ pub struct ContextSummary<'a> {
     pub collection: &'a CollectionName,
     /// Its target.
     pub target: Option<&'a Target>,
+    /// Whether its [location](crate::config::ConnectorSettings::location) is noted, so that a change of it shows.
+    pub has_location: bool,
     /// When a session last tried it.
     pub last_sync: Option<Timestamp>,
     /// When a session last read and wrote it without an error.
@@ -84,6 +86,7 @@ impl Ledger {
             domain: &state.domain,
             collection: &state.collection,
             target: state.target.as_ref(),
+            has_location: state.location.is_some(),
             last_sync: state.last_sync,
             last_good_sync: state.last_good_sync,
             error: state.error.as_deref(),

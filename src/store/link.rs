@@ -157,7 +157,7 @@ pub(crate) enum Maker {
     Hub,
 }
 
-/// How far a delete has come through the guard: the record's if the link is gone, the row's if it is paused.
+/// How far a delete has come through the guard: the record's if the link is gone, the row's if it is paused or absent.
 /// On a row that has no record, it says that the row has vanished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Removal {
@@ -310,6 +310,16 @@ impl Link {
             Held(..) | KeptOut(_) => self.row.is_some() && self.removal.is_none(),
             _ => false,
         }
+    }
+
+    /// The hub has deleted the row.
+    pub fn take_back(&mut self) {
+        self.stand(Standing::Absent);
+        self.removal = Some(Removal::Approved);
+    }
+
+    pub fn was_taken_back(&self) -> bool {
+        self.standing == Standing::Absent && self.removal == Some(Removal::Approved)
     }
 
     /// Whether something that cannot be read has appeared under the id of its row, which was gone.

@@ -29,6 +29,8 @@ pub(crate) struct Extracted {
     pub expects_copies: bool,
     #[serde(rename = "throttled", default, skip_serializing_if = "is_default")]
     pub is_throttled: bool,
+    #[serde(rename = "deletes_passed", default, skip_serializing_if = "is_default")]
+    pub deletes_passed: u64,
 }
 
 /// The place of an unfinished scan. The feed's position and the rows that are done can be large, so they

@@ -22,7 +22,7 @@ pub(crate) struct TrackRecord {
     /// `None` until we have seen such a row.
     #[serde(rename = "never_blank", skip_serializing_if = "is_default")]
     pub never_blank: Option<BTreeMap<FieldName, Filling>>,
-    /// The values that it had filled in before the configuration last changed.
+    /// The last value that was found in each field which we had left blank. It outlasts a change of configuration.
     #[serde(rename = "once_filled", skip_serializing_if = "is_default")]
     pub once_filled: BTreeMap<FieldName, Key>,
 }

@@ -257,3 +257,12 @@ fn a_row_that_can_only_join_gives_its_fields_before_the_first_copy_is_made() {
     assert_eq!(world.sync().assert_wrote("c", 1).calls("a.read"), 0);
     world.assert_all(["Ada; uid=1; note=poet"]).assert_quiet();
 }
+
+#[test]
+fn an_edit_that_another_user_had_made_too_is_shown_to_lose_to_the_owners_delete() {
+    let world = World::ideal(3);
+    world.bind("a", Binding::owns_existence).create("a", "Ada").settle();
+    world.down("c").edit("b", "Ada", "note=poet").edit("c", "Ada", "note=poet").settle();
+    world.delete("a", "Ada").sync().up("c").sync().assert_all([]);
+    assert_eq!(world.about("c").conflicts.count, 1);
+}

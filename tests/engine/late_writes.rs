@@ -296,3 +296,13 @@ fn a_row_that_may_be_a_users_own_is_not_deleted_as_our_copy() {
     world.create("a", "Ada; uid=1; note=poet").fail("b", Fault::ReplyLostAfter(0)).sync().delete("a", "Ada");
     world.create("b", "Ada; uid=1; note=own").recover().assert_holds("b", ["Ada; uid=1; note=own"]);
 }
+
+#[test]
+fn a_write_that_lands_on_a_row_which_outlived_its_record_does_not_bring_that_back() {
+    let world = World::new([ideal(), basic()]);
+    world.bind("b", |binding| binding.receives(config::Operations::CREATE | config::Operations::UPDATE));
+    world.create("a", "Ada; note=one").settle().edit("a", "Ada", "note=two").fail("b", Fault::Late).sync();
+    world.edit("a", "Ada", "note=three").sync().delete("a", "Ada").sync();
+    world.system("b").land_late_writes();
+    world.recover().assert_holds("a hub", []).assert_count("b", 1).assert_quiet();
+}

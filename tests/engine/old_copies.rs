@@ -81,3 +81,27 @@ fn a_new_mapping_is_no_edit_of_a_row_that_outlived_its_record() {
     world.delete("a", "Ada").settle().map("b", FieldMap::new("title").theirs("job")).settle().scan();
     world.assert_holds("a hub", []).assert_quiet();
 }
+
+#[test]
+fn a_row_that_outlived_its_record_keeps_what_is_known_of_its_respellings() {
+    let respell = |email: &Value| Value::from(email.unlabelled().as_text().unwrap().replace("a.b@", "ab@"));
+    let respelling = ideal().alters(move |row| {
+        let emails = Vec::from_iter(row.elements("emails").iter().map(respell));
+        row.insert("emails", Value::list(emails));
+    });
+    let (world, ada) = (World::new([ideal(), respelling]), "Ada; uid=1; emails=[a.b@x]");
+    world.bind("b", |binding| binding.receives(config::Operations::CREATE | config::Operations::UPDATE));
+    world.create("a", ada).settle().delete("a", "Ada").settle().create("a", ada).settle();
+    world.edit("b", "Ada", "emails=").sync().assert_holds("a hub", ["Ada; uid=1"]);
+}
+
+#[test]
+fn a_whole_value_replaces_a_cut_in_silence_unless_a_user_typed_the_cut() {
+    for (first, lost) in [("math", 0), ("poet", 1)] {
+        let world = World::new([ideal(), limited("note", Limit::new().chars(4))]);
+        world.down("a").create("a", "Ada; uid=1; note=mathematics");
+        world.create("b", &format!("Ada; uid=1; note={first}")).settle().edit("b", "Ada", "note=math").sync();
+        world.up("a").sync().assert_holds("a hub", ["Ada; uid=1; note=mathematics"]);
+        assert_eq!(world.report().conflicts().count(), lost, "after {first}");
+    }
+}

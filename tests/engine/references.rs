@@ -170,3 +170,12 @@ fn an_old_copys_reference_that_resolves_late_does_not_undo_a_clear() {
     world.edit("a", "Ada", "boss=").settle().up("b").sync();
     world.assert_all(["Ada; uid=1", "Bob; uid=2"]).assert_quiet();
 }
+
+#[test]
+fn clearing_a_reference_to_a_row_that_is_gone_counts_when_an_old_copy_joins() {
+    let world = people(ideal());
+    world.down("b").create("b", "Ada; uid=1; boss=@Bob").create("b", "Bob");
+    world.create("a", "Ada; uid=1; boss=@Bob").settle().edit("a", "Ada", "boss=").sync().up("b").recover();
+    assert_boss(&world, "a", "Ada", None);
+    assert_boss(&world, "b", "Ada", None);
+}

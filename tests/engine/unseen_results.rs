@@ -189,3 +189,26 @@ fn edits_and_a_delete_of_new_copies_spread_although_the_disk_filled_as_they_were
         world.assert_all(["Eve; role=judge", "Cy; role=poet; title=Dr"]).assert_lost([]).assert_quiet();
     }
 }
+
+#[test]
+fn an_edit_of_a_respelt_element_whose_arrival_was_not_seen_does_not_double_it() {
+    fn respell(row: &mut Record) {
+        let respelt = |email: &Value| {
+            let address = email.unlabelled().as_text().unwrap().replace("a.b@", "ab@");
+            email.label().map_or_else(|| address.as_str().into(), |label| Value::labelled(&*address, label))
+        };
+        let emails = Vec::from_iter(row.elements("emails").iter().map(respelt));
+        row.insert("emails", Value::list(emails));
+    }
+    let predict = |row: &Record| {
+        let mut row = row.clone();
+        respell(&mut row);
+        Some(row)
+    };
+    let b = modest().alters(respell).declares(|all| all.as_stored(predict));
+    let world = after_a_crash(b, "Ada; emails=[ada@x]", "emails=[ada@x, a.b@x]");
+    let typed = Value::list([Value::from("ada@x"), Value::labelled("ab@x", "work")]);
+    world.folder("b").edit(world.row("b", "Ada"), Patch::from_iter([("emails", Some(typed))]));
+    let ada = world.recover().records("hub").remove(0);
+    assert_eq!(ada.elements("emails")[1..], [Value::labelled("a.b@x", "work")]);
+}

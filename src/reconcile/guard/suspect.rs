@@ -101,7 +101,7 @@ fn carry_over(scene: Scene<'_>, earlier: Option<Box<Suspect>>, new: Suspect) -> 
     let is_same =
         |field: &FieldName| elements::same(scene.domain(), field, before.get(field), after.get(field));
     let mut held = earlier.held.clone();
-    held.retain(is_same);
+    held.retain(|field| scene.domain().unit(field).iter().all(is_same));
     let has_grown = earlier.has_grown
         || !new.changes.iter().all(|field| earlier.changes.contains(field) && is_same(field));
     match earlier.review {
@@ -166,6 +166,9 @@ pub fn refuse(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effect
     let Some(before) = entry.record.clone() else { return delete_again(scene, entry, directory, effects) };
     let Some(suspect) = entry.link(scene.side.id).and_then(|link| link.suspect.clone()) else { return };
     let (domain, others) = (scene.domain(), entry.links.clone());
+    let view = |row: &Record| scene.side.translator.view(row);
+    let (old, new) =
+        (entry.link(scene.side.id).map(|link| view(&link.seen)).unwrap_or_default(), view(&suspect.fields));
     let mut merge = Effects::default();
     pass(scene, entry, directory, &mut merge);
     let Some((record, link)) = entry.linked(scene.side.id) else { return };
@@ -201,7 +204,10 @@ pub fn refuse(scene: Scene<'_>, entry: &mut Entry, directory: &Directory, effect
     let conflicts =
         merge.notes.extract_if(.., |note| matches!(note, Note::Conflict { loser, .. } if loser == own));
     effects.notes.extend(conflicts);
-    if elements::same_content(domain, &before.fields, &record.fields) {
+    let is_revived = before.deleted.is_some() && record.deleted.is_none() && !came_back;
+    let is_edited =
+        elements::changed(domain, &old, &new).any(|it| !refused.contains(it) && scene.side.gives_edit(it));
+    if elements::same_content(domain, &before.fields, &record.fields) && !(is_revived && is_edited) {
         // Nothing has happened that another context should hear of.
         *record = before;
         let link = link.clone();

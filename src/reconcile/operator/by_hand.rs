@@ -13,7 +13,7 @@ pub fn operator() -> ConnectorName {
 }
 
 pub fn origin(now: Timestamp) -> Origin {
-    Origin { connector: operator(), at: now, modified: None }
+    Origin { connector: operator(), at: now, modified: None, is_typed: false }
 }
 
 pub fn wake_all(entry: &mut Entry) {

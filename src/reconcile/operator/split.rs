@@ -68,7 +68,12 @@ pub fn split(
     by_hand::edit(domain, entry, ours, scene.now, effects);
 
     if side.gives.contains(Operations::CREATE) {
-        let origin = Origin { connector: side.connector.clone(), at: scene.now, modified: link.modified };
+        let origin = Origin {
+            connector: side.connector.clone(),
+            at: scene.now,
+            modified: link.modified,
+            is_typed: false,
+        };
         parted.record = Some(by_hand::new_record(theirs, origin));
         (link.behind, link.keys, link.arrived) = (true, None, scene.collection.is_referred_to);
         parted_effects.record(&side.connector, Event::Split { row: row.clone() });

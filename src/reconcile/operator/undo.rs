@@ -196,7 +196,11 @@ impl Undoing<'_> {
         let is_live = entry.fields().is_some();
         let link = match (&decision.event, entry.link_mut(side.id)) {
             (Event::DeleteApproved, _) if !is_live => return self.restore(entry, effects),
-            (Event::DeleteApproved, Some(link)) if link.removal == Some(Removal::Approved) => link,
+            (Event::DeleteApproved, Some(link))
+                if link.removal == Some(Removal::Approved) && !link.was_taken_back() =>
+            {
+                link
+            }
             (Event::DeleteRejected, Some(link))
                 if is_live && link.standing == Standing::Absent && link.row.is_some() =>
             {

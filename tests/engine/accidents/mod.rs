@@ -312,3 +312,12 @@ fn one_edit_costs_the_same_however_many_changes_are_held() {
     });
     assert_eq!(few, many);
 }
+
+#[test]
+fn a_log_that_shows_only_part_of_an_emptied_place_does_not_let_it_be_written_to() {
+    let world = World::ideal(2);
+    world.system("b").keeps_a_log();
+    world.staff("a", 0..30).settle().restore("b", &Vec::new()).create("a", "Ada");
+    world.system("b").on_poll(|_, page| page.changes.truncate(20));
+    world.sync().assert_wrote("b", 0).assert_held(HoldKind::Deletes, 30);
+}
