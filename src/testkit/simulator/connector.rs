@@ -115,22 +115,40 @@ impl World {
             }
         };
         reached.into_iter().for_each(|reached| self.tally.reach(reached));
-        if let Some(person) = person.filter(|_| outcome == Outcome::Unknown) {
-            self.doubt(person, system, now + LATE_WRITES);
-            self.truth.place(person, system).had_create_in_doubt |= operation == Operations::CREATE;
+        if outcome == Outcome::Unknown {
+            self.doubt_write(system, write);
         }
         outcome
     }
 
-    /// The engine will take it that any of these may yet land.
-    fn break_call(&mut self, system: usize, writes: &[Write]) {
-        let until = self.now() + LATE_WRITES;
-        self.truth.systems[system].is_upset = true;
-        for write in writes {
-            let Some(person) = self.systems[system].person_in(write) else { continue };
-            self.truth.place(person, system).had_create_in_doubt |= matches!(write, Write::Create(_));
-            self.doubt(person, system, until);
+    /// The engine will take it that this may yet land.
+    fn doubt_write(&mut self, system: usize, write: &Write) {
+        let (at, Some(person)) = (&self.systems[system], self.systems[system].person_in(write)) else {
+            return;
+        };
+        match write {
+            Write::Create(_) => {
+                // A row that a user has made since the session read this system may now pass for its copy.
+                let is_new = |id| {
+                    self.truth.rows.get(id).is_some_and(|row| row.made_by_user > self.truth.session_began)
+                };
+                let has_raced = at.rows_of(person).any(|(id, _)| is_new(id));
+                let place = self.truth.place(person, system);
+                place.had_create_in_doubt = true;
+                place.has_raced_create |= has_raced;
+            }
+            Write::Update(update) => {
+                let sent = at.cells(&model::damage(&at.habits, update.fields.clone()));
+                self.truth.row(&update.id).awaited.push(sent);
+            }
+            Write::Delete(_) => {}
         }
+        self.doubt(person, system, self.now() + LATE_WRITES);
+    }
+
+    fn break_call(&mut self, system: usize, writes: &[Write]) {
+        self.truth.systems[system].is_upset = true;
+        writes.iter().for_each(|write| self.doubt_write(system, write));
     }
 
     fn maybe_land_late_write(&mut self, system: usize) {

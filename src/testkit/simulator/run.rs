@@ -229,6 +229,7 @@ impl<'a> Run<'a> {
                     && matches!(error.kind(), StoreErrorKind::Unavailable | StoreErrorKind::LeaseLost) =>
             {
                 self.hub = None;
+                (0..world.systems.len()).for_each(|system| world.doubt_sightings(system));
                 world.wait(LEASE, &mut Dice::new(began.0));
                 Ok(None)
             }
@@ -389,6 +390,9 @@ impl World {
         }
         if is_undisturbed && self.truth.systems.iter().all(|facts| facts.checkpoint == began.0) {
             self.truth.calm = began.0;
+            for ((person, system), place) in &mut self.truth.places {
+                place.stale_since.take_if(|_| self.systems[*system].rows_of(*person).next().is_some());
+            }
         }
         self.truth.session_began = None;
         // Users whose moment never came act now, so that every history has its full number of edits.

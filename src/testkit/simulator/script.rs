@@ -348,7 +348,7 @@ impl Script {
         script
     }
 
-    /// Every script that is this one less one step or one upset, later ones first.
+    /// Every script that is this one less one step or one upset, later ones first, or less one oddity of a system.
     pub fn shorter(&self) -> Vec<Self> {
         let mut scripts = Vec::new();
         for (at, step) in self.steps.iter().enumerate().rev() {
@@ -358,6 +358,21 @@ impl Script {
                 let rest =
                     upsets.iter().enumerate().filter(|(at, _)| *at != left_out).map(|(_, upset)| *upset);
                 scripts.push_mut(self.clone()).steps[at] = Step::Session(rest.collect());
+            }
+        }
+        let plain = Role::draw(&mut Dice::new(0), 0);
+        for (at, (habits, role)) in self.habits.iter().zip(&self.roles).enumerate() {
+            for loss in 0..habits.losses.len() {
+                scripts.push_mut(self.clone()).habits[at].losses.remove(loss);
+            }
+            if habits.is_mapped {
+                scripts.push_mut(self.clone()).habits[at].is_mapped = false;
+            }
+            if habits.feed != FeedKind::None {
+                scripts.push_mut(self.clone()).habits[at].feed = FeedKind::None;
+            }
+            if *role != plain {
+                scripts.push_mut(self.clone()).roles[at] = plain.clone();
             }
         }
         scripts

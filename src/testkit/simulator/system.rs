@@ -7,8 +7,8 @@ use super::mapping;
 use super::model::{self, Cells, Person};
 use super::script::{Habits, Loss, Payloads, Receipts, Role};
 use crate::{
-    CreateKey, Creates, Listed, MemoryConnector, Outcome, Receipt, Record, Reference, Row, RowId, Timestamp,
-    Value, Version, Versions, Write,
+    CreateKey, Creates, Listed, MemoryConnector, Outcome, Patch, Receipt, Record, Reference, Row, RowId,
+    Timestamp, Value, Version, Versions, Write,
 };
 
 pub struct System {
@@ -20,8 +20,8 @@ pub struct System {
     pub people: BTreeMap<RowId, Person>,
     /// The last row that a user deleted, for each person.
     pub bin: BTreeMap<Person, (RowId, Stored)>,
-    /// The rows that the hub deleted.
-    retired: Vec<(RowId, Stored)>,
+    /// The other deleted rows.
+    pub retired: Vec<(RowId, Stored)>,
     pub log: Vec<Logged>,
     /// The feed has lost the entries before this one.
     pub pruned: usize,
@@ -74,6 +74,8 @@ pub struct Landing {
     pub person: Person,
     pub before: Option<Record>,
     pub after: Option<Record>,
+    /// What an update sent.
+    pub changes: Patch,
 }
 
 impl System {
@@ -236,7 +238,9 @@ impl System {
         };
         let after = row.as_ref().map(|row| row.fields.clone());
         let before = self.store(&id, row, now).map(|old| old.fields);
-        (self.receipt(&id), Some(Landing { id, person, before, after }))
+        let changes =
+            if let Write::Update(update) = write { update.changes.clone() } else { Patch::default() };
+        (self.receipt(&id), Some(Landing { id, person, before, after, changes }))
     }
 
     fn check(&self, id: &RowId, expected: Option<&Version>) -> Result<Stored, Outcome> {

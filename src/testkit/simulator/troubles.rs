@@ -10,7 +10,7 @@ use super::run::Run;
 use super::script::{FeedKind, Role, Trouble};
 use super::system::{Refusal, Stored};
 use super::tally::{Excuse, Reached};
-use super::truth::{Passage, SessionNumber, Source};
+use super::truth::{Passage, SessionNumber, Source, Tick};
 use super::world::{LEASE, USER, World, trace};
 use crate::config::Operations;
 use crate::report::{Hold, HoldKind};
@@ -22,9 +22,12 @@ use crate::{Error, Level, Record, RecordId, RowId, SessionId, Value};
 pub struct Backup {
     commits: usize,
     session: SessionNumber,
+    tick: Tick,
     records: BTreeMap<RecordId, Record>,
     /// What the hub may then have taken each row to hold.
     known: BTreeMap<RowId, Vec<Cells>>,
+    /// What its creates in doubt would make a row of.
+    awaited: BTreeMap<(Person, usize), Vec<Cells>>,
 }
 
 impl Backup {
@@ -38,8 +41,10 @@ impl Backup {
         Some(Self {
             commits: world.commits.kept.as_ref()?.len(),
             session: world.truth.session,
+            tick: world.truth.tick,
             records: world.commits.records.clone(),
             known,
+            awaited: world.truth.places.iter().map(|(at, place)| (*at, place.awaited.clone())).collect(),
         })
     }
 }
@@ -154,6 +159,7 @@ impl World {
         let (now, Some(stored)) = (self.now(), self.systems[system].rows.get(id).cloned()) else { return };
         self.systems[system].store(id, Some(Stored { is_unreadable, ..stored }), now);
         self.truth.row(id).was_unreadable = true;
+        self.truth.row(id).unreadable_until = if is_unreadable { Tick::MAX } else { self.truth.tick };
         // A row that moved and cannot be read looks deleted.
         // And the hub waits only so long for one that may be the copy of a create in doubt.
         let is_unseen_copy =
@@ -184,6 +190,7 @@ impl World {
         self.systems[system].store(&new, stored, now);
         self.truth.rows.remove(old).map(|facts| self.truth.rows.insert(new.clone(), facts));
         self.truth.place(person, system).last_row = Some(new);
+        self.truth.place(person, system).moved = Some(self.truth.next_tick());
         self.truth.life(person).has_had_new_id = true;
         self.tally.reach(Reached::NewId);
     }
@@ -192,10 +199,16 @@ impl World {
     fn enter_anew(&mut self, system: usize, backup: Option<&Backup>) {
         for (id, stored) in self.systems[system].rows.clone() {
             let (person, cells) = (stored.person, self.systems[system].cells(&stored.fields));
-            let known = backup.and_then(|backup| backup.known.get(&id)).cloned().unwrap_or_default();
-            let is_awaited_copy = known.is_empty()
-                && self.truth.place(person, system).had_create_in_doubt
-                && self.truth.row(&id).made_by_user.is_none();
+            // A row that is newer than the backup may be taken for an earlier one under a new id.
+            let is_earlier = |other: &RowId| {
+                self.systems[system].people.get(other) == Some(&person)
+                    && !self.systems[system].rows.contains_key(other)
+            };
+            let rows = backup.into_iter().flat_map(|backup| &backup.known);
+            let rows = rows.filter(|(other, _)| {
+                **other == id || is_earlier(other) && backup.is_some_and(|it| !it.known.contains_key(&id))
+            });
+            let known = Vec::from_iter(rows.flat_map(|(_, known)| known.clone()));
             self.truth.row(&id).known = known.clone();
             self.truth.row(&id).know(Cells::new());
             self.enter_blanks(system, &id, person);
@@ -208,11 +221,12 @@ impl World {
                 let is_whole = typed.clone().any(|it| it == value) && !typed.clone().any(is_cut_of);
                 // A backup may have it as a base, or in a write that it was about to make.
                 let in_backup = backup.iter().flat_map(|it| it.records.values()).map(|it| self.hub_cells(it));
-                let is_old = in_backup.chain(known.clone()).any(|old| old.get(cell) == Some(value))
-                    || backup.is_some()
-                        && (*cell == Cell::Code
-                            || is_awaited_copy
-                            || self.truth.people[&person].has_had_new_id);
+                let sent = backup.and_then(|it| it.awaited.get(&(person, system))).into_iter().flatten();
+                let is_old = in_backup
+                    .chain(known.clone())
+                    .chain(sent.cloned())
+                    .any(|old| old.get(cell) == Some(value))
+                    || backup.is_some() && (*cell == Cell::Code || self.truth.people[&person].has_had_new_id);
                 self.enter(system, &id, person, (cell, Some(value)), &Arc::default(), Source::OldRow);
                 let edit = self.truth.life(person).edits.last_mut();
                 edit.into_iter()
@@ -229,11 +243,20 @@ impl World {
         self.truth.state_lost = Some(self.truth.next_tick());
         self.truth.disturbed = self.truth.state_lost;
         self.commits.records = backup.map(|backup| backup.records.clone()).unwrap_or_default();
+        for entry in self.truth.people.values_mut().flat_map(|life| &mut life.journal) {
+            entry.is_rolled_back |= backup.is_none_or(|backup| entry.at > backup.tick);
+        }
         let has_backup = backup.is_some();
-        if has_backup {
+        if let Some(backup) = backup {
             self.doubt_everything();
+            for ((person, system), sent) in &backup.awaited {
+                self.truth.place(*person, *system).awaited.extend(sent.iter().cloned());
+            }
+            // The hub takes in anew what it had taken since the backup.
             let edits = self.truth.people.values_mut().flat_map(|life| &mut life.edits);
-            edits.filter(|edit| edit.is_delete()).for_each(|delete| delete.settled = None);
+            edits
+                .filter(|edit| edit.is_delete() || edit.settled > Some(backup.session))
+                .for_each(|edit| edit.settled = None);
             // Its decisions are back too.
             self.commits.approved.extend(self.commits.records.keys());
         }
@@ -244,11 +267,6 @@ impl World {
                 && matches!(self.systems[system].habits.feed, FeedKind::DeltaView | FeedKind::NetChanges)
             {
                 self.blind(system);
-                // So the hub takes in anew, and late, what it had taken since the backup.
-                let edits = self.truth.people.values_mut().flat_map(|life| &mut life.edits);
-                edits
-                    .filter(|edit| edit.system == system && edit.settled > backup.map(|it| it.session))
-                    .for_each(|edit| edit.settled = None);
             }
             for (id, stored) in self.systems[system].rows.clone() {
                 let has_twin = self.systems[system].rows_of(stored.person).count() > 1
@@ -275,9 +293,13 @@ impl World {
             [Operations::CREATE, Operations::UPDATE, Operations::DELETE].map(|it| self.gives(system, it));
         for person in Vec::from_iter(self.truth.people.keys().copied()) {
             let in_hub = self.hub_record(person).map(|fields| self.hub_cells(fields)).unwrap_or_default();
+            let rows = self.systems[system].rows_of(person);
+            let held = Vec::from_iter(rows.map(|(_, row)| self.systems[system].cells(&row.fields)));
             for edit in self.truth.life(person).edits.iter_mut().filter(|edit| edit.system == system) {
+                let is_held = (gives_all[0] || gives_all[1])
+                    && held.iter().any(|cells| cells.get(&edit.cell) == edit.value.as_ref());
                 let is_taken = edit.settled.is_some() && in_hub.get(&edit.cell) == edit.value.as_ref();
-                if (edit.fate.is_none() || edit.settled.is_none())
+                if (edit.fate.is_none() || edit.settled.is_none() || is_held)
                     && (edit.passage != Passage::Given || !is_taken && gives_all != [true; 3])
                 {
                     edit.passage = Passage::Perhaps;

@@ -69,8 +69,12 @@ pub struct Journalled {
     /// `None` for an operator.
     pub system: Option<usize>,
     pub at: Tick,
+    /// When the world had last been calm.
+    pub calm: Tick,
     /// The world had not been calm since the state was lost or the configuration changed.
     pub is_disturbed: bool,
+    /// The state has since been lost, or restored from an earlier backup.
+    pub is_rolled_back: bool,
 }
 
 /// A person in a system.
@@ -84,6 +88,10 @@ pub struct Place {
     pub created_in: Option<SessionNumber>,
     pub last_row: Option<RowId>,
     pub last_delete: Option<Tick>,
+    /// When its row last got a new id.
+    pub moved: Option<Tick>,
+    /// When the world had last been calm before a user deleted its row, until it has one that is in step again.
+    pub stale_since: Option<Tick>,
     /// A user made a row while the hub was waiting for one of its own.
     pub has_raced_create: bool,
     pub has_late_copy: bool,
@@ -102,6 +110,8 @@ pub struct RowFacts {
     pub was_shown: bool,
     pub last_shown: Tick,
     pub was_unreadable: bool,
+    /// When it could last not be read, which is never in the past while that lasts.
+    pub unreadable_until: Tick,
     /// When it last changed.
     pub changed: Tick,
     /// When a user last changed it.
@@ -126,7 +136,7 @@ pub struct Edit {
     /// What its user saw in the row.
     pub over: Arc<Cells>,
     pub at: Tick,
-    /// When the world had last been calm.
+    /// When the world had last been calm with its row in it.
     pub calm: Tick,
     pub source: Source,
     pub passage: Passage,

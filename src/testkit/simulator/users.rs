@@ -163,9 +163,11 @@ impl World {
         self.tally.reach(Reached::Delete);
         self.change(system, id, stored.person, None);
         self.truth.place(stored.person, system).last_delete = Some(self.truth.tick);
-        self.systems[system]
-            .bin
-            .insert(stored.person, (id.clone(), Stored { is_unreadable: false, ..stored }));
+        let calm = self.truth.calm;
+        self.truth.place(stored.person, system).stale_since.get_or_insert(calm);
+        let system = &mut self.systems[system];
+        let older = system.bin.insert(stored.person, (id.clone(), Stored { is_unreadable: false, ..stored }));
+        system.retired.extend(older);
         true
     }
 
@@ -299,25 +301,51 @@ impl World {
         !system.habits.versions.are_checked() && system.late.iter().any(|late| is_feigned(&late.write))
     }
 
-    /// A user who edits or moves a row that outlived its record has made it their own, as it stands.
-    pub fn adopt_if_outlived(&mut self, system: usize, id: &RowId) {
-        let Some(Stored { person, fields, .. }) = self.systems[system].rows.get(id).cloned() else { return };
+    /// A user who edits or moves a row that outlived its record has made it their own, as it stands. So has one
+    /// who changes the copy of a create in doubt past knowing.
+    pub fn adopt_if_outlived(&mut self, system: usize, id: &RowId, makes_record: bool) {
+        let binned = self.systems[system].bin.values().find(|it| it.0 == *id).map(|it| &it.1);
+        let Some(Stored { person, fields, key, .. }) = self.systems[system].rows.get(id).or(binned).cloned()
+        else {
+            return;
+        };
+        let is_lost_copy = makes_record
+            && key.is_some()
+            && self.systems[system].habits.creates == crate::Creates::Unkeyed
+            && self.truth.place(person, system).had_create_in_doubt;
         let is_spared = self.truth.systems[system].has_spared_rows || self.is_filtered(person, system);
         let written = self.truth.place(person, system).landings.last().copied();
         let row = self.truth.row(id);
         let (is_edited, authors) = (written.is_some_and(|tick| row.edited > tick), row.authors.clone());
         let life = self.truth.life(person);
         let was_deleted = life.journal.iter().any(|it| matches!(it.event, Event::Deleted { .. }));
-        if !is_spared || !was_deleted || !is_edited && !life.has_had_new_id {
+        let has_outlived = is_spared && was_deleted && (is_edited || life.has_had_new_id);
+        if !has_outlived && !(is_lost_copy && is_edited) {
             return;
         }
         life.has_stray_respelling |= model::has_renamed_element(&fields);
+        for at in authors.values() {
+            if life.edits[*at].passage == Passage::Withheld {
+                life.edits[*at].passage = Passage::Perhaps;
+            }
+        }
         self.note_group_and_kind(person, &fields);
         for (cell, value) in
             self.systems[system].cells(&fields).iter().filter(|it| !authors.contains_key(it.0))
         {
             self.enter(system, id, person, (cell, Some(value)), &Arc::default(), Source::OldRow);
         }
+    }
+
+    /// The hub cannot but take what a late write has left in a row for a user's doing.
+    pub fn enter_as_users(&mut self, system: usize, id: &RowId, person: Person, fields: &Record) {
+        self.truth.life(person).has_stray_respelling |= model::has_renamed_element(fields);
+        self.note_group_and_kind(person, fields);
+        let over = self.last_known(id);
+        for (cell, value) in &self.systems[system].cells(fields) {
+            self.enter(system, id, person, (cell, Some(value)), &over, Source::OldRow);
+        }
+        self.enter_blanks(system, id, person);
     }
 
     /// Counts every cell that the row lacks as cleared by its user.
@@ -374,7 +402,9 @@ impl World {
         let [creates, updates, deletes] =
             [Operations::CREATE, Operations::UPDATE, Operations::DELETE].map(|it| self.gives(system, it));
         let is_known_gone =
-            self.truth.place(person, system).last_delete.is_some_and(|deleted| deleted < calm);
+            self.truth.place(person, system).last_delete.is_some_and(|deleted| deleted < calm)
+                && self.truth.state_lost < Some(calm);
+        let calm = self.truth.place(person, system).stale_since.filter(|_| !updates).unwrap_or(calm);
         let is_mirrored = self.mirrors(system) && self.receives(system, Operations::UPDATE);
         let is_as_sent = self.truth.place(person, system).awaited.iter().any(|sent| sent.get(cell) == value);
         let row = self.truth.row(id);

@@ -9,7 +9,7 @@ use super::model::{self, Cell, Cells, DOMAIN, Person};
 use super::script::{FeedKind, FilterKind, Receipts, Script, Upset};
 use super::system::{Landing, Stored, System};
 use super::tally::{Excuse, Reached, Tally};
-use super::truth::{Journalled, Passage, RowFacts, Truth};
+use super::truth::{Edit, Journalled, Passage, RowFacts, Truth};
 use crate::config::{Operations, Untaken};
 use crate::host::{Clock, ManualClock};
 use crate::store::{ChangeSet, CollectionId, Event};
@@ -264,10 +264,28 @@ impl World {
     /// hard to read as what they do after.
     pub fn doubt(&mut self, person: Person, system: usize, until: Timestamp) {
         self.truth.doubt(person, system, until);
+        let is_written = self.receives(system, Operations::UPDATE);
         for fields in self.commits.records.values().filter(|it| model::person_of(it) == Some(person)) {
             let sent = self.hub_cells(&model::damage(&self.systems[system].habits, fields.clone()));
             for (id, _) in self.systems[system].rows_of(person) {
-                self.truth.row(id).awaited.push(sent.clone());
+                // A set is written with the row's own elements.
+                let (row, mut sent) = (self.truth.rows.entry(id.clone()).or_default(), sent.clone());
+                let own = row
+                    .known
+                    .last()
+                    .into_iter()
+                    .flatten()
+                    .filter(|it| matches!(it.0, Cell::Tag(_)) && row.own.contains(it.0));
+                own.for_each(|(cell, value)| _ = sent.entry(cell.clone()).or_insert_with(|| value.clone()));
+                for at in row.authors.values().filter(|_| is_written) {
+                    let edit = self.truth.people.get_mut(&person).map(|life| &mut life.edits[*at]);
+                    let is_as_sent =
+                        |it: &&mut Edit| it.seen.is_none() && sent.get(&it.cell) == it.value.as_ref();
+                    edit.filter(is_as_sent)
+                        .into_iter()
+                        .for_each(|it| _ = it.excuse.get_or_insert(Excuse::Invisible));
+                }
+                row.awaited.push(sent);
             }
             if self.systems[system].rows_of(person).next().is_none()
                 && self.receives(system, Operations::CREATE)
@@ -375,7 +393,7 @@ impl World {
     }
 
     /// The promises that can be seen to break at the moment of a write.
-    fn check_landing(&mut self, system: usize, Landing { id, person, before, after }: &Landing) {
+    fn check_landing(&mut self, system: usize, Landing { id, person, before, after, .. }: &Landing) {
         let name = self.systems[system].name;
         if after
             .as_ref()
@@ -405,7 +423,7 @@ impl World {
     fn note_landing(
         &mut self,
         system: usize,
-        Landing { id, person, before, after }: Landing,
+        Landing { id, person, before, after, changes }: Landing,
         arrival: Arrival,
     ) {
         let (tick, session, now) = (self.truth.next_tick(), self.truth.session, self.now());
@@ -413,23 +431,30 @@ impl World {
             fields.as_ref().map(|fields| self.systems[system].cells(fields)).unwrap_or_default()
         });
         let checkpoint = self.truth.systems[system].checkpoint;
+        let is_known = self.truth.row(&id).changed > 0;
+        // The hub has seen that this write could not land, and a user has since brought its version back.
+        let is_revived = self.systems[system].habits.versions == crate::Versions::Repeating
+            && before.is_some()
+            && self.truth.row(&id).edited > self.truth.systems[system].checkpoint
+            && self.truth.row(&id).known.iter().any(|known| !known.is_empty() && *known != old);
         let place = self.truth.place(person, system);
         // A row that a create makes a second time may pass for the first, changed back by its user.
         let is_feigned = place.has_feigned_write
-            || before.is_none()
-                && place.last_row.as_ref() == Some(&id)
-                && place.last_delete > Some(checkpoint);
+            || is_revived
+            || before.is_none() && is_known && place.last_delete > Some(checkpoint);
         place.landings.push(tick);
         place.created_in = place.created_in.max(before.is_none().then_some(session));
         place.last_row = Some(id.clone());
         self.truth.doubt(person, system, now);
         self.truth.life(person);
+        let has_record = self.hub_record(person).is_some();
         let is_unguarded = !self.systems[system].habits.versions.are_checked();
         let (began, is_filtered) = (self.truth.session_began, self.is_filtered(person, system));
         let in_hub =
             self.hub_record(person).filter(|_| is_filtered).map(|it| self.hub_cells(it)).unwrap_or_default();
         let (gives, mirrors) = (self.gives(system, Operations::UPDATE), self.mirrors(system));
-        let (Some(life), row) = (self.truth.people.get_mut(&person), self.truth.rows.entry(id).or_default())
+        let (Some(life), row) =
+            (self.truth.people.get_mut(&person), self.truth.rows.entry(id.clone()).or_default())
         else {
             return;
         };
@@ -442,24 +467,43 @@ impl World {
         }
         // A version that repeats does not keep a late write from a row that has been changed back.
         let can_race = is_unguarded || arrival == Arrival::Late;
-        for at in row.authors.iter().filter(|(cell, _)| can_race && !is_untouched(cell)).map(|it| *it.1) {
+        let is_written = |cell: &Cell| {
+            let is_sent = !matches!(cell, Cell::Tag(_)) && changes.iter().any(|it| it.0 == cell.field());
+            is_sent || !is_untouched(cell)
+        };
+        for at in row.authors.iter().filter(|(cell, _)| can_race && is_written(cell)).map(|it| *it.1) {
             let edit = &mut life.edits[at];
             // What the configuration keeps from the hub is never taken in.
             let is_untaken = edit.settled.is_none()
                 || edit.passage == Passage::Withheld
+                || edit.passage == Passage::Perhaps && !gives
                 || is_filtered && in_hub.get(&edit.cell) != edit.value.as_ref();
-            if arrival == Arrival::Late && is_untaken || was_just_read && edit.at > row.last_shown {
+            let is_at_risk = !is_untouched(&edit.cell) || edit.seen.is_none();
+            if arrival == Arrival::Late && is_untaken && is_at_risk
+                || was_just_read && edit.at > row.last_shown
+            {
                 edit.excuse = Some(Excuse::Raced);
             }
         }
         // The hub cannot but take this write for a user's doing.
-        life.is_tangled |= is_feigned && arrival == Arrival::Late;
         for edit in life.edits.iter_mut().filter(|_| is_feigned && arrival == Arrival::Late) {
             let is_undone = !is_untouched(&edit.cell) && new.get(&edit.cell) != edit.value.as_ref();
             edit.excuse = edit.excuse.or(is_undone.then_some(Excuse::Raced));
         }
         self.tally.reach_if(!gives && mirrors && !row.authors.keys().all(is_untouched), Reached::Mirrored);
         row.authors.retain(|cell, _| is_untouched(cell));
+        for (at, edit) in life.edits.iter_mut().enumerate().filter(|(_, edit)| edit.system == system) {
+            // A set is written with the row's own elements, and without those that its user removed.
+            if matches!(edit.cell, Cell::Tag(_))
+                && !is_untouched(&edit.cell)
+                && after.is_some()
+                && new.get(&edit.cell) == edit.value.as_ref()
+            {
+                edit.passage =
+                    if gives && edit.passage == Passage::Withheld { Passage::Perhaps } else { edit.passage };
+                row.authors.extend(edit.fate.is_none().then(|| (edit.cell.clone(), at)));
+            }
+        }
         let has_receipt = self.systems[system].habits.receipts == Receipts::Row && arrival != Arrival::Late;
         if has_receipt {
             row.authors.values().for_each(|at| _ = life.edits[*at].seen.get_or_insert((tick, session)));
@@ -474,16 +518,22 @@ impl World {
         row.changed = tick;
         // The hub takes the row for what it last saw with this write's changes, which an unseen edit is not among.
         let mut expected = row.known.last().cloned().unwrap_or_default();
-        expected.retain(|cell, _| is_untouched(cell));
+        expected.retain(|cell, _| !is_written(cell));
         expected.extend(
-            new.iter().filter(|(cell, _)| !is_untouched(cell)).map(|(cell, it)| (cell.clone(), it.clone())),
+            new.iter().filter(|(cell, _)| is_written(cell)).map(|(cell, it)| (cell.clone(), it.clone())),
         );
+        if before.is_none() && !has_record {
+            row.know(Cells::new());
+        }
         row.know(expected);
         if has_receipt {
-            row.know(new);
+            row.know(new.clone());
         }
         let is_alive = !life.edits.iter().any(|edit| edit.is_delete());
         self.tally.reach_if(after.is_none() && is_alive, Reached::Retracted);
+        if let Some(fields) = after.filter(|_| is_feigned && arrival == Arrival::Late) {
+            self.enter_as_users(system, &id, person, &fields);
+        }
     }
 
     /// Notes what a commit that was applied says about the hub's records.
@@ -533,17 +583,46 @@ impl World {
                 Event::Changed { .. } if is_joined_next() => self.tally.reach(Reached::JoinMerged),
                 _ => {}
             }
+            if let (Event::Deleted { .. }, Some(system)) = (&entry.event, system) {
+                self.excuse_if_moved_unreported(entry.record, system);
+            }
             if let (Event::Created { row } | Event::Joined { row, .. }, Some(system)) = (&entry.event, system)
             {
-                self.adopt_if_outlived(system, row);
+                self.adopt_if_outlived(system, row, matches!(entry.event, Event::Created { .. }));
             }
             if let Some(person) = self.commits.people.get(&entry.record) {
                 let (at, is_disturbed) =
                     (self.truth.next_tick(), self.truth.disturbed > Some(self.truth.calm));
                 let event = entry.event.clone();
-                self.truth.life(*person).journal.push(Journalled { event, system, at, is_disturbed });
+                let entry = Journalled {
+                    event,
+                    system,
+                    at,
+                    calm: self.truth.calm,
+                    is_disturbed,
+                    is_rolled_back: false,
+                };
+                self.truth.life(*person).journal.push(entry);
             }
         }
+    }
+
+    /// A row whose feed has dropped its new id looks deleted, and its record goes.
+    fn excuse_if_moved_unreported(&mut self, record: RecordId, system: usize) {
+        let Some(person) = self.commits.people.get(&record).copied() else { return };
+        let (facts, at) = (&self.truth.systems[system], &self.systems[system]);
+        let moved = self.truth.places.get(&(person, system)).and_then(|place| place.moved);
+        let is_hidden = facts.is_blind && moved > Some(facts.checkpoint);
+        let Some((_, row)) = at.rows_of(person).next().filter(|_| is_hidden) else { return };
+        let returning =
+            if self.gives(system, Operations::CREATE) { at.cells(&row.fields) } else { Cells::new() };
+        let lost = self
+            .truth
+            .life(person)
+            .edits
+            .iter_mut()
+            .filter(|it| returning.get(&it.cell) != it.value.as_ref());
+        lost.for_each(|edit| edit.excuse = Some(Excuse::Tangled));
     }
 
     fn note_delete(&mut self, system: usize) {

@@ -20,7 +20,7 @@ pub enum Moment {
 }
 
 /// Whether a journal's field is this cell's.
-pub fn is_about(cell: &Cell, field: &str) -> bool {
+fn is_about(cell: &Cell, field: &str) -> bool {
     field == cell.field() || matches!(cell, Cell::Member(_)) && matches!(field, "when" | "from" | "to")
 }
 
@@ -38,9 +38,10 @@ impl Oracle<'_> {
         if edit.is_delete() {
             return self.fate_of_delete(case, edit, moment);
         }
-        let is_in_hub = self.records.get(&case.person).into_iter().flatten().any(|record| {
-            edit.cell.fulfils(self.world.hub_cells(record).get(&edit.cell), edit.value.as_ref())
-        });
+        let holds_it = |cells: &Cells| edit.cell.fulfils(cells.get(&edit.cell), edit.value.as_ref());
+        let mut doubles = self.records.get(&case.person).into_iter().flatten().skip(1);
+        let is_in_hub = case.record.is_some() && holds_it(&case.cells)
+            || doubles.any(|record| holds_it(&self.world.hub_cells(record)));
         let is_in_row = self.world.systems[edit.system].rows_of(case.person).any(|(id, _)| {
             self.world.truth.rows.get(id).is_some_and(|row| row.authors.get(&edit.cell) == Some(&at))
         });
@@ -84,7 +85,9 @@ impl Oracle<'_> {
             _ if edit.passage != Passage::Given && self.gave_way(case, edit) => Fate::AccountedFor,
             // A write over a value that was left as found is a conflict once the hub has seen that it changed it.
             Moment::Midway if awaits_result() => return Ok(None),
-            Moment::StateLost if awaits_result() => Fate::Excused(Excuse::StateLost),
+            Moment::StateLost if awaits_result() || self.has_moved_unreported(case) => {
+                Fate::Excused(Excuse::StateLost)
+            }
             _ if let Some(excuse) = self.excuse(case, edit) => Fate::Excused(excuse),
             _ if self.is_cut_with_no_base(case, edit) => Fate::Excused(Excuse::StateLost),
             _ if later().next().is_some() => Fate::Excused(Excuse::OrderUnseen),
@@ -105,6 +108,10 @@ impl Oracle<'_> {
     pub(super) fn excuse(&self, case: &Case<'_>, edit: &Edit) -> Option<Excuse> {
         let is_rival = |other: &Edit| {
             other.is_delete() && other.at != edit.at
+                || edit.is_unlinked
+                    && other.cell == Cell::Code
+                    && other.system == edit.system
+                    && other.over.len() > 1
                 || other.system != edit.system
                     && (other.cell.contends_with(&edit.cell) || edit.cell == Cell::Code)
         };
@@ -120,12 +127,16 @@ impl Oracle<'_> {
         edit.excuse.filter(|excuse| *excuse != Excuse::Invisible || is_contested())
     }
 
-    /// Whether a row's feed has dropped its new id. It then looks deleted, and brings its record back at the next scan.
+    /// Whether a row's feed has dropped its new id. It then looks deleted, and at the next scan is a new row.
     fn has_moved_unreported(&self, case: &Case<'_>) -> bool {
-        let mut systems = self.world.systems.iter().zip(&self.world.truth.systems);
-        case.life.has_had_new_id
-            && case.record.is_none()
-            && systems.any(|(system, facts)| facts.is_blind && system.rows_of(case.person).next().is_some())
+        let truth = &self.world.truth;
+        let is_hidden = |at: usize| {
+            let has_moved = truth.places.get(&(case.person, at)).is_some_and(|place| place.moved.is_some());
+            has_moved
+                && truth.systems[at].is_blind
+                && self.world.systems[at].rows_of(case.person).next().is_some()
+        };
+        (case.record.is_none() || case.was_made_anew()) && (0..truth.systems.len()).any(is_hidden)
     }
 
     /// Whether an edit's row outlived its record, and joined or made another only after the edit.
@@ -221,11 +232,37 @@ impl Oracle<'_> {
             let is_boss = matches!(&it.event, Event::Changed { field, .. } if field == "boss");
             is_boss && it.system == Some(system) && it.at > seen.0 && !self.had_record(other)
         };
-        let was_taken_after = case.life.journal.iter().any(is_resolved)
+        // The guard can keep a change waiting while later ones are read.
+        let has_waited = |it: &Journalled| {
+            let Event::Changed { field, after, .. } = &it.event else { return false };
+            let taken = self.journalled(it, field.as_str(), after.as_ref());
+            it.system == Some(system)
+                && it.at > seen.0
+                && field == other.cell.field()
+                && taken.get(&other.cell) == other.value.as_ref()
+        };
+        // What the hub has already gives a delete nothing to beat, in a row that cannot make a record.
+        let is_no_news = other.is_delete()
+            && edit.source == Source::OldRow
+            && !world.gives(edit.system, Operations::CREATE)
+            && !case.life.journal.iter().any(|it| {
+                it.at > edit.at
+                    && it.system == Some(edit.system)
+                    && matches!(&it.event, Event::Changed { field, .. } if field == edit.cell.field())
+            })
+            && case.life.edits.iter().any(|it| {
+                it.system != edit.system
+                    && it.source == Source::OldRow
+                    && it.cell == edit.cell
+                    && it.value == edit.value
+            });
+        let was_taken_after = is_no_news
+            || case.life.journal.iter().any(is_resolved)
             || other.settled.is_none_or(|settled| {
                 settled > seen.1
                     || settled == seen.1
                         && (other.seen > edit.seen
+                        || is_repeated() && case.life.journal.iter().any(has_waited)
                         // The session that read it first ended before it had taken it.
                         || other.seen.is_some_and(|(_, session)| session < settled)
                         // Typing what the hub has already gives an owner's delete nothing to beat.
@@ -238,7 +275,9 @@ impl Oracle<'_> {
             !it.over.is_empty() && edit.cell.fulfils(it.over.get(&edit.cell), edit.value.as_ref())
         };
         let mut before = case.life.edits.iter().filter(|it| {
-            it.system == system && it.at < other.at && (it.at > edit.at || it.settled == other.settled)
+            it.system == system
+                && it.at < other.at
+                && (it.at > edit.at || it.settled == other.settled || it.seen.is_none() && it.at > other.calm)
         });
         // One of two rows may be taken for the other under a new id.
         let was_in_twin = || {
@@ -269,6 +308,14 @@ impl Oracle<'_> {
         // What differs in such a row passes for its user's edits, which stand.
         let may_pass_for_copy =
             world.truth.places.get(&(case.person, system)).is_some_and(|it| it.has_raced_create);
+        let has_own_value = || {
+            let mut own = case.life.edits.iter().filter(|it| it.system == system && it.cell == edit.cell);
+            own.any(|it| {
+                it.source == Source::NewRow
+                    && it.passage != Passage::Given
+                    && other.over.get(&edit.cell) == it.value.as_ref()
+            })
+        };
         let unwritten_until = world.truth.systems[system].unwritten_until;
         let has_caught_up = landings().any(|tick| (unwritten_until..other.at).contains(tick));
         !other.over.is_empty()
@@ -277,7 +324,7 @@ impl Oracle<'_> {
                 || unwritten_until > 0 && !has_caught_up
                 || habits.losses.iter().any(|loss| loss.touches(&edit.cell))
                 || was_sent && other.is_unsure
-                || may_pass_for_copy && !world.gives(system, Operations::UPDATE)
+                || may_pass_for_copy && (!world.gives(system, Operations::UPDATE) || has_own_value())
                 || (was_sent || other.is_delete()) && self.was_set_aside(case, system, &edit.cell, 0)
                 || other.is_delete()
                     && edit.value.is_none()
@@ -299,12 +346,13 @@ impl Oracle<'_> {
             let landings = self.world.truth.places.get(&(person, system)).and_then(|it| it.landings.first());
             let made = self.world.truth.rows.get(id).and_then(|row| row.made_by_user).or(landings.copied());
             made.is_some_and(|made| made < time)
+                && self.world.truth.rows.get(id).is_none_or(|row| row.unreadable_until < time)
         });
         has_row && self.is_steady(boss)
     }
 
     /// What the fields in a journal entry from this system hold.
-    fn journalled(&self, entry: &Journalled, field: &str, value: Option<&Value>) -> Cells {
+    pub(super) fn journalled(&self, entry: &Journalled, field: &str, value: Option<&Value>) -> Cells {
         let fields = match (field, value) {
             ("when", Some(Value::Structure(members))) => members.clone(),
             (_, Some(value)) => Record::new().with(field, value),
@@ -347,11 +395,13 @@ impl Oracle<'_> {
         let habits = &world.systems[system].habits;
         let may_be_a_stranger =
             world.truth.places.get(&(case.person, system)).is_some_and(|it| it.had_create_in_doubt);
+        let moved = world.truth.places.get(&(case.person, system)).and_then(|it| it.moved);
         let has_limit = habits.candour == Candour::Declares
             && [Loss::CutsText, Loss::KeepsTwoElements]
                 .iter()
                 .any(|it| habits.loses(*it) && it.touches(&edit.cell));
-        let is_ambiguous = edit.is_unsure && (!habits.is_predictable() || may_be_a_stranger)
+        let is_ambiguous = edit.is_unsure && !habits.is_predictable()
+            || may_be_a_stranger && (edit.is_unsure || edit.is_unlinked || moved > Some(edit.calm))
             || has_limit
             || self.may_have_outlived(case, system);
         // The hub had removed the element already, without being able to show that, and another user added it again.

@@ -6,7 +6,6 @@ use super::super::model::{self, Cell, Cells, MOST_ELEMENTS};
 use super::super::run::{WINDOW_DAYS, day_of};
 use super::super::script::{FilterKind, Loss};
 use super::super::truth::{Edit, Journalled, Passage};
-use super::edits::is_about;
 use super::{Case, Oracle, Verdict};
 use crate::config::Operations;
 use crate::store::Event;
@@ -25,43 +24,29 @@ impl Oracle<'_> {
     }
 
     /// Whether the hub has said that it leaves this cell of a row as found, and has had nothing new for it since.
-    fn is_left_as_found(&self, case: &Case<'_>, at: usize, cell: &Cell) -> bool {
-        let is_held = |field: &str, value: &Option<Value>| {
-            self.world.systems[at]
-                .rows_of(case.person)
-                .any(|(_, row)| row.fields.get(field) == value.as_ref())
-        };
+    fn is_left_as_found(&self, case: &Case<'_>, at: usize, cell: &Cell, held: Option<&Value>) -> bool {
         let is_change = |entry: &&Journalled| match (&entry.event, cell) {
             (Event::Changed { before, after, .. }, Cell::Tag(_)) => {
                 before.iter().chain(after).filter_map(model::tag).any(|tag| tag.0 == *cell)
             }
-            // A member that has become what the row holds needs no write.
-            (Event::Changed { field, after, .. }, Cell::Member(own))
-                if field != *own && is_held(field.as_str(), after) =>
-            {
-                false
-            }
-            (Event::Changed { field, .. }, _) => is_about(cell, field.as_str()),
+            (Event::Changed { field, .. }, _) => field == cell.field(),
             _ => false,
         };
-        let mut changes = case.life.journal.iter().filter(is_change).filter(|it| it.system != Some(at)).rev();
-        // A change that was taken back before it was written is no news.
-        let is_back = |cell: &Cell| {
-            let mut own = changes
-                .clone()
-                .filter(|it| matches!(&it.event, Event::Changed { field, .. } if field == cell.field()));
-            own.clone().next().is_none()
-                || own.any(|it| self.value_before(it, cell).as_ref() == case.cells.get(cell))
+        let journal = || case.life.journal.iter().filter(|it| !it.is_rolled_back);
+        let stands = |set_aside: &Journalled| {
+            let changes = || journal().filter(is_change);
+            // A change that was taken back before it was written is no news.
+            let is_back = |it: &Journalled| {
+                it.at > set_aside.calm && self.value_before(it, cell).as_ref() == case.cells.get(cell)
+            };
+            changes().all(|it| it.at < set_aside.at || it.system == Some(at)) || changes().any(is_back)
         };
-        let is_taken_back = match cell {
-            Cell::Member(_) => ["from", "to"].map(Cell::Member).iter().all(is_back),
-            _ => is_back(cell),
-        };
-        // Nor is one that lost to this system's own edit of another member of the group.
-        let last = case.life.journal.iter().rfind(is_change);
-        let has_lost = matches!(cell, Cell::Member(_)) && last.is_some_and(|it| it.system == Some(at));
-        let since = changes.next().filter(|_| !is_taken_back && !has_lost).map_or(0, |entry| entry.at);
-        self.was_set_aside(case, at, cell, since)
+        journal().filter(|entry| entry.system == Some(at)).any(|entry| match &entry.event {
+            Event::SetAside { field, value, .. } if field == cell.field() => {
+                self.journalled(entry, field.as_str(), value.as_ref()).get(cell) == held && stands(entry)
+            }
+            _ => false,
+        })
     }
 
     fn value_before(&self, change: &Journalled, cell: &Cell) -> Option<Value> {
@@ -163,11 +148,9 @@ impl Oracle<'_> {
         };
         let tags = |cells: &Cells| cells.keys().filter(|cell| matches!(cell, Cell::Tag(_))).count();
         let has_own_tags = own.is_some_and(|own| own.iter().any(|cell| matches!(cell, Cell::Tag(_))));
-        match held
-            .keys()
-            .chain(case.cells.keys())
-            .find(|cell| !is_right(cell) && !is_own(cell) && !self.is_left_as_found(case, at, cell))
-        {
+        match held.keys().chain(case.cells.keys()).find(|cell| {
+            !is_right(cell) && !is_own(cell) && !self.is_left_as_found(case, at, cell, held.get(cell))
+        }) {
             Some(cell) => Err(format!("P1: {name} differs in {cell:?}: it has {:?}", row.fields)),
             None if is_limited
                 && !has_own_tags

@@ -226,7 +226,13 @@ impl<'a> Oracle<'a> {
                     && !case.life.edits.iter().all(|it| it.cell != cell || self.is_steady(it.value.as_ref()));
             let is_delete =
                 kept.is_none() && self.world.owner.is_some() && case.life.edits.iter().any(Edit::is_delete);
-            if is_untaken || is_delete {
+            // A row that has moved may be taken for the late copy of a create.
+            let mut places = self.world.truth.places.iter().filter(|(at, _)| at.0 == case.person);
+            let may_be_copy = places.any(|(_, place)| {
+                place.had_create_in_doubt
+                    && place.moved.is_some_and(|moved| (entry.calm..entry.at).contains(&moved))
+            });
+            if is_untaken || is_delete || may_be_copy {
                 continue;
             }
             let is_rival = |edit: &&Edit| edit.cell.contends_with(&cell) && edit.passage != Passage::Withheld;
