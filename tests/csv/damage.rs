@@ -321,6 +321,39 @@ fn a_new_value_that_a_spreadsheet_mangled_is_reported_until_it_is_typed_again() 
 }
 
 #[test]
+fn a_cut_number_in_a_new_row_is_reported_until_it_is_typed_again() {
+    let keyless = Layout::recognised_by(["name"]).columns(["name", "phone"]);
+    for layout in [names().columns(["phone"]), keyless] {
+        for top in ["id,name,phone\n1,Ada,555\n", "id,name,phone\n"] {
+            let file = File::new(layout.clone(), top);
+            let (hub, directory) = hub(&file, Domain::new("people"));
+            let before = directory.rows();
+            for name in ["Bob", "Bob", "Bob Burns"] {
+                file.save(format!("{top}2,{name},4.91511E+12\n"));
+                let report = hub.sync("ada").unwrap();
+                assert!(!report.is_in_step() && report.to_string().contains("again as text"), "{report}");
+                assert_eq!(directory.rows(), before);
+            }
+            file.save(format!("{top}2,Bob Burns,'+4915112345678\n"));
+            sync(&hub);
+            assert!(directory.find("phone", "+4915112345678").is_some());
+        }
+    }
+}
+
+#[test]
+fn an_exponent_syncs_if_it_was_there_first_or_the_hub_wrote_it_or_it_is_marked_as_meant() {
+    let layout = names().column(Column::new("mass").holds(ColumnType::Decimal));
+    let file = File::new(layout, "id,name,mass\n1,1.1E+12,\n");
+    let (hub, directory) = hub(&file, Domain::new("people"));
+    directory.edit(directory.find("name", "1.1E+12").unwrap(), [("name", "2.2E+12")]);
+    sync(&hub);
+    file.save(file.text() + "2,Moon,7.3E+12\n3,\"=\"\"6.022E+23\"\"\",\n");
+    sync(&hub);
+    assert!(["2.2E+12", "Moon", "6.022E+23"].iter().all(|name| directory.find("name", *name).is_some()));
+}
+
+#[test]
 fn a_wreck_of_the_cells_last_value_stays_damage_while_its_row_is_edited() {
     let sheet = |name: &str, phone: &str| format!("id,name,phone\n1,{name},{phone}\n");
     for (last, read) in [

@@ -65,3 +65,13 @@ fn the_data_holds_no_cell() {
         assert!(data.starts_with("csv") && !data.contains("lovelace") && !data.contains("5550100"));
     }
 }
+
+#[test]
+fn a_cut_number_that_was_there_in_format_1_is_not_taken_for_a_new_one() {
+    const FILE: u64 = 0x914d_06c4_dc16_4265;
+    let (call, text) = (call(), "id,name\n1,4.91511E+12\n");
+    let words = [!FILE, text.len() as u64, 0, 0];
+    call.set_account_data([b"csv\x01", words.map(u64::to_le_bytes).as_flattened()].concat());
+    let read = File::new(crate::names(), text).connector.read(&call, &["1".into()]).unwrap();
+    assert!(matches!(read[..], [hubsync::Read::Found(_)]), "{read:?}");
+}

@@ -140,8 +140,16 @@ impl Sheet<'_> {
         Findings { sources, is_found, doubts }
     }
 
+    /// Whether a row that the register lacks was added since the file was last read. That cannot be told at a
+    /// first sync, nor after format 1, which kept only the length of a file with keys.
+    fn knows_all_earlier_rows(&self, old: &Old) -> bool {
+        let top = || self.lines.iter().take(self.header.row + 1).map(|line| line.length() as u64).sum();
+        !old.is_empty() || self.register.length.is_some_and(|length| length <= top())
+    }
+
     /// Makes the index, and the register's new rows.
     fn enter(&mut self, old: &Old, sound: &[(usize, Role)], marks: Vec<Marks>, findings: &Findings) {
+        let knows_earlier_rows = self.knows_all_earlier_rows(old);
         let mut doubted = BTreeMap::<usize, Vec<usize>>::new();
         findings.doubts.iter().for_each(|(old, new)| doubted.entry(*new).or_default().push(*old));
         let (mut rows, mut tries) = (IndexMap::new(), HashMap::new());
@@ -193,7 +201,13 @@ impl Sheet<'_> {
                     },
                     ..Known::default()
                 },
-                None => Known { marks, wrecks: Some(self.wrecks(&self.lines[at], None)), ..Known::default() },
+                None => {
+                    let wrecks = match knows_earlier_rows {
+                        true => self.wrecks_of_added(&self.lines[at]),
+                        false => self.wrecks(&self.lines[at], None),
+                    };
+                    Known { marks, wrecks: Some(wrecks), ..Known::default() }
+                }
             };
             rows.entry(number).or_insert(Some(known));
             listed.insert(at, Some(key.unwrap_or_else(|| id_of_keyless(number))));

@@ -19,6 +19,10 @@ fn wreck_hash(codec: &Codec<'_>, form: &str) -> u32 {
     hash(&format!("{} {form}", codec.class))
 }
 
+fn stump(cell: &str) -> Option<f64> {
+    Written::parse(cell.trim()).filter(|it| it.has_exponent && it.is_stump()).map(|it| it.value)
+}
+
 /// The hash of the wreck that a cell is, if it is one.
 fn wreck(codec: &Codec<'_>, cell: &str) -> Option<u32> {
     let cell = cell.trim();
@@ -27,11 +31,8 @@ fn wreck(codec: &Codec<'_>, cell: &str) -> Option<u32> {
         _ if cell.starts_with("##") => return None,
         _ if formulas::is_error(cell) => ERROR.into(),
         ColumnType::Date if is_month_less_day(cell) => cell.into(),
-        ColumnType::Text => {
-            let stump = Written::parse(cell).filter(|it| it.has_exponent && it.is_stump())?;
-            // Some programs show more digits than were foreseen.
-            format!("{:e}", numbers::shown(stump.value, numbers::SHOWN_DIGITS)?)
-        }
+        // Some programs show more digits than were foreseen.
+        ColumnType::Text => format!("{:e}", numbers::shown(stump(cell)?, numbers::SHOWN_DIGITS)?),
         _ => return None,
     };
     Some(wreck_hash(codec, &form))
@@ -64,6 +65,18 @@ impl Sheet<'_> {
             }
         };
         self.codecs.iter().flat_map(of_cell).collect()
+    }
+
+    /// The same for a row that someone has just added. A cut number in it would pass for a value, so it has
+    /// no explanation. An error needs none, since the hub never takes one.
+    pub(super) fn wrecks_of_added(&self, line: &Line<'_>) -> Vec<u32> {
+        let is_cut = |codec: &&Codec<'_>| {
+            codec.column.kind == ColumnType::Text && stump(&line.text(codec.place)).is_some()
+        };
+        let cut = Vec::from_iter(
+            self.codecs.iter().filter(is_cut).filter_map(|it| wreck(it, &line.text(it.place))),
+        );
+        self.wrecks(line, None).into_iter().filter(|wreck| !cut.contains(wreck)).collect()
     }
 }
 
