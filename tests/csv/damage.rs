@@ -372,3 +372,14 @@ fn a_wreck_of_the_cells_last_value_stays_damage_while_its_row_is_edited() {
         }
     }
 }
+
+#[test]
+fn a_name_edited_beside_a_number_that_a_narrow_column_cut_spreads() {
+    for read in ["5E+12", "4.9E+12", "4.915E+12", "4.9151E+12", "4915000000000", "4915100000000"] {
+        let file = File::new(names().columns(["phone"]), "id,name,phone\n1,Ada,+4915112345678\n");
+        let (hub, directory) = hub(&file, Domain::new("people"));
+        file.save(format!("id,name,phone\n1,Ada King,{read}\n"));
+        sync(&hub);
+        assert_eq!(directory.rows()[0].1, Record::from([("name", "Ada King"), ("phone", "+4915112345678")]));
+    }
+}

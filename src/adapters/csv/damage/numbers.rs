@@ -6,7 +6,7 @@ use crate::adapters::csv::{DecimalMark, numbers};
 const MOST_DIGITS: usize = 15;
 /// It writes a whole number of so many digits with an exponent,
 const EXPONENT_FROM: usize = 12;
-/// and then shows at most these.
+/// and then shows at most these, or as many as fit in the column.
 pub const SHOWN_DIGITS: usize = 6;
 /// It rounds a fraction to no fewer characters.
 const FRACTION_WIDTH: usize = 11;
@@ -97,9 +97,9 @@ pub fn is_made_of(last: &str, read: &str) -> bool {
             digits if digits < written.digits => false,
             _ if written.has_fraction => read.len() >= FRACTION_WIDTH && written.rounds(exact),
             _ if !written.is_stump() => false,
-            // It went through an exponent, and was then shown in full again.
-            _ => [3, SHOWN_DIGITS, MOST_DIGITS]
-                .into_iter()
+            // It went through an exponent, and was then shown in full again. A rounder number may be meant.
+            _ => (3..=SHOWN_DIGITS)
+                .chain([MOST_DIGITS])
                 .any(|digits| written.digits <= digits && written.rounds_to(exact, digits)),
         }
     })
@@ -115,7 +115,7 @@ pub fn stumps(text: &str) -> Vec<f64> {
     let exact = readings(text).into_iter().filter_map(|number| number.parse::<f64>().ok());
     let long = exact.filter(|number| number.abs().log10() + 1.0 >= EXPONENT_FROM as f64);
     let mut stumps = Vec::new();
-    for (number, digits) in long.flat_map(|number| [3, SHOWN_DIGITS].map(|digits| (number, digits))) {
+    for (number, digits) in long.flat_map(|number| (1..=SHOWN_DIGITS).map(move |digits| (number, digits))) {
         stumps.extend(shown(number, digits).filter(|stump| !stumps.contains(stump)));
     }
     stumps
