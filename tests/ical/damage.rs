@@ -145,3 +145,15 @@ fn a_program_that_writes_names_in_mixed_case_keeps_its_properties_through_an_edi
     assert!(place.is_some());
     assert_eq!((record.text("note"), record.get("location")), (Some("Bye"), place.as_ref()));
 }
+
+#[test]
+fn a_property_in_mixed_case_is_not_swallowed_by_the_line_above() {
+    for (above, line) in [
+        ("X-A:1", "Location: Hall"),
+        ("LOCATION:Hall", "Description: Hello"),
+        ("DESCRIPTION:Hello", "Url: https://example.org/"),
+    ] {
+        let apart = record_of(&event(&format!("{above}\nSUMMARY:Tea\n{line}")));
+        assert_eq!(record_of(&event(&format!("SUMMARY:Tea\n{above}\n{line}"))), apart, "{line}");
+    }
+}

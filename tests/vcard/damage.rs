@@ -145,3 +145,28 @@ fn a_heading_in_a_note_is_text_unless_the_cards_own_names_are_written_so() {
     let record = record_of(&card);
     assert_eq!((record.text("note"), record.elements("phones").len()), (Some("Gone"), 1));
 }
+
+#[test]
+fn a_property_in_mixed_case_is_not_swallowed_by_the_line_above() {
+    let formed = [
+        "Email: ada@example.org",
+        "Tel: 555 0100",
+        "Tel: +44 (113) 496 0000 ext. 2",
+        "Url: https://example.org/ada",
+        "Bday: 1985-12-10",
+        "Adr: ;;2 Oak Way;York;;;",
+        "Uid: 4f2a-11",
+    ];
+    let is_kept = |above: &str, line: &str| {
+        let read = |lines: String| record_of(&card("3.0", lines));
+        let apart = read(format!("{above}\nFN:Ada\n{line}"));
+        assert_eq!(read(format!("FN:Ada\n{above}\n{line}")), apart, "{line} below {above}");
+    };
+    for above in ["X-ABUID:1", "ADR:;;1 High St;Leeds;;;UK", "LABEL:1 High St"] {
+        formed.iter().chain(&["Title: Countess", "Note: Met in Leeds"]).for_each(|line| is_kept(above, line));
+    }
+    formed.iter().for_each(|line| is_kept("NOTE:Met in Leeds", line));
+
+    let note = "Met in Leeds\nTel: ask Bo\nEmail: none yet\nBday: in May\nUrl: to follow";
+    assert_eq!(record_of(&card("3.0", format!("NOTE:{note}"))), Record::new().with("note", note));
+}

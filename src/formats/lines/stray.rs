@@ -155,10 +155,12 @@ pub(super) fn is_time_or_place(name: &[u8], value: &[u8]) -> bool {
 pub(super) enum Typed {
     /// A name or a title.
     Phrase,
-    /// A note or an address. Its lines may look like properties, as `Dial-in: 555` does.
+    /// A note, an address or an extension. Its lines may look like properties, as `Dial-in: 555` does.
     Passage {
         /// Its name is in capitals, so its program would not write another as `Location`.
         in_capitals: bool,
+        /// Only a note is likely to have headings, such as `Title: none`.
+        is_note: bool,
     },
 }
 
@@ -167,8 +169,9 @@ impl Typed {
     pub fn of(line: &[u8]) -> Option<Self> {
         let name = first_word(line);
         let is_any = |names: &[&str]| names.iter().any(|own| own.as_bytes().eq_ignore_ascii_case(name));
-        if is_any(&["NOTE", "DESCRIPTION", "COMMENT", "ADR", "LABEL", "LOCATION"]) || is_extension(name) {
-            return Some(Self::Passage { in_capitals: !name.iter().any(u8::is_ascii_lowercase) });
+        let is_note = is_any(&["NOTE", "DESCRIPTION", "COMMENT"]);
+        if is_note || is_any(&["ADR", "LABEL", "LOCATION"]) || is_extension(name) {
+            return Some(Self::Passage { in_capitals: !name.iter().any(u8::is_ascii_lowercase), is_note });
         }
         is_any(&["SUMMARY", "FN", "ORG", "TITLE", "ROLE"]).then_some(Self::Phrase)
     }
@@ -177,7 +180,9 @@ impl Typed {
     pub fn goes_on_in(self, line: &[u8], kind: &str) -> bool {
         let standard = Names::of(kind);
         match (Head::parse(line), self) {
-            (Ok(head), Self::Passage { in_capitals }) => reads_as_text(&head, in_capitals, standard),
+            (Ok(head), Self::Passage { in_capitals, is_note }) => {
+                reads_as_text(&head, in_capitals, is_note, standard)
+            }
             (Ok(_), Self::Phrase) => false,
             (Err(_), _) => {
                 let is_damage = is_remnant(line, standard) && (self == Self::Phrase || !is_sentence(line));
@@ -187,8 +192,29 @@ impl Typed {
     }
 }
 
+/// Whether a value has the form that only its property's values have, as `555 0100` after `Tel:`.
+fn has_own_form(name: &[u8], value: &[u8]) -> bool {
+    let value = value.trim_ascii();
+    let is_word = !value.contains(&b' ');
+    let leading_digits = |signs: &[u8]| {
+        let start = value.iter().take_while(|byte| byte.is_ascii_digit() || signs.contains(byte));
+        start.filter(|byte| byte.is_ascii_digit()).count()
+    };
+    match &name.to_ascii_uppercase()[..] {
+        b"TEL" => leading_digits(b"+-()/. ") >= 3 || value.starts_with(b"tel:"),
+        b"EMAIL" => is_word && value.contains(&b'@'),
+        b"URL" | b"IMPP" => is_word && value.iter().any(|byte| b":.".contains(byte)),
+        b"UID" => is_word && value.iter().any(u8::is_ascii_digit),
+        b"BDAY" | b"ANNIVERSARY" => is_word && leading_digits(b"-") >= 4,
+        b"DTSTART" | b"DTEND" | b"DUE" | b"EXDATE" | b"RDATE" | b"RECURRENCE-ID" => leading_digits(b"") == 8,
+        b"RRULE" => is_word && value.contains(&b'='),
+        b"N" | b"ADR" => value.contains(&b';'),
+        _ => false,
+    }
+}
+
 /// Whether what could be a property is a line of the passage above it.
-fn reads_as_text(head: &Head<'_>, in_capitals: bool, standard: Names) -> bool {
+fn reads_as_text(head: &Head<'_>, in_capitals: bool, is_note: bool, standard: Names) -> bool {
     let name = head.name.as_bytes();
     let has_small = name.iter().any(u8::is_ascii_lowercase);
     let is_mixed = has_small && name.iter().any(u8::is_ascii_uppercase);
@@ -197,7 +223,9 @@ fn reads_as_text(head: &Head<'_>, in_capitals: bool, standard: Names) -> bool {
         return false;
     }
     if standard.has(name) {
-        return is_heading && matches!(head.value, [] | [b' ', ..]);
+        // A property that is taken for text counts as removed everywhere. `End: 5pm` could be none.
+        let may_be_text = is_note && !has_own_form(name, head.value) || Names(&["BEGIN END"]).has(name);
+        return may_be_text && is_heading && matches!(head.value, [] | [b' ', ..]);
     }
     is_heading
         || has_small && (head.value.starts_with(b" ") || head.value.starts_with(b"//"))
