@@ -20,3 +20,4 @@ mod secrets;
 mod servers;
 mod sheets;
 mod spreadsheets;
+mod urls;

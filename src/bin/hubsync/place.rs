@@ -88,14 +88,28 @@ impl Server {
         format!("{}://{}{}", self.scheme, self.host, self.path)
     }
 
-    /// Without the scheme, which changes nothing about whose data it is.
+    /// Without the scheme or the way that an `@` is written, which change nothing about whose data it is.
     pub fn location(&self) -> String {
-        format!("{}@{}{}", self.user.as_deref().unwrap_or_default(), self.host, self.path)
+        plain(&format!("{}@{}{}", self.user.as_deref().unwrap_or_default(), self.host, self.path))
     }
 
     pub fn user(&self) -> Option<String> {
         Some(percent_encoding::percent_decode_str(self.user.as_ref()?).decode_utf8_lossy().into())
     }
+}
+
+fn plain(url: &str) -> String {
+    url.replace("%40", "@")
+}
+
+/// A URL's scheme and the rest.
+fn as_url(text: &str) -> Option<(&str, &str)> {
+    text.split_once("://").filter(|(scheme, _)| scheme.chars().all(char::is_alphanumeric))
+}
+
+/// Whether two accounts' ids name one place. A URL may have had its `@` rewritten, as `Server::parse` asks.
+pub fn is_same(one: &str, other: &str) -> bool {
+    one == other || as_url(one).is_some() && plain(one) == plain(other)
 }
 
 /// The real path, as far as it exists, so that a place which is away keeps its location.
@@ -109,11 +123,17 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 }
 
 impl Place {
+    /// From the state, which may have a URL that an earlier release accepted and that can no longer be typed.
+    pub fn remembered(id: &str) -> Result<Self, Failure> {
+        match as_url(id) {
+            Some((scheme, rest)) => Server::split(scheme, rest).map(Self::Dav),
+            None => Self::parse(id, Path::new("")),
+        }
+    }
+
     /// A relative path starts from `base`. A final slash makes a folder of what is not there to look at.
     pub fn parse(text: &str, base: &Path) -> Result<Self, Failure> {
-        if let Some((scheme, rest)) =
-            text.split_once("://").filter(|(scheme, _)| scheme.chars().all(char::is_alphanumeric))
-        {
+        if let Some((scheme, rest)) = as_url(text) {
             return Server::parse(scheme, rest).map(Self::Dav);
         }
         if text.is_empty() {
@@ -178,7 +198,7 @@ impl Place {
             (Self::Folder(folder), Self::Vcf(file) | Self::Ics(file)) => file.parent() == Some(folder),
             _ => false,
         };
-        self == other || holds(self, other) || holds(other, self)
+        is_same(&self.to_string(), &other.to_string()) || holds(self, other) || holds(other, self)
     }
 
     /// The kinds that a place of this form can hold.

@@ -9,7 +9,8 @@ use std::{fs, io};
 use hubsync::config::{Field, Policy, Settings};
 use hubsync::sqlite::SqliteStore;
 use hubsync::{
-    Account, Binding, Call, ConnectorName, Context, Domain, DomainName, Hub, Level, StateStore, User,
+    Account, AccountId, Binding, Call, ConnectorName, Context, Domain, DomainName, Hub, Level, StateStore,
+    User,
 };
 
 use crate::Failure;
@@ -18,7 +19,7 @@ use crate::guard::Limits;
 use crate::kinds::{self, Holding, Kind, Kinds};
 use crate::options::PlaceOptions;
 use crate::output::quoted;
-use crate::place::Place;
+use crate::place::{self, Place};
 use crate::secret::Secret;
 use crate::setup::{self, SOLE_USER, Setup};
 use crate::sheet::{ContactSheet, Habits};
@@ -31,6 +32,8 @@ const PAGE_SIZE: usize = 2000;
 struct Member {
     place: Place,
     name: ConnectorName,
+    /// As the state has it, however the place is written now.
+    id: AccountId,
     kinds: Kinds,
     is_new: bool,
     access: Access,
@@ -75,17 +78,17 @@ fn remembered(store: &SqliteStore, state: &Path) -> Result<Vec<Account>, Failure
 
 /// Matches the places with those that the state knows. The notes name those that it is about to forget.
 fn enrol(state: &Path, given: &[String], known: &[Account]) -> Result<(Vec<Member>, Vec<String>), Failure> {
-    let texts: Vec<&str> = match given {
+    let places: Vec<_> = match given {
         [] if known.is_empty() => return Err(state::missing(state)),
-        [] => known.iter().map(|account| account.id.as_str()).collect(),
+        [] => known.iter().map(|account| Place::remembered(account.id.as_str())).collect(),
         [_] => {
             return Err(Failure::new("name two places or more, or none to sync the same ones as last time"));
         }
-        _ => given.iter().map(String::as_str).collect(),
+        _ => given.iter().map(|text| Place::parse(text, Path::new(""))).collect(),
     };
     let (mut members, mut left) = (Vec::<Member>::new(), Vec::from_iter(known));
-    for text in texts {
-        let place = Place::parse(text, Path::new(""))?;
+    for place in places {
+        let place = place?;
         if let Some(other) = members.iter().find(|member| member.place.overlaps(&place)) {
             return Err(Failure::new(format_args!(
                 "{} and {place} hold the same items; name only one",
@@ -94,7 +97,7 @@ fn enrol(state: &Path, given: &[String], known: &[Account]) -> Result<(Vec<Membe
         }
         let account = left
             .iter()
-            .position(|account| account.id == place.to_string().as_str())
+            .position(|account| place::is_same(account.id.as_str(), &place.to_string()))
             .map(|at| left.remove(at));
         let is_free = |name: &String| {
             let taken = known
@@ -113,7 +116,8 @@ fn enrol(state: &Path, given: &[String], known: &[Account]) -> Result<(Vec<Membe
                 .any(|context| context.domain == *kind.domain().name())
         };
         let kinds = Kind::ALL.into_iter().filter(is_held).collect();
-        members.push(Member { place, name, kinds, is_new: account.is_none(), access: Access::default() });
+        let id = account.map_or_else(|| place.to_string().into(), |account| account.id.clone());
+        members.push(Member { place, name, id, kinds, is_new: account.is_none(), access: Access::default() });
     }
     if !known.is_empty() && members.iter().all(|member| member.is_new) {
         let locations: Vec<_> = known.iter().map(|account| account.id.to_string()).collect();
@@ -272,10 +276,10 @@ fn assemble(store: SqliteStore, members: &[Member], limits: &Limits) -> Result<S
     for kind in &kinds {
         hub = hub.domain(if *kind == Kind::Contacts { contacts(members, &sheets) } else { kind.domain() });
     }
-    for member @ Member { place, name, access, .. } in members {
+    for member @ Member { place, name, id, access, .. } in members {
         hub = hub.connector(name, adapters::connect(place, &member.domains(), access)?);
         let contexts = member.domains().into_iter().map(Context::new);
-        user = user.with_account(contexts.fold(Account::new(name, place.to_string()), Account::context));
+        user = user.with_account(contexts.fold(Account::new(name, id.clone()), Account::context));
         if matches!(place, Place::Dav(_)) {
             servers.push(name.clone());
             for kind in kinds.difference(&member.kinds) {

@@ -140,6 +140,7 @@ pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Fai
     .settings(limits.over(form.settings.as_ref().map(|it| it.get_ref().clone()).unwrap_or_default()))
     .build()?;
     if form.users.is_empty() {
+        users.iter_mut().try_for_each(|sole| keep_spellings(&hub, sole))?;
         users.iter_mut().try_for_each(|sole| follow_moves(&hub, sole))?;
     }
     // A rehearsal has a copy of a file's state, but the server's own.
@@ -153,6 +154,18 @@ pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Fai
     let servers = parts.plugs.iter().filter(|plug| plug.signs_in).map(|plug| plug.name.clone()).collect();
     let sheets = parts.plugs.into_iter().filter_map(|plug| Some((plug.name, plug.sheet?))).collect();
     Ok(Setup { hub, users, servers, sheets, notes: Vec::new() })
+}
+
+/// A server whose URL is only written another way stays the account that it was.
+fn keep_spellings(hub: &Hub, sole: &mut User) -> Result<(), Failure> {
+    for last in hub.user(&sole.id)?.iter().flat_map(|stored| &stored.accounts) {
+        for account in sole.accounts.iter_mut().filter(|account| account.connector == last.connector) {
+            if place::is_same(last.id.as_str(), account.id.as_str()) {
+                account.id = last.id.clone();
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The sole user's accounts are named after their places. One whose place seems to have moved keeps its
