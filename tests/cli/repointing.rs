@@ -116,3 +116,22 @@ fn a_renamed_card_with_no_uid_keeps_its_copy_when_the_directory_moves() {
     assert_eq!(desk.names("new/a"), names);
     desk.file_with("new/a", "TEL:3");
 }
+
+#[test]
+fn another_copy_that_is_named_in_the_upgrade_while_the_first_is_away_deletes_nothing() {
+    let desk = Desk::new();
+    for name in ["ada", "bo", "cy"] {
+        desk.put(&format!("a/{name}.vcf"), card(name, ""));
+    }
+    desk.folder("usb/b").folder("home");
+    desk.put("c.toml", configuration("place = 'usb/b'", "")).sync("--config c.toml");
+    // Format 1 had no locations.
+    let paths = [0, 1].map(|at| format!("'$.contexts[{at}].location', '$.contexts[{at}].location_alias'"));
+    let forget =
+        format!("UPDATE hubsync_data_ledgers SET document = json_remove(document, {})", paths.join(", "));
+    Sqlite::open(desk.path("s")).unwrap().execute(&forget).unwrap();
+
+    std::fs::rename(desk.path("usb/b"), desk.path("home/b")).unwrap();
+    desk.remove("home/b/bo.vcf").put("c.toml", configuration("place = 'home/b'", "")).sync("--config c.toml");
+    assert_eq!([desk.names("a"), desk.names("home/b")], [["ada.vcf", "bo.vcf", "cy.vcf"]; 2]);
+}

@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 use hubsync::config::Settings;
 use hubsync::ical::Component;
 use hubsync::postgres::PostgresStore;
-use hubsync::{Binding, Domain, Hub, HubBuilder, MemoryStore, StateStore, User};
+use hubsync::store::Ledger;
+use hubsync::{Account, Binding, Domain, Hub, HubBuilder, MemoryStore, StateStore, User};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -129,19 +130,19 @@ pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Fai
         Parts { form: &form, plugs: form.connectors.iter().map(plug).collect::<Result<_, _>>()?, domains };
     let mut users = parts.check(&text)?;
 
-    let hub = match (&state, &form.store) {
-        (Some(state), None) => parts.builder(state::open(state, purpose)?, usize::MAX),
-        (None, Some(store)) => parts.builder(text.blame(store, store.get_ref().open(base))?, usize::MAX),
+    let (hub, ledger) = match (&state, &form.store) {
+        (Some(state), None) => parts.on_store(state::open(state, purpose)?)?,
+        (None, Some(store)) => parts.on_store(text.blame(store, store.get_ref().open(base))?)?,
         (_, store) => {
             return Err(text
                 .mistake(store.as_ref().map(Spanned::span), "give either `state = \"FILE\"` or a [store]"));
         }
-    }
-    .settings(limits.over(form.settings.as_ref().map(|it| it.get_ref().clone()).unwrap_or_default()))
-    .build()?;
+    };
+    let settings = form.settings.as_ref().map(|it| it.get_ref().clone()).unwrap_or_default();
+    let hub = hub.settings(limits.over(settings)).build()?;
     if form.users.is_empty() {
         users.iter_mut().try_for_each(|sole| keep_spellings(&hub, sole))?;
-        users.iter_mut().try_for_each(|sole| follow_moves(&hub, sole))?;
+        users.iter_mut().try_for_each(|sole| follow_moves(&hub, ledger.as_ref(), sole))?;
     }
     // A rehearsal has a copy of a file's state, but the server's own.
     if purpose == Purpose::Sync || purpose == Purpose::Rehearse && form.store.is_none() {
@@ -169,9 +170,15 @@ fn keep_spellings(hub: &Hub, sole: &mut User) -> Result<(), Failure> {
 }
 
 /// The sole user's accounts are named after their places. One whose place seems to have moved keeps its
-/// name, so that its location decides whether it is the same data.
-fn follow_moves(hub: &Hub, sole: &mut User) -> Result<(), Failure> {
-    for last in hub.user(&sole.id)?.iter().flat_map(|stored| &stored.accounts) {
+/// name, so that its location decides whether it is the same data. With no location noted, as after format 1,
+/// any data would pass for the same, so the account starts afresh.
+fn follow_moves(hub: &Hub, ledger: Option<&Ledger>, sole: &mut User) -> Result<(), Failure> {
+    let is_located = |account: &&Account| {
+        (ledger.iter().flat_map(|ledger| ledger.contexts()))
+            .filter(|context| (context.connector, context.account) == (&account.connector, &account.id))
+            .all(|context| context.has_location)
+    };
+    for last in hub.user(&sole.id)?.iter().flat_map(|stored| &stored.accounts).filter(is_located) {
         let from = Path::new(last.id.as_str());
         for account in sole.accounts.iter_mut().filter(|account| account.connector == last.connector) {
             let to = Path::new(account.id.as_str());
@@ -204,6 +211,12 @@ impl StoreForm {
 }
 
 impl Parts<'_> {
+    /// The whole hub, and the sole user's ledger, which only the store can give.
+    fn on_store(&self, store: impl StateStore + 'static) -> Result<(HubBuilder, Option<Ledger>), Failure> {
+        let ledger = if self.form.users.is_empty() { store.ledger(&SOLE_USER.into())? } else { None };
+        Ok((self.builder(store, usize::MAX), ledger))
+    }
+
     /// With only so many of the bindings.
     fn builder(&self, store: impl StateStore + 'static, bindings: usize) -> HubBuilder {
         let mut hub = self.domains.iter().cloned().fold(Hub::builder(store), HubBuilder::domain);
