@@ -127,7 +127,8 @@ impl World {
             return;
         };
         match write {
-            Write::Create(_) => {
+            Write::Create(create) => {
+                let sent = at.cells(&model::damage(&at.habits, create.fields.clone()));
                 // A row that a user has made since the session read this system may now pass for its copy.
                 let is_new = |id| {
                     self.truth.rows.get(id).is_some_and(|row| row.made_by_user > self.truth.session_began)
@@ -136,6 +137,7 @@ impl World {
                 let place = self.truth.place(person, system);
                 place.had_create_in_doubt = true;
                 place.has_raced_create |= has_raced;
+                place.awaited.push(sent);
             }
             Write::Update(update) => {
                 let sent = at.cells(&model::damage(&at.habits, update.fields.clone()));

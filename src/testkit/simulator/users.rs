@@ -387,6 +387,17 @@ impl World {
         if self.truth.life(person).edits.iter().any(is_same) { Source::Repeated } else { Source::New }
     }
 
+    /// Whether a create in doubt could have left this row as it stands.
+    fn passes_for_copy(&self, system: usize, id: &RowId) -> bool {
+        let Some(row) = self.systems[system].rows.get(id) else { return false };
+        let (cells, may_drop) =
+            (self.systems[system].cells(&row.fields), !self.systems[system].habits.is_predictable());
+        let is_left_of = |sent: &Cells| {
+            *sent == cells || may_drop && cells.iter().all(|(cell, value)| sent.get(cell) == Some(value))
+        };
+        self.truth.places.get(&(row.person, system)).is_some_and(|place| place.awaited.iter().any(is_left_of))
+    }
+
     /// Records one value as entered by a user, and works out how far the hub is bound to keep it.
     pub fn enter(
         &mut self,
@@ -406,7 +417,10 @@ impl World {
                 && self.truth.state_lost < Some(calm);
         let calm = self.truth.place(person, system).stale_since.filter(|_| !updates).unwrap_or(calm);
         let is_mirrored = self.mirrors(system) && self.receives(system, Operations::UPDATE);
-        let is_as_sent = self.truth.place(person, system).awaited.iter().any(|sent| sent.get(cell) == value);
+        let is_as_sent = match cell {
+            Cell::Code => self.passes_for_copy(system, id),
+            _ => self.truth.place(person, system).awaited.iter().any(|sent| sent.get(cell) == value),
+        };
         let row = self.truth.row(id);
         let passage = match (cell, value) {
             (Cell::Code, None) if deletes => Passage::Given,
@@ -419,7 +433,9 @@ impl World {
         // A restored row is as the hub last knew it, apart from being there.
         let is_invisible = match (cell, value) {
             _ if source == Source::OldRow => true,
-            (Cell::Code, Some(_)) => !over.is_empty() && !is_known_gone && (row.changed > 0 || !updates),
+            (Cell::Code, Some(_)) => {
+                is_as_sent || !over.is_empty() && !is_known_gone && (row.changed > 0 || !updates)
+            }
             _ => is_as_sent || row.known.iter().chain(&row.awaited).any(|known| known.get(cell) == value),
         };
         let is_unlinked = row.may_be_unlinked();

@@ -308,13 +308,18 @@ impl Oracle<'_> {
         // What differs in such a row passes for its user's edits, which stand.
         let may_pass_for_copy =
             world.truth.places.get(&(case.person, system)).is_some_and(|it| it.has_raced_create);
-        let has_own_value = || {
-            let mut own = case.life.edits.iter().filter(|it| it.system == system && it.cell == edit.cell);
-            own.any(|it| {
-                it.source == Source::NewRow
-                    && it.passage != Passage::Given
-                    && other.over.get(&edit.cell) == it.value.as_ref()
-            })
+        let untaken = || {
+            let own = case.life.edits.iter().filter(|it| it.system == system && it.cell == edit.cell);
+            own.filter(|it| it.passage != Passage::Given)
+        };
+        let standing = || untaken().filter(|it| other.over.get(&edit.cell) == it.value.as_ref());
+        let has_own_value = || standing().any(|it| it.source == Source::NewRow);
+        // The hub is back at the value that was typed over there, so it has nothing new to send.
+        let is_typed_over = || {
+            edit.source == Source::Repeated
+                && !world.mirrors(system)
+                && standing().next().is_some()
+                && untaken().any(|it| !it.over.is_empty() && it.over.get(&edit.cell) == edit.value.as_ref())
         };
         let unwritten_until = world.truth.systems[system].unwritten_until;
         let has_caught_up = landings().any(|tick| (unwritten_until..other.at).contains(tick));
@@ -324,6 +329,7 @@ impl Oracle<'_> {
                 || unwritten_until > 0 && !has_caught_up
                 || habits.losses.iter().any(|loss| loss.touches(&edit.cell))
                 || was_sent && other.is_unsure
+                || is_typed_over()
                 || may_pass_for_copy && (!world.gives(system, Operations::UPDATE) || has_own_value())
                 || (was_sent || other.is_delete()) && self.was_set_aside(case, system, &edit.cell, 0)
                 || other.is_delete()
@@ -403,7 +409,8 @@ impl Oracle<'_> {
         let is_ambiguous = edit.is_unsure && !habits.is_predictable()
             || may_be_a_stranger && (edit.is_unsure || edit.is_unlinked || moved > Some(edit.calm))
             || has_limit
-            || self.may_have_outlived(case, system);
+            || self.may_have_outlived(case, system)
+            || world.is_filtered(case.person, system) && case.was_made_anew();
         // The hub had removed the element already, without being able to show that, and another user added it again.
         let is_stale_removal = matches!((&edit.cell, &edit.value), (Cell::Tag(_), None))
             && !world.receives(system, Operations::UPDATE)
