@@ -281,10 +281,11 @@ pub fn attach(
         (was_beside || was_taken_back && !is_deleted) && !is_same(link)
     };
     let may_be_ours = stray.maker == Maker::Hub || matches!(stray::admission(stray), Admission::SameAs(_));
+    let hub = entry.record.as_ref().map(|record| record.fields.clone()).unwrap_or_default();
     match entry.link_mut(context) {
         Some(link) if link.standing == Standing::Creating && may_be_ours => {
             doubt::bind(scene, link, &row.id, Proof::Guessed, effects);
-            leave_differences(scene, link, &row, effects);
+            leave_differences(scene, &hub, link, &row, effects);
         }
         // It is the vanished row under a new id, so the bases are good.
         Some(link)
@@ -321,9 +322,11 @@ pub fn attach(
             let arrived = scene.collection.is_referred_to;
             let mut link =
                 Link { row: Some(row.id.clone()), arrived, aliases, ..Link::new(context, Standing::Live) };
-            let may_be_damaged = stray::admission(stray) == Admission::Outlived
+            let has_outlived = stray::admission(stray) == Admission::Outlived;
+            let may_be_damaged = has_outlived
                 && !stray.is_intact
                 && (!scene.side.is_exact() || scene.side.translator.may_be_cut(&row.fields));
+            link.is_intact = has_outlived && !may_be_damaged;
             if let Some(record) = entry.record.as_ref().filter(|_| may_be_damaged) {
                 link.targets =
                     directory.targets(scene.side, &scene.side.translator.view(&row.fields), &link.targets);
@@ -335,12 +338,16 @@ pub fn attach(
     super::guard::suspect::found(scene, entry, &row, Sight::Reported, directory, effects);
 }
 
-/// A row that passes for a late copy may instead be the link's last row, changed back by its user. So the values
-/// that would be that user's are left as found.
-fn leave_differences(scene: Scene<'_>, link: &mut Link, row: &Row, effects: &mut Effects) {
+/// A row that passes for a late copy may instead be one that a user has restored, or the link's last row, changed
+/// back. So the values that would be that user's are left as found.
+fn leave_differences(scene: Scene<'_>, hub: &Record, link: &mut Link, row: &Row, effects: &mut Effects) {
     let vanished = std::mem::take(&mut link.seen);
-    let Some(create) = link.unseen_write().filter(|_| !vanished.is_empty()) else { return };
-    let [old, sent, new] = [&vanished, &create.row, &row.fields].map(|it| scene.side.translator.view(it));
+    let Some(create) = link.unseen_write() else { return };
+    let [mut old, sent, new] = [&vanished, &create.row, &row.fields].map(|it| scene.side.translator.view(it));
+    if vanished.is_empty() {
+        old = new.clone();
+        elements::changed(scene.domain(), &create.hub, hub).for_each(|field| old.put(field, hub.get(field)));
+    }
     for field in elements::changed(scene.domain(), &old, &new) {
         let edited = elements::changed_in(scene.domain(), field, &sent, &new);
         let [was, is] = [&old, &new].map(|it| elements::cell_values(scene.domain(), field, it));

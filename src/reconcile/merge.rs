@@ -358,7 +358,7 @@ impl Merge<'_> {
             (None, Some(theirs)) if theirs.is_blank() => None,
             _ => ours.or(theirs.clone()),
         };
-        self.credit(&cell, hub.as_ref(), united.as_ref(), self.pack(field, row).as_ref());
+        self.credit_join(&cell, hub.as_ref(), united.as_ref(), self.pack(field, row).as_ref());
         // A blank is as good as nothing, so it is not worth a write.
         let agreed = theirs.filter(|theirs| united.is_some() || !theirs.is_blank());
         self.store(field, united.as_ref(), agreed.as_ref());
@@ -413,6 +413,19 @@ impl Merge<'_> {
         };
         if before != after || seconds() {
             self.record.origins.insert(cell.id.clone(), self.origin.clone());
+        }
+    }
+
+    /// As `credit`, but a row that is joined again may have the hub's value only because it was sent it.
+    pub fn credit_join(
+        &mut self,
+        cell: &Cell<'_>,
+        before: Option<&Value>,
+        after: Option<&Value>,
+        theirs: Option<&Value>,
+    ) {
+        if self.link.terms == 0 || before != after {
+            self.credit(cell, before, after, theirs);
         }
     }
 

@@ -204,7 +204,7 @@ impl Merge<'_> {
                 }
                 None => (element.clone(), element.clone()),
             };
-            self.credit(&cell(field, rule, &united), ours, Some(&united), Some(&theirs));
+            self.credit_join(&cell(field, rule, &united), ours, Some(&united), Some(&theirs));
             self.note_change(field, ours, Some(&united));
             new_hub.put(at, Some(united));
             agreed.push(theirs);

@@ -110,9 +110,9 @@ pub fn tidy(collection: &Collection, entry: &mut Entry, now: Timestamp, effects:
         let view =
             if link.seen.is_empty() { record.fields.clone() } else { side.translator.view(&link.seen) };
         let (was_paused, terms) = (link.is_paused(), link.terms);
-        let is_intact = !was_paused && stray::is_intact(side, &link);
+        let is_intact = stray::is_intact(side, &link);
         // A user's row that the filter kept from ever merging was no copy of the record.
-        let is_own = was_paused && link.terms == 0;
+        let is_own = was_paused && link.terms == 0 && !link.is_intact;
         link.standing = Standing::KeptOut(if is_own { Admission::Open } else { Admission::Outlived });
         stray::keep_out(collection, side, &mut link, &view, now);
         // A paused link's `seen` is out of date, and so are the keys made of it.

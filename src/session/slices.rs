@@ -12,7 +12,7 @@ use crate::connector::{ErrorKind, Page};
 use crate::delta::{Lifetime, StateChanges, SyncState};
 use crate::record::{PageToken, RowId, Timestamp};
 use crate::report::Status;
-use crate::store::{Bookmark, ContextId, Extracted, Handover, Key, Stage};
+use crate::store::{Bookmark, ContextId, Extracted, Handover, Key, Mark, Stage};
 
 const POSITION: &str = "position/";
 const DONE: &str = "done/";
@@ -123,6 +123,7 @@ impl Session<'_> {
         if !self.slice.has_yielded {
             self.run(context).has_looked_again = true;
             self.review_before_join(site)?;
+            self.run(context).awaits_review |= self.work.has(context, Mark::Suspect)?;
             self.find_copies(site)?;
             self.join(site)?;
         }

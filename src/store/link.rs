@@ -43,7 +43,7 @@ pub(crate) struct Link {
     /// The record that each reference in `seen` stood for, by [`Key::of_row`].
     pub targets: BTreeMap<Key, Option<RecordId>>,
     pub maker: Maker,
-    /// The row outlived its record, and holds nothing that its system made of our writes.
+    /// The row has outlived a record, and then held nothing that its system made of our writes.
     pub is_intact: bool,
     /// Its user took the row out of the filter, and so the record's copies out of the other systems.
     pub withdraws: bool,

@@ -102,3 +102,11 @@ fn clearing_it_counts_as_a_clear_when_an_old_copy_joins() {
     world.assert_set_aside(["b: note=mine"]).edit("b", "Ada", "note=").sync();
     world.up("c").recover().assert_all(["Ada; uid=1"]).assert_lost(["c: note=old"]);
 }
+
+#[test]
+fn a_copy_gains_no_rank_when_its_mapping_changes() {
+    let world = World::ideal(3);
+    world.map("a", remapped("note", 1)).create("c", "Ada; uid=1; note=poet").down("b").sync().sync();
+    world.map("a", remapped("note", 2)).sync().create("b", "Ada; uid=1; note=maths").up("b").recover();
+    world.assert_all(["Ada; uid=1; note=maths"]).assert_lost(["c: note=poet"]);
+}

@@ -109,3 +109,11 @@ fn an_edit_of_a_moved_row_is_no_conflict_for_an_old_create_that_was_given_up() {
     world.delete("b", "Ada").create_as("b", "moved", "Ada; emails=[ada@x]; note=maths").sync();
     world.assert_all(["Ada; emails=[ada@x]; note=maths"]).assert_lost([]).assert_quiet();
 }
+
+#[test]
+fn a_row_that_is_just_like_a_create_which_was_given_up_is_written_over_only_in_a_conflict() {
+    let (world, ada) = (World::new([ideal(), ideal().assigns_ids()]), "Ada; emails=[ada@x]; note=poet");
+    world.create("a", ada).fail("b", Fault::ReplyLostAfter(0)).sync().recover().delete("a", "Ada").settle();
+    world.create("a", "Ada; emails=[ada@x]; note=maths").create_as("b", "restored", ada).sync();
+    world.assert_all(["Ada; emails=[ada@x]; note=maths"]).assert_lost(["b: note=poet"]).assert_quiet();
+}

@@ -105,3 +105,15 @@ fn a_whole_value_replaces_a_cut_in_silence_unless_a_user_typed_the_cut() {
         assert_eq!(world.report().conflicts().count(), lost, "after {first}");
     }
 }
+
+#[test]
+fn a_row_that_outlives_a_second_record_behind_a_filter_still_makes_none() {
+    let world = World::ideal(2);
+    world.bind("a", |it| {
+        let gives = config::Operations::CREATE | config::Operations::DELETE;
+        it.max_level(Level::OutboundOnly).gives(gives).filter(Filter::equals("title", "Dr"))
+    });
+    world.create("a", "Ada; uid=1; title=Dr").settle().delete("b", "Ada").settle();
+    world.create_as("b", "second", "Ada; uid=1; title=Ms").edit("a", "Ada", "title=Ms").settle();
+    world.delete("b", "Ada").settle().edit("a", "Ada", "title=Dr").settle().assert_holds("b hub", []);
+}
