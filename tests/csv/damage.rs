@@ -383,3 +383,14 @@ fn a_name_edited_beside_a_number_that_a_narrow_column_cut_spreads() {
         assert_eq!(directory.rows()[0].1, Record::from([("name", "Ada King"), ("phone", "+4915112345678")]));
     }
 }
+
+#[test]
+fn a_name_edited_beside_a_cut_number_that_is_cut_again_spreads() {
+    let file = File::new(names().columns(["phone"]), "id,name,phone\n1,Ada,+4915112345678\n");
+    let (hub, directory) = hub(&file, Domain::new("people"));
+    for (name, read) in [("Ada", "4.91511E+12"), ("Ada King", "4.92E+12"), ("Ada Byron", "5E+12")] {
+        file.save(format!("id,name,phone\n1,{name},{read}\n"));
+        sync(&hub);
+        assert_eq!(directory.rows()[0].1, Record::from([("name", name), ("phone", "+4915112345678")]));
+    }
+}

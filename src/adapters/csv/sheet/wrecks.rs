@@ -60,8 +60,12 @@ impl Sheet<'_> {
         let of_cell = |codec: &Codec<'_>| {
             let cell = line.text(codec.place);
             match wreck(codec, &cell) {
-                Some(wreck) => Vec::from_iter(is_explained(wreck, last).then_some(wreck)),
-                None => foreseen(codec, &cell),
+                Some(wreck) if !is_explained(wreck, last) => Vec::new(),
+                // A cut number may be cut again, and then foresees itself too.
+                wreck => {
+                    let others = foreseen(codec, &cell).into_iter().filter(|other| Some(*other) != wreck);
+                    others.chain(wreck).collect()
+                }
             }
         };
         self.codecs.iter().flat_map(of_cell).collect()
@@ -73,10 +77,7 @@ impl Sheet<'_> {
         let is_cut = |codec: &&Codec<'_>| {
             codec.column.kind == ColumnType::Text && stump(&line.text(codec.place)).is_some()
         };
-        let cut = Vec::from_iter(
-            self.codecs.iter().filter(is_cut).filter_map(|it| wreck(it, &line.text(it.place))),
-        );
-        self.wrecks(line, None).into_iter().filter(|wreck| !cut.contains(wreck)).collect()
+        if self.codecs.iter().any(|codec| is_cut(&codec)) { Vec::new() } else { self.wrecks(line, None) }
     }
 }
 
