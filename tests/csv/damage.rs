@@ -394,3 +394,13 @@ fn a_name_edited_beside_a_cut_number_that_is_cut_again_spreads() {
         assert_eq!(directory.rows()[0].1, Record::from([("name", name), ("phone", "+4915112345678")]));
     }
 }
+
+#[test]
+fn a_dialled_number_that_was_cut_short_and_shown_in_full_again_is_damage() {
+    assert_damage(&[
+        ("+4915112345678", "4900000000000"),
+        ("+4915112345678", "5000000000000"),
+        ("004915112345678", "4900000000000"),
+    ]);
+    assert_eq!(taken("4915112345678", "4900000000000"), Some("4900000000000".into()));
+}

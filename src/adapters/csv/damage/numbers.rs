@@ -83,6 +83,8 @@ fn readings(text: &str) -> Vec<String> {
 pub fn is_made_of(last: &str, read: &str) -> bool {
     let Some(written) = Written::parse(read) else { return false };
     let is_padded = written.has_fraction && !written.has_exponent && read.ends_with('0');
+    // A rounder number may be meant, but no one who means it also drops the plus or the zero.
+    let fewest_digits = if last.starts_with(['+', '0']) { 1 } else { 3 };
     readings(last).iter().any(|number| {
         let Ok(exact) = number.parse::<f64>() else { return false };
         let is_whole = !number.contains('.');
@@ -97,8 +99,8 @@ pub fn is_made_of(last: &str, read: &str) -> bool {
             digits if digits < written.digits => false,
             _ if written.has_fraction => read.len() >= FRACTION_WIDTH && written.rounds(exact),
             _ if !written.is_stump() => false,
-            // It went through an exponent, and was then shown in full again. A rounder number may be meant.
-            _ => (3..=SHOWN_DIGITS)
+            // It went through an exponent, and was then shown in full again.
+            _ => (fewest_digits..=SHOWN_DIGITS)
                 .chain([MOST_DIGITS])
                 .any(|digits| written.digits <= digits && written.rounds_to(exact, digits)),
         }
