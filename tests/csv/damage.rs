@@ -404,3 +404,39 @@ fn a_dialled_number_that_was_cut_short_and_shown_in_full_again_is_damage() {
     ]);
     assert_eq!(taken("4915112345678", "4900000000000"), Some("4900000000000".into()));
 }
+
+#[test]
+fn a_number_that_is_cut_before_its_row_could_be_read_is_reported() {
+    let layout = names().columns(["home", "work"]).column(Column::new("born").holds(ColumnType::Date));
+    let top = "id,name,home,work,born\n1,Ada,,,\n";
+    for first in ["", "2,Bob,555,556,\n"] {
+        for (home, born) in [("4.91511E+12", ""), ("555", "soon")] {
+            let file = File::new(layout.clone(), format!("{top}{first}"));
+            let (hub, directory) = hub(&file, Domain::new("people"));
+            let before = directory.rows();
+            file.save(format!("{top}2,Bob,{home},+4930123456789,{born}\n"));
+            assert!(!hub.sync("ada").unwrap().is_in_step());
+            file.save(format!("{top}2,Bob,'+4915112345678,4.93012E+12,\n"));
+            let report = hub.sync("ada").unwrap();
+            assert!(!report.is_in_step() && report.to_string().contains("again as text"), "{report}");
+            assert_eq!(directory.rows(), before);
+            file.save(format!("{top}2,Bob,'+4915112345678,'+4930123456789,\n"));
+            sync(&hub);
+            assert!(directory.find("work", "+4930123456789").is_some());
+        }
+    }
+}
+
+#[test]
+fn a_row_that_another_row_makes_readable_has_its_cuts_foreseen() {
+    let layout = names().columns(["phone"]).column(Column::new("born").holds(ColumnType::Date));
+    let file = File::new(layout, "id,name,phone,born\n");
+    let (hub, directory) = hub(&file, Domain::new("people"));
+    file.save(file.text() + "1,Ada,+4915112345678,3/4/1985\n");
+    assert!(!hub.sync("ada").unwrap().is_in_step());
+    file.save(file.text() + "2,Bob,,30/4/1985\n");
+    sync(&hub);
+    file.save(file.text().replace("Ada,+4915112345678", "Ada King,4.91511E+12"));
+    sync(&hub);
+    assert_eq!(directory.find("name", "Ada King"), Some(directory.find("phone", "+4915112345678").unwrap()));
+}

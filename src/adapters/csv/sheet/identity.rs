@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::Sheet;
 use super::survey::{CUT, REMARK, Role};
+use super::wrecks::are_current;
 use crate::RowId;
 use crate::adapters::csv::cells::unguard;
 use crate::adapters::csv::layout::Keys;
@@ -188,27 +189,23 @@ impl Sheet<'_> {
                     self.register.unused(marks.exact, tries.entry(marks.exact).or_default())
                 }),
             };
-            let known = match source {
-                Some((last_number, last)) => Known {
-                    former: if *last_number == number { last.former } else { Some(*last_number) },
-                    marks: match last.marks.exact == marks.exact {
-                        true => last.marks.clone(),
-                        false => self.marks(&self.lines[at], Some(&last.marks)),
-                    },
-                    wrecks: match &last.wrecks {
-                        Some(wrecks) if last.marks.exact == marks.exact => Some(wrecks.clone()),
-                        _ => Some(self.wrecks(&self.lines[at], Some(last))),
-                    },
-                    ..Known::default()
-                },
+            let (line, last) = (&self.lines[at], source.map(|(_, last)| last));
+            let is_unchanged = last.is_some_and(|last| last.marks.exact == marks.exact);
+            let marks = match last {
+                Some(last) if is_unchanged => last.marks.clone(),
+                Some(last) => self.marks(line, Some(&last.marks)),
+                None => marks,
+            };
+            let wrecks = match last.and_then(|last| last.wrecks.as_ref()) {
+                Some(wrecks) if is_unchanged && are_current(wrecks) => wrecks.clone(),
+                Some(wrecks) => self.next_wrecks(line, &marks, wrecks),
                 None => {
-                    let wrecks = match knows_earlier_rows {
-                        true => self.wrecks_of_added(&self.lines[at]),
-                        false => self.wrecks(&self.lines[at], None),
-                    };
-                    Known { marks, wrecks: Some(wrecks), ..Known::default() }
+                    let is_added = last.is_none() && knows_earlier_rows;
+                    self.next_wrecks(line, &marks, &self.first_wrecks(line, is_added))
                 }
             };
+            let former = source.and_then(|(was, last)| if *was == number { last.former } else { Some(*was) });
+            let known = Known { marks, wrecks: Some(wrecks), former, ..Known::default() };
             rows.entry(number).or_insert(Some(known));
             listed.insert(at, Some(key.unwrap_or_else(|| id_of_keyless(number))));
         }

@@ -143,9 +143,9 @@ impl<'a> Sheet<'a> {
         };
         let Some((at, line)) = at.and_then(|at| Some((at, self.lines.get(at)?))) else { return Ok(None) };
         self.broken.get(&at).or(self.unclear.get(&at)).map_or(Ok(()), |fault| Err(fault.clone()))?;
-        let known = self.register.get(self.number(id));
+        let last = self.register.get(self.number(id)).and_then(|known| known.wrecks.as_deref());
         for codec in &self.codecs {
-            wrecks::check(codec, &line.text(codec.place), known)
+            wrecks::check(codec, &line.text(codec.place), last)
                 .map_err(|fault| about_cell(codec, at, &fault))?;
         }
         self.decode(id, at, line).map(|row| Some((at, row)))
@@ -245,7 +245,7 @@ impl<'a> Sheet<'a> {
         let known = old.and_then(|old| self.register.get(self.number(old)));
         let known = Known {
             marks: self.marks(&line, known.map(|known| &known.marks)),
-            wrecks: Some(self.wrecks(&line, None)),
+            wrecks: Some(self.wrecks(&line)),
             ..Known::default()
         };
         let id = match (self.layout.keys, old) {

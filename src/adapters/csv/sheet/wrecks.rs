@@ -9,8 +9,7 @@ use crate::adapters::csv::cells::{Codec, is_month_less_day, unguard};
 use crate::adapters::csv::damage::formulas;
 use crate::adapters::csv::damage::numbers::{self, Written};
 use crate::adapters::csv::lines::Line;
-use crate::adapters::csv::marks::hash;
-use crate::adapters::csv::register::Known;
+use crate::adapters::csv::marks::{Marks, hash};
 
 /// Stands for every error.
 const ERROR: &str = "#";
@@ -50,41 +49,58 @@ fn foreseen(codec: &Codec<'_>, cell: &str) -> Vec<u32> {
     forms.iter().map(|form| wreck_hash(codec, form)).collect()
 }
 
-fn is_explained(wreck: u32, last: Option<&Known>) -> bool {
-    last.and_then(|last| last.wrecks.as_ref()).is_none_or(|wrecks| wrecks.contains(&wreck))
+/// What the register has for a row whose cells the hub has not seen. It is no cell's wreck.
+const UNREAD: u32 = 0;
+
+/// Whether these wrecks were foreseen for the cells that the row has, and not kept from before.
+pub(super) fn are_current(wrecks: &[u32]) -> bool {
+    !wrecks.contains(&UNREAD)
+}
+
+fn is_explained(wreck: u32, last: Option<&[u32]>) -> bool {
+    last.is_none_or(|wrecks| wrecks.contains(&wreck))
 }
 
 impl Sheet<'_> {
-    /// The wrecks that a row's cells may become, and those that they are with an explanation.
-    pub(super) fn wrecks(&self, line: &Line<'_>, last: Option<&Known>) -> Vec<u32> {
+    /// The wrecks that a row's cells are or may become. A cut number may be cut again.
+    pub(super) fn wrecks(&self, line: &Line<'_>) -> Vec<u32> {
         let of_cell = |codec: &Codec<'_>| {
             let cell = line.text(codec.place);
-            match wreck(codec, &cell) {
-                Some(wreck) if !is_explained(wreck, last) => Vec::new(),
-                // A cut number may be cut again, and then foresees itself too.
-                wreck => {
-                    let others = foreseen(codec, &cell).into_iter().filter(|other| Some(*other) != wreck);
-                    others.chain(wreck).collect()
-                }
-            }
+            let wreck = wreck(codec, &cell);
+            foreseen(codec, &cell).into_iter().filter(move |other| Some(*other) != wreck).chain(wreck)
         };
         self.codecs.iter().flat_map(of_cell).collect()
     }
 
-    /// The same for a row that someone has just added. A cut number in it would pass for a value, so it has
-    /// no explanation. An error needs none, since the hub never takes one.
-    pub(super) fn wrecks_of_added(&self, line: &Line<'_>) -> Vec<u32> {
-        let is_cut = |codec: &&Codec<'_>| {
-            codec.column.kind == ColumnType::Text && stump(&line.text(codec.place)).is_some()
+    /// What explains the wrecks in a row that has none on record: they are taken as they stand. But a cut number
+    /// in a row that someone has just added would pass for a value. An error would not, as the hub takes none.
+    pub(super) fn first_wrecks(&self, line: &Line<'_>, is_added: bool) -> Vec<u32> {
+        let of_cell = |codec: &Codec<'_>| {
+            let cell = line.text(codec.place);
+            let is_cut = || codec.column.kind == ColumnType::Text && stump(&cell).is_some();
+            wreck(codec, &cell).filter(|_| !(is_added && is_cut()))
         };
-        if self.codecs.iter().any(|codec| is_cut(&codec)) { Vec::new() } else { self.wrecks(line, None) }
+        self.codecs.iter().filter_map(of_cell).collect()
+    }
+
+    /// The wrecks to remember in place of the `last`. The hub can undo only those of values that it has seen, so
+    /// a row that cannot be read keeps the ones that it had.
+    pub(super) fn next_wrecks(&self, line: &Line<'_>, marks: &Marks, last: &[u32]) -> Vec<u32> {
+        let is_readable = |codec: &Codec<'_>| {
+            let cell = line.text(codec.place);
+            check(codec, &cell, Some(last)).is_ok() && codec.read_knowing(&cell, Some(marks)).is_ok()
+        };
+        match self.wrecks(line) {
+            next if next == last || self.codecs.iter().all(is_readable) => next,
+            _ => last.iter().copied().chain(are_current(last).then_some(UNREAD)).collect(),
+        }
     }
 }
 
 /// An error completes a sentence about the cell.
-pub(super) fn check(codec: &Codec<'_>, cell: &str, known: Option<&Known>) -> Result<(), String> {
+pub(super) fn check(codec: &Codec<'_>, cell: &str, last: Option<&[u32]>) -> Result<(), String> {
     match wreck(codec, cell) {
-        Some(wreck) if !is_explained(wreck, known) => Err(format!(
+        Some(wreck) if !is_explained(wreck, last) => Err(format!(
             "holds {:?}, which is what a spreadsheet left of a new value; \
              type it again as text, with an apostrophe in front",
             cell.trim()
