@@ -11,6 +11,14 @@ fn configuration(b: &str, users: &str) -> String {
     format!("state = 's'\n[[connectors]]\nname = 'a'\nplace = 'a'\n[[connectors]]\nname = 'b'\n{b}\n{users}")
 }
 
+/// Format 1 had none.
+fn forget_locations(desk: &Desk) {
+    let paths = [0, 1].map(|at| format!("'$.contexts[{at}].location', '$.contexts[{at}].location_alias'"));
+    let forget =
+        format!("UPDATE hubsync_data_ledgers SET document = json_remove(document, {})", paths.join(", "));
+    Sqlite::open(desk.path("s")).unwrap().execute(&forget).unwrap();
+}
+
 #[test]
 fn another_folder_is_joined_and_filled() {
     for (more, users, within) in
@@ -125,13 +133,42 @@ fn another_copy_that_is_named_in_the_upgrade_while_the_first_is_away_deletes_not
     }
     desk.folder("usb/b").folder("home");
     desk.put("c.toml", configuration("place = 'usb/b'", "")).sync("--config c.toml");
-    // Format 1 had no locations.
-    let paths = [0, 1].map(|at| format!("'$.contexts[{at}].location', '$.contexts[{at}].location_alias'"));
-    let forget =
-        format!("UPDATE hubsync_data_ledgers SET document = json_remove(document, {})", paths.join(", "));
-    Sqlite::open(desk.path("s")).unwrap().execute(&forget).unwrap();
+    forget_locations(&desk);
 
     std::fs::rename(desk.path("usb/b"), desk.path("home/b")).unwrap();
     desk.remove("home/b/bo.vcf").put("c.toml", configuration("place = 'home/b'", "")).sync("--config c.toml");
     assert_eq!([desk.names("a"), desk.names("home/b")], [["ada.vcf", "bo.vcf", "cy.vcf"]; 2]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_drive_that_is_away_in_the_upgrade_stays_the_same_data_and_no_other_does() {
+    for (mounted_at, left) in
+        [("usb", &["ada.vcf", "cy.vcf"][..]), ("copy", &["ada.vcf", "bo.vcf", "cy.vcf"])]
+    {
+        let desk = Desk::new();
+        let link_to = |target: &str| std::os::unix::fs::symlink(target, desk.path("link")).unwrap();
+        for name in ["ada", "bo", "cy"] {
+            desk.put(&format!("a/{name}.vcf"), card(name, ""));
+        }
+        link_to("usb");
+        desk.folder("usb/b").put("c.toml", configuration("place = 'link/b'", "")).sync("--config c.toml");
+        forget_locations(&desk);
+        std::fs::rename(desk.path("usb"), desk.path("away")).unwrap();
+        desk.remove("away/b/bo.vcf").run("sync --config c.toml", 1);
+
+        std::fs::rename(desk.path("away"), desk.path(mounted_at)).unwrap();
+        std::fs::remove_file(desk.path("link")).unwrap();
+        link_to(mounted_at);
+        desk.sync("--config c.toml");
+        assert_eq!([desk.names("a"), desk.names("link/b")], [left; 2]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_leads_to_itself_is_a_place_that_is_not_there() {
+    let desk = Desk::new();
+    std::os::unix::fs::symlink("link", desk.path("link")).unwrap();
+    desk.run("sync --state s a link/b", 2).has("does not exist");
 }

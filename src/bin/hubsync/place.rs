@@ -8,6 +8,9 @@ use std::{fs, io};
 use crate::kinds::{Kind, Kinds};
 use crate::{Failure, secret};
 
+/// As many as Linux follows in one path.
+const MOST_LINKS: usize = 40;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
     Folder(PathBuf),
@@ -112,9 +115,20 @@ pub fn is_same(one: &str, other: &str) -> bool {
     one == other || as_url(one).is_some() && plain(one) == plain(other)
 }
 
+/// Where a path leads, if it goes through a link to what is not there, such as a drive that is not mounted.
+fn past_dead_link(path: &Path) -> Option<PathBuf> {
+    let mut dead = path.ancestors().take_while(|above| !above.exists());
+    let (link, target) = dead.find_map(|above| Some((above, fs::read_link(above).ok()?)))?;
+    let rest = path.strip_prefix(link).ok()?.components();
+    Some(link.parent()?.join(target).components().chain(rest).collect())
+}
+
 /// The real path, as far as it exists, so that a place which is away keeps its location.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    let path = path::absolute(path)?;
+    let path = PathBuf::from_iter(path::absolute(path)?.components());
+    // Links that lead round in a circle are left as they are.
+    let ways = std::iter::successors(Some(path.clone()), |path| past_dead_link(path));
+    let path = ways.take(MOST_LINKS).find(|path| past_dead_link(path).is_none()).unwrap_or(path);
     let real = |known: &Path| {
         let rest = path.strip_prefix(known).ok()?.components();
         Some(rest.fold(fs::canonicalize(known).ok()?, |real, part| real.join(part)))
