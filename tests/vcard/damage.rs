@@ -140,10 +140,11 @@ fn a_heading_in_a_note_is_text_unless_the_cards_own_names_are_written_so() {
     let note = "Met in Leeds\nTitle: unknown\nlocation: Hall";
     assert_eq!(record_of(&card("3.0", format!("NOTE:{note}"))), Record::new().with("note", note));
 
-    let mut card = card("3.0", "Note:Met in Leeds\nTel: 555");
+    let mut card = card("3.0", "Note:Met in Leeds\nTitle: Countess");
     card.apply(&Patch::new().set("note", "Gone")).unwrap();
     let record = record_of(&card);
-    assert_eq!((record.text("note"), record.elements("phones").len()), (Some("Gone"), 1));
+    assert_eq!(record.text("note"), Some("Gone"));
+    assert!(text(&card).contains("NOTE:Gone\nTITLE: Countess"), "{}", text(&card));
 }
 
 #[test]

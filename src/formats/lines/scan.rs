@@ -57,7 +57,7 @@ pub(crate) fn with_line_end(mut bytes: &[u8], end: LineEnd) -> Vec<u8> {
     lines
 }
 
-/// Puts runs of whole lines together, in a block of this kind. An edit may bring a line such as `Tel: 555`
+/// Puts runs of whole lines together, in a block of this kind. An edit may bring a line such as `Title: Countess`
 /// below a note that would take it for more of its text; that line's name is put in capitals.
 pub(crate) fn concat_lines<'a>(runs: impl Iterator<Item = &'a [u8]>, kind: &'static str) -> Vec<u8> {
     let (mut bytes, mut above) = (Vec::new(), &[][..]);
