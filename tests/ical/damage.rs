@@ -157,3 +157,12 @@ fn a_property_in_mixed_case_is_not_swallowed_by_the_line_above() {
         assert_eq!(record_of(&event(&format!("SUMMARY:Tea\n{above}\n{line}"))), apart, "{line}");
     }
 }
+
+#[test]
+fn a_link_in_the_middle_of_a_description_is_part_of_it() {
+    let note = "Join\nUrl: https://example.org/1\nSee you there";
+    assert_eq!(
+        record_of(&event(&format!("DESCRIPTION:{note}"))),
+        Record::from([("uid", "1"), ("note", note)])
+    );
+}

@@ -171,3 +171,17 @@ fn a_property_in_mixed_case_is_not_swallowed_by_the_line_above() {
     let note = "Met in Leeds\nTel: ask Bo\nEmail: none yet\nBday: in May\nUrl: to follow";
     assert_eq!(record_of(&card("3.0", format!("NOTE:{note}"))), Record::new().with("note", note));
 }
+
+#[test]
+fn a_number_in_the_middle_of_a_note_is_part_of_it() {
+    for lines in ["Tel: 555 0100", "Tel: 555 0100\n", "Tel: 555 0100\nDesk: 4\nEmail: ada@example.org"] {
+        let note = format!("Met at the fair\n{lines}\nCall after six");
+        assert_eq!(record_of(&card("3.0", format!("NOTE:{note}"))), Record::new().with("note", note));
+    }
+    let record = record_of(&card("3.0", "NOTE:a\nTel: 555 0100\nAdr: ;;Flat 2\nOak Way;York;;;"));
+    assert_eq!((record.text("note"), record.elements("phones").len()), (Some("a"), 1));
+    for lines in ["NOTE:a\nTel: 555\nTEL 556", "NOTE:a\nTel:555\n0101", "X-A:a\nTel: 555\n0101"] {
+        let file = format!("BEGIN:VCARD\n{lines}\nEND:VCARD\n");
+        assert_eq!(errors(&file), [(ErrorKind::Malformed, false)], "{lines}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::stray::{Typed, starts_plainly};
+use super::stray::{MAX_STRAY_LINES, Typed, starts_plainly};
 use super::{Head, Transfer};
 
 pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
@@ -319,7 +319,9 @@ impl<'a> Scanner<'a> {
                     _ if self.rest.starts_with(b"=======") => break,
                     Some(Transfer::QuotedPrintable) if soft => {}
                     Some(Transfer::Base64) if base64 => {}
-                    _ if loose_lines < MAX_LOOSE_LINES && typed.is_some_and(|it| self.continues(it)) => {
+                    _ if loose_lines < MAX_LOOSE_LINES
+                        && typed.is_some_and(|it| self.continues(it) || self.is_amid(it)) =>
+                    {
                         // Without this, a line that never gets a value would be joined again each time.
                         transfer = transfer.or((soft || base64).then_some(Transfer::Plain));
                         loose_lines += 1;
@@ -331,17 +333,40 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Whether the next line, with its folds, is more of some typed text.
-    fn continues(&self, typed: Typed) -> bool {
-        let (line, _, mut rest) = physical(self.rest);
-        if !typed.goes_on_in(line, self.kind) {
-            return false;
-        }
-        // A property's colon may come after a fold.
+    /// The next line with its folds joined, and what follows it.
+    fn peek_folded(&self) -> (Vec<u8>, &'a [u8]) {
+        let mut rest = physical(self.rest).2;
         while matches!(rest.first(), Some(b' ' | b'\t' | b'\r' | b'\n')) {
             rest = physical(rest).2;
         }
-        typed.goes_on_in(&join(before(self.rest, rest), None, Folding::Anywhere), self.kind)
+        (join(before(self.rest, rest), None, Folding::Anywhere), rest)
+    }
+
+    /// Whether the next line, with its folds, is more of some typed text.
+    fn continues(&self, typed: Typed) -> bool {
+        // A property's colon may come after a fold.
+        typed.goes_on_in(physical(self.rest).0, self.kind)
+            && typed.goes_on_in(&self.peek_folded().0, self.kind)
+    }
+
+    /// Whether the next lines, though they could be properties, lead on to words that only this text explains.
+    fn is_amid(&self, typed: Typed) -> bool {
+        let mut ahead = self.clone();
+        for _ in 0..=MAX_STRAY_LINES {
+            if ahead.rest.is_empty() || starts_plainly(ahead.rest) || ahead.marker().is_some() {
+                break;
+            }
+            let (is_text, (line, rest)) = (ahead.continues(typed), ahead.peek_folded());
+            match Head::parse(&line) {
+                Err(_) => return is_text,
+                // The words below other typed text are its own.
+                Ok(head) if (is_text || typed.may_hold(&head)) && Typed::of(&line).is_none() => {
+                    ahead.rest = rest
+                }
+                Ok(_) => break,
+            }
+        }
+        false
     }
 }
 

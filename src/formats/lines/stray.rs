@@ -190,6 +190,21 @@ impl Typed {
             }
         }
     }
+
+    /// Whether a property could also be a line of this text, as `Tel: 555 0100` could be of a note.
+    pub fn may_hold(self, head: &Head<'_>) -> bool {
+        self == Self::Passage { in_capitals: true, is_note: true }
+            && is_heading(head)
+            && !is_extension(head.name.as_bytes())
+            && head.value.starts_with(b" ")
+    }
+}
+
+/// Whether a line starts as people write a heading: in mixed case, with no group or parameter.
+fn is_heading(head: &Head<'_>) -> bool {
+    let name = head.name.as_bytes();
+    let is_mixed = name.iter().any(u8::is_ascii_lowercase) && name.iter().any(u8::is_ascii_uppercase);
+    is_mixed && head.group.is_none() && head.parameters.is_empty()
 }
 
 /// Whether a value has the form that only its property's values have, as `555 0100` after `Tel:`.
@@ -217,8 +232,7 @@ fn has_own_form(name: &[u8], value: &[u8]) -> bool {
 fn reads_as_text(head: &Head<'_>, in_capitals: bool, is_note: bool, standard: Names) -> bool {
     let name = head.name.as_bytes();
     let has_small = name.iter().any(u8::is_ascii_lowercase);
-    let is_mixed = has_small && name.iter().any(u8::is_ascii_uppercase);
-    let is_heading = in_capitals && is_mixed && head.group.is_none() && head.parameters.is_empty();
+    let is_heading = in_capitals && is_heading(head);
     if is_extension(name) {
         return false;
     }
