@@ -166,3 +166,17 @@ fn a_link_in_the_middle_of_a_description_is_part_of_it() {
         Record::from([("uid", "1"), ("note", note)])
     );
 }
+
+#[test]
+fn a_pasted_invitation_neither_cancels_its_event_nor_invites_anyone() {
+    for line in [
+        "Status: CANCELLED",
+        "Duration: PT1H",
+        "Attendee: mailto:a@example.org",
+        "Organizer: mailto:a@example.org",
+    ] {
+        let note = format!("Hello\n{line}");
+        let record = record_of(&event(&format!("DESCRIPTION:{note}")));
+        assert_eq!(record, Record::from([("uid", "1"), ("note", &note)]));
+    }
+}

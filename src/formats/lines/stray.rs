@@ -208,6 +208,7 @@ fn is_heading(head: &Head<'_>) -> bool {
 }
 
 /// Whether a value has the form that only its property's values have, as `555 0100` after `Tel:`.
+/// A status, a duration and people have none: a pasted invitation must not cancel an event or invite anyone.
 fn has_own_form(name: &[u8], value: &[u8]) -> bool {
     let value = value.trim_ascii();
     let is_word = !value.contains(&b' ');
