@@ -73,7 +73,7 @@ impl<'a> Collection<'a> {
             None => {
                 let (url, choice) = Discovery { client: &client, format }.choose()?;
                 let was_discovered = choice == Choice::Discovered;
-                let memo = Memo { url: url.to_string(), was_discovered, refused_sync: false };
+                let memo = Memo { url: url.whole(), was_discovered, refused_sync: false };
                 remembered.set(Some(memo.clone()))?;
                 memo
             }
@@ -117,7 +117,7 @@ impl<'a> Collection<'a> {
                 Named::Itself | Named::Member(_) | Named::Nested => {}
                 // Skipping it would make every row behind a misconfigured proxy seem deleted.
                 Named::Outside => {
-                    let href: String = response.href.chars().take(200).collect();
+                    let href: String = response.href.chars().take_while(|c| *c != '?').take(200).collect();
                     return Err(AdapterError::misconfigured(format!(
                         "{} lists {href:?}, which is outside it; a proxy may be changing the server's paths",
                         reply.url

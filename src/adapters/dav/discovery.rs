@@ -23,7 +23,7 @@ impl Found {
     pub fn folder(&self, base: &Url) -> Folder {
         match self.url.has_origin_of(base) {
             true => Folder::new(self.url.path(), &self.name),
-            false => Folder::new(self.url.to_string(), &self.name),
+            false => Folder::new(self.url.whole(), &self.name),
         }
     }
 }
@@ -159,7 +159,7 @@ impl Discovery<'_> {
         for home in homes {
             found.extend(self.within(&home)??);
         }
-        found.sort_by_cached_key(|found| found.url.to_string());
+        found.sort_by_cached_key(|found| found.url.whole());
         found.dedup_by(|one, other| one.url == other.url);
         Ok((found, Choice::Discovered))
     }

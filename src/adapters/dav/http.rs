@@ -242,7 +242,7 @@ impl<'a> Client<'a> {
         request: &Request,
         signed: Option<&HeaderValue>,
     ) -> Result<http::Response<Body>, ureq::Error> {
-        let mut head = http::Request::builder().method(request.method.name()).uri(url.to_string());
+        let mut head = http::Request::builder().method(request.method.name()).uri(url.whole());
         for (name, value) in &request.headers {
             head = head.header(*name, value);
         }

@@ -149,6 +149,11 @@ impl Url {
         segments(&self.path).last().map(canonical).unwrap_or_default()
     }
 
+    /// With the query, for requests and for the state.
+    pub fn whole(&self) -> String {
+        format!("{self}{}", self.query)
+    }
+
     pub fn path(&self) -> &str {
         &self.path
     }
@@ -181,13 +186,14 @@ impl Url {
     }
 }
 
+/// For messages, so without the query, which may hold a token.
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}://{}", self.scheme(), self.host)?;
         if self.port != usual_port(self.is_secure) {
             write!(f, ":{}", self.port)?;
         }
-        write!(f, "{}{}", self.path, self.query)
+        f.write_str(&self.path)
     }
 }
 
@@ -255,7 +261,7 @@ mod tests {
             ("//other.example:8443", "https://other.example:8443/"),
             ("HTTP://[::1]:80/x", "http://[::1]/x"),
         ] {
-            assert_eq!(book().join(reference).unwrap().to_string(), url);
+            assert_eq!(book().join(reference).unwrap().whole(), url);
         }
     }
 

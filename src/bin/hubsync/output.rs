@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 
@@ -13,6 +14,14 @@ pub enum Output {
     Json,
 }
 
+static CONCEALED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Keeps a URL's secret query out of all output. An earlier release may have put it in a place's name, or in an
+/// error that the state keeps.
+pub fn conceal(query: &str) {
+    CONCEALED.lock().unwrap_or_else(PoisonError::into_inner).push(query.trim_end_matches('/').into());
+}
+
 /// Line breaks are ours: the library has escaped those in records.
 fn is_unsafe(c: char) -> bool {
     c != '\n' && c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -21,7 +30,8 @@ fn is_unsafe(c: char) -> bool {
 fn escaped(text: &str, escape: impl Fn(char) -> String) -> String {
     let mut safe = String::with_capacity(text.len());
     text.chars().for_each(|c| if is_unsafe(c) { safe.push_str(&escape(c)) } else { safe.push(c) });
-    safe
+    let concealed = CONCEALED.lock().unwrap_or_else(PoisonError::into_inner);
+    concealed.iter().fold(safe, |safe, query| safe.replace(query, ""))
 }
 
 fn printable(text: impl Display) -> String {

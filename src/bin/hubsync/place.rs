@@ -110,6 +110,15 @@ fn as_url(text: &str) -> Option<(&str, &str)> {
     text.split_once("://").filter(|(scheme, _)| scheme.chars().all(char::is_alphanumeric))
 }
 
+fn without_query(url: &str) -> &str {
+    url.split(['?', '#']).next().unwrap_or_default()
+}
+
+/// A place's id as a message may show it. A URL's query may hold a token.
+pub fn shown(id: &str) -> &str {
+    if as_url(id).is_some() { without_query(id) } else { id }
+}
+
 /// Whether two accounts' ids name one place. A URL may have had its `@` rewritten, as `Server::parse` asks.
 pub fn is_same(one: &str, other: &str) -> bool {
     one == other || as_url(one).is_some() && plain(one) == plain(other)
@@ -173,6 +182,19 @@ impl Place {
         }
     }
 
+    /// Its location, which is what the state knows it by. Parsing that gives the place again.
+    pub fn id(&self) -> String {
+        match self {
+            Self::Dav(Server { scheme, user: Some(user), host, path }) => {
+                format!("{scheme}://{user}@{host}{path}")
+            }
+            Self::Dav(server) => server.url(),
+            // In a real path on Windows, a slash would be part of the name.
+            Self::Folder(path) => format!("{}{}", path.display(), path::MAIN_SEPARATOR),
+            Self::Vcf(path) | Self::Ics(path) | Self::Csv(path) => path.display().to_string(),
+        }
+    }
+
     pub fn path(&self) -> Option<&Path> {
         match self {
             Self::Folder(path) | Self::Vcf(path) | Self::Ics(path) | Self::Csv(path) => Some(path),
@@ -181,10 +203,11 @@ impl Place {
     }
 
     /// What a report could call it, shortest first.
-    pub fn names(&self) -> Vec<String> {
-        let short = match self {
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let short: Vec<_> = match self {
             Self::Dav(Server { host, path, .. }) => {
-                vec![host.clone(), format!("{host}{}", path.trim_end_matches('/'))]
+                let names = [host, &format!("{host}{path}")];
+                names.map(|name| without_query(name).trim_end_matches('/').to_owned()).into()
             }
             _ => {
                 let path = self.path().unwrap_or(Path::new(""));
@@ -192,7 +215,8 @@ impl Place {
                 tails.map(|tail| tail.display().to_string()).collect()
             }
         };
-        short.into_iter().chain([self.to_string()]).collect()
+        // Two URLs may differ only in what is not shown.
+        short.into_iter().chain([self.to_string()]).chain((2..).map(move |count| format!("{self}-{count}")))
     }
 
     /// What to call a collection that its server gives by URL or by path.
@@ -212,7 +236,7 @@ impl Place {
             (Self::Folder(folder), Self::Vcf(file) | Self::Ics(file)) => file.parent() == Some(folder),
             _ => false,
         };
-        is_same(&self.to_string(), &other.to_string()) || holds(self, other) || holds(other, self)
+        is_same(&self.id(), &other.id()) || holds(self, other) || holds(other, self)
     }
 
     /// The kinds that a place of this form can hold.
@@ -225,17 +249,9 @@ impl Place {
     }
 }
 
-/// Its location, which is what the state knows it by. Parsing that gives the place again.
+/// For messages.
 impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Dav(Server { scheme, user: Some(user), host, path }) => {
-                write!(f, "{scheme}://{user}@{host}{path}")
-            }
-            Self::Dav(server) => f.write_str(&server.url()),
-            // In a real path on Windows, a slash would be part of the name.
-            Self::Folder(path) => write!(f, "{}{}", path.display(), path::MAIN_SEPARATOR),
-            Self::Vcf(path) | Self::Ics(path) | Self::Csv(path) => path.display().fmt(f),
-        }
+        f.write_str(shown(&self.id()))
     }
 }

@@ -18,9 +18,9 @@ use crate::adapters::{self, Access, Login};
 use crate::guard::Limits;
 use crate::kinds::{self, Holding, Kind, Kinds};
 use crate::options::PlaceOptions;
-use crate::output::quoted;
+use crate::output::{conceal, quoted};
 use crate::place::{self, Place};
-use crate::secret::Secret;
+use crate::secret::{self, Secret};
 use crate::setup::{self, SOLE_USER, Setup};
 use crate::sheet::{ContactSheet, Habits};
 use crate::state::{self, Purpose};
@@ -49,6 +49,12 @@ pub fn open(
     // A first run that is refused should leave no state behind.
     let store = state.exists().then(|| state::open(state, purpose)).transpose()?;
     let known = store.as_ref().map(|store| remembered(store, state)).transpose()?.unwrap_or_default();
+    for id in known.iter().map(|account| account.id.as_str()) {
+        id.strip_prefix(place::shown(id))
+            .filter(|it| secret::is_in_parameters(it))
+            .into_iter()
+            .for_each(conceal);
+    }
     let (mut members, mut notes) = enrol(state, given, &known)?;
     grant(&mut members, options, purpose)?;
     if purpose != Purpose::Consult {
@@ -97,7 +103,7 @@ fn enrol(state: &Path, given: &[String], known: &[Account]) -> Result<(Vec<Membe
         }
         let account = left
             .iter()
-            .position(|account| place::is_same(account.id.as_str(), &place.to_string()))
+            .position(|account| place::is_same(account.id.as_str(), &place.id()))
             .map(|at| left.remove(at));
         let is_free = |name: &String| {
             let taken = known
@@ -107,8 +113,7 @@ fn enrol(state: &Path, given: &[String], known: &[Account]) -> Result<(Vec<Membe
             taken.into_iter().all(|taken| taken.as_str() != name)
         };
         let name = account.map(|account| account.connector.clone());
-        let name =
-            name.or_else(|| place.names().into_iter().find(is_free).map(Into::into)).unwrap_or_default();
+        let name = name.or_else(|| place.names().find(is_free).map(Into::into)).unwrap_or_default();
         let is_held = |kind: &Kind| {
             account
                 .iter()
@@ -116,18 +121,21 @@ fn enrol(state: &Path, given: &[String], known: &[Account]) -> Result<(Vec<Membe
                 .any(|context| context.domain == *kind.domain().name())
         };
         let kinds = Kind::ALL.into_iter().filter(is_held).collect();
-        let id = account.map_or_else(|| place.to_string().into(), |account| account.id.clone());
+        let id = account.map_or_else(|| place.id().into(), |account| account.id.clone());
         members.push(Member { place, name, id, kinds, is_new: account.is_none(), access: Access::default() });
     }
     if !known.is_empty() && members.iter().all(|member| member.is_new) {
-        let locations: Vec<_> = known.iter().map(|account| account.id.to_string()).collect();
+        let locations: Vec<_> = known.iter().map(|account| place::shown(account.id.as_str())).collect();
         return Err(Failure::new(format_args!(
             "{state:?} is the state of other places ({}), whose records would spread to these. Use a new state",
             locations.join(", ")
         )));
     }
     let forgotten = |account: &Account| {
-        format!("{} was not named, so it is no longer synced. Its items stay.", account.id)
+        format!(
+            "{} was not named, so it is no longer synced. Its items stay.",
+            place::shown(account.id.as_str())
+        )
     };
     Ok((members, left.into_iter().map(forgotten).collect()))
 }
@@ -152,7 +160,7 @@ fn grant(members: &mut [Member], options: &PlaceOptions, purpose: Purpose) -> Re
             (Some(_), None) => {
                 return Err(Failure::new(format_args!(
                     "{} needs a password: set {PASSWORD} or --password-command",
-                    server.url()
+                    place::shown(&server.url())
                 )));
             }
         };
@@ -209,7 +217,7 @@ impl Member {
         let (server, mut kinds) = (adapters::connect(&self.place, &[], &self.access)?, Kinds::new());
         for kind in Kind::ALL {
             let domain = kind.domain();
-            match &server.folders(&Call::new(self.place.to_string(), &domain))?[..] {
+            match &server.folders(&Call::new(self.place.id(), &domain))?[..] {
                 [] => {}
                 [_] => _ = kinds.insert(kind),
                 several => {

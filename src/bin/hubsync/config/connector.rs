@@ -247,7 +247,7 @@ impl ConnectorForm {
                 plug
             }
         };
-        let account = if self.per_account { plug.account.clone() } else { place.to_string().into() };
+        let account = if self.per_account { plug.account.clone() } else { place.id().into() };
         let needs_users =
             self.password.is_some() && matches!(place, Place::Dav(server) if server.user().is_none());
         Ok(Plug { account, needs_users, signs_in: matches!(place, Place::Dav(_)), ..plug })
