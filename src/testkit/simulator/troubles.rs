@@ -158,8 +158,9 @@ impl World {
     pub fn set_unreadable(&mut self, system: usize, id: &RowId, is_unreadable: bool) {
         let (now, Some(stored)) = (self.now(), self.systems[system].rows.get(id).cloned()) else { return };
         self.systems[system].store(id, Some(Stored { is_unreadable, ..stored }), now);
-        self.truth.row(id).was_unreadable = true;
-        self.truth.row(id).unreadable_until = if is_unreadable { Tick::MAX } else { self.truth.tick };
+        let tick = self.truth.tick;
+        self.truth.row(id).unreadable.get_or_insert(tick..tick).end =
+            if is_unreadable { Tick::MAX } else { tick };
         // A row that moved and cannot be read looks deleted.
         // And the hub waits only so long for one that may be the copy of a create in doubt.
         let is_unseen_copy =

@@ -4,6 +4,7 @@
 //! simulated systems receive, and from the journal.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::model::{Cell, Cells, Person};
@@ -109,9 +110,8 @@ pub struct RowFacts {
     pub made_by_user: Option<Tick>,
     pub was_shown: bool,
     pub last_shown: Tick,
-    pub was_unreadable: bool,
-    /// When it could last not be read, which is never in the past while that lasts.
-    pub unreadable_until: Tick,
+    /// From when it first could not be read to when it last could again, which is `Tick::MAX` until it can.
+    pub unreadable: Option<Range<Tick>>,
     /// When it last changed.
     pub changed: Tick,
     /// When a user last changed it.

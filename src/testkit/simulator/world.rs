@@ -313,7 +313,7 @@ impl World {
     pub fn note_race(&mut self, person: Person, system: usize) {
         let (may_lag, began) = (self.may_lag(system), self.truth.session_began);
         let is_hidden = |facts: &RowFacts| {
-            facts.was_unreadable
+            facts.unreadable.is_some()
                 || facts.made_by_user.is_some() && !facts.was_shown && (may_lag || facts.made_by_user > began)
         };
         let could_not_know = self.systems[system]
@@ -583,8 +583,8 @@ impl World {
                 Event::Changed { .. } if is_joined_next() => self.tally.reach(Reached::JoinMerged),
                 _ => {}
             }
-            if let (Event::Deleted { .. }, Some(system)) = (&entry.event, system) {
-                self.excuse_if_moved_unreported(entry.record, system);
+            if let (Event::Deleted { fields, .. }, Some(system)) = (&entry.event, system) {
+                self.excuse_if_moved_unreported(entry.record, fields, system);
             }
             if let (Event::Created { row } | Event::Joined { row, .. }, Some(system)) = (&entry.event, system)
             {
@@ -607,8 +607,8 @@ impl World {
         }
     }
 
-    /// A row whose feed has dropped its new id looks deleted, and its record goes.
-    fn excuse_if_moved_unreported(&mut self, record: RecordId, system: usize) {
+    /// A row whose feed has dropped its new id looks deleted, and its record goes to the journal.
+    fn excuse_if_moved_unreported(&mut self, record: RecordId, journalled: &Record, system: usize) {
         let Some(person) = self.commits.people.get(&record).copied() else { return };
         let (facts, at) = (&self.truth.systems[system], &self.systems[system]);
         let moved = self.truth.places.get(&(person, system)).and_then(|place| place.moved);
@@ -616,13 +616,13 @@ impl World {
         let Some((_, row)) = at.rows_of(person).next().filter(|_| is_hidden) else { return };
         let returning =
             if self.gives(system, Operations::CREATE) { at.cells(&row.fields) } else { Cells::new() };
-        let lost = self
-            .truth
-            .life(person)
-            .edits
-            .iter_mut()
-            .filter(|it| returning.get(&it.cell) != it.value.as_ref());
-        lost.for_each(|edit| edit.excuse = Some(Excuse::Tangled));
+        let journalled = self.hub_cells(journalled);
+        for edit in &mut self.truth.life(person).edits {
+            let is_in = |cells: &Cells| edit.cell.fulfils(cells.get(&edit.cell), edit.value.as_ref());
+            if is_in(&journalled) && !is_in(&returning) {
+                edit.excuse = Some(Excuse::Tangled);
+            }
+        }
     }
 
     fn note_delete(&mut self, system: usize) {

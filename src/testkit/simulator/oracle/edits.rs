@@ -1,10 +1,12 @@
 //! What became of each edit. One that leaves both the hub and its row must have been replaced by a later edit, or
 //! have lost a conflict.
 
+use std::ops::Range;
+
 use super::super::model::{self, Cell, Cells};
 use super::super::script::{Candour, Loss};
 use super::super::tally::Excuse;
-use super::super::truth::{Edit, Fate, Journalled, Passage, Source};
+use super::super::truth::{Edit, Fate, Journalled, Passage, Source, Tick};
 use super::{Case, Oracle};
 use crate::config::Operations;
 use crate::store::Event;
@@ -131,12 +133,16 @@ impl Oracle<'_> {
     fn has_moved_unreported(&self, case: &Case<'_>) -> bool {
         let truth = &self.world.truth;
         let is_hidden = |at: usize| {
-            let has_moved = truth.places.get(&(case.person, at)).is_some_and(|place| place.moved.is_some());
-            has_moved
+            let moved = truth.places.get(&(case.person, at)).and_then(|place| place.moved);
+            let is_its_delete = |it: &Journalled| {
+                matches!(it.event, Event::Deleted { .. }) && it.system == Some(at) && Some(it.at) > moved
+            };
+            moved > Some(truth.systems[at].checkpoint)
+                && case.life.journal.iter().any(is_its_delete)
                 && truth.systems[at].is_blind
                 && self.world.systems[at].rows_of(case.person).next().is_some()
         };
-        (case.record.is_none() || case.was_made_anew()) && (0..truth.systems.len()).any(is_hidden)
+        (0..truth.systems.len()).any(is_hidden)
     }
 
     /// Whether an edit's row outlived its record, and joined or made another only after the edit.
@@ -335,7 +341,7 @@ impl Oracle<'_> {
                 || other.is_delete()
                     && edit.value.is_none()
                     && self.was_set_aside(case, edit.system, &edit.cell, edit.at)
-                || edit.cell == Cell::Boss && !self.had_row_for(edit.value.as_ref(), system, seen))
+                || edit.cell == Cell::Boss && !self.had_row_for(edit.value.as_ref(), system, seen..other.at))
     }
 
     /// Whether the person whom an edit refers to, if any, had a record when it was made.
@@ -345,14 +351,20 @@ impl Oracle<'_> {
         life.is_none_or(|life| life.journal.first().is_some_and(|created| created.at < edit.at))
     }
 
-    /// Whether the hub could refer to this person in a system from this time on.
-    fn had_row_for(&self, boss: Option<&Value>, system: usize, time: u64) -> bool {
+    /// Whether the hub could refer to this person in a system throughout this time.
+    fn had_row_for(&self, boss: Option<&Value>, system: usize, time: Range<Tick>) -> bool {
         let Some(person) = boss.and_then(model::referent_of) else { return boss.is_none() };
         let has_row = self.world.systems[system].rows_of(person).any(|(id, _)| {
             let landings = self.world.truth.places.get(&(person, system)).and_then(|it| it.landings.first());
             let made = self.world.truth.rows.get(id).and_then(|row| row.made_by_user).or(landings.copied());
-            made.is_some_and(|made| made < time)
-                && self.world.truth.rows.get(id).is_none_or(|row| row.unreadable_until < time)
+            made.is_some_and(|made| made < time.start)
+                && self
+                    .world
+                    .truth
+                    .rows
+                    .get(id)
+                    .and_then(|row| row.unreadable.as_ref())
+                    .is_none_or(|span| span.end < time.start || span.start >= time.end)
         });
         has_row && self.is_steady(boss)
     }
@@ -406,11 +418,16 @@ impl Oracle<'_> {
             && [Loss::CutsText, Loss::KeepsTwoElements]
                 .iter()
                 .any(|it| habits.loses(*it) && it.touches(&edit.cell));
+        let has_joined_since = || {
+            let mut later =
+                case.life.journal.iter().filter(|it| it.at > edit.at && it.system == Some(system));
+            later.any(|it| matches!(it.event, Event::Joined { .. }))
+        };
         let is_ambiguous = edit.is_unsure && !habits.is_predictable()
             || may_be_a_stranger && (edit.is_unsure || edit.is_unlinked || moved > Some(edit.calm))
             || has_limit
             || self.may_have_outlived(case, system)
-            || world.is_filtered(case.person, system) && case.was_made_anew();
+            || world.is_filtered(case.person, system) && case.was_made_anew() && has_joined_since();
         // The hub had removed the element already, without being able to show that, and another user added it again.
         let is_stale_removal = matches!((&edit.cell, &edit.value), (Cell::Tag(_), None))
             && !world.receives(system, Operations::UPDATE)
@@ -450,6 +467,6 @@ impl Oracle<'_> {
             || self.world.is_filtered(case.person, edit.system)
             || case.life.journal.iter().any(|entry| entry.at > edit.calm && is_news(entry))
             || edit.cell == Cell::Boss
-                && !self.had_row_for(case.cells.get(&Cell::Boss), edit.system, edit.calm)
+                && !self.had_row_for(case.cells.get(&Cell::Boss), edit.system, edit.calm..Tick::MAX)
     }
 }
