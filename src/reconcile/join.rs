@@ -302,10 +302,12 @@ pub fn attach(
             // Where edits are not taken, only as a new row can it beat a delete elsewhere.
             let gives = |operation| scene.side.gives.contains(operation);
             let may_be_new = !is_same && gives(Operations::CREATE) && !gives(Operations::UPDATE);
+            // An earlier join has shown that the row had not just moved.
+            let is_confirmed_gone = link.was_taken_back() || is_deleted && link.standing == Standing::Absent;
             if may_be_new {
                 link.removal = None;
             } else if link.standing == Standing::Gone
-                || is_same && !gives(Operations::DELETE) && !link.was_taken_back()
+                || is_same && !gives(Operations::DELETE) && !is_confirmed_gone
             {
                 // It has moved, which is not a user's wish to have it back.
                 link.stand(Standing::Live);

@@ -61,6 +61,11 @@ impl Merge<'_> {
             let joins = !self.is_left_as_found(&field)
                 && (self.has_no_base(&field)
                     || self.link.strayed.contains(&field) && side.gives_edit(&field));
+            // A new mapping may read another value, of which nobody has been told.
+            let is_left = self.link.unconfirmed.contains(&CellId { field: field.clone(), element: None });
+            if is_left && !is_cut && self.link.terms > 0 && self.has_no_base(&field) {
+                unconfirmed::leave(self.scene, self.link, &field, &[], observed, self.effects);
+            }
             if self.link.terms > 0 && side.terms.of(&field).write_since > self.link.terms {
                 self.offer(&field);
             }

@@ -269,7 +269,7 @@ fn spread(
     contested::second(scene.side, entry, &merged.cells);
 }
 
-/// The merge would leave the record outside the filter, so nothing is taken and the bases stand still.
+/// The merge would leave the record outside the filter, so no edit is taken.
 fn pause(
     scene: Scene<'_>,
     entry: &mut Entry,

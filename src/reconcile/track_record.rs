@@ -23,6 +23,8 @@ pub fn learn(scene: Scene<'_>, record: &mut TrackRecord, link: &Link, row: &Row)
             continue;
         }
         let may_learn = write.fate != Fate::Landed(Proof::Guessed) && record.once_filled.len() < MOST_FIELDS;
+        // What may be a user's value does not displace an earlier one.
+        let may_learn = may_learn && (is_ours || !record.once_filled.contains_key(field));
         if let (None, Some(held), true) = (sent, held, may_learn) {
             record.once_filled.insert(field.clone(), hash(held));
         }

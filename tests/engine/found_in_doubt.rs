@@ -78,7 +78,9 @@ fn a_late_copy_is_tied_to_the_create_that_made_it_and_not_to_a_newer_one() {
     world.create("b", "Ada; emails=[ada@x]; note=one").fail("a", Fault::Late).sync();
     world.wait(HOUR).edit("b", "Ada", "note=two").fail("a", Fault::ReplyLostAfter(0)).sync();
     world.system("a").land_late_writes();
-    world.sync().recover().assert_all(["Ada; emails=[ada@x]; note=two"]).assert_lost([]).assert_quiet();
+    world.sync().recover().assert_all(["Ada; emails=[ada@x]; note=two"]).assert_quiet();
+    // A user could have made that row too, so its note goes in a conflict.
+    world.assert_lost(["a: note=one"]);
 }
 
 #[test]

@@ -110,3 +110,11 @@ fn a_copy_gains_no_rank_when_its_mapping_changes() {
     world.map("a", remapped("note", 2)).sync().create("b", "Ada; uid=1; note=maths").up("b").recover();
     world.assert_all(["Ada; uid=1; note=maths"]).assert_lost(["c: note=poet"]);
 }
+
+#[test]
+fn it_is_reported_again_when_its_field_is_mapped_to_another() {
+    let world = leaving("note=maths", "note=mine");
+    world.edit("b", "Ada", "comment=other").settle().map("b", FieldMap::new("note").theirs("comment")).sync();
+    assert_eq!(world.about("b").unconfirmed.count, 1, "{}", world.report());
+    world.assert_set_aside(["b: note=mine", "b: note=other"]).assert_lost([]);
+}

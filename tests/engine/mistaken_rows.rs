@@ -117,3 +117,12 @@ fn a_row_that_is_just_like_a_create_which_was_given_up_is_written_over_only_in_a
     world.create("a", "Ada; emails=[ada@x]; note=maths").create_as("b", "restored", ada).sync();
     world.assert_all(["Ada; emails=[ada@x]; note=maths"]).assert_lost(["b: note=poet"]).assert_quiet();
 }
+
+#[test]
+fn a_row_that_is_made_again_while_a_delete_waits_is_not_taken_for_one_that_moved() {
+    let (world, ada) = (World::ideal(3), "Ada; uid=1; note=poet");
+    world.bind("b", |it| it.gives(config::Operations::CREATE | config::Operations::UPDATE));
+    world.create("a", ada).settle().delete("b", "Ada").settle();
+    world.down("c").delete("a", "Ada").sync().sync().create_as("b", "again", ada).sync();
+    world.up("c").recover().assert_all([ada]);
+}

@@ -195,7 +195,10 @@ fn an_edit_of_a_respelt_element_whose_arrival_was_not_seen_does_not_double_it() 
     fn respell(row: &mut Record) {
         let respelt = |email: &Value| {
             let address = email.unlabelled().as_text().unwrap().replace("a.b@", "ab@");
-            email.label().map_or_else(|| address.as_str().into(), |label| Value::labelled(&*address, label))
+            email
+                .label()
+                .and_then(Value::as_text)
+                .map_or_else(|| address.as_str().into(), |label| Value::labelled(&*address, label))
         };
         let emails = Vec::from_iter(row.elements("emails").iter().map(respelt));
         row.insert("emails", Value::list(emails));
