@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::{Effects, Scene, damage, elements, keys};
+use super::{Effects, Scene, damage, elements, keys, references};
 use crate::config::{Operations, Rule};
 use crate::connector::{Creates, Versions};
 use crate::record::{CreateKey, Record, RowId, Timestamp, Value};
@@ -227,6 +227,8 @@ pub fn bind(scene: Scene<'_>, link: &mut Link, row: &RowId, proof: Proof, effect
     link.maker = if proof == Proof::Guessed { Maker::User } else { Maker::Hub };
     (link.row, link.agreed, link.trouble) = (Some(row.clone()), create.hub.clone(), None);
     link.arrived = scene.collection.is_referred_to;
+    // A row that the create could not name may have come while the hub did not refer to it.
+    references::offer_unsent(scene.side, &Record::new(), link);
     create.fate = Fate::Landed(proof);
     link.intents.push(create);
 }

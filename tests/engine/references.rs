@@ -179,3 +179,13 @@ fn clearing_a_reference_to_a_row_that_is_gone_counts_when_an_old_copy_joins() {
     assert_boss(&world, "a", "Ada", None);
     assert_boss(&world, "b", "Ada", None);
 }
+
+#[test]
+fn a_create_in_doubt_is_owed_a_reference_that_was_cleared_and_set_again() {
+    let world = people(ideal().assigns_ids());
+    world.create("a", "Ada; emails=[ada@x]; boss=@Bob").create("a", "Bob; emails=[bob@x]");
+    world.fail("b", memory::Fault::Late).fail("b", memory::Fault::Late).sync();
+    world.edit("a", "Ada", "boss=").create("b", "Bob; emails=[bob@x]").sync();
+    world.edit("a", "Ada", "boss=@Bob").sync().create("b", "Ada; emails=[ada@x]").sync().sync();
+    assert_boss(&world, "b", "Ada", Some("Bob"));
+}
