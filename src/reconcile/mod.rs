@@ -1,6 +1,7 @@
 //! The decisions. Everything here is pure and deterministic: it changes the entry that it is given,
 //! and says what happened through [`Effects`].
 
+pub mod attach;
 mod contested;
 mod damage;
 pub mod decision;
@@ -19,6 +20,7 @@ pub mod operator;
 pub mod outcome;
 pub mod owed;
 pub mod plan;
+pub mod promote;
 mod rank;
 pub mod references;
 pub mod rewind;

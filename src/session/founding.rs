@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::work::Draft;
 use super::{Session, Site, Stop};
 use crate::config::Level;
-use crate::reconcile::join;
+use crate::reconcile::promote;
 use crate::store::Lookup;
 
 /// A first page under this share of a full one is not worth the calls that it takes to find out.
@@ -22,7 +22,7 @@ impl Session<'_> {
     ) -> Result<(), Stop> {
         let first = Lookup::Collection { collection: site.collection.id, after: None, limit: 1 };
         let may_found = rows.saturating_mul(LEAST_SHARE) >= self.setup.settings.page_size
-            && join::can_found(site.side)
+            && promote::can_found(site.side)
             && self.work.context(site.side.id).last_scan.is_none()
             && self.work.read(&first)?.is_empty();
         if !may_found {
@@ -55,7 +55,7 @@ impl Session<'_> {
         for draft in drafts {
             if let Some(identities) = &mut self.run(site.side.id).founded {
                 let (entry, effects) = draft.parts();
-                join::found_record(scene, entry, identities, effects);
+                promote::found_record(scene, entry, identities, effects);
             }
             self.save(site, draft);
         }

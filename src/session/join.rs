@@ -8,7 +8,7 @@ use crate::reconcile::doubt::{self, Likeness, Specimen};
 use crate::reconcile::join::{self, Awaited, MOST_CANDIDATES, Pool, Rank, Verdict};
 use crate::reconcile::keys::{self, Probe};
 use crate::reconcile::observe::{self, Sight};
-use crate::reconcile::{Scene, stray};
+use crate::reconcile::{Scene, attach, promote, stray};
 use crate::record::RecordId;
 use crate::report::{Candidate, Phase};
 use crate::store::{Admission, Hold, Key, Lookup, Mark, Standing};
@@ -227,14 +227,14 @@ impl Session<'_> {
                     if let Verdict::Adopt(_, create) = verdict {
                         doubt::resume(scene, entry, &awaited.abandoned[create].1, effects);
                     }
-                    join::attach(scene, entry, link, &directory, effects);
+                    attach::attach(scene, entry, link, &directory, effects);
                     pool.take(at, &probe.identities);
                     row.discard();
                     self.save(site, &mut records[at]);
                 }
                 Verdict::New { is_twin } => {
                     let (entry, effects) = row.parts();
-                    join::promote(scene, entry, &directory, is_twin, effects);
+                    promote::promote(scene, entry, &directory, is_twin, effects);
                 }
             }
             self.save(site, &mut row);

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use super::dice::Dice;
 use super::feeds::Sources;
+use super::landings::{Arrival, describe, describe_outcome};
 use super::mapping::{self, from_system, their_name, to_system};
 use super::model::{self, CUT_AT, MOST_ELEMENTS};
 use super::script::{Candour, FeedKind, Loss, Upset, WriteFault};
 use super::system::{Late, Refusal};
 use super::tally::Reached;
-use super::world::{Arrival, LATE_WRITES, Shared, World, describe, describe_outcome, trace};
+use super::world::{LATE_WRITES, Shared, World, trace};
 use crate::config::Operations;
 use crate::{
     AdapterError, Call, Capabilities, Connector, Creates, DeltaSource, Fidelity, Limit, Listed,

@@ -1,9 +1,12 @@
 //! A deterministic simulation of the whole engine, through its public API.
 
 mod accidents;
+mod commits;
 mod connector;
 mod dice;
 mod feeds;
+mod knowledge;
+mod landings;
 mod mapping;
 mod model;
 mod neighbours;
