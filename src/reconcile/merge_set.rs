@@ -101,6 +101,13 @@ impl Merge<'_> {
                 {
                     self.show_conflict(&cell(field, rule, ours), Winner::Hub, Some(ours), None)
                 }
+                // A user may remove what the hub never took, and an old copy must not bring that back either.
+                None if after.is_none() => {
+                    let id = cell(field, rule, before).id;
+                    if !hub.iter().any(|ours| cell(field, rule, ours).id == id) {
+                        self.record.origins.insert(id, self.origin.clone());
+                    }
+                }
                 // The system's own element: once a user has edited it, it is theirs.
                 None => added.extend(after.cloned()),
                 Some(base) => {

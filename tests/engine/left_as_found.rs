@@ -118,3 +118,15 @@ fn it_is_reported_again_when_its_field_is_mapped_to_another() {
     assert_eq!(world.about("b").unconfirmed.count, 1, "{}", world.report());
     world.assert_set_aside(["b: note=mine", "b: note=other"]).assert_lost([]);
 }
+
+#[test]
+fn removing_such_an_element_counts_as_a_removal_when_an_old_copy_joins() {
+    let world = World::new([ideal(), basic(), ideal()]);
+    world.down("c").create("c", "Ada; uid=1; emails=[old@x]");
+    world.create("a", "Ada; uid=1").create("b", "Ada; uid=1").sync();
+    world.edit("a", "Ada", "emails=[ada@x]").crash_after_writing("b");
+    world.edit("b", "Ada", "emails=[ada@x, old@x]").wait(HOUR).sync();
+    assert_eq!(world.about("b").unconfirmed.count, 1, "{}", world.report());
+    world.edit("b", "Ada", "emails=[ada@x]").sync().up("c").recover();
+    world.assert_all(["Ada; uid=1; emails=[ada@x]"]).assert_lost(["c: emails=old@x"]);
+}
