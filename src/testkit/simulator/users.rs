@@ -320,7 +320,7 @@ impl World {
         let life = self.truth.life(person);
         let was_deleted = life.journal.iter().any(|it| matches!(it.event, Event::Deleted { .. }));
         let has_outlived = is_spared && was_deleted && (is_edited || life.has_had_new_id);
-        if !has_outlived && !(is_lost_copy && is_edited) {
+        if !(has_outlived || is_lost_copy && is_edited) {
             return;
         }
         life.has_stray_respelling |= model::has_renamed_element(&fields);
