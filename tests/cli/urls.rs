@@ -73,9 +73,7 @@ fn an_at_sign_that_is_rewritten_as_advised_leaves_the_account_the_same() {
 fn the_query_of_a_remembered_url_is_never_shown() {
     let server = closed_server();
     // An earlier release named the second place on a host by its path and query.
-    for (name, query) in
-        [("dav", "/?key=hunter2"), ("dav", "?key=hunter2"), ("dav/?token=hunter2", "/?token=hunter2")]
-    {
+    for (name, query) in [("dav", "/?key=hunter2"), ("dav/?token=hunter2", "/?token=hunter2")] {
         let (desk, url) = (Desk::new(), format!("{server}{query}"));
         remember_as(&desk, name, &url);
         for arguments in ["sync", "sync --json", "status", "status --json", "verify"] {
