@@ -175,7 +175,7 @@ impl World {
         }
         row.changed = tick;
         // The hub takes the row for what it last saw with this write's changes, which an unseen edit is not among.
-        let mut expected = row.known.last().cloned().unwrap_or_default();
+        let mut expected = row.known.iter().rfind(|known| !known.is_empty()).cloned().unwrap_or_default();
         expected.retain(|cell, _| !is_written(cell));
         expected.extend(
             new.iter().filter(|(cell, _)| is_written(cell)).map(|(cell, it)| (cell.clone(), it.clone())),
