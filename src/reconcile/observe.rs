@@ -189,7 +189,10 @@ fn take(
     let merged = Merge { scene, record, link, origin, typed_over, effects }.run(&base, &visible);
     // A row that may be a user's own, and not our copy, beats a delete as an edit does.
     let may_be_new = is_guessed
-        && (!link.unconfirmed.is_empty() || merged.strayed && side.gives.contains(Operations::CREATE));
+        && match side.gives.contains(Operations::CREATE) {
+            true => !link.unconfirmed.is_empty() || merged.strayed,
+            false => link.unconfirmed.iter().any(|cell| side.gives_edit(&cell.field)),
+        };
     let merged = Merged { edited: merged.edited || awaits_referent || may_be_new, ..merged };
     if record.deleted.as_ref().is_some_and(|deletion| deletion.by_owner) && link.terms > 0 {
         // An edit loses even if another user had made the same.

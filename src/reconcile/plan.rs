@@ -265,7 +265,10 @@ fn only_changes(
             && !contested::is_left_alone(side, link, field, Some(elements::key(rule, element)))
             && !references::is_unresolved(element)
     };
-    let is_owed = |base: usize| !to_agreed.contains(&Some(base)) && is_offered(&agreed[base]);
+    let is_owed = |base: usize| {
+        let held = to_agreed.iter().position(|it| *it == Some(base)).map(|at| &seen[at]);
+        is_offered(&agreed[base]) && held.is_none_or(|held| *held != agreed[base] && is_offered(held))
+    };
     let is_unchanged = |base: usize| to_hub[base].is_some_and(|at| hub[at] == agreed[base]) && !is_owed(base);
     let unchanged: elements::Pairs =
         (0..agreed.len()).map(|base| to_hub[base].filter(|_| is_unchanged(base))).collect();

@@ -130,3 +130,18 @@ fn removing_such_an_element_counts_as_a_removal_when_an_old_copy_joins() {
     world.edit("b", "Ada", "emails=[ada@x]").sync().up("c").recover();
     world.assert_all(["Ada; uid=1; emails=[ada@x]"]).assert_lost(["c: emails=old@x"]);
 }
+
+#[test]
+fn the_other_elements_of_its_set_catch_up_when_its_system_takes_edits_again() {
+    let world = World::new([ideal(), basic()]);
+    let ada = "Ada; uid=1; emails=[ada@x/home]";
+    world.create("a", ada).create("b", ada).sync();
+    world.edit("a", "Ada", "emails=[ada@x/home, new@x]").crash_after_writing("b");
+    world.edit("b", "Ada", "emails=[ada@x/home, mine@x]");
+    world.wait(HOUR).sync();
+    assert_eq!(world.about("b").unconfirmed.count, 1, "{}", world.report());
+    world.level("b", Level::OutboundOnly).edit("a", "Ada", "emails=[ada@x/work, new@x]").settle();
+    world.level("b", Level::Full).settle().assert_quiet();
+    let emails = Vec::from_iter(world.records("b")[0].elements("emails").iter().map(Value::to_string));
+    assert_eq!(emails, ["new@x", "mine@x", "ada@x (work)"]);
+}

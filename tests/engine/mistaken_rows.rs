@@ -126,3 +126,11 @@ fn a_row_that_is_made_again_while_a_delete_waits_is_not_taken_for_one_that_moved
     world.down("c").delete("a", "Ada").sync().sync().create_as("b", "again", ada).sync();
     world.up("c").recover().assert_all([ada]);
 }
+
+#[test]
+fn a_guessed_copy_in_a_system_that_gives_nothing_does_not_undo_a_delete() {
+    let world = World::new([ideal(), basic().assigns_ids()]);
+    world.level("b", Level::InboundOnly).create("a", "Ada; uid=1; note=poet").create("a", "Bob; uid=2");
+    world.crash_after_writing("b").edit("b", "Ada", "note=mine").delete("a", "Ada");
+    world.recover().assert_all(["Bob; uid=2"]);
+}
