@@ -264,6 +264,8 @@ impl Oracle<'_> {
             });
         let was_taken_after = is_no_news
             || case.life.journal.iter().any(is_resolved)
+            // A new row that cannot make a record is taken only when it has one to join.
+            || other.is_baseless() && !world.gives(system, Operations::CREATE) && case.life.journal.iter().any(has_waited)
             || other.settled.is_none_or(|settled| {
                 settled > seen.1
                     || settled == seen.1
