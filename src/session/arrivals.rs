@@ -68,8 +68,11 @@ impl Session<'_> {
         });
         self.take_in(scene, findings.collect(), Sight::Remembered)?;
         for draft in own {
+            let was_behind = self.run(site.side.id).referrers_behind.contains(&draft.id);
             if let Some((record, link)) = draft.linked(site.side.id) {
                 references::offer_arrivals(site.side, &record.fields, link, arrived);
+                // An edit that only had to wait for this row still beats a delete.
+                link.behind |= was_behind && !link.offers.is_empty();
             }
             self.save(site, draft);
         }

@@ -93,6 +93,8 @@ struct Run {
     has_new_late_copies: bool,
     /// Records that a held row may be, and which therefore are not created.
     withheld: HashSet<RecordId>,
+    /// Records with references whose rows were behind. A reference among their changes may yet get a row to name.
+    referrers_behind: HashSet<RecordId>,
     /// Unreadable rows that have been read, and kept-out rows that have been recalled.
     tried: HashSet<RecordId>,
     progress: BTreeMap<Phase, u64>,

@@ -102,6 +102,10 @@ impl Session<'_> {
                     if link.has_trouble(TroubleKind::Unreadable)
                         && self.run(context).tried.contains(&draft.id) => {}
                 Some(link) => {
+                    let refers = draft.record.as_ref().is_some_and(|record| !record.references.is_empty());
+                    if refers && link.behind && link.is_present() {
+                        self.run(context).referrers_behind.insert(draft.id);
+                    }
                     batch.stale.extend(plan::must_read(link).then_some(at));
                     batch.open.insert(at);
                 }

@@ -189,3 +189,13 @@ fn a_create_in_doubt_is_owed_a_reference_that_was_cleared_and_set_again() {
     world.edit("a", "Ada", "boss=@Bob").sync().create("b", "Ada; emails=[ada@x]").sync().sync();
     assert_boss(&world, "b", "Ada", Some("Bob"));
 }
+
+#[test]
+fn an_edit_that_waits_for_the_row_that_it_names_still_beats_a_delete() {
+    let world = people(ideal());
+    world.create("a", "Ada").settle().create("a", "Bob").edit("a", "Ada", "boss=@Bob");
+    let (b, ada) = (world.folder("b"), world.row("b", "Ada"));
+    world.system("b").just_before("write", move || _ = b.remove(ada.clone()));
+    world.sync().recover().assert_count("a b hub", 2).assert_quiet();
+    assert_boss(&world, "b", "Ada", Some("Bob"));
+}
