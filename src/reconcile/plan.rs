@@ -71,6 +71,7 @@ pub fn plan(scene: Scene<'_>, entry: &Entry, directory: &Directory) -> Plan {
     match link.standing {
         Standing::Live if link.unseen_write().is_some() => Plan::Wait,
         Standing::Live if is_deleted && side.receives.contains(Operations::DELETE) => Plan::Delete,
+        Standing::Live if is_deleted && link.behind => Plan::CatchUp,
         Standing::Live if is_deleted => Plan::Wait,
         Standing::Live
             if !filter::follows(side, hub) || link.maker == Maker::Hub && tidy::is_withdrawn(entry) =>

@@ -234,6 +234,8 @@ fn after_delete(side: &Side, link: &mut Link) -> bool {
         Standing::Live if side.receives.contains(Operations::DELETE) => {
             or_doubt(link, Some(next_attempt(link)))
         }
+        // Its system must be read once more, since an edit there beats the delete.
+        Standing::Live if link.behind && side.gives.contains(Operations::UPDATE) => Some(next_attempt(link)),
         // A write that landed after the row was let go would pass for its user's edit.
         Standing::Live => or_doubt(link, None).filter(|_| side.level != Level::None),
         Standing::Paused(_) | Standing::Creating => None,

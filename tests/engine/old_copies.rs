@@ -117,3 +117,12 @@ fn a_row_that_outlives_a_second_record_behind_a_filter_still_makes_none() {
     world.create_as("b", "second", "Ada; uid=1; title=Ms").edit("a", "Ada", "title=Ms").settle();
     world.delete("b", "Ada").settle().edit("a", "Ada", "title=Dr").settle().assert_holds("b hub", []);
 }
+
+#[test]
+fn a_clear_in_a_system_that_was_down_during_a_delete_is_not_undone_by_an_old_copy() {
+    let world = World::ideal(3);
+    world.bind("a", |it| it.receives(config::Operations::CREATE | config::Operations::UPDATE));
+    world.level("b", Level::OutboundOnly).create("b", "Ada; uid=1; note=poet").settle();
+    world.edit("b", "Ada", "note=").down("b").delete("c", "Ada").sync().up("b").recover();
+    world.assert_all(["Ada; uid=1"]).assert_quiet();
+}
