@@ -201,8 +201,11 @@ pub fn before_write(
         (Some(agreed), Some(held)) => damage::could_be_made_of(agreed, held),
         (_, held) => held.is_none(),
     };
+    // A blank loses nothing to a record's delete, and stays as found if that is undone before it lands.
+    let is_removed =
+        |cell: &CellId| row.is_empty() && (record.deleted.is_none() || value(scene, cell, &held).is_some());
     let mut cells: BTreeSet<CellId> =
-        link.unconfirmed.iter().filter(|cell| row.is_empty() || !is_damage(cell)).cloned().collect();
+        link.unconfirmed.iter().filter(|cell| is_removed(cell) || !is_damage(cell)).cloned().collect();
     for field in side.targets.keys().filter(|field| side.gives_edit(field)) {
         let unresolved = held.elements(field).iter().filter(|element| references::is_unresolved(element));
         let cell = |element| CellId { field: field.clone(), ..elements::cell(domain, field, Some(element)) };

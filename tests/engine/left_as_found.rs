@@ -145,3 +145,13 @@ fn the_other_elements_of_its_set_catch_up_when_its_system_takes_edits_again() {
     let emails = Vec::from_iter(world.records("b")[0].elements("emails").iter().map(Value::to_string));
     assert_eq!(emails, ["new@x", "mine@x", "ada@x (work)"]);
 }
+
+#[test]
+fn a_removal_stays_as_found_when_a_delete_is_refused_and_then_undone() {
+    let world = World::new([ideal(), basic()]);
+    world.create("a", "Ada; uid=1; emails=[one@x]").crash_after_writing("b").edit("b", "Ada", "emails=");
+    world.wait(HOUR).sync().assert_set_aside(["b: emails="]);
+    world.delete("a", "Ada").fail("b", Fault::Answer(Outcome::Rejected("no".into()))).sync();
+    world.edit("b", "Ada", "note=poet").recover().edit("a", "Ada", "emails=[one@x, two@x]").sync();
+    world.assert_holds("b", ["Ada; uid=1; note=poet; emails=[two@x]"]).assert_lost([]);
+}
