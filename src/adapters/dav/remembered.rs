@@ -50,7 +50,7 @@ pub(super) struct Remembered<'a> {
 impl<'a> Remembered<'a> {
     pub fn new(call: &'a Call<'a>, base: &Url, format: Format) -> Self {
         let key = Key {
-            base: base.to_string(),
+            base: base.whole(),
             component: format.component().into(),
             name: call.their_name().into(),
             target: call.target().map(|target| target.as_str().into()),
