@@ -62,6 +62,11 @@ pub fn begin(
     };
     let write = match plan {
         Plan::Wait => return None,
+        // Its row was sent nothing, and is owed all that it missed if the delete is undone.
+        Plan::CatchUp if record.deleted.is_some() => {
+            (link.behind, link.trouble) = (false, None);
+            return None;
+        }
         Plan::CatchUp => {
             catch_up(scene, link, &record.fields);
             unconfirmed::forget_agreed(scene, link);

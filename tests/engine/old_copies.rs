@@ -126,3 +126,12 @@ fn a_clear_in_a_system_that_was_down_during_a_delete_is_not_undone_by_an_old_cop
     world.edit("b", "Ada", "note=").down("b").delete("c", "Ada").sync().up("b").recover();
     world.assert_all(["Ada; uid=1"]).assert_quiet();
 }
+
+#[test]
+fn a_row_that_takes_no_deletes_gets_the_edits_that_it_missed_when_a_delete_is_undone() {
+    let world = World::ideal(3);
+    world.bind("b", |it| it.receives(config::Operations::CREATE | config::Operations::UPDATE));
+    world.create("a", "Ada; uid=1; note=old").settle().down("b").down("c");
+    world.edit("a", "Ada", "note=new").sync().delete("a", "Ada").sync().up("b").wait(HOUR).sync();
+    world.edit("c", "Ada", "title=Dr").up("c").recover().assert_all(["Ada; uid=1; note=new; title=Dr"]);
+}
