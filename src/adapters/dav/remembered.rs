@@ -83,3 +83,15 @@ impl<'a> Remembered<'a> {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_collection_is_remembered_under_its_urls_query_too() {
+        let (domain, url) = (crate::Domain::contacts(), "https://dav.example/books/?user=ada");
+        let call = Call::new("ada", &domain);
+        assert_eq!(Remembered::new(&call, &Url::parse(url).unwrap(), Format::Card).key.base, url);
+    }
+}
