@@ -73,10 +73,8 @@
 //! | Journal | Every change to a hub record, and every value that lost: see [`Event`](store::Event). |
 
 mod adapters;
-mod call;
 pub mod config;
 mod connector;
-mod delta;
 mod formats;
 pub mod host;
 mod hub;
@@ -118,12 +116,12 @@ pub use adapters::worker;
 pub use chrono;
 #[doc(inline)]
 pub use config::{Account, Binding, ConfigError, Context, Domain, Filter, Level, User};
+pub use connector::delta::{
+    Anchor, Change, DeltaPage, DeltaSource, Feed, Lifetime, PartialRow, StateChanges, SyncState, detection,
+};
 pub use connector::{
     AdapterError, Call, Capabilities, Connector, Create, Creates, Delete, ErrorKind, Fidelity, Folder, Limit,
     Listed, Outcome, Page, Read, Receipt, Row, Update, Versions, Write,
-};
-pub use delta::{
-    Anchor, Change, DeltaPage, DeltaSource, Feed, Lifetime, PartialRow, StateChanges, SyncState, detection,
 };
 /// *Feature `ical`.*
 #[cfg(feature = "ical")]

@@ -1,15 +1,21 @@
 //! The trait that reaches one system, and what crosses it.
 
 mod batch;
+mod call;
 mod capabilities;
+pub mod delta;
+mod error;
+mod row;
 mod write;
 
+pub use call::Call;
 pub use capabilities::{Capabilities, Creates, Fidelity, Limit, Versions};
+pub use error::{AdapterError, ErrorKind};
+pub use row::{Folder, Listed, Page, Read, Row};
 pub use write::{Create, Delete, Outcome, Receipt, Update, Write};
 
-pub use crate::call::{AdapterError, Call, ErrorKind, Folder, Listed, Page, Read, Row};
 use crate::config::Domain;
-use crate::delta::DeltaSource;
+use crate::connector::delta::DeltaSource;
 use crate::record::{PageToken, Patch, Record, RowId};
 
 /// The adapter to one system. [`list`](Self::list), [`read`](Self::read) and [`write`](Self::write)

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use super::quirks::{Fault, Listing, Quirks};
 use super::{MemoryFolder, lock};
+use crate::connector::delta::{Change, DeltaPage, DeltaSource, Feed, SyncState};
 use crate::connector::{
     AdapterError, Call, Capabilities, Connector, Creates, Fidelity, Folder, Listed, Outcome, Page, Read, Row,
     Versions, Write,
 };
-use crate::delta::{Change, DeltaPage, DeltaSource, Feed, SyncState};
 use crate::record::{AccountId, DomainName, FieldName, PageToken, Record, RowId, Target, Value};
 
 /// A system in memory, for tests and examples. Its clones are the same system.

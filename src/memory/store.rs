@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::lock;
 use super::roster::Roster;
 use crate::config::User;
-use crate::delta::SyncState;
+use crate::connector::delta::SyncState;
 use crate::host::{Clock, SystemClock};
 use crate::record::{AccountId, ConnectorName, RowId, SessionId, UserId, Version};
 use crate::store::{

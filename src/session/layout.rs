@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Bound, Error, Plug, Session, Setup};
 use crate::config::{Binding, Context, Domain, Filter, FilteredOut, Instance, Level, Operations, busy};
+use crate::connector::delta::SyncState;
 use crate::connector::{Call, Capabilities};
-use crate::delta::SyncState;
 use crate::reconcile::{Collection, Side, Translator, terms, tidy, track_record};
 use crate::record::{AccountId, CollectionName, ConnectorName, Digest, DomainName, ServerName, Timestamp};
 use crate::report::Status;

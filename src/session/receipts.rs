@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::{Error, Session, Site};
-use crate::delta::{Lifetime, StateChanges, SyncState};
+use crate::connector::delta::{Lifetime, StateChanges, SyncState};
 use crate::reconcile::doubt;
 use crate::record::RowId;
 use crate::store::{ChangeSet, ContextId, Lookup, Mark, Proof};

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use super::work::Draft;
 use super::{Error, Layout, Session, Site, Stop};
+use crate::connector::delta::{Lifetime, StateChanges, SyncState};
 use crate::connector::{ErrorKind, Page};
-use crate::delta::{Lifetime, StateChanges, SyncState};
 use crate::record::{PageToken, RowId, Timestamp};
 use crate::report::Status;
 use crate::store::{Bookmark, ContextId, Extracted, Handover, Key, Mark, Stage};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{ContextId, Entry, HistoryEntry, JournalEntry, Ledger, SyncMark};
-use crate::delta::StateChanges;
+use crate::connector::delta::StateChanges;
 use crate::record::{RecordId, SessionId, Timestamp, UserId};
 
 /// One session's hold on one user.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::stored::{is_default, micros, optional_micros};
+use super::document::{is_default, micros, optional_micros};
 use super::{CollectionId, ContextId, Key, Link, LinkIndex};
 use crate::record::{ConnectorName, FieldName, Record, RecordId, Timestamp};
 

@@ -8,7 +8,7 @@ use super::{
     Mark, Schedule, Scope, StateStore, StoreError,
 };
 use crate::config::User;
-use crate::delta::SyncState;
+use crate::connector::delta::SyncState;
 use crate::record::{AccountId, ConnectorName, RowId, SessionId, UserId, Version};
 
 macro_rules! forward {

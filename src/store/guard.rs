@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::stored::{is_default, micros, optional_micros};
+use super::document::{is_default, micros, optional_micros};
 use super::{Key, Mark, Standing};
 use crate::record::{Bytes, FieldName, Record, SessionId, Timestamp, Version};
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::stored::is_default;
+use super::document::is_default;
 use crate::record::{CollectionName, ConnectorName, DomainName, SessionId, Timestamp};
 
 /// One past session. The serde form is also the stored one.

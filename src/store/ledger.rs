@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::stored::{Format, is_default};
+use super::document::{Format, is_default};
 use super::{Bookmark, CollectionId, ContextId, GuardState, Handover, TrackRecord};
 use crate::config::Level;
 use crate::connector::Limit;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::stored::{field_names, is_default, micros};
+use super::document::{is_default, micros};
+use super::stored::field_names;
 use super::{CellId, ContextId, FormerValue, HoldKind, Key, LinkIndex, Mark, Marks, Review, Step, Suspect};
 use crate::record::{Bytes, CreateKey, FieldName, Record, RecordId, RowId, Timestamp, Version};
 

@@ -8,6 +8,7 @@
 //! a few accessors that say how it must be found again.
 
 mod change_set;
+mod document;
 mod entry;
 mod error;
 mod forward;
@@ -50,7 +51,7 @@ pub(crate) use track_record::{Filling, TrackRecord};
 use std::time::Duration;
 
 use crate::config::User;
-use crate::delta::SyncState;
+use crate::connector::delta::SyncState;
 use crate::record::{AccountId, ConnectorName, RowId, SessionId, UserId, Version};
 
 /// Keeps users, hub records with their links, feed positions, the journal and the history. It holds

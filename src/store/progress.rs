@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ContextId;
-use super::stored::is_default;
+use super::document::is_default;
 use crate::record::{PageToken, Timestamp};
 
 /// It is good for the very next session only: any other commit removes it.

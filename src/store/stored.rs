@@ -5,65 +5,14 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::document::{Format, is_default, optional_micros};
 use super::{
     Alias, CellId, CollectionId, ContextId, Deletion, Entry, FormerValue, HubRecord, Intent, Key, Link,
     Maker, Origin, Removal, Standing, Step, Suspect, Trouble,
 };
 use crate::record::{Bytes, CreateKey, FieldName, Record, RecordId, RowId, Timestamp, Value, Version};
-
-/// The version of the stored documents. Format 2 only adds fields with defaults, so format 1 reads as it is.
-/// A later one is refused.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Format;
-
-const FORMAT: u32 = 2;
-
-impl Serialize for Format {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u32(FORMAT)
-    }
-}
-
-impl<'de> Deserialize<'de> for Format {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match u32::deserialize(deserializer)? {
-            1..=FORMAT => Ok(Self),
-            other => Err(de::Error::custom(format_args!(
-                "it is in format {other}, and this release reads up to format {FORMAT}"
-            ))),
-        }
-    }
-}
-
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-pub(super) mod micros {
-    use super::{Deserialize, Deserializer, Serializer, Timestamp};
-
-    pub fn serialize<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_i64(time.as_micros())
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
-        i64::deserialize(deserializer).map(Timestamp::from_micros)
-    }
-}
-
-pub(super) mod optional_micros {
-    use super::{Deserialize, Deserializer, Serialize, Serializer, Timestamp};
-
-    pub fn serialize<S: Serializer>(time: &Option<Timestamp>, serializer: S) -> Result<S::Ok, S::Error> {
-        time.map(Timestamp::as_micros).serialize(serializer)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
-        Ok(Option::deserialize(deserializer)?.map(Timestamp::from_micros))
-    }
-}
 
 /// Some fields. Format 1 says of each whether it is to be sent for the first time, or once more because the row
 /// has a value that may be a user's.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Key;
-use super::stored::is_default;
+use super::document::is_default;
 use crate::record::FieldName;
 
 /// It names fields as the hub does, and holds no values.

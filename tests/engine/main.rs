@@ -24,7 +24,6 @@ mod found_in_doubt;
 mod in_step;
 mod jobs;
 mod late_writes;
-mod layers;
 mod left_as_found;
 mod lossy_systems;
 mod lost_edits;

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::config::Domain;
+use crate::connector::delta::{DeltaPage, DeltaSource, Feed, SyncState};
 use crate::connector::{
     AdapterError, Call, Capabilities, Connector, Folder, Outcome, Page, Read, Row, Write,
 };
-use crate::delta::{DeltaPage, DeltaSource, Feed, SyncState};
 use crate::record::{DomainName, PageToken, Patch, Record, RowId, Target};
 use crate::session::Setup;
 

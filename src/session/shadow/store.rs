@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use crate::config::User;
-use crate::delta::{StateChanges, SyncState};
+use crate::connector::delta::{StateChanges, SyncState};
 use crate::record::{AccountId, ConnectorName, RecordId, RowId, SessionId, Timestamp, UserId, Version};
 use crate::session::Setup;
 use crate::store::{

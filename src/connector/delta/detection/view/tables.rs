@@ -1,6 +1,6 @@
 //! What a delta view needs from its database.
 
-use crate::call::{AdapterError, Call};
+use crate::connector::{AdapterError, Call};
 use crate::record::{Record, RowId};
 
 /// The tables behind a [`DeltaView`](super::DeltaView). Every method sees only the call's account.

@@ -9,8 +9,8 @@ pub use layout::{ChangeType, ViewLayout};
 pub use tables::{EntryKey, ViewColumns, ViewEntry, ViewTables};
 
 use self::layout::{Meaning, get, same};
-use crate::call::{AdapterError, Call, Row};
-use crate::delta::{Change, DeltaPage, DeltaSource, Feed, PartialRow, SyncState};
+use crate::connector::delta::{Change, DeltaPage, DeltaSource, Feed, PartialRow, SyncState};
+use crate::connector::{AdapterError, Call, Row};
 use crate::record::{FieldName, Patch, Record, RowId};
 
 /// The keys of the rows that the last page took in.

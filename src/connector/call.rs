@@ -1,15 +1,9 @@
 //! What an adapter is told with every call.
 
-mod error;
-mod row;
-
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-
-pub use error::{AdapterError, ErrorKind};
-pub use row::{Folder, Listed, Page, Read, Row};
 
 use crate::config::{ConnectorSettings, Domain, Filter, Instance};
 use crate::host::{Clock, SystemClock};

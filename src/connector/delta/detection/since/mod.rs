@@ -10,8 +10,8 @@ use std::time::Duration;
 pub use documents::{Document, DocumentPage, Documents, SourceTime};
 
 use self::state::Since;
-use crate::call::{AdapterError, Call};
-use crate::delta::{Change, DeltaPage, DeltaSource, Feed, StateChanges, SyncState};
+use crate::connector::delta::{Change, DeltaPage, DeltaSource, Feed, StateChanges, SyncState};
+use crate::connector::{AdapterError, Call};
 use crate::record::{AccountId, DomainName, Target};
 
 /// Where a poll begins when its state is empty. A hub scans in full instead, and polls from there.

@@ -9,7 +9,7 @@ pub use anchor::Anchor;
 pub use change::{Change, DeltaPage, PartialRow};
 pub use sync_state::{Lifetime, StateChanges, SyncState};
 
-use crate::call::{AdapterError, Call};
+use crate::connector::{AdapterError, Call};
 
 /// A system's feed of changes. With one, a session's work follows what changed.
 ///

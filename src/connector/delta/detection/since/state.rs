@@ -1,8 +1,8 @@
 //! The entries that a modified-since poll keeps in its sync state.
 
 use super::{Document, SourceTime};
-use crate::call::AdapterError;
-use crate::delta::{Lifetime, StateChanges, SyncState};
+use crate::connector::AdapterError;
+use crate::connector::delta::{Lifetime, StateChanges, SyncState};
 use crate::record::{PageToken, RowId};
 
 const SYNC_TIME: &str = "SYNC_TIME";

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 
-use crate::call::{AdapterError, Call, Listed};
+use crate::connector::{AdapterError, Call, Listed};
 use crate::record::{PageToken, ParseValueError, RowId, Timestamp};
 
 /// A system that can say which documents were modified since a time.

@@ -1,58 +1,14 @@
-//! Imports point down the layers, so there is no cycle, and adapters use only the public API.
-
-#![allow(clippy::disallowed_methods, reason = "it reads the sources")]
+//! Imports point down the layers, and adapters use only the public API.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+
+use crate::source::{after, code, module_of, sources, src};
 
 /// From the bottom up. Each may import those before it.
-const LAYERS: &str = "record host config call delta connector store report reconcile session hub operator memory
+const LAYERS: &str = "record host config connector store report reconcile session hub operator memory
     formats/lines formats/shared formats/vcard formats/ical formats testkit
     adapters/parallel adapters/files adapters/items adapters/relational adapters/sqlite adapters/postgres adapters/sql
     adapters/csv adapters/vdir adapters/dav adapters/worker adapters/tokio adapters";
-
-fn src() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
-}
-
-fn sources(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let all = entries.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
-    all.filter(|path| path.extension().is_some_and(|it| it == "rs")).collect()
-}
-
-/// A file without its comments and its tests.
-fn code(text: &str) -> String {
-    let lines = text.lines().take_while(|line| *line != "mod tests {");
-    Vec::from_iter(lines.filter(|line| !line.trim_start().starts_with("//"))).join("\n")
-}
-
-/// The paths in the use tree, or the one path, with which `text` starts. Their parts have `/` between.
-fn paths(text: &mut &str) -> Vec<String> {
-    *text = text.trim_start();
-    if let Some(rest) = text.strip_prefix('{') {
-        let mut all = Vec::new();
-        *text = rest;
-        loop {
-            all.extend(paths(text).into_iter().filter(|path| !path.is_empty()));
-            let (skipped, rest) = text.split_at(text.find([',', '}']).unwrap() + 1);
-            *text = rest;
-            if skipped.ends_with('}') {
-                return all;
-            }
-        }
-    }
-    let (name, rest) =
-        text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()));
-    *text = rest;
-    let Some(rest) = rest.strip_prefix("::") else { return vec![name.to_owned()] };
-    *text = rest;
-    paths(text).iter().map(|tail| format!("{name}/{tail}")).collect()
-}
-
-fn after(code: &str, start: &str) -> Vec<String> {
-    code.match_indices(start).flat_map(|(at, _)| paths(&mut &code[at + start.len()..])).collect()
-}
 
 /// Where a module has a name from, if it gives it to the public.
 fn export(module_code: &str, name: &str) -> Option<String> {
@@ -108,9 +64,9 @@ fn breaches(module: &str, text: &str) -> Vec<String> {
 fn imports_point_down_and_adapters_use_only_what_is_public() {
     let (mut found, mut count) = (Vec::new(), 0);
     for file in sources(&src()) {
-        let path = file.strip_prefix(src()).unwrap().with_extension("").to_str().unwrap().replace('\\', "/");
+        let path = module_of(&file);
         if path != "lib" && !path.starts_with("bin/") {
-            found.extend(breaches(path.trim_end_matches("/mod"), &fs::read_to_string(file).unwrap()));
+            found.extend(breaches(&path, &fs::read_to_string(file).unwrap()));
             count += 1;
         }
     }

@@ -1,8 +1,8 @@
 //! Which column of a delta view says what.
 
 use super::ViewColumns;
-use crate::call::AdapterError;
-use crate::delta::Anchor;
+use crate::connector::AdapterError;
+use crate::connector::delta::Anchor;
 use crate::record::{FieldName, Record, RowId, Value};
 
 /// What a row of a delta view says happened.

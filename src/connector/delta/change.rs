@@ -1,7 +1,7 @@
 //! What a feed reports.
 
 use super::{Lifetime, StateChanges};
-use crate::call::Listed;
+use crate::connector::Listed;
 use crate::record::{Bytes, Patch, RowId, Timestamp, Version};
 
 /// One entry of a feed.
