@@ -132,6 +132,7 @@ pub use formats::vcard;
 pub use hub::{Claim, Hub, HubBuilder, Records, SyncNow};
 #[doc(inline)]
 pub use memory::{MemoryConnector, MemoryStore};
+pub use reconcile::guard::decision::JoinDecision;
 pub use record::{
     AccountId, Bytes, CollectionName, ConnectorName, CreateKey, DateTime, Decimal, DomainName, FieldName,
     InstanceName, PageToken, ParseValueError, Patch, Record, RecordId, Reference, RowId, ServerName,
@@ -139,7 +140,7 @@ pub use record::{
 };
 #[doc(inline)]
 pub use report::Report;
-pub use session::{CancelToken, Error, JoinDecision, SyncOptions};
+pub use session::{CancelToken, Error, SyncOptions};
 #[doc(inline)]
 pub use store::StateStore;
 

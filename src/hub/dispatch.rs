@@ -10,7 +10,7 @@ use crate::config::{ConfigError, Context, EventMode};
 use crate::host::IdSequence;
 use crate::record::{AccountId, CollectionName, ConnectorName, DomainName, SessionId, Target, UserId};
 use crate::report::Report;
-use crate::session::{Error, Session, SyncOptions, abort, new_lease, panic_message};
+use crate::session::{Error, Session, SyncOptions, abort, new_lease, panic_message, run};
 use crate::store::{Schedule, Scope, StoreErrorKind};
 
 /// What a system's event says has changed: an account, or some of its contexts.
@@ -164,7 +164,8 @@ impl Hub {
         let started = self.0.clock.now();
         let (ids, lease) = new_lease(&self.0, &claim.user, started);
         let lease = lease.with_ticket(claim.ticket);
-        let session = || Session::open_under(&self.0, (ids, lease.clone()), options, started)?.sync();
+        let session =
+            || run::sync(&mut Session::open_under(&self.0, (ids, lease.clone()), options, started)?);
         let result = catch_unwind(AssertUnwindSafe(session))
             .unwrap_or_else(|panic| Err(Error::Panicked(panic_message(&*panic).into())));
         match &result {

@@ -2,7 +2,6 @@
 
 mod builder;
 mod dispatch;
-mod operator;
 mod users;
 
 use std::fmt;
@@ -11,10 +10,9 @@ use std::sync::Arc;
 pub use builder::HubBuilder;
 pub use dispatch::{Claim, SyncNow};
 
-use crate::connector::Folder;
 use crate::record::{CollectionName, ConnectorName, DomainName, Record, RecordId, UserId};
-use crate::report::{Batch, DeleteBatch, Report};
-use crate::session::{BatchDecision, Error, JoinDecision, Session, Setup, SyncOptions};
+use crate::report::Report;
+use crate::session::{Error, Session, Setup, SyncOptions, run};
 use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Lookup, StateStore};
 
 /// Keeps its users' records in step. It is cheap to clone, and can be shared between threads.
@@ -27,7 +25,7 @@ use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Looku
 /// changed, and the call can be repeated. Changing users, marking and reading records, the journal or the history
 /// take no lease.
 #[derive(Clone)]
-pub struct Hub(Arc<Setup>);
+pub struct Hub(pub(crate) Arc<Setup>);
 
 impl Hub {
     /// Starts to describe a hub that keeps its state in `store`.
@@ -48,68 +46,7 @@ impl Hub {
 
     /// As [`sync`](Self::sync), with a full scan, progress or a way to cancel.
     pub fn sync_with(&self, user: impl Into<UserId>, options: &SyncOptions) -> Result<Report, Error> {
-        Session::open(&self.0, &user.into(), options)?.sync()
-    }
-
-    /// Lets the changes of a [`Hold`](crate::report::Hold) spread at the next session. Returns how many
-    /// records it still had.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Stale`] if the batch has been decided, or has grown since it was reported.
-    pub fn approve(&self, user: impl Into<UserId>, batch: Batch) -> Result<u64, Error> {
-        Session::open(&self.0, &user.into(), &SyncOptions::new())?.decide_batch(batch, BatchDecision::Approve)
-    }
-
-    /// Keeps the records of a [`Hold`](crate::report::Hold) as the hub has them; the next session puts that
-    /// back into the context. It returns and fails as [`approve`](Self::approve) does.
-    pub fn reject(&self, user: impl Into<UserId>, batch: Batch) -> Result<u64, Error> {
-        Session::open(&self.0, &user.into(), &SyncOptions::new())?.decide_batch(batch, BatchDecision::Reject)
-    }
-
-    /// [`approve`](Self::approve), for a batch of [`HeldDeletes`](crate::report::HeldDeletes).
-    pub fn approve_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
-        self.approve(user, batch)
-    }
-
-    /// [`reject`](Self::reject), for a batch of [`HeldDeletes`](crate::report::HeldDeletes).
-    pub fn reject_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
-        self.reject(user, batch)
-    }
-
-    /// Says what the row of a [`HeldJoin`](crate::report::HeldJoin) is. The next session acts on it.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Stale`] if the row is no longer held, or cannot be the record that is named.
-    pub fn settle_join(
-        &self,
-        user: impl Into<UserId>,
-        held: RecordId,
-        decision: JoinDecision,
-    ) -> Result<(), Error> {
-        Session::open(&self.0, &user.into(), &SyncOptions::new())?.decide_join(held, decision)
-    }
-
-    /// Lets a parked account be called again, once it has signed in.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Busy`] while a session has the user, as a worker's may at any time: the account stays parked, so
-    /// call it again. [`Error::Config`] if the user has no account on this connector.
-    pub fn resume(&self, user: impl Into<UserId>, connector: impl Into<ConnectorName>) -> Result<(), Error> {
-        Session::open(&self.0, &user.into(), &SyncOptions::new())?.resume(&connector.into())
-    }
-
-    /// Asks a connector where the user's account keeps a domain. If that call fails, so does this, with
-    /// [`Error::Adapter`].
-    pub fn folders(
-        &self,
-        user: impl Into<UserId>,
-        connector: impl Into<ConnectorName>,
-        domain: impl Into<DomainName>,
-    ) -> Result<Vec<Folder>, Error> {
-        Session::open(&self.0, &user.into(), &SyncOptions::new())?.folders(&connector.into(), &domain.into())
+        run::sync(&mut Session::open(&self.0, &user.into(), options)?)
     }
 
     /// The hub's records in a domain's unnamed collection, oldest first.

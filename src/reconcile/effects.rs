@@ -1,7 +1,7 @@
 //! What a decision has to tell the session, besides the entry that it changed.
 
 use crate::record::{ConnectorName, FieldName, Value};
-use crate::store::{ContextId, Event, Link};
+use crate::store::{Body, ContextId, Event};
 
 #[derive(Debug, Default)]
 pub struct Effects {
@@ -9,8 +9,8 @@ pub struct Effects {
     pub events: Vec<(ConnectorName, Event)>,
     /// For the report of the context being worked on.
     pub notes: Vec<Note>,
-    /// Links that have left the record, each to become an entry of its own.
-    pub detached: Vec<Link>,
+    /// Rows and creates that have left the record, each to become an entry of its own.
+    pub detached: Vec<Body>,
 }
 
 #[derive(Debug)]
@@ -57,9 +57,23 @@ impl Effects {
         self.notes.push(Note::Conflict { field, kept, winner: winner.clone(), lost, loser: loser.clone() });
     }
 
+    /// Reports that a field is left as found, together with any that were just before it.
+    pub fn unconfirmed(&mut self, field: &FieldName) {
+        match self.notes.last_mut() {
+            Some(Note::Unconfirmed(fields)) if fields.contains(field) => {}
+            Some(Note::Unconfirmed(fields)) => fields.push(field.clone()),
+            _ => self.notes.push(Note::Unconfirmed(vec![field.clone()])),
+        }
+    }
+
     pub fn append(&mut self, mut other: Self) {
         self.events.append(&mut other.events);
-        self.notes.append(&mut other.notes);
         self.detached.append(&mut other.detached);
+        for note in other.notes {
+            match note {
+                Note::Unconfirmed(fields) => fields.iter().for_each(|field| self.unconfirmed(field)),
+                note => self.notes.push(note),
+            }
+        }
     }
 }

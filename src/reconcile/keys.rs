@@ -7,7 +7,8 @@
 
 use std::sync::Arc;
 
-use super::{Collection, Side, elements};
+use super::rules::context::{CollectionRules, ContextRules};
+use super::values::elements;
 use crate::config::{ElementKey, JoinKey, Rule};
 use crate::record::{Digest, FieldName, Record, Value};
 use crate::store::{ContextId, HubRecord, Key, Link};
@@ -26,7 +27,7 @@ fn space(name: &str, of: i64) -> Key {
     Key::new(&Digest::new(name).number(of.cast_unsigned()))
 }
 
-fn seed<'a>(collection: &Collection, fields: impl Iterator<Item = &'a FieldName>) -> Digest {
+fn seed<'a>(collection: &CollectionRules, fields: impl Iterator<Item = &'a FieldName>) -> Digest {
     fields.fold(Digest::new("key").number(collection.id.0.cast_unsigned()), |digest, field| {
         digest.text(field.as_str())
     })
@@ -37,7 +38,7 @@ fn hash_text(text: &str) -> u64 {
 }
 
 /// Appends the values that one form of a key's part has in a record.
-fn form_values(collection: &Collection, form: &[FieldName], fields: &Record, values: &mut Vec<u64>) {
+fn form_values(collection: &CollectionRules, form: &[FieldName], fields: &Record, values: &mut Vec<u64>) {
     let [field] = form else {
         let mut text = String::new();
         for field in form {
@@ -73,7 +74,7 @@ fn form_values(collection: &Collection, form: &[FieldName], fields: &Record, val
 }
 
 /// Appends a key for each way of taking one value from every part.
-fn rule_keys(collection: &Collection, rule: &JoinKey, fields: &Record, keys: &mut Vec<Key>) {
+fn rule_keys(collection: &CollectionRules, rule: &JoinKey, fields: &Record, keys: &mut Vec<Key>) {
     fn combine(digest: Digest, values: &[u64], counts: &[usize], keys: &mut Vec<Key>, most: usize) {
         let Some((count, counts)) = counts.split_first() else { return keys.push(Key::new(&digest)) };
         let (these, others) = values.split_at(*count);
@@ -97,7 +98,7 @@ fn rule_keys(collection: &Collection, rule: &JoinKey, fields: &Record, keys: &mu
     combine(seed(collection, rule.fields()), &values, &counts, keys, keys.len() + MOST_PER_RULE);
 }
 
-fn content_key(collection: &Collection, fields: &Record) -> Option<Key> {
+fn content_key(collection: &CollectionRules, fields: &Record) -> Option<Key> {
     // Asked of all at once, the processor fetches their texts together.
     let (mut digest, has_blanks) = (None, fields.iter().any(|(_, value)| value.is_blank()));
     for (name, value) in fields.iter().filter(|(_, value)| !(has_blanks && value.is_blank())) {
@@ -121,7 +122,7 @@ fn content_key(collection: &Collection, fields: &Record) -> Option<Key> {
 }
 
 /// The plain keys of each rule, then of equal content.
-pub fn by_rule(collection: &Collection, fields: &Record) -> Vec<Vec<Key>> {
+pub fn by_rule(collection: &CollectionRules, fields: &Record) -> Vec<Vec<Key>> {
     let content = content_key(collection, fields);
     let declared = collection.domain.keys.iter().map(|rule| {
         let mut keys = Vec::new();
@@ -132,7 +133,7 @@ pub fn by_rule(collection: &Collection, fields: &Record) -> Vec<Vec<Key>> {
 }
 
 /// The same keys that a rule made of just that identity field would give.
-pub fn identities(collection: &Collection, fields: &Record) -> Vec<Key> {
+pub fn identities(collection: &CollectionRules, fields: &Record) -> Vec<Key> {
     let declared = collection.domain.fields.iter().filter(|(_, field)| field.rule == Rule::Identity);
     let key = |(name, _)| {
         let value = fields.get(name).filter(|value| !value.is_blank())?;
@@ -141,17 +142,24 @@ pub fn identities(collection: &Collection, fields: &Record) -> Vec<Key> {
     declared.filter_map(key).collect()
 }
 
-/// One side for each different set of limits.
-fn lenses(collection: &Collection) -> impl Iterator<Item = (&Side, Key)> {
-    let is_first = |side: &Side| {
-        collection.sides.iter().find(|other| other.lens == side.lens).is_some_and(|first| first.id == side.id)
+/// One context for each different set of limits.
+fn limited_contexts(collection: &CollectionRules) -> impl Iterator<Item = (&ContextRules, Key)> {
+    let is_first = |context: &ContextRules| {
+        collection
+            .contexts
+            .iter()
+            .find(|other| other.limits_hash == context.limits_hash)
+            .is_some_and(|first| first.id == context.id)
     };
-    collection.sides.iter().filter_map(move |side| Some((side, side.lens.filter(|_| is_first(side))?)))
+    collection
+        .contexts
+        .iter()
+        .filter_map(move |context| Some((context, context.limits_hash.filter(|_| is_first(context))?)))
 }
 
-fn reduced(collection: &Collection, side: &Side, fields: &Record) -> Vec<Vec<Key>> {
-    match side.lens {
-        Some(_) => by_rule(collection, &side.translator.reduce_all(fields)),
+fn reduced(collection: &CollectionRules, context: &ContextRules, fields: &Record) -> Vec<Vec<Key>> {
+    match context.limits_hash {
+        Some(_) => by_rule(collection, &context.translator.reduce_all(fields)),
         None => by_rule(collection, fields),
     }
 }
@@ -162,16 +170,16 @@ fn finish(mut keys: Vec<Key>) -> Arc<[Key]> {
     keys.into()
 }
 
-pub fn of_record(collection: &Collection, record: &HubRecord) -> Arc<[Key]> {
+pub fn of_record(collection: &CollectionRules, record: &HubRecord) -> Arc<[Key]> {
     let plain = by_rule(collection, &record.fields).concat();
-    let source = collection.side_of(&record.origin.connector).and_then(|side| side.lens);
+    let source = collection.source_of(&record.origin).and_then(|context| context.limits_hash);
     let mut keys = identities(collection, &record.fields);
-    for (side, lens) in lenses(collection) {
-        let (as_held, as_given) = (space("as held", lens.0), space("as given", lens.0));
-        for key in reduced(collection, side, &record.fields).concat() {
+    for (context, limits) in limited_contexts(collection) {
+        let (as_held, as_given) = (space("as held", limits.0), space("as given", limits.0));
+        for key in reduced(collection, context, &record.fields).concat() {
             keys.push(key.tagged(as_held));
             // Where the hub has more than the system could have given, it is compared whole.
-            keys.extend((source == Some(lens) && plain.contains(&key)).then(|| key.tagged(as_given)));
+            keys.extend((source == Some(limits) && plain.contains(&key)).then(|| key.tagged(as_given)));
         }
     }
     keys.extend(plain);
@@ -180,43 +188,45 @@ pub fn of_record(collection: &Collection, record: &HubRecord) -> Arc<[Key]> {
 
 /// The keys of a link's row that its record may lack.
 pub fn of_link(
-    collection: &Collection,
-    side: &Side,
+    collection: &CollectionRules,
+    context: &ContextRules,
     link: &Link,
     fields: &Record,
     record_keys: &[Key],
 ) -> Arc<[Key]> {
     // A row that is its record, as most are, has no identity of its own.
-    let is_record = || link.is_present() && side.translator.is_transparent() && link.seen == *fields;
-    if link.seen.is_empty() || is_record() {
+    let is_record = || link.is_present() && context.translator.is_transparent() && link.bases.seen == *fields;
+    if link.bases.seen.is_empty() || is_record() {
         return Arc::default();
     }
-    let view = side.translator.view(&link.seen);
+    let view = context.view(&link.bases.seen);
     let mut keys = identities(collection, &view);
     keys.retain(|key| !record_keys.contains(key));
     if !link.is_present() {
-        let space = vanished(side);
-        keys.extend(reduced(collection, side, &view).concat().into_iter().map(|key| key.tagged(space)));
+        let space = vanished(context);
+        keys.extend(reduced(collection, context, &view).concat().into_iter().map(|key| key.tagged(space)));
     }
     finish(keys)
 }
 
 /// Where a context's rows find a vanished row of their own, however much its record has changed.
-fn vanished(side: &Side) -> Key {
-    space("vanished", side.id.0.into())
+fn vanished(context: &ContextRules) -> Key {
+    space("vanished", context.id.0.into())
 }
 
-pub fn probe(collection: &Collection, side: &Side, view: &Record) -> Probe {
-    let mut rules = reduced(collection, side, view);
-    let spaces = [Some(vanished(side)), side.lens.map(|lens| space("as held", lens.0))];
+pub fn probe(collection: &CollectionRules, context: &ContextRules, view: &Record) -> Probe {
+    let mut rules = reduced(collection, context, view);
+    let spaces = [Some(vanished(context)), context.limits_hash.map(|limits| space("as held", limits.0))];
     for keys in &mut rules {
         let tagged = Vec::from_iter(
             spaces.iter().flatten().flat_map(|space| keys.iter().map(|key| key.tagged(*space))),
         );
         keys.extend(tagged);
     }
-    for (other, lens) in lenses(collection).filter(|(_, lens)| Some(*lens) != side.lens) {
-        let space = space("as given", lens.0);
+    for (other, limits) in
+        limited_contexts(collection).filter(|(_, limits)| Some(*limits) != context.limits_hash)
+    {
+        let space = space("as given", limits.0);
         for (keys, more) in rules.iter_mut().zip(reduced(collection, other, view)) {
             keys.extend(more.into_iter().map(|key| key.tagged(space)));
         }

@@ -1,39 +1,21 @@
-//! The decisions. Everything here is pure and deterministic: it changes the entry that it is given,
-//! and says what happened through [`Effects`].
+//! The decisions. Everything here is pure and deterministic: it is given entries, rows and the time, and
+//! returns values or changes the copy of the entry that it was given. `docs/architecture.md` is its map.
+//!
+//! A change travels through [`read`], the [`guard`], [`merge`] (after [`join`] if its row is new), [`derived`]
+//! and [`write`](mod@write). The other modules serve those.
 
-pub mod attach;
-mod contested;
-mod damage;
-pub mod decision;
-pub mod doubt;
-mod echo;
-mod effects;
-mod elements;
-mod filter;
+pub mod derived;
+pub mod due;
+pub mod effects;
 pub mod guard;
 pub mod join;
 pub mod keys;
-mod merge;
-mod merge_set;
-pub mod observe;
-pub mod operator;
-pub mod outcome;
-pub mod owed;
-pub mod plan;
-pub mod promote;
-mod rank;
+pub mod merge;
+pub mod read;
 pub mod references;
-pub mod rewind;
-pub mod settle;
-mod side;
-pub mod size;
-pub mod stray;
-pub mod terms;
-pub mod tidy;
-pub mod track_record;
-mod translate;
-mod unconfirmed;
+pub mod rules;
+pub mod values;
+pub mod write;
 
-pub use effects::{Effects, Note};
-pub use side::{Collection, Scene, Side};
-pub use translate::Translator;
+#[cfg(test)]
+mod tests;

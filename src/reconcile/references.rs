@@ -4,39 +4,37 @@
 //! a row id in the view and is not merged; once it resolves, the view changes as if a user had just
 //! entered it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-use super::Side;
+use super::rules::context::ContextRules;
+use super::values::elements;
 use crate::config::Rule;
-use crate::record::{Record, RecordId, Reference, RowId, Value};
-use crate::store::{ContextId, Entry, Key, Link, Standing, TroubleKind};
-
-/// The record that each row stands for, by [`Key::of_row`].
-pub type Targets = BTreeMap<Key, Option<RecordId>>;
+use crate::record::{FieldName, Record, RecordId, Reference, RowId, Value};
+use crate::store::{Bases, ContextId, Entry, Key, Link, Targets, TroubleKind};
 
 /// What the store says of the rows and records that a page refers to.
 #[derive(Default)]
-pub struct Directory {
+pub struct Referents {
     records: HashMap<Key, RecordId>,
     rows: HashMap<(ContextId, RecordId), RowId>,
     live: HashSet<RecordId>,
 }
 
-impl Directory {
+impl Referents {
     pub fn learn(&mut self, entry: &Entry) {
         self.live.extend(entry.fields().map(|_| entry.id));
-        for link in entry.links.iter().filter(|_| entry.record.is_some()) {
-            let Some(row) = &link.row else { continue };
+        for link in entry.record_links() {
+            let Some(row) = link.row_id() else { continue };
             self.records.insert(Key::of_row(link.context, row), entry.id);
-            if link.is_present() && !entry.is_deleted() {
+            if link.is_present() && entry.fields().is_some() {
                 self.rows.insert((link.context, entry.id), row.clone());
             }
         }
     }
 
     /// What the row ids in `view` stand for now. One whose record has gone keeps its `earlier` meaning.
-    pub fn targets(&self, side: &Side, view: &Record, earlier: &Targets) -> Targets {
-        let keys = rows_in(side, view).into_iter().map(|(context, row)| Key::of_row(context, &row));
+    pub fn targets(&self, context: &ContextRules, view: &Record, earlier: &Targets) -> Targets {
+        let keys = rows_in(context, view).into_iter().map(|(target, row)| Key::of_row(target, &row));
         keys.map(|key| (key, self.records.get(&key).copied().or_else(|| *earlier.get(&key)?))).collect()
     }
 
@@ -79,14 +77,14 @@ fn rewrite(value: &Value, each: &mut impl FnMut(&Reference) -> Option<Reference>
 }
 
 /// The rows that a view refers to.
-pub fn rows_in(side: &Side, view: &Record) -> Vec<(ContextId, RowId)> {
+pub fn rows_in(context: &ContextRules, view: &Record) -> Vec<(ContextId, RowId)> {
     let mut rows = Vec::new();
-    for (value, context) in
-        side.targets.iter().filter_map(|(field, context)| Some((view.get(field)?, *context)))
+    for (value, target) in
+        context.reference_fields.iter().filter_map(|(field, target)| Some((view.get(field)?, *target)))
     {
         visit(value, &mut |reference| {
             if let Reference::Row(row) = reference {
-                rows.push((context, row.clone()));
+                rows.push((target, row.clone()));
             }
         });
     }
@@ -110,11 +108,16 @@ pub fn is_unresolved(value: &Value) -> bool {
     found
 }
 
+/// A row in the hub's field names and record ids.
+pub fn view(context: &ContextRules, row: &Record, targets: &Targets) -> Record {
+    resolve(context, context.view(row), targets)
+}
+
 /// A view with its row ids turned into record ids, as far as `targets` goes.
-pub fn resolve(side: &Side, mut view: Record, targets: &Targets) -> Record {
-    for (field, context) in &side.targets {
+pub fn resolve(context: &ContextRules, mut view: Record, targets: &Targets) -> Record {
+    for (field, target) in &context.reference_fields {
         let mut each = |reference: &Reference| match reference {
-            Reference::Row(row) if let Some(Some(record)) = targets.get(&Key::of_row(*context, row)) => {
+            Reference::Row(row) if let Some(Some(record)) = targets.get(&Key::of_row(*target, row)) => {
                 Some(Reference::Record(*record))
             }
             _ => Some(reference.clone()),
@@ -127,27 +130,29 @@ pub fn resolve(side: &Side, mut view: Record, targets: &Targets) -> Record {
 
 /// Whether a user has changed a field between `seen` and `row` so that it refers to a row that the hub does not
 /// know yet. `observed` is the resolved view of `row`.
-pub fn has_unresolved_edit(side: &Side, seen: &Record, row: &Record, observed: &Record) -> bool {
-    side.targets.keys().any(|field| {
+pub fn has_unresolved_edit(context: &ContextRules, seen: &Record, row: &Record, observed: &Record) -> bool {
+    context.reference_fields.keys().any(|field| {
         observed.elements(field).iter().any(is_unresolved)
-            && side.gives_edit(field)
-            && side.translator.read(field, row) != side.translator.read(field, seen)
+            && context.gives_edit(field)
+            && context.translator.read(field, row) != context.translator.read(field, seen)
     })
 }
 
 /// A row id can come to stand for a new record, as when its row is deleted and restored. A field that holds it
 /// all along follows, unless the hub has been given another value meanwhile: nobody has edited it.
 pub fn skip_outdated(
-    side: &Side,
+    context: &ContextRules,
     hub: &Record,
     [seen, row]: [&Record; 2],
     base: &mut Record,
     observed: &Record,
 ) {
-    for field in side.targets.keys().filter(|it| !matches!(side.translator.domain().rule(it), Rule::Set(_))) {
+    for field in
+        context.reference_fields.keys().filter(|it| !matches!(context.domain().rule(it), Rule::Set(_)))
+    {
         let is_outdated =
             base.get(field).is_some_and(|old| !is_unresolved(old) && Some(old) != hub.get(field));
-        if is_outdated && side.translator.read(field, seen) == side.translator.read(field, row) {
+        if is_outdated && context.translator.read(field, seen) == context.translator.read(field, row) {
             base.put(field, observed.get(field));
         }
     }
@@ -155,12 +160,12 @@ pub fn skip_outdated(
 
 /// Takes unresolved references out of `observed` in a way that changes nothing: `base` loses the element or the
 /// field too.
-pub fn hide_unresolved(side: &Side, base: &mut Record, observed: &mut Record) {
-    for field in side.targets.keys() {
-        if let Rule::Set(_) = side.translator.domain().rule(field) {
+pub fn hide_unresolved(context: &ContextRules, base: &mut Record, observed: &mut Record) {
+    for field in context.reference_fields.keys() {
+        if let Rule::Set(_) = context.domain().rule(field) {
             for view in [&mut *base, &mut *observed] {
                 let resolved = view.elements(field).iter().filter(|element| !is_unresolved(element)).cloned();
-                let resolved = super::elements::to_value(resolved);
+                let resolved = elements::to_value(resolved);
                 view.put(field, resolved.as_ref());
             }
         } else if observed.get(field).is_some_and(is_unresolved) {
@@ -170,43 +175,53 @@ pub fn hide_unresolved(side: &Side, base: &mut Record, observed: &mut Record) {
     }
 }
 
-/// Offers a link the fields that refer to records whose rows, given by key, it was never sent.
-pub fn offer_arrivals(side: &Side, fields: &Record, link: &mut Link, arrived: &HashMap<RecordId, Key>) {
-    for field in side.targets.keys().filter(|field| side.receives_edit(field)) {
+/// Has a link send again the fields that refer to records whose rows, given by key, it was never sent.
+pub fn resend_arrivals(
+    context: &ContextRules,
+    fields: &Record,
+    link: &mut Link,
+    arrived: &HashMap<RecordId, Key>,
+) {
+    for field in context.reference_fields.keys().filter(|field| context.receives_edit(field)) {
         let is_new = |record: &RecordId| {
-            arrived.get(record).is_some_and(|key| link.targets.get(key) != Some(&Some(*record)))
+            arrived.get(record).is_some_and(|key| link.bases.targets.get(key) != Some(&Some(*record)))
         };
         if fields.get(field).is_some_and(|value| records_in(value).iter().any(is_new)) {
             // A row that has gone may come back.
-            if link.row.is_some() || link.standing == Standing::Creating {
-                link.offers.insert(field.clone());
+            if link.row_id().is_some() || link.is_creating() {
+                link.bases.resend.insert(field.clone());
                 // The row's user has yet to see this reference.
-                if !matches!(side.translator.domain().rule(field), Rule::Set(_)) {
-                    link.contested.insert(super::elements::cell(side.translator.domain(), field, None));
+                if !matches!(context.domain().rule(field), Rule::Set(_)) {
+                    link.bases.contested.insert(elements::cell(context.domain(), field, None));
                 }
             }
-            super::tidy::retry_now(link);
+            link.retry_now();
         }
     }
 }
 
-/// A reference that had no row to name was never sent, although the link's base has it. Its arrival is announced
-/// only while the hub has it too, so once the hub differs the field is offered, in case it comes back.
-pub fn offer_unsent(side: &Side, fields: &Record, link: &mut Link) {
-    for field in side.targets.keys().filter(|field| side.receives_edit(field)) {
-        let is_unsent = |record: &RecordId| !link.targets.values().any(|target| *target == Some(*record));
-        let agreed = link.agreed.get(field).filter(|agreed| Some(*agreed) != fields.get(field));
-        if agreed.is_some_and(|it| records_in(it).iter().any(is_unsent)) && !link.strayed.contains(field) {
-            link.offers.insert(field.clone());
+/// A reference that had no row to name was never sent, although `agreed` has it. This has such fields sent again,
+/// among those that `may_be_missed`: those for which no arrival may be announced.
+pub fn resend_unsent(
+    context: &ContextRules,
+    bases: &mut Bases,
+    may_be_missed: impl Fn(&FieldName, &Value) -> bool,
+) {
+    for field in context.reference_fields.keys().filter(|field| context.receives_edit(field)) {
+        let is_unsent = |record: &RecordId| !bases.targets.values().any(|target| *target == Some(*record));
+        let agreed = bases.agreed.get(field).filter(|agreed| may_be_missed(field, agreed));
+        if agreed.is_some_and(|it| records_in(it).iter().any(is_unsent)) && !bases.local_edits.contains(field)
+        {
+            bases.resend.insert(field.clone());
         }
     }
 }
 
 /// Whether a link's references can be resolved again from `seen`. Any other link is due to be read.
-pub fn can_revisit(side: &Side, link: &Link) -> bool {
-    let is_current = link.terms == side.terms.revision
+pub fn can_revisit(context: &ContextRules, link: &Link) -> bool {
+    let is_current = link.bases.revision == context.revision()
         && link.intents.is_empty()
-        && link.suspect.is_none()
+        && link.suspect().is_none()
         && !link.has_trouble(TroubleKind::Unreadable);
-    link.standing == Standing::Live && is_current && !link.targets.is_empty()
+    link.is_live() && is_current && !link.bases.targets.is_empty()
 }

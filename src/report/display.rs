@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use indexmap::IndexMap;
 
+use super::items::{MOST_NAMES, some_of};
 use super::{
     Altered, Conflict, ContextReport, Damaged, Failure, HeldJoin, HoldReason, Owed, Report, Samples,
     SkipReason, Skipped, Status, Tally,
@@ -11,7 +12,6 @@ use super::{
 use crate::record::{Printable, Value};
 
 const MOST_VALUE_CHARS: usize = 60;
-const MOST_NAMES: usize = 5;
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -20,7 +20,7 @@ impl Display for Report {
 }
 
 impl Report {
-    pub(super) fn write_under(&self, f: &mut Formatter<'_>, heading: impl Display) -> fmt::Result {
+    pub(crate) fn write_under(&self, f: &mut Formatter<'_>, heading: impl Display) -> fmt::Result {
         let summary = match (self.is_in_step(), self.is_quiet()) {
             (true, true) => "in step, nothing to do",
             (true, false) => "in step",
@@ -80,7 +80,7 @@ impl ContextReport {
     }
 }
 
-pub(super) fn list<T>(
+pub fn list<T>(
     f: &mut Formatter<'_>,
     heading: &str,
     items: &Samples<T>,
@@ -98,7 +98,7 @@ fn the_rest<T>(f: &mut Formatter<'_>, heading: &str, items: &Samples<T>) -> fmt:
 }
 
 /// One line for each failure, but only one for the many items that one cause makes unreadable.
-pub(super) fn failures(f: &mut Formatter<'_>, failures: &Samples<Failure>) -> fmt::Result {
+pub fn failures(f: &mut Formatter<'_>, failures: &Samples<Failure>) -> fmt::Result {
     let mut alike: IndexMap<Result<&str, usize>, Vec<&Failure>> = IndexMap::new();
     for (at, failure) in failures.samples.iter().enumerate() {
         let cause = if failure.retry_at.is_none() { Ok(failure.message.as_str()) } else { Err(at) };
@@ -122,7 +122,7 @@ pub(super) fn failures(f: &mut Formatter<'_>, failures: &Samples<Failure>) -> fm
 }
 
 /// One line for each record that waits for a timer, and one for all the others.
-pub(super) fn owed(f: &mut Formatter<'_>, owed: &Samples<Owed>) -> fmt::Result {
+pub fn owed(f: &mut Formatter<'_>, owed: &Samples<Owed>) -> fmt::Result {
     let (timed, others): (Vec<&Owed>, Vec<&Owed>) =
         owed.samples.iter().partition(|it| it.not_before.is_some());
     timed.iter().try_for_each(|owed| write!(f, "\n  waiting: {owed}"))?;
@@ -134,16 +134,6 @@ pub(super) fn owed(f: &mut Formatter<'_>, owed: &Samples<Owed>) -> fmt::Result {
             let more = if count > names.len() as u64 { "; and more" } else { "" };
             write!(f, "\n  waiting: yet to be written here: {}{more}", names.join("; "))
         }
-    }
-}
-
-/// The first few of some names.
-pub(super) fn some_of(names: &Samples<String>) -> String {
-    let shown = &names.samples[..names.samples.len().min(MOST_NAMES)];
-    match names.count.saturating_sub(shown.len() as u64) {
-        0 => shown.join("; "),
-        more if shown.is_empty() => format!("{more} not named"),
-        more => format!("{}; and {more} more", shown.join("; ")),
     }
 }
 

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Samples;
-use super::display::some_of;
+use super::items::some_of;
 use crate::record::{ConnectorName, FieldName, ParseValueError, SessionId, Timestamp};
 use crate::store::{ContextId, HoldKind};
 
@@ -68,7 +68,7 @@ const SUFFIXES: [(HoldKind, &str); 4] = [
 
 impl Hold {
     /// What probably happened, as the start of a sentence. Of mere deletes there is nothing to guess.
-    pub(super) fn cause(&self) -> String {
+    pub(crate) fn cause(&self) -> String {
         let connector = &self.connector;
         match (self.kind, self.as_of.map(chrono::DateTime::<chrono::Utc>::from)) {
             (HoldKind::Deletes, _) if !self.stops_writes => String::new(),

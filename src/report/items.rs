@@ -162,3 +162,16 @@ pub struct Candidate {
     /// Its name.
     pub description: String,
 }
+
+/// How many names a line of text gives.
+pub(super) const MOST_NAMES: usize = 5;
+
+/// The first few of some names.
+pub(crate) fn some_of(names: &Samples<String>) -> String {
+    let shown = &names.samples[..names.samples.len().min(MOST_NAMES)];
+    match names.count.saturating_sub(shown.len() as u64) {
+        0 => shown.join("; "),
+        more if shown.is_empty() => format!("{more} not named"),
+        more => format!("{}; and {more} more", shown.join("; ")),
+    }
+}

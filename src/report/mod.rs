@@ -2,15 +2,15 @@
 //!
 //! The text of a report is for people, and its wording may change. Its fields and its serde form are for programs.
 
-mod display;
+pub(crate) mod display;
 mod holds;
 mod items;
-pub(crate) mod operator;
 mod progress;
 
 use serde::Serialize;
 
 pub use holds::{Batch, DeleteBatch, HeldDeletes, Hold};
+pub(crate) use items::some_of;
 pub use items::{
     Altered, Candidate, Conflict, Damaged, Failure, HeldJoin, HoldReason, Owed, Samples, SkipReason, Skipped,
 };

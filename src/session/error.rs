@@ -77,7 +77,7 @@ pub fn panic_message(panic: &(dyn Any + Send)) -> &str {
 }
 
 /// What cuts a step short.
-pub(super) enum Stop {
+pub enum Stop {
     Context(AdapterError),
     Session(Error),
 }

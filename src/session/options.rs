@@ -4,10 +4,21 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::operator::Witness;
+use super::client::SyncContext;
+use crate::connector::Write;
+use crate::record::ConnectorName;
 use crate::report::Progress;
+use crate::store::{Entry, Event};
 
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
+
+/// Is shown every change that a session makes, as a dry run needs.
+pub trait Witness: Send + Sync {
+    /// An entry is about to be saved with these events.
+    fn taken(&self, context: SyncContext<'_>, entry: &Entry, events: &[(ConnectorName, Event)]);
+    /// A write has been made, and has yet to change its link.
+    fn written(&self, context: SyncContext<'_>, entry: &Entry, write: &Write);
+}
 
 /// How one session is to run.
 #[derive(Clone, Default)]
@@ -16,8 +27,7 @@ pub struct SyncOptions {
     cancel: Option<CancelToken>,
     give_way: Option<CancelToken>,
     pub(super) observer: Option<Arc<Observer>>,
-    /// Notes every change, in a dry run.
-    pub(super) witness: Option<Arc<Witness>>,
+    pub(crate) witness: Option<Arc<dyn Witness>>,
 }
 
 impl SyncOptions {

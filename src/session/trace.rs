@@ -13,7 +13,7 @@ mod spans {
     use tracing::{Span, info_span, warn};
 
     use crate::report::{ContextReport, Status};
-    use crate::session::Endpoint;
+    use crate::session::client::ContextClient;
     use crate::store::{ContextId, Lease};
 
     pub struct Trace {
@@ -29,15 +29,15 @@ mod spans {
         }
 
         /// A context has one span, which is entered for each of its steps.
-        pub fn enter(&mut self, endpoint: &Endpoint<'_>) -> impl Sized + use<> {
-            let span = self.contexts.entry(endpoint.id).or_insert_with(|| {
+        pub fn enter(&mut self, client: &ContextClient<'_>) -> impl Sized + use<> {
+            let span = self.contexts.entry(client.id).or_insert_with(|| {
                 info_span!(
                     target: "hubsync",
                     parent: &*self.session,
                     "context",
-                    connector = %endpoint.binding.connector,
-                    domain = %endpoint.domain.name(),
-                    collection = %endpoint.context.collection,
+                    connector = %client.binding.connector,
+                    domain = %client.domain.name(),
+                    collection = %client.context.collection,
                     status = Empty,
                     taken = Empty,
                     written = Empty,
@@ -69,7 +69,7 @@ mod spans {
 #[cfg(not(feature = "tracing"))]
 mod spans {
     use crate::report::ContextReport;
-    use crate::session::Endpoint;
+    use crate::session::client::ContextClient;
     use crate::store::{ContextId, Lease};
 
     pub struct Trace;
@@ -79,7 +79,7 @@ mod spans {
             Self
         }
 
-        pub fn enter(&mut self, _: &Endpoint<'_>) -> impl Sized + use<> {
+        pub fn enter(&mut self, _: &ContextClient<'_>) -> impl Sized + use<> {
             Self
         }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::document::{is_default, micros, optional_micros};
-use super::{Key, Mark, Standing};
-use crate::record::{Bytes, FieldName, Record, SessionId, Timestamp, Version};
+use super::{Key, Mark};
+use crate::record::{FieldName, SessionId, Timestamp};
 
 /// What a context's held changes look like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -36,58 +36,6 @@ impl HoldKind {
             Self::Rollback => &[Mark::HeldRollback, Mark::HeldDelete],
         }
     }
-}
-
-/// A change to a row that could be part of an accident. It is not merged, and the link's bases stand still,
-/// until the guard has seen what else changed in the context.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Suspect {
-    #[serde(rename = "review")]
-    pub review: Review,
-    /// The hub's fields that merging the row would change.
-    #[serde(rename = "changes", skip_serializing_if = "is_default")]
-    pub changes: BTreeSet<FieldName>,
-    /// Those of them that are held, and that a rejection puts back.
-    #[serde(rename = "held", skip_serializing_if = "is_default")]
-    pub held: BTreeSet<FieldName>,
-    /// The row has changed further since it was held or decided, and the guard has yet to weigh that.
-    #[serde(rename = "grown", skip_serializing_if = "is_default")]
-    pub has_grown: bool,
-    /// Held fields that may have a real edit too. A rejection reports each as a conflict.
-    #[serde(rename = "disputed", skip_serializing_if = "is_default")]
-    pub disputed: BTreeSet<FieldName>,
-    /// The link's standing before the row was read.
-    #[serde(rename = "standing", skip_serializing_if = "is_default")]
-    pub standing: Standing,
-    /// The row. For one that has no record this is empty, and the row is the link's `seen`.
-    #[serde(rename = "fields", skip_serializing_if = "is_default")]
-    pub fields: Record,
-    #[serde(rename = "version", skip_serializing_if = "is_default")]
-    pub version: Option<Version>,
-    #[serde(rename = "modified", with = "optional_micros", skip_serializing_if = "is_default")]
-    pub modified: Option<Timestamp>,
-    #[serde(rename = "data", skip_serializing_if = "is_default")]
-    pub data: Option<Bytes>,
-    #[serde(rename = "read_at", with = "optional_micros", skip_serializing_if = "is_default")]
-    pub read_at: Option<Timestamp>,
-    /// A scan or the feed named the row, so it is not ahead of the feed's position.
-    #[serde(rename = "reported", skip_serializing_if = "is_default")]
-    pub is_reported: bool,
-}
-
-/// How far a suspect change has come through the guard.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Review {
-    #[default]
-    #[serde(rename = "proposed")]
-    Proposed,
-    #[serde(rename = "held")]
-    Held(HoldKind),
-    #[serde(rename = "approved")]
-    Approved(HoldKind),
-    #[serde(rename = "rejected")]
-    Rejected(HoldKind),
 }
 
 /// Orders the changes to a context's rows. Each sync has two steps: what its users had changed, and then

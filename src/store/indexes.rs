@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::sync::OnceLock;
 
-use super::{CollectionId, ContextId, Entry, EntryChange, Key, Link, Lookup, Mark};
+use super::{CollectionId, ContextId, Entry, EntryChange, Key, LinkIndex, Lookup, Mark};
 use crate::record::{RecordId, RowId, Timestamp, Version};
 
 const FIRST: RecordId = RecordId::from_bytes([0; 16]);
@@ -58,12 +58,12 @@ fn under<K: Ord + Copy>(
     index.range((from, Included((key, LAST)))).map(|(_, id)| *id)
 }
 
-fn links_of(entry: Option<&Entry>) -> &[Link] {
-    entry.map_or(&[], |entry| &entry.links)
+fn links_of(entry: Option<&Entry>) -> impl Iterator<Item = LinkIndex<'_>> {
+    entry.into_iter().flat_map(Entry::links)
 }
 
-fn link_in(entry: Option<&Entry>, context: ContextId) -> Option<&Link> {
-    entry?.link(context)
+fn link_in(entry: Option<&Entry>, context: ContextId) -> Option<LinkIndex<'_>> {
+    entry?.index(context)
 }
 
 fn rekey(index: &mut BTreeSet<(Key, RecordId)>, changes: &[EntryChange], keys: fn(&Entry) -> Vec<Key>) {
@@ -89,9 +89,8 @@ fn rows_only_in<'a>(
     other: Option<&'a Entry>,
 ) -> impl Iterator<Item = (ContextId, &'a RowId)> {
     links_of(entry)
-        .iter()
-        .filter(move |link| link_in(other, link.context).is_none_or(|twin| twin.row != link.row))
-        .filter_map(|link| Some((link.context, link.row.as_ref()?)))
+        .filter_map(|link| Some((link.context, link.row?)))
+        .filter(move |(context, row)| other.and_then(|other| other.row_id(*context)) != Some(row))
 }
 
 impl Entries {
@@ -132,10 +131,10 @@ impl Entries {
 
     fn replace(&mut self, change: &EntryChange) {
         let (id, before, after) = (change.id, change.before.as_ref(), change.after.as_ref());
-        let dropped = links_of(before).iter().filter(|link| link_in(after, link.context).is_none());
-        for context in links_of(after).iter().chain(dropped).map(|link| link.context) {
+        let dropped = links_of(before).filter(|link| link_in(after, link.context).is_none());
+        for context in links_of(after).chain(dropped).map(|link| link.context) {
             let state =
-                |entry| link_in(entry, context).map(|link| (link.marks(), link.due)).unwrap_or_default();
+                |entry| link_in(entry, context).map(|link| (link.marks, link.due)).unwrap_or_default();
             let ((old_marks, old_due), (marks, due)) = (state(before), state(after));
             if (old_marks, old_due) == (marks, due) {
                 continue;
@@ -178,7 +177,7 @@ impl Entries {
                 let wanted = |id: &RecordId| {
                     !lacking
                         .and_then(|context| link_in(self.by_id.get(id), context))
-                        .is_some_and(Link::is_present)
+                        .is_some_and(|link| link.present)
                 };
                 let first = |key: &Key| under(&self.keys, *key, None).filter(wanted).take(limit_each);
                 sorted(&mut keys.iter().flat_map(first)).collect()
@@ -214,7 +213,7 @@ impl Entries {
     ) -> Vec<(RowId, Option<Version>)> {
         let rows = self.contexts.get(&context).into_iter().flat_map(|links| links.rows_after(after));
         rows.filter_map(|(row, id)| {
-            let link = link_in(self.by_id.get(id), context).map(Link::index).filter(|link| link.present)?;
+            let link = link_in(self.by_id.get(id), context).filter(|link| link.present)?;
             Some((row.clone(), link.version.cloned()))
         })
         .take(limit)

@@ -117,6 +117,10 @@ impl JournalEntry {
     /// The [`connector`](Self::connector) of what a person does through the hub, as in an undo. It
     /// ranks below every system, so such a change never beats an edit.
     pub const OPERATOR: &str = "(operator)";
+
+    pub(crate) fn operator() -> ConnectorName {
+        Self::OPERATOR.into()
+    }
 }
 
 /// Which part of a user's journal to read.

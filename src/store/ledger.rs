@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::document::{Format, is_default};
-use super::{Bookmark, CollectionId, ContextId, GuardState, Handover, TrackRecord};
+use super::{Bookmark, CollectionId, ConfigHistory, ContextId, GuardState, Handover, TrackRecord};
 use crate::config::Level;
 use crate::connector::Limit;
 use crate::record::{
@@ -147,7 +147,7 @@ pub(crate) struct ContextState {
     #[serde(rename = "track_record", default, skip_serializing_if = "is_default")]
     pub track_record: TrackRecord,
     #[serde(rename = "terms")]
-    pub terms: Terms,
+    pub config: ConfigHistory,
     #[serde(rename = "scan")]
     pub scan: Scan,
     #[serde(rename = "last_scan", default, skip_serializing_if = "is_default")]
@@ -214,39 +214,4 @@ pub(crate) struct Shape {
     pub fields: Option<BTreeSet<FieldName>>,
     #[serde(rename = "limits", default, skip_serializing_if = "is_default")]
     pub limits: BTreeMap<FieldName, Limit>,
-}
-
-/// The configuration under which a context is read and written, and since when. A link remembers the
-/// revision under which its row was last read, so each field's bases are known to be good or not.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Terms {
-    #[serde(rename = "revision")]
-    pub revision: u32,
-    #[serde(rename = "fingerprint")]
-    pub fingerprint: i64,
-    #[serde(rename = "fields", default, skip_serializing_if = "is_default")]
-    pub fields: BTreeMap<FieldName, FieldTerms>,
-    /// For fields that nothing names.
-    #[serde(rename = "others")]
-    pub others: FieldTerms,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct FieldTerms {
-    /// A hash of how it is read, if it is.
-    #[serde(rename = "read", default, skip_serializing_if = "is_default")]
-    pub read: Option<i64>,
-    #[serde(rename = "read_since")]
-    pub read_since: u32,
-    /// A hash of how it is written, if it is.
-    #[serde(rename = "write", default, skip_serializing_if = "is_default")]
-    pub write: Option<i64>,
-    #[serde(rename = "write_since")]
-    pub write_since: u32,
-}
-
-impl Terms {
-    pub fn of(&self, field: &FieldName) -> &FieldTerms {
-        self.fields.get(field).unwrap_or(&self.others)
-    }
 }

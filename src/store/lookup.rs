@@ -1,6 +1,6 @@
 //! The ways in which entries are asked for.
 
-use super::{CollectionId, ContextId, Key, Mark};
+use super::{CollectionId, ContextId, Entry, Key, Mark};
 use crate::record::{RecordId, RowId, Timestamp};
 
 /// Which entries to load. Unless a variant says otherwise, they come in the order of their ids.
@@ -26,4 +26,24 @@ pub enum Lookup<'a> {
     Due { context: ContextId, by: Timestamp, after: Option<(Timestamp, RecordId)>, limit: usize },
     /// A page of a collection.
     Collection { collection: CollectionId, after: Option<RecordId>, limit: usize },
+}
+
+impl Lookup<'_> {
+    /// A page of this size, which follows `last` if that is given.
+    pub(crate) fn page(mut self, last: Option<&Entry>, size: usize) -> Self {
+        match &mut self {
+            Self::Due { context, after, limit, .. } => {
+                *after = last.and_then(|last| Some((last.due(*context)?, last.id))).or(*after);
+                *limit = size;
+            }
+            Self::Referring { after, limit, .. }
+            | Self::Marked { after, limit, .. }
+            | Self::Collection { after, limit, .. } => {
+                *after = last.map(Entry::id).or(*after);
+                *limit = size;
+            }
+            Self::Ids(_) | Self::Rows { .. } | Self::Keys { .. } => {}
+        }
+        self
+    }
 }

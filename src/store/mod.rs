@@ -18,33 +18,31 @@ mod index;
 mod indexes;
 mod journal;
 mod ledger;
-mod link;
 mod lookup;
 mod progress;
+mod revision;
 mod schedule;
-mod stored;
 mod track_record;
 
 pub use change_set::{ChangeSet, EntryChange, Lease, Pruning};
 pub use entry::Entry;
-pub(crate) use entry::{CellId, Deletion, HubRecord, Origin};
+pub(crate) use entry::{
+    Action, Admission, Bases, Before, Body, CellId, DeleteStage, Deletion, Fate, HubRecord, Intent, JoinHold,
+    Link, LinkState, LinkedRow, LostCreate, Maker, Origin, Pause, Proof, RecordEntry, Respelling, Review,
+    RowContent, RowPast, Suspect, Targets, Trouble, TroubleKind, UnmatchedRow, UnmatchedState,
+};
 pub use error::{StoreError, StoreErrorKind};
 pub use guard::HoldKind;
-pub(crate) use guard::{
-    FormerValue, GuardState, HoldState, Loss, Review, Step, StepSize, Suspect, Tombstone,
-};
+pub(crate) use guard::{FormerValue, GuardState, HoldState, Loss, Step, StepSize, Tombstone};
 pub use history::{ContextHistory, Ending, HistoryEntry};
 pub use index::{CollectionId, ContextId, Key, LinkIndex, Mark, Marks};
 pub(crate) use indexes::Entries;
 pub use journal::{Event, JournalEntry, JournalOrder, JournalQuery};
-pub(crate) use ledger::{AccountState, ContextState, FieldTerms, Scan, Shape, Terms};
+pub(crate) use ledger::{AccountState, ContextState, Scan, Shape};
 pub use ledger::{ContextSummary, Ledger};
-pub(crate) use link::{
-    Action, Admission, Alias, Fate, Hold, Intent, Link, Maker, PauseCause, Proof, Removal, Standing, Trouble,
-    TroubleKind,
-};
 pub use lookup::Lookup;
 pub(crate) use progress::{Bookmark, Extracted, Handover, Stage};
+pub(crate) use revision::{ConfigHistory, FieldHistory, Revision};
 pub use schedule::{Expected, Holder, Schedule, Scope, SessionState, SyncMark};
 pub(crate) use track_record::{Filling, TrackRecord};
 

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ContextId;
 use super::document::is_default;
+use super::{ContextId, Revision};
 use crate::record::{PageToken, Timestamp};
 
 /// It is good for the very next session only: any other commit removes it.
@@ -20,9 +20,8 @@ pub(crate) struct Handover {
 pub(crate) struct Extracted {
     #[serde(rename = "context")]
     pub context: ContextId,
-    /// The revision of its terms.
     #[serde(rename = "terms")]
-    pub terms: u32,
+    pub revision: Revision,
     #[serde(rename = "scanned_from", default, skip_serializing_if = "is_default")]
     pub scanned_from: Option<Timestamp>,
     #[serde(rename = "expects_copies", default, skip_serializing_if = "is_default")]
@@ -41,9 +40,8 @@ pub(crate) struct Bookmark {
     pub started: Timestamp,
     #[serde(rename = "saved")]
     pub saved: Timestamp,
-    /// The revision of the context's terms.
     #[serde(rename = "terms")]
-    pub terms: u32,
+    pub revision: Revision,
     #[serde(rename = "has_feed")]
     pub has_feed: bool,
     #[serde(rename = "stage")]

@@ -18,6 +18,11 @@ pub fn are_too_many(limits: &Settings, lost: u64, left: u64) -> bool {
     lost >= limits.hold_share_from && is_half || are_bulk(limits, lost, lost.saturating_add(left))
 }
 
+/// Whether deletes are too many by their number alone, with those that this session has `passed`.
+pub fn are_over_limit(limits: &Settings, waiting: u64, passed: u64) -> bool {
+    waiting + passed > limits.hold_deletes_over
+}
+
 /// Whether `some` of `all` records reach the bulk share.
 pub fn are_bulk(limits: &Settings, some: u64, all: u64) -> bool {
     some >= limits.hold_bulk_from && some.saturating_mul(100) > all.saturating_mul(limits.hold_bulk_over)

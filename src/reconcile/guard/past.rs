@@ -4,10 +4,12 @@
 use std::collections::BTreeMap;
 
 use crate::config::{Domain, Operations, Rule};
-use crate::reconcile::{Scene, elements, keys};
+use crate::reconcile::keys;
+use crate::reconcile::rules::context::Env;
+use crate::reconcile::values::elements;
 use crate::record::{Digest, FieldName, Record, Timestamp, Value};
 use crate::store::{
-    Action, ContextState, Entry, FormerValue, GuardState, Key, Link, Maker, Review, Standing, Step, StepSize,
+    Before, ContextState, Entry, FormerValue, GuardState, Key, Link, Maker, Review, RowPast, Step, StepSize,
     Tombstone,
 };
 
@@ -31,154 +33,151 @@ pub fn hash(domain: &Domain, field: &FieldName, view: &Record) -> Key {
 
 /// The last change to a row.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Change {
+pub struct LastChange {
     pub step: Step,
     /// The earlier step whose change this one took back. A restore from before that has nothing to undo here.
     pub cancels: Option<Step>,
 }
 
-impl Change {
+impl LastChange {
     pub fn of_delete(tombstone: &Tombstone) -> Self {
         Self { step: tombstone.step, cancels: tombstone.born }
     }
 
     fn of_link(link: &Link) -> Option<Self> {
-        let Some(step) = link.formers.last().map(|former| former.until) else {
-            return link.born.map(|step| Self { step, cancels: link.buried });
+        let Some(step) = link.past.formers.last().map(|former| former.until) else {
+            return link.past.born.map(|step| Self { step, cancels: link.past.buried });
         };
         // A field may change twice in a step, when a system stores a write in its own way.
-        let last_of_each_field: BTreeMap<_, _> =
-            link.formers.iter().filter(|it| it.until == step).map(|it| (&it.field, it.cancels)).collect();
+        let last_of_each_field: BTreeMap<_, _> = link
+            .past
+            .formers
+            .iter()
+            .filter(|it| it.until == step)
+            .map(|it| (&it.field, it.cancels))
+            .collect();
         Some(Self { step, cancels: last_of_each_field.into_values().min().flatten() })
     }
 }
 
 /// The tombstone of a row that was deleted and has come back.
-pub fn tombstone<'s>(scene: Scene<'_>, state: &'s GuardState, row: &Record) -> Option<&'s Tombstone> {
-    let key = (!state.tombstones.is_empty()).then(|| strongest_key(scene, row))??;
+pub fn tombstone<'s>(env: Env<'_>, state: &'s GuardState, row: &Record) -> Option<&'s Tombstone> {
+    let key = (!state.tombstones.is_empty()).then(|| strongest_key(env, row))??;
     state.tombstones.iter().rfind(|tombstone| tombstone.key == key)
 }
 
-/// The same for the suspect row of a link that had none.
-pub fn returned<'s>(scene: Scene<'_>, state: &'s GuardState, link: &Link) -> Option<&'s Tombstone> {
-    let had_no_row = matches!(standing(link), Standing::Absent | Standing::Unjoined(_));
-    had_no_row.then(|| tombstone(scene, state, &link.seen))?
+fn strongest_key(env: Env<'_>, row: &Record) -> Option<Key> {
+    let view = env.context.view(row);
+    keys::by_rule(env.collection, &view).into_iter().flatten().next()
 }
 
-fn strongest_key(scene: Scene<'_>, row: &Record) -> Option<Key> {
-    let view = scene.side.translator.view(row);
-    keys::by_rule(scene.collection, &view).into_iter().flatten().next()
-}
-
-/// A link's standing, as far as the guard has let the hub know.
-fn standing(link: &Link) -> &Standing {
-    link.suspect.as_ref().map_or(&link.standing, |suspect| &suspect.standing)
+/// A link's state, as far as the guard has let the hub know.
+fn known_state(link: &Link) -> Before {
+    link.suspect().map_or_else(|| Before::of(link), |suspect| suspect.before)
 }
 
 /// The link that ties an entry's record to a row, or did until a delete that has yet to pass.
-fn linked<'e>(scene: Scene<'_>, entry: &'e Entry) -> Option<&'e Link> {
-    let has_row =
-        |link: &&Link| matches!(standing(link), Standing::Live | Standing::Paused(_) | Standing::Gone);
-    entry.record.as_ref().and(entry.link(scene.side.id)).filter(has_row)
+fn linked<'e>(env: Env<'_>, entry: &'e Entry) -> Option<&'e Link> {
+    entry.link(env.context.id).filter(|link| matches!(known_state(link), Before::Present | Before::Gone))
 }
 
 /// The change that a link counts as. The row of a paused link is not looked at, so it counts as none.
-pub fn counted_change(link: &Link) -> Option<Change> {
-    Change::of_link(link).filter(|_| matches!(standing(link), Standing::Live | Standing::Gone))
+pub fn counted_change(link: &Link) -> Option<LastChange> {
+    let is_counted = link.pause().is_none() && matches!(known_state(link), Before::Present | Before::Gone);
+    LastChange::of_link(link).filter(|_| is_counted)
 }
 
 /// Notes what a change to an entry says of its row in one context, whichever decision made the change.
-pub fn track(scene: Scene<'_>, context: &mut ContextState, before: Option<&Entry>, after: &mut Entry) {
-    if scene.side.gives == Operations::NONE {
+pub fn track(env: Env<'_>, ledger: &mut ContextState, before: Option<&Entry>, after: &mut Entry) {
+    if env.context.gives == Operations::NONE {
         return;
     }
-    let (state, old) = (&mut context.guard, before.and_then(|entry| linked(scene, entry)));
+    let (state, old) = (&mut ledger.guard, before.and_then(|entry| linked(env, entry)));
     let (users, hubs) = (Step::of_users(state.sync), Step::of_hub(state.sync));
-    match (old, linked(scene, after)) {
+    match (old, linked(env, after)) {
         (None, None) => return,
         (Some(old), None) => {
-            let is_ours = old.intents.iter().any(|intent| intent.action == Action::Delete);
-            if is_ours || old.standing == Standing::Gone && after.fields().is_none() {
-                bury(scene, state, old, if is_ours { hubs } else { users });
+            let is_ours = old.has_delete_intent();
+            if is_ours || old.is_gone() && after.fields().is_none() {
+                bury(env, state, old, if is_ours { hubs } else { users });
             }
         }
         (None, Some(new)) => {
-            let row =
-                new.intents.last().filter(|_| new.seen.is_empty()).map_or(&new.seen, |create| &create.row);
-            let buried = unbury(scene, state, row);
+            let row = new
+                .intents
+                .last()
+                .filter(|_| new.bases.seen.is_empty())
+                .map_or(&new.bases.seen, |create| &create.row);
+            let buried = unbury(env, state, row);
             let born = match new.maker {
-                Maker::Hub if !new.intents.is_empty() || new.echo_pending => Some(hubs),
+                Maker::Hub if !new.intents.is_empty() || new.is_echo_pending() => Some(hubs),
                 // What a context held before its first sync has no earlier state to go back to.
-                _ => context.last_sync.map(|_| users),
+                _ => ledger.last_sync.map(|_| users),
             };
-            if let Some(link) = after.link_mut(scene.side.id) {
-                link.born = born.filter(|_| scene.side.gives.contains(Operations::DELETE));
-                link.buried = buried;
-                link.formers.clear();
-                link.overwritten = Record::new();
+            if let Some(link) = after.link_mut(env.context.id) {
+                let born = born.filter(|_| env.context.gives.contains(Operations::DELETE));
+                link.past = RowPast { born, buried, ..RowPast::default() };
             }
         }
-        (Some(old), Some(new)) if old.seen == new.seen => {
-            let is_ours = old.echo_pending || !old.intents.is_empty();
-            let has_new_version =
-                old.version.is_some() && new.version.is_some() && old.version != new.version;
-            state.rewritten += u64::from(!is_ours && (has_new_version || old.row != new.row));
+        (Some(old), Some(new)) if old.bases.seen == new.bases.seen => {
+            let is_ours = old.is_echo_pending() || !old.intents.is_empty();
+            let has_new_version = old.version().zip(new.version()).is_some_and(|(old, new)| old != new);
+            state.rewritten += u64::from(!is_ours && (has_new_version || old.row_id() != new.row_id()));
         }
         // A row that is about to be put back never really had its rejected values.
-        (Some(old), _) if old.suspect.as_ref().is_some_and(|it| matches!(it.review, Review::Rejected(_))) => {
-        }
-        (Some(old), Some(_)) if old.seen.is_empty() => {}
+        (Some(old), _) if old.suspect().is_some_and(|it| matches!(it.review, Review::Rejected(_))) => {}
+        (Some(old), Some(_)) if old.bases.seen.is_empty() => {}
         (Some(old), Some(_)) => {
             let is_edited =
                 before.and_then(Entry::fields).is_some_and(|fields| Some(fields) != after.fields());
             let step = if old.intents.is_empty() || is_edited { users } else { hubs };
-            if let Some(link) = after.link_mut(scene.side.id) {
-                add_formers(scene, link, &old.seen, step);
-                if scene.side.capabilities.is_one_file {
+            if let Some(link) = after.link_mut(env.context.id) {
+                add_formers(env, link, &old.bases.seen, step);
+                if env.context.capabilities.is_one_file {
                     note_overwritten(link, old);
                 }
             }
         }
     }
-    let (from, to) = (old.and_then(counted_change), linked(scene, after).and_then(counted_change));
+    let (from, to) = (old.and_then(counted_change), linked(env, after).and_then(counted_change));
     if from != to {
-        to.into_iter().for_each(|change| enter(state, change, scene.now));
+        to.into_iter().for_each(|change| enter(state, change, env.now));
         from.into_iter().for_each(|change| leave(state, change));
     }
     state.steps.drain(..state.steps.len().saturating_sub(MOST_STEPS));
 }
 
-fn add_formers(scene: Scene<'_>, link: &mut Link, before: &Record, until: Step) {
-    let (side, domain) = (scene.side, scene.domain());
-    let (before, after) = (side.translator.view(before), side.translator.view(&link.seen));
-    for field in elements::changed(domain, &before, &after).filter(|field| side.gives_edit(field)) {
+fn add_formers(env: Env<'_>, link: &mut Link, before: &Record, until: Step) {
+    let (context, domain) = (env.context, env.domain());
+    let (before, after) = (context.view(before), context.view(&link.bases.seen));
+    for field in elements::changed(domain, &before, &after).filter(|field| context.gives_edit(field)) {
         let present = hash(domain, field, &after);
         let cancels =
-            link.formers.iter().find(|it| it.field == *field && it.hash == present).map(|it| it.until);
+            link.past.formers.iter().find(|it| it.field == *field && it.hash == present).map(|it| it.until);
         let hash = hash(domain, field, &before);
-        link.formers.retain(|former| former.field != *field || former.hash != hash);
-        link.formers.push(FormerValue { field: field.clone(), hash, until, cancels });
+        link.past.formers.retain(|former| former.field != *field || former.hash != hash);
+        link.past.formers.push(FormerValue { field: field.clone(), hash, until, cancels });
     }
-    link.formers.drain(..link.formers.len().saturating_sub(MOST_FORMER_VALUES));
+    link.past.formers.drain(..link.past.formers.len().saturating_sub(MOST_FORMER_VALUES));
 }
 
 fn note_overwritten(link: &mut Link, old: &Link) {
     let is_written =
-        |field: &FieldName| old.intents.iter().any(|it| it.row.get(field) != old.seen.get(field));
-    for (field, _) in old.seen.diff(&link.seen).iter() {
-        link.overwritten.put(field, old.seen.get(field).filter(|_| is_written(field)));
+        |field: &FieldName| old.intents.iter().any(|it| it.row.get(field) != old.bases.seen.get(field));
+    for (field, _) in old.bases.seen.diff(&link.bases.seen).iter() {
+        link.past.overwritten.put(field, old.bases.seen.get(field).filter(|_| is_written(field)));
     }
 }
 
-fn bury(scene: Scene<'_>, state: &mut GuardState, link: &Link, step: Step) {
+fn bury(env: Env<'_>, state: &mut GuardState, link: &Link, step: Step) {
     let Some(key) =
-        strongest_key(scene, &link.seen).filter(|_| scene.side.gives.contains(Operations::CREATE))
+        strongest_key(env, &link.bases.seen).filter(|_| env.context.gives.contains(Operations::CREATE))
     else {
         return;
     };
-    let tombstone = Tombstone { key, step, born: link.born };
+    let tombstone = Tombstone { key, step, born: link.past.born };
     if step.is_hubs() {
-        enter(state, Change::of_delete(&tombstone), scene.now);
+        enter(state, LastChange::of_delete(&tombstone), env.now);
     }
     state.tombstones.push(tombstone);
     if state.tombstones.len() > MOST_TOMBSTONES {
@@ -187,22 +186,22 @@ fn bury(scene: Scene<'_>, state: &mut GuardState, link: &Link, step: Step) {
 }
 
 /// Returns the step in which the row had been deleted.
-fn unbury(scene: Scene<'_>, state: &mut GuardState, row: &Record) -> Option<Step> {
-    let found = tombstone(scene, state, row)?;
+fn unbury(env: Env<'_>, state: &mut GuardState, row: &Record) -> Option<Step> {
+    let found = tombstone(env, state, row)?;
     let at = state.tombstones.iter().rposition(|other| other == found)?;
     Some(remove_tombstone(state, at))
 }
 
 /// Only the hub's deletes count towards a step. A user who brings back what they deleted loses nothing.
 fn remove_tombstone(state: &mut GuardState, at: usize) -> Step {
-    let change = Change::of_delete(&state.tombstones.remove(at));
+    let change = LastChange::of_delete(&state.tombstones.remove(at));
     if change.step.is_hubs() {
         leave(state, change);
     }
     change.step
 }
 
-fn enter(state: &mut GuardState, Change { step, cancels }: Change, at: Timestamp) {
+fn enter(state: &mut GuardState, LastChange { step, cancels }: LastChange, at: Timestamp) {
     let size = match state.steps.binary_search_by_key(&step, |size| size.step) {
         Ok(place) => &mut state.steps[place],
         Err(place) if step.sync() == state.sync => {
@@ -219,7 +218,7 @@ fn enter(state: &mut GuardState, Change { step, cancels }: Change, at: Timestamp
     size.cancels.drain(..size.cancels.len().saturating_sub(MOST_CANCELLED));
 }
 
-fn leave(state: &mut GuardState, change: Change) {
+fn leave(state: &mut GuardState, change: LastChange) {
     if let Some(size) = state.steps.iter_mut().find(|size| size.step == change.step) {
         size.rows = size.rows.saturating_sub(1);
         size.cancels.retain_mut(|(step, rows)| {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::past::{self, Change};
+use super::past;
+use super::past::LastChange;
 use super::signs::Signs;
 use crate::config::Settings;
-use crate::reconcile::Scene;
+use crate::reconcile::rules::context::Env;
 use crate::record::Timestamp;
 use crate::store::{FormerValue, GuardState, Link, Step, StepSize, Tombstone};
 
@@ -22,7 +23,7 @@ enum Undone {
 #[derive(Default)]
 pub struct Rollback {
     /// How many rows are not as their last change left them.
-    disturbed: BTreeMap<Change, u64>,
+    disturbed: BTreeMap<LastChange, u64>,
     /// How many rows are as they were just before each step.
     undone: BTreeMap<(Step, Undone), u64>,
     /// Whether any row has gone back to what it was, as opposed to vanishing.
@@ -33,7 +34,7 @@ pub struct Rollback {
     pub is_one_file: bool,
 }
 
-pub enum Verdict {
+pub enum RollbackVerdict {
     Ordinary,
     /// The context is as it was just before this time.
     RolledBack(Timestamp),
@@ -44,7 +45,7 @@ pub enum Verdict {
 impl Rollback {
     pub fn note_vanished(&mut self, link: &Link) {
         self.disturb(past::counted_change(link));
-        if let Some(born) = link.born {
+        if let Some(born) = link.past.born {
             self.undo(born, if born.is_hubs() { Undone::Arrival } else { Undone::OwnChange });
         }
     }
@@ -52,12 +53,12 @@ impl Rollback {
     pub fn note_returned(&mut self, tombstone: &Tombstone) {
         if tombstone.step.is_hubs() {
             self.has_old_rows = true;
-            self.disturb(Some(Change::of_delete(tombstone)));
+            self.disturb(Some(LastChange::of_delete(tombstone)));
             self.undo(tombstone.step, Undone::Write);
         }
     }
 
-    pub fn note_changed(&mut self, scene: Scene<'_>, link: &Link, signs: &Signs) {
+    pub fn note_changed(&mut self, env: Env<'_>, link: &Link, signs: &Signs) {
         self.has_edits_on_top |= signs.edits.iter().any(|edit| edit.follows.is_some());
         let Some(last) = past::counted_change(link) else { return };
         // Like an edit that was merged at once, any change leaves nothing to say of its step.
@@ -65,22 +66,22 @@ impl Rollback {
         // A change that has been cancelled does not hide the one before it.
         let undoes_last = |reverted: &&FormerValue| {
             Some(reverted.until) < last.cancels
-                || link.formers.iter().any(|it| it.until == last.step && it.field == reverted.field)
+                || link.past.formers.iter().any(|it| it.until == last.step && it.field == reverted.field)
         };
         let Some(reverted) = signs.reverted.iter().filter(undoes_last).max_by_key(|it| it.until) else {
             return;
         };
         self.has_old_rows = true;
         // A field that has left its present value for this one before goes back and forth, as a task's tick does.
-        let present = past::hash(scene.domain(), &reverted.field, &scene.side.translator.view(&link.seen));
-        let mut earlier = link.formers.iter().take_while(|it| *it != reverted);
+        let present = past::hash(env.domain(), &reverted.field, &env.context.view(&link.bases.seen));
+        let mut earlier = link.past.formers.iter().take_while(|it| *it != reverted);
         if !earlier.any(|it| it.field == reverted.field && it.hash == present) {
             let is_hubs = last.step.is_hubs() || reverted.until.is_hubs();
             self.undo(reverted.until, if is_hubs { Undone::Write } else { Undone::OwnChange });
         }
     }
 
-    fn disturb(&mut self, change: Option<Change>) {
+    fn disturb(&mut self, change: Option<LastChange>) {
         change.into_iter().for_each(|change| *self.disturbed.entry(change).or_default() += 1);
     }
 
@@ -97,8 +98,8 @@ impl Rollback {
     /// Whether a step has left a row that would be otherwise, had the context gone back to before `start`.
     fn stands(&self, size: &StepSize, start: Step) -> bool {
         let cancelled = size.cancels.iter().filter(|(step, _)| *step >= start).map(|(_, rows)| rows);
-        let first = Change { step: size.step, cancels: None };
-        let disturbed = self.disturbed.range(first..Change { cancels: Some(start), ..first });
+        let first = LastChange { step: size.step, cancels: None };
+        let disturbed = self.disturbed.range(first..LastChange { cancels: Some(start), ..first });
         cancelled.chain(disturbed.map(|(_, rows)| rows)).sum::<u64>() < size.rows
     }
 
@@ -118,12 +119,12 @@ impl Rollback {
         writes().next().map(|((step, _), _)| *step).filter(|_| is_bulk)
     }
 
-    pub fn verdict(&self, state: &GuardState, limits: &Settings, now: Timestamp) -> Verdict {
+    pub fn verdict(&self, state: &GuardState, limits: &Settings, now: Timestamp) -> RollbackVerdict {
         if self.undone.is_empty() {
-            return Verdict::Ordinary;
+            return RollbackVerdict::Ordinary;
         }
         let Some(start) = self.start(state).into_iter().chain(self.start_in_bulk(limits)).min() else {
-            return Verdict::Ordinary;
+            return RollbackVerdict::Ordinary;
         };
         let since = steps_from(state, start).next().map(|size| size.at);
         let undone = || self.undone.iter().filter(|((step, _), _)| *step >= start);
@@ -133,7 +134,7 @@ impl Rollback {
         let (writes, arrivals) = (count(Undone::Write), count(Undone::Arrival));
         let all = writes + arrivals + count(Undone::OwnChange);
         let Some(since) = since.filter(|_| all >= limits.hold_rollback_from.max(1)) else {
-            return Verdict::Ordinary;
+            return RollbackVerdict::Ordinary;
         };
         let syncs = || undone().map(|((step, _), _)| step.sync());
         let is_one_sitting = syncs().min() == syncs().max() || now < since + limits.hold_window;
@@ -146,9 +147,9 @@ impl Rollback {
             || all >= limits.hold_bulk_from
             || !is_one_sitting && (is_the_hubs || !is_undecided)
         {
-            Verdict::RolledBack(since)
+            RollbackVerdict::RolledBack(since)
         } else {
-            Verdict::IfRewritten(since)
+            RollbackVerdict::IfRewritten(since)
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Which suspect rows belong to the accidents that a context's survey has found.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::shuffle::Shuffle;
-use super::signs::{Edit, Signs};
-use crate::reconcile::{Scene, Side};
+use super::signs::{FieldEdit, Signs};
+use crate::reconcile::rules::context::Env;
 use crate::record::{FieldName, Timestamp};
-use crate::store::{Entry, HoldKind, Link, Review, Standing, Step};
+use crate::store::{Entry, HoldKind, Step};
 
 /// The accidents that a context has had. By default there are none.
 #[derive(Default)]
@@ -18,13 +18,14 @@ pub struct Ruling {
     pub shuffle: Option<Shuffle>,
     /// The fields that too many records have lost.
     pub clears: BTreeSet<FieldName>,
+    /// For each field whose clears pass, how many records are known to keep it.
+    pub keepers: BTreeMap<FieldName, u64>,
 }
 
 impl Ruling {
-    /// The hold that a suspect row belongs in, and the fields that are held. `None` if it passes.
-    pub fn hold(&self, link: &Link, signs: &Signs) -> Option<(HoldKind, BTreeSet<FieldName>)> {
-        let suspect = link.suspect.as_ref()?;
-        let is_back = matches!(suspect.standing, Standing::Absent | Standing::Unjoined(_));
+    /// The hold that a suspect row belongs in, and the fields that are held. `None` if it passes. A row
+    /// `is_back` if the hub had it as deleted.
+    pub fn hold(&self, is_back: bool, signs: &Signs) -> Option<(HoldKind, BTreeSet<FieldName>)> {
         if self.rollback.is_some() {
             // An edit on top of a restored value would take the loss of the later one with it.
             let edited =
@@ -45,7 +46,7 @@ impl Ruling {
 
     /// The changed fields whose new values no accident explains, so that someone may have typed them.
     pub fn unexplained(&self, signs: &Signs) -> BTreeSet<FieldName> {
-        let is_explained = |edit: &Edit| {
+        let is_explained = |edit: &FieldEdit| {
             signs.cleared.contains(&edit.field)
                 || signs.reverted.iter().any(|former| former.field == edit.field)
                 || self.shuffle.as_ref().is_some_and(|shuffle| shuffle.explains(edit))
@@ -54,23 +55,17 @@ impl Ruling {
     }
 }
 
-/// The signs in a link's suspect change, unless a person has decided about it.
-pub fn undecided_signs(scene: Scene<'_>, entry: &Entry, link: &Link) -> Option<Signs> {
-    let suspect = link
-        .suspect
-        .as_ref()
-        .filter(|it| it.has_grown || matches!(it.review, Review::Proposed | Review::Held(_)))?;
-    Some(
-        entry
-            .record
-            .as_ref()
-            .map(|record| Signs::of(scene, &record.fields, link, suspect))
-            .unwrap_or_default(),
-    )
+/// The signs in an entry's suspect change, unless a person has decided about it.
+pub fn undecided_signs(env: Env<'_>, entry: &Entry) -> Option<Signs> {
+    let link = entry.link(env.context.id)?;
+    let suspect = link.suspect().filter(|it| it.has_grown || !it.review.is_decided())?;
+    Some(Signs::of(env, &entry.record()?.fields, link, suspect))
 }
 
-/// Whether a link's row, as last read, has a value in a field.
-pub fn keeps(side: &Side, link: &Link, field: &FieldName) -> bool {
-    let row = link.suspect.as_ref().map_or(&link.seen, |suspect| &suspect.fields);
-    side.translator.read(field, row).is_some_and(|value| !value.is_blank())
+/// Whether an entry's row, as last read, has a value in a field, and has lost no part of it.
+pub fn keeps(env: Env<'_>, entry: &Entry, field: &FieldName) -> bool {
+    let Some(link) = entry.link(env.context.id) else { return false };
+    let row = link.suspect().map_or(&link.bases.seen, |suspect| &suspect.fields);
+    env.context.translator.read(field, row).is_some_and(|value| !value.is_blank())
+        && undecided_signs(env, entry).is_none_or(|signs| !signs.cleared.contains(field))
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::columns::Columns;
 use super::losses;
-use super::signs::{Edit, Signs};
+use super::signs::{FieldEdit, Signs};
 use crate::config::Settings;
 use crate::record::FieldName;
 use crate::store::Key;
@@ -72,7 +72,7 @@ impl Shuffle {
     }
 
     /// Whether a change to one of its rows could be part of it. Other columns may have moved too.
-    pub fn takes_in(&self, edit: &Edit) -> bool {
+    pub fn takes_in(&self, edit: &FieldEdit) -> bool {
         let is_partial = self.given_up.len() >= MOST_VALUES;
         let rows = self.overwritten.values().copied().fold(self.rows, u64::max);
         is_partial
@@ -82,7 +82,7 @@ impl Shuffle {
     }
 
     /// Whether a change is plainly part of it.
-    pub fn explains(&self, edit: &Edit) -> bool {
+    pub fn explains(&self, edit: &FieldEdit) -> bool {
         self.overwritten.contains_key(&edit.field) || self.columns.has_moved_in(edit)
     }
 

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::past;
 use crate::config::{Domain, Operations, Rule};
-use crate::reconcile::{Scene, elements};
+use crate::reconcile::rules::context::Env;
+use crate::reconcile::values::elements;
 use crate::record::{Digest, FieldName, Record, Value};
 use crate::store::{FormerValue, Key, Link, Step, Suspect};
 
@@ -22,11 +23,11 @@ pub struct Signs {
     pub given_up_in: BTreeSet<FieldName>,
     /// The values that the row had before, and has again.
     pub reverted: Vec<FormerValue>,
-    pub edits: Vec<Edit>,
+    pub edits: Vec<FieldEdit>,
 }
 
 /// The change to one field, with hashes of its two values.
-pub struct Edit {
+pub struct FieldEdit {
     pub field: FieldName,
     pub before: Key,
     pub after: Key,
@@ -38,12 +39,12 @@ pub struct Edit {
 
 impl Signs {
     /// `hub` is the record's fields without the change.
-    pub fn of(scene: Scene<'_>, hub: &Record, link: &Link, suspect: &Suspect) -> Self {
-        let (side, domain, mut signs) = (scene.side, scene.domain(), Self::default());
-        if !side.gives.contains(Operations::UPDATE) {
+    pub fn of(env: Env<'_>, hub: &Record, link: &Link, suspect: &Suspect) -> Self {
+        let (context, domain, mut signs) = (env.context, env.domain(), Self::default());
+        if !context.gives.contains(Operations::UPDATE) {
             return signs;
         }
-        let (seen, row) = (side.translator.view(&link.seen), side.translator.view(&suspect.fields));
+        let (seen, row) = (context.view(&link.bases.seen), context.view(&suspect.fields));
         for field in &suspect.changes {
             // An event whose end became a duration has lost nothing.
             let is_replaced = |member: &FieldName| !is_filled(hub, member) && is_filled(&row, member);
@@ -67,12 +68,12 @@ impl Signs {
             let hash = past::hash(domain, field, &row);
             signs
                 .reverted
-                .extend(link.formers.iter().find(|it| it.field == *field && it.hash == hash).cloned());
-            signs.edits.push(Edit {
+                .extend(link.past.formers.iter().find(|it| it.field == *field && it.hash == hash).cloned());
+            signs.edits.push(FieldEdit {
                 field: field.clone(),
                 before: past::hash(domain, field, &seen),
                 after: hash,
-                follows: link.formers.iter().rfind(|it| it.field == *field).map(|it| it.until),
+                follows: link.past.formers.iter().rfind(|it| it.field == *field).map(|it| it.until),
                 identities: exchanged,
             });
         }

@@ -43,7 +43,7 @@ impl World {
             self.commits.records.remove(&change.id);
             let fields = change.after.as_ref().and_then(|entry| entry.fields());
             self.commits.records.extend(fields.map(|fields| (change.id, fields.clone())));
-            let record = change.after.as_ref().and_then(|entry| entry.record.as_ref());
+            let record = change.after.as_ref().and_then(|entry| entry.record());
             self.commits
                 .people
                 .extend(record.and_then(|it| Some((change.id, model::person_of(&it.fields)?))));

@@ -83,15 +83,14 @@ impl Dice {
         for context in [CRM, PHONE] {
             // Mostly its own row, so that links change in place; sometimes another's, to be refused.
             let row = format!("row {}", if self.below(5) == 0 { self.below(FEW) } else { n });
-            let mut drawn = match self.below(8) {
-                0 => continue,
-                1 => rowless(context),
-                2 => link(context, &row).gone(),
-                _ => link(context, &row).version(&self.below(2).to_string()),
+            let drawn = match (self.below(8), Mark::ALL.get(self.below(20) as usize)) {
+                (0, _) => continue,
+                (1, _) => rowless(context),
+                (2, _) => link(context, &row).gone(),
+                (_, mark) => link(context, &row)
+                    .version(&self.below(2).to_string())
+                    .marked(*mark.unwrap_or(&Mark::Linked)),
             };
-            if let Some(&mark) = Mark::ALL.get(self.below(20) as usize) {
-                drawn = drawn.marked(mark);
-            }
             sample = sample.link(if self.below(2) == 0 { drawn.due(self.below(8).into()) } else { drawn });
         }
         sample.build()

@@ -73,7 +73,7 @@ impl Link {
         self.with("standing", "gone".into())
     }
 
-    /// Gives a live link this mark. One that is a standing takes the place of `Linked`.
+    /// Gives a live link this mark. One that is a state takes the place of `Linked`.
     pub fn marked(self, mark: Mark) -> Self {
         match mark {
             Mark::Linked => self,
@@ -82,10 +82,14 @@ impl Link {
             Mark::Contested => self.with("standing", json!({ "held": ["open", "ambiguous"] })),
             Mark::KeptOut => self.with("standing", json!({ "kept_out": "open" })),
             Mark::InDoubt => self.with("standing", "creating".into()),
-            Mark::Abandoned => self.with("standing", "abandoned".into()),
+            Mark::Abandoned => {
+                let create =
+                    json!({ "action": { "create": id(1) }, "fate": { "doubt": 5 }, "row": {}, "hub": {} });
+                self.with("standing", "abandoned".into()).with("intents", json!([create])).due(5)
+            }
             Mark::EchoPending => self.with("echo", true.into()),
-            Mark::Gone => self.with("removal", "proposed".into()),
-            Mark::HeldDelete => self.with("removal", "held".into()),
+            Mark::Gone => self.gone().with("removal", "proposed".into()),
+            Mark::HeldDelete => self.gone().with("removal", "held".into()),
             Mark::Suspect => self.with("suspect", json!({ "review": "proposed" })),
             Mark::HeldClear => self.with("suspect", json!({ "review": { "held": "clears" } })),
             Mark::HeldShuffle => self.with("suspect", json!({ "review": { "held": "shuffle" } })),
@@ -145,7 +149,14 @@ impl Sample {
         Self { fields, ..self }
     }
 
+    /// A link in a state that has no record is all of its entry.
     pub fn build(self) -> Checked<Entry> {
+        let is_alone = |link: &&Json| link["standing"].is_object() || link["standing"] == "abandoned";
+        if let Some(link) = self.links.iter().find(is_alone) {
+            return read(
+                json!({ "format": 1, "id": id(self.n), "collection": self.collection, "links": [link] }),
+            );
+        }
         let record = json!({
             "fields": self.fields,
             "origin": { "from": "crm", "at": 1 },

@@ -1,0 +1,200 @@
+//! The hub's methods for an operator. Each opens a session, and calls the module of its action.
+
+use super::activity::result::Activity;
+use super::conflicts::result::{ConflictId, Conflicts};
+use super::diff::Diff;
+use super::dry_run::result::DryRun;
+use super::explain::result::Explanations;
+use super::overview::result::Overview;
+use super::split::result::Split;
+use super::undo::UndoOptions;
+use super::undo::result::Undo;
+use super::verify::result::Verification;
+use super::{activity, conflicts, decide, dry_run, explain, overview, shadow, split, undo, verify};
+use crate::connector::Folder;
+use crate::hub::Hub;
+use crate::reconcile::guard::decision::{BatchDecision, JoinDecision};
+use crate::record::{ConnectorName, DomainName, RecordId, UserId};
+use crate::report::{Batch, DeleteBatch};
+use crate::session::error::Error;
+use crate::session::options::SyncOptions;
+use crate::session::run;
+use crate::session::state::Session;
+
+/// # Deciding what waits for a person
+impl Hub {
+    /// Lets the changes of a [`Hold`](crate::report::Hold) spread at the next session. Returns how many
+    /// records it still had.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`] if the batch has been decided, or has grown since it was reported.
+    pub fn approve(&self, user: impl Into<UserId>, batch: Batch) -> Result<u64, Error> {
+        self.act(user, |session| decide::batch(session, batch, BatchDecision::Approve))
+    }
+
+    /// Keeps the records of a [`Hold`](crate::report::Hold) as the hub has them; the next session puts that
+    /// back into the context. It returns and fails as [`approve`](Self::approve) does.
+    pub fn reject(&self, user: impl Into<UserId>, batch: Batch) -> Result<u64, Error> {
+        self.act(user, |session| decide::batch(session, batch, BatchDecision::Reject))
+    }
+
+    /// [`approve`](Self::approve), for a batch of [`HeldDeletes`](crate::report::HeldDeletes).
+    pub fn approve_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
+        self.approve(user, batch)
+    }
+
+    /// [`reject`](Self::reject), for a batch of [`HeldDeletes`](crate::report::HeldDeletes).
+    pub fn reject_deletes(&self, user: impl Into<UserId>, batch: DeleteBatch) -> Result<u64, Error> {
+        self.reject(user, batch)
+    }
+
+    /// Says what the row of a [`HeldJoin`](crate::report::HeldJoin) is. The next session acts on it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`] if the row is no longer held, or cannot be the record that is named.
+    pub fn settle_join(
+        &self,
+        user: impl Into<UserId>,
+        held: RecordId,
+        decision: JoinDecision,
+    ) -> Result<(), Error> {
+        self.act(user, |session| decide::join(session, held, decision))
+    }
+
+    /// Lets a parked account be called again, once it has signed in.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Busy`] while a session has the user, as a worker's may at any time: the account stays parked, so
+    /// call it again. [`Error::Config`] if the user has no account on this connector.
+    pub fn resume(&self, user: impl Into<UserId>, connector: impl Into<ConnectorName>) -> Result<(), Error> {
+        self.act(user, |session| decide::resume(session, &connector.into()))
+    }
+
+    /// Asks a connector where the user's account keeps a domain. If that call fails, so does this, with
+    /// [`Error::Adapter`].
+    pub fn folders(
+        &self,
+        user: impl Into<UserId>,
+        connector: impl Into<ConnectorName>,
+        domain: impl Into<DomainName>,
+    ) -> Result<Vec<Folder>, Error> {
+        self.act(user, |session| decide::folders(session, &connector.into(), &domain.into()))
+    }
+}
+
+/// # An operator's actions
+///
+/// Each takes the user's lease, even one that only looks, and so can fail with [`Error::Busy`]. One that cannot
+/// be done as asked fails with [`Error::Refused`], and changes nothing. See [`operator`](crate::operator).
+impl Hub {
+    /// Runs a session that reads the systems, but changes nothing in any system, feed or store. So the
+    /// [account data](crate::Call::set_account_data) that a connector sets in it is dropped, as in [`verify`](Self::verify).
+    pub fn dry_run(&self, user: impl Into<UserId>) -> Result<DryRun, Error> {
+        self.dry_run_with(user, &SyncOptions::new())
+    }
+
+    /// As [`dry_run`](Self::dry_run), with a full scan, progress or a way to cancel.
+    pub fn dry_run_with(&self, user: impl Into<UserId>, options: &SyncOptions) -> Result<DryRun, Error> {
+        dry_run::dry_run(&self.0, &user.into(), options)
+    }
+
+    /// Tells where each value of a record came from, and how each system stands as of the last session.
+    ///
+    /// `text` is part of a record's description, the value of a key field, or the id of the record or of
+    /// one of its rows. Deleted records are found for as long as the journal has them.
+    pub fn explain(&self, user: impl Into<UserId>, text: &str) -> Result<Explanations, Error> {
+        self.look(user, |session| explain::explain(session, text))
+    }
+
+    /// How each context stands, and all that waits for a person. It calls no system.
+    pub fn overview(&self, user: impl Into<UserId>) -> Result<Overview, Error> {
+        self.look(user, overview::overview)
+    }
+
+    /// What the last `limit` sessions and decisions did, leaving out those that did nothing.
+    pub fn activity(&self, user: impl Into<UserId>, limit: usize) -> Result<Activity, Error> {
+        self.look(user, |session| activity::activity(session, limit))
+    }
+
+    /// The last `limit` values that lost a conflict or were set aside.
+    pub fn conflicts(&self, user: impl Into<UserId>, limit: usize) -> Result<Conflicts, Error> {
+        self.look(user, |session| conflicts::conflicts(session, limit))
+    }
+
+    /// Gives a record a value that lost, in place of what it has now. The next session spreads it.
+    pub fn bring_back(&self, user: impl Into<UserId>, conflict: ConflictId) -> Result<Diff, Error> {
+        self.act(user, |session| conflicts::bring_back(session, conflict))
+    }
+
+    /// Takes the row that was last joined to a record, or its row in `connector`, for a record of its
+    /// own. Each gets back its own values, and keeps the edits made on its side since. The next session
+    /// spreads both.
+    pub fn split(
+        &self,
+        user: impl Into<UserId>,
+        record: RecordId,
+        connector: Option<&ConnectorName>,
+    ) -> Result<Split, Error> {
+        self.act(user, |session| split::split(session, record, connector))
+    }
+
+    /// Takes back a session's edits and deletes, except where a user has edited since. The next session
+    /// writes the old values to every system, including the one in which the change was made.
+    ///
+    /// It commits a page of records at a time. If it is cut short, undoing the same session finishes it.
+    pub fn undo(&self, user: impl Into<UserId>, options: &UndoOptions) -> Result<Undo, Error> {
+        self.act(user, |session| undo::undo(session, options))
+    }
+
+    /// What [`undo`](Self::undo) would do. It changes nothing.
+    pub fn dry_run_undo(&self, user: impl Into<UserId>, options: &UndoOptions) -> Result<Undo, Error> {
+        Ok(Undo { session: None, ..self.look(user, |session| undo::undo(session, options))? })
+    }
+
+    /// Reads every row, whatever its version says, and reports each difference from the hub. It changes
+    /// nothing.
+    pub fn verify(&self, user: impl Into<UserId>) -> Result<Verification, Error> {
+        self.verify_with(user, &SyncOptions::new())
+    }
+
+    /// As [`verify`](Self::verify), with progress or a way to cancel.
+    pub fn verify_with(&self, user: impl Into<UserId>, options: &SyncOptions) -> Result<Verification, Error> {
+        verify::verify(&mut Session::open(&shadow::of(&self.0), &user.into(), options)?)
+    }
+
+    /// Verifies, and then runs a session that reads every row of the contexts that drifted. What changed
+    /// there is merged as any edit or delete is, so it can be [undone](Self::undo).
+    pub fn repair(&self, user: impl Into<UserId>) -> Result<Verification, Error> {
+        self.repair_with(user, &SyncOptions::new())
+    }
+
+    /// As [`repair`](Self::repair), with progress or a way to cancel.
+    pub fn repair_with(&self, user: impl Into<UserId>, options: &SyncOptions) -> Result<Verification, Error> {
+        let verification = self.verify_with(user, options)?;
+        let mut session = Session::open(&self.0, &verification.user, options)?;
+        verify::plan_repair(&mut session, &verification)?;
+        let repair = Some(run::sync(&mut session)?);
+        Ok(Verification { repair, ..verification })
+    }
+
+    /// Does something under the user's lease.
+    fn act<T>(
+        &self,
+        user: impl Into<UserId>,
+        work: impl FnOnce(&mut Session<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        work(&mut Session::open(&self.0, &user.into(), &SyncOptions::new())?)
+    }
+
+    /// Does something under the user's lease, and keeps none of its changes.
+    fn look<T>(
+        &self,
+        user: impl Into<UserId>,
+        work: impl FnOnce(&mut Session<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        work(&mut Session::open(&shadow::of(&self.0), &user.into(), &SyncOptions::new())?)
+    }
+}

@@ -1,0 +1,61 @@
+//! Gathering how each context stands.
+
+pub mod result;
+
+use super::place::Place;
+use crate::config::Level;
+use crate::session::client::SyncContext;
+use crate::session::commit::walk::Walk;
+use crate::session::error::Error;
+use crate::session::state::Session;
+use crate::session::steps::{finish, join, prepare};
+use crate::store::Mark;
+use result::{ContextOverview, Overview};
+
+/// For a shadow only: it joins, to learn what each held row may be.
+pub fn overview(session: &mut Session<'_>) -> Result<Overview, Error> {
+    let layout = prepare::known_layout(session)?;
+    let contexts =
+        layout.all_contexts().map(|context| context_overview(session, context)).collect::<Result<_, _>>()?;
+    Ok(Overview { user: session.user.id.clone(), contexts, skipped: finish::skipped(session, &layout) })
+}
+
+fn context_overview(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<ContextOverview, Error> {
+    let (state, due) = (session.store.state(context.id).clone(), count_due(session, context)?);
+    let records = session.store.count(context.id, Mark::Linked)?;
+    // Rows that have yet to be joined would make records, which the next context would then show.
+    if session.store.has(context.id, Mark::Contested)? && !session.store.has(context.id, Mark::Unjoined)? {
+        join::join(session, context)?;
+    }
+    let due = due + session.store.count(context.id, Mark::Unjoined)?;
+    let report = finish::context_report(session, context, session.now())?;
+    Ok(ContextOverview {
+        place: Place::of(context),
+        is_off: !context.client.registered.settings.enabled || context.level == Level::None,
+        records,
+        last_sync: state.last_sync,
+        last_good_sync: state.last_good_sync,
+        error: state.error,
+        retry_at: state.retry_at.filter(|time| *time > session.now()),
+        is_parked: session.store.account(context.client).parked.is_some(),
+        is_unfinished: state.has_feed_warned || state.bookmark.is_some() || session.slice.handover.is_some(),
+        due,
+        pending_deletes: session.store.count(context.id, Mark::Gone)?,
+        pending_changes: session.store.count(context.id, Mark::Suspect)?,
+        owed: report.owed,
+        in_doubt: report.in_doubt,
+        holds: report.holds,
+        held_deletes: report.held_deletes,
+        held_joins: report.held_joins,
+        failures: report.failures,
+    })
+}
+
+fn count_due(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<u64, Error> {
+    let (mut walk, mut count) = (Walk::due(context.id, session.now()), 0);
+    while let Some(page) = session.store.next_page(&mut walk)? {
+        session.checkpoint()?;
+        count += page.iter().filter(|draft| draft.trouble(context.id).is_none()).count() as u64;
+    }
+    Ok(count)
+}

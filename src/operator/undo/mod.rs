@@ -1,0 +1,214 @@
+//! Finding a session's events, and taking them back a page of records at a time.
+
+pub mod result;
+mod reversal;
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::activity::result::Action;
+use super::diff::{Diff, DiffKind};
+use super::{by_hand, journal, timeline};
+use crate::reconcile::guard::batches;
+use crate::reconcile::keys;
+use crate::reconcile::rules::context::CollectionRules;
+use crate::record::{RecordId, SessionId};
+use crate::session::client::Layout;
+use crate::session::commit::draft::Draft;
+use crate::session::error::Error;
+use crate::session::schedule::agenda;
+use crate::session::state::Session;
+use crate::session::steps::prepare;
+use crate::store::{Body, Event, JournalEntry, JournalQuery, Lookup, UnmatchedRow};
+use result::{Kept, KeptBecause, Reversal, Undo};
+use reversal::{Copies, Story, Undoing};
+
+/// How many records are looked at for each key of one that is to come back.
+const MOST_NAMESAKES: usize = 64;
+
+/// What to undo. By default it is the last session that changed anything.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct UndoOptions {
+    session: Option<SessionId>,
+    record: Option<RecordId>,
+    copies: Copies,
+}
+
+impl UndoOptions {
+    /// The last session that changed anything, leaving the records that it added.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// This session.
+    #[must_use]
+    pub fn session(mut self, session: SessionId) -> Self {
+        self.session = Some(session);
+        self
+    }
+
+    /// Only this record. Unless a session is named, it is the last that changed the record.
+    #[must_use]
+    pub fn record(mut self, record: RecordId) -> Self {
+        self.record = Some(record);
+        self
+    }
+
+    /// Also removes the records that the session added, with the copies that the hub made of them. The
+    /// rows that users made stay where they are, and stop syncing.
+    #[must_use]
+    pub fn remove_copies(mut self) -> Self {
+        self.copies = Copies::Remove;
+        self
+    }
+
+    fn narrow(&self, query: JournalQuery) -> JournalQuery {
+        JournalQuery { record: self.record, session: self.session, ..query }
+    }
+}
+
+struct Stories {
+    records: IndexMap<RecordId, Story>,
+    created_since: HashSet<RecordId>,
+}
+
+pub fn undo(session: &mut Session<'_>, options: &UndoOptions) -> Result<Undo, Error> {
+    let layout = prepare::known_layout(session)?;
+    let (mut undo, stories) = stories(session, options)?;
+    let records = Vec::from_iter(&stories.records);
+    for page in records.chunks(session.setup.settings.page_size) {
+        session.checkpoint()?;
+        let ids = Vec::from_iter(page.iter().map(|(id, _)| **id));
+        let mut drafts: HashMap<RecordId, Draft> =
+            session.store.load(&Lookup::Ids(&ids))?.into_iter().map(|draft| (draft.id, draft)).collect();
+        for (id, story) in page {
+            let context = (options.copies, &stories.created_since);
+            undo_record(session, &layout, drafts.remove(id), story, context, &mut undo)?;
+        }
+        if undo.session.is_none() && !undo.reversed.is_empty() {
+            undo.session = Some(session.store.lease.session);
+            agenda::wake(session)?;
+        }
+        session.store.commit()?;
+    }
+    Ok(undo)
+}
+
+fn stories(session: &mut Session<'_>, options: &UndoOptions) -> Result<(Undo, Stories), Error> {
+    let mut walk = journal::newest_first(session, |query| options.narrow(query));
+    let (end, last) = loop {
+        match journal::next_event(session, &mut walk)? {
+            Some(last) if options.session.is_some() || timeline::is_change(&last.1.event) => break last,
+            Some(_) => {}
+            None => {
+                let what = options.record.map_or("any record".to_owned(), |id| format!("record {id}"));
+                let by = options.session.map(|id| format!(" by session {id}")).unwrap_or_default();
+                return Err(Error::Refused(format!("no change to {what}{by} is known")));
+            }
+        }
+    };
+    let (undone, reversed, kept) = (last.session, Vec::new(), Vec::new());
+    let mut undo = Undo { undone, at: last.at, action: Action::Sync, session: None, reversed, kept };
+    let mut stories = Stories { records: IndexMap::new(), created_since: HashSet::new() };
+    let mut walk = journal::oldest_first(session, |query| options.narrow(query).session(undone));
+    while let Some((_, event)) = journal::next_event(session, &mut walk)? {
+        (undo.at, undo.action) = (undo.at.min(event.at), timeline::action(undo.action, &event));
+        stories.records.entry(event.record).or_default().undone.push(event);
+    }
+    if undo.at < session.now() - session.setup.settings.keep_journal {
+        return Err(Error::Refused(format!("session {undone} is too old to be undone")));
+    }
+    let mut walk = journal::oldest_first(session, |query| query.after(end));
+    while let Some((_, event)) = journal::next_event(session, &mut walk)? {
+        stories.created_since.extend(matches!(event.event, Event::Created { .. }).then_some(event.record));
+        if let Some(story) = stories.records.get_mut(&event.record).filter(|_| event.session != undone) {
+            story.later.push(event);
+        }
+    }
+    Ok((undo, stories))
+}
+
+fn undo_record(
+    session: &mut Session<'_>,
+    layout: &Layout<'_>,
+    draft: Option<Draft>,
+    story: &Story,
+    (copies, created_since): (Copies, &HashSet<RecordId>),
+    undo: &mut Undo,
+) -> Result<(), Error> {
+    let Some(first) = story.undone.first() else { return Ok(()) };
+    let (record, now) = (first.record, session.now());
+    let Some(collection) = layout.collection(first.collection).filter(|it| !it.contexts.is_empty()) else {
+        let description = journal::name(session, layout, first)?;
+        undo.kept.push(Kept { record, description, field: None, because: KeptBecause::NotSynced });
+        return Ok(());
+    };
+    let mut draft = draft.unwrap_or_else(|| session.store.draft(collection, Body::Vacant));
+    // Under its old id, so that other records' references to it hold.
+    draft.id = record;
+    let is_replaced = draft.fields().is_none() && is_replaced(session, collection, story, created_since)?;
+    let (entry, effects) = (&mut draft.entry, &mut draft.effects);
+    let undone = Undoing { collection, story, copies, is_replaced, now }.run(entry, effects);
+    let fields = draft.record().map(|record| &record.fields).or(story.last_fields());
+    let description = collection.domain.describe(&fields.cloned().unwrap_or_default());
+    let kept = |(field, because)| Kept { record, description: description.clone(), field, because };
+    undo.kept.extend(undone.kept.into_iter().map(kept));
+    let Some(kind) = undone.kind else { return Ok(()) };
+    if kind == DiffKind::Restore {
+        relink(session, collection, &mut draft, story)?;
+    }
+    if let Some((context, kind)) = undone.held_in {
+        let id = session.store.lease.session;
+        batches::set(session.store.state(context), kind, Some(id));
+    }
+    let fields = timeline::field_changes(draft.effects.events.iter().map(|(_, event)| event));
+    let out_of_reach = reversal::out_of_reach(collection, &draft, (kind, &fields), now);
+    let diff = Diff { record, description, row: None, kind, fields };
+    undo.reversed.push(Reversal { diff, out_of_reach, spared: undone.spared });
+    draft.effects.record(&JournalEntry::operator(), Event::Undid { session: undo.undone });
+    session.store.save(collection, &mut draft, now);
+    Ok(())
+}
+
+/// Whether a user has put a deleted record back by hand, and it has become a new one.
+fn is_replaced(
+    session: &Session<'_>,
+    collection: &CollectionRules,
+    story: &Story,
+    created_since: &HashSet<RecordId>,
+) -> Result<bool, Error> {
+    let Some(fields) = story.last_fields().filter(|_| !created_since.is_empty()) else {
+        return Ok(false);
+    };
+    let keys = [keys::by_rule(collection, fields).concat(), keys::identities(collection, fields)].concat();
+    let namesakes =
+        session.store.read(&Lookup::Keys { keys: &keys, lacking: None, limit_each: MOST_NAMESAKES })?;
+    Ok(namesakes.iter().any(|entry| entry.fields().is_some() && created_since.contains(&entry.id)))
+}
+
+/// Gives a record that has come back the rows that an undo left behind.
+fn relink(
+    session: &mut Session<'_>,
+    collection: &CollectionRules,
+    draft: &mut Draft,
+    story: &Story,
+) -> Result<(), Error> {
+    for entry in story.undone.iter().chain(&story.later) {
+        let (Event::Unlinked { row }, Some(context)) =
+            (&entry.event, collection.context_of(&entry.connector))
+        else {
+            continue;
+        };
+        let rows = Lookup::Rows { context: context.id, rows: std::slice::from_ref(row) };
+        let is_left = |left: &Draft| left.body.unmatched().is_some_and(UnmatchedRow::is_kept_out);
+        if let (Some(mut left), Some(record)) =
+            (session.store.load(&rows)?.pop().filter(is_left), draft.body.record_mut())
+        {
+            left.discard();
+            session.store.save(collection, &mut left, session.now());
+            by_hand::relink(collection, record, context.id, row.clone());
+        }
+    }
+    Ok(())
+}

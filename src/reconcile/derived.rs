@@ -1,0 +1,173 @@
+//! What follows from an entry's state, worked out before it is stored: its keys, the links that it needs, and
+//! whether it is needed itself. [`due`] says when each link is next looked at.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::effects::Effects;
+use super::merge::contested;
+use super::read::unmatched;
+use super::rules::context::{CollectionRules, ContextRules, Env};
+use super::values::{damage, elements};
+use super::{due, keys, references};
+use crate::config::Level;
+use crate::record::{FieldName, Timestamp};
+use crate::store::{
+    Admission, Bases, Body, CellId, ContextId, Entry, HubRecord, Key, Link, LinkState, Maker, RecordEntry,
+    UnmatchedRow,
+};
+
+const MOST_REMOVED_ELEMENTS: usize = 64;
+
+/// The contexts in which a change to an entry may have freed an identity for another row.
+pub fn freed_identities<'a>(before: &'a Entry, after: Option<&'a Entry>) -> impl Iterator<Item = ContextId> {
+    let is_as_before = move |link: &&Link| {
+        after
+            .and_then(|after| after.link(link.context))
+            .is_some_and(|now| now.is_present() && now.keys == link.keys)
+    };
+    before
+        .record_links()
+        .iter()
+        .filter(move |link| link.is_present() && !is_as_before(link))
+        .map(|link| link.context)
+}
+
+/// Forgets an entry's keys, because the configuration behind them has changed.
+pub fn invalidate(entry: &mut Entry) {
+    if let Some((record, links)) = entry.body.record_mut().map(RecordEntry::parts_mut) {
+        record.keys = None;
+        links.iter_mut().for_each(|link| link.keys = None);
+    }
+}
+
+/// Leaves the entry vacant if there is nothing more to store.
+pub fn recompute(collection: &CollectionRules, body: &mut Body, now: Timestamp, effects: &mut Effects) {
+    let is_needed = match body {
+        Body::Record(entry) => {
+            recompute_links(collection, entry, now);
+            let is_done =
+                entry.is_deleted() && !entry.links().iter().any(|link| awaits_delete(collection, link));
+            if is_done {
+                effects.detached.extend(outliving_rows(collection, entry, now).map(Body::from));
+            }
+            !is_done
+        }
+        Body::Unmatched(row) => !collection.retired.contains(&row.context),
+        Body::LostCreate(lost) => !collection.retired.contains(&lost.context),
+        Body::Vacant => false,
+    };
+    if !is_needed {
+        *body = Body::Vacant;
+    }
+}
+
+fn recompute_links(collection: &CollectionRules, entry: &mut RecordEntry, now: Timestamp) {
+    entry.links_mut().retain(|link| !collection.retired.contains(&link.context));
+    let (is_withdrawn, is_deleted, (record, links)) =
+        (entry.is_withdrawn(), entry.is_deleted(), entry.parts_mut());
+    for context in collection.contexts.iter().filter(|_| !is_deleted) {
+        if !links.iter().any(|link| link.context == context.id) {
+            links.reserve_exact(1);
+            links.push_mut(Link::new(context.id, LinkState::NO_ROW)).owes_write = true;
+        }
+    }
+    if !links.is_sorted_by_key(|link| link.context) {
+        links.sort_by_key(|link| link.context);
+    }
+    let record_keys = record.keys.clone().unwrap_or_else(|| index(collection, record));
+    links.retain_mut(|link| {
+        let Some(context) = collection.context(link.context) else { return !is_deleted || link.is_present() };
+        let is_needed = if link.may_be_back() && context.level != Level::None {
+            // It may be a row that has come back, and a feed need not report it again.
+            link.due = Some(Timestamp::EPOCH);
+            true
+        } else if is_deleted {
+            due::after_delete(context, link)
+        } else {
+            contested::note(context, link, record);
+            due::schedule(context, link, &record.fields, is_withdrawn, now)
+        };
+        // Nothing is written to a row until the guard has ruled on its change.
+        if link.suspect().is_some() {
+            link.due = None;
+        }
+        if is_needed && link.keys.is_none() {
+            link.keys = Some(keys::of_link(collection, context, link, &record.fields, &record_keys));
+        }
+        is_needed
+    });
+    if links.iter().all(|link| !link.owes_write) {
+        forget_removed_elements(collection, record);
+    }
+}
+
+/// Whether a deleted record's link has, or may yet get, a row to delete.
+fn awaits_delete(collection: &CollectionRules, link: &Link) -> bool {
+    link.due.is_some()
+        || link.is_gone()
+        || link.is_creating()
+        || link.suspect().is_some()
+        || collection.context(link.context).is_none()
+}
+
+/// The rows of a deleted record that could not be deleted with it.
+fn outliving_rows(
+    collection: &CollectionRules,
+    entry: &RecordEntry,
+    now: Timestamp,
+) -> impl Iterator<Item = UnmatchedRow> {
+    entry.links().iter().filter(|link| link.is_present()).filter_map(move |link| {
+        let (context, seen) = (collection.context(link.context)?, &link.bases.seen);
+        let view = if seen.is_empty() { entry.record.fields.clone() } else { context.view(seen) };
+        // A paused link's `seen` is out of date, and so are the keys made of it.
+        let was_paused = link.pause().is_some();
+        let revision = link.bases.revision.filter(|_| !was_paused);
+        // A user's row that the filter kept from ever merging was no copy of the record.
+        let admission = match was_paused && !link.bases.are_known() && !link.is_intact_copy {
+            true => Admission::Open,
+            false => Admission::Outlived { revision, is_intact: is_intact(context, link) },
+        };
+        let row = unmatched::leave_behind(Env::new(collection, context, now), link, admission, &view)?;
+        Some(UnmatchedRow { due: was_paused.then_some(Timestamp::EPOCH), ..row })
+    })
+}
+
+/// Whether all that a link's row holds was entered by users, and not made by its system of what we sent.
+fn is_intact(context: &ContextRules, link: &Link) -> bool {
+    let Bases { seen, agreed, targets, .. } = &link.bases;
+    let held = references::view(context, seen, targets);
+    let was_written = context.level.receives() || link.maker == Maker::Hub;
+    let may_be_made = |field: &FieldName| match (agreed.get(field), held.get(field)) {
+        (_, None) => false,
+        (agreed, Some(held)) => was_written || agreed.is_some_and(|it| damage::could_be_made_of(it, held)),
+    };
+    context.is_exact() && !context.translator.may_be_cut(seen)
+        || link.intents.is_empty() && !elements::changed(context.domain(), agreed, &held).any(may_be_made)
+}
+
+fn index(collection: &CollectionRules, record: &mut HubRecord) -> Arc<[Key]> {
+    let values = collection.domain.references().filter_map(|(field, _)| record.fields.get(field));
+    record.references = values.flat_map(references::records_in).map(Key::of_record).collect();
+    let keys = keys::of_record(collection, record);
+    record.keys.insert(keys).clone()
+}
+
+/// That an element was removed is remembered, so that an old copy which joins later does not bring it back.
+/// Past a limit the oldest are forgotten, once every context has heard of them.
+fn forget_removed_elements(collection: &CollectionRules, record: &mut HubRecord) {
+    if record.origins.len() <= MOST_REMOVED_ELEMENTS {
+        return;
+    }
+    let present: BTreeSet<CellId> = (record.fields.iter())
+        .flat_map(|(field, value)| value.elements().iter().map(move |element| (field, element)))
+        .map(|(field, element)| elements::cell(&collection.domain, field, Some(element)))
+        .collect();
+    let removed = record.origins.iter().filter(|(cell, _)| cell.element.is_some() && !present.contains(cell));
+    let mut removed = Vec::from_iter(removed.map(|(cell, origin)| (Reverse(origin.at), cell.clone())));
+    removed.sort_unstable();
+    for (_, cell) in removed.iter().skip(MOST_REMOVED_ELEMENTS) {
+        record.origins.remove(cell);
+    }
+}

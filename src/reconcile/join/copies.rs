@@ -1,0 +1,173 @@
+//! Which new row is the copy of a create whose outcome the hub never learnt.
+
+use std::cmp::Reverse;
+
+use crate::config::Rule;
+use crate::reconcile::keys;
+use crate::reconcile::rules::context::Env;
+use crate::reconcile::values::{damage, elements};
+use crate::record::{CreateKey, Record, Value};
+use crate::store::{Admission, Intent, JoinHold, Key, Proof, UnmatchedRow};
+
+/// Shorter words may be initials that a system made.
+const LEAST_WORD: usize = 3;
+const MOST_WORDS: usize = 8;
+
+/// How like a row is to what a create sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Likeness {
+    None,
+    /// Too like to make a record of, and too unlike to join: a person must say.
+    Some,
+    SharedKey,
+    SharedIdentity,
+    /// It differs only as a system's damage would.
+    Damaged,
+    Certain,
+}
+
+/// A row, or what a create sent, made ready for comparing.
+pub struct CreateFingerprint {
+    key: Option<CreateKey>,
+    view: Record,
+    keys: Vec<Key>,
+    identities: Vec<Key>,
+    /// The words of the first description field that it has.
+    words: Vec<String>,
+    /// It is what the adapter says that the system stores, so nothing more is put down to damage.
+    is_predicted: bool,
+}
+
+impl CreateFingerprint {
+    fn new(env: Env<'_>, key: Option<CreateKey>, fields: &Record) -> Self {
+        let view = env.context.view(fields);
+        let name = env
+            .domain()
+            .described_by
+            .iter()
+            .find_map(|field| view.get(field))
+            .map(|name| elements::fold(&name.to_string()));
+        let words = name
+            .iter()
+            .flat_map(|name| name.split(|c: char| !c.is_alphanumeric()))
+            .filter(|word| word.chars().count() >= LEAST_WORD || word.contains(char::is_numeric));
+        Self {
+            key,
+            words: words.take(MOST_WORDS).map(str::to_owned).collect(),
+            keys: keys::by_rule(env.collection, &view).concat(),
+            identities: keys::identities(env.collection, &view),
+            view,
+            is_predicted: false,
+        }
+    }
+
+    pub fn of_row(env: Env<'_>, row: &UnmatchedRow) -> Self {
+        let key =
+            row.content().and_then(|content| content.create_key).or_else(|| row.id.as_str().parse().ok());
+        Self::new(env, key, &row.fields())
+    }
+
+    pub fn of_create(env: Env<'_>, create: &Intent) -> Self {
+        let predicted = env.context.predict_stored(&create.row);
+        let sent = Self::new(env, create.create_key(), predicted.as_ref().unwrap_or(&create.row));
+        Self { is_predicted: predicted.is_some(), ..sent }
+    }
+
+    /// Ranks creates by how like `row` is to each, and then by how few of its fields differ.
+    pub fn closeness(&self, env: Env<'_>, row: &Self) -> (Likeness, Reverse<usize>) {
+        (self.likeness(env, row), Reverse(elements::changed(env.domain(), &self.view, &row.view).count()))
+    }
+
+    /// Whether `row` has most of this create's values, and whether it has any other in place of one.
+    fn compare(&self, env: Env<'_>, row: &Self) -> (bool, bool) {
+        let (domain, is_exact) = (env.domain(), env.context.is_exact());
+        let (mut sent, mut kept, mut contradicted) = (0, 0, 0);
+        for (field, value) in
+            self.view.iter().filter(|(field, value)| elements::counts(domain, field) && !value.is_blank())
+        {
+            sent += 1;
+            match row.view.get(field).filter(|theirs| !theirs.is_blank()) {
+                Some(theirs) if theirs == value || !is_exact && damage::could_be_left_of(value, theirs) => {
+                    kept += 1
+                }
+                Some(_) => contradicted += 1,
+                None => {}
+            }
+        }
+        (kept * 2 >= sent && kept > 0, contradicted > 0)
+    }
+
+    /// Whether a create that was given up may have made `row` after all. That is rare, so a key is not enough.
+    pub fn may_have_made(&self, env: Env<'_>, row: &Self) -> bool {
+        match self.likeness(env, row) {
+            Likeness::SharedKey | Likeness::SharedIdentity => self.compare(env, row).0,
+            likeness => likeness >= Likeness::Damaged,
+        }
+    }
+
+    /// Whether `row` differs from a vanished row in some way that this create would account for.
+    pub fn explains_change(&self, env: Env<'_>, vanished: &Record, row: &Self) -> bool {
+        let domain = env.domain();
+        elements::changed(domain, vanished, &row.view).any(|field| {
+            let [old, sent, new] =
+                [vanished, &self.view, &row.view].map(|it| elements::cell_values(domain, field, it));
+            let is_ours = |value: &Value| sent.iter().any(|sent| damage::could_be_made_of(sent, value));
+            let is_replaced = !new.is_empty() && !matches!(domain.rule(field), Rule::Set(_));
+            new.iter().any(|value| !old.contains(value) && is_ours(value))
+                || !is_replaced && old.iter().any(|value| !new.contains(value) && !is_ours(value))
+        })
+    }
+
+    /// How like `row` is to this create.
+    pub fn likeness(&self, env: Env<'_>, row: &Self) -> Likeness {
+        let (domain, is_exact) = (env.domain(), env.context.is_exact());
+        let shares = |ours: &[Key], theirs: &[Key]| ours.iter().any(|key| theirs.contains(key));
+        if row.key == self.key {
+            return Likeness::Certain;
+        }
+        let (is_mostly_kept, is_contradicted) = self.compare(env, row);
+        match () {
+            () if elements::same_content(domain, &self.view, &row.view) => Likeness::Certain,
+            () if !is_exact && !self.is_predicted && !is_contradicted && is_mostly_kept => Likeness::Damaged,
+            () if shares(&self.identities, &row.identities) => Likeness::SharedIdentity,
+            () if shares(&self.keys, &row.keys) => Likeness::SharedKey,
+            () if is_exact && !self.identities.is_empty() && !row.identities.is_empty() => Likeness::None,
+            () if is_mostly_kept
+                || !is_exact
+                    && !row.words.is_empty()
+                    && row.words.iter().all(|word| self.words.contains(word)) =>
+            {
+                Likeness::Some
+            }
+            () => Likeness::None,
+        }
+    }
+}
+
+impl Likeness {
+    /// Those that tie a row to a create, the surest first.
+    pub const BINDING: [Self; 4] = [Self::Certain, Self::Damaged, Self::SharedIdentity, Self::SharedKey];
+
+    pub fn proof(self) -> Proof {
+        if self >= Self::Damaged { Proof::Found } else { Proof::Guessed }
+    }
+}
+
+/// The place of the first create in doubt that is at least this like a row. `None` also if the row is more like
+/// one that was given up, which the join will tie it to.
+pub fn maker_of(
+    env: Env<'_>,
+    row: &UnmatchedRow,
+    least: Likeness,
+    in_doubt: &[CreateFingerprint],
+    given_up: &[CreateFingerprint],
+) -> Option<usize> {
+    let is_open = matches!(row.admission, Admission::Open | Admission::Outlived { .. });
+    let may_be_copy = row.may_be_ours && is_open && row.hold() != Some(JoinHold::LateCopy);
+    let row = may_be_copy.then(|| CreateFingerprint::of_row(env, row))?;
+    let at = in_doubt.iter().position(|sent| sent.likeness(env, &row) >= least)?;
+    let is_closer = |sent: &CreateFingerprint| {
+        sent.may_have_made(env, &row) && sent.closeness(env, &row) > in_doubt[at].closeness(env, &row)
+    };
+    (!given_up.iter().any(is_closer)).then_some(at)
+}

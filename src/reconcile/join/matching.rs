@@ -1,0 +1,240 @@
+//! Which record a new row is.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use super::copies::{CreateFingerprint, Likeness};
+use crate::config::Operations;
+use crate::reconcile::keys::Probe;
+use crate::reconcile::rules::context::Env;
+use crate::reconcile::values::elements;
+use crate::record::{Record, RecordId};
+use crate::store::{
+    Admission, Deletion, Entry, JoinHold, JournalEntry, Key, Link, UnmatchedRow, UnmatchedState,
+};
+
+/// A row is compared with no more records than this for each of its keys.
+pub const MOST_CANDIDATES: usize = 16;
+
+/// How strong a match is; lower is stronger. It is the rule's place, and then how alike the two are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank(usize, Content);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Content {
+    #[default]
+    Equal,
+    Different,
+    /// The record's row has vanished, and this one has little in common with it. Another may be that row moved.
+    Unlike,
+}
+
+/// What to do with a row. Records are named by their places in the pool.
+pub enum JoinVerdict {
+    /// Its best match is by a weaker rule than the one being applied.
+    Later(Rank),
+    /// For `MaybeOurs`, the places are among the creates in doubt.
+    Hold(JoinHold, Vec<usize>),
+    Join(usize),
+    /// It is what a create that was given up (the second place) made of the record (the first).
+    Adopt(usize, usize),
+    New {
+        is_twin: bool,
+    },
+}
+
+/// What a context's creates sent, where their copies may still turn up.
+pub struct Awaited {
+    pub in_doubt: Vec<CreateFingerprint>,
+    pub given_up: Vec<CreateFingerprint>,
+}
+
+enum Match {
+    None,
+    One(Rank, usize),
+    /// Several records that differ from each other.
+    Several(Rank, Vec<usize>),
+    /// Another row of this context has the same identity.
+    Twin,
+}
+
+/// The records that a page of rows could join, by their places in a list that the caller keeps.
+#[derive(Default)]
+pub struct Pool {
+    by_key: HashMap<Key, VecDeque<usize>>,
+    keys: Vec<Vec<Key>>,
+    content: Vec<Record>,
+    /// Those that have a row in this context.
+    taken: HashSet<usize>,
+    /// Their keys, among which are their identities.
+    identities: HashSet<Key>,
+    by_id: HashMap<RecordId, usize>,
+    /// Those whose row in this context has vanished, with what it held. A row that matches one is that row again.
+    vanished: HashMap<usize, Record>,
+    deleted: HashSet<usize>,
+}
+
+impl Pool {
+    /// Adds the entry that comes next in the caller's list.
+    pub fn add(&mut self, env: Env<'_>, entry: &Entry) {
+        let (at, keys, link) = (self.keys.len(), entry.keys(), entry.link(env.context.id));
+        let deletion = entry.record().and_then(|record| record.deleted.as_ref());
+        // A deleted record is met by its own moved row, or by a row that can revive it while the delete spreads.
+        let is_open = deletion.is_none_or(|deletion| {
+            link.is_some_and(Link::is_gone)
+                || env.context.gives.contains(Operations::CREATE) && !is_rejection(deletion)
+        });
+        if link.is_some_and(Link::is_present) {
+            self.take(at, &keys);
+        } else if is_open {
+            keys.iter().for_each(|key| self.by_key.entry(*key).or_default().push_back(at));
+        }
+        let vanished = link.filter(|link| link.is_gone() || link.is_removed());
+        self.vanished.extend(vanished.map(|link| (at, env.context.view(&link.bases.seen))));
+        self.deleted.extend(deletion.map(|_| at));
+        self.by_id.insert(entry.id, at);
+        self.keys.push(keys);
+        self.content.push(entry.record().map(|record| record.fields.clone()).unwrap_or_default());
+    }
+
+    /// Notes that a row with these identities has become a record.
+    pub fn claim(&mut self, identities: &[Key]) {
+        self.identities.extend(identities);
+    }
+
+    /// Notes that a record now has a row in this context, with these identities besides its own.
+    pub fn take(&mut self, at: usize, identities: &[Key]) {
+        self.taken.insert(at);
+        self.identities.extend(identities.iter().chain(self.keys.get(at).into_iter().flatten()));
+    }
+
+    fn candidates(&mut self, keys: &[Key]) -> Vec<usize> {
+        let mut found = Vec::new();
+        for key in keys {
+            let Some(queue) = self.by_key.get_mut(key) else { continue };
+            while queue.pop_front_if(|at| self.taken.contains(at)).is_some() {}
+            found.extend(queue.iter().filter(|at| !self.taken.contains(at)).take(MOST_CANDIDATES));
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// Decides about a row, if its best match is at least as strong as `rank`.
+    pub fn verdict(
+        &mut self,
+        env: Env<'_>,
+        new: &UnmatchedRow,
+        probe: &Probe,
+        awaited: &Awaited,
+        rank: Rank,
+    ) -> JoinVerdict {
+        let mut found = self.find(env, probe);
+        let mut vanished = None;
+        if let Match::One(Rank(_, content), at) = &mut found
+            && let Some(old) = self.vanished.get(at)
+        {
+            let distance = elements::changed(env.domain(), old, &env.context.view(&new.fields())).count();
+            if *content == Content::Different && distance * 2 > old.len() {
+                *content = Content::Unlike;
+            }
+            vanished = Some(old);
+        }
+        match new.admission {
+            Admission::Distinct => return JoinVerdict::New { is_twin: matches!(found, Match::Twin) },
+            Admission::SameAs(id)
+                if let Some(at) = self.by_id.get(&id).filter(|at| !self.taken.contains(at)) =>
+            {
+                return JoinVerdict::Join(*at);
+            }
+            _ => {}
+        }
+        let is_awaited = new.may_be_ours && !(awaited.in_doubt.is_empty() && awaited.given_up.is_empty());
+        let row = is_awaited.then(|| CreateFingerprint::of_row(env, new));
+        let likeness =
+            |sent: &CreateFingerprint| row.as_ref().map_or(Likeness::None, |row| sent.likeness(env, row));
+        let late = awaited.given_up.iter().zip(0..).filter_map(|(sent, at)| {
+            let row = row.as_ref().filter(|row| sent.may_have_made(env, row))?;
+            Some((sent.closeness(env, row), at))
+        });
+        let given_up = late.max().map(|(_, at)| at);
+        let is_moved = vanished.is_some_and(|old| {
+            let create = given_up.map(|at| &awaited.given_up[at]).zip(row.as_ref());
+            !create.is_some_and(|(create, row)| create.explains_change(env, old, row))
+        });
+        let is_late = new.hold() == Some(JoinHold::LateCopy);
+        match found {
+            Match::One(_, at)
+                if is_late
+                    && new.is_present()
+                    && !self.deleted.contains(&at)
+                    && let Some(create) = given_up =>
+            {
+                JoinVerdict::Adopt(at, create)
+            }
+            _ if is_late => JoinVerdict::Hold(JoinHold::LateCopy, Vec::new()),
+            Match::One(found, _) | Match::Several(found, _) if found > rank => JoinVerdict::Later(found),
+            Match::One(_, at) if self.deleted.contains(&at) && new.admission.is_outlived() => {
+                JoinVerdict::New { is_twin: false }
+            }
+            Match::One(_, at) if is_moved => JoinVerdict::Join(at),
+            // It would be deleted with its record, and may be a user's own.
+            Match::One(_, at) if let Some(create) = given_up.filter(|_| !self.deleted.contains(&at)) => {
+                JoinVerdict::Adopt(at, create)
+            }
+            _ if given_up.is_some() => JoinVerdict::Hold(JoinHold::LateCopy, Vec::new()),
+            Match::One(_, at) => JoinVerdict::Join(at),
+            Match::Several(_, places) => JoinVerdict::Hold(JoinHold::Ambiguous, places),
+            Match::Twin => JoinVerdict::Hold(JoinHold::SameIdentity, Vec::new()),
+            Match::None => match Vec::from_iter(
+                (0..awaited.in_doubt.len()).filter(|at| likeness(&awaited.in_doubt[*at]) > Likeness::None),
+            ) {
+                alike if alike.is_empty() => JoinVerdict::New { is_twin: false },
+                alike => JoinVerdict::Hold(JoinHold::MaybeOurs, alike),
+            },
+        }
+    }
+
+    fn find(&mut self, env: Env<'_>, probe: &Probe) -> Match {
+        if probe.identities.iter().any(|key| self.identities.contains(key)) {
+            return Match::Twin;
+        }
+        let by_rule: Vec<Vec<usize>> = probe.rules.iter().map(|keys| self.candidates(keys)).collect();
+        let Some(strongest) = by_rule.iter().position(|candidates| !candidates.is_empty()) else {
+            return Match::None;
+        };
+        let matches = |at: &usize, rule: usize| {
+            probe.rules[rule].iter().any(|key| self.keys[*at].binary_search(key).is_ok())
+        };
+        let equal: Vec<usize> =
+            by_rule.last().into_iter().flatten().copied().filter(|at| matches(at, strongest)).collect();
+        let rank = Rank(strongest, if equal.is_empty() { Content::Different } else { Content::Equal });
+        let mut best = if equal.is_empty() { by_rule[strongest].clone() } else { equal };
+        // Weaker rules choose among those that the strongest cannot tell apart.
+        for rule in strongest + 1..by_rule.len() {
+            if best.iter().any(|at| matches(at, rule)) {
+                best.retain(|at| matches(at, rule));
+            }
+        }
+        match best.split_first() {
+            Some((first, rest))
+                if rest.iter().all(|at| {
+                    elements::same_content(env.domain(), &self.content[*first], &self.content[*at])
+                }) =>
+            {
+                Match::One(rank, *first)
+            }
+            _ => Match::Several(rank, best),
+        }
+    }
+}
+
+/// Whether a record stands only for a row that a person has refused, whose values must not spread.
+fn is_rejection(deletion: &Deletion) -> bool {
+    deletion.by_owner && deletion.connector == JournalEntry::OPERATOR
+}
+
+/// Holds a row for a person.
+pub fn hold(row: &mut UnmatchedRow, reason: JoinHold) {
+    row.state = UnmatchedState::Held(row.content().cloned().unwrap_or_default(), reason);
+    row.may_be_ours &= matches!(reason, JoinHold::MaybeOurs | JoinHold::LateCopy);
+}

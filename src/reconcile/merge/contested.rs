@@ -1,0 +1,57 @@
+//! The cells that the hub has changed since a row was last brought up to date.
+//!
+//! Comparing values misses a change that was taken back, and one that the row could not be sent.
+
+use crate::reconcile::references;
+use crate::reconcile::rules::context::ContextRules;
+use crate::reconcile::values::elements;
+use crate::record::FieldName;
+use crate::store::{Bases, CellId, HubRecord, Key, Link, RecordEntry};
+
+/// Adds the cells in which a record is ahead of a row.
+pub fn note(context: &ContextRules, link: &mut Link, record: &HubRecord) {
+    if !link.bases.are_known() || link.row_id().is_none() {
+        return link.bases.contested.clear();
+    }
+    // The record remembers only so many removed elements, and a link that never catches up must not keep more.
+    link.bases.contested.retain(|cell| cell.element.is_none() || record.origins.contains_key(cell));
+    link.bases.contested.extend(elements::changed_cells(
+        context.domain(),
+        &link.bases.agreed,
+        &record.fields,
+    ));
+}
+
+/// A user has edited these references. Even if that changed nothing in the hub, they are rivals of any that
+/// another context has yet to resolve.
+pub fn note_reference_edits(context: &ContextRules, entry: &mut RecordEntry, cells: &[CellId]) {
+    for link in entry.links_mut().iter_mut().filter(|link| link.context != context.id) {
+        if link.bases.targets.values().any(Option::is_none) {
+            link.bases.contested.extend(cells.iter().cloned());
+        }
+    }
+}
+
+/// A link has caught up with the hub. Only a value in its row that the hub has not taken is still a rival: a
+/// reference to an unknown row, or what was left as found.
+pub fn catch_up(context: &ContextRules, bases: &mut Bases) {
+    if bases.contested.is_empty() {
+        return;
+    }
+    let held = references::view(context, &bases.seen, &bases.targets);
+    let unconfirmed = Vec::from_iter(bases.unconfirmed.iter().map(|cell| whole_cell(context, cell)));
+    bases.contested.retain(|cell| {
+        held.get(&cell.field).is_some_and(references::is_unresolved) || unconfirmed.contains(cell)
+    });
+}
+
+/// Whether a field, or an element of it, was left as found and the hub has had nothing new for it since.
+pub fn is_left_alone(context: &ContextRules, bases: &Bases, field: &FieldName, element: Option<Key>) -> bool {
+    let cell = CellId { field: field.clone(), element };
+    bases.unconfirmed.contains(&cell) && !bases.contested.contains(&whole_cell(context, &cell))
+}
+
+/// A group's members are left as found one by one, but change as one cell.
+pub fn whole_cell(context: &ContextRules, cell: &CellId) -> CellId {
+    CellId { element: cell.element, ..elements::cell(context.domain(), &cell.field, None) }
+}

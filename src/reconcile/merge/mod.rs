@@ -1,0 +1,14 @@
+//! Merging a row into its record. Start at [`table`], which decides each cell.
+//!
+//! [`fields`] finds the fields that were edited or have no base, and hands each to [`single`] or [`set`].
+
+mod cell;
+pub mod contested;
+pub mod fields;
+pub mod pairing;
+mod rank;
+mod set;
+mod single;
+mod state;
+pub mod table;
+pub mod unconfirmed;

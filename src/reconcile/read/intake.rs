@@ -1,0 +1,108 @@
+//! Taking the answer to a read to whichever decision fits the row's entry.
+
+use std::collections::BTreeMap;
+
+use super::reading::ReadReason;
+use super::{observe, unmatched};
+use crate::connector::Read;
+use crate::reconcile::effects::Effects;
+use crate::reconcile::guard::suspect;
+use crate::reconcile::references::Referents;
+use crate::reconcile::rules::context::Env;
+use crate::record::RowId;
+use crate::store::{Body, ContextState, Entry, RecordEntry, UnmatchedRow};
+
+/// What is the same for every row of a page.
+pub struct Intake<'a> {
+    pub env: Env<'a>,
+    pub reason: ReadReason,
+    pub referents: &'a Referents,
+    /// The context has creates in doubt.
+    pub expects_copies: bool,
+}
+
+impl Intake<'_> {
+    /// `body` is vacant if the hub has not met the row.
+    pub fn take(
+        &self,
+        state: &mut ContextState,
+        body: &mut Body,
+        id: RowId,
+        read: Read,
+        effects: &mut Effects,
+    ) {
+        match body {
+            Body::Record(entry) => self.linked(entry, &id, read, effects),
+            Body::Unmatched(earlier) => *body = self.unmatched(state, earlier, read, effects),
+            Body::Vacant => {
+                let unknown = unmatched::unknown(self.env.context.id, id, self.expects_copies);
+                *body = self.unmatched(state, &unknown, read, effects);
+            }
+            Body::LostCreate(_) => {}
+        }
+    }
+
+    fn linked(&self, entry: &mut RecordEntry, id: &RowId, read: Read, effects: &mut Effects) {
+        if let Read::Found(row) = &read {
+            return suspect::screen(self.env, entry, row, self.reason, self.referents, effects);
+        }
+        let Some(link) = entry.link_mut(self.env.context.id) else { return };
+        suspect::forget(link);
+        match read {
+            Read::Unreadable(why) => observe::unreadable(link, id, &why),
+            _ => observe::absent(self.env, entry),
+        }
+    }
+
+    fn unmatched(
+        &self,
+        state: &mut ContextState,
+        earlier: &UnmatchedRow,
+        read: Read,
+        effects: &mut Effects,
+    ) -> Body {
+        match read {
+            Read::Found(row) => {
+                let mut row = unmatched::found(self.env, earlier, row, effects);
+                suspect::screen_unmatched(self.env, &state.guard, earlier, &mut row);
+                row.into()
+            }
+            Read::Absent => unmatched::absent(earlier, self.reason).map_or(Body::Vacant, Body::from),
+            Read::Unreadable(why) => {
+                state.has_new_unreadable_row |= earlier.is_new();
+                unmatched::unreadable(earlier, &why).into()
+            }
+        }
+    }
+}
+
+/// Gives links the new ids of their rows, unless another record has that id. `entries` are those that have any of
+/// the ids. Returns the moves that it could follow.
+pub fn follow_moves<'m>(
+    env: Env<'_>,
+    mut entries: Vec<&mut Entry>,
+    moves: &[[&'m RowId; 2]],
+) -> Vec<[&'m RowId; 2]> {
+    let ids = entries.iter().map(|entry| entry.row_id(env.context.id).cloned());
+    let mut places: BTreeMap<RowId, usize> = ids.zip(0..).filter_map(|(id, at)| Some((id?, at))).collect();
+    let mut followed = Vec::new();
+    for &[from, to] in moves {
+        let Some(at) = places.get(from).copied().filter(|at| entries[*at].record().is_some()) else {
+            continue;
+        };
+        match places.get(to) {
+            Some(other) if entries[*other].record().is_some() => continue,
+            Some(other) => entries[*other].body = Body::Vacant,
+            None => {}
+        }
+        if let Some(link) = entries[at].link_mut(env.context.id) {
+            link.set_row_id(to);
+            link.set_version(None);
+            link.is_unannounced = env.collection.is_referred_to;
+        }
+        places.remove(from);
+        places.insert(to.clone(), at);
+        followed.push([from, to]);
+    }
+    followed
+}

@@ -1,0 +1,212 @@
+//! What it means for a record and its links when a linked row is found, missing or unreadable.
+
+use super::reading::{ReadReason, Reading};
+use crate::config::{FilteredOut, Operations, Untaken};
+use crate::connector::Row;
+use crate::reconcile::effects::{Effects, Note};
+use crate::reconcile::merge::contested;
+use crate::reconcile::merge::fields::Found;
+use crate::reconcile::references::Referents;
+use crate::reconcile::rules::context::Env;
+use crate::reconcile::rules::filter;
+use crate::reconcile::values::elements;
+use crate::record::{Record, RowId};
+use crate::store::{
+    DeleteStage, Event, Fate, Intent, Link, Maker, Pause, Proof, RecordEntry, Trouble, TroubleKind,
+};
+
+pub fn found(
+    env: Env<'_>,
+    entry: &mut RecordEntry,
+    row: &Row,
+    reason: ReadReason,
+    referents: &Referents,
+    effects: &mut Effects,
+) {
+    let (context, is_withdrawn) = (env.context, entry.is_withdrawn());
+    let Some((record, link)) = entry.linked(context.id) else { return };
+    link.trouble.take_if(|trouble| trouble.is_unreadable());
+    let is_restored = !link.is_present() && came_back(env, link, row);
+    let is_new_here = is_restored || !link.bases.are_known();
+    if is_new_here && record.deleted.is_some() && !context.gives.contains(Operations::CREATE) {
+        // Its user wants it, but cannot bring the record back; paused, it outlives the record.
+        return link.set_paused(Pause::RowEdited);
+    }
+    let reading = Reading::of(env, record, link, row, reason, referents);
+    let found = &reading.found;
+    let is_filtered =
+        is_withdrawn && link.maker == Maker::Hub || !filter::follows(context, &reading.record.fields);
+    // A filter stops edits. What only our own writes left is kept, so that a value which was left as found is
+    // not removed unseen.
+    let is_only_echo = link.bases.are_known()
+        && !link.intents.is_empty()
+        && !(found.edit || found.hub_changed || found.local_edit);
+    if !is_filtered || is_only_echo {
+        *record = reading.record;
+        *link = reading.link;
+        effects.append(reading.effects);
+    }
+    match is_filtered {
+        true => pause(env, entry, row, &reading.found, &reading.observed, effects),
+        false => spread(env, entry, &reading.found, &reading.observed, is_restored, effects),
+    }
+}
+
+/// Makes live a link whose row was thought not to exist. Returns whether a user brought it back.
+fn came_back(env: Env<'_>, link: &mut Link, row: &Row) -> bool {
+    let was_taken_back = link.is_taken_back();
+    link.set_live(&row.id);
+    link.is_unannounced = env.collection.is_referred_to;
+    link.trouble = None;
+    // No create could have made it with the changes that it has had since.
+    let view = |fields: &Record| env.context.view(fields);
+    let distance =
+        |from: &Record| elements::changed_cells(env.domain(), &view(from), &view(&row.fields)).len();
+    let is_possible = |create: &&Intent| {
+        was_taken_back
+            || link.bases.agreed == create.hub
+            || distance(&create.row) <= distance(&link.bases.seen)
+    };
+    let Some(create) = link.create_in_doubt().filter(is_possible).cloned() else {
+        return !link.unseen_write().is_some_and(Intent::is_create);
+    };
+    // A repeated create has landed after the row was deleted.
+    link.bases.agreed = create.hub.clone();
+    link.intents.push(Intent { fate: Fate::Landed(Proof::Found), ..create });
+    false
+}
+
+/// The merge stands, so the other links are told.
+fn spread(
+    env: Env<'_>,
+    entry: &mut RecordEntry,
+    found: &Found,
+    observed: &Record,
+    is_restored: bool,
+    effects: &mut Effects,
+) {
+    let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return };
+    let Some(row) = link.row_id().cloned() else { return };
+    let is_join = !link.bases.are_known();
+    if is_join {
+        effects.record(
+            &context.connector,
+            Event::Joined { row: row.clone(), own: record.fields.diff(observed) },
+        );
+        effects.notes.push(Note::Joined);
+    } else if found.hub_changed {
+        effects.notes.push(Note::Updated);
+    }
+    // A row that a user has just made or restored beats a delete elsewhere, as an edit does.
+    let is_wanted = (is_restored || is_join) && context.gives.contains(Operations::CREATE);
+    if record.deleted.take_if(|deletion| is_wanted || found.edit && !deletion.by_owner).is_some() {
+        effects.record(&context.connector, Event::Restored);
+        effects.notes.push(Note::DeleteUndone);
+    }
+    // A row that its user has kept from the record is not deleted with it.
+    if record.deleted.is_none() || link.pause() != Some(Pause::RowEdited) {
+        link.set_live(&row);
+    }
+    link.bases.revision = context.revision();
+    let is_news = link.owes_write || is_join || found.edit || found.hub_changed;
+    link.owes_write = !elements::same_content(env.domain(), &link.bases.agreed, &record.fields);
+    if is_news && !link.owes_write {
+        link.bases.agreed = record.fields.clone();
+        if link.bases.resend.is_empty() {
+            contested::catch_up(context, &mut link.bases);
+        }
+    }
+    if found.edit {
+        link.retry_now();
+    }
+    if std::mem::take(&mut link.withdraws) || found.hub_changed || found.edit || is_wanted {
+        entry.wake_links(Some(context.id));
+    }
+    contested::note_reference_edits(context, entry, &found.edited_references);
+}
+
+/// The merge would leave the record outside the filter, so no edit is taken.
+fn pause(
+    env: Env<'_>,
+    entry: &mut RecordEntry,
+    row: &Row,
+    found: &Found,
+    observed: &Record,
+    effects: &mut Effects,
+) {
+    let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return };
+    if link.pause().is_none() {
+        effects.notes.push(Note::Filtered);
+    }
+    let has_edits = found.edit || !link.bases.are_known();
+    link.set_paused(if has_edits { Pause::RowEdited } else { Pause::RecordFiltered { retraction: None } });
+    link.set_version(row.version.clone());
+    link.set_echo_pending(false);
+    link.owes_write = false;
+    // A retraction that was refused keeps its back-off.
+    if link.delete_stage() != Some(DeleteStage::Approved) {
+        link.trouble = None;
+    }
+    link.data = row.data.clone().or(link.data.take());
+    let is_source = link.maker == Maker::User
+        && env.collection.source_of(&record.origin).is_some_and(|it| it.id == context.id);
+    let withdraws =
+        context.filtered_out == FilteredOut::Retract && is_source && !filter::follows(context, observed);
+    if std::mem::replace(&mut link.withdraws, withdraws) != withdraws {
+        entry.wake_links(Some(context.id));
+    }
+}
+
+/// A read has confirmed that the row does not exist.
+pub fn absent(env: Env<'_>, entry: &mut RecordEntry) {
+    let (context, is_deleted) = (env.context, entry.is_deleted());
+    let Some(link) = entry.link_mut(context.id) else { return };
+    let is_ours = link.has_delete_intent();
+    let was_never_seen =
+        link.unseen_write().is_some_and(|it| it.is_create() && it.fate != Fate::Landed(Proof::Seen));
+    let outside_filter = link.pause().filter(|_| !link.withdraws);
+    // An update cannot land on a row that is not there, but it can if a user restores it.
+    link.intents.retain(|intent| intent.in_doubt_until().is_none_or(|until| until > env.now));
+    link.trouble.take_if(|trouble| trouble.is_unreadable());
+    if !link.is_present() {
+        return;
+    }
+    link.trouble = None;
+    if is_ours {
+        link.set_taken_back();
+    } else if let Some(Pause::RecordFiltered { .. }) = outside_filter {
+        // Such a copy comes back if the record passes the filter again.
+        link.set_missing();
+        link.owes_write = true;
+    } else if is_deleted {
+        link.set_gone(DeleteStage::Approved);
+    } else if was_never_seen {
+        // More likely than a user's delete is a system that never stored it.
+        link.set_missing();
+        link.trouble = Some(Trouble {
+            kind: TroubleKind::Rejected,
+            message: "the system accepted it, but has no such row".to_owned(),
+            attempts: 1,
+            retry_at: env.now + env.collection.settings.retry_after,
+        });
+    } else if outside_filter.is_some() || !context.gives.contains(Operations::DELETE) {
+        match context.untaken {
+            Untaken::Mirror => link.set_missing(),
+            Untaken::Stand => link.set_removed(),
+        }
+        // It may be back under a new id, among the rows that are kept out.
+        link.owes_write = true;
+    } else {
+        link.set_gone(DeleteStage::Proposed);
+    }
+}
+
+/// The row exists, but nothing can be said of it.
+pub fn unreadable(link: &mut Link, id: &RowId, message: &str) {
+    if link.is_gone() {
+        link.set_live(id);
+    }
+    link.set_version(None);
+    link.set_echo_pending(false);
+    link.trouble = Some(Trouble::unreadable(message));
+}

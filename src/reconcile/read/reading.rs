@@ -1,0 +1,197 @@
+//! What a linked row would make of its record. Nothing is changed here: the result is a value, which a filter
+//! may still turn down.
+
+use std::collections::BTreeSet;
+
+use super::echo::{Authorship, Echo};
+use crate::config::Operations;
+use crate::connector::Row;
+use crate::reconcile::effects::{Effects, Note};
+use crate::reconcile::guard::deletes;
+use crate::reconcile::merge::fields::{Found, Incoming, Merged};
+use crate::reconcile::merge::unconfirmed::TypedOver;
+use crate::reconcile::merge::{fields, unconfirmed};
+use crate::reconcile::references;
+use crate::reconcile::references::Referents;
+use crate::reconcile::rules::context::Env;
+use crate::reconcile::values::elements;
+use crate::record::{FieldName, Record};
+use crate::store::{Bases, CellId, HubRecord, Intent, Link, Origin, Targets};
+
+/// How the hub came to look at a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReadReason {
+    /// A scan or the feed named it.
+    Reported,
+    /// The extract ended with its echo still pending.
+    Overdue,
+    /// The hub asked for it unprompted, as just before or after a write.
+    Asked,
+    /// The outcome of our write held it.
+    Receipt,
+    /// It was not read at all: this is `seen` again, to resolve its references.
+    Remembered,
+}
+
+pub struct Reading {
+    pub record: HubRecord,
+    pub link: Link,
+    pub effects: Effects,
+    pub found: Found,
+    /// The row, in the hub's field names and record ids.
+    pub observed: Record,
+}
+
+impl Reading {
+    pub fn of(
+        env: Env<'_>,
+        old_record: &HubRecord,
+        old: &Link,
+        row: &Row,
+        reason: ReadReason,
+        referents: &Referents,
+    ) -> Self {
+        let (context, mut link, mut effects) = (env.context, old.clone(), Effects::default());
+        let view = context.view(&row.fields);
+        let targets = referents.targets(context, &view, &old.bases.targets);
+        let observed = references::resolve(context, view.clone(), &targets);
+        let mut seen = references::view(context, &old.bases.seen, &old.bases.targets);
+        let has_changed = !elements::same_content(env.domain(), &seen, &observed);
+
+        // First our own writes are taken out, so that what still differs from `seen` is a user's doing.
+        let mut typed_over = TypedOver::new();
+        if !old.intents.is_empty() {
+            // That a row id has come to stand for a record is not our write's doing.
+            let as_written =
+                targets.iter().chain(&old.bases.targets).map(|(row, record)| (*row, *record)).collect();
+            let observed = &references::resolve(context, view, &as_written);
+            let authorship =
+                if reason == ReadReason::Receipt { Authorship::Ours } else { Authorship::Unknown };
+            let at_risk = std::mem::take(&mut link.bases.unconfirmed);
+            let hub = &old_record.fields;
+            typed_over =
+                Echo { env, hub, bases: &mut link.bases, seen: &mut seen, observed, effects: &mut effects }
+                    .absorb(&mut link.intents, row.version.as_ref(), authorship);
+            after_writes(env, old_record, old, &mut link.bases, at_risk, &seen, &mut effects);
+        }
+        references::skip_outdated(
+            context,
+            &old_record.fields,
+            [&old.bases.seen, &row.fields],
+            &mut seen,
+            &observed,
+        );
+        unconfirmed::forget_edited(env, &mut link.bases, [&seen, &observed], &mut typed_over);
+        contest_old_references(env, old_record, old, &mut link.bases, &observed);
+        let mut visible = observed.clone();
+        references::hide_unresolved(context, &mut seen, &mut visible);
+
+        let is_current = old.bases.revision == context.revision();
+        let is_typed = context.limits_hash.is_some() && is_current;
+        let origin = Origin { is_typed, ..context.origin(env.now, row.modified) };
+        let incoming = Incoming { seen: &seen, observed: &visible, origin, typed_over };
+        let unedited =
+            old_record.deleted.as_ref().filter(|it| it.by_owner).map(|_| link.bases.agreed.clone());
+        let Merged { record, bases, effects: of_merge, mut found } =
+            fields::merge(env, old_record.clone(), std::mem::take(&mut link.bases), incoming);
+        link.bases = bases;
+        effects.append(of_merge);
+        found.edit |=
+            awaits_referent(env, old, row, &observed) || may_be_users_own(env, old, &link.bases, &found);
+
+        if let Some(unedited) = unedited.filter(|_| old.bases.are_known()) {
+            let mut before = old_record.fields.clone();
+            // An edit loses even if another user had made the same.
+            for field in elements::changed(env.domain(), &unedited, &link.bases.agreed).filter(|_| found.edit)
+            {
+                before.put(field, unedited.get(field));
+            }
+            deletes::beat_edits(env, &record, &before, &mut effects);
+        }
+
+        let is_extract = matches!(reason, ReadReason::Reported | ReadReason::Overdue);
+        if old.is_echo_pending() && is_extract && !found.edit && !found.local_edit {
+            effects.notes.push(Note::Echo);
+        }
+        link.set_echo_pending(match reason {
+            ReadReason::Reported => false,
+            ReadReason::Overdue => has_changed,
+            ReadReason::Asked | ReadReason::Receipt => old.is_echo_pending() || has_changed,
+            ReadReason::Remembered => old.is_echo_pending(),
+        });
+        // A new export stamp or order is not worth a commit, but a write should build on it.
+        let is_news =
+            has_changed || !old.intents.is_empty() || old.version() != row.version.as_ref() || !is_current;
+        if is_news || !is_extract {
+            remember(&mut link, row, targets);
+        }
+        link.data = row.data.clone().or(link.data.take());
+        Self { record, link, effects, found, observed }
+    }
+}
+
+/// Our writes have left the row as `seen`. Of the cells that were left as found before, `at_risk`, each that they
+/// changed has lost a conflict.
+fn after_writes(
+    env: Env<'_>,
+    record: &HubRecord,
+    old: &Link,
+    bases: &mut Bases,
+    mut at_risk: BTreeSet<CellId>,
+    seen: &Record,
+    effects: &mut Effects,
+) {
+    for delivered in elements::changed_cells(env.domain(), &old.bases.agreed, &bases.agreed) {
+        bases.contested.remove(&delivered);
+    }
+    let landed = old.unseen_write().map(|write| write.fields.clone()).unwrap_or_default();
+    unconfirmed::forget_cuts(env, &landed, [&old.bases.agreed, &record.fields], bases, &mut at_risk, seen);
+    let spared = unconfirmed::overrule(env, record, bases, at_risk, seen, effects);
+    bases.unconfirmed.extend(spared);
+}
+
+/// Without a sure base, a reference to an unknown row may be an old copy's, which a user has since cleared.
+fn contest_old_references(
+    env: Env<'_>,
+    record: &HubRecord,
+    old: &Link,
+    bases: &mut Bases,
+    observed: &Record,
+) {
+    let is_unsure = |field: &&FieldName| {
+        !old.bases.are_known() || old.intents.iter().any(Intent::is_guessed) && env.context.gives_edit(field)
+    };
+    for field in env.context.reference_fields.keys().filter(is_unsure) {
+        let cell = elements::cell(env.domain(), field, None);
+        if observed.get(field).is_some_and(references::is_unresolved) && record.origins.contains_key(&cell) {
+            bases.contested.insert(cell);
+        }
+    }
+}
+
+/// A reference to a row that the hub does not know yet is an edit too, and beats a delete.
+fn awaits_referent(env: Env<'_>, old: &Link, row: &Row, observed: &Record) -> bool {
+    old.bases.are_known()
+        && old.intents.is_empty()
+        && references::has_unresolved_edit(env.context, &old.bases.seen, &row.fields, observed)
+}
+
+/// So does a row that may be a user's own, and not our copy.
+fn may_be_users_own(env: Env<'_>, old: &Link, bases: &Bases, found: &Found) -> bool {
+    old.intents.iter().any(Intent::is_guessed)
+        && match env.context.gives.contains(Operations::CREATE) {
+            true => !bases.unconfirmed.is_empty() || found.local_edit,
+            false => bases.unconfirmed.iter().any(|cell| env.context.gives_edit(&cell.field)),
+        }
+}
+
+fn remember(link: &mut Link, row: &Row, mut targets: Targets) {
+    link.see(row.fields.clone());
+    link.set_version(row.version.clone());
+    link.modified = row.modified;
+    // A write in doubt may yet bring back the references that it sent.
+    for (key, record) in link.bases.targets.iter().filter(|_| !link.intents.is_empty()) {
+        targets.entry(*key).or_insert(*record);
+    }
+    link.bases.targets = targets;
+}

@@ -1,0 +1,251 @@
+//! The elements of sets: what identifies one, and which two are the same.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::hash::Hash;
+
+use crate::config::{Domain, ElementKey, Field, Rule};
+use crate::record::{Digest, FieldName, Record, Value};
+use crate::store::{CellId, Key};
+
+/// For each element of one list, the index of its partner in another.
+pub type Pairs = Vec<Option<usize>>;
+
+/// Pairing by likeness compares every two leftovers, so it is tried only on this many.
+const MOST_LOOSE: usize = 32;
+/// Up to this many elements, a search is cheaper than a table.
+const MOST_SEARCHED: usize = 8;
+
+/// Lower case, with single spaces between words.
+pub fn fold(text: &str) -> String {
+    let mut folded = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        if !folded.is_empty() {
+            folded.push(' ');
+        }
+        if word.is_ascii() {
+            let start = folded.len();
+            folded.push_str(word);
+            folded[start..].make_ascii_lowercase();
+        } else {
+            folded.extend(word.chars().flat_map(char::to_lowercase));
+        }
+    }
+    folded
+}
+
+/// A value that a system gave, in the one form that the hub compares.
+pub fn normalise(field: Option<&Field>, value: Value) -> Option<Value> {
+    let Some(field) = field else { return Some(value) };
+    let labelled = matches!(field.rule, Rule::Set(ElementKey::Email | ElementKey::Phone | ElementKey::Value));
+    let changed = |element: &Value| match element {
+        Value::Text(id) if field.refers_to.is_some() && !id.is_empty() => Some(Value::reference(&**id)),
+        Value::Integer(id) if field.refers_to.is_some() => Some(Value::reference(id.to_string())),
+        Value::Text(_) if labelled => Some(Record::new().with("value", element).into()),
+        _ => None,
+    };
+    match (&value, &field.rule) {
+        (Value::List(elements), Rule::Set(_)) if elements.is_empty() => None,
+        (Value::List(elements), _) if elements.iter().all(|element| changed(element).is_none()) => {
+            Some(value)
+        }
+        (Value::Text(_), Rule::Set(_)) if value.is_blank() => None,
+        (Value::List(_), _) | (_, Rule::Set(_)) => {
+            Some(Value::list(value.elements().iter().map(|e| changed(e).unwrap_or_else(|| e.clone()))))
+        }
+        _ => Some(changed(&value).unwrap_or(value)),
+    }
+}
+
+/// The text that identifies an element, unless it is blank or the whole element counts.
+pub fn key_text(rule: &ElementKey, element: &Value) -> Option<String> {
+    let text = match rule {
+        ElementKey::Whole => return None,
+        ElementKey::Text | ElementKey::Email => fold(element.unlabelled().as_text()?),
+        ElementKey::Phone => {
+            let mut digits = element.unlabelled().as_text()?.to_owned();
+            digits.retain(char::is_numeric);
+            digits
+        }
+        ElementKey::Value => element.unlabelled().as_text()?.to_owned(),
+        ElementKey::Parts(names) => {
+            let parts = element.as_structure()?;
+            let text = |name| match parts.get(name) {
+                Some(Value::Text(text)) => fold(text),
+                other => other
+                    .map(|value| Digest::new("part").value(value).finish().to_string())
+                    .unwrap_or_default(),
+            };
+            names.iter().map(text).collect::<Vec<_>>().join("\n")
+        }
+    };
+    (!text.trim().is_empty()).then_some(text)
+}
+
+pub fn key(rule: &ElementKey, element: &Value) -> Key {
+    let digest = Digest::new("element");
+    Key::new(&match (key_text(rule, element), rule) {
+        (Some(text), _) => digest.text(&text),
+        (None, ElementKey::Whole | ElementKey::Parts(_)) => digest.value(element),
+        (None, _) => digest.value(element.unlabelled()),
+    })
+}
+
+/// The cell that holds a field, or in a set this element of it.
+pub fn cell(domain: &Domain, field: &FieldName, element: Option<&Value>) -> CellId {
+    match domain.rule(field) {
+        Rule::Set(rule) => CellId { field: field.clone(), element: element.map(|it| key(rule, it)) },
+        Rule::Group(group) => CellId::of_field(group),
+        _ => CellId::of_field(field),
+    }
+}
+
+/// A set's elements, or any other field's value.
+pub fn cell_values<'a>(domain: &Domain, field: &FieldName, fields: &'a Record) -> &'a [Value] {
+    match domain.rule(field) {
+        Rule::Set(_) => fields.elements(field),
+        _ => fields.get(field).map_or(&[], std::slice::from_ref),
+    }
+}
+
+pub fn keys(rule: &ElementKey, elements: &[Value]) -> Vec<Key> {
+    elements.iter().map(|element| key(rule, element)).collect()
+}
+
+/// Pairs elements that have one key. Repeats pair by value, then by label, then in order.
+pub fn pair(rule: &ElementKey, left: &[Value], right: &[Value]) -> Pairs {
+    if left == right {
+        return (0..left.len()).map(Some).collect();
+    }
+    pair_by_keys((left, &keys(rule, left)), (right, &keys(rule, right)))
+}
+
+pub fn pair_by_keys<'a>(left: (&'a [Value], &'a [Key]), right: (&'a [Value], &'a [Key])) -> Pairs {
+    fn pass<'a, K: Hash + Eq>(
+        pairs: &mut Pairs,
+        sides: [(&'a [Value], &'a [Key]); 2],
+        likeness: impl Fn(&'a Value) -> K,
+    ) {
+        let [left, right] = sides;
+        if right.0.len() <= MOST_SEARCHED && left.0.len() <= MOST_SEARCHED {
+            for at in 0..pairs.len() {
+                let fits = |other: &usize| {
+                    left.1[at] == right.1[*other]
+                        && !pairs.contains(&Some(*other))
+                        && likeness(&left.0[at]) == likeness(&right.0[*other])
+                };
+                pairs[at] = pairs[at].or_else(|| (0..right.0.len()).find(fits));
+            }
+            return;
+        }
+        let mut free: HashMap<(Key, K), VecDeque<usize>> = HashMap::new();
+        for at in unpaired(pairs, right.0.len()) {
+            free.entry((right.1[at], likeness(&right.0[at]))).or_default().push_back(at);
+        }
+        for (at, partner) in pairs.iter_mut().enumerate().filter(|(_, partner)| partner.is_none()) {
+            *partner = free.get_mut(&(left.1[at], likeness(&left.0[at]))).and_then(VecDeque::pop_front);
+        }
+    }
+    let mut pairs = vec![None; left.0.len()];
+    pass(&mut pairs, [left, right], |element| element);
+    pass(&mut pairs, [left, right], Value::label);
+    pass(&mut pairs, [left, right], |_| ());
+    pairs
+}
+
+/// Also pairs leftovers that are `alike`, where neither is like any other.
+pub fn pair_loosely(
+    pairs: &mut Pairs,
+    left: &[Value],
+    right: &[Value],
+    alike: impl Fn(&Value, &Value) -> bool,
+) {
+    let lefts: Vec<usize> = (0..left.len()).filter(|at| pairs[*at].is_none()).collect();
+    let rights = unpaired(pairs, right.len());
+    if lefts.len() > MOST_LOOSE || rights.len() > MOST_LOOSE {
+        return;
+    }
+    let all = lefts.iter().flat_map(|l| rights.iter().map(move |r| (*l, *r)));
+    let matches: Vec<(usize, usize)> = all.filter(|(l, r)| alike(&left[*l], &right[*r])).collect();
+    for &(l, r) in &matches {
+        if matches.iter().filter(|other| other.0 == l || other.1 == r).count() == 1 {
+            pairs[l] = Some(r);
+        }
+    }
+}
+
+/// The indexes below `count` that are nobody's partner.
+pub fn unpaired(pairs: &Pairs, count: usize) -> Vec<usize> {
+    let mut taken = vec![false; count];
+    pairs.iter().flatten().for_each(|at| taken[*at] = true);
+    (0..count).filter(|at| !taken[*at]).collect()
+}
+
+/// The same pairs from the other list, which has `count` elements.
+pub fn invert(pairs: &Pairs, count: usize) -> Pairs {
+    let mut inverse = vec![None; count];
+    pairs
+        .iter()
+        .enumerate()
+        .filter_map(|(at, it)| Some((at, (*it)?)))
+        .for_each(|(at, it)| inverse[it] = Some(at));
+    inverse
+}
+
+/// A set's value: none if it has no elements.
+pub fn to_value(elements: impl IntoIterator<Item = Value>) -> Option<Value> {
+    let elements: Vec<Value> = elements.into_iter().collect();
+    (!elements.is_empty()).then(|| elements.into())
+}
+
+pub fn same_elements<'a>(
+    left: impl IntoIterator<Item = &'a Value>,
+    right: impl IntoIterator<Item = &'a Value>,
+) -> bool {
+    let mut counts: HashMap<&Value, i64> = HashMap::new();
+    left.into_iter().for_each(|element| *counts.entry(element).or_default() += 1);
+    right.into_iter().for_each(|element| *counts.entry(element).or_default() -= 1);
+    counts.values().all(|count| *count == 0)
+}
+
+/// The cells in which two records differ.
+pub fn changed_cells(domain: &Domain, old: &Record, new: &Record) -> Vec<CellId> {
+    changed(domain, old, new).flat_map(|field| changed_in(domain, field, old, new)).collect()
+}
+
+/// The same for one field.
+pub fn changed_in(domain: &Domain, field: &FieldName, old: &Record, new: &Record) -> Vec<CellId> {
+    let values = differing(cell_values(domain, field, old), cell_values(domain, field, new));
+    values.iter().map(|value| cell(domain, field, Some(value))).collect()
+}
+
+/// The elements that only one of two sets has.
+pub fn differing(left: &[Value], right: &[Value]) -> Vec<Value> {
+    let [lefts, rights] = [left, right].map(HashSet::<&Value>::from_iter);
+    left.iter().chain(right).filter(|it| !(lefts.contains(it) && rights.contains(it))).cloned().collect()
+}
+
+/// Whether two values of a field are equal, the order of a set aside.
+pub fn same(domain: &Domain, field: &FieldName, left: Option<&Value>, right: Option<&Value>) -> bool {
+    let (a, b) = (left.map_or(&[][..], Value::elements), right.map_or(&[][..], Value::elements));
+    left == right || a.len() == b.len() && matches!(domain.rule(field), Rule::Set(_)) && same_elements(a, b)
+}
+
+/// Whether a field can be changed at all: identities and volatile fields cannot.
+pub fn counts(domain: &Domain, field: &FieldName) -> bool {
+    !matches!(domain.rule(field), Rule::Identity | Rule::Volatile)
+}
+
+/// The fields in which two records really differ.
+pub fn changed<'a>(
+    domain: &'a Domain,
+    left: &'a Record,
+    right: &'a Record,
+) -> impl Iterator<Item = &'a FieldName> {
+    left.differences(right)
+        .filter(|(field, a, b)| counts(domain, field) && !same(domain, field, *a, *b))
+        .map(|(field, ..)| field)
+}
+
+pub fn same_content(domain: &Domain, left: &Record, right: &Record) -> bool {
+    changed(domain, left, right).next().is_none()
+}

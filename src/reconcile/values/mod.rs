@@ -1,0 +1,4 @@
+//! Comparing values, with no knowledge of links or contexts.
+
+pub mod damage;
+pub mod elements;

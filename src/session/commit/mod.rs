@@ -1,0 +1,5 @@
+//! Loading from the store and committing to it. Nothing here calls a connector.
+
+pub mod draft;
+pub mod user_store;
+pub mod walk;

@@ -1,0 +1,4 @@
+//! Calling connectors. Nothing here looks at an entry.
+
+pub mod calls;
+pub mod rows;

@@ -1,0 +1,89 @@
+//! The order of a session's steps.
+
+use super::client::Layout;
+use super::error::Error;
+use super::schedule::{agenda, rewind};
+use super::state::Session;
+use super::steps::{arrivals, extract, finish, guard, join, prepare, push, settle, slices};
+use crate::config::Operations;
+use crate::reconcile::rules::context::CollectionRules;
+use crate::report::Report;
+
+/// Work that one step finds for an earlier one is done in a further round, up to this many.
+const MOST_ROUNDS: usize = 12;
+
+pub fn sync(session: &mut Session<'_>) -> Result<Report, Error> {
+    if !session.user.enabled {
+        return Err(Error::Disabled(session.user.id.clone()));
+    }
+    let clients = prepare::clients(session)?;
+    rewind::contexts(session);
+    agenda::draw_up(session, &clients)?;
+    let capabilities = prepare::ask_capabilities(session, &clients)?;
+    let layout = prepare::lay_out(session, clients, capabilities)?;
+    rewind::records(session, &layout)?;
+    slices::take_over(session, &layout)?;
+    let mut has_changed = session.slice.is_resumed;
+    for collection in &layout.collections {
+        let contexts = Vec::from_iter(layout.contexts(collection));
+        for &context in &contexts {
+            session.attempt(context.client, |session| extract::extract(session, context, &contexts))?;
+            session.progress(context.id).loaded = None;
+            guard::review_before_join(session, context)?;
+        }
+        has_changed |= rounds(session, &layout, &[collection])?;
+    }
+    // A later collection may have made the rows that an earlier one refers to.
+    if has_changed && layout.collections.len() > 1 && layout.collections.iter().any(|it| it.is_referred_to) {
+        rounds(session, &layout, &Vec::from_iter(&layout.collections))?;
+    }
+    finish::finish(session, &layout)
+}
+
+/// Joins, settles and pushes until that changes nothing. Returns whether it ever did.
+fn rounds(
+    session: &mut Session<'_>,
+    layout: &Layout<'_>,
+    collections: &[&CollectionRules],
+) -> Result<bool, Error> {
+    let start = session.store.saved;
+    for _ in 0..MOST_ROUNDS {
+        let before = session.store.saved;
+        collections.iter().try_for_each(|collection| round(session, layout, collection))?;
+        if session.store.saved == before {
+            return Ok(session.store.saved != start);
+        }
+    }
+    for context in collections.iter().filter_map(|collection| collection.contexts.first()) {
+        session.warn(
+            context.id,
+            format!("records were still changing after {MOST_ROUNDS} rounds; the next sync goes on"),
+        );
+    }
+    Ok(true)
+}
+
+fn round(session: &mut Session<'_>, layout: &Layout<'_>, collection: &CollectionRules) -> Result<(), Error> {
+    if session.slice.has_yielded {
+        return Ok(());
+    }
+    let extracted =
+        Vec::from_iter(layout.contexts(collection).filter(|it| session.progress(it.id).is_extracted));
+    // Rows that can only join must wait for the records that others make.
+    let mut makers_first = extracted.clone();
+    makers_first.sort_by_key(|context| !context.gives.contains(Operations::CREATE));
+    let before = session.store.saved;
+    for &context in &makers_first {
+        join::find_copies(session, context)?;
+        session.attempt(context.client, |session| push::repeat_creates(session, context))?;
+        join::join(session, context)?;
+    }
+    for context in makers_first {
+        join::retry_held(session, context, session.store.saved != before)?;
+    }
+    layout.contexts(collection).try_for_each(|context| arrivals::announce(session, layout, context))?;
+    settle::settle(session, &extracted)?;
+    extracted
+        .iter()
+        .try_for_each(|context| session.attempt(context.client, |session| push::push(session, *context)))
+}

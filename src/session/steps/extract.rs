@@ -1,0 +1,95 @@
+//! Finding out what has changed in a context: by its feed, or by a full scan.
+
+use super::{holds, listing, pages, polling, recall, receipts};
+use crate::connector::delta::Feed;
+use crate::reconcile::read::reading::ReadReason;
+use crate::reconcile::read::{hints, scan};
+use crate::record::RecordId;
+use crate::session::client::SyncContext;
+use crate::session::commit::walk::Walk;
+use crate::session::error::{Error, Stop};
+use crate::session::fetch::rows;
+use crate::session::state::Session;
+use crate::store::{Lookup, Mark};
+
+/// `peers` are the contexts of its collection.
+pub fn extract(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    peers: &[SyncContext<'_>],
+) -> Result<(), Stop> {
+    if session.progress(context.id).is_extracted {
+        return Ok(());
+    }
+    let feed = rows::feed(session, context)?;
+    let needs_scan = match (is_scan_due(session, context)?, feed) {
+        (false, Some(feed)) => !read_feed(session, context, feed)?,
+        _ => true,
+    };
+    if needs_scan {
+        listing::scan(session, context, peers, feed.is_some())?;
+    }
+    if session.slice.has_yielded {
+        return Ok(());
+    }
+    recall::check_namesakes(session, context)?;
+    for mark in [Mark::EchoPending, Mark::Gone] {
+        session.update_marked(context, mark, |session, page| {
+            page.retain(|draft| hints::is_overdue(draft, context.id));
+            pages::read_into(session, context, page, ReadReason::Overdue)
+        })?;
+    }
+    session.progress(context.id).is_extracted = true;
+    Ok(())
+}
+
+/// Takes in at least the rows that are new since the context's extract.
+pub fn new_rows(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), Stop> {
+    match rows::feed(session, context)?.map(|feed| polling::poll(session, context, feed)) {
+        None => listing::new_rows(session, context)?,
+        Some(Err(Stop::Context(error))) if scan::blames_position(session.store.state(context.id), &error) => {
+            listing::new_rows(session, context)?
+        }
+        Some(polled) => polled?,
+    }
+    recall::check_namesakes(session, context)
+}
+
+fn is_scan_due(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<bool, Error> {
+    let (env, creates) = (session.env(context), receipts::creates_in_doubt(session, context)?);
+    session.progress(context.id).expects_copies = !creates.is_empty();
+    Ok(session.options.full
+        || scan::is_due(env, session.store.state(context.id), creates.iter().map(|it| &it.entry)))
+}
+
+/// Returns whether the feed was enough.
+fn read_feed(session: &mut Session<'_>, context: SyncContext<'_>, feed: Feed) -> Result<bool, Stop> {
+    // A session that ended before its join has left rows that may have gone since, whatever the feed says.
+    let mut leftovers = Vec::new();
+    let mut walk = Walk::marked(context.id, Mark::Unjoined);
+    while !session.slice.is_resumed
+        && let Some(page) = session.store.next_page(&mut walk)?
+    {
+        leftovers.extend(page.iter().map(|draft| draft.id));
+    }
+    // They are read after the poll, so that a row which is forgotten here is reported if it comes back.
+    match polling::poll(session, context, feed).and_then(|()| read_again(session, context, &leftovers)) {
+        Err(Stop::Context(error)) if scan::blames_position(session.store.state(context.id), &error) => {
+            Ok(false)
+        }
+        Err(stop) => Err(stop),
+        Ok(()) if session.slice.has_yielded => Ok(true),
+        Ok(()) if polling::has_unspoken_warning(session, context.id) => Ok(false),
+        // A log may lag, and so show only part of an accident.
+        Ok(()) => Ok(feed != Feed::Log || !holds::has_too_many_gone(session, context)?),
+    }
+}
+
+fn read_again(session: &mut Session<'_>, context: SyncContext<'_>, ids: &[RecordId]) -> Result<(), Stop> {
+    for ids in ids.chunks(session.setup.settings.page_size) {
+        let mut page = session.store.load(&Lookup::Ids(ids))?;
+        pages::read_into(session, context, &mut page, ReadReason::Asked)?;
+        session.commit_all(context, &mut page)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! The first sync of a full context with empty ones. No row can have a record to join, so each becomes
+//! one as it is read, which saves a pass over the store.
+
+use std::collections::HashSet;
+
+use crate::config::Level;
+use crate::reconcile::join::promote;
+use crate::session::client::SyncContext;
+use crate::session::error::Error;
+use crate::session::fetch::rows;
+use crate::session::state::Session;
+use crate::store::Lookup;
+
+/// A first page under this share of a full one is not worth the calls that it takes to find out.
+const LEAST_SHARE: usize = 20;
+
+/// Finds out whether a scan whose first page has `rows` rows is an initial load.
+pub fn consider(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    peers: &[SyncContext<'_>],
+    rows: usize,
+) -> Result<(), Error> {
+    let first = Lookup::Collection { collection: context.collection.id, after: None, limit: 1 };
+    let is_possible = rows.saturating_mul(LEAST_SHARE) >= session.setup.settings.page_size
+        && promote::can_load_at_once(&context)
+        && session.store.state(context.id).last_scan.is_none()
+        && session.store.read(&first)?.is_empty();
+    if !is_possible {
+        return Ok(());
+    }
+    for peer in peers.iter().filter(|peer| peer.id != context.id && peer.level != Level::None) {
+        if !session.progress(peer.id).is_extracted && !is_empty(session, *peer)? {
+            return Ok(());
+        }
+    }
+    session.progress(context.id).loaded = Some(HashSet::new());
+    Ok(())
+}
+
+fn is_empty(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<bool, Error> {
+    let mut is_empty = false;
+    session.attempt(context.client, |session| {
+        let page = rows::list(session, context, None)?;
+        is_empty = page.rows.is_empty() && page.next.is_none();
+        Ok(())
+    })?;
+    Ok(is_empty)
+}

@@ -1,0 +1,167 @@
+//! One page of rows, from what is said of them to the drafts that are saved.
+
+use std::collections::HashMap;
+
+use crate::connector::{Read, Row, Versions};
+use crate::reconcile::effects::Note;
+use crate::reconcile::join::promote;
+use crate::reconcile::read::hints::{Belief, ChangeHint};
+use crate::reconcile::read::intake::Intake;
+use crate::reconcile::read::reading::ReadReason;
+use crate::reconcile::read::{hints, intake, mangled, scan, size};
+use crate::reconcile::rules::context::Env;
+use crate::reconcile::rules::track_record;
+use crate::record::{FieldName, Record, RowId, Timestamp};
+use crate::session::client::SyncContext;
+use crate::session::commit::draft::Draft;
+use crate::session::error::{Error, Stop};
+use crate::session::fetch::rows;
+use crate::session::state::Session;
+use crate::store::{Body, Entry, Link, Lookup, TrackRecord};
+
+/// A row's draft, and what is known of the row.
+pub type Answer<'d> = (&'d mut Draft, RowId, Read);
+
+/// Takes in these rows, reading those that it must. `began` is when the call that named them began. The page is
+/// left uncommitted.
+pub fn follow(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    hints: Vec<(RowId, ChangeHint)>,
+    began: Timestamp,
+) -> Result<(), Stop> {
+    let ids = Vec::from_iter(hints.iter().map(|(id, _)| id.clone()));
+    let known = session.store.load(&Lookup::Rows { context: context.id, rows: &ids })?.into_iter();
+    let mut known: HashMap<RowId, Draft> =
+        known.filter_map(|it| Some((it.row_id(context.id)?.clone(), it))).collect();
+    let draft =
+        |id| known.remove(id).unwrap_or_else(|| session.store.draft(context.collection, Body::Vacant));
+    let mut drafts = Vec::from_iter(ids.iter().map(draft));
+    let trusts_versions = scan::trusts_versions(&context, session.store.state(context.id));
+
+    let (mut found, mut unread) = (Vec::new(), Vec::new());
+    for (draft, (id, hint)) in drafts.iter_mut().zip(hints) {
+        match hints::believe(hint, &draft.body, context.id, trusts_versions) {
+            Belief::Unchanged => hints::note_unchanged(&mut draft.entry, context.id, &mut draft.effects),
+            Belief::Row(row) => found.push((draft, id, Read::Found(row))),
+            Belief::MustRead => unread.push((draft, id)),
+        }
+    }
+    found.extend(read(session, context, unread)?);
+    take_in(session, context, began, found, ReadReason::Reported)?;
+
+    let env = session.env(context);
+    // In one pass, since a page is larger than the processor's cache.
+    for draft in &mut drafts {
+        if let Some(identities) = &mut session.progress(context.id).loaded {
+            promote::at_once(env, &mut draft.entry.body, identities, &mut draft.effects);
+        }
+        session.save(context, draft);
+    }
+    Ok(())
+}
+
+/// Reads the rows of these drafts, and takes them in.
+pub fn read_into<'d>(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    drafts: impl IntoIterator<Item = &'d mut Draft>,
+    reason: ReadReason,
+) -> Result<(), Stop> {
+    let began = session.now();
+    let wanted =
+        drafts.into_iter().filter_map(|draft| draft.row_id(context.id).cloned().map(|id| (draft, id)));
+    let found = read(session, context, wanted.collect())?;
+    Ok(take_in(session, context, began, found, reason)?)
+}
+
+fn read<'d>(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    wanted: Vec<(&'d mut Draft, RowId)>,
+) -> Result<Vec<Answer<'d>>, Stop> {
+    let reads = rows::read(session, context, &Vec::from_iter(wanted.iter().map(|(_, id)| id.clone())))?;
+    Ok(wanted.into_iter().zip(reads).map(|((draft, id), read)| (draft, id, read)).collect())
+}
+
+pub fn take_in(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    began: Timestamp,
+    mut answers: Vec<Answer<'_>>,
+    reason: ReadReason,
+) -> Result<(), Error> {
+    for (draft, _, read) in &mut answers {
+        size::refuse_unfit(&context, read);
+        match read {
+            Read::Found(row) => {
+                row.version.take_if(|_| context.capabilities.versions == Versions::None);
+                let damaged = undo_damage(context, draft, &mut row.fields);
+                // A write's receipt only repeats what an earlier read has shown.
+                if !damaged.is_empty() && reason != ReadReason::Receipt {
+                    draft.effects.notes.push(Note::Damaged(damaged));
+                }
+            }
+            Read::Unreadable(_) => _ = session.progress(context.id).tried.insert(draft.id),
+            Read::Absent => {}
+        }
+    }
+    let linked = answers.iter().filter_map(|(draft, _, read)| match read {
+        Read::Found(row) => Some((draft.link(context.id)?, row)),
+        _ => None,
+    });
+    let referents = session.store.referents_of(&context, linked.clone().map(|(_, row)| &row.fields))?;
+    let track_record = learn_from(session, context, linked);
+    let env = Env { track_record: &track_record, now: began, ..session.env(context) };
+    let intake = Intake {
+        env,
+        reason,
+        referents: &referents,
+        expects_copies: session.progress(context.id).expects_copies,
+    };
+    let state = session.store.state(context.id);
+    for (draft, id, read) in answers {
+        intake.take(state, &mut draft.entry.body, id, read, &mut draft.effects);
+    }
+    Ok(())
+}
+
+/// Has the connector put back what another program has mangled in a row. Returns the fields that had any damage.
+pub fn undo_damage(context: SyncContext<'_>, entry: &Entry, fields: &mut Record) -> Vec<FieldName> {
+    let connector = &context.client.registered.connector;
+    mangled::restore(&entry.body, context.id, fields, |last, read| {
+        connector.undo_damage(context.domain(), last, read)
+    })
+}
+
+/// Adds what these rows show of our writes to the context's track record, so that each is judged in the
+/// light of all.
+pub fn learn_from<'r>(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    rows: impl Iterator<Item = (&'r Link, &'r Row)>,
+) -> TrackRecord {
+    let (env, record) = (session.env(context), &mut session.store.state(context.id).track_record);
+    rows.for_each(|(link, row)| track_record::learn(env, record, link, row));
+    record.clone()
+}
+
+/// Gives links their rows' new ids, before the rows are read. Returns the moves that it could follow.
+pub fn follow_moves<'m>(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    moves: &[[&'m RowId; 2]],
+) -> Result<Vec<[&'m RowId; 2]>, Error> {
+    if moves.is_empty() {
+        return Ok(Vec::new());
+    }
+    let ids = Vec::from_iter(moves.iter().flatten().map(|&id| id.clone()));
+    let mut drafts = session.store.load(&Lookup::Rows { context: context.id, rows: &ids })?;
+    let followed = intake::follow_moves(
+        session.env(context),
+        drafts.iter_mut().map(|it| &mut it.entry).collect(),
+        moves,
+    );
+    session.commit_all(context, &mut drafts)?;
+    Ok(followed)
+}

@@ -1,0 +1,67 @@
+//! Reading a context by its feed.
+
+use super::pages;
+use crate::connector::delta::{Feed, Lifetime, SyncState};
+use crate::reconcile::read::hints;
+use crate::report::Phase;
+use crate::session::client::SyncContext;
+use crate::session::error::Stop;
+use crate::session::fetch::rows;
+use crate::session::fetch::rows::PageCheck;
+use crate::session::state::Session;
+use crate::store::ContextId;
+
+pub fn poll(session: &mut Session<'_>, context: SyncContext<'_>, feed: Feed) -> Result<(), Stop> {
+    let (mut position, mut check) = (session.store.sync_state(context.id)?, PageCheck::default());
+    acknowledge(session, context, &position)?;
+    // A cycle that an earlier session began may end before the changes made since, so another follows it.
+    let mut is_resumed = position.iter().any(|(.., lifetime)| lifetime == Lifetime::Temporary);
+    loop {
+        let began = session.now();
+        let mut page = rows::call_feed(session, context, |source, call| source.poll(call, &position))?;
+        let (advance, count) = (position.advance(&page), page.changes.len());
+        if page.more && advance.is_empty() {
+            return Err(Stop::breach("its feed promised another page, but did not move on"));
+        }
+        check.count(count == 0 && page.warnings.is_empty())?;
+        session.store.state(context.id).has_feed_warned |= !page.warnings.is_empty();
+        page.warnings.drain(..).for_each(|warning| session.warn(context.id, warning));
+        pages::follow_moves(session, context, &hints::announced_moves(&page))?;
+        let (more, saved) = (page.more, session.store.saved);
+        // However large the page, none of it may be committed ahead of its sync state.
+        pages::follow(session, context, hints::of_feed(page, feed).into_iter().collect(), began)?;
+        session.store.state(context.id).unacknowledged = count > 0 || !advance.is_empty();
+        if !advance.is_empty() {
+            session.store.change_sync_state(context.id, advance);
+        }
+        session.store.commit()?;
+        acknowledge(session, context, &position)?;
+        session.announce(context, Phase::Extract, count);
+        if !more && !std::mem::take(&mut is_resumed) {
+            session.store.state(context.id).failed_polls = 0;
+            return Ok(());
+        }
+        // A feed may say again what it has said, and that must not end every slice.
+        if more && session.store.saved != saved && session.yields() {
+            return Ok(());
+        }
+    }
+}
+
+/// Tells the feed of a position that has been committed, unless it has been told.
+pub fn acknowledge(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    position: &SyncState,
+) -> Result<(), Stop> {
+    if session.store.state(context.id).unacknowledged {
+        rows::call_feed(session, context, |source, call| source.acknowledge(call, position))?;
+        session.store.state(context.id).unacknowledged = false;
+    }
+    Ok(())
+}
+
+/// Whether the feed no longer speaks of something that it could not make sense of, which may have been a change.
+pub fn has_unspoken_warning(session: &mut Session<'_>, context: ContextId) -> bool {
+    session.store.state(context).has_feed_warned && session.report(context).warnings.count == 0
+}
