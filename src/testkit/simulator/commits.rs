@@ -1,33 +1,12 @@
 //! What the engine's commits say about the hub's records.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::model::{self, Cells, DOMAIN, Person};
+use super::model::{self, Cells, DOMAIN};
 use super::tally::{Excuse, Reached};
 use super::truth::Journalled;
 use super::world::{World, trace};
 use crate::config::Operations;
 use crate::store::{ChangeSet, CollectionId, Event};
 use crate::{Record, RecordId};
-
-/// What has been seen going into the store.
-#[derive(Default)]
-pub struct Commits {
-    /// All of them, where a backup may be wanted.
-    pub kept: Option<Vec<ChangeSet>>,
-    pub people: BTreeMap<RecordId, Person>,
-    pub entries: u64,
-    pub events: u64,
-    /// The hub's records, as of the last of them.
-    pub records: BTreeMap<RecordId, Record>,
-    /// The conflicts that the running session has journalled.
-    pub conflicts: u64,
-    /// The deletes that it has taken from each system, apart from those that a person approved.
-    pub deletes: BTreeMap<usize, u64>,
-    /// The records whose delete a person has approved.
-    pub approved: BTreeSet<RecordId>,
-    pub most_deletes: u64,
-}
 
 impl World {
     /// Notes what a commit that was applied says about the hub's records.

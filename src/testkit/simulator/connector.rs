@@ -1,12 +1,12 @@
 //! The connector through which the engine reaches a simulated system, and the faults on that way.
 
 use std::ops::Bound::{Excluded, Unbounded};
-use std::sync::MutexGuard;
 use std::time::Duration;
 
 use super::dice::Dice;
 use super::feeds::Sources;
 use super::landings::{Arrival, describe, describe_outcome};
+use super::line::Line;
 use super::mapping::{self, from_system, their_name, to_system};
 use super::model::{self, CUT_AT, MOST_ELEMENTS};
 use super::script::{Candour, FeedKind, Loss, Upset, WriteFault};
@@ -15,36 +15,14 @@ use super::tally::Reached;
 use super::world::{LATE_WRITES, Shared, World, trace};
 use crate::config::Operations;
 use crate::{
-    AdapterError, Call, Capabilities, Connector, Creates, DeltaSource, Fidelity, Limit, Listed,
-    MemoryConnector, Outcome, Page, PageToken, Read, Record, RowId, Write,
+    AdapterError, Call, Capabilities, Connector, Creates, DeltaSource, Fidelity, Limit, MemoryConnector,
+    Outcome, Page, PageToken, Read, Record, RowId, Write,
 };
-
-/// One system, as one engine reaches it.
-#[derive(Clone)]
-pub struct Line {
-    pub world: Shared,
-    pub system: usize,
-}
 
 pub struct Simulated {
     line: Line,
     sources: Sources,
     neighbours: Option<MemoryConnector>,
-}
-
-impl Line {
-    /// Lets happen what is to happen before a call, and fails the call if that is part of it.
-    pub fn dial(&self) -> Result<MutexGuard<'_, World>, AdapterError> {
-        let mut world = self.world.between_calls();
-        let is_down = world.systems[self.system].is_down;
-        if is_down || world.take_upset(|upset| matches!(upset, Upset::CallFails).then_some(())).is_some() {
-            trace!(world, "  {}: a call fails", world.systems[self.system].name);
-            world.tally.reach(if is_down { Reached::SystemDown } else { Reached::CallFails });
-            world.truth.systems[self.system].is_upset = true;
-            return Err(AdapterError::retry("no answer"));
-        }
-        Ok(world)
-    }
 }
 
 impl Simulated {
@@ -61,16 +39,6 @@ impl Simulated {
 }
 
 impl World {
-    /// A row as a listing or a feed gives it.
-    pub fn list_row(&mut self, system: usize, id: &RowId) -> Option<Listed> {
-        let stored = self.systems[system].rows.get(id)?;
-        let listed = self.systems[system].listed(id, stored);
-        if matches!(listed, Listed::Row(_)) {
-            self.truth.show(stored.person, id, self.systems[system].cells(&stored.fields));
-        }
-        Some(listed)
-    }
-
     fn write(&mut self, system: usize, write: &Write, fault: Option<WriteFault>) -> Outcome {
         let (now, person) = (self.now(), self.systems[system].person_in(write));
         let operation = match write {

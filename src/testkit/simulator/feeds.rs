@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::MutexGuard;
 
-use super::connector::Line;
+use super::line::Line;
 use super::mapping;
 use super::script::{FeedKind, Payloads};
 use super::tally::Reached;

@@ -1,5 +1,8 @@
 //! The hub's writes as they land, and what each does to users' edits.
 
+use std::time::Duration;
+
+use super::dice::Dice;
 use super::model::{Cell, Cells};
 use super::script::Receipts;
 use super::system::Landing;
@@ -16,6 +19,23 @@ pub enum Arrival {
 }
 
 impl World {
+    /// Lets time pass. Late writes land or vanish before their time is up.
+    pub fn wait(&mut self, span: Duration, dice: &mut Dice) {
+        let end = self.now() + span;
+        for system in 0..self.systems.len() {
+            for late in std::mem::take(&mut self.systems[system].late) {
+                if !late.is_too_late && (late.lands_by <= end || dice.percent(40))
+                    || late.is_too_late && late.lands_by <= self.now()
+                {
+                    self.land_late(system, &late.write, late.is_too_late);
+                } else {
+                    self.systems[system].late.push(late);
+                }
+            }
+        }
+        self.clock.advance(span);
+    }
+
     pub fn land_late(&mut self, system: usize, write: &Write, is_too_late: bool) {
         let Some(person) = self.systems[system].person_in(write) else { return };
         // A keyed create can make its row a second time, once the first has been deleted.

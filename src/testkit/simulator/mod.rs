@@ -1,18 +1,21 @@
 //! A deterministic simulation of the whole engine, through its public API.
 
 mod accidents;
+mod backup;
 mod commits;
 mod connector;
 mod dice;
 mod feeds;
 mod knowledge;
 mod landings;
+mod line;
 mod mapping;
 mod model;
 mod neighbours;
 #[cfg(test)]
 mod operator;
 mod oracle;
+mod play;
 mod run;
 mod script;
 mod store;
@@ -20,19 +23,19 @@ mod system;
 mod tally;
 mod troubles;
 mod truth;
+mod upsets;
 mod users;
 mod world;
 
 use std::fmt;
 
+use run::MakeStore;
 use script::Script;
 pub use tally::Tally;
 
 use crate::host::ManualClock;
 use crate::store::StoreError;
 use crate::{MemoryStore, StateStore};
-
-type MakeStore = dyn Fn(ManualClock) -> Result<Box<dyn StateStore>, StoreError> + Send + Sync;
 
 /// Plays histories of edits and faults against the engine, and checks its promises.
 ///
@@ -79,13 +82,13 @@ impl Simulator {
     }
 
     fn play(&self, seed: u64, mut script: Script) -> Result<Tally, Breach> {
-        let mut promise = match run::play(&script, &self.0, None).0 {
+        let mut promise = match play::play(&script, &self.0, None).0 {
             Ok(tally) => return Ok(tally),
             Err(promise) => promise,
         };
         let kind = promise.chars().take(2).collect::<String>();
         let still_breaks = |script: &Script| {
-            run::play(script, &self.0, None).0.is_err_and(|promise| promise.starts_with(&kind))
+            play::play(script, &self.0, None).0.is_err_and(|promise| promise.starts_with(&kind))
         };
         while let Some(shorter) = script.shorter().into_iter().find(still_breaks) {
             script = shorter;
@@ -98,7 +101,7 @@ impl Simulator {
         let heading = format!(
             "policy {policy:?}, owner {owner:?}, pages of {page_size}, deletes held over {hold_deletes_over}, others from {hold_from}, sliced: {is_sliced}"
         );
-        let (outcome, story) = run::play(&script, &self.0, Some(systems.chain([heading]).collect()));
+        let (outcome, story) = play::play(&script, &self.0, Some(systems.chain([heading]).collect()));
         promise = outcome.err().unwrap_or(promise);
         Err(Breach { seed, promise, story: story.unwrap_or_default() })
     }

@@ -4,14 +4,16 @@
 //! record's `code` names its person and is never edited or damaged.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::script::{Habits, Loss};
 use crate::config::{ElementKey, Field, JoinKey, ValueKind};
-use crate::{Domain, Record, Value};
+use crate::{Domain, Record, Timestamp, Value};
 
 pub const DOMAIN: &str = "things";
 pub const CUT_AT: usize = 4;
 pub const MOST_ELEMENTS: usize = 2;
+pub const WINDOW_DAYS: u32 = 1;
 pub const DEFAULT: &str = "default";
 /// Some systems respell the first of these as the second.
 pub const RENAMED: [&str; 2] = ["old!", "o-l-d"];
@@ -170,4 +172,9 @@ pub fn damage(habits: &Habits, mut fields: Record) -> Record {
         };
     }
     fields
+}
+
+/// When a person's event is: now, or far enough ahead to enter the window during a history.
+pub fn day_of(person: Person) -> Timestamp {
+    Timestamp::EPOCH + Duration::from_hours(24 * 20_000 + 20 * u64::from(person.0))
 }

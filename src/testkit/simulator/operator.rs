@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::Simulator;
 use super::dice::Dice;
 use super::model::{Cell, Cells, Person};
-use super::run::Run;
+use super::run::{MakeStore, Run};
 use super::script::{Candour, Loss, Role, Script, Step, Trouble, Upset};
 use super::world::{Shared, USER, World};
-use super::{MakeStore, Simulator};
 use crate::operator::{Diff, DiffKind, Gravity, UndoOptions};
 use crate::store::{Event, JournalQuery};
 use crate::{Patch, Record, RecordId, Reference, RowId, Value};

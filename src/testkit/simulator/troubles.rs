@@ -1,8 +1,8 @@
 //! What goes wrong between sessions, and what operators do.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::backup::Backup;
 use super::dice::Dice;
 use super::model::{self, Cell, Cells, Person};
 use super::oracle::{self, Moment};
@@ -10,44 +10,12 @@ use super::run::Run;
 use super::script::{FeedKind, Role, Trouble};
 use super::system::{Refusal, Stored};
 use super::tally::{Excuse, Reached};
-use super::truth::{Passage, SessionNumber, Source, Tick};
+use super::truth::{Passage, Source, Tick};
 use super::world::{LEASE, USER, World, trace};
 use crate::config::Operations;
 use crate::report::{Hold, HoldKind};
 use crate::store::Lease;
-use crate::{Error, Level, Record, RecordId, RowId, SessionId, Value};
-
-/// The store as it was at some time.
-#[derive(Clone)]
-pub struct Backup {
-    commits: usize,
-    session: SessionNumber,
-    tick: Tick,
-    records: BTreeMap<RecordId, Record>,
-    /// What the hub may then have taken each row to hold.
-    known: BTreeMap<RowId, Vec<Cells>>,
-    /// What its creates in doubt would make a row of.
-    awaited: BTreeMap<(Person, usize), Vec<Cells>>,
-}
-
-impl Backup {
-    fn of(world: &World) -> Option<Self> {
-        let known = world
-            .truth
-            .rows
-            .iter()
-            .map(|(id, row)| (id.clone(), [&row.awaited[..], &row.known].concat()))
-            .collect();
-        Some(Self {
-            commits: world.commits.kept.as_ref()?.len(),
-            session: world.truth.session,
-            tick: world.truth.tick,
-            records: world.commits.records.clone(),
-            known,
-            awaited: world.truth.places.iter().map(|(at, place)| (*at, place.awaited.clone())).collect(),
-        })
-    }
-}
+use crate::{Error, Level, RowId, SessionId, Value};
 
 impl Run<'_> {
     pub fn trouble(&mut self, trouble: Trouble, dice: &mut Dice) -> Result<(), String> {

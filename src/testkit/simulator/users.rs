@@ -101,7 +101,7 @@ impl World {
             fields.insert("uid", format!("u{}", person.0));
         }
         if person.0 % 2 == 1 && self.systems.iter().any(|system| system.role.filter == FilterKind::Window) {
-            fields.insert("day", super::run::day_of(person));
+            fields.insert("day", model::day_of(person));
         }
         let (id, fields) =
             (self.systems[system].new_id(person), model::damage(&self.systems[system].habits, fields));

@@ -1,9 +1,9 @@
 //! All that is outside the engine: the systems, the clock, and the record of what happened.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::commits::Commits;
 use super::dice::Dice;
 use super::model::{self, Cells, Person};
 use super::script::{FilterKind, Script, Upset};
@@ -12,7 +12,8 @@ use super::tally::{Reached, Tally};
 use super::truth::Truth;
 use crate::config::{Operations, Untaken};
 use crate::host::{Clock, ManualClock};
-use crate::{Hub, MemoryConnector, Record, Reference, Timestamp, Value};
+use crate::store::ChangeSet;
+use crate::{Hub, MemoryConnector, Record, RecordId, Reference, Timestamp, Value};
 
 pub const USER: &str = "user";
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -45,6 +46,25 @@ pub struct World {
     pub has_ended: bool,
     pub breach: Option<String>,
     pub trace: Option<Vec<String>>,
+}
+
+/// What has been seen going into the store.
+#[derive(Default)]
+pub struct Commits {
+    /// All of them, where a backup may be wanted.
+    pub kept: Option<Vec<ChangeSet>>,
+    pub people: BTreeMap<RecordId, Person>,
+    pub entries: u64,
+    pub events: u64,
+    /// The hub's records, as of the last of them.
+    pub records: BTreeMap<RecordId, Record>,
+    /// The conflicts that the running session has journalled.
+    pub conflicts: u64,
+    /// The deletes that it has taken from each system, apart from those that a person approved.
+    pub deletes: BTreeMap<usize, u64>,
+    /// The records whose delete a person has approved.
+    pub approved: BTreeSet<RecordId>,
+    pub most_deletes: u64,
 }
 
 /// Adds a line to the trace, if one is being kept.
@@ -103,54 +123,11 @@ impl Shared {
     pub fn lock(&self) -> MutexGuard<'_, World> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
-
-    /// The moment before a call or a commit, at which users act and a second engine may take over.
-    pub fn between_calls(&self) -> MutexGuard<'_, World> {
-        let mut world = self.lock();
-        world.calls += 1;
-        while let Some(seed) =
-            world.take_upset(|upset| if let Upset::User(seed) = upset { Some(seed) } else { None })
-        {
-            world.tally.reach(Reached::EditBetweenCalls);
-            world.user_acts(seed);
-        }
-        if world.take_upset(|upset| matches!(upset, Upset::SecondEngine).then_some(())).is_some()
-            && let Some(hub) = world.second_engine.take()
-        {
-            trace!(world, "  the engine stalls, and a second one takes over");
-            world.tally.reach(Reached::LeaseLost);
-            world.doubt_everything();
-            world.wait(LEASE, &mut Dice::new(0));
-            world.truth.session += 1;
-            world.commits.deletes.clear();
-            drop(world);
-            let outcome = hub.sync(USER);
-            world = self.lock();
-            trace!(
-                world,
-                "  the second engine ends ({}), and the first wakes",
-                outcome.map_or_else(|e| e.to_string(), |_| "well".to_owned())
-            );
-        }
-        world
-    }
 }
 
 impl World {
     pub fn now(&self) -> Timestamp {
         self.clock.now()
-    }
-
-    /// The first upset of some kind whose time has come.
-    pub fn take_upset<T>(&mut self, wanted: impl Fn(Upset) -> Option<T>) -> Option<T> {
-        let (at, found) = self
-            .upsets
-            .iter()
-            .enumerate()
-            .filter(|(_, (due, _))| *due < self.calls)
-            .find_map(|(at, (_, upset))| Some((at, wanted(*upset)?)))?;
-        self.upsets.remove(at);
-        Some(found)
     }
 
     pub fn fail(&mut self, breach: String) {
@@ -206,22 +183,5 @@ impl World {
             Value::Reference(Reference::Record(id)) => self.commits.people.get(id).copied(),
             _ => None,
         })
-    }
-
-    /// Lets time pass. Late writes land or vanish before their time is up.
-    pub fn wait(&mut self, span: Duration, dice: &mut Dice) {
-        let end = self.now() + span;
-        for system in 0..self.systems.len() {
-            for late in std::mem::take(&mut self.systems[system].late) {
-                if !late.is_too_late && (late.lands_by <= end || dice.percent(40))
-                    || late.is_too_late && late.lands_by <= self.now()
-                {
-                    self.land_late(system, &late.write, late.is_too_late);
-                } else {
-                    self.systems[system].late.push(late);
-                }
-            }
-        }
-        self.clock.advance(span);
     }
 }

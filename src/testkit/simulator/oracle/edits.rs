@@ -7,10 +7,10 @@ use super::super::model::{self, Cell, Cells};
 use super::super::script::{Candour, Loss};
 use super::super::tally::Excuse;
 use super::super::truth::{Edit, Fate, Journalled, Passage, Source, Tick};
-use super::{Case, Oracle};
+use super::case::{Case, Oracle, is_about};
 use crate::config::Operations;
 use crate::store::Event;
-use crate::{Record, Reference, Value};
+use crate::{Record, Value};
 
 /// Whether more may yet happen to an edit.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,11 +19,6 @@ pub enum Moment {
     /// The hub is about to lose its state, and to meet every row anew.
     StateLost,
     End,
-}
-
-/// Whether a journal's field is this cell's.
-fn is_about(cell: &Cell, field: &str) -> bool {
-    field == cell.field() || matches!(cell, Cell::Member(_)) && matches!(field, "when" | "from" | "to")
 }
 
 impl Oracle<'_> {
@@ -371,21 +366,6 @@ impl Oracle<'_> {
         has_row && self.is_steady(boss)
     }
 
-    /// What the fields in a journal entry from this system hold.
-    pub(super) fn journalled(&self, entry: &Journalled, field: &str, value: Option<&Value>) -> Cells {
-        let fields = match (field, value) {
-            ("when", Some(Value::Structure(members))) => members.clone(),
-            (_, Some(value)) => Record::new().with(field, value),
-            (_, None) => Record::new(),
-        };
-        match (value, entry.system) {
-            (Some(Value::Reference(Reference::Row(_))), Some(system)) => {
-                self.world.systems[system].cells(&fields)
-            }
-            _ => self.world.hub_cells(&fields),
-        }
-    }
-
     fn lost_a_conflict(&self, case: &Case<'_>, edit: &Edit) -> bool {
         case.life.journal.iter().filter(|entry| entry.at > edit.at).any(|entry| {
             let Event::Lost { field, value, kept } = &entry.event else { return false };
@@ -397,15 +377,6 @@ impl Oracle<'_> {
             };
             let lost = self.journalled(entry, field.as_str(), value.as_ref());
             is_this_cell && edit.cell.fulfils(lost.get(&edit.cell), edit.value.as_ref())
-        })
-    }
-
-    /// Whether the hub has said, since this time, that it leaves a field of a system's row as found.
-    pub(super) fn was_set_aside(&self, case: &Case<'_>, system: usize, cell: &Cell, since: u64) -> bool {
-        case.life.journal.iter().any(|entry| {
-            let is_it =
-                matches!(&entry.event, Event::SetAside { field, .. } if is_about(cell, field.as_str()));
-            is_it && entry.system == Some(system) && entry.at > since
         })
     }
 

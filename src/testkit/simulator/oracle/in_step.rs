@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use super::super::model::{self, Cell, Cells, MOST_ELEMENTS};
-use super::super::run::{WINDOW_DAYS, day_of};
+use super::super::model::{self, Cell, Cells, MOST_ELEMENTS, WINDOW_DAYS, day_of};
 use super::super::script::{FilterKind, Loss};
 use super::super::truth::{Edit, Journalled, Passage};
-use super::{Case, Oracle, Verdict};
+use super::case::{Case, Oracle, Verdict};
 use crate::config::Operations;
 use crate::store::Event;
 use crate::{Record, Value};

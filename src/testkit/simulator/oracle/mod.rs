@@ -3,52 +3,23 @@
 //! It does not merge. It asks of each value who entered it, and of each edit what became of it, and
 //! accepts a loss only where it can itself name the later edit, the conflict or the limit behind it.
 
+mod case;
 mod edits;
 mod in_step;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+pub use case::Oracle;
+use case::{Case, Verdict};
 pub use edits::Moment;
 
-use super::model::{self, Cell, Cells, Person};
+use super::model::{self, Cell};
 use super::script::{Loss, Ranking, Script};
-use super::truth::{Edit, Fate, Journalled, Life, Passage, Source};
+use super::truth::{Edit, Fate, Journalled, Passage, Source};
 use super::world::World;
+use crate::Value;
 use crate::config::Operations;
 use crate::store::Event;
-use crate::{Record, Value};
-
-type Verdict = Result<(), String>;
-
-pub struct Oracle<'a> {
-    world: &'a World,
-    policy: Ranking,
-    records: BTreeMap<Person, Vec<&'a Record>>,
-}
-
-/// One person's case.
-struct Case<'a> {
-    person: Person,
-    life: &'a Life,
-    record: Option<&'a Record>,
-    cells: Cells,
-}
-
-impl Case<'_> {
-    /// Whether the hub may hold this element in two spellings, with no way to know that they are one.
-    fn is_respelt(&self, cell: &Cell) -> bool {
-        self.life.has_stray_respelling && matches!(cell, Cell::Tag(key) if key == model::RENAMED[0])
-    }
-
-    fn tell(&self, breach: &str) -> String {
-        format!("{breach}; of {:?} the hub has {:?}", self.person, self.record)
-    }
-
-    /// Whether copies of an earlier record may have joined this one, without a base.
-    fn was_made_anew(&self) -> bool {
-        self.life.journal.iter().filter(|it| matches!(it.event, Event::Created { .. })).count() > 1
-    }
-}
 
 /// Settles the fate of each edit that has one by now, and counts it.
 pub fn review(world: &mut World, script: &Script, moment: Moment) -> Verdict {
@@ -72,15 +43,7 @@ pub fn review(world: &mut World, script: &Script, moment: Moment) -> Verdict {
     Ok(())
 }
 
-impl<'a> Oracle<'a> {
-    pub fn new(world: &'a World, script: &Script) -> Self {
-        let mut by_person: BTreeMap<Person, Vec<&Record>> = BTreeMap::new();
-        for record in world.commits.records.values() {
-            by_person.entry(model::person_of(record).unwrap_or(Person(u32::MAX))).or_default().push(record);
-        }
-        Self { world, policy: script.policy, records: by_person }
-    }
-
+impl Oracle<'_> {
     pub fn convergence(&self) -> Verdict {
         self.each_case(|case| {
             (0..self.world.systems.len()).try_for_each(|system| self.is_in_step(case, system))
@@ -104,41 +67,6 @@ impl<'a> Oracle<'a> {
             let case = self.case(*person, life);
             check(&case).map_err(|breach| case.tell(&breach))
         })
-    }
-
-    fn case(&self, person: Person, life: &'a Life) -> Case<'a> {
-        let record = self.records.get(&person).and_then(|records| records.first().copied());
-        Case { person, life, record, cells: record.map(|it| self.world.hub_cells(it)).unwrap_or_default() }
-    }
-
-    fn name(&self, system: usize) -> &str {
-        self.world.systems[system].name
-    }
-
-    fn has_late_copy(&self, case: &Case<'_>, system: usize) -> bool {
-        self.world.truth.places.get(&(case.person, system)).is_some_and(|place| place.has_late_copy)
-    }
-
-    /// Whether a reference to this person must always have been translatable.
-    fn is_steady(&self, boss: Option<&Value>) -> bool {
-        let Some(boss) = boss else { return true };
-        let Some(person) = model::referent_of(boss) else { return false };
-        let is_plain = |life: &Life| {
-            !life.is_tangled
-                && !(0..self.world.systems.len()).any(|system| self.world.is_filtered(person, system))
-                && !life.has_had_new_id
-                && !life.edits.iter().any(Edit::is_delete)
-        };
-        let has_late_copy =
-            self.world.truth.places.iter().any(|((other, _), place)| *other == person && place.has_late_copy);
-        self.records.contains_key(&person)
-            && self.world.truth.people.get(&person).is_some_and(is_plain)
-            && !has_late_copy
-    }
-
-    /// Whether a user's delete, on some system, may have left this system's row outside the hub.
-    fn may_have_outlived(&self, case: &Case<'_>, system: usize) -> bool {
-        self.world.truth.systems[system].has_spared_rows && case.life.edits.iter().any(Edit::is_delete)
     }
 
     fn has_no_duplicate(&self, case: &Case<'_>) -> Verdict {
