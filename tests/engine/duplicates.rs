@@ -4,7 +4,11 @@ use hubsync::memory::Fault;
 use hubsync::report::HoldReason;
 use hubsync::*;
 
+use crate::guessed_copies::after_a_lost_create;
 use crate::world::*;
+
+const WHOLE: &str = "Ada; emails=[ada@x]; note=engines";
+const CUT: &str = "Ada; emails=[ada@x]; note=eng";
 
 #[test]
 fn a_crash_after_a_system_replaced_our_id_and_uid_leaves_one_row_a_side() {
@@ -105,4 +109,68 @@ fn seven_hundred_copies_under_one_uid_are_named_and_do_not_spread() {
         held.samples.iter().all(|row| row.description == "Echo" && row.reason == HoldReason::SameIdentity)
     );
     world.assert_count("b hub", 11).assert_count("a", 710).assert_quiet();
+}
+
+#[test]
+fn a_keyed_create_that_never_landed_is_not_repeated_beside_a_users_own_row() {
+    let world = World::ideal(2);
+    world.create("a", "Ada; emails=[ada@x]; title=Dr").fail("b", Fault::ReplyLostAfter(0)).sync();
+    world.assert_holds("b", []).create("b", "Ada; emails=[ada@x]; note=poet");
+    world.sync().recover().assert_holds("a hub", ["Ada; emails=[ada@x]; title=Dr; note=poet"]);
+    // The row may also be our copy, with its title cleared.
+    world.assert_holds("b", ["Ada; emails=[ada@x]; note=poet"]).assert_set_aside(["b: title="]);
+    world.assert_lost([]).assert_in_step().assert_quiet();
+}
+
+#[test]
+fn a_copy_that_lands_after_it_was_given_up_but_before_another_is_made_is_adopted() {
+    for a in [ideal().assigns_ids(), basic()] {
+        let world = World::new([a.cuts("note", 3), ideal()]);
+        world.create("b", WHOLE).fail("a", Fault::Late).sync();
+        world.wait(HOUR).fail("a", Fault::Answer(Outcome::RetryLater(Some(HOUR)))).sync();
+        assert_eq!(world.assert_wrote("a", 1).assert_holds("a", []).about("a").in_doubt, 0);
+        world.system("a").land_late_writes();
+        world.sync().assert_in_step().recover().assert_holds("a", [CUT]).assert_holds("b hub", [WHOLE]);
+        world.assert_lost([]).assert_in_step().assert_quiet();
+    }
+}
+
+#[test]
+fn a_keyed_create_that_lands_after_its_repeat_was_deleted_and_an_edit_beat_that_leaves_one_row() {
+    let world = World::ideal(2);
+    world.create("a", "Ada").fail("b", Fault::Late).sync().assert_wrote("b", 2).assert_all(["Ada"]);
+    world.delete("b", "Ada").edit("a", "Ada", "note=poet").sync();
+    assert_eq!(world.about("b").undeleted.samples, ["Ada"]);
+    world.system("b").land_late_writes();
+    world.sync().assert_all(["Ada; note=poet"]).recover().assert_all(["Ada; note=poet"]);
+    world.assert_lost([]).assert_in_step().assert_quiet();
+}
+
+#[test]
+fn a_create_is_not_made_again_while_a_new_row_that_may_be_its_copy_cannot_be_read() {
+    let world = after_a_lost_create(ideal().assigns_ids().lists_ids(), "Ada; emails=[ada@x]", 1);
+    world.system("b").chokes_on(world.row("b", "Ada"));
+    world.wait(HOUR).sync().wait(HOUR).sync().assert_count("b", 1);
+    world.up("b").sync().assert_all(["Ada; emails=[ada@x]"]).assert_in_step().assert_quiet();
+}
+
+#[test]
+fn a_row_that_is_never_mended_holds_a_create_up_for_a_day_only() {
+    let world = after_a_lost_create(ideal().assigns_ids().lists_ids(), "Ada", 0);
+    world.create("b", "Junk").system("b").chokes_on("Junk");
+    world.wait(HOUR).sync().assert_holds("b", ["Junk"]).wait(DAY).sync().assert_holds("b", ["Junk", "Ada"]);
+}
+
+#[test]
+fn a_guessed_copy_that_is_deleted_is_not_made_again_while_a_repeat_may_land() {
+    let world =
+        World::new([ideal(), ideal().lists_ids().assigns_ids().declares(Capabilities::keyed_creates)]);
+    world.system("b").on_row(|row| row.create_key = None);
+    world.system("b").on_write(|outcomes| outcomes[0] = Outcome::Unknown);
+    world.create("a", "Ada; emails=[ada@x]; title=Dr").sync();
+    let (folder, row) = (world.folder("b"), world.row("b", "Ada"));
+    let copy = folder.remove(&row).unwrap().with("title", "Lady");
+    folder.put("copy", copy);
+    world.up("b").sync().delete("b", "Ada").edit("a", "Ada", "note=poet").sync().assert_wrote("b", 0);
+    world.recover().assert_count("a b", 1).assert_quiet();
 }

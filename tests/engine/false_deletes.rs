@@ -1,6 +1,6 @@
 //! A row that is missing, refused or out of sight must not be taken for a delete.
 
-use hubsync::config::When;
+use hubsync::config::{Operations, When};
 use hubsync::memory::Fault;
 use hubsync::report::Status;
 use hubsync::store::Event;
@@ -159,4 +159,14 @@ fn a_row_that_has_been_unreadable_for_a_while_holds_no_delete() {
     let world = World::new([ideal(), ideal().lists_ids()]);
     world.create("a", "Ada").create("a", "Bob").create("b", "Junk").system("b").chokes_on("Junk");
     world.settle().delete("b", "Ada").sync().assert_holds("a hub", ["Bob"]);
+}
+
+#[test]
+fn a_filtered_row_that_never_merged_is_not_deleted_with_the_record_that_it_matched() {
+    let domain = Domain::contacts().policy(config::Policy::prefer(["b"]));
+    let world = World::of(domain, [ideal(), ideal(), ideal()]);
+    world.bind("b", |binding| binding.gives(Operations::UPDATE).filter(Filter::equals("role", "in")));
+    world.create("a", "Ada; uid=1; role=in").create("b", "Ada; uid=1; role=out; note=mine").settle();
+    world.down("c").delete("a", "Ada").sync().edit("b", "Ada", "role=in").sync().up("c").settle();
+    world.assert_holds("b", ["Ada; uid=1; role=in; note=mine"]);
 }

@@ -1,10 +1,13 @@
 //! Feeds are partial, late and repetitive, and their position must move with what was taken.
 
+use hubsync::memory::Fault;
 use hubsync::*;
 
 use crate::world::*;
 
 use crate::spies::Shared;
+
+const ADA: &str = "Ada; emails=[ada@x]";
 
 fn modify(id: &str, version: &str, note: &str) -> Change {
     Change::Modify(Row::new(id, [("full_name", id), ("note", note)]).version(version).into())
@@ -156,4 +159,23 @@ fn a_feed_that_asks_for_time_is_not_punished_with_a_scan() {
         if call == "poll" { Err(AdapterError::retry_after(MINUTE, "busy")) } else { Ok(()) }
     });
     (0..5).for_each(|_| assert_eq!(world.wait(HOUR).sync().calls("a.list"), 0));
+}
+
+#[test]
+fn a_cycle_that_an_earlier_session_began_is_followed_by_another() {
+    let world = World::ideal(2);
+    world.settle();
+    // The cycle covers only the time before it began, and its second page fails.
+    let a = world.system("a").memory.clone();
+    world.system("a").on_poll(move |state, page| {
+        if state.get("cycle").is_some() {
+            *page = DeltaPage::new([]);
+        } else if page.changes.is_empty() {
+            *page = DeltaPage::new([]).more();
+            page.state.set("cycle", "open", Lifetime::Temporary);
+            a.fail(Fault::Call(ErrorKind::Retry));
+        }
+    });
+    world.sync().create("a", ADA).create("b", ADA).sync().assert_all([ADA]);
+    assert_eq!(world.about("b").joined, 1);
 }

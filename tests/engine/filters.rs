@@ -291,3 +291,28 @@ fn a_date_filter_compares_instants_whatever_the_zone() {
         }
     }
 }
+
+fn with_a_copy_to_retract(b: MemoryConnector) -> World {
+    let world = World::new([ideal(), b]);
+    world.bind("b", |binding| {
+        binding.filter(Filter::equals("note", "vip")).filtered_out(FilteredOut::Retract)
+    });
+    world.create("a", "Ada; emails=[ada@x]; note=vip").settle();
+    world
+}
+
+#[test]
+fn a_row_that_a_user_made_in_place_of_our_copy_is_not_retracted() {
+    let world = with_a_copy_to_retract(ideal());
+    world.delete("b", "Ada").create_as("b", "own", "Ada; emails=[ada@x]; note=vip; title=Dr").settle();
+    world.edit("a", "Ada", "note=no").settle().assert_count("a b", 1).assert_quiet();
+}
+
+#[test]
+fn a_refused_retraction_backs_off_though_its_row_is_read_in_every_session() {
+    let world = with_a_copy_to_retract(
+        basic().rejects(|write| matches!(write, Write::Delete(_)).then(|| "no".into())),
+    );
+    world.edit("a", "Ada", "note=no").sync().assert_wrote("b", 1).sync().assert_wrote("b", 0);
+    world.wait(HOUR).sync().assert_wrote("b", 1);
+}

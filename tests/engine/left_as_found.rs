@@ -155,3 +155,23 @@ fn a_removal_stays_as_found_when_a_delete_is_refused_and_then_undone() {
     world.edit("b", "Ada", "note=poet").recover().edit("a", "Ada", "emails=[one@x, two@x]").sync();
     world.assert_holds("b", ["Ada; uid=1; note=poet; emails=[two@x]"]).assert_lost([]);
 }
+
+#[test]
+fn a_value_that_was_left_as_found_is_not_written_over_when_its_row_returns() {
+    let world = World::new([ideal(), basic()]);
+    world.bind("b", |binding| {
+        binding.gives(Operations::ALL.without(Operations::DELETE)).receives(Operations::UPDATE)
+    });
+    world.create("b", "Ada; note=old").settle();
+    let (folder, b) = (world.folder("b"), world.system("b").memory.clone());
+    world.system("b").on_write(move |outcomes| {
+        if matches!(outcomes[0], Outcome::Done(_)) {
+            folder.edit("Ada", [("note", "own")]);
+            b.fail(Fault::Answer(Outcome::RetryLater(Some(HOUR))));
+        }
+    });
+    world.edit("a", "Ada", "note=new").sync().up("b").delete("b", "Ada");
+    world.edit("a", "Ada", "title=Dr").recover().create("b", "Ada; note=own").sync();
+    world.assert_holds("a hub", ["Ada; note=new; title=Dr"]);
+    world.assert_holds("b", ["Ada; note=own; title=Dr"]).assert_quiet();
+}

@@ -5,6 +5,9 @@ use hubsync::*;
 
 use crate::world::*;
 
+const WHOLE: &str = "Ada; emails=[ada@x]; note=engines";
+const CUT: &str = "Ada; emails=[ada@x]; note=eng";
+
 fn shout(revision: u32, suffix: &'static str) -> FieldMap {
     FieldMap::new("note").convert(
         revision,
@@ -204,4 +207,16 @@ fn a_default_that_a_system_added_does_not_spread_when_its_mapping_is_revised() {
         |revision| FieldMap::new("role").convert(revision, |it| Some(it.clone()), |it| Some(it.clone()));
     world.map("b", role(1)).create("a", "Ada").settle().map("b", role(2)).settle();
     world.assert_holds("a hub", ["Ada"]).assert_quiet();
+}
+
+#[test]
+fn a_new_revision_of_a_mapping_does_not_spread_what_the_best_system_had_cut() {
+    let note = |revision| {
+        FieldMap::new("note").convert(revision, |theirs| Some(theirs.clone()), |hub| Some(hub.clone()))
+    };
+    for a in [ideal().cuts("note", 3), basic().cuts("note", 3), limited("note", Limit::new().chars(3))] {
+        let world = World::new([a, ideal()]);
+        world.map("a", note(1)).create("b", WHOLE).settle().map("a", note(2)).sync();
+        world.assert_holds("b hub", [WHOLE]).assert_holds("a", [CUT]).assert_lost([]).assert_quiet();
+    }
 }

@@ -1,8 +1,10 @@
 //! Feeds forget, fail and stay silent, and the change must arrive all the same.
 
 use hubsync::config::Mapping;
+use hubsync::memory::Fault;
 use hubsync::*;
 
+use crate::spies::Shared;
 use crate::world::*;
 
 #[test]
@@ -103,4 +105,71 @@ fn versions_that_a_system_disowns_are_not_trusted() {
         }
     });
     world.create("a", "Ada").settle().edit("a", "Ada", "note=new").sync().assert_all(["Ada; note=new"]);
+}
+
+const FIVE: [&str; 5] = ["Ada", "Bob", "Cy", "Di", "Ed"];
+
+/// Gives five synced rows in `a` a note each. Returns the token that the hub had before that.
+fn note_five_rows(world: &World) -> String {
+    let token: Shared<String> = Shared::default();
+    let seen = token.clone();
+    FIVE.iter().fold(world, |_, name| world.create("a", name)).settle();
+    world.system("a").on_poll(move |state, _| seen.set(state.text("change").unwrap().into()));
+    FIVE.iter().fold(world.sync().up("a"), |_, name| world.edit("a", name, "note=brief"));
+    token.get()
+}
+
+/// Takes the notes back. The feed gives net changes, so from `token` it has nothing to report.
+fn revert_five_rows(world: &World, token: String) -> &World {
+    world.system("a").on_poll(move |state, page| {
+        if state.text("change") == Some(&token) {
+            page.changes.clear();
+        }
+    });
+    FIVE.iter().fold(world, |_, name| world.edit("a", name, "note="))
+}
+
+fn notes_in_the_hub(world: &World) -> usize {
+    world.records("hub").iter().filter(|record| record.get("note").is_some()).count()
+}
+
+#[test]
+fn no_part_of_a_large_page_is_committed_ahead_of_its_token_so_an_unreported_revert_is_not_missed() {
+    for commits in 0.. {
+        let world = World::ideal(2);
+        world.settings(|settings| settings.hold_clears = false);
+        let token = note_five_rows(world.settings(|settings| settings.page_size = 2));
+        world.store.commits_left.set(Some(commits));
+        let has_finished = world.try_sync(&SyncOptions::new()).is_ok();
+        world.store.commits_left.set(None);
+        assert!(matches!(notes_in_the_hub(&world), 0 | 5), "half a page after {commits} commits");
+        revert_five_rows(&world, token).recover().assert_all(FIVE).assert_lost([]).assert_quiet();
+        if has_finished {
+            break;
+        }
+    }
+}
+
+#[test]
+fn a_scan_that_is_cut_short_is_repeated_so_an_unreported_revert_is_not_missed() {
+    let world = World::new([ideal().page_size(2), ideal()]);
+    let token = note_five_rows(&world);
+    assert_eq!(notes_in_the_hub(world.fail("a", Fault::ListingAfter(1)).scan()), 2);
+    assert_eq!(revert_five_rows(&world, token).sync().calls("a.list"), 3);
+    world.assert_all(FIVE).assert_lost([]).assert_quiet();
+}
+
+#[test]
+fn a_row_that_a_dead_session_had_read_makes_no_record_once_it_has_gone_unreported() {
+    let world = World::new([ideal().page_size(1), ideal()]);
+    world.settle().create("a", "Ada").create("a", "Bob");
+    let mut polls = 0;
+    world.system("a").before(move |call, _| {
+        polls += usize::from(call == "poll");
+        if polls > 1 { Err(AdapterError::retry("no answer")) } else { Ok(()) }
+    });
+    world.sync().up("a").delete("a", "Ada").system("a").on_poll(|_, page| {
+        page.changes.retain(|change| change.id().as_str() != "Ada");
+    });
+    world.sync().assert_all(["Bob"]);
 }

@@ -301,3 +301,13 @@ fn a_cut_value_that_joins_later_loses_whatever_its_priority() {
     world.create("a", cut).create("b", whole).down("a").sync().up("a").sync();
     world.assert_holds("b hub", [whole]).assert_holds("a", [cut]).assert_lost([]).assert_quiet();
 }
+
+#[test]
+fn a_system_that_joins_without_a_field_lends_its_priority_to_no_value_of_it() {
+    let a = ideal().declares(|capabilities| capabilities.fields(["full_name", "uid"]));
+    let world = World::new([a, ideal(), ideal()]);
+    world.down("a").create("c", "Ada; uid=1; note=0").settle().down("b").edit("c", "Ada", "note=c").sync();
+    assert_eq!(world.create("a", "Ada; uid=1").up("a").sync().about("a").joined, 1);
+    world.edit("b", "Ada", "note=b").up("b").sync().assert_holds("b c hub", ["Ada; uid=1; note=b"]);
+    world.assert_holds("a", ["Ada; uid=1"]).assert_lost(["c: note=c"]).assert_quiet();
+}

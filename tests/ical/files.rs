@@ -123,3 +123,12 @@ fn a_small_file_cannot_swell_through_a_zone_that_every_item_uses() {
     let file = calendar(&(zone + &vevent("", ON_ISLAND).repeat(300)));
     assert_eq!(Calendar::parse(file.as_bytes()).map(drop).unwrap_err().kind(), ErrorKind::TooLarge);
 }
+
+#[test]
+fn a_new_zone_is_not_continued_by_an_indented_stray_line() {
+    let record = event("DTSTART;TZID=Europe/Berlin:20300107T090000").to_record();
+    let mut file = Calendar::parse(b"BEGIN:VCALENDAR\n stray\nEND:VCALENDAR\n").unwrap();
+    file.push(Item::from_record(&record, hubsync::ical::Component::Event).unwrap());
+    let reread = Calendar::parse(&file.to_bytes()).unwrap();
+    assert_eq!(reread.get(0).map(Item::to_record), Some(record));
+}

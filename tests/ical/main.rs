@@ -6,7 +6,6 @@ mod corpus;
 mod damage;
 mod editing;
 mod files;
-mod found;
 mod occurrences;
 mod reading;
 mod syncing;

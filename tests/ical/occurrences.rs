@@ -104,3 +104,20 @@ fn a_rule_that_never_matches_comes_to_an_end() {
         assert_eq!(times(&series, "2030-01-01", "start", 2), "2000-01-01T00:00:00Z", "{rule}");
     }
 }
+
+#[test]
+fn an_event_from_the_first_day_of_time_to_the_last_has_occurrences() {
+    use chrono::NaiveDate;
+    use hubsync::{Record, Timestamp, Value};
+
+    let days = [NaiveDate::MIN, NaiveDate::MAX].map(Value::Date);
+    for [start, end] in [[&days[0], &days[1]], [&days[1], &days[0]]] {
+        for from in [i64::MIN, 0, i64::MAX].map(Timestamp::from_micros) {
+            for rule in ["secondly", "weekly", "FREQ=YEARLY;BYWEEKNO=1"] {
+                let record = Record::new().with("start", start).with("end", end).with("recurrence", rule);
+                let occurrences = hubsync::ical::Component::Event.occurrences(&record, from);
+                assert!(occurrences.unwrap().next().is_some());
+            }
+        }
+    }
+}

@@ -171,3 +171,13 @@ fn text_is_read_in_any_character_set() {
         assert_eq!(record_of(&Item::parse(&bytes).unwrap()).text("title"), Some("Café Müller"));
     }
 }
+
+#[test]
+fn an_empty_parameter_is_copied() {
+    assert!(record_of(&event("SUMMARY;X-A=:Talk")).get("ical_summary").is_some());
+}
+
+#[test]
+fn an_unknown_encoding_beside_base64_is_copied() {
+    assert_eq!(record_of(&event("ATTACH;ENCODING=X;ENCODING=BASE64:?")).elements("extras").len(), 1);
+}
