@@ -30,6 +30,8 @@ macro_rules! on_both {
 }
 
 mod bridge;
+#[path = "../shared/hubs.rs"]
+mod hubs;
 mod remote;
 #[cfg(feature = "tracing")]
 mod spans;

@@ -13,6 +13,8 @@ use hubsync::{
 use tokio::runtime::Handle;
 use tokio::sync::RwLock;
 
+use crate::hubs::user_on;
+
 #[derive(Default)]
 pub struct Remote {
     pub system: MemoryConnector,
@@ -107,6 +109,6 @@ impl World {
         let folders = [&self.crm.system, &self.phone].map(|system| system.folder(id, "contacts"));
         folders[0].add([("full_name", "Charles Babbage")]);
         folders[1].add([("full_name", "Mary Somerville")]);
-        (User::new(id).account("crm", id).account("phone", id), folders)
+        (user_on(id, ["crm", "phone"]), folders)
     }
 }

@@ -5,6 +5,8 @@
 #[cfg(feature = "testkit")]
 mod conformance;
 mod damage;
+#[path = "../shared/hubs.rs"]
+mod hubs;
 mod reading;
 mod recognising;
 mod refusing;

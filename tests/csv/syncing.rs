@@ -2,17 +2,21 @@ use hubsync::config::{ElementKey, Field};
 use hubsync::csv::{Column, CsvConnector, Layout};
 use hubsync::memory::MemoryFolder;
 use hubsync::{
-    AdapterError, Call, Capabilities, Connector, Domain, Hub, MemoryConnector, MemoryStore, Outcome, Page,
-    PageToken, Read, Record, RowId, User, Value, Write,
+    AdapterError, Call, Capabilities, Connector, Domain, Hub, MemoryConnector, Outcome, Page, PageToken,
+    Read, Record, RowId, Value, Write,
 };
 
+use crate::hubs::{between, in_memory};
 use crate::{File, names};
 
 pub fn hub(file: &File, domain: Domain) -> (Hub, MemoryFolder) {
     let directory = MemoryConnector::new().assigns_ids();
-    let builder = Hub::builder(MemoryStore::new()).domain(domain).connector("sheet", file.connector.clone());
-    let hub = builder.connector("directory", directory.clone()).build().unwrap();
-    hub.add_user(User::new("ada").account("sheet", "ada").account("directory", "ada")).unwrap();
+    let hub = between(
+        in_memory([domain]),
+        "ada",
+        ("sheet", file.connector.clone()),
+        ("directory", directory.clone()),
+    );
     sync(&hub);
     (hub, directory.folder("ada", "people"))
 }
@@ -129,10 +133,9 @@ impl Connector for Dying {
 #[test]
 fn a_cell_that_is_shortened_after_an_unanswered_write_is_an_edit() {
     let (file, directory) = (File::new(names(), "id,name\n1,Ada\n"), MemoryConnector::new());
-    let builder = Hub::builder(MemoryStore::new()).domain(Domain::new("people"));
-    let builder = builder.connector("sheet", Dying(file.connector.clone()));
-    let hub = builder.connector("directory", directory.clone()).build().unwrap();
-    hub.add_user(User::new("ada").account("sheet", "ada").account("directory", "ada")).unwrap();
+    let builder = in_memory([Domain::new("people")]);
+    let hub =
+        between(builder, "ada", ("sheet", Dying(file.connector.clone())), ("directory", directory.clone()));
     sync(&hub);
     let directory = directory.folder("ada", "people");
     directory.edit(directory.find("name", "Ada").unwrap(), [("name", "Ada King Noel")]);

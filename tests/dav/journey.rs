@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hubsync::vdir::VdirConnector;
-use hubsync::{Call, Connector, Domain, Hub, MemoryStore, Read, Record, Report, Row, User};
+use hubsync::{Call, Connector, Domain, Hub, Read, Record, Report, Row};
 
 use crate::assert_says;
+use crate::hubs::{between, in_memory};
 use crate::servers::{Remote, Server};
 
 pub struct Journey {
@@ -23,11 +24,7 @@ pub fn folder(domains: &[Domain], path: &Path) -> VdirConnector {
 }
 
 pub fn hub(domains: &[Domain], near: impl Connector + 'static, far: impl Connector + 'static) -> Hub {
-    let builder =
-        domains.iter().cloned().fold(Hub::builder(MemoryStore::new()), |hub, domain| hub.domain(domain));
-    let hub = builder.connector("near", near).connector("far", far).build().unwrap();
-    hub.add_user(User::new("ada").account("near", "ada").account("far", "ada")).unwrap();
-    hub
+    between(in_memory(domains.iter().cloned()), "ada", ("near", near), ("far", far))
 }
 
 pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {

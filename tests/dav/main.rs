@@ -23,6 +23,8 @@ mod calendars;
 mod conformance;
 mod corpus;
 mod discovery;
+#[path = "../shared/hubs.rs"]
+mod hubs;
 mod journey;
 mod mock;
 mod network;

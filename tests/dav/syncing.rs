@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hubsync::host::ManualClock;
 use hubsync::report::Status;
 use hubsync::sqlite::SqliteStore;
-use hubsync::{Account, Context, Domain, Hub, MemoryConnector, MemoryStore, Record, Timestamp, User};
+use hubsync::{Account, Context, Domain, Hub, MemoryConnector, Record, Timestamp, User};
 
 use crate::conformance::plainly;
+use crate::hubs::{between, in_memory};
 use crate::mock::{Delivery, Reply};
 use crate::servers::{Remote, Server};
 use crate::world::World;
@@ -217,9 +218,8 @@ fn no_write_starts_after_the_deadline_and_the_rest_follow_in_the_next_session() 
         server.send(request)
     });
     ["a", "b", "c"].iter().for_each(|name| drop(local.folder("ada", "contacts").add([("full_name", *name)])));
-    let builder = Hub::builder(MemoryStore::new()).clock(clock.clone()).domain(Domain::contacts());
-    let hub = builder.connector("local", local).connector("dav", connector).build().unwrap();
-    hub.add_user(User::new("ada").account("local", "ada").account("dav", "ada")).unwrap();
+    let builder = in_memory([Domain::contacts()]).clock(clock.clone());
+    let hub = between(builder, "ada", ("local", local), ("dav", connector));
     for count in [2, 3] {
         hub.sync("ada").unwrap();
         assert_eq!(remote.names().len(), count);

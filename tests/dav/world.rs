@@ -6,7 +6,9 @@ use hubsync::dav::DavConnector;
 use hubsync::host::ManualClock;
 use hubsync::memory::MemoryFolder;
 use hubsync::report::ContextReport;
-use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, Record, Report, RowId, Timestamp, User};
+use hubsync::{Domain, Hub, MemoryConnector, Record, Report, RowId, Timestamp};
+
+use crate::hubs::{between, in_memory};
 
 pub struct World {
     pub hub: Hub,
@@ -23,9 +25,7 @@ impl World {
         let (memory, clock) =
             (MemoryConnector::new(), ManualClock::new(Timestamp::from_micros(1_800_000_000_000_000)));
         let local = memory.folder("ada", domain.name().as_str());
-        let builder = Hub::builder(MemoryStore::new()).clock(clock.clone()).domain(domain);
-        let hub = builder.connector("local", memory).connector("dav", dav).build().unwrap();
-        hub.add_user(User::new("ada").account("local", "ada").account("dav", "ada")).unwrap();
+        let hub = between(in_memory([domain]).clock(clock.clone()), "ada", ("local", memory), ("dav", dav));
         Self { hub, local, clock }
     }
 

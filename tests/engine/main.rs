@@ -40,5 +40,7 @@ mod reports;
 mod restored_rows;
 mod resurrection;
 mod sessions;
+#[path = "../shared/time.rs"]
+mod time;
 mod updates_in_doubt;
 mod wrong_joins;

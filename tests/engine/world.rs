@@ -12,11 +12,10 @@ use hubsync::*;
 
 use crate::notation::{patch, picture, record};
 use crate::spies::{Store, System, Trace};
+use crate::time::{self, SECOND};
+pub use crate::time::{DAY, HOUR, MINUTE};
 
 pub const USER: &str = "me";
-pub const MINUTE: Duration = Duration::from_mins(1);
-pub const HOUR: Duration = Duration::from_hours(1);
-pub const DAY: Duration = Duration::from_hours(24);
 
 /// The best kind of system: exact, versioned, keyed and with a feed.
 pub fn ideal() -> MemoryConnector {
@@ -59,7 +58,7 @@ impl World {
     }
 
     pub fn of(domain: Domain, systems: impl IntoIterator<Item = MemoryConnector>) -> Self {
-        let clock = ManualClock::new("2030-01-01T00:00:00Z".parse().unwrap());
+        let clock = time::clock();
         let (trace, mut config) = (Trace::default(), Config::default());
         config.domains.push(domain);
         let named = ["a", "b", "c", "d"].into_iter().zip(systems);
@@ -218,7 +217,7 @@ impl World {
 
     /// One session, a second after the last. The calls and writes on record are then its own.
     pub fn try_sync(&self, options: &SyncOptions) -> Result<(), Error> {
-        self.wait(Duration::from_secs(1));
+        self.wait(SECOND);
         self.systems.iter().for_each(|system| drop((system.writes.take(), system.take_calls())));
         drop((self.trace.take(), self.store.loaded.take()));
         self.report.replace(Some(self.hub().sync_with(USER, options)?));

@@ -6,9 +6,13 @@ mod corpus;
 mod damage;
 mod editing;
 mod files;
+#[path = "../shared/hubs.rs"]
+mod hubs;
 mod occurrences;
 mod reading;
 mod syncing;
+#[path = "../shared/time.rs"]
+mod time;
 mod writing;
 
 use hubsync::ical::Item;

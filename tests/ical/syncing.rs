@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use hubsync::config::When;
 use hubsync::host::ManualClock;
 use hubsync::ical::{Component, Item};
 use hubsync::{
-    AdapterError, Binding, Call, Connector, Filter, Hub, MemoryStore, Outcome, Page, PageToken, Patch, Read,
-    Row, RowId, User, Write,
+    AdapterError, Binding, Call, Connector, Filter, Hub, Outcome, Page, PageToken, Patch, Read, Row, RowId,
+    Write,
 };
 
+use crate::hubs::{between, in_memory};
+use crate::time::{HOUR, clock};
 use crate::{ISLAND, calendar, text, time, vevent};
 
 #[derive(Default)]
@@ -131,10 +132,9 @@ impl World {
 
     fn with(binding: Binding) -> Self {
         let (a, b) = (Server::default(), Server::default());
-        let clock = ManualClock::new("2030-01-01T00:00:00Z".parse().unwrap());
-        let hub = Hub::builder(MemoryStore::new()).clock(clock.clone()).domain(Component::Event.domain());
-        let hub = hub.connector("a", a.clone()).connector("b", b.clone()).binding(binding).build().unwrap();
-        hub.add_user(User::new("ada").account("a", "ada").account("b", "ada")).unwrap();
+        let clock = clock();
+        let builder = in_memory([Component::Event.domain()]).clock(clock.clone()).binding(binding);
+        let hub = between(builder, "ada", ("a", a.clone()), ("b", b.clone()));
         Self { hub, clock, a, b }
     }
 
@@ -151,8 +151,8 @@ impl World {
         [self.a.log(), self.b.log()]
     }
 
-    fn wait(&self, hours: u64) {
-        self.clock.advance(Duration::from_secs(hours * 3600));
+    fn wait(&self, hours: u32) {
+        self.clock.advance(HOUR * hours);
     }
 }
 

@@ -15,10 +15,14 @@ mod conformance;
 mod cost;
 mod files;
 mod fleet;
+#[path = "../shared/hubs.rs"]
+mod hubs;
 mod opening;
 mod outages;
 mod relay;
 mod schema;
+#[path = "../shared/time.rs"]
+mod time;
 mod tls;
 mod views;
 #[path = "../shared/wrong_clock.rs"]

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 use hubsync::memory::MemoryFolder;
 use hubsync::postgres::{PostgresOptions, PostgresStore};
 use hubsync::sql::{Driver, Postgres};
-use hubsync::{Domain, Hub, HubBuilder, MemoryConnector, Record, StateStore, User};
+use hubsync::{Domain, Hub, HubBuilder, MemoryConnector, Record, StateStore};
+
+use crate::hubs::user_on;
 
 pub fn url() -> String {
     std::env::var("HUBSYNC_POSTGRES").expect("HUBSYNC_POSTGRES must hold a PostgreSQL URL")
@@ -83,7 +85,7 @@ impl Systems {
 
     /// Adds a user with this many people in the CRM. Returns their folders there and on the phone.
     pub fn add(&self, hub: &Hub, user: &str, people: usize) -> [MemoryFolder; 2] {
-        hub.add_user(User::new(user).account("crm", user).account("phone", user)).unwrap();
+        hub.add_user(user_on(user, ["crm", "phone"])).unwrap();
         let folders = [&self.crm, &self.phone].map(|system| system.folder(user, "contacts"));
         (0..people).for_each(|n| drop(folders[0].add(person(n))));
         folders

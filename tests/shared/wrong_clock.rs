@@ -7,8 +7,8 @@ use hubsync::host::Clock;
 use hubsync::store::{ChangeSet, Expected, JournalQuery, Lease, StoreErrorKind};
 use hubsync::{Domain, Hub, MemoryConnector, SessionId, StateStore, Timestamp, User};
 
-const MINUTE: Duration = Duration::from_mins(1);
-const DAY: Duration = Duration::from_hours(24);
+use crate::time::{DAY, MINUTE};
+
 const YEAR: Duration = Duration::from_hours(365 * 24);
 const LEASE: Duration = Duration::from_mins(5);
 

@@ -32,6 +32,8 @@ macro_rules! on_both {
 mod conformance;
 mod db;
 mod hr;
+#[path = "../shared/hubs.rs"]
+mod hubs;
 mod references;
 mod rows;
 mod scale;

@@ -5,9 +5,10 @@ use std::time::Duration;
 use hubsync::host::ManualClock;
 use hubsync::memory::MemoryFolder;
 use hubsync::sql::Table;
-use hubsync::{Domain, Hub, MemoryConnector, MemoryStore, Reference, Report, Timestamp, User, Value};
+use hubsync::{Domain, Hub, MemoryConnector, Reference, Report, Timestamp, Value};
 
 use crate::db::Db;
+use crate::hubs::{between, in_memory};
 
 pub struct World {
     pub hub: Hub,
@@ -19,13 +20,8 @@ impl World {
     /// The domain must be named `user`.
     pub fn new(db: &Db, table: Table, domain: Domain) -> Self {
         let (directory, clock) = (MemoryConnector::new().assigns_ids(), ManualClock::new(Timestamp::EPOCH));
-        let builder = Hub::builder(MemoryStore::new()).clock(clock.clone()).domain(domain);
-        let hub = builder
-            .connector("hr", db.connector(table))
-            .connector("directory", directory.clone())
-            .build()
-            .unwrap();
-        hub.add_user(User::new("corp").account("hr", "corp").account("directory", "corp")).unwrap();
+        let builder = in_memory([domain]).clock(clock.clone());
+        let hub = between(builder, "corp", ("hr", db.connector(table)), ("directory", directory.clone()));
         Self { hub, directory: directory.folder("corp", "user"), clock }
     }
 

@@ -15,6 +15,8 @@ mod damage;
 mod files;
 mod fixture;
 mod full_disk;
+#[path = "../shared/hubs.rs"]
+mod hubs;
 mod killed;
 mod sharing;
 mod systems;

@@ -10,6 +10,7 @@ use hubsync::{Domain, Hub, Record, User, Value};
 use rusqlite::Connection;
 use rusqlite::types::Value as Sql;
 
+use crate::hubs::user_on;
 use crate::systems::{Kind, System};
 
 pub struct World {
@@ -34,7 +35,7 @@ pub fn people(count: u32) -> Vec<Record> {
 }
 
 pub fn user(id: &str) -> User {
-    User::new(id).account("crm", id).account("phone", id).account("mail", id)
+    user_on(id, ["crm", "phone", "mail"])
 }
 
 /// The rows of a query, each as its columns joined by `|`.

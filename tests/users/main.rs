@@ -7,9 +7,13 @@ mod dispatch;
 mod events;
 mod extremes;
 mod history;
+#[path = "../shared/hubs.rs"]
+mod hubs;
 mod instances;
 mod office;
 mod slices;
+#[path = "../shared/time.rs"]
+mod time;
 mod worker;
 #[path = "../shared/wrong_clock.rs"]
 mod wrong_clock;

@@ -9,10 +9,9 @@ use hubsync::memory::MemoryFolder;
 use hubsync::report::ContextReport;
 use hubsync::*;
 
-pub const SECOND: Duration = Duration::from_secs(1);
-pub const MINUTE: Duration = Duration::from_mins(1);
-pub const HOUR: Duration = Duration::from_hours(1);
-pub const DAY: Duration = Duration::from_hours(24);
+use crate::hubs::user_on;
+use crate::time;
+pub use crate::time::{DAY, HOUR, MINUTE, SECOND};
 
 type Hook = Arc<dyn Fn(&str, &Call<'_>) -> Result<(), AdapterError> + Send + Sync>;
 
@@ -89,7 +88,7 @@ pub struct Office {
 }
 
 pub fn user(id: &str) -> User {
-    User::new(id).account("crm", id).account("phone", id)
+    user_on(id, ["crm", "phone"])
 }
 
 impl Office {
@@ -106,7 +105,7 @@ impl Office {
     }
 
     pub fn of(crm: MemoryConnector, phone: MemoryConnector) -> Self {
-        let clock = ManualClock::new("2030-01-01T00:00:00Z".parse().unwrap());
+        let clock = time::clock();
         let [crm, phone] = [crm, phone].map(|memory| System { memory, hook: Arc::default() });
         let (store, mut config) = (MemoryStore::with_clock(clock.clone()), Config::default());
         config.domains = vec![Domain::contacts(), Domain::tasks()];

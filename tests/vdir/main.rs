@@ -10,5 +10,7 @@ mod faults;
 #[path = "../shared/files.rs"]
 mod files;
 mod folders;
+#[path = "../shared/hubs.rs"]
+mod hubs;
 mod one_file;
 mod world;

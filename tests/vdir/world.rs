@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use hubsync::vdir::VdirConnector;
-use hubsync::{Domain, Hub, MemoryStore, Report, User};
+use hubsync::{Domain, Hub, Report};
 use tempfile::TempDir;
 
 pub use crate::files::Files;
+use crate::hubs::{between, in_memory};
 
 pub fn card(uid: &str, name: &str, more: &str) -> String {
     let uid = if uid.is_empty() { String::new() } else { format!("UID:{uid}\r\n") };
@@ -37,8 +38,7 @@ impl World {
     pub fn with(first: &str) -> Self {
         let root = tempfile::tempdir().unwrap();
         let domains = [Domain::contacts(), Domain::calendar(), Domain::tasks(), Domain::journals()];
-        let mut hub = Hub::builder(MemoryStore::new());
-        for (name, place) in [("a", first), ("b", "b")] {
+        let [a, b] = [first, "b"].map(|place| {
             let (path, mut connector) = (root.path().join(place), VdirConnector::new());
             if place.contains('.') { fs::write(&path, "") } else { fs::create_dir(&path) }.unwrap();
             for domain in &domains {
@@ -50,10 +50,9 @@ impl World {
                     Some(_) => connector,
                 };
             }
-            hub = hub.connector(name, connector);
-        }
-        let hub = domains.into_iter().fold(hub, |hub, domain| hub.domain(domain)).build().unwrap();
-        hub.add_user(User::new("ada").account("a", "ada").account("b", "ada")).unwrap();
+            connector
+        });
+        let hub = between(in_memory(domains), "ada", ("a", a), ("b", b));
         Self { root, hub }
     }
 
