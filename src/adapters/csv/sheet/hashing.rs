@@ -1,6 +1,6 @@
 //! A line's hashes.
 
-use super::Sheet;
+use super::grid::Grid;
 use crate::Value;
 use crate::adapters::csv::ColumnType;
 use crate::adapters::csv::cells::{Codec, unguard};
@@ -8,24 +8,22 @@ use crate::adapters::csv::lines::Line;
 use crate::adapters::csv::marks::{Mark, Marks};
 use crate::adapters::files::digest;
 
-impl Sheet<'_> {
-    /// Blank cells and the order of the columns make no difference.
-    pub(super) fn exact_hash(&self, line: &Line<'_>) -> u64 {
-        let key = (0..).zip(self.header.key.iter().copied());
-        let cells = self.codecs.iter().map(|codec| (codec.class, codec.place));
-        key.chain(cells).fold(0, |sum, (column, place): (u32, usize)| match unguard(&line.text(place)) {
-            "" => sum,
-            text => sum.wrapping_add(digest(text.as_bytes()).wrapping_mul(u64::from(column) * 2 + 1)),
-        })
-    }
+/// Blank cells and the order of the columns make no difference.
+pub(super) fn exact_hash(grid: &Grid<'_>, line: &Line<'_>) -> u64 {
+    let key = (0..).zip(grid.header.key.iter().copied());
+    let cells = grid.codecs.iter().map(|codec| (codec.class, codec.place));
+    key.chain(cells).fold(0, |sum, (column, place): (u32, usize)| match unguard(&line.text(place)) {
+        "" => sum,
+        text => sum.wrapping_add(digest(text.as_bytes()).wrapping_mul(u64::from(column) * 2 + 1)),
+    })
+}
 
-    /// `last` settles the dates that can no longer be read by themselves.
-    pub(super) fn marks(&self, line: &Line<'_>, last: Option<&Marks>) -> Marks {
-        let names = Vec::from_iter(self.header.key.iter().map(|place| line.text(*place)));
-        let others = self.codecs.iter().filter(|codec| !self.header.key.contains(&codec.place));
-        let cells = others.filter_map(|codec| mark(codec, &line.text(codec.place), last));
-        Marks::new(self.exact_hash(line), names.iter().map(|text| unguard(text)), cells.collect())
-    }
+/// `last` settles the dates that can no longer be read by themselves.
+pub(super) fn marks(grid: &Grid<'_>, line: &Line<'_>, last: Option<&Marks>) -> Marks {
+    let names = Vec::from_iter(grid.header.key.iter().map(|place| line.text(*place)));
+    let others = grid.codecs.iter().filter(|codec| !grid.header.key.contains(&codec.place));
+    let cells = others.filter_map(|codec| mark(codec, &line.text(codec.place), last));
+    Marks::new(exact_hash(grid, line), names.iter().map(|text| unguard(text)), cells.collect())
 }
 
 /// `None` for a blank cell.

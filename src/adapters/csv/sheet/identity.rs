@@ -4,17 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
 
-use super::Sheet;
-use super::survey::{CUT, REMARK, Role};
-use super::wrecks::are_current;
+use super::grid::Grid;
+use super::index::Index;
+use super::survey::{CUT, REMARK, Role, Survey, looks_like_a_row};
+use super::{format_1, hashing, wrecks};
 use crate::RowId;
-use crate::adapters::csv::cells::unguard;
 use crate::adapters::csv::layout::Keys;
-use crate::adapters::csv::lines::Line;
 use crate::adapters::csv::marks::Marks;
 use crate::adapters::csv::recognition::Pairing;
-use crate::adapters::csv::register::Known;
-use crate::adapters::files::digest;
+use crate::adapters::csv::register::{Known, Register};
 
 const UNCLEAR: &str = "may be an edit of a row that is gone, or another record in its place. If it is an edit, \
                        undo it, and make it a part at a time or in another place. If not, take the row out, \
@@ -39,53 +37,55 @@ fn id_of_line(at: usize) -> RowId {
     format!("(row {})", at + 1).into()
 }
 
-impl Sheet<'_> {
-    /// The id that a line's key makes.
-    pub(super) fn key(&self, line: &Line<'_>) -> Option<RowId> {
-        let parts: Vec<_> =
-            self.header.key.iter().map(|place| unguard(&line.text(*place)).trim().to_owned()).collect();
-        parts.iter().any(|part| !part.is_empty()).then(|| self.layout.anchor.join(parts))
-    }
+/// The index of a file whose `sound` lines are whole. An error completes a sentence about the file.
+pub(super) fn identify(
+    grid: &Grid<'_>,
+    sound: Vec<(usize, Role)>,
+    survey: &mut Survey,
+    register: &mut Register,
+) -> Result<Index, String> {
+    Identifier { grid, survey, register, index: Index::default() }.run(sound)
+}
 
-    fn key_at(&self, at: usize) -> Option<RowId> {
-        Some(at).filter(|_| self.layout.keys != Keys::Register).and_then(|at| self.key(&self.lines[at]))
-    }
+struct Identifier<'a> {
+    grid: &'a Grid<'a>,
+    survey: &'a mut Survey,
+    register: &'a mut Register,
+    index: Index,
+}
 
-    /// What the register knows a row by.
-    pub(super) fn number(&self, id: &RowId) -> u64 {
-        let own = u64::from_str_radix(id.as_str(), 16).ok().filter(|_| self.layout.keys == Keys::Register);
-        own.unwrap_or_else(|| digest(id.as_str().as_bytes()))
-    }
-
-    /// An error completes a sentence about the file.
-    pub(super) fn identify(&mut self, mut sound: Vec<(usize, Role)>) -> Result<(), String> {
+impl Identifier<'_> {
+    fn run(mut self, mut sound: Vec<(usize, Role)>) -> Result<Index, String> {
         let old = self.register.rows.iter().filter_map(|(number, known)| Some((*number, known.clone()?)));
         let old = Vec::from_iter(old);
         let unchanged =
             HashMap::<u64, &Marks>::from_iter(old.iter().map(|(_, it)| (it.marks.exact, &it.marks)));
-        let marks = |(at, _): &(usize, Role)| match unchanged.get(&self.exact_hash(&self.lines[*at])) {
+        let marks = |(at, _): &(usize, Role)| match unchanged
+            .get(&hashing::exact_hash(self.grid, &self.grid.lines[*at]))
+        {
             Some(marks) => (*marks).clone(),
-            None => self.marks(&self.lines[*at], None),
+            None => hashing::marks(self.grid, &self.grid.lines[*at], None),
         };
         let mut marks = Vec::from_iter(sound.iter().map(marks));
         if self.is_cut_though_never_closed(&old, &sound, &marks) {
-            self.is_cut = true;
-            self.note_broken(self.lines.len() - 1, CUT);
+            self.survey.is_cut = true;
+            self.survey.note_broken(self.grid, self.grid.lines.len() - 1, CUT);
             sound.pop();
             marks.pop();
         }
         let findings = self.recognise(&old, &sound, &marks);
         let is_misplaced = |(&(at, role), source): (&(usize, Role), &Option<usize>)| {
-            role == Role::Title && (source.is_some() || self.looks_like_a_row(&self.lines[at]))
+            role == Role::Title && (source.is_some() || looks_like_a_row(self.grid, &self.grid.lines[at]))
         };
         if sound.iter().zip(&findings.sources).any(is_misplaced) {
-            let row = self.header.row + 1;
+            let row = self.grid.header.row + 1;
             return Err(format!(
                 "has its header in row {row}, below rows that belong under it; move it to the top"
             ));
         }
         self.enter(&old, &sound, marks, &findings);
-        Ok(())
+        self.index.note_moves(self.grid, self.register);
+        Ok(self.index)
     }
 
     /// A file that did not end with a line break shows a cut only by what is left: its first rows, and part of one.
@@ -97,7 +97,7 @@ impl Sheet<'_> {
             before.iter().zip(sound).filter(|(_, (_, role))| *role == Role::Row).map(|(row, _)| row.exact);
         let mut known = old.iter().map(|(_, known)| known.marks.exact);
         self.register.length.is_none()
-            && self.lines[*at].end.is_empty()
+            && self.grid.lines[*at].end.is_empty()
             && old.iter().all(|(_, known)| known.halves.is_none())
             && rows.into_iter().all(|row| known.next() == Some(row))
             && known.len() > 1
@@ -107,20 +107,20 @@ impl Sheet<'_> {
     fn recognise(&self, old: &Old, sound: &[(usize, Role)], marks: &[Marks]) -> Findings {
         let old_marks = Vec::from_iter(old.iter().map(|(_, known)| &known.marks));
         let mut pairing = Pairing::new(&old_marks, marks);
-        let number_at = |at: usize| self.key_at(at).map(|id| self.number(&id));
+        let number_at = |at: usize| self.grid.key_at(at).map(|id| self.grid.number(&id));
         let keys =
             Vec::from_iter(sound.iter().map(|(at, role)| number_at(*at).filter(|_| *role == Role::Row)));
-        if self.layout.keys != Keys::Register {
+        if self.grid.layout.keys != Keys::Register {
             pairing.join_by(|at| Some(old[at].0), |at| keys[at], |_, _| true);
-            for number in self.broken.keys().filter_map(|at| number_at(*at)) {
+            for number in self.survey.broken.keys().filter_map(|at| number_at(*at)) {
                 self.register.rows.get_index_of(&number).into_iter().for_each(|at| pairing.set_aside(at));
             }
         }
         if old.iter().any(|(_, known)| known.halves.is_some()) {
-            self.recognise_by_halves(old, sound, marks, &mut pairing);
+            format_1::recognise_by_halves(self.grid, old, sound, marks, &mut pairing);
         }
         pairing.join_unchanged();
-        pairing.join_edited(self.layout.keys);
+        pairing.join_edited(self.grid.layout.keys);
         let unknown = HashMap::<u64, usize>::from_iter(pairing.unknown().map(|new| (marks[new].exact, new)));
         for at in Vec::from_iter(pairing.missing()) {
             let earlier = old[at].1.doubted.and_then(|exact| unknown.get(&exact));
@@ -144,7 +144,8 @@ impl Sheet<'_> {
     /// Whether a row that the register lacks was added since the file was last read. That cannot be told at a
     /// first sync, nor after format 1, which kept only the length of a file with keys.
     fn knows_all_earlier_rows(&self, old: &Old) -> bool {
-        let top = || self.lines.iter().take(self.header.row + 1).map(|line| line.length() as u64).sum();
+        let top =
+            || self.grid.lines.iter().take(self.grid.header.row + 1).map(|line| line.length() as u64).sum();
         !old.is_empty() || self.register.length.is_some_and(|length| length <= top())
     }
 
@@ -160,14 +161,15 @@ impl Sheet<'_> {
             .iter()
             .rev()
             .for_each(|(number, exact)| gone.entry(*exact).or_default().push(*number));
-        let mut listed = BTreeMap::from_iter(self.broken.keys().map(|at| (*at, self.key_at(*at))));
+        let mut listed =
+            BTreeMap::from_iter(self.survey.broken.keys().map(|at| (*at, self.grid.key_at(*at))));
         for (new, (&(at, role), marks)) in sound.iter().zip(marks).enumerate() {
-            let key = self.key_at(at);
+            let key = self.grid.key_at(at);
             let source = findings.sources[new].map(|source| &old[source]);
             // A row stays one when a spreadsheet drops the quotes from `"# 1 Fan"`.
             if role != Role::Row && (source.is_none() || key.is_some()) {
                 let why = if role == Role::Title { ABOVE } else { REMARK };
-                self.passed_over.extend(key.map(|id| (id, format!("row {} {why}", at + 1))));
+                self.index.passed_over.extend(key.map(|id| (id, format!("row {} {why}", at + 1))));
                 rows.extend(source.map(|(number, known)| (*number, Some(known.clone()))));
                 continue;
             }
@@ -176,32 +178,32 @@ impl Sheet<'_> {
                 for (number, known) in candidates.iter().map(|candidate| &old[*candidate]) {
                     rows.entry(*number)
                         .or_insert(Some(Known { doubted: Some(marks.exact), ..known.clone() }));
-                    self.awaited.entry(*number).or_insert_with(|| why.clone());
+                    self.index.awaited.entry(*number).or_insert_with(|| why.clone());
                 }
-                self.unclear.insert(at, why);
+                self.index.unclear.insert(at, why);
                 listed.insert(at, key);
                 continue;
             }
             let number = match (&key, source) {
-                (Some(id), _) => self.number(id),
+                (Some(id), _) => self.grid.number(id),
                 (None, Some((number, _))) => *number,
                 (None, None) => gone.get_mut(&marks.exact).and_then(Vec::pop).unwrap_or_else(|| {
                     self.register.unused(marks.exact, tries.entry(marks.exact).or_default())
                 }),
             };
-            let (line, last) = (&self.lines[at], source.map(|(_, last)| last));
+            let (line, last) = (&self.grid.lines[at], source.map(|(_, last)| last));
             let is_unchanged = last.is_some_and(|last| last.marks.exact == marks.exact);
             let marks = match last {
                 Some(last) if is_unchanged => last.marks.clone(),
-                Some(last) => self.marks(line, Some(&last.marks)),
+                Some(last) => hashing::marks(self.grid, line, Some(&last.marks)),
                 None => marks,
             };
             let wrecks = match last.and_then(|last| last.wrecks.as_ref()) {
-                Some(wrecks) if is_unchanged && are_current(wrecks) => wrecks.clone(),
-                Some(wrecks) => self.next_wrecks(line, &marks, wrecks),
+                Some(wrecks) if is_unchanged && wrecks::are_current(wrecks) => wrecks.clone(),
+                Some(wrecks) => wrecks::next(self.grid, line, &marks, wrecks),
                 None => {
                     let is_added = last.is_none() && knows_earlier_rows;
-                    self.next_wrecks(line, &marks, &self.first_wrecks(line, is_added))
+                    wrecks::next(self.grid, line, &marks, &wrecks::first(self.grid, line, is_added))
                 }
             };
             let former = source.and_then(|(was, last)| if *was == number { last.former } else { Some(*was) });
@@ -211,38 +213,18 @@ impl Sheet<'_> {
         }
         // Any row that is missed may be one that cannot be made out.
         let missed = old.iter().zip(&findings.is_found).filter(|(_, is_found)| !**is_found);
-        for ((number, known), _) in missed.filter(|_| !self.broken.is_empty()) {
+        for ((number, known), _) in missed.filter(|_| !self.survey.broken.is_empty()) {
             rows.entry(*number).or_insert_with(|| Some(known.clone()));
         }
         // A row without an id is listed all the same, so that it is reported.
         for (at, id) in listed {
-            self.index.entry(id.unwrap_or_else(|| id_of_line(at))).or_default().push(at);
+            self.index.rows.entry(id.unwrap_or_else(|| id_of_line(at))).or_default().push(at);
         }
-        let left =
-            old.iter().filter(|(number, _)| self.layout.keys == Keys::Register && !rows.contains_key(number));
+        let left = old
+            .iter()
+            .filter(|(number, _)| self.grid.layout.keys == Keys::Register && !rows.contains_key(number));
         let left = Vec::from_iter(left.map(|(number, known)| (*number, known.marks.exact)));
         self.register.rows = rows;
         self.register.note_gone(left);
-        self.note_moves();
-    }
-
-    fn note_moves(&mut self) {
-        for id in self.index.keys() {
-            let former = self.register.get(self.number(id)).and_then(|known| known.former);
-            self.moves.extend(former.map(|former| (former, id.clone())));
-        }
-        let reused = Vec::from_iter(self.moves.keys().copied().filter(|it| self.register.get(*it).is_some()));
-        reused.into_iter().for_each(|number| self.forget_move(number));
-    }
-
-    /// A key that is in use again no longer leads to the row that once had it.
-    pub(super) fn forget_move(&mut self, former: u64) {
-        let Some(number) = self.moves.remove(&former).map(|id| self.number(&id)) else { return };
-        self.register.rows.get_mut(&number).into_iter().flatten().for_each(|known| known.former = None);
-    }
-
-    /// The id that a row has since its key was changed in the file.
-    pub fn moved(&self, id: &RowId) -> Option<&RowId> {
-        self.moves.get(&self.number(id)).filter(|to| self.index.contains_key(*to))
     }
 }

@@ -3,7 +3,7 @@
 //! One that the cell's last value explains is damage, which the hub undoes. Any other was something that a
 //! person typed, and that only they can type again.
 
-use super::Sheet;
+use super::grid::Grid;
 use crate::adapters::csv::ColumnType;
 use crate::adapters::csv::cells::{Codec, is_month_less_day, unguard};
 use crate::adapters::csv::damage::formulas;
@@ -61,39 +61,37 @@ fn is_explained(wreck: u32, last: Option<&[u32]>) -> bool {
     last.is_none_or(|wrecks| wrecks.contains(&wreck))
 }
 
-impl Sheet<'_> {
-    /// The wrecks that a row's cells are or may become. A cut number may be cut again.
-    pub(super) fn wrecks(&self, line: &Line<'_>) -> Vec<u32> {
-        let of_cell = |codec: &Codec<'_>| {
-            let cell = line.text(codec.place);
-            let wreck = wreck(codec, &cell);
-            foreseen(codec, &cell).into_iter().filter(move |other| Some(*other) != wreck).chain(wreck)
-        };
-        self.codecs.iter().flat_map(of_cell).collect()
-    }
+/// The wrecks that a row's cells are or may become. A cut number may be cut again.
+pub(super) fn of_row(grid: &Grid<'_>, line: &Line<'_>) -> Vec<u32> {
+    let of_cell = |codec: &Codec<'_>| {
+        let cell = line.text(codec.place);
+        let wreck = wreck(codec, &cell);
+        foreseen(codec, &cell).into_iter().filter(move |other| Some(*other) != wreck).chain(wreck)
+    };
+    grid.codecs.iter().flat_map(of_cell).collect()
+}
 
-    /// What explains the wrecks in a row that has none on record: they are taken as they stand. But a cut number
-    /// in a row that someone has just added would pass for a value. An error would not, as the hub takes none.
-    pub(super) fn first_wrecks(&self, line: &Line<'_>, is_added: bool) -> Vec<u32> {
-        let of_cell = |codec: &Codec<'_>| {
-            let cell = line.text(codec.place);
-            let is_cut = || codec.column.kind == ColumnType::Text && stump(&cell).is_some();
-            wreck(codec, &cell).filter(|_| !(is_added && is_cut()))
-        };
-        self.codecs.iter().filter_map(of_cell).collect()
-    }
+/// What explains the wrecks in a row that has none on record: they are taken as they stand. But a cut number
+/// in a row that someone has just added would pass for a value. An error would not, as the hub takes none.
+pub(super) fn first(grid: &Grid<'_>, line: &Line<'_>, is_added: bool) -> Vec<u32> {
+    let of_cell = |codec: &Codec<'_>| {
+        let cell = line.text(codec.place);
+        let is_cut = || codec.column.kind == ColumnType::Text && stump(&cell).is_some();
+        wreck(codec, &cell).filter(|_| !(is_added && is_cut()))
+    };
+    grid.codecs.iter().filter_map(of_cell).collect()
+}
 
-    /// The wrecks to remember in place of the `last`. The hub can undo only those of values that it has seen, so
-    /// a row that cannot be read keeps the ones that it had.
-    pub(super) fn next_wrecks(&self, line: &Line<'_>, marks: &Marks, last: &[u32]) -> Vec<u32> {
-        let is_readable = |codec: &Codec<'_>| {
-            let cell = line.text(codec.place);
-            check(codec, &cell, Some(last)).is_ok() && codec.read_knowing(&cell, Some(marks)).is_ok()
-        };
-        match self.wrecks(line) {
-            next if next == last || self.codecs.iter().all(is_readable) => next,
-            _ => last.iter().copied().chain(are_current(last).then_some(UNREAD)).collect(),
-        }
+/// The wrecks to remember in place of the `last`. The hub can undo only those of values that it has seen, so
+/// a row that cannot be read keeps the ones that it had.
+pub(super) fn next(grid: &Grid<'_>, line: &Line<'_>, marks: &Marks, last: &[u32]) -> Vec<u32> {
+    let is_readable = |codec: &Codec<'_>| {
+        let cell = line.text(codec.place);
+        check(codec, &cell, Some(last)).is_ok() && codec.read_knowing(&cell, Some(marks)).is_ok()
+    };
+    match of_row(grid, line) {
+        next if next == last || grid.codecs.iter().all(is_readable) => next,
+        _ => last.iter().copied().chain(are_current(last).then_some(UNREAD)).collect(),
     }
 }
 
