@@ -10,8 +10,9 @@ use super::discovery::{Choice, Discovery};
 use super::http::{Client, Failure, Reply, Request};
 use super::remembered::{Memo, Remembered};
 use super::reply::{Fact, Response};
+use super::settings::Settings;
 use super::url::{Named, Url};
-use super::{DavConnector, requests, scheduling, shelter};
+use super::{escape, requests, scheduling};
 use crate::adapters::items::{Fault, Format, Item};
 use crate::{AdapterError, Call, ErrorKind, Read, Row, RowId, Version};
 
@@ -48,7 +49,7 @@ impl Member {
     /// The item, without what only this server needs to know.
     pub fn item(&self, format: Format) -> Result<Item, Fault> {
         match format {
-            Format::Card => Item::parse(format, &shelter::restored(&self.bytes)),
+            Format::Card => Item::parse(format, &escape::unescaped(&self.bytes)),
             _ => Item::parse(format, &scheduling::hidden(&self.bytes)),
         }
     }
@@ -62,12 +63,12 @@ pub(super) fn version(etag: &str) -> Version {
 impl<'a> Collection<'a> {
     /// Does some work on the call's collection, which is discovered unless it is remembered.
     pub fn visit<T>(
-        connector: &'a DavConnector,
+        settings: &'a Settings,
         call: &'a Call<'a>,
         work: impl FnOnce(&Self) -> Result<T, AdapterError>,
     ) -> Result<T, AdapterError> {
-        let (format, client) = (Format::of_call(call)?, Client::new(connector, call));
-        let remembered = Remembered::new(call, &connector.base, format);
+        let (format, client) = (Format::of_call(call)?, Client::new(settings, call));
+        let remembered = Remembered::new(call, &settings.base, format);
         let memo = match remembered.get()? {
             Some(memo) => memo,
             None => {
@@ -177,7 +178,7 @@ impl<'a> Collection<'a> {
     /// One answer for each id. What a multiget does not settle is fetched alone.
     pub fn fetch(&self, ids: &[RowId]) -> Result<Vec<Fetched>, AdapterError> {
         let mut answers = Vec::with_capacity(ids.len());
-        for batch in ids.chunks(self.client.connector.batch_size) {
+        for batch in ids.chunks(self.client.settings.batch_size) {
             let mut settled = self.multiget(batch)?;
             for id in batch {
                 answers.push(settled.remove(id).map_or_else(|| self.get(id), Ok)?);

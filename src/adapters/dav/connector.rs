@@ -1,4 +1,4 @@
-//! The connector and its settings.
+//! The connector itself.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::collection::Collection;
 use super::discovery::Discovery;
 use super::http::Client;
+use super::settings::Settings;
 use super::transport::Transport;
 use super::url::Url;
 use super::{Credentials, Scheduling};
@@ -16,23 +17,13 @@ use crate::{
     Outcome, Page, PageToken, Read, RowId, SyncState, Versions, Write,
 };
 
-type Ask = dyn Fn(&Call<'_>) -> Result<Credentials, AdapterError> + Send + Sync;
-
 /// Reaches one CardDAV or CalDAV server, for any number of accounts. Clones share its connections.
 ///
 /// A context's target is a collection's URL, or a path from the connector's. Without one, the context
 /// has the collection that the connector's URL names, or else the account's only one of its kind.
 #[derive(Clone)]
 pub struct DavConnector {
-    pub(super) base: Url,
-    pub(super) credentials: Option<Arc<Ask>>,
-    pub(super) trusted_hosts: Vec<String>,
-    pub(super) allows_http: bool,
-    pub(super) transport: Arc<Transport>,
-    pub(super) timeout: Duration,
-    pub(super) max_reply_bytes: u64,
-    pub(super) batch_size: usize,
-    pub(super) scheduling: Scheduling,
+    pub(super) settings: Settings,
 }
 
 impl DavConnector {
@@ -42,17 +33,7 @@ impl DavConnector {
     pub fn new(url: &str) -> Result<Self, AdapterError> {
         let base = Url::parse(url)
             .map_err(|why| AdapterError::misconfigured(format!("the server's URL is unusable: {why}")))?;
-        Ok(Self {
-            base,
-            credentials: None,
-            trusted_hosts: Vec::new(),
-            allows_http: false,
-            transport: Arc::default(),
-            timeout: Duration::from_mins(1),
-            max_reply_bytes: 64 << 20,
-            batch_size: 100,
-            scheduling: Scheduling::default(),
-        })
+        Ok(Self { settings: Settings::new(base) })
     }
 
     /// Says where credentials come from. `ask` is called once in each call that makes a request, and
@@ -62,7 +43,7 @@ impl DavConnector {
         mut self,
         ask: impl Fn(&Call<'_>) -> Result<Credentials, AdapterError> + Send + Sync + 'static,
     ) -> Self {
-        self.credentials = Some(Arc::new(ask));
+        self.settings.credentials = Some(Arc::new(ask));
         self
     }
 
@@ -70,72 +51,81 @@ impl DavConnector {
     /// host under `example.com`.
     #[must_use]
     pub fn trust_host(mut self, host: &str) -> Self {
-        self.trusted_hosts.push(host.to_ascii_lowercase());
+        self.settings.trusted_hosts.push(host.to_ascii_lowercase());
         self
     }
 
     /// Lets credentials and records travel unencrypted to another machine, where anyone on the way can read
     /// them. Without this, a connector that has credentials or an `https` URL uses `http` only on loopback.
     #[must_use]
-    pub fn allow_http(self) -> Self {
-        Self { allows_http: true, ..self }
+    pub fn allow_http(mut self) -> Self {
+        self.settings.allows_http = true;
+        self
     }
 
     /// Trusts the certificate authorities in this PEM text, instead of the system's.
     ///
     /// It fails unless the text holds one certificate or more, all of them sound.
-    pub fn root_certificates(self, pem: impl AsRef<[u8]>) -> Result<Self, AdapterError> {
-        Ok(Self { transport: Arc::new(Transport::trusting(pem.as_ref())?), ..self })
+    pub fn root_certificates(mut self, pem: impl AsRef<[u8]>) -> Result<Self, AdapterError> {
+        self.settings.transport = Arc::new(Transport::trusting(pem.as_ref())?);
+        Ok(self)
     }
 
     /// Sets how long one request may take, from connecting to the end of its reply. Default 1 minute.
     #[must_use]
-    pub fn timeout(self, timeout: Duration) -> Self {
+    pub fn timeout(mut self, timeout: Duration) -> Self {
         // Longer is as good as none, and could overflow a clock.
-        Self { timeout: timeout.min(Duration::from_hours(24)), ..self }
+        self.settings.timeout = timeout.min(Duration::from_hours(24));
+        self
     }
 
     /// Sets the most bytes in one reply, after decompression. Default 64 MiB.
     #[must_use]
-    pub fn max_reply_bytes(self, most: u64) -> Self {
-        Self { max_reply_bytes: most, ..self }
+    pub fn max_reply_bytes(mut self, most: u64) -> Self {
+        self.settings.max_reply_bytes = most;
+        self
     }
 
     /// Sets the most items in one multiget, and the most writes in one call. Default 100.
     #[must_use]
-    pub fn batch_size(self, size: usize) -> Self {
-        Self { batch_size: size.max(1), ..self }
+    pub fn batch_size(mut self, size: usize) -> Self {
+        self.settings.batch_size = size.max(1);
+        self
     }
 
     /// Says whether the server may mail the attendees of what is written to it. By default it may not.
     #[must_use]
-    pub fn scheduling(self, scheduling: Scheduling) -> Self {
-        Self { scheduling, ..self }
+    pub fn scheduling(mut self, scheduling: Scheduling) -> Self {
+        self.settings.scheduling = scheduling;
+        self
     }
 }
 
 impl fmt::Debug for DavConnector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DavConnector").field("url", &self.base.to_string()).finish_non_exhaustive()
+        f.debug_struct("DavConnector").field("url", &self.settings.base.to_string()).finish_non_exhaustive()
     }
 }
 
 impl Connector for DavConnector {
     fn list(&self, call: &Call<'_>, _: Option<&PageToken>) -> Result<Page, AdapterError> {
-        let members = Collection::visit(self, call, Collection::list)?;
+        let members = Collection::visit(&self.settings, call, Collection::list)?;
         Ok(Page::new(members.into_iter().map(|(id, version)| Listed::Id(id, version))))
     }
 
     fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
-        Collection::visit(self, call, |collection| collection.read(ids))
+        Collection::visit(&self.settings, call, |collection| collection.read(ids))
     }
 
     fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
-        Collection::visit(self, call, |collection| collection.write(writes))
+        Collection::visit(&self.settings, call, |collection| collection.write(writes))
     }
 
     fn capabilities(&self, _: &Call<'_>) -> Result<Capabilities, AdapterError> {
-        Ok(Capabilities::new().versions(Versions::Repeating).keyed_creates().batch_size(self.batch_size))
+        Ok(Capabilities::new()
+            .versions(Versions::Repeating)
+            .keyed_creates()
+            .batch_size(self.settings.batch_size))
     }
 
     fn delta_source(&self, _: &Call<'_>) -> Option<&dyn DeltaSource> {
@@ -147,8 +137,9 @@ impl Connector for DavConnector {
     }
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
-        let found = Discovery { client: &Client::new(self, call), format: Format::of_call(call)? }.all()?;
-        Ok(found.iter().map(|found| found.folder(&self.base)).collect())
+        let found =
+            Discovery { client: &Client::new(&self.settings, call), format: Format::of_call(call)? }.all()?;
+        Ok(found.iter().map(|found| found.folder(&self.settings.base)).collect())
     }
 }
 
@@ -158,10 +149,10 @@ impl DeltaSource for DavConnector {
     }
 
     fn position(&self, call: &Call<'_>) -> Result<SyncState, AdapterError> {
-        Collection::visit(self, call, Collection::position)
+        Collection::visit(&self.settings, call, Collection::position)
     }
 
     fn poll(&self, call: &Call<'_>, state: &SyncState) -> Result<DeltaPage, AdapterError> {
-        Collection::visit(self, call, |collection| collection.poll(state))
+        Collection::visit(&self.settings, call, |collection| collection.poll(state))
     }
 }

@@ -85,7 +85,7 @@ impl Discovery<'_> {
 
     /// The collection of the call's context.
     pub fn choose(&self) -> Result<(Url, Choice), AdapterError> {
-        let (base, noun) = (&self.client.connector.base, self.noun());
+        let (base, noun) = (&self.client.settings.base, self.noun());
         if let Some(target) = self.client.call.target() {
             let url = base.clone().into_collection().join(target.as_str());
             let url =
@@ -120,7 +120,7 @@ impl Discovery<'_> {
     }
 
     fn search(&self) -> Result<(Vec<Found>, Choice), AdapterError> {
-        let base = &self.client.connector.base;
+        let base = &self.client.settings.base;
         let start = self.describe(base)?;
         let is_root = base.path() == "/";
         let mut homes = Vec::new();

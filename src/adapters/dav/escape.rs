@@ -10,10 +10,10 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::lines::{self, fold, starts_with, unfolded};
 
-const SHELTER: &[u8] = b"X-HUBSYNC-LINE:";
+const ESCAPE: &[u8] = b"X-HUBSYNC-LINE:";
 
 /// The card as it should be sent to a server that has `before`, whose own lines it evidently takes.
-pub(super) fn sheltered(card: &[u8], before: &[u8]) -> Vec<u8> {
+pub(super) fn escaped(card: &[u8], before: &[u8]) -> Vec<u8> {
     let taken: HashSet<_> = properties(before).map(unfolded).collect();
     let (mut bytes, mut has_name) = (Vec::with_capacity(card.len()), false);
     for line in properties(card) {
@@ -27,7 +27,7 @@ pub(super) fn sheltered(card: &[u8], before: &[u8]) -> Vec<u8> {
             || is_quoted_printable(head) && !name.eq_ignore_ascii_case(b"FN")
             || (has(head, b"ENCODING=b") || has(head, b"ENCODING=BASE64")) && STANDARD.decode(value).is_err();
         if is_refused && !taken.contains(&whole) {
-            fold(&[SHELTER, STANDARD.encode(line).as_bytes()].concat(), &mut bytes);
+            fold(&[ESCAPE, STANDARD.encode(line).as_bytes()].concat(), &mut bytes);
         } else {
             bytes.extend(line);
         }
@@ -35,11 +35,11 @@ pub(super) fn sheltered(card: &[u8], before: &[u8]) -> Vec<u8> {
     bytes
 }
 
-/// The card with its sheltered lines as they were.
-pub(super) fn restored(card: &[u8]) -> Vec<u8> {
+/// The card with its escaped lines as they were.
+pub(super) fn unescaped(card: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(card.len());
     for line in lines::folded(card) {
-        let encoded = starts_with(line, SHELTER).then(|| unfolded(line));
+        let encoded = starts_with(line, ESCAPE).then(|| unfolded(line));
         let original = encoded.and_then(|whole| STANDARD.decode(split(&whole).1).ok());
         bytes.extend(original.as_deref().filter(|original| original.ends_with(b"\n")).unwrap_or(line));
     }
@@ -87,18 +87,18 @@ mod tests {
         "N:B;;;;\r\nPROFILE:VCard\r\nLOGO;ENCODING=b:AAAAA\r\nROLE;ENCODING=QUOTED-PRINTABLE:a=\r\n=0C\r\n";
 
     #[test]
-    fn odd_lines_are_sheltered_and_come_back_as_they_were() {
+    fn odd_lines_are_escaped_and_come_back_as_they_were() {
         let card = format!("{SOUND}{ODD}END:VCARD\r\n");
-        let sent = sheltered(card.as_bytes(), b"");
-        let plain = lines::folded(&sent).filter(|line| !line.starts_with(SHELTER));
+        let sent = escaped(card.as_bytes(), b"");
+        let plain = lines::folded(&sent).filter(|line| !line.starts_with(ESCAPE));
         assert_eq!(plain.collect::<Vec<_>>().concat(), format!("{SOUND}END:VCARD\r\n").as_bytes());
-        assert_eq!(restored(&sent), card.as_bytes());
+        assert_eq!(unescaped(&sent), card.as_bytes());
     }
 
     #[test]
     fn a_line_that_the_server_has_is_left_alone() {
         let card = format!("{SOUND}{ODD}");
-        assert_eq!(sheltered(card.as_bytes(), card.replace('\r', "").as_bytes()), card.as_bytes());
-        assert_eq!(restored(b"X-HUBSYNC-LINE:edited?\n"), b"X-HUBSYNC-LINE:edited?\n");
+        assert_eq!(escaped(card.as_bytes(), card.replace('\r', "").as_bytes()), card.as_bytes());
+        assert_eq!(unescaped(b"X-HUBSYNC-LINE:edited?\n"), b"X-HUBSYNC-LINE:edited?\n");
     }
 }

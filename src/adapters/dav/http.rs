@@ -8,9 +8,10 @@ use std::time::Duration;
 use ureq::Body;
 use ureq::http::{self, HeaderMap, HeaderValue, StatusCode, header};
 
+use super::credentials;
 use super::reply::{self, Multistatus};
+use super::settings::Settings;
 use super::url::Url;
-use super::{DavConnector, credentials};
 use crate::host::{Clock as _, SystemClock};
 use crate::{AdapterError, Call, Timestamp};
 
@@ -137,14 +138,14 @@ impl From<Failure> for AdapterError {
 
 /// Makes the requests of one call.
 pub(super) struct Client<'a> {
-    pub connector: &'a DavConnector,
+    pub settings: &'a Settings,
     pub call: &'a Call<'a>,
     authorization: RefCell<Option<HeaderValue>>,
 }
 
 impl<'a> Client<'a> {
-    pub fn new(connector: &'a DavConnector, call: &'a Call<'a>) -> Self {
-        Self { connector, call, authorization: RefCell::new(None) }
+    pub fn new(settings: &'a Settings, call: &'a Call<'a>) -> Self {
+        Self { settings, call, authorization: RefCell::new(None) }
     }
 
     pub fn is_late(&self) -> bool {
@@ -170,9 +171,9 @@ impl<'a> Client<'a> {
 
     /// Every request passes here, whether its URL was configured, remembered, linked to or redirected to.
     fn check_encryption(&self, url: &Url) -> Result<(), AdapterError> {
-        let connector = self.connector;
-        let is_private = connector.credentials.is_some() || connector.base.is_secure();
-        if !is_private || url.is_secure() || url.is_loopback() || connector.allows_http {
+        let settings = self.settings;
+        let is_private = settings.credentials.is_some() || settings.base.is_secure();
+        if !is_private || url.is_secure() || url.is_loopback() || settings.allows_http {
             return Ok(());
         }
         Err(AdapterError::misconfigured(format!(
@@ -182,11 +183,11 @@ impl<'a> Client<'a> {
     }
 
     fn may_sign(&self, url: &Url) -> bool {
-        credentials::may_receive(url, &self.connector.base, &self.connector.trusted_hosts)
+        credentials::may_receive(url, &self.settings.base, &self.settings.trusted_hosts)
     }
 
     fn ask_for_credentials(&self) -> Result<Option<HeaderValue>, Failure> {
-        let header = self.connector.credentials.as_ref().map(|ask| ask(self.call)?.header());
+        let header = self.settings.credentials.as_ref().map(|ask| ask(self.call)?.header());
         let header = header.transpose().map_err(Failure::Declined)?;
         self.authorization.replace(header.clone());
         Ok(header)
@@ -260,12 +261,12 @@ impl<'a> Client<'a> {
         url: &Url,
         request: http::Request<impl ureq::AsSendBody>,
     ) -> Result<http::Response<Body>, ureq::Error> {
-        let agent = self.connector.transport.agent(url);
-        agent.run(agent.configure_request(request).timeout_global(Some(self.connector.timeout)).build())
+        let agent = self.settings.transport.agent(url);
+        agent.run(agent.configure_request(request).timeout_global(Some(self.settings.timeout)).build())
     }
 
     fn read(&self, place: &str, body: Body) -> Result<Vec<u8>, Failure> {
-        let most = self.connector.max_reply_bytes;
+        let most = self.settings.max_reply_bytes;
         let oversized = || {
             let message = format!("{place}: the reply is larger than the limit of {most} bytes");
             Failure::Spoilt(AdapterError::misconfigured(message))
@@ -314,7 +315,7 @@ impl<'a> Client<'a> {
             (E::HostNotFound | E::ConnectionFailed | E::ConnectProxyFailed(_), _) => unreachable(),
             (E::Io(error), _) if error.kind() == io::ErrorKind::ConnectionRefused => unreachable(),
             (E::Timeout(_), _) => {
-                let message = format!("{place}: timed out after {:?}", self.connector.timeout);
+                let message = format!("{place}: timed out after {:?}", self.settings.timeout);
                 Failure::Lost(AdapterError::retry(message))
             }
             _ => Failure::Lost(AdapterError::retry(format!("{place}: {error}"))),
@@ -322,14 +323,14 @@ impl<'a> Client<'a> {
     }
 
     fn unauthorized(&self, url: &Url) -> AdapterError {
-        if self.connector.credentials.is_none() {
+        if self.settings.credentials.is_none() {
             AdapterError::sign_in(format!("{url}: the server wants credentials, and none were given"))
         } else if self.may_sign(url) {
             AdapterError::sign_in(format!("{url}: the server refused the credentials"))
         } else {
             AdapterError::misconfigured(format!(
                 "{url} wants credentials, but they are meant for {}; use that URL instead, or trust its host",
-                self.connector.base
+                self.settings.base
             ))
         }
     }

@@ -14,6 +14,7 @@ mod collection;
 mod connector;
 mod credentials;
 mod discovery;
+mod escape;
 mod feed;
 mod http;
 mod lines;
@@ -21,7 +22,7 @@ mod remembered;
 mod reply;
 mod requests;
 mod scheduling;
-mod shelter;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod transport;

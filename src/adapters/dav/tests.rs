@@ -44,7 +44,7 @@ fn list(mut connector: DavConnector, special: Option<(&'static str, Answer)>) ->
         Ok(Response::builder().status(207).body(Body::builder().data(xml))?)
     };
     let agent = Agent::config_builder().proxy(None).middleware(stand_in).build().new_agent();
-    connector.transport = Arc::new(Transport::through(&agent));
+    connector.settings.transport = Arc::new(Transport::through(&agent));
     let error = connector.list(&Call::new("ada", &Domain::contacts()), None).err();
     if let Some(error) = &error {
         assert_eq!(error.kind(), ErrorKind::Misconfigured);

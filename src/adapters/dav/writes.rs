@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::collection::{Collection, Fetched, Member, version};
+use super::escape;
 use super::http::{Failure, Method, Reply, Request};
 use super::lines::with_crlf;
 use super::scheduling::{self, Scheduling};
-use super::shelter;
 use super::url::Named;
 use crate::adapters::items::{Fault, Format, Item, with_uid};
 use crate::{AdapterError, Create, ErrorKind, Outcome, Patch, Receipt, RowId, Version, Write};
@@ -99,7 +99,7 @@ impl Collection<'_> {
 
     fn delete(&self, id: &RowId, member: &Member) -> Result<Outcome, AdapterError> {
         let mut request = Request::new(Method::Delete);
-        if self.format != Format::Card && self.client.connector.scheduling == Scheduling::Client {
+        if self.format != Format::Card && self.client.settings.scheduling == Scheduling::Client {
             request = request.header("schedule-reply", "F");
         }
         self.attempt(id, Some(member), request)
@@ -107,8 +107,8 @@ impl Collection<'_> {
 
     fn put(&self, item: &Item, before: &[u8]) -> Request {
         let body = match self.format {
-            Format::Card => with_crlf(&shelter::sheltered(item.as_bytes(), before)),
-            _ => with_crlf(&scheduling::marked(item.as_bytes(), before, self.client.connector.scheduling)),
+            Format::Card => with_crlf(&escape::escaped(item.as_bytes(), before)),
+            _ => with_crlf(&scheduling::marked(item.as_bytes(), before, self.client.settings.scheduling)),
         };
         Request::new(Method::Put).body(self.format.media_type(), body)
     }

@@ -1,0 +1,40 @@
+//! All that a connector has been told about its server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::transport::Transport;
+use super::url::Url;
+use super::{Credentials, Scheduling};
+use crate::{AdapterError, Call};
+
+type Ask = dyn Fn(&Call<'_>) -> Result<Credentials, AdapterError> + Send + Sync;
+
+#[derive(Clone)]
+pub(super) struct Settings {
+    pub base: Url,
+    pub credentials: Option<Arc<Ask>>,
+    pub trusted_hosts: Vec<String>,
+    pub allows_http: bool,
+    pub transport: Arc<Transport>,
+    pub timeout: Duration,
+    pub max_reply_bytes: u64,
+    pub batch_size: usize,
+    pub scheduling: Scheduling,
+}
+
+impl Settings {
+    pub fn new(base: Url) -> Self {
+        Self {
+            base,
+            credentials: None,
+            trusted_hosts: Vec::new(),
+            allows_http: false,
+            transport: Arc::default(),
+            timeout: Duration::from_mins(1),
+            max_reply_bytes: 64 << 20,
+            batch_size: 100,
+            scheduling: Scheduling::default(),
+        }
+    }
+}
