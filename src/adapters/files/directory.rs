@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Draft, strays, system};
+use super::{Draft, hidden, system};
 
 /// Up to here, flushing each draft is quicker than flushing all that any program has written.
 const FEW_DRAFTS: usize = 16;
@@ -15,7 +15,7 @@ const FEW_DRAFTS: usize = 16;
 const LOCK_TRIES: usize = 10;
 const LOCK_PAUSE: Duration = Duration::from_millis(5);
 
-/// While this is held, no process takes the directory's drafts for strays.
+/// While this is held, no process takes the directory's drafts for leftovers.
 pub(crate) struct Directory(
     /// Windows cannot open a directory.
     Option<File>,
@@ -31,7 +31,7 @@ impl Directory {
             return Err(io::ErrorKind::NotADirectory.into());
         }
         let handle = if cfg!(unix) { Some(File::open(path)?) } else { None };
-        // Where we cannot have the lock no sweep can, and strays are told by their age.
+        // Where we cannot have the lock no sweep can, and leftovers are told by their age.
         for _ in 0..LOCK_TRIES {
             match handle.as_ref().map(File::try_lock_shared) {
                 Some(Err(fs::TryLockError::WouldBlock)) => std::thread::sleep(LOCK_PAUSE),
@@ -43,7 +43,7 @@ impl Directory {
 
     pub fn enter_swept(path: &Path) -> io::Result<Self> {
         let names = fs::read_dir(path)?.filter_map(|entry| Some(entry.ok()?.file_name()));
-        Self::sweep(path, &names.filter(|name| strays::is_ours(name)).collect::<Vec<_>>());
+        Self::sweep(path, &names.filter(|name| hidden::is_ours(name)).collect::<Vec<_>>());
         Self::enter(path)
     }
 
@@ -63,7 +63,7 @@ impl Directory {
             locked => matches!(locked, Ok(Ok(()))),
         };
         let paths = names.iter().map(|name| path.join(name));
-        paths.filter(|path| is_alone || strays::is_old(path)).for_each(|path| strays::clear(&path));
+        paths.filter(|path| is_alone || hidden::is_old(path)).for_each(|path| hidden::clear(&path));
     }
 
     /// Puts these drafts, which are all in this directory, on the disk.

@@ -4,15 +4,8 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{digest, strays, system};
-
-/// Whether a change was made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Made,
-    /// Someone else has saved, made or removed the file meanwhile, and it is as they left it.
-    Overtaken,
-}
+use super::content::digest;
+use super::{Verdict, hidden, system};
 
 /// A hidden file beside its destination. It is removed if it is dropped unpublished.
 pub(crate) struct Draft {
@@ -59,7 +52,7 @@ impl Draft {
         mut options: OpenOptions,
         replaces: Option<[u64; 2]>,
     ) -> io::Result<(Self, File)> {
-        let path = strays::draft_name(destination);
+        let path = hidden::draft_name(destination);
         let mut file = options.write(true).create_new(true).open(&path)?;
         let draft = Self { path: Some(path), destination: destination.into(), replaces };
         file.write_all(bytes).map(|()| (draft, file))
@@ -85,10 +78,10 @@ impl Draft {
             self.path.take_if(|_| verdict == Verdict::Made);
             return Ok(verdict);
         };
-        if !strays::holds(&self.destination, &[old]) {
+        if !hidden::holds(&self.destination, &[old]) {
             return Ok(Verdict::Overtaken);
         }
-        let aside = strays::aside_name(&self.destination, known);
+        let aside = hidden::aside_name(&self.destination, known);
         fs::rename(&path, &aside)?;
         self.path = None;
         swap_in(&aside, &self.destination, old).map_err(explained)
@@ -105,7 +98,7 @@ impl Drop for Draft {
 /// Exchanges the two files, and back again if that displaced a save made since the last check.
 pub(super) fn swap_in(aside: &Path, destination: &Path, old: u64) -> io::Result<Verdict> {
     let verdict = match system::exchange(aside, destination) {
-        Ok(()) if strays::holds(aside, &[old]) => {
+        Ok(()) if hidden::holds(aside, &[old]) => {
             drop(fs::remove_file(aside));
             return Ok(Verdict::Made);
         }
@@ -114,20 +107,20 @@ pub(super) fn swap_in(aside: &Path, destination: &Path, old: u64) -> io::Result<
         Err(error) if system::is_unsupported(&error) => rename_over(aside, destination, old),
         Err(error) => Err(error),
     };
-    strays::clear(aside);
+    hidden::clear(aside);
     verdict
 }
 
 /// For where names cannot be exchanged. A second name keeps hold of the displaced file, so that a save
 /// into it since the last check can be put back.
 pub(super) fn rename_over(new: &Path, destination: &Path, old: u64) -> io::Result<Verdict> {
-    let kept = strays::aside_name(destination, [old; 2]);
+    let kept = hidden::aside_name(destination, [old; 2]);
     let is_kept = fs::hard_link(destination, &kept).is_ok();
-    let verdict = match strays::holds(destination, &[old]) {
+    let verdict = match hidden::holds(destination, &[old]) {
         true => fs::rename(new, destination).map(|()| Verdict::Made),
         false => Ok(Verdict::Overtaken),
     };
-    if is_kept && matches!(verdict, Ok(Verdict::Made)) && !strays::holds(&kept, &[old]) {
+    if is_kept && matches!(verdict, Ok(Verdict::Made)) && !hidden::holds(&kept, &[old]) {
         return Ok(fs::rename(&kept, destination).map_or(Verdict::Made, |()| Verdict::Overtaken));
     }
     drop(fs::remove_file(&kept));
@@ -137,17 +130,17 @@ pub(super) fn rename_over(new: &Path, destination: &Path, old: u64) -> io::Resul
 /// Removes a file whose content has the digest `old`. Of a link, only the link goes.
 #[cfg(feature = "vdir")]
 pub(crate) fn remove(path: &Path, old: u64) -> io::Result<Verdict> {
-    let aside = strays::aside_name(path, [old; 2]);
+    let aside = hidden::aside_name(path, [old; 2]);
     let moved = check_writable(path).and_then(|_| fs::rename(path, &aside));
     match moved {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Verdict::Overtaken),
         moved => moved.map_err(explained)?,
     }
-    if strays::holds(&aside, &[old]) {
+    if hidden::holds(&aside, &[old]) {
         drop(fs::remove_file(&aside));
         return Ok(Verdict::Made);
     }
     drop(system::rename_unless_taken(&aside, path));
-    strays::clear(&aside);
+    hidden::clear(&aside);
     Ok(Verdict::Overtaken)
 }

@@ -6,7 +6,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{digest, read, system};
+use super::content::{digest, read};
+use super::system;
 
 const PREFIX: &str = ".hubsync-";
 const MOST_BYTES: u64 = 1 << 30;

@@ -4,29 +4,26 @@
 //! is kept under a hidden name until it has proved to be what the change was based on.
 #![allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "this is the adapters' file access")]
 
+mod content;
 mod directory;
 mod draft;
-mod strays;
+mod hidden;
 mod system;
+mod verdict;
 
 use std::fmt::Display;
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::fs;
+use std::io;
 use std::path::Path;
 
-use siphasher::sip::SipHasher13;
-
+pub(crate) use content::{check_size, digest, read};
 pub(crate) use directory::{Directory, parent};
-pub(crate) use draft::{Draft, Verdict};
+pub(crate) use draft::Draft;
+pub(crate) use verdict::Verdict;
 #[cfg(feature = "vdir")]
-pub(crate) use {draft::remove, strays::is_ours, system::is_local};
+pub(crate) use {draft::remove, hidden::is_ours, system::is_local};
 
 use crate::{AdapterError, ErrorKind};
-
-/// Tells contents apart. It is stored, in versions and in the names of displaced files.
-pub(crate) fn digest(bytes: &[u8]) -> u64 {
-    SipHasher13::new().hash(bytes)
-}
 
 /// `fault` completes a sentence about the file.
 pub(crate) fn mistake(path: &Path, fault: impl Display) -> AdapterError {
@@ -56,26 +53,6 @@ pub(crate) fn plain_name(name: &str) -> Result<&str, AdapterError> {
         true => Err(AdapterError::misconfigured(format!("{name:?} cannot be the name of a file"))),
         false => Ok(name),
     }
-}
-
-pub(crate) fn check_size(bytes: u64, most: u64) -> io::Result<()> {
-    match bytes > most {
-        true => {
-            Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {} MiB", most >> 20)))
-        }
-        false => Ok(()),
-    }
-}
-
-/// Reads a file whose `metadata` has just been asked for. A pipe is refused, for opening it would block.
-pub(crate) fn read(path: &Path, metadata: &Metadata, most: u64) -> io::Result<Vec<u8>> {
-    if !metadata.is_file() {
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a file"));
-    }
-    check_size(metadata.len(), most)?;
-    let mut bytes = Vec::with_capacity(usize::try_from(metadata.len()).unwrap_or(0) + 1);
-    File::open(path)?.take(most + 1).read_to_end(&mut bytes)?;
-    check_size(bytes.len() as u64, most).map(|()| bytes)
 }
 
 /// Replaces the `old` bytes of one file by `new`, durably, and through any link to it.

@@ -24,7 +24,7 @@ fn left(directory: &TempDir) -> Vec<(String, String)> {
 
 #[cfg(unix)]
 fn aside(path: &Path, text: &str) -> PathBuf {
-    let aside = strays::aside_name(path, [digest(b"as read"), digest(b"ours")]);
+    let aside = hidden::aside_name(path, [digest(b"as read"), digest(b"ours")]);
     fs::write(&aside, text).unwrap();
     aside
 }
@@ -63,7 +63,7 @@ fn a_new_file_never_replaces_one_that_appeared_meanwhile() {
 #[cfg(unix)]
 fn after_a_crash_our_own_files_go_and_a_displaced_save_comes_to_light() {
     let (directory, path) = file("ours");
-    fs::write(strays::draft_name(&path), "ou").unwrap();
+    fs::write(hidden::draft_name(&path), "ou").unwrap();
     ["as read", "ours", "theirs"].into_iter().for_each(|text| drop(aside(&path, text)));
     sweep_beside(&path);
     assert_eq!(fs::read_dir(&directory).unwrap().count(), 2);

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::Table;
 use crate::Anchor;
 use crate::detection::{ChangeType, Persistence, StartAt, ViewLayout};
 
@@ -67,10 +66,11 @@ impl DeltaTable {
         self
     }
 
-    pub(super) fn layout(&self, table: &Table) -> ViewLayout {
-        let mut layout = ViewLayout::new(table.anchor.clone()).change_type(&self.change_type);
+    /// `key` and `object_type` are the primary table's columns.
+    pub(super) fn layout(&self, key: &Anchor, object_type: Option<&str>) -> ViewLayout {
+        let mut layout = ViewLayout::new(key.clone()).change_type(&self.change_type);
         layout = self.attribute_name.iter().fold(layout, ViewLayout::attribute_name);
-        layout = table.object_type.iter().fold(layout, ViewLayout::object_type);
+        layout = object_type.into_iter().fold(layout, ViewLayout::object_type);
         self.names.iter().fold(layout, |layout, (change, name)| layout.rename(*change, name))
     }
 }
@@ -78,7 +78,7 @@ impl DeltaTable {
 /// A column that says when its row was last modified. See [`ModifiedSince`](crate::detection::ModifiedSince).
 ///
 /// It holds a date and time, or whole seconds since 1970. The connector sets it in its own writes.
-/// A row that is removed, not [marked](Table::soft_delete), is missed until the next full scan.
+/// A row that is removed, not [marked](super::Table::soft_delete), is missed until the next full scan.
 #[derive(Clone, Debug)]
 pub struct TimestampColumn {
     pub(super) name: String,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::catalog::same;
 use super::changes::Changes;
-use super::driver::{connect, in_transaction};
+use super::driver::in_transaction;
 use super::plan::Plan;
-use super::rows::Access;
+use super::source::Source;
 use super::view::ViewFeed;
 use super::{Connection, DeltaTable, Driver, Table, since, triggers};
 use crate::{
@@ -28,25 +28,6 @@ struct Place {
     target: Option<Target>,
     source: Source,
     feed: Option<Arc<dyn DeltaSource>>,
-}
-
-/// A table and its database.
-#[derive(Clone)]
-pub(super) struct Source {
-    pub driver: Arc<dyn Driver>,
-    pub table: Arc<Table>,
-}
-
-impl Source {
-    pub fn access<T>(
-        &self,
-        call: &Call<'_>,
-        work: impl FnOnce(&mut Access<'_>) -> Result<T, AdapterError>,
-    ) -> Result<T, AdapterError> {
-        let mut connection = connect(&*self.driver, call)?;
-        let plan = Plan::new(&mut *connection, self.driver.dialect(), &self.table)?;
-        work(&mut Access { connection: &mut *connection, plan: &plan, call })
-    }
 }
 
 impl Place {

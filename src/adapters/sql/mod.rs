@@ -28,6 +28,7 @@ mod plan;
 mod postgres;
 mod rows;
 mod since;
+mod source;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod statement;

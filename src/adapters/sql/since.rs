@@ -3,9 +3,9 @@
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::catalog::{Key, Stored};
-use super::connector::Source;
 use super::driver::connect;
 use super::rows::{Access, Lock, bad_token};
+use super::source::Source;
 use super::statement::Statement;
 use super::values::instant;
 use super::{ColumnType, Dialect, SqlValue, TimestampColumn};

@@ -36,7 +36,7 @@ pub(super) fn statements(
     let generator = Generator {
         plan,
         view,
-        layout: view.layout(plan.table),
+        layout: view.layout(&plan.table.anchor, plan.table.object_type.as_deref()),
         existing: Relation::find(connection, plan.dialect, Some(&plan.primary.schema), &view.name)?,
         copied: plan.primary.columns.iter().filter(is_copied).collect(),
     };

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::catalog::{Key, Relation, Stored, same};
-use super::connector::Source;
 use super::driver::connect;
 use super::plan::{Mapped, Plan};
 use super::rows::{Access, Lock, bad_token};
+use super::source::Source;
 use super::statement::{MOST_KEYS, Statement, outputs};
 use super::{ColumnType, DeltaTable, Driver, SqlValue};
 use crate::detection::{DeltaView, EntryKey, ViewColumns, ViewEntry, ViewTables};
@@ -47,7 +47,8 @@ impl ViewFeed {
             );
         }
         let tables = Tables { driver, plan, view, relation, order };
-        Ok(DeltaView::new(tables, view.layout(table)).page_size(table.page_size))
+        let layout = view.layout(&table.anchor, table.object_type.as_deref());
+        Ok(DeltaView::new(tables, layout).page_size(table.page_size))
     }
 }
 

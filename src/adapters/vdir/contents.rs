@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::renames::{self, Mark};
+use super::fingerprint::{Fingerprint, fingerprint};
 use super::snapshot::version;
 use crate::adapters::files::digest;
 use crate::adapters::items::{self, Document, Fault, Format, Item};
@@ -36,7 +36,7 @@ pub(super) struct Entry {
     /// Its key, were it the only one with its UID or name, and never renamed.
     pub name: String,
     /// What an item with no UID is known by once it is renamed.
-    pub mark: Mark,
+    pub fingerprint: Fingerprint,
 }
 
 impl Entry {
@@ -61,23 +61,23 @@ fn uid_name(uid: &str) -> String {
     }
 }
 
-/// An item's name and mark. Exports often have no UIDs, and none may be added to a file that has not changed.
-fn identify(item: &Item) -> (String, Mark) {
+/// An item's name and fingerprint. Exports often have no UIDs, and none may be added to a file that has not changed.
+fn identify(item: &Item) -> (String, Fingerprint) {
     if let Item::Calendar(item) = item
         && let Some(uid) = item.uid()
     {
-        return (uid_name(&uid), Mark::default());
+        return (uid_name(&uid), Fingerprint::default());
     }
     let record = item.to_record();
     if let Some(uid) = items::uid(&record) {
-        return (uid_name(uid), Mark::default());
+        return (uid_name(uid), Fingerprint::default());
     }
     let fields: &[&str] = match item.format() == Format::Card {
         true => &["full_name", "given_name", "family_name"],
         false => &["title"],
     };
     let texts: Vec<_> = fields.iter().map(|field| record.text(field).unwrap_or_default()).collect();
-    (hashed_key(digest(texts.join("\n").as_bytes())), renames::mark(&record, fields))
+    (hashed_key(digest(texts.join("\n").as_bytes())), fingerprint(&record, fields))
 }
 
 /// The key of an item that has no UID and no namesake.
@@ -127,12 +127,12 @@ impl Contents {
         };
         let entry = |(position, item): (usize, Item)| {
             let digest = digest(item.as_bytes());
-            let (name, mark) = match known.get(&digest) {
-                _ if is_alone => (String::new(), Mark::default()),
-                Some(known) => (known.name.clone(), known.mark),
+            let (name, fingerprint) = match known.get(&digest) {
+                _ if is_alone => (String::new(), Fingerprint::default()),
+                Some(known) => (known.name.clone(), known.fingerprint),
                 None => identify(&item),
             };
-            Entry { item, position, digest, name, mark }
+            Entry { item, position, digest, name, fingerprint }
         };
         Ok(Self { format, document, entries: keyed(parallel::map(ours, entry)), others, faults, remarks })
     }

@@ -123,15 +123,15 @@ impl Folder<'_> {
 
     /// Also clears up after a crash.
     fn names(&self) -> io::Result<Vec<RowId>> {
-        let (mut items, mut strays) = (Vec::new(), Vec::new());
+        let (mut items, mut leftovers) = (Vec::new(), Vec::new());
         for entry in fs::read_dir(&self.path)? {
             match entry?.file_name() {
                 name if names::is_item(&name, self.format) => items.push(RowId::from(&*names::encode(&name))),
-                name if files::is_ours(&name) => strays.push(name),
+                name if files::is_ours(&name) => leftovers.push(name),
                 _ => {}
             }
         }
-        Directory::sweep(&self.path, &strays);
+        Directory::sweep(&self.path, &leftovers);
         Ok(items)
     }
 

@@ -11,6 +11,7 @@
 mod connector;
 mod contents;
 mod creating;
+mod fingerprint;
 mod folder;
 mod listing;
 mod memo;

@@ -8,61 +8,24 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::contents::{Contents, hashed_key, key_hash};
-use crate::Record;
+use super::fingerprint::{Fingerprint, TELLING};
 use crate::adapters::files::digest;
 
-/// Fields that say who or when, and how surely. Two colleagues may be alike in all the others, and a
-/// household shares its address.
-const TELLING: [(&str, usize); 6] =
-    [("emails", 2), ("phones", 1), ("addresses", 0), ("birthday", 1), ("start", 1), ("due", 1)];
 /// What the fields that two items share must weigh, if they differ in more than their names.
 const ENOUGH: usize = 2;
-/// Besides the name itself, what changes along with it.
-const INCIDENTAL: [&str; 12] = [
-    "middle_name",
-    "name_prefix",
-    "name_suffix",
-    "vcard_fn",
-    "vcard_n",
-    "ical_summary",
-    "revision",
-    "product",
-    "stamp",
-    "sequence",
-    "ical_calendar",
-    "ical_zones",
-];
-
-/// What an item is known by, but for its name. Zero stands for nothing.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Mark {
-    /// A hash of all its other fields, if any of them is telling.
-    rest: u64,
-    /// A hash of each telling field.
-    traits: [u32; TELLING.len()],
-}
-
-pub(super) fn mark(record: &Record, name_fields: &[&str]) -> Mark {
-    let hash = |field| Some((digest(&serde_json::to_vec(record.get(field)?).ok()?) as u32).max(1));
-    let traits = TELLING.map(|(field, _)| hash(field).unwrap_or(0));
-    let mut rest = record.clone();
-    rest.retain(|field, _| !name_fields.contains(&field.as_str()) && !INCIDENTAL.contains(&field.as_str()));
-    let json = serde_json::to_vec(&rest).ok().filter(|_| traits.iter().any(|hash| *hash != 0));
-    Mark { rest: json.map_or(0, |json| digest(&json)), traits }
-}
 
 /// An item as it was last seen.
 #[derive(Clone, Copy)]
 struct Known {
     key: u64,
     name: u64,
-    mark: Mark,
+    fingerprint: Fingerprint,
 }
 
 impl Known {
     /// Its telling fields that have a value, each by its place in [`TELLING`].
     fn traits(&self) -> impl Iterator<Item = (usize, u32)> {
-        self.mark.traits.into_iter().enumerate().filter(|(_, hash)| *hash != 0)
+        self.fingerprint.traits.into_iter().enumerate().filter(|(_, hash)| *hash != 0)
     }
 }
 
@@ -72,7 +35,7 @@ fn decode(note: &[u8]) -> Vec<Known> {
         let [key, name, rest] = <[[u8; 8]; 3]>::try_from(numbers.as_chunks().0).ok()?.map(u64::from_le_bytes);
         let traits =
             std::array::from_fn(|at| hashes.as_chunks().0.get(at).copied().map_or(0, u32::from_le_bytes));
-        Some(Known { key, name, mark: Mark { rest, traits } })
+        Some(Known { key, name, fingerprint: Fingerprint { rest, traits } })
     };
     note.chunks_exact(24 + 4 * TELLING.len()).filter_map(item).collect()
 }
@@ -80,8 +43,8 @@ fn decode(note: &[u8]) -> Vec<Known> {
 fn encode(items: &[Known]) -> Vec<u8> {
     let mut note = Vec::new();
     for item in items {
-        note.extend([item.key, item.name, item.mark.rest].map(u64::to_le_bytes).as_flattened());
-        note.extend(item.mark.traits.map(u32::to_le_bytes).as_flattened());
+        note.extend([item.key, item.name, item.fingerprint.rest].map(u64::to_le_bytes).as_flattened());
+        note.extend(item.fingerprint.traits.map(u32::to_le_bytes).as_flattened());
     }
     note
 }
@@ -100,8 +63,9 @@ fn recognise(gone: &[Known], new: &[Known], stayed: &[Known]) -> HashMap<u64, u6
     if gone.is_empty() || new.is_empty() {
         return HashMap::new();
     }
-    let by_rest =
-        |items: &[Known]| sole(items.iter().filter(|it| it.mark.rest != 0).map(|it| (it.mark.rest, *it)));
+    let by_rest = |items: &[Known]| {
+        sole(items.iter().filter(|it| it.fingerprint.rest != 0).map(|it| (it.fingerprint.rest, *it)))
+    };
     let by_trait = |items: &[Known]| sole(items.iter().flat_map(|it| it.traits().map(|own| (own, *it))));
     let (left, came) = (by_rest(gone), by_rest(new));
     let mut keys =
@@ -114,8 +78,13 @@ fn recognise(gone: &[Known], new: &[Known], stayed: &[Known]) -> HashMap<u64, u6
         let rare = item.traits().filter(|own| came.contains_key(own) && !common.contains(own));
         let shared = Vec::from_iter(rare.filter_map(|own| Some((TELLING.get(own.0)?.1, left.get(&own)?))));
         let (_, old) = shared.first()?;
-        let differing =
-            old.mark.traits.iter().zip(item.mark.traits).filter(|(old, new)| **old != *new).count();
+        let differing = old
+            .fingerprint
+            .traits
+            .iter()
+            .zip(item.fingerprint.traits)
+            .filter(|(old, new)| **old != *new)
+            .count();
         let is_it = shared.iter().all(|(_, other)| other.key == old.key)
             && shared.iter().map(|(weight, _)| weight).sum::<usize>() >= ENOUGH
             && differing <= 1
@@ -139,8 +108,8 @@ pub(super) fn follow(contents: &Contents, note: &[u8]) -> (Option<Contents>, Vec
     for entry in contents.entries.iter().filter_map(|(key, entry)| key_hash(key).and(Some(entry))) {
         let Some(name) = key_hash(&entry.name) else { continue };
         match gone.remove(&name) {
-            Some(known) => stayed.push(Known { mark: entry.mark, ..known }),
-            None => new.push(Known { key: name, name, mark: entry.mark }),
+            Some(known) => stayed.push(Known { fingerprint: entry.fingerprint, ..known }),
+            None => new.push(Known { key: name, name, fingerprint: entry.fingerprint }),
         }
     }
     // What a damaged file lacks may be back once it is mended.

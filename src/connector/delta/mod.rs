@@ -3,11 +3,13 @@
 mod anchor;
 mod change;
 pub mod detection;
+mod state_changes;
 mod sync_state;
 
 pub use anchor::Anchor;
 pub use change::{Change, DeltaPage, PartialRow};
-pub use sync_state::{Lifetime, StateChanges, SyncState};
+pub use state_changes::{Lifetime, StateChanges};
+pub use sync_state::SyncState;
 
 use crate::connector::{AdapterError, Call};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::DeltaPage;
+use super::{DeltaPage, Lifetime, StateChanges};
 use crate::record::Bytes;
 
 /// A feed's position: named byte strings, of any size and number.
@@ -14,20 +14,6 @@ use crate::record::Bytes;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct SyncState(BTreeMap<String, (Bytes, Lifetime)>);
-
-/// How long an entry of a [`SyncState`] is kept. Every store keeps it, so there will be no third kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Lifetime {
-    /// Until the source replaces or removes it.
-    Lasting,
-    /// Until the cycle completes.
-    Temporary,
-}
-
-/// Changes to a [`SyncState`]. Only these are written, so a large state costs little to advance.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct StateChanges(BTreeMap<String, Option<(Bytes, Lifetime)>>);
 
 impl SyncState {
     /// A state with no entries.
@@ -93,29 +79,5 @@ impl SyncState {
         let names =
             self.0.keys().chain(other.0.keys()).filter(|name| self.0.get(*name) != other.0.get(*name));
         StateChanges(names.map(|name| (name.clone(), other.0.get(name).cloned())).collect())
-    }
-}
-
-impl StateChanges {
-    /// Sets an entry.
-    pub fn set(&mut self, name: impl Into<String>, value: impl Into<Bytes>, lifetime: Lifetime) {
-        self.0.insert(name.into(), Some((value.into(), lifetime)));
-    }
-
-    /// Removes an entry.
-    pub fn remove(&mut self, name: impl Into<String>) {
-        self.0.insert(name.into(), None);
-    }
-
-    /// The entries that change, each with its new value, or `None` where it is removed.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, Option<(&Bytes, Lifetime)>)> {
-        self.0
-            .iter()
-            .map(|(name, entry)| (name.as_str(), entry.as_ref().map(|(value, lifetime)| (value, *lifetime))))
-    }
-
-    /// Whether nothing changes.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
     }
 }

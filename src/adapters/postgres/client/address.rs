@@ -9,8 +9,8 @@ use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 
+use super::fault::{Fault, describe};
 use super::tls::{Security, TlsSettings};
-use super::{Fault, describe};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Firewalls forget a connection that has been silent for a few minutes.
