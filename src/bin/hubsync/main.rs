@@ -4,6 +4,7 @@
 mod adapters;
 mod answer;
 mod config;
+mod ending;
 mod failure;
 mod guard;
 mod kinds;
@@ -27,6 +28,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use ending::Ending;
 use failure::Failure;
 use options::PlaceOptions;
 use output::Output;
@@ -58,13 +60,6 @@ enum Command {
     Sync(sync::Arguments),
     #[command(flatten)]
     Operate(operate::Command),
-}
-
-/// How a subcommand that ran has ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Ending {
-    InStep,
-    NeedsAttention,
 }
 
 impl Arguments {

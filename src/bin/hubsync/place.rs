@@ -145,6 +145,12 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     Ok(path.ancestors().find_map(real).unwrap_or_else(|| path.clone()))
 }
 
+/// A path in a configuration, which starts from that file's folder.
+pub fn path_from(base: &Path, path: &Path) -> Result<PathBuf, Failure> {
+    secret::refuse_as_path(path, base)?;
+    Ok(base.join(path))
+}
+
 impl Place {
     /// From the state, which may have a URL that an earlier release accepted and that can no longer be typed.
     pub fn remembered(id: &str) -> Result<Self, Failure> {

@@ -13,12 +13,11 @@ use hubsync::{AccountId, ConnectorName, Domain, DomainName, Level};
 use serde::Deserialize;
 
 use super::layout::LayoutForm;
-use super::path_from;
 use super::table::TableForm;
 use crate::Failure;
 use crate::adapters::{self, Access, Adapter, Login};
 use crate::kinds::Kind;
-use crate::place::{self, Place};
+use crate::place::{self, Place, path_from};
 use crate::secret::Secret;
 use crate::setup::SOLE_USER;
 use crate::sheet::{ContactSheet, Habits};
@@ -107,7 +106,7 @@ impl Location {
 }
 
 /// A connector, ready for the hub.
-pub struct Plug {
+pub struct Configured {
     pub name: ConnectorName,
     pub settings: ConnectorSettings,
     pub adapter: Adapter,
@@ -120,7 +119,7 @@ pub struct Plug {
     triggers: Option<SqlConnector>,
 }
 
-impl Plug {
+impl Configured {
     /// Makes what a sync needs.
     pub fn prepare(&self) -> Result<(), Failure> {
         Ok(self.triggers.iter().try_for_each(SqlConnector::install_triggers)?)
@@ -128,7 +127,7 @@ impl Plug {
 }
 
 impl ConnectorForm {
-    pub fn plug(&self, domains: &[Domain], folders: Folders<'_>) -> Result<Plug, Failure> {
+    pub fn build(&self, domains: &[Domain], folders: Folders<'_>) -> Result<Configured, Failure> {
         let base = folders.base;
         let named = self.domains.iter().flatten().chain(self.layouts.keys()).chain(self.tables.keys());
         if let Some(name) = named.into_iter().find(|name| domains.iter().all(|domain| domain.name() != *name))
@@ -142,13 +141,14 @@ impl ConnectorForm {
                     Place::Dav(server) => Some(Location::of_server(server.location())),
                     _ => place.path().and_then(|path| folders.location(path)),
                 };
-                let mut plug = self.at_place(&place, domains, base)?;
+                let mut configured = self.at_place(&place, domains, base)?;
                 if let Some(location) = location {
                     for domain in domains {
-                        plug.settings = location.tell(plug.settings, domain.name(), str::to_owned);
+                        configured.settings =
+                            location.tell(configured.settings, domain.name(), str::to_owned);
                     }
                 }
-                Ok(plug)
+                Ok(configured)
             }
             (None, Some(path), None) => {
                 self.allow("a SQLite database", &["tables", "install_triggers"])?;
@@ -163,7 +163,7 @@ impl ConnectorForm {
                     None => Postgres::new(address)?,
                 };
                 let location = Location::of_server(database.location());
-                Ok(Plug { signs_in: true, ..self.in_database(SqlConnector::new(database), &location)? })
+                Ok(Configured { signs_in: true, ..self.in_database(SqlConnector::new(database), &location)? })
             }
             _ => Err(Failure::new("a connector needs exactly one of `place`, `sqlite` and `postgres`")),
         }
@@ -192,11 +192,11 @@ impl ConnectorForm {
         }
     }
 
-    fn plain(&self, adapter: Adapter) -> Plug {
+    fn plain(&self, adapter: Adapter) -> Configured {
         let settings = ConnectorSettings::new(&self.name).max_level(self.max_level);
         let settings = if self.enabled == Some(false) { settings.disabled() } else { settings };
         let (name, account) = (self.name.clone(), SOLE_USER.into());
-        Plug {
+        Configured {
             name,
             settings,
             adapter,
@@ -208,7 +208,7 @@ impl ConnectorForm {
         }
     }
 
-    fn in_database(&self, mut connector: SqlConnector, location: &Location) -> Result<Plug, Failure> {
+    fn in_database(&self, mut connector: SqlConnector, location: &Location) -> Result<Configured, Failure> {
         if self.tables.is_empty() {
             return Err(Failure::new("a database needs a table, such as [connectors.tables.contacts]"));
         }
@@ -216,16 +216,17 @@ impl ConnectorForm {
             connector = connector.table(domain, table.table());
         }
         let triggers = (self.install_triggers && self.enabled != Some(false)).then(|| connector.clone());
-        let mut plug = Plug { triggers, ..self.plain(Arc::new(connector)) };
+        let mut configured = Configured { triggers, ..self.plain(Arc::new(connector)) };
         for (domain, table) in &self.tables {
-            plug.settings = location.tell(plug.settings, domain, |database| table.location_in(database));
+            configured.settings =
+                location.tell(configured.settings, domain, |database| table.location_in(database));
         }
-        Ok(plug)
+        Ok(configured)
     }
 
-    fn at_place(&self, place: &Place, all: &[Domain], base: &Path) -> Result<Plug, Failure> {
+    fn at_place(&self, place: &Place, all: &[Domain], base: &Path) -> Result<Configured, Failure> {
         let access = self.access(base)?;
-        let plug = match place {
+        let configured = match place {
             _ if !self.layouts.is_empty() => self.with_layouts(place, &access.habits)?,
             Place::Folder(path) if self.per_account => {
                 self.allow("a folder", &["domains", "per_account"])?;
@@ -240,20 +241,20 @@ impl ConnectorForm {
                     _ => self.allow("this place", &["domains"]),
                 }?;
                 let domains = self.held(place, all)?;
-                let mut plug = self.plain(adapters::connect(place, &domains, &access)?);
+                let mut configured = self.plain(adapters::connect(place, &domains, &access)?);
                 if let Place::Csv(path) = place {
-                    plug.sheet = Some(ContactSheet::new(path, &domains, access.habits));
+                    configured.sheet = Some(ContactSheet::new(path, &domains, access.habits));
                 }
-                plug
+                configured
             }
         };
-        let account = if self.per_account { plug.account.clone() } else { place.id().into() };
+        let account = if self.per_account { configured.account.clone() } else { place.id().into() };
         let needs_users =
             self.password.is_some() && matches!(place, Place::Dav(server) if server.user().is_none());
-        Ok(Plug { account, needs_users, signs_in: matches!(place, Place::Dav(_)), ..plug })
+        Ok(Configured { account, needs_users, signs_in: matches!(place, Place::Dav(_)), ..configured })
     }
 
-    fn with_layouts(&self, place: &Place, habits: &Habits) -> Result<Plug, Failure> {
+    fn with_layouts(&self, place: &Place, habits: &Habits) -> Result<Configured, Failure> {
         self.allow("a CSV file", &["layouts", "per_account", "date_order", "encoding"])?;
         let mut layouts = self.layouts.iter();
         let (Some((domain, layout)), None) = (layouts.next(), layouts.next()) else {

@@ -21,7 +21,7 @@ use crate::secret::{self, Secret};
 use crate::setup::{self, SOLE_USER, Setup};
 use crate::state::{self, Purpose};
 use crate::{Failure, place};
-use connector::{ConnectorForm, Folders, Plug};
+use connector::{Configured, ConnectorForm, Folders};
 
 const MOST_BYTES: u64 = 16 << 20;
 
@@ -97,17 +97,11 @@ fn without_value(message: &str) -> String {
     }
 }
 
-/// A path in the file, which starts from the file's folder.
-fn path_from(base: &Path, path: &Path) -> Result<PathBuf, Failure> {
-    secret::refuse_as_path(path, base)?;
-    Ok(base.join(path))
-}
-
 /// All that goes into the hub.
 struct Parts<'a> {
     form: &'a Form,
     domains: Vec<Domain>,
-    plugs: Vec<Plug>,
+    connectors: Vec<Configured>,
 }
 
 pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Failure> {
@@ -120,14 +114,17 @@ pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Fai
     let mut domains: Vec<_> =
         form.domains.iter().map(|domain| with_series(domain.get_ref().clone())).collect();
     domains.extend(domains.is_empty().then(Domain::contacts));
-    let state = form.state.as_ref().map(|state| path_from(base, state)).transpose()?;
+    let state = form.state.as_ref().map(|state| place::path_from(base, state)).transpose()?;
     let home = place::resolve(state.as_deref().unwrap_or(path))?;
     let folders = Folders { base, home: home.parent().unwrap_or(&home) };
-    let plug = |connector: &Spanned<ConnectorForm>| {
-        text.blame(connector, connector.get_ref().plug(&domains, folders))
+    let build = |connector: &Spanned<ConnectorForm>| {
+        text.blame(connector, connector.get_ref().build(&domains, folders))
     };
-    let parts =
-        Parts { form: &form, plugs: form.connectors.iter().map(plug).collect::<Result<_, _>>()?, domains };
+    let parts = Parts {
+        form: &form,
+        connectors: form.connectors.iter().map(build).collect::<Result<_, _>>()?,
+        domains,
+    };
     let mut users = parts.check(&text)?;
 
     let (hub, ledger) = match (&state, &form.store) {
@@ -149,11 +146,20 @@ pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Fai
         users.iter().try_for_each(|user| setup::register(&hub, user))?;
     }
     if purpose == Purpose::Sync {
-        let prepare = |(plug, connector): (&Plug, _)| text.blame(connector, plug.prepare());
-        parts.plugs.iter().zip(&form.connectors).try_for_each(prepare)?;
+        let prepare = |(connector, part): (&Configured, _)| text.blame(part, connector.prepare());
+        parts.connectors.iter().zip(&form.connectors).try_for_each(prepare)?;
     }
-    let servers = parts.plugs.iter().filter(|plug| plug.signs_in).map(|plug| plug.name.clone()).collect();
-    let sheets = parts.plugs.into_iter().filter_map(|plug| Some((plug.name, plug.sheet?))).collect();
+    let servers = parts
+        .connectors
+        .iter()
+        .filter(|connector| connector.signs_in)
+        .map(|connector| connector.name.clone())
+        .collect();
+    let sheets = parts
+        .connectors
+        .into_iter()
+        .filter_map(|connector| Some((connector.name, connector.sheet?)))
+        .collect();
     Ok(Setup { hub, users, servers, sheets, notes: Vec::new() })
 }
 
@@ -221,8 +227,10 @@ impl Parts<'_> {
     fn builder(&self, store: impl StateStore + 'static, bindings: usize) -> HubBuilder {
         let mut hub = self.domains.iter().cloned().fold(Hub::builder(store), HubBuilder::domain);
         hub = self.form.settings.iter().fold(hub, |hub, settings| hub.settings(settings.get_ref().clone()));
-        for plug in &self.plugs {
-            hub = hub.connector(&plug.name, plug.adapter.clone()).connector_settings(plug.settings.clone());
+        for connector in &self.connectors {
+            hub = hub
+                .connector(&connector.name, connector.adapter.clone())
+                .connector_settings(connector.settings.clone());
         }
         let given = self.form.bindings.iter().take(bindings).map(|binding| binding.get_ref().clone());
         given.fold(hub, HubBuilder::binding)
@@ -235,13 +243,14 @@ impl Parts<'_> {
             let bare = Hub::builder(MemoryStore::new()).domain(Domain::contacts());
             text.blame(settings, bare.settings(settings.get_ref().clone()).build())?;
         }
-        for (at, plug) in self.plugs.iter().enumerate() {
-            if plug.needs_users && users.is_empty() {
+        for (at, connector) in self.connectors.iter().enumerate() {
+            if connector.needs_users && users.is_empty() {
                 return text
                     .blame(&connectors[at], Err("a password needs a user: write https://USER@HOST/PATH"));
             }
-            if self.plugs[..at].iter().any(|earlier| earlier.name == plug.name) {
-                return text.blame(&connectors[at], Err(format!("two connectors are named {:?}", plug.name)));
+            if self.connectors[..at].iter().any(|earlier| earlier.name == connector.name) {
+                return text
+                    .blame(&connectors[at], Err(format!("two connectors are named {:?}", connector.name)));
             }
         }
         let mut hub = self.builder(MemoryStore::new(), 0).build().map_err(|error| {
@@ -256,9 +265,9 @@ impl Parts<'_> {
         }
         users.iter().try_for_each(|user| text.blame(user, hub.add_user(user.get_ref().clone())))?;
         let sole = self
-            .plugs
+            .connectors
             .iter()
-            .fold(User::new(SOLE_USER), |user, plug| user.account(&plug.name, &plug.account));
+            .fold(User::new(SOLE_USER), |user, connector| user.account(&connector.name, &connector.account));
         Ok(if users.is_empty() {
             vec![sole]
         } else {

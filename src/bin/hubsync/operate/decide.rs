@@ -8,7 +8,8 @@ use hubsync::report::{self, Hold, HoldKind};
 use hubsync::{ConnectorName, JoinDecision, RecordId};
 use serde::Serialize;
 
-use super::{Desk, look};
+use super::desk::Desk;
+use super::look;
 use crate::source::Source;
 use crate::{Ending, Failure};
 

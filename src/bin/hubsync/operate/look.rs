@@ -5,7 +5,7 @@ use hubsync::RecordId;
 use hubsync::operator::{Action, Cause, ContextOverview, DiffKind, Explanation, Fate, Gravity, PastSession};
 use hubsync::report::HeldJoin;
 
-use super::{Desk, attention_if};
+use super::desk::Desk;
 use crate::output::quoted;
 use crate::source::Source;
 use crate::{Ending, Failure, guard};
@@ -48,7 +48,7 @@ pub(super) fn status(desk: &Desk<'_>) -> Result<Ending, Failure> {
     let mut advice = Vec::from_iter(status.contexts.iter().flat_map(|context| settling(desk, context)));
     advice.extend(status.is_due().then(|| format!("to carry out what waits, run {}", desk.line("sync"))));
     advice.push(format!("to see what past syncs did, and undo one, run {}", desk.line("history")));
-    desk.tell(&status, advice, attention_if(status.needs_attention() || status.is_due()))
+    desk.tell(&status, advice, Ending::attention_if(status.needs_attention() || status.is_due()))
 }
 
 /// The commands that settle what waits in one context.
@@ -137,7 +137,7 @@ pub(super) fn explain(desk: &Desk<'_>, arguments: &Explain) -> Result<Ending, Fa
             vec![format!("name one by its id, as in {}", desk.line(format_args!("explain {}", first.record)))]
         }
     };
-    desk.tell(&found, advice, attention_if(found.matches.count == 0))
+    desk.tell(&found, advice, Ending::attention_if(found.matches.count == 0))
 }
 
 fn remedies(desk: &Desk<'_>, story: &Explanation) -> Vec<String> {

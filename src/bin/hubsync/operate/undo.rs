@@ -4,7 +4,8 @@ use clap::Args;
 use hubsync::SessionId;
 use hubsync::operator::{DiffKind, KeptBecause, Undo, UndoOptions};
 
-use super::{Desk, look};
+use super::desk::Desk;
+use super::look;
 use crate::source::Source;
 use crate::{Ending, Failure};
 

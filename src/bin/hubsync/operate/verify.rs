@@ -4,7 +4,7 @@ use clap::Args;
 use hubsync::SyncOptions;
 use hubsync::operator::Gravity;
 
-use super::{Desk, attention_if, each_user};
+use super::desk::{Desk, each_user};
 use crate::guard::Limits;
 use crate::output::quoted;
 use crate::source::Source;
@@ -49,7 +49,7 @@ pub(super) fn run(desk: &Desk<'_>, arguments: &Arguments) -> Result<Ending, Fail
     if has(Gravity::KnownLoss) {
         advice.push(format!("known loss needs no repair; for the values, run {}", desk.line("explain NAME")));
     }
-    desk.tell(&found, advice, attention_if(!is_well))
+    desk.tell(&found, advice, Ending::attention_if(!is_well))
 }
 
 pub fn dry_run(
@@ -72,6 +72,6 @@ pub fn dry_run(
                 )]
             }
         };
-        desk.tell(&dry_run, advice, attention_if(!dry_run.report.is_in_step()))
+        desk.tell(&dry_run, advice, Ending::attention_if(!dry_run.report.is_in_step()))
     })
 }
