@@ -1,8 +1,11 @@
 //! Spreads work on many files or documents over the machine's cores.
 #![allow(clippy::disallowed_types, clippy::disallowed_methods, reason = "these are the adapters' threads")]
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 use std::thread;
+
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
 
 /// Enough work to be worth a thread's start, or a turn at the queue.
 const CHUNK: usize = 32;
@@ -17,23 +20,19 @@ pub(super) fn map<T: Send, R: Send>(
     inputs: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
-    let mut slots: Vec<(Option<T>, Option<R>)> =
-        inputs.into_iter().map(|input| (Some(input), None)).collect();
-    let threads = THREADS.min(slots.len().div_ceil(CHUNK));
-    let queue = Mutex::new(slots.chunks_mut(CHUNK));
-    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let drain =
-        || std::iter::from_fn(next).flatten().for_each(|(input, result)| *result = input.take().map(&work));
-    thread::scope(|scope| {
-        // If a thread cannot start, this one does its share.
-        (1..threads).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, drain)));
-        drain();
-    });
-    slots.into_iter().filter_map(|(_, result)| result).collect()
+    let inputs = Vec::from_iter(inputs);
+    let threads = THREADS.min(inputs.len().div_ceil(CHUNK));
+    // A thread of a host's pool would run the host's other jobs while it waits, with our locks held.
+    let may_spread = threads > 1 && rayon::current_thread_index().is_none();
+    // Each call has its own pool, so that a folder on a drive that hangs holds up no other user.
+    match may_spread.then(|| ThreadPoolBuilder::new().num_threads(threads).build()) {
+        Some(Ok(pool)) => pool.install(|| inputs.into_par_iter().with_max_len(CHUNK).map(&work).collect()),
+        _ => inputs.into_iter().map(work).collect(),
+    }
 }
 
 /// Gives `consume` the result of `work` for each index below `count`, in order. Other threads work ahead of it,
-/// and this one joins them whenever its next result is not ready.
+/// and this one joins them whenever its next result is not ready. Rayon has no such stream in order.
 #[cfg(feature = "sqlite")]
 pub(super) fn ahead<R: Send + Sync, O>(
     count: usize,
@@ -75,6 +74,13 @@ pub(super) fn during<W: Send, R>(wait: impl Fn() -> W + Sync, work: impl FnOnce(
 #[cfg(all(test, feature = "sqlite"))]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_thread_of_a_pool_does_its_own_work() {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let stays = |own| map(0..40 * CHUNK, |_| thread::current().id()).iter().all(|id| *id == own);
+        assert!(pool.install(|| stays(thread::current().id())));
+    }
 
     #[test]
     fn results_worked_out_ahead_come_whole_and_in_order() {

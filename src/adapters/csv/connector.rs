@@ -139,7 +139,7 @@ impl CsvConnector {
         let (path, layout) = self.place(call)?;
         let (encoding, mistake) = (layout.encoding.as_deref(), |fault| file::mistake(&path, fault));
         let mut register = Register::load(call)?;
-        let stamp = file::stamp(&path, &format!("{layout:?}"))?;
+        let stamp = file::stamp(&path, layout)?;
         if let Some((_, fault)) = register.refusal.take().filter(|(refused, _)| Some(*refused) == stamp) {
             return Err(mistake(fault));
         }

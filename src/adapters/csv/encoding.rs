@@ -79,6 +79,8 @@ fn unless_belied(named: &'static Encoding, bytes: &[u8]) -> &'static Encoding {
     if is_utf8 { UTF_8 } else { named }
 }
 
+/// A wrong guess would spread garbled names, so a doubtful file is refused. chardetng always answers: it takes
+/// a short file's `Hélène` in Windows-1252 for `Hélčne`, and its `Иван` in Windows-1251 for `Èâàí`.
 fn guess(bytes: &[u8]) -> Result<&'static Encoding, String> {
     // Separators and line ends are ASCII, which in UTF-16 has a zero byte on one side.
     let zeros =

@@ -4,7 +4,9 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
 
+use super::Layout;
 use crate::AdapterError;
 pub(super) use crate::adapters::files::mistake;
 use crate::adapters::files::{self, Verdict, digest, failure};
@@ -42,19 +44,28 @@ pub(super) fn read_head(path: &Path) -> Result<Vec<u8>, AdapterError> {
     })
 }
 
-/// For a large file, a number that changes when it is saved or when `settings` do.
-pub(super) fn stamp(path: &Path, settings: &str) -> Result<Option<u64>, AdapterError> {
+/// For a large file, a number that changes when it is saved or when `layout` does.
+pub(super) fn stamp(path: &Path, layout: &Layout) -> Result<Option<u64>, AdapterError> {
     reading(path, |metadata| {
+        if !is_large(metadata) {
+            return Ok(None);
+        }
         #[cfg(unix)]
         let inode = {
             use std::os::unix::fs::MetadataExt;
             (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
         };
         #[cfg(not(unix))]
-        let inode = metadata.created().ok();
-        let facts = (metadata.len(), metadata.modified()?, inode, settings, env!("CARGO_PKG_VERSION"));
-        Ok(is_large(metadata).then(|| digest(format!("{facts:?}").as_bytes())))
+        let inode = metadata.created().ok().map(from_epoch);
+        let file = (metadata.len(), from_epoch(metadata.modified()?), inode);
+        let facts = (file, layout.settings(), env!("CARGO_PKG_VERSION"));
+        Ok(Some(digest(&serde_json::to_vec(&facts)?)))
     })
+}
+
+/// In nanoseconds, before or after it.
+fn from_epoch(time: SystemTime) -> u128 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_else(|before| before.duration()).as_nanos()
 }
 
 /// The file that LibreOffice or Excel keeps beside one that it has open.

@@ -150,6 +150,19 @@ impl Layout {
             .map(String::as_str)
     }
 
+    /// All of it, in a form that can be hashed and stored.
+    pub(super) fn settings(&self) -> impl Serialize {
+        let Self { anchor, keys, columns, date_order, decimal_mark, encoding } = self;
+        let keys = match keys {
+            Keys::Hub => "key_column",
+            Keys::Fields => "key_fields",
+            Keys::Register => "recognised_by",
+        };
+        let columns =
+            columns.iter().map(|Column { header, field, kind, separator }| (header, field, kind, separator));
+        (keys, anchor.columns(), Vec::from_iter(columns), date_order, decimal_mark, encoding)
+    }
+
     pub(super) fn capabilities(&self) -> Capabilities {
         // Each write rewrites the whole file, so let one write carry many rows.
         let mut all = Capabilities::new().versions(Versions::Repeating).batch_size(10_000);

@@ -51,7 +51,11 @@ impl DavConnector {
     /// host under `example.com`.
     #[must_use]
     pub fn trust_host(mut self, host: &str) -> Self {
-        self.settings.trusted_hosts.push(host.to_ascii_lowercase());
+        // An IP address has several spellings, and URLs are compared in one of them.
+        let address = url::Host::parse(host).ok().filter(|host| !matches!(host, url::Host::Domain(_)));
+        self.settings
+            .trusted_hosts
+            .push(address.map_or_else(|| host.to_ascii_lowercase(), |it| it.to_string()));
         self
     }
 

@@ -59,16 +59,21 @@ impl<'a> Remembered<'a> {
     }
 
     pub fn get(&self) -> Result<Option<Memo>, AdapterError> {
-        Ok(self.load()?.collections.into_iter().find(|(key, _)| *key == self.key).map(|(_, memo)| memo))
+        Ok(self.load()?.collections.into_iter().find(|(key, _)| self.is_own(key)).map(|(_, memo)| memo))
     }
 
     pub fn set(&self, memo: Option<Memo>) -> Result<(), AdapterError> {
         let mut collections = self.load()?.collections;
-        collections.retain(|(key, _)| *key != self.key);
+        collections.retain(|(key, _)| !self.is_own(key));
         collections.extend(memo.map(|memo| (self.key.clone(), memo)));
         let bytes = serde_json::to_vec(&Stored { format: FORMAT, collections });
         self.call.set_account_data(bytes.map_err(AdapterError::retry)?);
         Ok(())
+    }
+
+    /// Release 0.1.0 stored some URLs in another spelling, such as with `'` for `%27` in the query.
+    fn is_own(&self, stored: &Key) -> bool {
+        Url::parse(&stored.base).is_ok_and(|base| Key { base: base.whole(), ..stored.clone() } == self.key)
     }
 
     /// Data that cannot be read is an error, since discovering again might choose another collection.
@@ -93,5 +98,18 @@ mod tests {
         let (domain, url) = (crate::Domain::contacts(), "https://dav.example/books/?user=ada");
         let call = Call::new("ada", &domain);
         assert_eq!(Remembered::new(&call, &Url::parse(url).unwrap(), Format::Card).key.base, url);
+    }
+
+    #[test]
+    fn a_collection_is_found_under_the_spelling_that_was_stored() {
+        let (domain, url) = (crate::Domain::contacts(), "https://[2001:db8:0:0::1]/?user=o'brien");
+        let call = Call::new("ada", &domain);
+        let remembered = Remembered::new(&call, &Url::parse(url).unwrap(), Format::Card);
+        let memo = Memo { url: "https://dav.example/b/".into(), was_discovered: true, refused_sync: false };
+        let collections = vec![(Key { base: url.into(), ..remembered.key.clone() }, memo)];
+        call.set_account_data(serde_json::to_vec(&Stored { format: FORMAT, collections }).unwrap());
+        assert!(remembered.get().unwrap().is_some());
+        remembered.set(None).unwrap();
+        assert!(remembered.load().unwrap().collections.is_empty());
     }
 }

@@ -1,14 +1,14 @@
 //! URLs, and the names of a collection's members.
 
 use std::fmt::{self, Write as _};
-use std::net::IpAddr;
 
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use ureq::http::Uri;
+use url::{Host, Position};
 
 use crate::RowId;
 
-/// What people type and servers send unescaped, though a request cannot hold it.
+/// What people type and servers send unescaped, though a request cannot hold it. It is escaped before
+/// parsing, because the parser reads `\` as `/` and drops tabs, as browsers do.
 const ILLEGAL: &AsciiSet = &CONTROLS
     .add(b' ')
     .add(b'"')
@@ -28,14 +28,7 @@ const IN_NAME: &AsciiSet =
 
 /// An absolute `http` or `https` URL with no user, password, fragment or dot segment.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Url {
-    is_secure: bool,
-    host: String,
-    port: u16,
-    path: String,
-    /// Empty, or with its `?`.
-    query: String,
-}
+pub(super) struct Url(url::Url);
 
 /// Why text is no usable URL. It never quotes the text, which may hold a password.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -61,53 +54,50 @@ pub(super) enum Named {
 impl Url {
     pub fn parse(text: &str) -> Result<Self, BadUrl> {
         let (scheme, rest) = text.trim().split_once("://").ok_or(BadUrl::Scheme)?;
-        let is_secure = match scheme.to_ascii_lowercase().as_str() {
-            "https" => true,
-            "http" => false,
-            _ => return Err(BadUrl::Scheme),
-        };
+        if !["https", "http"].iter().any(|known| scheme.eq_ignore_ascii_case(known)) {
+            return Err(BadUrl::Scheme);
+        }
         let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
         if authority.contains('@') {
             return Err(BadUrl::User);
         }
-        let uri: Uri = format!("http://{authority}/").parse().map_err(|_| BadUrl::Host)?;
-        let host = uri.host().filter(|host| !host.is_empty()).ok_or(BadUrl::Host)?;
-        let port = match authority.strip_prefix(host).ok_or(BadUrl::Host)? {
-            "" | ":" => usual_port(is_secure),
-            _ => uri.port_u16().ok_or(BadUrl::Host)?,
-        };
-        let host = host.to_ascii_lowercase();
-        Ok(Self { is_secure, host, port, path: "/".into(), query: String::new() }.with_path(path))
+        // The parser would guess at a host that is written oddly, and credentials go by the host.
+        if !authority.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'\\' | b'%')) {
+            return Err(BadUrl::Host);
+        }
+        let origin = url::Url::parse(&format!("{scheme}://{authority}/")).map_err(|_| BadUrl::Host)?;
+        Self(origin).with_path(path)
     }
 
     /// The URL that a reference found here points to.
     pub fn join(&self, reference: &str) -> Result<Self, BadUrl> {
         let reference = reference.trim();
         if reference.starts_with("//") {
-            Self::parse(&format!("{}:{reference}", self.scheme()))
+            Self::parse(&format!("{}:{reference}", self.0.scheme()))
         } else if is_absolute(reference) {
             Self::parse(reference)
         } else {
-            Ok(self.with_path(reference))
+            self.with_path(reference)
         }
     }
 
-    fn with_path(&self, reference: &str) -> Self {
+    /// Another URL of the same origin.
+    fn with_path(&self, reference: &str) -> Result<Self, BadUrl> {
         let reference = reference.split('#').next().unwrap_or_default();
-        let reference = utf8_percent_encode(reference, ILLEGAL).to_string();
-        let (path, query) = reference.split_at(reference.find('?').unwrap_or(reference.len()));
-        let path = match path.as_bytes().first() {
-            None => self.path.clone(),
-            Some(b'/') => without_dots(path),
-            Some(_) => without_dots(&format!("{}/{path}", self.path.rsplit_once('/').unwrap_or_default().0)),
+        // With these in front, neither `//a` nor `a:b` can be taken for another host or scheme.
+        let start = match reference.as_bytes().first() {
+            None | Some(b'?') => &self.0[..Position::AfterPath],
+            Some(b'/') => &self.0[..Position::BeforePath],
+            Some(_) => "./",
         };
-        Self { path, query: query.into(), host: self.host.clone(), ..*self }
+        let url = self.0.join(&format!("{start}{}", utf8_percent_encode(reference, ILLEGAL)));
+        url.map(Self).map_err(|_| BadUrl::Host)
     }
 
     /// This URL with the closing slash that a collection has.
     pub fn into_collection(mut self) -> Self {
-        if !self.path.ends_with('/') {
-            self.path.push('/');
+        if !self.path().ends_with('/') {
+            self.0.set_path(&format!("{}/", self.path()));
         }
         self
     }
@@ -117,8 +107,13 @@ impl Url {
         let name = id.as_str();
         let is_name = !matches!(name, "" | "." | "..") && canonical(name) == name;
         is_name.then(|| {
-            let path = format!("{}/{}", self.path.trim_end_matches('/'), utf8_percent_encode(name, IN_NAME));
-            Self { path, ..self.clone() }
+            let mut url = self.0.clone();
+            url.set_path(&format!(
+                "{}/{}",
+                self.path().trim_end_matches('/'),
+                utf8_percent_encode(name, IN_NAME)
+            ));
+            Self(url)
         })
     }
 
@@ -132,7 +127,7 @@ impl Url {
         };
         let mut theirs = segments(path);
         if (path.starts_with('/') || path.is_empty())
-            && !segments(&self.path).all(|ours| theirs.next().is_some_and(|theirs| same(ours, theirs)))
+            && !segments(self.path()).all(|ours| theirs.next().is_some_and(|theirs| same(ours, theirs)))
         {
             return Named::Outside;
         }
@@ -146,59 +141,50 @@ impl Url {
 
     /// The last segment, decoded.
     pub fn name(&self) -> String {
-        segments(&self.path).last().map(canonical).unwrap_or_default()
+        segments(self.path()).last().map(canonical).unwrap_or_default()
     }
 
     /// With the query, for requests and for the state.
     pub fn whole(&self) -> String {
-        format!("{self}{}", self.query)
+        self.0.to_string()
     }
 
     pub fn path(&self) -> &str {
-        &self.path
+        self.0.path()
     }
 
     pub fn host(&self) -> &str {
-        &self.host
+        self.0.host_str().unwrap_or_default()
     }
 
     pub fn is_secure(&self) -> bool {
-        self.is_secure
+        self.0.scheme() == "https"
     }
 
     pub fn is_loopback(&self) -> bool {
-        self.host == "localhost"
-            || self.host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+        self.0.host().is_some_and(|host| match host {
+            Host::Domain(name) => name == "localhost",
+            Host::Ipv4(address) => address.is_loopback(),
+            Host::Ipv6(address) => address.is_loopback(),
+        })
     }
 
     pub fn has_origin_of(&self, other: &Self) -> bool {
-        (self.is_secure, &self.host, self.port) == (other.is_secure, &other.host, other.port)
+        self.0.origin() == other.0.origin()
     }
 
     /// Whether this is the usual `https` address of a host that `other` reaches by the usual `http` one.
     pub fn is_upgrade_of(&self, other: &Self) -> bool {
-        self.host == other.host
-            && (self.is_secure, self.port, other.is_secure, other.port) == (true, 443, false, 80)
-    }
-
-    fn scheme(&self) -> &'static str {
-        if self.is_secure { "https" } else { "http" }
+        let have_usual_ports = self.0.port().is_none() && other.0.port().is_none();
+        self.host() == other.host() && self.is_secure() && !other.is_secure() && have_usual_ports
     }
 }
 
 /// For messages, so without the query, which may hold a token.
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}://{}", self.scheme(), self.host)?;
-        if self.port != usual_port(self.is_secure) {
-            write!(f, ":{}", self.port)?;
-        }
-        f.write_str(&self.path)
+        f.write_str(&self.0[..Position::AfterPath])
     }
-}
-
-fn usual_port(is_secure: bool) -> u16 {
-    if is_secure { 443 } else { 80 }
 }
 
 fn is_absolute(reference: &str) -> bool {
@@ -211,21 +197,6 @@ fn segments(path: &str) -> impl Iterator<Item = &str> {
 
 fn same(one: &str, other: &str) -> bool {
     percent_decode_str(one).eq(percent_decode_str(other))
-}
-
-fn without_dots(path: &str) -> String {
-    let mut kept = Vec::new();
-    for segment in path.split('/').skip(1) {
-        match segment {
-            "." => {}
-            ".." => _ = kept.pop(),
-            _ => kept.push(segment),
-        }
-    }
-    if path.ends_with("/.") || path.ends_with("/..") {
-        kept.push("");
-    }
-    format!("/{}", kept.join("/"))
 }
 
 /// The one spelling of a segment: decoded, except for `%`, `/`, controls and bytes that are not UTF-8.
@@ -260,6 +231,18 @@ mod tests {
             ("/../../x?a=b#c", "https://dav.example/x?a=b"),
             ("//other.example:8443", "https://other.example:8443/"),
             ("HTTP://[::1]:80/x", "http://[::1]/x"),
+        ] {
+            assert_eq!(book().join(reference).unwrap().whole(), url);
+        }
+    }
+
+    #[test]
+    fn a_path_never_becomes_a_host() {
+        for (reference, url) in [
+            (r"\\other.example/x", "https://dav.example/ada@home/my%20book/%5C%5Cother.example/x"),
+            ("/\t/other.example", "https://dav.example/%09/other.example"),
+            ("http:other.example", "https://dav.example/ada@home/my%20book/http:other.example"),
+            ("https://dav.example//other.example", "https://dav.example//other.example"),
         ] {
             assert_eq!(book().join(reference).unwrap().whole(), url);
         }

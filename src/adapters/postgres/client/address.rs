@@ -1,5 +1,8 @@
 //! Reading an address in either of libpq's forms. The client's parser knows few TLS settings, so those
 //! are taken out before it sees the rest.
+//!
+//! libpq's URLs are not the web's, so the crate `url` cannot read them: they may list hosts (`a:1,b:2`), a
+//! password may hold a `?`, and a `+` is no space.
 
 use std::net::IpAddr;
 use std::path::PathBuf;
