@@ -157,3 +157,10 @@ fn an_empty_file_for_tabs_gets_them_but_not_from_a_dry_run() {
     desk.sync("--state s x.tsv a");
     assert_lines(&desk.text("x.tsv"), &["Name\tFirst Name", "\nAda\t"]);
 }
+
+#[test]
+fn advice_names_the_commands_flags() {
+    let desk = Desk::new();
+    desk.put("x.csv", b"Name\n\xc8\xe2\xe0\xed\n").run(&format!("sync {SYNC}"), 2).has("with --encoding (");
+    desk.put("x.csv", "a,b\n1,2\n3,4\n").run(&format!("sync {SYNC}"), 2).has("give its layout with --config");
+}

@@ -2,8 +2,10 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail by panicking")]
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the connector works on files")]
 
+mod configuring;
 #[cfg(feature = "testkit")]
 mod conformance;
+mod contacts;
 mod damage;
 mod reading;
 mod recognising;

@@ -84,6 +84,15 @@ fn a_file_that_cannot_be_trusted_is_an_error_and_never_empty_or_cleared() {
 }
 
 #[test]
+fn western_names_are_not_taken_for_a_neighbouring_code_page() {
+    let cases: [(&[u8], &str); 3] = [(b"H\xe9l\xe8ne", "Hélène"), (b"Ana\xefs", "Anaïs"), (b"\xa35", "£5")];
+    for (bytes, name) in cases {
+        let file = File::new(names(), [b"id,name\n1,", bytes, b"\n"].concat());
+        assert_eq!(file.rows(), [format!("1 name: {name}")]);
+    }
+}
+
+#[test]
 fn another_encoding_can_be_named() {
     assert_eq!(
         File::new(names().encoding("windows-1251"), b"id,name\n1,\xc8\xe2\xe0\xed\n").rows(),

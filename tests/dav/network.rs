@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use hubsync::dav::{Credentials, DavConnector};
+use hubsync::dav::{Credentials, DavConnector, DavOptions};
 use hubsync::report::Status;
 use hubsync::{Connector, CreateKey, ErrorKind, Outcome, Record, Write};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
@@ -128,6 +128,22 @@ fn credentials_follow_a_redirect_elsewhere_only_to_a_trusted_host() {
     );
 
     connector.trust_host("127.0.0.1").list(&call(), None).unwrap();
+}
+
+#[test]
+fn options_from_a_configuration_name_the_authority_and_the_trusted_hosts() {
+    let (authority, tls) = certified("127.0.0.1");
+    let other = Mock::start(tls.clone(), guarded("Bearer secret"));
+    let location = format!("{}/book/", other.url);
+    let first = Mock::start(tls, move |_| Reply::redirect(307, &location));
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("ca.pem");
+    let options = serde_json::json!({ "ca_file": path, "trusted_hosts": ["127.0.0.1"] });
+    let options: DavOptions = serde_json::from_value(options).unwrap();
+
+    assert_says(first.connector("/").options(options.clone()).unwrap_err(), "cannot be read");
+    std::fs::write(&path, authority).unwrap();
+    with_token(first.connector("/")).options(options).unwrap().list(&call(), None).unwrap();
 }
 
 #[test]

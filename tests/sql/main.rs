@@ -28,6 +28,7 @@ macro_rules! on_both {
     };
 }
 
+mod configuring;
 #[cfg(feature = "testkit")]
 mod conformance;
 mod db;

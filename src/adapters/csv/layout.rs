@@ -6,6 +6,8 @@ use crate::{Anchor, Capabilities, FieldName, Limit, Versions};
 
 /// The columns of a file, and how its rows become records. Headers are matched whatever their case,
 /// spacing and order, and other columns are left as they are.
+///
+/// It can be read with serde: `docs/csv.md` has the keys.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     pub(super) anchor: Anchor,
@@ -76,6 +78,28 @@ pub enum DecimalMark {
     Comma,
 }
 
+/// How to read a file that does not show it, as a configuration writes it. Give them to a [`Layout`] or a
+/// [`ContactSheet`](super::ContactSheet).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CsvOptions {
+    /// As for [`Layout::date_order`].
+    pub date_order: Option<DateOrder>,
+    /// As for [`Layout::encoding`].
+    pub encoding: Option<String>,
+}
+
+impl CsvOptions {
+    /// These, and the earlier ones for what these leave open.
+    pub(super) fn or(self, earlier: Self) -> Self {
+        Self {
+            date_order: self.date_order.or(earlier.date_order),
+            encoding: self.encoding.or(earlier.encoding),
+        }
+    }
+}
+
 impl Layout {
     fn new(anchor: Anchor, keys: Keys) -> Self {
         Self { anchor, keys, columns: Vec::new(), date_order: None, decimal_mark: None, encoding: None }
@@ -139,6 +163,13 @@ impl Layout {
     pub fn encoding(mut self, label: impl Into<String>) -> Self {
         self.encoding = Some(label.into());
         self
+    }
+
+    /// Sets those of the options that are given.
+    #[must_use]
+    pub fn options(self, options: CsvOptions) -> Self {
+        let layout = options.encoding.into_iter().fold(self, Self::encoding);
+        options.date_order.into_iter().fold(layout, Self::date_order)
     }
 
     /// The key's headers, and then the synced ones.

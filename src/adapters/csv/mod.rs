@@ -8,13 +8,17 @@
 //!     .column(Column::new("Born").field("birthday").holds(ColumnType::Date));
 //! let sheet = CsvConnector::new().file("contacts", "people.csv", layout);
 //! ```
+//!
+//! For a file of contacts with Google's or Outlook's headings, a [`ContactSheet`] needs no layout.
 
 mod cells;
 mod connector;
+mod contacts;
 mod damage;
 mod dates;
 mod encoding;
 mod file;
+mod form;
 mod header;
 mod layout;
 mod limits;
@@ -26,4 +30,5 @@ mod register;
 mod sheet;
 
 pub use connector::{CsvConnector, headers};
-pub use layout::{Column, ColumnType, DateOrder, DecimalMark, Layout};
+pub use contacts::{ContactSheet, Headings};
+pub use layout::{Column, ColumnType, CsvOptions, DateOrder, DecimalMark, Layout};

@@ -10,7 +10,7 @@ use super::http::Client;
 use super::settings::Settings;
 use super::transport::Transport;
 use super::url::Url;
-use super::{Credentials, Scheduling};
+use super::{Credentials, DavOptions, Scheduling};
 use crate::adapters::items::Format;
 use crate::{
     AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Folder, Listed,
@@ -102,6 +102,25 @@ impl DavConnector {
     pub fn scheduling(mut self, scheduling: Scheduling) -> Self {
         self.settings.scheduling = scheduling;
         self
+    }
+
+    /// Sets those of the options that are given.
+    ///
+    /// It fails if the `ca_file` cannot be read, or as [`root_certificates`](Self::root_certificates) does.
+    pub fn options(mut self, options: DavOptions) -> Result<Self, AdapterError> {
+        self = options.trusted_hosts.iter().fold(self, |connector, host| connector.trust_host(host));
+        if options.allow_http {
+            self = self.allow_http();
+        }
+        if options.send_invitations {
+            self = self.scheduling(Scheduling::Server);
+        }
+        let Some(path) = options.ca_file else { return Ok(self) };
+        #[allow(clippy::disallowed_methods, reason = "the host has named the file")]
+        let pem = std::fs::read(&path);
+        self.root_certificates(
+            pem.map_err(|error| AdapterError::misconfigured(format!("{path:?} cannot be read: {error}")))?,
+        )
     }
 }
 

@@ -18,6 +18,7 @@ mod escape;
 mod feed;
 mod http;
 mod lines;
+mod options;
 mod remembered;
 mod reply;
 mod requests;
@@ -31,4 +32,5 @@ mod writes;
 
 pub use connector::DavConnector;
 pub use credentials::Credentials;
+pub use options::DavOptions;
 pub use scheduling::Scheduling;

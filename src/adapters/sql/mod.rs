@@ -23,6 +23,7 @@ mod catalog;
 mod changes;
 mod connector;
 mod driver;
+mod form;
 mod plan;
 #[cfg(feature = "postgres")]
 mod postgres;

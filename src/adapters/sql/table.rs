@@ -8,6 +8,8 @@ use crate::{Anchor, FieldName};
 ///
 /// Names are matched exactly if they can be, and otherwise without case. Without [`delta`](Self::delta)
 /// or [`timestamp`](Self::timestamp), each session compares a snapshot of the whole table.
+///
+/// It can be read with serde: `docs/sql.md` has the keys.
 #[derive(Clone, Debug)]
 pub struct Table {
     pub(super) name: String,
@@ -141,6 +143,13 @@ impl Table {
     pub fn page_size(mut self, rows: usize) -> Self {
         self.page_size = rows.clamp(1, 1_000_000);
         self
+    }
+
+    /// A name for [`ConnectorSettings::location`](crate::config::ConnectorSettings::location), made of the
+    /// database's own and of all that decides which rows an account has and what their ids mean.
+    pub fn location_in(&self, database: &str) -> String {
+        let key = self.anchor.columns();
+        serde_json::json!([database, self.schema, self.name, key, self.scope, self.object_type]).to_string()
     }
 }
 

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hubsync::dav::{Credentials, DavConnector, Scheduling};
+use hubsync::csv::{ContactSheet, CsvOptions};
+use hubsync::dav::{Credentials, DavConnector, DavOptions};
 use hubsync::vdir::VdirConnector;
 use hubsync::{AdapterError, Connector, DomainName};
 
 use crate::Failure;
 use crate::place::{Place, Server};
+use crate::reworded::Reworded;
 use crate::secret::Secret;
-use crate::sheet::{ContactSheet, Habits};
 
 pub type Adapter = Arc<dyn Connector>;
 
@@ -18,11 +19,8 @@ pub type Adapter = Arc<dyn Connector>;
 #[derive(Clone, Debug, Default)]
 pub struct Access {
     pub login: Option<Login>,
-    pub ca_file: Option<PathBuf>,
-    pub trusted_hosts: Vec<String>,
-    pub allows_http: bool,
-    pub scheduling: Scheduling,
-    pub habits: Habits,
+    pub dav: DavOptions,
+    pub csv: CsvOptions,
 }
 
 /// Without a user in the URL, a login is for whoever the account names.
@@ -41,23 +39,17 @@ pub fn connect(place: &Place, domains: &[DomainName], access: &Access) -> Result
     Ok(match place {
         Place::Folder(path) => files(VdirConnector::folder, path),
         Place::Vcf(path) | Place::Ics(path) => files(VdirConnector::file, path),
-        Place::Csv(path) => Arc::new(ContactSheet::new(path, domains, access.habits.clone())),
+        Place::Csv(path) => Arc::new(Reworded(sheet(path, domains, access))),
         Place::Dav(server) => Arc::new(dav(server, access)?),
     })
 }
 
+pub fn sheet(path: &Path, domains: &[DomainName], access: &Access) -> ContactSheet {
+    ContactSheet::new(path).domains(domains).options(access.csv.clone())
+}
+
 fn dav(server: &Server, access: &Access) -> Result<DavConnector, Failure> {
-    let mut dav = DavConnector::new(&server.url())?.scheduling(access.scheduling);
-    dav = access.trusted_hosts.iter().fold(dav, |dav, host| dav.trust_host(host));
-    if access.allows_http {
-        dav = dav.allow_http();
-    }
-    if let Some(path) = &access.ca_file {
-        let pem = std::fs::read(path);
-        dav = dav.root_certificates(
-            pem.map_err(|error| Failure::new(format_args!("{path:?} cannot be read: {error}")))?,
-        )?;
-    }
+    let dav = DavConnector::new(&server.url())?.options(access.dav.clone())?;
     let Some(login) = access.login.clone() else { return Ok(dav) };
     let (Login::Password(secret) | Login::Token(secret)) = login.clone();
     let (secret, user) = (secret.at(&server.url()), server.user());

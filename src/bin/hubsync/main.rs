@@ -3,6 +3,7 @@
 
 mod adapters;
 mod answer;
+mod columns;
 mod config;
 mod ending;
 mod failure;
@@ -15,9 +16,9 @@ mod place;
 mod places;
 mod progress;
 mod report;
+mod reworded;
 mod secret;
 mod setup;
-mod sheet;
 mod source;
 mod span;
 mod state;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use hubsync::config::{Field, Policy, Settings};
+use hubsync::csv::ContactSheet;
 use hubsync::sqlite::SqliteStore;
 use hubsync::{
     Account, AccountId, Binding, Call, ConnectorName, Context, Domain, DomainName, Hub, Level, StateStore,
@@ -20,9 +21,9 @@ use crate::kinds::{self, Holding, Kind, Kinds};
 use crate::options::PlaceOptions;
 use crate::output::{conceal, quoted};
 use crate::place::{self, Place};
+use crate::reworded;
 use crate::secret::{self, Secret};
 use crate::setup::{self, SOLE_USER, Setup};
-use crate::sheet::{ContactSheet, Habits};
 use crate::state::{self, Purpose};
 
 /// Each page written to a folder costs four flushes, and rewrites much of a large directory.
@@ -146,9 +147,10 @@ fn grant(members: &mut [Member], options: &PlaceOptions, purpose: Purpose) -> Re
     const TOKEN: &str = "HUBSYNC_TOKEN";
     let (is_set, mut recipient) = (|name: &str| std::env::var_os(name).is_some(), None);
     for Member { place, access, .. } in members {
-        access.habits = Habits { date_order: options.date_order, encoding: options.encoding.clone() };
-        access.ca_file.clone_from(&options.ca_file);
-        access.allows_http = options.allow_http;
+        access.csv.date_order = options.date_order;
+        access.csv.encoding.clone_from(&options.encoding);
+        access.dav.ca_file.clone_from(&options.ca_file);
+        access.dav.allow_http = options.allow_http;
         let Place::Dav(server) = place else { continue };
         access.login = match (server.user(), &options.password_command) {
             (None, _) => is_set(TOKEN).then(|| Login::Token(Secret::Env(TOKEN.into()))),
@@ -183,7 +185,7 @@ impl Member {
 
     fn sheet(&self) -> Option<ContactSheet> {
         let Place::Csv(path) = &self.place else { return None };
-        Some(ContactSheet::new(path, &self.domains(), self.access.habits.clone()))
+        Some(adapters::sheet(path, &self.domains(), &self.access))
     }
 
     /// A known place that is away is for the session to report, so that the others still sync.
@@ -208,7 +210,10 @@ impl Member {
             file => file.room(),
         };
         if let Some(sheet) = self.sheet().filter(|_| self.is_new) {
-            sheet.adopt(purpose)?;
+            sheet.check().map_err(reworded::error)?;
+            if purpose == Purpose::Sync {
+                sheet.create()?;
+            }
         }
         Ok(Holding { kinds: &found | &self.kinds, is_open: matches!(self.place, Place::Folder(_)) })
     }
@@ -300,7 +305,8 @@ fn assemble(store: SqliteStore, members: &[Member], limits: &Limits) -> Result<S
 
 /// A full name that a sheet makes up from the parts must not win against one that someone entered.
 fn contacts(members: &[Member], sheets: &[(ConnectorName, ContactSheet)]) -> Domain {
-    let makes_up = |name| sheets.iter().any(|(other, sheet)| other == name && sheet.makes_up_full_names());
+    let lacks_names = |sheet: &ContactSheet| sheet.headings().is_ok_and(|it| it.makes_up_full_names());
+    let makes_up = |name| sheets.iter().any(|(other, sheet)| other == name && lacks_names(sheet));
     let entered = members.iter().map(|member| &member.name).filter(|name| !makes_up(*name));
     Domain::contacts().field(
         "full_name",

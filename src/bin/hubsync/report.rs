@@ -7,9 +7,9 @@ use hubsync::{ErrorKind, Report};
 use indexmap::IndexSet;
 use serde::Serialize;
 
+use crate::columns::Columns;
 use crate::guard;
 use crate::setup::Setup;
-use crate::sheet::Summary;
 use crate::source::Source;
 
 /// A sheet drops most of a card, and a line for each would bury the rest.
@@ -24,7 +24,7 @@ pub struct Synced<'a> {
     #[serde(flatten)]
     report: &'a Report,
     /// How the columns of each CSV file were taken.
-    columns: Vec<Summary>,
+    columns: Vec<Columns>,
 }
 
 impl<'a> Synced<'a> {
@@ -35,7 +35,8 @@ impl<'a> Synced<'a> {
             .sheets
             .iter()
             .filter(|(name, _)| report.contexts.iter().any(|c| c.connector == *name && is_busy(c)));
-        let columns = sheets.filter_map(|(name, sheet)| sheet.summary(name)).collect();
+        let columns =
+            sheets.filter_map(|(name, sheet)| Some(Columns::new(name, &sheet.headings().ok()?))).collect();
         Self { in_step: report.is_in_step(), report, columns }
     }
 
@@ -144,6 +145,6 @@ impl Display for Synced<'_> {
             !is_repeat
         });
         report.fmt(f)?;
-        self.columns.iter().try_for_each(|summary| write!(f, "\n{summary}"))
+        self.columns.iter().try_for_each(|columns| write!(f, "\n{columns}"))
     }
 }

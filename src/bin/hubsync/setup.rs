@@ -1,9 +1,9 @@
 //! What every subcommand starts from: a hub and its users.
 
+use hubsync::csv::ContactSheet;
 use hubsync::{ConnectorName, Hub, User};
 
 use crate::Failure;
-use crate::sheet::ContactSheet;
 
 /// The user's name where the command line or the configuration gives none.
 pub const SOLE_USER: &str = "me";

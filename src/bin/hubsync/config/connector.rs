@@ -5,22 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hubsync::config::ConnectorSettings;
-use hubsync::csv::{CsvConnector, DateOrder};
-use hubsync::dav::Scheduling;
-use hubsync::sql::{Postgres, SqlConnector, Sqlite};
+use hubsync::csv::{ContactSheet, CsvConnector, CsvOptions, DateOrder, Layout};
+use hubsync::sql::{Postgres, SqlConnector, Sqlite, Table};
 use hubsync::vdir::VdirConnector;
 use hubsync::{AccountId, ConnectorName, Domain, DomainName, Level};
 use serde::Deserialize;
 
-use super::layout::LayoutForm;
-use super::table::TableForm;
 use crate::Failure;
 use crate::adapters::{self, Access, Adapter, Login};
 use crate::kinds::Kind;
 use crate::place::{self, Place, path_from};
 use crate::secret::Secret;
 use crate::setup::SOLE_USER;
-use crate::sheet::{ContactSheet, Habits};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -49,9 +45,9 @@ pub struct ConnectorForm {
     date_order: Option<DateOrder>,
     encoding: Option<String>,
     #[serde(default)]
-    layouts: BTreeMap<DomainName, LayoutForm>,
+    layouts: BTreeMap<DomainName, Layout>,
     #[serde(default)]
-    tables: BTreeMap<DomainName, TableForm>,
+    tables: BTreeMap<DomainName, Table>,
     #[serde(default)]
     install_triggers: bool,
 }
@@ -213,7 +209,7 @@ impl ConnectorForm {
             return Err(Failure::new("a database needs a table, such as [connectors.tables.contacts]"));
         }
         for (domain, table) in &self.tables {
-            connector = connector.table(domain, table.table());
+            connector = connector.table(domain, table.clone());
         }
         let triggers = (self.install_triggers && self.enabled != Some(false)).then(|| connector.clone());
         let mut configured = Configured { triggers, ..self.plain(Arc::new(connector)) };
@@ -227,7 +223,7 @@ impl ConnectorForm {
     fn at_place(&self, place: &Place, all: &[Domain], base: &Path) -> Result<Configured, Failure> {
         let access = self.access(base)?;
         let configured = match place {
-            _ if !self.layouts.is_empty() => self.with_layouts(place, &access.habits)?,
+            _ if !self.layouts.is_empty() => self.with_layouts(place, &access.csv)?,
             Place::Folder(path) if self.per_account => {
                 self.allow("a folder", &["domains", "per_account"])?;
                 let keep = |connector: VdirConnector, domain| connector.folder_per_account(domain, path);
@@ -243,7 +239,7 @@ impl ConnectorForm {
                 let domains = self.held(place, all)?;
                 let mut configured = self.plain(adapters::connect(place, &domains, &access)?);
                 if let Place::Csv(path) = place {
-                    configured.sheet = Some(ContactSheet::new(path, &domains, access.habits));
+                    configured.sheet = Some(adapters::sheet(path, &domains, &access));
                 }
                 configured
             }
@@ -254,13 +250,13 @@ impl ConnectorForm {
         Ok(Configured { account, needs_users, signs_in: matches!(place, Place::Dav(_)), ..configured })
     }
 
-    fn with_layouts(&self, place: &Place, habits: &Habits) -> Result<Configured, Failure> {
+    fn with_layouts(&self, place: &Place, options: &CsvOptions) -> Result<Configured, Failure> {
         self.allow("a CSV file", &["layouts", "per_account", "date_order", "encoding"])?;
         let mut layouts = self.layouts.iter();
         let (Some((domain, layout)), None) = (layouts.next(), layouts.next()) else {
             return Err(Failure::new("a CSV file has one layout; give each file a connector of its own"));
         };
-        let layout = habits.apply(layout.layout()?);
+        let layout = layout.clone().options(options.clone());
         Ok(self.plain(Arc::new(match (place, self.per_account) {
             (Place::Csv(path), false) => CsvConnector::new().file(domain, path, layout),
             (Place::Folder(path), true) => CsvConnector::new().file_per_account(domain, path, layout),
@@ -289,16 +285,17 @@ impl ConnectorForm {
 
     fn access(&self, base: &Path) -> Result<Access, Failure> {
         let secret = |secret: &Option<Secret>| Some(secret.clone()?.in_folder(base));
-        Ok(Access {
-            login: match (secret(&self.password), secret(&self.token)) {
-                (Some(_), Some(_)) => return Err(Failure::new("give a `password` or a `token`, not both")),
-                (password, token) => password.map(Login::Password).or(token.map(Login::Token)),
-            },
-            ca_file: self.ca_file.as_ref().map(|path| path_from(base, path)).transpose()?,
-            trusted_hosts: self.trusted_hosts.clone(),
-            allows_http: self.allow_http,
-            scheduling: if self.send_invitations { Scheduling::Server } else { Scheduling::default() },
-            habits: Habits { date_order: self.date_order, encoding: self.encoding.clone() },
-        })
+        let login = match (secret(&self.password), secret(&self.token)) {
+            (Some(_), Some(_)) => return Err(Failure::new("give a `password` or a `token`, not both")),
+            (password, token) => password.map(Login::Password).or(token.map(Login::Token)),
+        };
+        let mut access = Access { login, ..Access::default() };
+        access.dav.ca_file = self.ca_file.as_ref().map(|path| path_from(base, path)).transpose()?;
+        access.dav.trusted_hosts.clone_from(&self.trusted_hosts);
+        access.dav.allow_http = self.allow_http;
+        access.dav.send_invitations = self.send_invitations;
+        access.csv.date_order = self.date_order;
+        access.csv.encoding.clone_from(&self.encoding);
+        Ok(access)
     }
 }

@@ -1,8 +1,6 @@
 //! A hub from `--config FILE`.
 
 mod connector;
-mod layout;
-mod table;
 
 use std::fmt::Display;
 use std::ops::Range;

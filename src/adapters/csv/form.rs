@@ -1,14 +1,13 @@
 //! A CSV file's layout, as a configuration writes it.
 
-use hubsync::FieldName;
-use hubsync::csv::{Column, ColumnType, DecimalMark, Layout};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
-use crate::Failure;
+use super::{Column, ColumnType, DecimalMark, Layout};
+use crate::FieldName;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct LayoutForm {
+struct LayoutForm {
     key_column: Option<String>,
     key_fields: Option<Vec<String>>,
     recognised_by: Option<Vec<String>>,
@@ -26,20 +25,21 @@ struct ColumnForm {
     list: Option<char>,
 }
 
-impl LayoutForm {
-    pub fn layout(&self) -> Result<Layout, Failure> {
-        let layout = match (&self.key_column, &self.key_fields, &self.recognised_by) {
+impl<'de> Deserialize<'de> for Layout {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let form = LayoutForm::deserialize(deserializer)?;
+        let layout = match (&form.key_column, &form.key_fields, &form.recognised_by) {
             (Some(header), None, None) => Layout::key_column(header),
             (None, Some(headers), None) => Layout::key_fields(headers),
             (None, None, Some(headers)) => Layout::recognised_by(headers),
             _ => {
-                return Err(Failure::new(
+                return Err(de::Error::custom(
                     "a layout needs exactly one of `key_column`, `key_fields` and `recognised_by`",
                 ));
             }
         };
-        let layout = self.columns.iter().map(ColumnForm::column).fold(layout, Layout::column);
-        Ok(self.decimal_mark.into_iter().fold(layout, Layout::decimal_mark))
+        let layout = form.columns.iter().map(ColumnForm::column).fold(layout, Layout::column);
+        Ok(form.decimal_mark.into_iter().fold(layout, Layout::decimal_mark))
     }
 }
 

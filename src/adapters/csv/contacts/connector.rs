@@ -1,64 +1,42 @@
-//! A CSV file of contacts, whose headings say what its columns hold.
-
-mod convert;
-mod headings;
-mod memory;
-mod slot;
+//! The connector, which is the CSV connector with its cells turned into contacts and back.
+#![allow(clippy::disallowed_methods, reason = "it looks for a blank file, and gives it headings")]
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::{self, Display};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use hubsync::csv::{self, CsvConnector};
-use hubsync::{
-    AdapterError, Call, Capabilities, Connector, ConnectorName, Domain, DomainName, Listed, Outcome, Page,
-    PageToken, Patch, Read, Record, Row, RowId, Versions, Write,
+use super::convert;
+use super::headings::{self, Headings};
+use super::stored::Stored;
+use crate::adapters::csv::{CsvConnector, CsvOptions, DateOrder, file, headers};
+use crate::config::Class;
+use crate::{
+    AdapterError, Call, Capabilities, Connector, Domain, DomainName, Listed, Outcome, Page, PageToken, Patch,
+    Read, Record, Row, RowId, Versions, Write,
 };
-use serde::Serialize;
 
-use crate::Failure;
-use crate::state::Purpose;
-use headings::Headings;
-pub use memory::Habits;
-use memory::Memory;
-
-/// The CSV connector, with its cells turned into contacts and back.
+/// A connector to one CSV file of contacts, with Google's headings, Outlook's, or such as people write
+/// themselves. Its rows need no key, and become records of [`Domain::contacts`].
+///
+/// A file that is missing is an error, never an empty one; [`create`](Self::create) starts one.
+///
+/// ```
+/// use hubsync::csv::{ContactSheet, DateOrder};
+///
+/// let sheet = ContactSheet::new("outlook.csv").date_order(DateOrder::MonthFirst);
+/// ```
 #[derive(Clone, Debug)]
 pub struct ContactSheet {
     path: PathBuf,
-    domains: Vec<DomainName>,
-    habits: Habits,
+    /// `None` stands for every domain of contacts.
+    domains: Option<Vec<DomainName>>,
+    options: CsvOptions,
 }
 
-/// How a file's headings were taken.
-#[derive(Serialize)]
-pub struct Summary {
-    connector: ConnectorName,
-    fields: BTreeMap<&'static str, Vec<String>>,
-    left_alone: Vec<String>,
-}
-
-impl Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |headings: &[String]| {
-            Vec::from_iter(headings.iter().map(|h| h.escape_debug().to_string())).join(", ")
-        };
-        write!(f, "Columns of {}:", self.connector)?;
-        self.fields.iter().try_for_each(|(field, headings)| write!(f, "\n  {field}: {}", list(headings)))?;
-        if self.left_alone.is_empty() {
-            Ok(())
-        } else {
-            write!(f, "\n  left alone: {}", list(&self.left_alone))
-        }
-    }
-}
-
-/// The library's advice names its own settings.
+/// The CSV connector's advice names the settings of a layout, and a sheet's user has none.
 fn reworded(message: &str) -> String {
-    let message = message.replace("`Layout::date_order`", "--date-order (`date_order` in a configuration)");
-    message.replace("`Layout::encoding`", "--encoding (`encoding` in a configuration)")
+    message.replace("`Layout::", "`ContactSheet::")
 }
 
 fn reworded_error(error: AdapterError) -> AdapterError {
@@ -66,33 +44,80 @@ fn reworded_error(error: AdapterError) -> AdapterError {
 }
 
 impl ContactSheet {
-    pub fn new(path: &Path, domains: &[DomainName], habits: Habits) -> Self {
-        Self { path: path.into(), domains: domains.into(), habits }
+    /// The contacts in this file, whatever the account. It reads nothing yet.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), domains: None, options: CsvOptions::default() }
     }
 
-    /// For when the remembered encoding is not at hand. The headings that mean something are ASCII.
-    fn headings(&self) -> Result<Headings, AdapterError> {
-        let headings = self.headings_in(self.habits.encoding.as_deref());
+    /// Serves just these domains. By default it serves each whose class is [`Class::Contact`].
+    #[must_use]
+    pub fn domains(mut self, names: impl IntoIterator<Item = impl Into<DomainName>>) -> Self {
+        self.domains = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// As [`Layout::date_order`](crate::csv::Layout::date_order). The state remembers it until another is given.
+    #[must_use]
+    pub fn date_order(mut self, order: DateOrder) -> Self {
+        self.options.date_order = Some(order);
+        self
+    }
+
+    /// As [`Layout::encoding`](crate::csv::Layout::encoding). The state remembers it until another is given.
+    #[must_use]
+    pub fn encoding(mut self, label: impl Into<String>) -> Self {
+        self.options.encoding = Some(label.into());
+        self
+    }
+
+    /// Sets those of the options that are given.
+    #[must_use]
+    pub fn options(self, options: CsvOptions) -> Self {
+        Self { options: options.or(self.options), ..self }
+    }
+
+    /// Gives the file Google's headings, if it is missing or blank. A `.tsv` file gets tabs between them.
+    ///
+    /// It fails if the file cannot be made or written.
+    pub fn create(&self) -> Result<(), AdapterError> {
+        let has_tabs = self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tsv"));
+        let headings = headings::for_new_files().join(if has_tabs { "\t" } else { "," });
+        let mark = if self.options.encoding.is_none() { "\u{feff}" } else { "" };
+        let text = format!("{mark}{headings}\r\n");
+        if self.is_blank() {
+            fs::write(&self.path, text).map_err(|error| {
+                AdapterError::misconfigured(format!("{:?} cannot be written: {error}", self.path))
+            })
+        } else if self.path.exists() {
+            Ok(())
+        } else {
+            file::create(&self.path, text.as_bytes())
+        }
+    }
+
+    /// Finds a mistake before the first sync. It fails unless the file is blank, or begins as text in the
+    /// encoding that was given and has headings by which contacts can be told apart.
+    pub fn check(&self) -> Result<(), AdapterError> {
+        if self.is_blank() { Ok(()) } else { self.headings_in(self.options.encoding.as_deref()).map(drop) }
+    }
+
+    /// What the file's columns are taken for.
+    ///
+    /// It fails if the file cannot be read, or has no headings by which contacts can be told apart.
+    pub fn headings(&self) -> Result<Headings, AdapterError> {
+        let headings = self.headings_in(self.options.encoding.as_deref());
+        // An encoding that the state remembers is not at hand, but the headings that mean something are ASCII.
         headings.or_else(|error| self.headings_in(Some("windows-1252")).map_err(|_| error))
     }
 
     fn headings_in(&self, encoding: Option<&str>) -> Result<Headings, AdapterError> {
-        let row = csv::headers(&self.path, encoding, headings::is_known).map_err(reworded_error)?;
+        let row = headers(&self.path, encoding, headings::is_known).map_err(reworded_error)?;
         Headings::new(&row).ok_or_else(|| {
             let path = self.path.display();
             AdapterError::misconfigured(format!(
-                "{path} has no row of headings such as Name, Email and Phone. Add one, or give its layout with --config"
+                "{path} has no row of headings such as Name, Email and Phone. Add one, or give its layout to a `CsvConnector`"
             ))
         })
-    }
-
-    /// Checks a file that is named for the first time. A sync gives an empty one Google's headings.
-    pub fn adopt(&self, purpose: Purpose) -> Result<(), Failure> {
-        match self.is_blank() {
-            true if purpose == Purpose::Sync => Ok(self.start()?),
-            true => Ok(()),
-            false => Ok(self.headings_in(self.habits.encoding.as_deref()).map(drop)?),
-        }
     }
 
     /// An editor or a spreadsheet saves an empty file with a byte-order mark or a line break.
@@ -107,26 +132,6 @@ impl ContactSheet {
         call.account_data().is_none_or(|data| data.is_empty()) && self.is_blank()
     }
 
-    fn start(&self) -> Result<(), AdapterError> {
-        let has_tabs = self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tsv"));
-        let headings = headings::for_new_files().join(if has_tabs { "\t" } else { "," });
-        let mark = if self.habits.encoding.is_none() { "\u{feff}" } else { "" };
-        fs::write(&self.path, format!("{mark}{headings}\r\n")).map_err(|error| {
-            AdapterError::misconfigured(format!("{:?} cannot be written: {error}", self.path))
-        })
-    }
-
-    pub fn makes_up_full_names(&self) -> bool {
-        self.headings().is_ok_and(|headings| headings.makes_up_full_names())
-    }
-
-    pub fn summary(&self, connector: &ConnectorName) -> Option<Summary> {
-        let headings = self.headings().ok()?;
-        let mut fields = BTreeMap::<_, Vec<_>>::new();
-        headings.columns().for_each(|(field, heading)| fields.entry(field).or_default().push(heading.into()));
-        Some(Summary { connector: connector.clone(), fields, left_alone: headings.left_alone })
-    }
-
     /// Gives `work` a CSV connector that fits the file as it is now, and a call for it.
     fn with<T>(
         &self,
@@ -134,12 +139,12 @@ impl ContactSheet {
         work: impl FnOnce(&Headings, &CsvConnector, &Call<'_>) -> Result<T, AdapterError>,
     ) -> Result<T, AdapterError> {
         let data = call.account_data().unwrap_or_default();
-        let (memory, own) = Memory::read(&data)?;
-        let habits = self.habits.or(memory.habits);
-        let headings = self.headings_in(habits.encoding.as_deref())?;
+        let (stored, own) = Stored::read(&data)?;
+        let options = self.options.clone().or(stored.options());
+        let headings = self.headings_in(options.encoding.as_deref())?;
         let columns: BTreeMap<_, _> =
             headings.roles().map(|(role, heading)| (role, heading.into())).collect();
-        if let Some((_, lost)) = memory.columns.iter().find(|(role, _)| !columns.contains_key(*role)) {
+        if let Some((_, lost)) = stored.columns.iter().find(|(role, _)| !columns.contains_key(*role)) {
             return Err(AdapterError::misconfigured(format!(
                 "{} has lost its column {lost:?}. Put it back, empty if its values are meant to go, or use a new state",
                 self.path.display()
@@ -148,10 +153,15 @@ impl ContactSheet {
         let inner =
             call.target().into_iter().fold(Call::new(call.account(), call.domain()), Call::with_target);
         inner.set_account_data(own);
-        let file =
-            CsvConnector::new().file(call.domain().name(), &self.path, habits.apply(headings.layout()));
+        let file = CsvConnector::new().file(
+            call.domain().name(),
+            &self.path,
+            headings.layout().options(options.clone()),
+        );
         let result = work(&headings, &file, &inner).map_err(reworded_error);
-        call.set_account_data(Memory::new(columns, habits).write(&inner.account_data().unwrap_or_default())?);
+        call.set_account_data(
+            Stored::new(columns, options).write(&inner.account_data().unwrap_or_default())?,
+        );
         result
     }
 }
@@ -186,7 +196,7 @@ impl Connector for ContactSheet {
 
     fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
         if self.is_unstarted(call) {
-            self.start()?;
+            self.create()?;
         }
         self.with(call, |headings, file, call| {
             let updated = |write: &Write| {
@@ -243,6 +253,6 @@ impl Connector for ContactSheet {
     }
 
     fn supports(&self, domain: &Domain) -> bool {
-        self.domains.contains(domain.name())
+        self.domains.as_ref().map_or(domain.class() == Class::Contact, |names| names.contains(domain.name()))
     }
 }

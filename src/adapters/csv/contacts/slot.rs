@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hubsync::{Record, Value};
+use crate::{Record, Value};
 
 /// vCard's types, and what Google calls them.
 const LABELS: &[(&str, &str)] = &[
@@ -17,13 +17,15 @@ const LABELS: &[(&str, &str)] = &[
     ("other", "Other"),
 ];
 
-pub enum Label {
+#[derive(Clone, Debug)]
+pub(super) enum Label {
     /// By the heading. It may be empty.
     Implied(&'static str),
     Column(String),
 }
 
-pub struct Slot {
+#[derive(Clone, Debug)]
+pub(super) struct Slot {
     pub field: &'static str,
     pub label: Label,
     /// The heading of each part.
@@ -137,4 +139,4 @@ impl Slot {
     }
 }
 
-pub const WORST_FIT: u8 = 4;
+pub(super) const WORST_FIT: u8 = 4;

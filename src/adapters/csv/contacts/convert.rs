@@ -1,6 +1,6 @@
 //! Between a row's cells, by heading, and a contact.
 
-use hubsync::{Patch, Record, Value};
+use crate::{Patch, Record, Value};
 
 use super::headings::Headings;
 use super::slot::{Slot, WORST_FIT};
@@ -20,7 +20,7 @@ fn made_up_name(contact: &Record) -> String {
 }
 
 /// Does to a contact, whose cells' damage has been undone, what only their meaning can tell.
-pub fn finish_repair(last: &Record, read: &Record, contact: &mut Record) {
+pub(super) fn finish_repair(last: &Record, read: &Record, contact: &mut Record) {
     let (damaged, whole) = (made_up_name(read), made_up_name(contact));
     if damaged != whole && read.text("full_name") == Some(&damaged) {
         match whole.is_empty() {
@@ -41,7 +41,7 @@ pub fn finish_repair(last: &Record, read: &Record, contact: &mut Record) {
 }
 
 impl Headings {
-    pub fn read(&self, cells: &Record) -> Record {
+    pub(super) fn read(&self, cells: &Record) -> Record {
         let singles = self.singles.iter().filter_map(|(field, heading)| Some((*field, cells.get(heading)?)));
         let mut contact: Record = singles.collect();
         for slot in &self.slots {
@@ -58,7 +58,7 @@ impl Headings {
     }
 
     /// The cells after a change to the contact. What does not fit is left out, which the hub notices.
-    pub fn write(&self, cells: &Record, changes: &Patch) -> Record {
+    pub(super) fn write(&self, cells: &Record, changes: &Patch) -> Record {
         let (before, mut cells) = (self.read(cells), cells.clone());
         for (field, value) in changes.iter() {
             if let Some(heading) = self.singles.get(field.as_str()) {
@@ -86,7 +86,7 @@ impl Headings {
     }
 
     /// What a contact would read back as. `None` if that depends on the columns that its elements were in.
-    pub fn as_stored(&self, sent: &Record) -> Option<Record> {
+    pub(super) fn as_stored(&self, sent: &Record) -> Option<Record> {
         let as_read = |value: &Value| match value {
             Value::DateTime(time) => Some(time.local().date().into()),
             Value::Text(text) if text.trim().is_empty() => None,

@@ -3,38 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use hubsync::AdapterError;
-use hubsync::csv::{DateOrder, Layout};
+use crate::AdapterError;
+use crate::adapters::csv::{CsvOptions, DateOrder};
 use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
 
-/// What a file may leave open.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Habits {
-    #[serde(rename = "date_order")]
-    pub date_order: Option<DateOrder>,
-    #[serde(rename = "encoding")]
-    pub encoding: Option<String>,
-}
-
-impl Habits {
-    pub fn apply(&self, layout: Layout) -> Layout {
-        let layout = self.encoding.iter().fold(layout, Layout::encoding);
-        self.date_order.into_iter().fold(layout, Layout::date_order)
-    }
-
-    /// These, and the earlier ones for what these leave open.
-    pub(super) fn or(&self, earlier: Self) -> Self {
-        Self {
-            date_order: self.date_order.or(earlier.date_order),
-            encoding: self.encoding.clone().or(earlier.encoding),
-        }
-    }
-}
-
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Memory {
+pub(super) struct Stored {
     #[serde(rename = "format")]
     format: u32,
     /// The heading that each synced column had, by its role.
@@ -42,12 +18,25 @@ pub(super) struct Memory {
     pub columns: BTreeMap<String, String>,
     /// Were a later run to guess another encoding, each accented letter would look edited.
     #[serde(rename = "habits")]
-    pub habits: Habits,
+    options: StoredOptions,
 }
 
-impl Memory {
-    pub fn new(columns: BTreeMap<String, String>, habits: Habits) -> Self {
-        Self { format: FORMAT, columns, habits }
+#[derive(Default, Serialize, Deserialize)]
+struct StoredOptions {
+    #[serde(rename = "date_order")]
+    date_order: Option<DateOrder>,
+    #[serde(rename = "encoding")]
+    encoding: Option<String>,
+}
+
+impl Stored {
+    pub fn new(columns: BTreeMap<String, String>, options: CsvOptions) -> Self {
+        let options = StoredOptions { date_order: options.date_order, encoding: options.encoding };
+        Self { format: FORMAT, columns, options }
+    }
+
+    pub fn options(&self) -> CsvOptions {
+        CsvOptions { date_order: self.options.date_order, encoding: self.options.encoding.clone() }
     }
 
     /// With the CSV connector's data. Data that is no JSON was a layout's, and says nothing of this sheet.

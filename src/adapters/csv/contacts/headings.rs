@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hubsync::csv::{Column, ColumnType, Layout};
+use crate::adapters::csv::{Column, ColumnType, Layout};
 
 use super::slot::{Label, Slot};
 
@@ -108,12 +108,12 @@ fn meaning(name: &str) -> Option<Meaning> {
     NUMBERED.iter().find_map(numbered).or_else(labelled).or_else(|| ADDRESS_LABELS.iter().find_map(address))
 }
 
-pub fn is_known(heading: &str) -> bool {
+pub(super) fn is_known(heading: &str) -> bool {
     let name = folded(heading);
     SINGLES.iter().any(|(_, names)| names.contains(&&*name)) || meaning(&name).is_some()
 }
 
-pub fn for_new_files() -> Vec<String> {
+pub(super) fn for_new_files() -> Vec<String> {
     let singles = "Name,First Name,Middle Name,Last Name,Name Prefix,Name Suffix,Nickname,Organization Name,\
                    Organization Title,Organization Department,Birthday,Notes,Labels";
     let (value, address) =
@@ -125,16 +125,17 @@ pub fn for_new_files() -> Vec<String> {
     singles.split(',').map(Into::into).chain(sets.into_iter().flat_map(columns)).collect()
 }
 
-/// What a file's columns hold.
+/// What a [`ContactSheet`](super::ContactSheet) takes a file's columns for.
+#[derive(Clone, Debug)]
 pub struct Headings {
-    pub singles: BTreeMap<&'static str, String>,
-    pub slots: Vec<Slot>,
-    pub left_alone: Vec<String>,
+    pub(super) singles: BTreeMap<&'static str, String>,
+    pub(super) slots: Vec<Slot>,
+    left_alone: Vec<String>,
 }
 
 impl Headings {
     /// `None` if nothing in the row could tell one contact from another.
-    pub fn new(row: &[String]) -> Option<Self> {
+    pub(super) fn new(row: &[String]) -> Option<Self> {
         let mut left: Vec<(String, &String)> = row.iter().map(|heading| (folded(heading), heading)).collect();
         let mut take =
             |name: &&str| Some(left.remove(left.iter().position(|(other, _)| other == name)?).1.clone());
@@ -170,14 +171,20 @@ impl Headings {
         self.singles.iter().map(|(field, heading)| (*field, heading.as_str())).chain(slots)
     }
 
+    /// The headings of the columns that are not synced.
+    pub fn left_alone(&self) -> &[String] {
+        &self.left_alone
+    }
+
     /// Each synced column's heading, under a name that stays when it is spelled another way.
-    pub fn roles(&self) -> impl Iterator<Item = (String, &str)> {
+    pub(super) fn roles(&self) -> impl Iterator<Item = (String, &str)> {
         let is_single = |field| self.singles.contains_key(field);
         self.columns().map(move |(field, heading)| {
             (if is_single(field) { field.into() } else { folded(heading) }, heading)
         })
     }
 
+    /// Whether `full_name` has no column, and is put together from the parts of the name.
     pub fn makes_up_full_names(&self) -> bool {
         !self.singles.contains_key("full_name")
             && ["given_name", "family_name"].iter().any(|f| self.singles.contains_key(f))
@@ -195,7 +202,7 @@ impl Headings {
     }
 
     /// Its fields are named as the headings are.
-    pub fn layout(&self) -> Layout {
+    pub(super) fn layout(&self) -> Layout {
         let column = |(field, heading)| match field {
             "birthday" | "anniversary" => Column::new(heading).holds(ColumnType::Date),
             _ => Column::new(heading),

@@ -1,17 +1,23 @@
-//! A SQL table, as a configuration writes it. Each key is named after its method in the library.
+//! A SQL table, as a configuration writes it. Each key is named after its method.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use hubsync::FieldName;
-use hubsync::detection::ChangeType;
-use hubsync::sql::{Column, ColumnType, DeltaTable, MultiValues, SoftDelete, Table, TimestampColumn};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
-use crate::span::Span;
+use super::{Column, ColumnType, DeltaTable, MultiValues, SoftDelete, Table, TimestampColumn};
+use crate::FieldName;
+use crate::detection::ChangeType;
+
+impl<'de> Deserialize<'de> for Table {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        TableForm::deserialize(deserializer).map(|form| form.table())
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct TableForm {
+struct TableForm {
     name: String,
     schema: Option<String>,
     key: Vec<String>,
@@ -91,14 +97,21 @@ enum Change {
     ModifyAttribute,
 }
 
-impl TableForm {
-    /// All that decides which rows an account has, and what their ids mean.
-    pub fn location_in(&self, database: &str) -> String {
-        serde_json::json!([database, self.schema, self.name, self.key, self.scope, self.object_type])
-            .to_string()
-    }
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Span(Duration);
 
-    pub fn table(&self) -> Table {
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let span = humantime::parse_duration(&text).ok().filter(|span| !span.is_zero());
+        span.map(Self).ok_or_else(|| format!("{text:?} is not a length of time such as 90s, 15m, 12h or 30d"))
+    }
+}
+
+impl TableForm {
+    fn table(&self) -> Table {
         let mut table = self
             .columns
             .iter()

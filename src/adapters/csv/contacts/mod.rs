@@ -1,0 +1,10 @@
+//! A CSV file of contacts, whose headings say what its columns hold.
+
+mod connector;
+mod convert;
+mod headings;
+mod slot;
+mod stored;
+
+pub use connector::ContactSheet;
+pub use headings::Headings;

@@ -1,0 +1,20 @@
+//! A server's settings, as a configuration writes them.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+/// The settings of a [`DavConnector`](super::DavConnector) that a configuration gives. None is a secret.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DavOptions {
+    /// A file of PEM text, for [`root_certificates`](super::DavConnector::root_certificates).
+    pub ca_file: Option<PathBuf>,
+    /// Each is given to [`trust_host`](super::DavConnector::trust_host).
+    pub trusted_hosts: Vec<String>,
+    /// As [`allow_http`](super::DavConnector::allow_http).
+    pub allow_http: bool,
+    /// As [`Scheduling::Server`](super::Scheduling::Server).
+    pub send_invitations: bool,
+}
