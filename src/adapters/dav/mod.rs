@@ -14,14 +14,16 @@ mod collection;
 mod connector;
 mod credentials;
 mod discovery;
+mod escape;
 mod feed;
 mod http;
 mod lines;
+mod options;
 mod remembered;
 mod reply;
 mod requests;
 mod scheduling;
-mod shelter;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod transport;
@@ -30,4 +32,5 @@ mod writes;
 
 pub use connector::DavConnector;
 pub use credentials::Credentials;
+pub use options::DavOptions;
 pub use scheduling::Scheduling;

@@ -23,11 +23,13 @@ mod catalog;
 mod changes;
 mod connector;
 mod driver;
+mod form;
 mod plan;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod rows;
 mod since;
+mod source;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod statement;

@@ -3,7 +3,9 @@
 
 mod adapters;
 mod answer;
+mod columns;
 mod config;
+mod ending;
 mod failure;
 mod guard;
 mod kinds;
@@ -14,9 +16,9 @@ mod place;
 mod places;
 mod progress;
 mod report;
+mod reworded;
 mod secret;
 mod setup;
-mod sheet;
 mod source;
 mod span;
 mod state;
@@ -27,6 +29,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use ending::Ending;
 use failure::Failure;
 use options::PlaceOptions;
 use output::Output;
@@ -58,13 +61,6 @@ enum Command {
     Sync(sync::Arguments),
     #[command(flatten)]
     Operate(operate::Command),
-}
-
-/// How a subcommand that ran has ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Ending {
-    InStep,
-    NeedsAttention,
 }
 
 impl Arguments {

@@ -1,5 +1,8 @@
 //! Reading an address in either of libpq's forms. The client's parser knows few TLS settings, so those
 //! are taken out before it sees the rest.
+//!
+//! libpq's URLs are not the web's, so the crate `url` cannot read them: they may list hosts (`a:1,b:2`), a
+//! password may hold a `?`, and a `+` is no space.
 
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -9,8 +12,8 @@ use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 
+use super::fault::{Fault, describe};
 use super::tls::{Security, TlsSettings};
-use super::{Fault, describe};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Firewalls forget a connection that has been silent for a few minutes.

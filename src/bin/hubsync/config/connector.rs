@@ -5,23 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hubsync::config::ConnectorSettings;
-use hubsync::csv::{CsvConnector, DateOrder};
-use hubsync::dav::Scheduling;
-use hubsync::sql::{Postgres, SqlConnector, Sqlite};
+use hubsync::csv::{ContactSheet, CsvConnector, CsvOptions, DateOrder, Layout};
+use hubsync::sql::{Postgres, SqlConnector, Sqlite, Table};
 use hubsync::vdir::VdirConnector;
 use hubsync::{AccountId, ConnectorName, Domain, DomainName, Level};
 use serde::Deserialize;
 
-use super::layout::LayoutForm;
-use super::path_from;
-use super::table::TableForm;
 use crate::Failure;
 use crate::adapters::{self, Access, Adapter, Login};
 use crate::kinds::Kind;
-use crate::place::{self, Place};
+use crate::place::{self, Place, path_from};
 use crate::secret::Secret;
 use crate::setup::SOLE_USER;
-use crate::sheet::{ContactSheet, Habits};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -50,9 +45,9 @@ pub struct ConnectorForm {
     date_order: Option<DateOrder>,
     encoding: Option<String>,
     #[serde(default)]
-    layouts: BTreeMap<DomainName, LayoutForm>,
+    layouts: BTreeMap<DomainName, Layout>,
     #[serde(default)]
-    tables: BTreeMap<DomainName, TableForm>,
+    tables: BTreeMap<DomainName, Table>,
     #[serde(default)]
     install_triggers: bool,
 }
@@ -107,7 +102,7 @@ impl Location {
 }
 
 /// A connector, ready for the hub.
-pub struct Plug {
+pub struct Configured {
     pub name: ConnectorName,
     pub settings: ConnectorSettings,
     pub adapter: Adapter,
@@ -120,7 +115,7 @@ pub struct Plug {
     triggers: Option<SqlConnector>,
 }
 
-impl Plug {
+impl Configured {
     /// Makes what a sync needs.
     pub fn prepare(&self) -> Result<(), Failure> {
         Ok(self.triggers.iter().try_for_each(SqlConnector::install_triggers)?)
@@ -128,7 +123,7 @@ impl Plug {
 }
 
 impl ConnectorForm {
-    pub fn plug(&self, domains: &[Domain], folders: Folders<'_>) -> Result<Plug, Failure> {
+    pub fn build(&self, domains: &[Domain], folders: Folders<'_>) -> Result<Configured, Failure> {
         let base = folders.base;
         let named = self.domains.iter().flatten().chain(self.layouts.keys()).chain(self.tables.keys());
         if let Some(name) = named.into_iter().find(|name| domains.iter().all(|domain| domain.name() != *name))
@@ -142,13 +137,14 @@ impl ConnectorForm {
                     Place::Dav(server) => Some(Location::of_server(server.location())),
                     _ => place.path().and_then(|path| folders.location(path)),
                 };
-                let mut plug = self.at_place(&place, domains, base)?;
+                let mut configured = self.at_place(&place, domains, base)?;
                 if let Some(location) = location {
                     for domain in domains {
-                        plug.settings = location.tell(plug.settings, domain.name(), str::to_owned);
+                        configured.settings =
+                            location.tell(configured.settings, domain.name(), str::to_owned);
                     }
                 }
-                Ok(plug)
+                Ok(configured)
             }
             (None, Some(path), None) => {
                 self.allow("a SQLite database", &["tables", "install_triggers"])?;
@@ -163,7 +159,7 @@ impl ConnectorForm {
                     None => Postgres::new(address)?,
                 };
                 let location = Location::of_server(database.location());
-                Ok(Plug { signs_in: true, ..self.in_database(SqlConnector::new(database), &location)? })
+                Ok(Configured { signs_in: true, ..self.in_database(SqlConnector::new(database), &location)? })
             }
             _ => Err(Failure::new("a connector needs exactly one of `place`, `sqlite` and `postgres`")),
         }
@@ -192,11 +188,11 @@ impl ConnectorForm {
         }
     }
 
-    fn plain(&self, adapter: Adapter) -> Plug {
+    fn plain(&self, adapter: Adapter) -> Configured {
         let settings = ConnectorSettings::new(&self.name).max_level(self.max_level);
         let settings = if self.enabled == Some(false) { settings.disabled() } else { settings };
         let (name, account) = (self.name.clone(), SOLE_USER.into());
-        Plug {
+        Configured {
             name,
             settings,
             adapter,
@@ -208,25 +204,26 @@ impl ConnectorForm {
         }
     }
 
-    fn in_database(&self, mut connector: SqlConnector, location: &Location) -> Result<Plug, Failure> {
+    fn in_database(&self, mut connector: SqlConnector, location: &Location) -> Result<Configured, Failure> {
         if self.tables.is_empty() {
             return Err(Failure::new("a database needs a table, such as [connectors.tables.contacts]"));
         }
         for (domain, table) in &self.tables {
-            connector = connector.table(domain, table.table());
+            connector = connector.table(domain, table.clone());
         }
         let triggers = (self.install_triggers && self.enabled != Some(false)).then(|| connector.clone());
-        let mut plug = Plug { triggers, ..self.plain(Arc::new(connector)) };
+        let mut configured = Configured { triggers, ..self.plain(Arc::new(connector)) };
         for (domain, table) in &self.tables {
-            plug.settings = location.tell(plug.settings, domain, |database| table.location_in(database));
+            configured.settings =
+                location.tell(configured.settings, domain, |database| table.location_in(database));
         }
-        Ok(plug)
+        Ok(configured)
     }
 
-    fn at_place(&self, place: &Place, all: &[Domain], base: &Path) -> Result<Plug, Failure> {
+    fn at_place(&self, place: &Place, all: &[Domain], base: &Path) -> Result<Configured, Failure> {
         let access = self.access(base)?;
-        let plug = match place {
-            _ if !self.layouts.is_empty() => self.with_layouts(place, &access.habits)?,
+        let configured = match place {
+            _ if !self.layouts.is_empty() => self.with_layouts(place, &access.csv)?,
             Place::Folder(path) if self.per_account => {
                 self.allow("a folder", &["domains", "per_account"])?;
                 let keep = |connector: VdirConnector, domain| connector.folder_per_account(domain, path);
@@ -240,26 +237,26 @@ impl ConnectorForm {
                     _ => self.allow("this place", &["domains"]),
                 }?;
                 let domains = self.held(place, all)?;
-                let mut plug = self.plain(adapters::connect(place, &domains, &access)?);
+                let mut configured = self.plain(adapters::connect(place, &domains, &access)?);
                 if let Place::Csv(path) = place {
-                    plug.sheet = Some(ContactSheet::new(path, &domains, access.habits));
+                    configured.sheet = Some(adapters::sheet(path, &domains, &access));
                 }
-                plug
+                configured
             }
         };
-        let account = if self.per_account { plug.account.clone() } else { place.id().into() };
+        let account = if self.per_account { configured.account.clone() } else { place.id().into() };
         let needs_users =
             self.password.is_some() && matches!(place, Place::Dav(server) if server.user().is_none());
-        Ok(Plug { account, needs_users, signs_in: matches!(place, Place::Dav(_)), ..plug })
+        Ok(Configured { account, needs_users, signs_in: matches!(place, Place::Dav(_)), ..configured })
     }
 
-    fn with_layouts(&self, place: &Place, habits: &Habits) -> Result<Plug, Failure> {
+    fn with_layouts(&self, place: &Place, options: &CsvOptions) -> Result<Configured, Failure> {
         self.allow("a CSV file", &["layouts", "per_account", "date_order", "encoding"])?;
         let mut layouts = self.layouts.iter();
         let (Some((domain, layout)), None) = (layouts.next(), layouts.next()) else {
             return Err(Failure::new("a CSV file has one layout; give each file a connector of its own"));
         };
-        let layout = habits.apply(layout.layout()?);
+        let layout = layout.clone().options(options.clone());
         Ok(self.plain(Arc::new(match (place, self.per_account) {
             (Place::Csv(path), false) => CsvConnector::new().file(domain, path, layout),
             (Place::Folder(path), true) => CsvConnector::new().file_per_account(domain, path, layout),
@@ -288,16 +285,17 @@ impl ConnectorForm {
 
     fn access(&self, base: &Path) -> Result<Access, Failure> {
         let secret = |secret: &Option<Secret>| Some(secret.clone()?.in_folder(base));
-        Ok(Access {
-            login: match (secret(&self.password), secret(&self.token)) {
-                (Some(_), Some(_)) => return Err(Failure::new("give a `password` or a `token`, not both")),
-                (password, token) => password.map(Login::Password).or(token.map(Login::Token)),
-            },
-            ca_file: self.ca_file.as_ref().map(|path| path_from(base, path)).transpose()?,
-            trusted_hosts: self.trusted_hosts.clone(),
-            allows_http: self.allow_http,
-            scheduling: if self.send_invitations { Scheduling::Server } else { Scheduling::default() },
-            habits: Habits { date_order: self.date_order, encoding: self.encoding.clone() },
-        })
+        let login = match (secret(&self.password), secret(&self.token)) {
+            (Some(_), Some(_)) => return Err(Failure::new("give a `password` or a `token`, not both")),
+            (password, token) => password.map(Login::Password).or(token.map(Login::Token)),
+        };
+        let mut access = Access { login, ..Access::default() };
+        access.dav.ca_file = self.ca_file.as_ref().map(|path| path_from(base, path)).transpose()?;
+        access.dav.trusted_hosts.clone_from(&self.trusted_hosts);
+        access.dav.allow_http = self.allow_http;
+        access.dav.send_invitations = self.send_invitations;
+        access.csv.date_order = self.date_order;
+        access.csv.encoding.clone_from(&self.encoding);
+        Ok(access)
     }
 }
