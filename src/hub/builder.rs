@@ -21,17 +21,20 @@ pub struct HubBuilder {
     config: Config,
 }
 
-impl HubBuilder {
-    pub(super) fn new(store: Box<dyn StateStore>) -> Self {
-        Self {
-            store,
+impl Hub {
+    /// Starts to describe a hub that keeps its state in `store`.
+    pub fn builder(store: impl StateStore + 'static) -> HubBuilder {
+        HubBuilder {
+            store: Box::new(store),
             clock: Box::new(SystemClock),
             ids: Box::new(RandomIds),
             plugs: Vec::new(),
             config: Config::default(),
         }
     }
+}
 
+impl HubBuilder {
     /// Adds a kind of record.
     pub fn domain(mut self, domain: Domain) -> Self {
         self.config.domains.push(domain);

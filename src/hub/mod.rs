@@ -15,7 +15,7 @@ use crate::connector::Folder;
 use crate::record::{CollectionName, ConnectorName, DomainName, Record, RecordId, UserId};
 use crate::report::{Batch, DeleteBatch, Report};
 use crate::session::{BatchDecision, Error, JoinDecision, Session, Setup, SyncOptions};
-use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Lookup, StateStore};
+use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Lookup};
 
 /// Keeps its users' records in step. It is cheap to clone, and can be shared between threads.
 ///
@@ -30,11 +30,6 @@ use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Looku
 pub struct Hub(Arc<Setup>);
 
 impl Hub {
-    /// Starts to describe a hub that keeps its state in `store`.
-    pub fn builder(store: impl StateStore + 'static) -> HubBuilder {
-        HubBuilder::new(Box::new(store))
-    }
-
     /// The names of its connectors, in the order in which they were added.
     pub fn connectors(&self) -> impl Iterator<Item = &ConnectorName> {
         self.0.plugs.iter().map(|plug| &plug.settings.name)
