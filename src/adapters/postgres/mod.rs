@@ -25,6 +25,7 @@ mod commit;
 mod database;
 mod failure;
 mod load;
+mod migration;
 mod names;
 mod open;
 mod roster;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::PostgresStore;
 use super::client::{Password, Pool, Server};
 use super::database::Database;
+use super::migration::migrate;
 use super::schema::{STEPS, Schema};
 use super::statements::Statements;
 use crate::adapters::relational::{Failure, Result};
@@ -39,6 +40,19 @@ pub struct PostgresOptions {
     timeout: Duration,
     password: Option<Password>,
     clock: Option<Arc<dyn Clock>>,
+}
+
+impl PostgresStore {
+    /// Opens the schema `hubsync` at an [address](super#addresses), with the default
+    /// [options](PostgresOptions::open).
+    pub fn open(address: &str) -> std::result::Result<Self, StoreError> {
+        Self::options().open(address)
+    }
+
+    /// The default options.
+    pub fn options() -> PostgresOptions {
+        PostgresOptions::default()
+    }
 }
 
 impl Default for PostgresOptions {
@@ -85,7 +99,7 @@ impl PostgresOptions {
     /// number of processes may do so at once.
     pub fn open(self, address: &str) -> std::result::Result<PostgresStore, StoreError> {
         let (database, schema) = self.prepare(address).map_err(|failure| failure.at("PostgreSQL"))?;
-        database.placed(|| schema.migrate(&database, STEPS))?;
+        database.placed(|| migrate(&database, &schema, STEPS))?;
         Ok(PostgresStore::new(database))
     }
 

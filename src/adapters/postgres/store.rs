@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::database::{Database, LONG_TIMEOUT, Values, limit, micros};
 use super::failure::about;
-use super::{PostgresOptions, commit, load, names, roster};
+use super::{commit, load, names, roster};
 use crate::adapters::relational::{Failure, decode};
 use crate::store::{
     ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
@@ -27,17 +27,6 @@ use crate::{
 pub struct PostgresStore(Arc<Database>);
 
 impl PostgresStore {
-    /// Opens the schema `hubsync` at an [address](super#addresses), with the default
-    /// [options](PostgresOptions::open).
-    pub fn open(address: &str) -> Result<Self, StoreError> {
-        Self::options().open(address)
-    }
-
-    /// The default options.
-    pub fn options() -> PostgresOptions {
-        PostgresOptions::default()
-    }
-
     pub(super) fn new(database: Database) -> Self {
         Self(Arc::new(database))
     }

@@ -6,11 +6,14 @@ use rusqlite::config::DbConfig;
 use rusqlite::{CachedStatement, Connection, OptionalExtension, Params, Row, TransactionBehavior};
 
 use super::failure::{Failure, Result};
-use super::open::Settings;
 use super::schema::{STEPS, known_format};
+use super::settings::Settings;
 use super::statements::Statements;
 use crate::UserId;
 use crate::store::StoreError;
+
+/// What errors call a database that has no file.
+pub(super) const IN_MEMORY: &str = "the store in memory";
 
 pub(super) struct Database {
     connection: Mutex<Connection>,

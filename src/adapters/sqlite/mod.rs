@@ -10,15 +10,18 @@
 //! # Ok::<(), hubsync::store::StoreError>(())
 //! ```
 
+mod backup;
 mod commit;
 mod database;
 mod failure;
+mod file;
 mod keys;
 mod load;
 mod open;
 mod packing;
 mod roster;
 mod schema;
+mod settings;
 mod statements;
 mod store;
 

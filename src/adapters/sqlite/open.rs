@@ -1,25 +1,23 @@
 //! Opening a database without harming one that is not ours to change.
 
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it makes files and waits for locks")]
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "it waits for locks")]
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{fmt, fs, io, thread};
+use std::{fmt, io, thread};
 
-use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, ErrorCode};
 
-use super::SqliteStore;
-use super::database::Database;
+use super::database::{Database, IN_MEMORY};
 use super::failure::{Failure, Result};
+use super::file::{connect, create_private, make_private};
 use super::schema::{self, Prefix, STEPS};
+use super::settings::{Owner, Settings};
+use super::{SqliteStore, backup};
 use crate::host::{Clock, SystemClock};
 use crate::store::StoreError;
-
-/// What errors call a database that has no file.
-const IN_MEMORY: &str = "the store in memory";
 
 /// How to open a [`SqliteStore`].
 #[derive(Clone)]
@@ -32,20 +30,17 @@ pub struct SqliteOptions {
     ends_dead_sessions: bool,
 }
 
-/// Whose database it is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Owner {
-    Store,
-    Application,
-}
+impl SqliteStore {
+    /// Opens a file of its own with the default [options](SqliteOptions::open). A new file can be read
+    /// only by its owner.
+    pub fn open(path: impl AsRef<Path>) -> std::result::Result<Self, StoreError> {
+        Self::options().open(path)
+    }
 
-/// Options that have been found good.
-#[derive(Clone)]
-pub(super) struct Settings {
-    pub prefix: Prefix,
-    pub clock: Arc<dyn Clock>,
-    owner: Owner,
-    lock_timeout: Duration,
+    /// The default options.
+    pub fn options() -> SqliteOptions {
+        SqliteOptions::default()
+    }
 }
 
 impl Default for SqliteOptions {
@@ -102,11 +97,11 @@ impl SqliteOptions {
         let path = path.as_ref();
         let open = || {
             let database = self.open_file(path)?;
-            if !self.ends_dead_sessions || self.table_prefix.is_some() || !database.has_sessions()? {
+            if !self.ends_dead_sessions || self.table_prefix.is_some() || !has_sessions(&database)? {
                 return Ok(database);
             }
             drop(database);
-            self.settings()?.end_sessions_if_alone(path)?;
+            end_sessions_if_alone(&self.settings()?, path)?;
             self.open_file(path)
         };
         open().map(SqliteStore::new).map_err(|failure: Failure| failure.at(path.display()))
@@ -119,7 +114,7 @@ impl SqliteOptions {
         let copy = || {
             let settings = self.settings()?;
             let (connection, _) = self.connect_checked(path, &settings)?;
-            let copy = Database::new(connection, path.display().to_string(), settings).snapshot()?;
+            let copy = backup::in_memory(&Database::new(connection, path.display().to_string(), settings))?;
             copy.with(|connection| schema::migrate(connection, &copy.settings.prefix, STEPS))?;
             Ok(SqliteStore::new(copy))
         };
@@ -158,7 +153,7 @@ impl SqliteOptions {
                 make_private(path)?;
             }
             #[cfg(unix)]
-            hide_from_the_world(path);
+            super::file::hide_from_the_world(path);
             use_wal(&connection, settings.lock_timeout)?;
         }
         if format < STEPS.len() {
@@ -210,129 +205,21 @@ impl fmt::Debug for SqliteOptions {
     }
 }
 
-impl Settings {
-    /// Sets what belongs to the connection, and nothing that is kept in the file.
-    fn configured(&self, connection: Connection) -> Result<Connection> {
-        connection.busy_timeout(self.lock_timeout)?;
-        connection.set_prepared_statement_cache_capacity(80);
-        // Plans must not depend on the values bound, or each new value prepares its statement again.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        // EXTRA is FULL under WAL, and is what a rollback journal needs to survive a power cut.
-        connection.execute_batch(
-            "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-            PRAGMA cell_size_check = ON; PRAGMA cache_size = -16384;",
-        )?;
-        Ok(connection)
-    }
+fn has_sessions(database: &Database) -> Result<bool> {
+    let sql = database.settings.prefix.fill("SELECT 1 FROM {p}data_users WHERE started IS NOT NULL");
+    database.with(|connection| Ok(connection.prepare(&sql)?.exists([])?))
+}
 
-    /// Reads every page that is ours.
-    pub fn check(&self, connection: &Connection) -> Result<()> {
-        // The application's own tables may need functions that this connection lacks.
-        let parts = match self.owner {
-            Owner::Store => vec!["1".into()],
-            Owner::Application => self.prefix.tables().collect(),
-        };
-        for part in parts {
-            let verdict: String =
-                connection.query_row(&format!("PRAGMA quick_check({part})"), [], |row| row.get(0))?;
-            if verdict != "ok" {
-                return Err(Failure::Damaged(verdict.lines().last().unwrap_or_default().into()));
-            }
-        }
-        Ok(())
-    }
-
-    /// Every connection to a file in WAL mode keeps a shared lock on it, so an exclusive one shows that there
-    /// is no other. A failed attempt can keep new readers out, which is why its connection is closed at once.
-    fn end_sessions_if_alone(&self, path: &Path) -> Result<()> {
-        let connection = self.configured(connect(path)?)?;
-        connection.busy_timeout(Duration::ZERO)?;
-        let sql = "PRAGMA locking_mode = EXCLUSIVE;
+/// Every connection to a file in WAL mode keeps a shared lock on it, so an exclusive one shows that there
+/// is no other. A failed attempt can keep new readers out, which is why its connection is closed at once.
+fn end_sessions_if_alone(settings: &Settings, path: &Path) -> Result<()> {
+    let connection = settings.configured(connect(path)?)?;
+    connection.busy_timeout(Duration::ZERO)?;
+    let sql = "PRAGMA locking_mode = EXCLUSIVE;
             UPDATE {p}data_users SET session = NULL, started = NULL, leased_until = NULL WHERE started IS NOT NULL";
-        match connection.execute_batch(&self.prefix.fill(sql)) {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(()),
-            result => Ok(result?),
-        }
-    }
-
-    /// Empties the log, which holds old copies of pages, unless that would mean waiting for a reader.
-    pub fn empty_log(&self, connection: &Connection) -> Result<()> {
-        connection.busy_timeout(Duration::ZERO)?;
-        let emptied = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
-        connection.busy_timeout(self.lock_timeout)?;
-        Ok(emptied?)
-    }
-}
-
-impl Database {
-    fn has_sessions(&self) -> Result<bool> {
-        let sql = self.settings.prefix.fill("SELECT 1 FROM {p}data_users WHERE started IS NOT NULL");
-        self.with(|connection| Ok(connection.prepare(&sql)?.exists([])?))
-    }
-
-    pub(super) fn snapshot(&self) -> Result<Self> {
-        let mut copy = Connection::open_in_memory()?;
-        self.copy_into(&mut copy)?;
-        Ok(Self::new(self.settings.configured(copy)?, IN_MEMORY.into(), self.settings.clone()))
-    }
-
-    pub(super) fn back_up(&self, path: &Path) -> Result<()> {
-        create_private(path)?;
-        let copy = || self.copy_into(&mut self.settings.configured(connect(path)?)?);
-        // Half a backup must not be taken for a whole one.
-        copy().inspect_err(|_| drop(fs::remove_file(path)))
-    }
-
-    fn copy_into(&self, copy: &mut Connection) -> Result<()> {
-        self.with(|connection| match Backup::new(connection, copy)?.step(-1)? {
-            StepResult::Done => Ok(()),
-            _ => Err(io::Error::new(io::ErrorKind::TimedOut, "the database is locked").into()),
-        })
-    }
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    // SQLite gives a meaning to relative names such as `:memory:` and `file:x`.
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    Ok(Connection::open_with_flags(std::path::absolute(path)?, flags)?)
-}
-
-/// Makes an empty file that only its owner can read. SQLite gives its side files the same mode.
-fn create_private(path: &Path) -> io::Result<()> {
-    // Closing a file drops all of the process's locks on it, so no other thread may have any yet.
-    static CREATING: Mutex<()> = Mutex::new(());
-    let _alone = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut options = fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(path).map(drop)
-}
-
-/// For an empty file that someone else made.
-fn make_private(path: &Path) -> io::Result<()> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    #[cfg(unix)]
-    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-    Ok(())
-}
-
-/// A file that was restored or copied may have been made readable by everyone, and its side files with it.
-/// Access for a group is someone's choice, and stays. So does a mode that only another owner could change.
-#[cfg(unix)]
-fn hide_from_the_world(path: &Path) {
-    use std::os::unix::fs::PermissionsExt;
-    let Ok(path) = fs::canonicalize(path) else { return };
-    for suffix in ["", "-wal", "-shm"] {
-        let mut name = path.clone().into_os_string();
-        name.push(suffix);
-        if let Ok(mode) = fs::metadata(&name).map(|file| file.permissions().mode())
-            && mode & 0o007 != 0
-        {
-            _ = fs::set_permissions(&name, fs::Permissions::from_mode(mode & 0o700));
-        }
+    match connection.execute_batch(&settings.prefix.fill(sql)) {
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(()),
+        result => Ok(result?),
     }
 }
 

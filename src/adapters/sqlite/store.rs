@@ -8,12 +8,11 @@ use std::time::Duration;
 use rusqlite::Row;
 use serde::de::DeserializeOwned;
 
-use super::SqliteOptions;
 use super::commit::Commit;
 use super::database::{Database, Work};
 use super::failure::{self, Failure, decode};
 use super::packing::unpack;
-use super::{load, roster};
+use super::{backup, load, roster};
 use crate::adapters::parallel;
 use crate::store::{
     ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
@@ -32,27 +31,17 @@ use crate::{
 pub struct SqliteStore(Arc<Database>);
 
 impl SqliteStore {
-    /// Opens a file of its own with the default [options](SqliteOptions::open). A new file can be read
-    /// only by its owner.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
-        Self::options().open(path)
-    }
-
-    /// The default options.
-    pub fn options() -> SqliteOptions {
-        SqliteOptions::default()
-    }
-
     /// Copies the whole database, as it is at one moment, to a new file that only its owner can read.
     /// To restore it, open that file.
     pub fn back_up(&self, path: impl AsRef<Path>) -> Result<(), StoreError> {
         let (path, place) = (path.as_ref(), &self.0.place);
-        self.0.back_up(path).map_err(|failure| failure.at(format!("copying {place} to {}", path.display())))
+        backup::to_file(&self.0, path)
+            .map_err(|failure| failure.at(format!("copying {place} to {}", path.display())))
     }
 
     /// A separate store in memory with the same content and clock, as a backup would have it.
     pub fn snapshot(&self) -> Result<Self, StoreError> {
-        self.0.placed(self.0.snapshot()).map(Self::new)
+        self.0.placed(backup::in_memory(&self.0)).map(Self::new)
     }
 
     /// Reads every page of the store, and fails if SQLite finds one damaged.
