@@ -1,16 +1,12 @@
 //! A short run of the simulator, and evidence that it notices a broken promise.
 #![allow(clippy::unwrap_used, reason = "a test")]
 
-use std::time::Duration;
-
 use hubsync::store::{
-    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
-    Mark, Schedule, Scope, StoreError,
+    ChangeSet, ContextId, Dispatcher, Entry, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
+    Mark, StoreError,
 };
 use hubsync::testkit::{Breach, Simulator, Tally};
-use hubsync::{
-    AccountId, ConnectorName, MemoryStore, RowId, SessionId, StateStore, SyncState, User, UserId, Version,
-};
+use hubsync::{MemoryStore, RowId, StateStore, SyncState, UserId, Version};
 
 fn play(simulator: &Simulator, seeds: std::ops::Range<u64>) -> Result<Tally, Breach> {
     let mut tally = Tally::default();
@@ -61,28 +57,23 @@ macro_rules! unchanged {
 }
 
 impl StateStore for Keyless {
+    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+        self.0.dispatcher()
+    }
+
     fn load(&self, user: &UserId, lookup: &Lookup<'_>) -> Result<Vec<Entry>, StoreError> {
         if matches!(lookup, Lookup::Keys { .. }) { Ok(Vec::new()) } else { self.0.load(user, lookup) }
     }
 
     unchanged! {
-        claim(lease: &Lease) -> ();
         commit(lease: &Lease, changes: &ChangeSet) -> ();
         count(user: &UserId, context: ContextId, mark: Mark) -> u64;
         history(user: &UserId, limit: usize) -> Vec<HistoryEntry>;
         journal(user: &UserId, query: &JournalQuery) -> Vec<(u64, JournalEntry)>;
         ledger(user: &UserId) -> Option<Ledger>;
-        put_user(user: &User, expected: Expected) -> ();
-        owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
-        schedule(user: &UserId) -> Option<Schedule>;
-        mark(user: &UserId, scope: &Scope, within: Duration) -> ();
-        dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
-        release(lease: &Lease) -> ();
         remove_user(id: &UserId) -> ();
         rows(user: &UserId, context: ContextId, after: Option<&RowId>, limit: usize) -> Vec<(RowId, Option<Version>)>;
         sync_state(user: &UserId, context: ContextId) -> SyncState;
-        user(id: &UserId) -> Option<User>;
-        users(after: Option<&UserId>, limit: usize) -> Vec<User>;
     }
 }
 

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use hubsync::store::{
-    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
-    Mark, Schedule, Scope, StoreError,
+    ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease,
+    Ledger, Lookup, Mark, Schedule, Scope, StoreError, UserDirectory,
 };
 use hubsync::{
     AccountId, ConnectorName, Hub, MemoryStore, RowId, SessionId, StateStore, SyncState, User, UserId,
@@ -25,35 +25,49 @@ struct Counting {
 }
 
 macro_rules! counted {
-    ($($name:ident($($argument:ident: $kind:ty),*) -> $answer:ty;)*) => {
-        impl StateStore for Counting {$(
-            fn $name(&self, $($argument: $kind),*) -> Result<$answer, StoreError> {
-                self.calls.fetch_add(1, Ordering::Relaxed);
-                self.store.$name($($argument),*)
-            }
-        )*}
-    };
+    ($($name:ident($($argument:ident: $kind:ty),*) -> $answer:ty;)*) => {$(
+        fn $name(&self, $($argument: $kind),*) -> Result<$answer, StoreError> {
+            self.calls.fetch_add(1, Ordering::Relaxed);
+            self.store.$name($($argument),*)
+        }
+    )*};
 }
 
-counted! {
-    put_user(user: &User, expected: Expected) -> ();
-    user(id: &UserId) -> Option<User>;
-    users(after: Option<&UserId>, limit: usize) -> Vec<User>;
-    owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
-    remove_user(id: &UserId) -> ();
-    schedule(user: &UserId) -> Option<Schedule>;
-    mark(user: &UserId, scope: &Scope, within: Duration) -> ();
-    dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
-    claim(lease: &Lease) -> ();
-    release(lease: &Lease) -> ();
-    commit(lease: &Lease, changes: &ChangeSet) -> ();
-    ledger(user: &UserId) -> Option<Ledger>;
-    sync_state(user: &UserId, context: ContextId) -> SyncState;
-    load(user: &UserId, lookup: &Lookup<'_>) -> Vec<Entry>;
-    rows(user: &UserId, context: ContextId, after: Option<&RowId>, limit: usize) -> Vec<(RowId, Option<Version>)>;
-    count(user: &UserId, context: ContextId, mark: Mark) -> u64;
-    journal(user: &UserId, query: &JournalQuery) -> Vec<(u64, JournalEntry)>;
-    history(user: &UserId, limit: usize) -> Vec<HistoryEntry>;
+impl StateStore for Counting {
+    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+        Some(self)
+    }
+
+    counted! {
+        remove_user(id: &UserId) -> ();
+        commit(lease: &Lease, changes: &ChangeSet) -> ();
+        ledger(user: &UserId) -> Option<Ledger>;
+        sync_state(user: &UserId, context: ContextId) -> SyncState;
+        load(user: &UserId, lookup: &Lookup<'_>) -> Vec<Entry>;
+        rows(user: &UserId, context: ContextId, after: Option<&RowId>, limit: usize) -> Vec<(RowId, Option<Version>)>;
+        count(user: &UserId, context: ContextId, mark: Mark) -> u64;
+        journal(user: &UserId, query: &JournalQuery) -> Vec<(u64, JournalEntry)>;
+        history(user: &UserId, limit: usize) -> Vec<HistoryEntry>;
+    }
+}
+
+impl UserDirectory for Counting {
+    counted! {
+        put_user(user: &User, expected: Expected) -> ();
+        user(id: &UserId) -> Option<User>;
+        users(after: Option<&UserId>, limit: usize) -> Vec<User>;
+        owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
+    }
+}
+
+impl Dispatcher for Counting {
+    counted! {
+        schedule(user: &UserId) -> Option<Schedule>;
+        mark(user: &UserId, scope: &Scope, within: Duration) -> ();
+        dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
+        claim(lease: &Lease) -> ();
+        release(lease: &Lease) -> ();
+    }
 }
 
 /// The calls in each of [`SESSIONS`].

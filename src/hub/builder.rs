@@ -7,26 +7,37 @@ use super::Hub;
 use crate::config::{Binding, Config, ConfigError, ConnectorSettings, Domain, Settings};
 use crate::connector::Connector;
 use crate::host::{Clock, IdSource, RandomIds, SystemClock};
-use crate::record::ConnectorName;
+use crate::record::{ConnectorName, Timestamp};
 use crate::session::{Bound, Plug, Setup};
-use crate::store::{JournalEntry, StateStore};
+use crate::store::{JournalEntry, StateStore, WithDispatcher};
 
 /// Describes a [`Hub`]. Nothing is checked before [`build`](Self::build).
 #[must_use]
 pub struct HubBuilder {
     store: Box<dyn StateStore>,
-    clock: Box<dyn Clock>,
+    clock: SharedClock,
     ids: Box<dyn IdSource>,
     plugs: Vec<Plug>,
     config: Config,
 }
 
+/// The hub's clock, on which leases also run if the store does not keep them.
+#[derive(Clone)]
+struct SharedClock(Arc<dyn Clock>);
+
+impl Clock for SharedClock {
+    fn now(&self) -> Timestamp {
+        self.0.now()
+    }
+}
+
 impl Hub {
-    /// Starts to describe a hub that keeps its state in `store`.
+    /// Starts to describe a hub that keeps its state in `store`. If that has no
+    /// [`dispatcher`](StateStore::dispatcher), the hub keeps its users in memory.
     pub fn builder(store: impl StateStore + 'static) -> HubBuilder {
         HubBuilder {
             store: Box::new(store),
-            clock: Box::new(SystemClock),
+            clock: SharedClock(Arc::new(SystemClock)),
             ids: Box::new(RandomIds),
             plugs: Vec::new(),
             config: Config::default(),
@@ -77,7 +88,7 @@ impl HubBuilder {
 
     /// Takes the time from this clock, and not from the machine's.
     pub fn clock(mut self, clock: impl Clock + 'static) -> Self {
-        self.clock = Box::new(clock);
+        self.clock = SharedClock(Arc::new(clock));
         self
     }
 
@@ -109,7 +120,15 @@ impl HubBuilder {
         };
         let domains = domains.into_iter().map(bind).collect::<Result<_, _>>()?;
         let Self { store, clock, ids, plugs, .. } = self;
-        Ok(Hub(Arc::new(Setup { store, clock, ids, settings: Arc::new(settings), plugs, domains })))
+        let store = Box::new(WithDispatcher::new(store, clock.clone()));
+        Ok(Hub(Arc::new(Setup {
+            store,
+            clock: Box::new(clock),
+            ids,
+            settings: Arc::new(settings),
+            plugs,
+            domains,
+        })))
     }
 
     fn known_connector(&self, name: &ConnectorName) -> Result<(), ConfigError> {

@@ -3,7 +3,6 @@
 mod connector;
 mod folder;
 mod quirks;
-mod roster;
 mod store;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

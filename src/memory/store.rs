@@ -3,30 +3,21 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use super::lock;
-use super::roster::Roster;
-use crate::config::User;
 use crate::connector::delta::SyncState;
 use crate::host::{Clock, SystemClock};
-use crate::record::{AccountId, ConnectorName, RowId, SessionId, UserId, Version};
+use crate::record::{RowId, UserId, Version};
 use crate::store::{
-    ChangeSet, ContextId, Entries, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery,
-    Lease, Ledger, Lookup, Mark, Pruning, Schedule, Scope, StateStore, StoreError, StoreErrorKind,
+    ChangeSet, ContextId, Dispatcher, Entries, Entry, HistoryEntry, JournalEntry, JournalOrder, JournalQuery,
+    Lease, Ledger, Lookup, Mark, Pruning, Roster, StateStore, StoreError, StoreErrorKind, forward_dispatcher,
 };
 
 /// A store that lasts as long as the process. Its clones share their content.
 #[derive(Clone)]
 pub struct MemoryStore {
-    content: Arc<Mutex<Content>>,
-    clock: Arc<dyn Clock>,
-}
-
-#[derive(Clone, Default)]
-struct Content {
-    roster: Roster,
-    states: HashMap<UserId, Stored>,
+    roster: Arc<Roster>,
+    states: Arc<Mutex<HashMap<UserId, Stored>>>,
 }
 
 #[derive(Clone, Default)]
@@ -47,17 +38,18 @@ impl MemoryStore {
 
     /// An empty store, whose leases run on this clock.
     pub fn with_clock(clock: impl Clock + 'static) -> Self {
-        Self { content: Arc::default(), clock: Arc::new(clock) }
+        Self { roster: Arc::new(Roster::new(Arc::new(clock))), states: Arc::default() }
     }
 
     /// A separate store with the same content, as a backup would have it.
     #[must_use]
     pub fn snapshot(&self) -> Self {
-        Self { content: Arc::new(Mutex::new(lock(&self.content).clone())), clock: self.clock.clone() }
+        let (roster, states) = self.roster.snapshot(|| lock(&self.states).clone());
+        Self { roster: Arc::new(roster), states: Arc::new(Mutex::new(states)) }
     }
 
     fn read<T: Default>(&self, user: &UserId, read: impl FnOnce(&Stored) -> T) -> Result<T, StoreError> {
-        Ok(lock(&self.content).states.get(user).map(read).unwrap_or_default())
+        Ok(lock(&self.states).get(user).map(read).unwrap_or_default())
     }
 }
 
@@ -69,13 +61,36 @@ impl Default for MemoryStore {
 
 impl fmt::Debug for MemoryStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("MemoryStore")
-            .field("users", &lock(&self.content).roster.len())
-            .finish_non_exhaustive()
+        f.debug_struct("MemoryStore").field("users", &self.roster.len()).finish_non_exhaustive()
     }
 }
 
 impl Stored {
+    fn apply(&mut self, changes: &ChangeSet) -> Result<(), StoreError> {
+        let linked_twice =
+            |row| StoreError::new(StoreErrorKind::Refused, format!("row {row:?} would be linked twice"));
+        self.entries.apply(&changes.entries).map_err(linked_twice)?;
+        self.journal.extend((self.last_position + 1..).zip(changes.journal.iter().cloned()));
+        self.last_position += changes.journal.len() as u64;
+        if let Some(pruning) = changes.pruning {
+            self.prune(pruning);
+        }
+        if let Some(ledger) = &changes.ledger {
+            self.ledger = Some(ledger.clone());
+        }
+        for (context, state) in &changes.sync_states {
+            self.sync_states.entry(*context).or_default().apply(state);
+        }
+        self.history.extend(changes.history.clone());
+        if let Some(from) = changes.history_from {
+            self.history.retain(|session| session.started >= from);
+        }
+        if let Some(until) = changes.history_until {
+            self.history.retain(|session| session.started <= until);
+        }
+        Ok(())
+    }
+
     fn prune(&mut self, Pruning { before, among_first }: Pruning) {
         let first = self.journal.drain(..among_first.min(self.journal.len()));
         let kept = Vec::from_iter(first.filter(|(_, entry)| entry.at >= before));
@@ -96,83 +111,20 @@ impl Stored {
 }
 
 impl StateStore for MemoryStore {
-    fn put_user(&self, user: &User, expected: Expected) -> Result<(), StoreError> {
-        lock(&self.content).roster.put(user, expected, self.clock.now())
-    }
-
-    fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
-        Ok(lock(&self.content).roster.user(id))
-    }
-
-    fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, StoreError> {
-        Ok(lock(&self.content).roster.users(after, limit))
-    }
-
-    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
-        Ok(lock(&self.content).roster.owner(connector, account))
-    }
-
-    fn remove_user(&self, id: &UserId) -> Result<(), StoreError> {
-        let mut content = lock(&self.content);
-        content.roster.remove(id);
-        content.states.remove(id);
-        Ok(())
-    }
-
-    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
-        Ok(lock(&self.content).roster.schedule(user))
-    }
-
-    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError> {
-        lock(&self.content).roster.mark(user, scope, within, self.clock.now());
-        Ok(())
-    }
-
-    fn dispatch(
-        &self,
-        ticket: SessionId,
-        duration: Duration,
-        avoiding: &[ConnectorName],
-    ) -> Result<Option<UserId>, StoreError> {
-        Ok(lock(&self.content).roster.dispatch(ticket, duration, avoiding, self.clock.now()))
-    }
-
-    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
-        lock(&self.content).roster.claim(lease, self.clock.now())
-    }
-
-    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        lock(&self.content).roster.release(lease);
-        Ok(())
+    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+        Some(self)
     }
 
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
-        let Content { roster, states } = &mut *lock(&self.content);
-        roster.fence(lease)?;
-        let stored = states.entry(lease.user.clone()).or_default();
-        let linked_twice =
-            |row| StoreError::new(StoreErrorKind::Refused, format!("row {row:?} would be linked twice"));
-        stored.entries.apply(&changes.entries).map_err(linked_twice)?;
-        roster.commit(lease, changes, self.clock.now());
-        stored.journal.extend((stored.last_position + 1..).zip(changes.journal.iter().cloned()));
-        stored.last_position += changes.journal.len() as u64;
-        if let Some(pruning) = changes.pruning {
-            stored.prune(pruning);
-        }
-        if let Some(ledger) = &changes.ledger {
-            stored.ledger = Some(ledger.clone());
-        }
-        for (context, state) in &changes.sync_states {
-            stored.sync_states.entry(*context).or_default().apply(state);
-        }
-        stored.history.extend(changes.history.clone());
-        if let Some(from) = changes.history_from {
-            stored.history.retain(|session| session.started >= from);
-        }
-        if let Some(until) = changes.history_until {
-            stored.history.retain(|session| session.started <= until);
-        }
-        Ok(())
+        let write = || lock(&self.states).entry(lease.user.clone()).or_default().apply(changes);
+        self.roster.commit(lease, changes, write)
+    }
+
+    fn remove_user(&self, id: &UserId) -> Result<(), StoreError> {
+        self.roster.remove(id, || {
+            lock(&self.states).remove(id);
+            Ok(())
+        })
     }
 
     fn ledger(&self, user: &UserId) -> Result<Option<Ledger>, StoreError> {
@@ -209,3 +161,5 @@ impl StateStore for MemoryStore {
         self.read(user, |stored| stored.history.iter().rev().take(limit).cloned().collect())
     }
 }
+
+forward_dispatcher!([] MemoryStore, |store| store.roster);

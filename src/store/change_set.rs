@@ -1,37 +1,10 @@
-//! What a session commits, and by what right.
+//! What a session commits.
 
 use std::time::Duration;
 
 use super::{ContextId, Entry, HistoryEntry, JournalEntry, Ledger, SyncMark};
 use crate::connector::delta::StateChanges;
-use crate::record::{RecordId, SessionId, Timestamp, UserId};
-
-/// One session's hold on one user.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Lease {
-    /// The user.
-    pub user: UserId,
-    /// The session. No two leases have the same one.
-    pub session: SessionId,
-    /// How long after a claim or a commit it keeps other sessions out.
-    pub duration: Duration,
-    /// The ticket to which the user was [dispatched](super::StateStore::dispatch), if they were.
-    pub ticket: Option<SessionId>,
-}
-
-impl Lease {
-    /// A lease to be claimed.
-    pub fn new(user: impl Into<UserId>, session: SessionId, duration: Duration) -> Self {
-        Self { user: user.into(), session, duration, ticket: None }
-    }
-
-    /// This lease, to be claimed in a ticket's place.
-    #[must_use]
-    pub fn with_ticket(self, ticket: SessionId) -> Self {
-        Self { ticket: Some(ticket), ..self }
-    }
-}
+use crate::record::{RecordId, Timestamp};
 
 /// Changes to one user's state, to be applied all together.
 #[derive(Clone, Debug, Default)]

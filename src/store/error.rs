@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::record::Printable;
 
-/// A failed call to a [`StateStore`](super::StateStore).
+/// A failed call to a store.
 #[derive(Debug)]
 pub struct StoreError {
     kind: StoreErrorKind,

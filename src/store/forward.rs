@@ -1,47 +1,79 @@
-//! A pointer to a store is a store, so that a host can choose one at run time, or share it with the hub.
+//! Passing calls on to another store. A pointer to a store is a store, so that a host can choose one at run
+//! time, or share it with the hub.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::{
-    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
-    Mark, Schedule, Scope, StateStore, StoreError,
+    ChangeSet, ContextId, Dispatcher, Entry, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
+    Mark, StateStore,
 };
-use crate::config::User;
 use crate::connector::delta::SyncState;
-use crate::record::{AccountId, ConnectorName, RowId, SessionId, UserId, Version};
+use crate::record::{RowId, UserId, Version};
 
-macro_rules! forward {
-    (@$pointer:ident $($method:ident($($name:ident: $kind:ty),*) -> $answer:ty;)*) => {
-        impl<S: StateStore + ?Sized> StateStore for $pointer<S> {$(
-            fn $method(&self, $($name: $kind),*) -> Result<$answer, StoreError> {
-                (**self).$method($($name),*)
+/// Writes methods that call their namesakes on `$target`, in which `$this` is `self`.
+macro_rules! forward_methods {
+    (|$this:ident| $target:expr; $($method:ident($($name:ident: $kind:ty),*) -> $answer:ty;)*) => {$(
+        fn $method(&self, $($name: $kind),*) -> Result<$answer, $crate::store::StoreError> {
+            let $this = self;
+            $target.$method($($name),*)
+        }
+    )*};
+}
+
+/// Implements `UserDirectory` and `Dispatcher` for a type, with the generic parameters in brackets.
+macro_rules! forward_dispatcher {
+    ([$($generics:tt)*] $store:ty, |$this:ident| $target:expr) => {
+        const _: () = {
+            use std::time::Duration;
+
+            use $crate::config::User;
+            use $crate::record::{AccountId, ConnectorName, SessionId, UserId};
+            use $crate::store::{Dispatcher, Expected, Lease, Schedule, Scope, UserDirectory, forward_methods};
+
+            impl<$($generics)*> UserDirectory for $store {
+                forward_methods! { |$this| $target;
+                    put_user(user: &User, expected: Expected) -> ();
+                    user(id: &UserId) -> Option<User>;
+                    users(after: Option<&UserId>, limit: usize) -> Vec<User>;
+                    owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
+                }
             }
-        )*}
-    };
-    ($($methods:tt)*) => {
-        forward!(@Box $($methods)*);
-        forward!(@Arc $($methods)*);
+
+            impl<$($generics)*> Dispatcher for $store {
+                forward_methods! { |$this| $target;
+                    schedule(user: &UserId) -> Option<Schedule>;
+                    mark(user: &UserId, scope: &Scope, within: Duration) -> ();
+                    dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
+                    claim(lease: &Lease) -> ();
+                    release(lease: &Lease) -> ();
+                }
+            }
+        };
     };
 }
 
-forward! {
-    put_user(user: &User, expected: Expected) -> ();
-    user(id: &UserId) -> Option<User>;
-    users(after: Option<&UserId>, limit: usize) -> Vec<User>;
-    owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
-    remove_user(id: &UserId) -> ();
-    schedule(user: &UserId) -> Option<Schedule>;
-    mark(user: &UserId, scope: &Scope, within: Duration) -> ();
-    dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
-    claim(lease: &Lease) -> ();
-    release(lease: &Lease) -> ();
-    commit(lease: &Lease, changes: &ChangeSet) -> ();
-    ledger(user: &UserId) -> Option<Ledger>;
-    sync_state(user: &UserId, context: ContextId) -> SyncState;
-    load(user: &UserId, lookup: &Lookup<'_>) -> Vec<Entry>;
-    rows(user: &UserId, context: ContextId, after: Option<&RowId>, limit: usize) -> Vec<(RowId, Option<Version>)>;
-    count(user: &UserId, context: ContextId, mark: Mark) -> u64;
-    journal(user: &UserId, query: &JournalQuery) -> Vec<(u64, JournalEntry)>;
-    history(user: &UserId, limit: usize) -> Vec<HistoryEntry>;
+pub(crate) use {forward_dispatcher, forward_methods};
+
+macro_rules! pointers {
+    ($($pointer:ident)*) => {$(
+        impl<S: StateStore + ?Sized> StateStore for $pointer<S> {
+            fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+                (**self).dispatcher()
+            }
+
+            forward_methods! { |pointer| **pointer;
+                commit(lease: &Lease, changes: &ChangeSet) -> ();
+                remove_user(id: &UserId) -> ();
+                ledger(user: &UserId) -> Option<Ledger>;
+                sync_state(user: &UserId, context: ContextId) -> SyncState;
+                load(user: &UserId, lookup: &Lookup<'_>) -> Vec<Entry>;
+                rows(user: &UserId, context: ContextId, after: Option<&RowId>, limit: usize) -> Vec<(RowId, Option<Version>)>;
+                count(user: &UserId, context: ContextId, mark: Mark) -> u64;
+                journal(user: &UserId, query: &JournalQuery) -> Vec<(u64, JournalEntry)>;
+                history(user: &UserId, limit: usize) -> Vec<HistoryEntry>;
+            }
+        }
+    )*};
 }
+
+pointers!(Box Arc);

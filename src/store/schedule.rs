@@ -59,17 +59,6 @@ pub struct SyncMark {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Scope(String);
 
-/// What a store must hold for a user to be put.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Expected {
-    /// That user or none.
-    Anything,
-    /// No user with that id.
-    Absent,
-    /// That user, at this [`revision`](Schedule::revision).
-    Revision(u64),
-}
-
 impl Schedule {
     /// A schedule with these parts.
     pub fn new(revision: u64, due: Timestamp, holder: Option<Holder>, marks: Vec<SyncMark>) -> Self {
@@ -131,16 +120,5 @@ impl Scope {
     /// The text to store.
     pub fn as_str(&self) -> &str {
         &self.0
-    }
-}
-
-impl Expected {
-    /// Whether a user at this revision, or none, is as expected.
-    pub fn admits(self, revision: Option<u64>) -> bool {
-        match self {
-            Self::Anything => true,
-            Self::Absent => revision.is_none(),
-            Self::Revision(expected) => revision == Some(expected),
-        }
     }
 }

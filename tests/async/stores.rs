@@ -69,7 +69,8 @@ async fn lives_off_the_runtime<S: StateStore + 'static>(open: impl Fn(Spy) -> S 
     }
 
     // Right on the runtime's thread it blocks, but works.
-    let store = open(Spy(threads));
+    let opened = open(Spy(threads));
+    let store = opened.dispatcher().unwrap();
     store.put_user(&hubsync::User::new("cy"), hubsync::store::Expected::Absent).unwrap();
     assert!(store.user(&"cy".into()).unwrap().is_some());
 }

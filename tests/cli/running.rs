@@ -102,7 +102,8 @@ fn after_a_kill_a_configurations_next_run_starts_at_once() {
 
 #[test]
 fn another_programs_session_keeps_the_command_out_for_as_long_as_that_program_lives() {
-    use hubsync::{SessionId, StateStore, sqlite::SqliteStore, store::Lease};
+    use hubsync::store::{Dispatcher, Lease};
+    use hubsync::{SessionId, sqlite::SqliteStore};
 
     let desk = Desk::new();
     desk.put("c.toml", TWO_FOLDERS).sync("--config c.toml");

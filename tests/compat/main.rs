@@ -13,7 +13,6 @@ mod dav;
 mod detection;
 mod formats;
 mod hub;
-mod own_store;
 mod records;
 mod sql;
 mod stores;

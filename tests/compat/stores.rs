@@ -7,7 +7,7 @@ use std::time::Duration;
 use hubsync::host::SystemClock;
 use hubsync::postgres::{PostgresOptions, PostgresStore};
 use hubsync::sqlite::{SqliteOptions, SqliteStore};
-use hubsync::store::StoreErrorKind;
+use hubsync::store::{StoreErrorKind, UserDirectory};
 use hubsync::worker::{Running, Worker};
 use hubsync::{Domain, Hub, MemoryConnector, StateStore, User};
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use hubsync::host::{Clock, ManualClock};
 use hubsync::store::{
-    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
-    Ledger, Lookup, Mark, Schedule, Scope, StoreError, StoreErrorKind,
+    ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder,
+    JournalQuery, Lease, Ledger, Lookup, Mark, Schedule, Scope, StoreError, StoreErrorKind, UserDirectory,
 };
 use hubsync::testkit::StoreFixture;
 use hubsync::{
@@ -156,74 +156,8 @@ impl Flawed {
 }
 
 impl StateStore for Flawed {
-    fn put_user(&self, user: &User, mut expected: Expected) -> Result<(), StoreError> {
-        let mut user = user.clone();
-        user.enabled |= self.flaw == EnablesEveryone;
-        let old = self.store.user(&user.id)?;
-        match self.flaw {
-            ReplacesByDeleting => self.store.remove_user(&user.id)?,
-            PutsOverAnything => expected = Expected::Anything,
-            HidesTakenAccounts => return self.store.put_user(&user, expected).or(Ok(())),
-            KeepsOldAccounts => user.accounts.extend(old.into_iter().flat_map(|old| old.accounts)),
-            SkipsUnchangedUsers if old.is_some() => return Ok(()),
-            LooksAndThenPuts if old.is_none() => {
-                std::thread::sleep(Duration::from_millis(100));
-                expected = Expected::Anything;
-            }
-            _ => {}
-        }
-        self.store.put_user(&user, expected)
-    }
-
-    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
-        self.store.owner(connector, account)
-    }
-
-    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
-        let mut schedule = self.store.schedule(user)?;
-        if let (StartsOnDispatch, Some(Schedule { holder: Some(holder), .. })) = (self.flaw, &mut schedule) {
-            holder.started.get_or_insert(self.clock.now());
-        }
-        Ok(schedule)
-    }
-
-    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError> {
-        match self.flaw {
-            MarksAtOnce => self.store.mark(user, scope, Duration::ZERO),
-            FoldsScopes => self.store.mark(user, &Scope::from_stored(scope.as_str().to_lowercase()), within),
-            _ => self.store.mark(user, scope, within),
-        }
-    }
-
-    fn dispatch(
-        &self,
-        ticket: SessionId,
-        duration: Duration,
-        avoiding: &[ConnectorName],
-    ) -> Result<Option<UserId>, StoreError> {
-        match self.flaw {
-            AvoidsOneConnector => self.store.dispatch(ticket, duration, &avoiding[..avoiding.len().min(1)]),
-            GivesTicketsForEver => self.store.dispatch(ticket, Duration::MAX, avoiding),
-            DispatchesById | DispatchesTheDisabled | LooksAndThenDispatches => {
-                let user = self.first_due()?;
-                std::thread::sleep(Duration::from_millis(20));
-                user.iter().for_each(|user| drop(self.store.claim(&Lease::new(user, ticket, duration))));
-                Ok(user)
-            }
-            _ => self.store.dispatch(ticket, duration, avoiding),
-        }
-    }
-
-    fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
-        Ok(self.store.user(id)?.filter(|_| self.hidden.lock().unwrap().as_ref() != Some(id)))
-    }
-
-    fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, StoreError> {
-        let mut users = self.store.users(after, limit)?;
-        if self.flaw == SortsWithoutCase {
-            users.sort_by_key(|user| user.id.as_str().to_lowercase());
-        }
-        Ok(users)
+    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+        Some(self)
     }
 
     fn remove_user(&self, id: &UserId) -> Result<(), StoreError> {
@@ -232,31 +166,6 @@ impl StateStore for Flawed {
             return Ok(());
         }
         self.store.remove_user(id)
-    }
-
-    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
-        match self.flaw {
-            ClaimsStrangers => self.store.put_user(&User::new(&lease.user), Expected::Anything)?,
-            ReusesTickets if self.store.claim(&lasting(lease, lease.duration)).is_ok() => return Ok(()),
-            GrantsEveryClaim => return self.seize(lease),
-            LeasesForEver => return self.store.claim(&lasting(lease, Duration::MAX)),
-            LooksAndThenClaims if self.holder.lock().unwrap().is_none() => {
-                std::thread::sleep(Duration::from_millis(100));
-                return self.seize(lease);
-            }
-            _ => {}
-        }
-        self.store.claim(lease)?;
-        *self.holder.lock().unwrap() = Some((lease.clone(), self.clock.now() + lease.duration));
-        Ok(())
-    }
-
-    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        match (self.flaw, self.holder.lock().unwrap().take()) {
-            (NeverReleases, _) => Ok(()),
-            (ReleasesForAnyone, Some((holder, _))) => self.store.release(&holder),
-            _ => self.store.release(lease),
-        }
     }
 
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
@@ -380,5 +289,104 @@ impl StateStore for Flawed {
             history.sort_by_key(|session| std::cmp::Reverse(session.started));
         }
         Ok(history)
+    }
+}
+
+impl UserDirectory for Flawed {
+    fn put_user(&self, user: &User, mut expected: Expected) -> Result<(), StoreError> {
+        let mut user = user.clone();
+        user.enabled |= self.flaw == EnablesEveryone;
+        let old = self.store.user(&user.id)?;
+        match self.flaw {
+            ReplacesByDeleting => self.store.remove_user(&user.id)?,
+            PutsOverAnything => expected = Expected::Anything,
+            HidesTakenAccounts => return self.store.put_user(&user, expected).or(Ok(())),
+            KeepsOldAccounts => user.accounts.extend(old.into_iter().flat_map(|old| old.accounts)),
+            SkipsUnchangedUsers if old.is_some() => return Ok(()),
+            LooksAndThenPuts if old.is_none() => {
+                std::thread::sleep(Duration::from_millis(100));
+                expected = Expected::Anything;
+            }
+            _ => {}
+        }
+        self.store.put_user(&user, expected)
+    }
+
+    fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
+        Ok(self.store.user(id)?.filter(|_| self.hidden.lock().unwrap().as_ref() != Some(id)))
+    }
+
+    fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, StoreError> {
+        let mut users = self.store.users(after, limit)?;
+        if self.flaw == SortsWithoutCase {
+            users.sort_by_key(|user| user.id.as_str().to_lowercase());
+        }
+        Ok(users)
+    }
+
+    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
+        self.store.owner(connector, account)
+    }
+}
+
+impl Dispatcher for Flawed {
+    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
+        let mut schedule = self.store.schedule(user)?;
+        if let (StartsOnDispatch, Some(Schedule { holder: Some(holder), .. })) = (self.flaw, &mut schedule) {
+            holder.started.get_or_insert(self.clock.now());
+        }
+        Ok(schedule)
+    }
+
+    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError> {
+        match self.flaw {
+            MarksAtOnce => self.store.mark(user, scope, Duration::ZERO),
+            FoldsScopes => self.store.mark(user, &Scope::from_stored(scope.as_str().to_lowercase()), within),
+            _ => self.store.mark(user, scope, within),
+        }
+    }
+
+    fn dispatch(
+        &self,
+        ticket: SessionId,
+        duration: Duration,
+        avoiding: &[ConnectorName],
+    ) -> Result<Option<UserId>, StoreError> {
+        match self.flaw {
+            AvoidsOneConnector => self.store.dispatch(ticket, duration, &avoiding[..avoiding.len().min(1)]),
+            GivesTicketsForEver => self.store.dispatch(ticket, Duration::MAX, avoiding),
+            DispatchesById | DispatchesTheDisabled | LooksAndThenDispatches => {
+                let user = self.first_due()?;
+                std::thread::sleep(Duration::from_millis(20));
+                user.iter().for_each(|user| drop(self.store.claim(&Lease::new(user, ticket, duration))));
+                Ok(user)
+            }
+            _ => self.store.dispatch(ticket, duration, avoiding),
+        }
+    }
+
+    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
+        match self.flaw {
+            ClaimsStrangers => self.store.put_user(&User::new(&lease.user), Expected::Anything)?,
+            ReusesTickets if self.store.claim(&lasting(lease, lease.duration)).is_ok() => return Ok(()),
+            GrantsEveryClaim => return self.seize(lease),
+            LeasesForEver => return self.store.claim(&lasting(lease, Duration::MAX)),
+            LooksAndThenClaims if self.holder.lock().unwrap().is_none() => {
+                std::thread::sleep(Duration::from_millis(100));
+                return self.seize(lease);
+            }
+            _ => {}
+        }
+        self.store.claim(lease)?;
+        *self.holder.lock().unwrap() = Some((lease.clone(), self.clock.now() + lease.duration));
+        Ok(())
+    }
+
+    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
+        match (self.flaw, self.holder.lock().unwrap().take()) {
+            (NeverReleases, _) => Ok(()),
+            (ReleasesForAnyone, Some((holder, _))) => self.store.release(&holder),
+            _ => self.store.release(lease),
+        }
     }
 }

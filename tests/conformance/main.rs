@@ -7,4 +7,5 @@ mod broken_feeds;
 mod broken_stores;
 mod flaws;
 mod memory;
+mod own_store;
 mod selection;

@@ -50,9 +50,11 @@ fn typed() -> SystemFixture {
 }
 
 hubsync::store_conformance! {
-    mod store [] = StoreFixture::on_manual_clock(MemoryStore::with_clock);
+    mod store [directory, dispatcher] =
+        StoreFixture::on_manual_clock(MemoryStore::with_clock);
     #[ignore = "sleeps while leases run out"]
-    mod store_on_the_machines_clock [] = StoreFixture::new(MemoryStore::new(), std::thread::sleep);
+    mod store_on_the_machines_clock [directory, dispatcher] =
+        StoreFixture::new(MemoryStore::new(), std::thread::sleep);
 }
 
 hubsync::connector_conformance! {

@@ -4,6 +4,7 @@ use hubsync::config::ConnectorSettings;
 use hubsync::host::Clock;
 use hubsync::memory::Fault;
 use hubsync::report::{Phase, Status};
+use hubsync::store::Dispatcher;
 use hubsync::store::StoreErrorKind;
 use hubsync::*;
 

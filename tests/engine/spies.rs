@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hubsync::store::{
-    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
-    Mark, Schedule, Scope, StoreError, StoreErrorKind,
+    ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease,
+    Ledger, Lookup, Mark, Schedule, Scope, StoreError, StoreErrorKind, UserDirectory,
 };
 use hubsync::*;
 
@@ -265,17 +265,12 @@ macro_rules! forward {
 }
 
 impl StateStore for Store {
+    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+        Some(self)
+    }
+
     forward! {
-        put_user(user: &User, expected: Expected) -> ();
-        owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
-        schedule(user: &UserId) -> Option<Schedule>;
-        mark(user: &UserId, scope: &Scope, within: Duration) -> ();
-        dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
-        user(id: &UserId) -> Option<User>;
-        users(after: Option<&UserId>, limit: usize) -> Vec<User>;
         remove_user(id: &UserId) -> ();
-        claim(lease: &Lease) -> ();
-        release(lease: &Lease) -> ();
         ledger(user: &UserId) -> Option<Ledger>;
         sync_state(user: &UserId, context: ContextId) -> SyncState;
         count(user: &UserId, context: ContextId, mark: Mark) -> u64;
@@ -306,5 +301,24 @@ impl StateStore for Store {
         limit: usize,
     ) -> Result<Vec<(RowId, Option<Version>)>, StoreError> {
         Ok(self.counted(self.call("rows").rows(user, context, after, limit)?))
+    }
+}
+
+impl UserDirectory for Store {
+    forward! {
+        put_user(user: &User, expected: Expected) -> ();
+        user(id: &UserId) -> Option<User>;
+        users(after: Option<&UserId>, limit: usize) -> Vec<User>;
+        owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
+    }
+}
+
+impl Dispatcher for Store {
+    forward! {
+        schedule(user: &UserId) -> Option<Schedule>;
+        mark(user: &UserId, scope: &Scope, within: Duration) -> ();
+        dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
+        claim(lease: &Lease) -> ();
+        release(lease: &Lease) -> ();
     }
 }

@@ -19,7 +19,7 @@ fn on_manual_clock() -> StoreFixture {
 
 hubsync::store_conformance! {
     #[ignore = "needs PostgreSQL: source tests/postgres.sh"]
-    mod store [reopening] = on_manual_clock();
+    mod store [directory, dispatcher, reopening, shared_leases] = on_manual_clock();
 }
 
 #[test]
@@ -38,8 +38,8 @@ fn the_promises_hold_and_the_histories_are_those_in_memory() {
 #[ignore = "needs PostgreSQL: source tests/postgres.sh"]
 fn leases_and_due_times_run_on_the_servers_clock() {
     use hubsync::store::StoreErrorKind;
-    use hubsync::store::{Expected, Lease};
-    use hubsync::{SessionId, StateStore, User};
+    use hubsync::store::{Dispatcher, Expected, Lease, UserDirectory};
+    use hubsync::{SessionId, User};
 
     let schema = Schema::new();
     let (store, session) = (schema.open(), |n| SessionId::from_bytes([n; 16]));

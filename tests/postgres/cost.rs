@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hubsync::postgres::PostgresStore;
 use hubsync::sql::Postgres;
-use hubsync::store::{CollectionId, ContextId, JournalQuery, Lookup, Mark};
+use hubsync::store::{CollectionId, ContextId, Dispatcher, JournalQuery, Lookup, Mark};
 use hubsync::{SessionId, StateStore, Timestamp, UserId};
 
 use crate::relay::relay;

@@ -15,6 +15,7 @@ mod conformance;
 mod cost;
 mod files;
 mod fleet;
+mod leases;
 mod opening;
 mod outages;
 mod relay;

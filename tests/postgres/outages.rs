@@ -5,8 +5,8 @@ use std::thread;
 use std::time::Duration;
 
 use hubsync::sql::{Driver, Postgres, SqlConnector, Table};
-use hubsync::store::{Expected, StoreErrorKind};
-use hubsync::{Call, Connector, Domain, ErrorKind, Patch, Read, SessionId, StateStore, User, Write};
+use hubsync::store::{Dispatcher, Expected, StoreErrorKind, UserDirectory};
+use hubsync::{Call, Connector, Domain, ErrorKind, Patch, Read, SessionId, User, Write};
 
 use crate::relay::relay;
 use crate::schema::{Schema, until, url};

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hubsync::host::Clock;
-use hubsync::store::{ChangeSet, Expected, JournalQuery, Lease, StoreErrorKind};
+use hubsync::store::{ChangeSet, Dispatcher, Expected, JournalQuery, Lease, StoreErrorKind};
 use hubsync::{Domain, Hub, MemoryConnector, SessionId, StateStore, Timestamp, User};
 
 const MINUTE: Duration = Duration::from_mins(1);
@@ -45,15 +45,18 @@ fn lease(n: u8) -> Lease {
     Lease::new("ada", SessionId::from_bytes([n; 16]), LEASE)
 }
 
-fn is_busy(store: &impl StateStore, lease: &Lease) -> bool {
+fn is_busy(store: &impl Dispatcher, lease: &Lease) -> bool {
     store.claim(lease).inspect_err(|error| assert_eq!(error.kind(), StoreErrorKind::Busy)).is_err()
 }
 
-fn is_dispatched(store: &impl StateStore) -> bool {
+fn is_dispatched(store: &impl Dispatcher) -> bool {
     store.dispatch(SessionId::from_bytes([9; 16]), LEASE, &[]).unwrap().is_some()
 }
 
-pub fn no_wait_outlasts_its_setting<S: StateStore + Clone + 'static>(store: S, clock: &WallClock) {
+pub fn no_wait_outlasts_its_setting<S: StateStore + Dispatcher + Clone + 'static>(
+    store: S,
+    clock: &WallClock,
+) {
     let stories = [
         a_dead_sessions_lease_ends,
         a_live_session_keeps_its_user,
@@ -67,7 +70,7 @@ pub fn no_wait_outlasts_its_setting<S: StateStore + Clone + 'static>(store: S, c
     }
 }
 
-fn a_dead_sessions_lease_ends<S: StateStore>(store: &S, clock: &WallClock) {
+fn a_dead_sessions_lease_ends<S: StateStore + Dispatcher>(store: &S, clock: &WallClock) {
     clock.a_year_ahead(|| store.claim(&lease(1))).unwrap();
     assert!(is_busy(store, &lease(2)));
     clock.advance(LEASE - MINUTE);
@@ -82,7 +85,7 @@ fn a_dead_sessions_lease_ends<S: StateStore>(store: &S, clock: &WallClock) {
     assert!(is_dispatched(store));
 }
 
-fn a_live_session_keeps_its_user<S: StateStore>(store: &S, clock: &WallClock) {
+fn a_live_session_keeps_its_user<S: StateStore + Dispatcher>(store: &S, clock: &WallClock) {
     // It has a longer lease than its rival, and renews it on either clock.
     let long = Lease::new("ada", lease(1).session, LEASE * 4);
     let renew = || store.commit(&long, &ChangeSet::default()).unwrap();
@@ -95,7 +98,7 @@ fn a_live_session_keeps_its_user<S: StateStore>(store: &S, clock: &WallClock) {
     }
 }
 
-fn the_user_comes_due<S: StateStore>(store: &S, clock: &WallClock) {
+fn the_user_comes_due<S: StateStore + Dispatcher>(store: &S, clock: &WallClock) {
     let mut last = ChangeSet::default();
     last.due_in = Some(MINUTE * 10);
     clock.a_year_ahead(|| {
@@ -109,7 +112,7 @@ fn the_user_comes_due<S: StateStore>(store: &S, clock: &WallClock) {
     assert!(is_dispatched(store));
 }
 
-fn the_past_is_pruned_in_time<S: StateStore + Clone + 'static>(store: &S, clock: &WallClock) {
+fn the_past_is_pruned_in_time<S: StateStore + Dispatcher + Clone + 'static>(store: &S, clock: &WallClock) {
     let crm = MemoryConnector::new();
     let builder = Hub::builder(store.clone()).clock(clock.clone()).domain(Domain::contacts());
     let hub = builder.connector("crm", crm.clone()).build().unwrap();

@@ -17,8 +17,10 @@ fn in_file(options: SqliteOptions, prepare: &str) -> StoreFixture {
 }
 
 hubsync::store_conformance! {
-    mod own_file [reopening] = in_file(SqliteStore::options(), "");
-    mod applications_database [reopening] =
+    mod own_file [directory, dispatcher, reopening, shared_leases] =
+        in_file(SqliteStore::options(), "");
+    mod applications_database [directory, dispatcher, reopening, shared_leases] =
         in_file(SqliteStore::options().table_prefix("Sync"), "CREATE TABLE users (name)");
-    mod in_memory [] = StoreFixture::on_manual_clock(|clock| SqliteStore::options().clock(clock).in_memory().unwrap());
+    mod in_memory [directory, dispatcher] =
+        StoreFixture::on_manual_clock(|clock| SqliteStore::options().clock(clock).in_memory().unwrap());
 }

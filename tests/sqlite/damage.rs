@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use hubsync::sqlite::SqliteStore;
-use hubsync::store::Expected;
 use hubsync::store::StoreErrorKind::{self, Corrupt, Refused, TooNew};
-use hubsync::{Error, StateStore, User};
+use hubsync::store::{Expected, UserDirectory};
+use hubsync::{Error, User};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 use tempfile::{TempDir, tempdir};

@@ -4,8 +4,8 @@ use std::fs;
 use std::time::Duration;
 
 use hubsync::sqlite::SqliteStore;
-use hubsync::store::{Expected, StoreErrorKind};
-use hubsync::{Account, Context, Filter, StateStore, User};
+use hubsync::store::{Expected, StoreErrorKind, UserDirectory};
+use hubsync::{Account, Context, Filter, User};
 use rusqlite::Connection;
 use tempfile::tempdir;
 

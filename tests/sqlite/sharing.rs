@@ -6,8 +6,8 @@ use std::sync::Barrier;
 use std::thread;
 
 use hubsync::sqlite::SqliteStore;
-use hubsync::store::Expected;
-use hubsync::{Error, Hub, StateStore, User};
+use hubsync::store::{Expected, UserDirectory};
+use hubsync::{Error, Hub, User};
 use tempfile::tempdir;
 
 use crate::child;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use hubsync::store::{Expected, Lease};
-use hubsync::{Outcome, StateStore, User};
+use hubsync::store::{Dispatcher, Expected, Lease, UserDirectory};
+use hubsync::{Outcome, User};
 use rusqlite::Connection;
 use tempfile::tempdir;
 

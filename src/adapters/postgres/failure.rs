@@ -4,11 +4,12 @@ use super::client::Fault;
 use super::schema::STEPS;
 use crate::UserId;
 use crate::adapters::relational::Failure;
+use crate::store::LeaseError;
 
 /// Reads the codes that `functions.sql` raises about a user.
 pub(super) fn about(user: &UserId, fault: Fault) -> Failure {
     match fault.refusal().map(|refusal| (refusal.code().code(), refusal.message())) {
-        Some(("HS001", _)) => Failure::LeaseLost(user.clone()),
+        Some(("HS001", _)) => LeaseError::Lost(user.clone()).into(),
         Some(("HS003", _)) => Failure::Stale(user.clone()),
         Some(("HS004", found)) => match found.parse() {
             Ok(found) if found > STEPS.len() => Failure::TooNew { found, known: STEPS.len() },

@@ -1,4 +1,5 @@
 -- Each write is one call, so it takes one round trip and no transaction ever waits for a worker.
+-- That is why these repeat the rules of `LeaseState`. A test plays the same calls against both.
 --
 -- The codes raised are HS001 (the lease is lost), HS003 (stale) and HS004 (another format).
 -- Rows are deleted by the `ctid` that a probe of the primary key found. A join would leave the planner free

@@ -10,10 +10,10 @@ use uuid::Uuid;
 use super::database::{Database, LONG_TIMEOUT, Values, limit, micros};
 use super::failure::about;
 use super::{commit, load, names, roster};
-use crate::adapters::relational::{Failure, decode};
+use crate::adapters::relational::decode;
 use crate::store::{
-    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
-    Ledger, Lookup, Mark, Schedule, Scope, StoreError,
+    ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder,
+    JournalQuery, Lease, LeaseError, Ledger, Lookup, Mark, Schedule, Scope, StoreError, UserDirectory,
 };
 use crate::{
     AccountId, ConnectorName, Lifetime, RowId, SessionId, StateStore, SyncState, User, UserId, Version,
@@ -60,60 +60,12 @@ fn uuid(session: SessionId) -> Uuid {
 }
 
 impl StateStore for PostgresStore {
-    fn put_user(&self, user: &User, expected: Expected) -> Result<(), StoreError> {
-        self.0.placed(|| roster::put(&self.0, user, expected))
-    }
-
-    fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
-        Ok(self.documents("a user", &self.0.sql.user, &[&bytes(id)])?.pop())
-    }
-
-    fn users(&self, after: Option<&UserId>, size: usize) -> Result<Vec<User>, StoreError> {
-        let least = after.map(|id| [bytes(id), &[0]].concat()).unwrap_or_default();
-        self.documents("a user", &self.0.sql.users, &[&least, &limit(size)])
-    }
-
-    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
-        self.user_id(&self.0.sql.owner, &[&roster::account_key(connector, account)])
+    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+        Some(self)
     }
 
     fn remove_user(&self, id: &UserId) -> Result<(), StoreError> {
         self.0.placed(|| Ok(self.0.ask(LONG_TIMEOUT, &self.0.sql.remove_user, &[&bytes(id)]).map(drop)?))
-    }
-
-    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
-        self.0.placed(|| roster::schedule(&self.0, user))
-    }
-
-    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError> {
-        self.0.placed(|| roster::mark(&self.0, user, scope, within))
-    }
-
-    fn dispatch(
-        &self,
-        ticket: SessionId,
-        duration: Duration,
-        avoiding: &[ConnectorName],
-    ) -> Result<Option<UserId>, StoreError> {
-        let avoiding: Vec<_> = avoiding.iter().map(|name| name.as_str().as_bytes()).collect();
-        self.user_id(&self.0.sql.dispatch, &[&uuid(ticket), &micros(duration), &avoiding, &self.0.now()])
-    }
-
-    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
-        let (user, ticket, term) = (&lease.user, lease.ticket.map(uuid), micros(lease.duration));
-        let values: Values<'_> = &[&bytes(user), &uuid(lease.session), &ticket, &term, &self.0.now()];
-        self.0.placed(|| {
-            let rows =
-                self.0.ask(self.0.timeout, &self.0.sql.claim, values).map_err(|fault| about(user, fault))?;
-            let was_free = rows.first().map(|row| row.try_get(0)).transpose()?;
-            if was_free == Some(true) { Ok(()) } else { Err(Failure::Busy(user.clone())) }
-        })
-    }
-
-    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.0.placed(|| {
-            self.0.write(&lease.user, &self.0.sql.release, &[&bytes(&lease.user), &uuid(lease.session)])
-        })
     }
 
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
@@ -187,5 +139,61 @@ impl StateStore for PostgresStore {
 
     fn history(&self, user: &UserId, size: usize) -> Result<Vec<HistoryEntry>, StoreError> {
         self.documents("a past session", &self.0.sql.history, &[&bytes(user), &limit(size)])
+    }
+}
+
+impl UserDirectory for PostgresStore {
+    fn put_user(&self, user: &User, expected: Expected) -> Result<(), StoreError> {
+        self.0.placed(|| roster::put(&self.0, user, expected))
+    }
+
+    fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
+        Ok(self.documents("a user", &self.0.sql.user, &[&bytes(id)])?.pop())
+    }
+
+    fn users(&self, after: Option<&UserId>, size: usize) -> Result<Vec<User>, StoreError> {
+        let least = after.map(|id| [bytes(id), &[0]].concat()).unwrap_or_default();
+        self.documents("a user", &self.0.sql.users, &[&least, &limit(size)])
+    }
+
+    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
+        self.user_id(&self.0.sql.owner, &[&roster::account_key(connector, account)])
+    }
+}
+
+impl Dispatcher for PostgresStore {
+    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
+        self.0.placed(|| roster::schedule(&self.0, user))
+    }
+
+    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError> {
+        self.0.placed(|| roster::mark(&self.0, user, scope, within))
+    }
+
+    fn dispatch(
+        &self,
+        ticket: SessionId,
+        duration: Duration,
+        avoiding: &[ConnectorName],
+    ) -> Result<Option<UserId>, StoreError> {
+        let avoiding: Vec<_> = avoiding.iter().map(|name| name.as_str().as_bytes()).collect();
+        self.user_id(&self.0.sql.dispatch, &[&uuid(ticket), &micros(duration), &avoiding, &self.0.now()])
+    }
+
+    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
+        let (user, ticket, term) = (&lease.user, lease.ticket.map(uuid), micros(lease.duration));
+        let values: Values<'_> = &[&bytes(user), &uuid(lease.session), &ticket, &term, &self.0.now()];
+        self.0.placed(|| {
+            let rows =
+                self.0.ask(self.0.timeout, &self.0.sql.claim, values).map_err(|fault| about(user, fault))?;
+            let was_free = rows.first().map(|row| row.try_get(0)).transpose()?;
+            if was_free == Some(true) { Ok(()) } else { Err(LeaseError::Busy(user.clone()).into()) }
+        })
+    }
+
+    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
+        self.0.placed(|| {
+            self.0.write(&lease.user, &self.0.sql.release, &[&bytes(&lease.user), &uuid(lease.session)])
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::error::Error;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Ledger, StoreError, StoreErrorKind};
+use crate::store::{LeaseError, Ledger, StoreError, StoreErrorKind};
 use crate::{User, UserId};
 
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -30,10 +30,8 @@ pub enum Failure {
     Refused(String),
     #[error("user {0:?} has changed")]
     Stale(UserId),
-    #[error("another session has user {0:?}")]
-    Busy(UserId),
-    #[error("this session does not have user {0:?}")]
-    LeaseLost(UserId),
+    #[error(transparent)]
+    Lease(#[from] LeaseError),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -53,8 +51,7 @@ impl Failure {
             Self::TooNew { .. } => StoreErrorKind::TooNew,
             Self::Refused(_) => StoreErrorKind::Refused,
             Self::Stale(_) => StoreErrorKind::Stale,
-            Self::Busy(_) => StoreErrorKind::Busy,
-            Self::LeaseLost(_) => StoreErrorKind::LeaseLost,
+            Self::Lease(ref error) => error.kind(),
         };
         StoreError::new(kind, Placed { place: place.to_string(), failure: self })
     }

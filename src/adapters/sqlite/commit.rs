@@ -38,13 +38,7 @@ impl<'a> Commit<'a> {
         })
     }
 
-    pub fn write(
-        &self,
-        work: Work<'_>,
-        user: UserNumber,
-        now: Timestamp,
-        documents: Documents<'_, '_>,
-    ) -> Result<()> {
+    pub fn write(&self, work: Work<'_>, user: UserNumber, documents: Documents<'_, '_>) -> Result<()> {
         let (sql, changes) = (work.sql, self.changes);
         // The indexes need no documents, so they go first.
         self.write_indexes(work, user)?;
@@ -53,7 +47,6 @@ impl<'a> Commit<'a> {
         self.write_journal(work, user, documents)?;
         let served = changes.served.iter().map(|mark| (user, mark.scope.as_str(), mark.times.cast_signed()));
         work.each(&sql.remove_sync_mark, served)?;
-        work.each(&sql.reschedule, changes.due_in.map(|wait| (user, (now + wait).as_micros())))?;
         if let Some(ledger) = &changes.ledger {
             write_ledger(work, user, ledger)?;
         }

@@ -6,12 +6,60 @@ use rusqlite::Row;
 
 use super::database::{UserNumber, Work};
 use super::failure::{Failure, Result, encode_user};
-use crate::store::{Expected, Holder, Lease, Schedule, Scope, SyncMark};
+use crate::store::{Expected, Holder, Lease, LeaseError, LeaseState, Schedule, Scope, SyncMark};
 use crate::{ConnectorName, SessionId, Timestamp, User, UserId};
+
+fn missing(user: UserNumber) -> Failure {
+    Failure::Corrupt(format!("user number {user} is missing"))
+}
+
+fn revision(work: Work<'_>, user: UserNumber) -> Result<u64> {
+    work.first(&work.sql.revision, [user])?.map(i64::unsigned_abs).ok_or_else(|| missing(user))
+}
+
+fn lease_state(work: Work<'_>, user: UserNumber) -> Result<LeaseState> {
+    let read = |row: &Row<'_>| {
+        let time = |column| row.get(column).map(Timestamp::from_micros);
+        let any_time = |column| row.get(column).map(|micros: Option<i64>| micros.map(Timestamp::from_micros));
+        let holder = match row.get::<_, Option<[u8; 16]>>(3)? {
+            Some(session) => Some(Holder::new(SessionId::from_bytes(session), any_time(4)?, time(5)?)),
+            None => None,
+        };
+        Ok(LeaseState { due: time(0)?, asked: any_time(1)?, stamped: time(2)?, holder })
+    };
+    work.page(&work.sql.lease, [user], 1, read)?.pop().ok_or_else(|| missing(user))
+}
+
+/// Applies one of the rules of leases to a user.
+pub(super) fn change<T>(
+    work: Work<'_>,
+    user: UserNumber,
+    rule: impl FnOnce(&mut LeaseState) -> T,
+) -> Result<T> {
+    let mut state = lease_state(work, user)?;
+    let answer = rule(&mut state);
+    let columns = (
+        user,
+        state.due.as_micros(),
+        state.asked.map(Timestamp::as_micros),
+        state.stamped.as_micros(),
+        state.holder.map(|holder| holder.session.to_bytes()),
+        state.holder.and_then(|holder| holder.started).map(Timestamp::as_micros),
+        state.holder.map(|holder| holder.until.as_micros()),
+    );
+    work.execute(&work.sql.put_lease, columns)?;
+    Ok(answer)
+}
+
+/// The number of the lease's user.
+pub(super) fn leased(work: Work<'_>, lease: &Lease) -> Result<UserNumber> {
+    Ok(work.user(&lease.user)?.ok_or_else(|| LeaseError::Lost(lease.user.clone()))?)
+}
 
 pub(super) fn put(work: Work<'_>, user: &User, expected: Expected, now: Timestamp) -> Result<()> {
     let (sql, id, document) = (work.sql, user.id.as_str(), encode_user(user)?);
-    if !expected.admits(work.first(&sql.revision, [id])?.map(i64::unsigned_abs)) {
+    let found = work.user(&user.id)?.map(|number| revision(work, number)).transpose()?;
+    if !expected.admits(found) {
         return Err(Failure::Stale(user.id.clone()));
     }
     work.execute(&sql.put_user, (id, user.enabled, document, now.as_micros()))?;
@@ -34,55 +82,34 @@ pub(super) fn mark(
     now: Timestamp,
 ) -> Result<()> {
     work.execute(&work.sql.put_sync_mark, (user, scope.as_str(), now.as_micros()))?;
-    work.execute(&work.sql.hasten, (user, (now + within).as_micros())).map(drop)
+    change(work, user, |state| state.hasten(now + within))
 }
 
 pub(super) fn schedule(work: Work<'_>, user: UserNumber) -> Result<Option<Schedule>> {
     let time = |row: &Row<'_>, column| row.get(column).map(Timestamp::from_micros);
     let count = |row: &Row<'_>, column| row.get(column).map(i64::unsigned_abs);
-    let mut marks = work.page(&work.sql.sync_marks, [user], usize::MAX, |row| {
+    let marks = work.page(&work.sql.sync_marks, [user], usize::MAX, |row| {
         Ok(SyncMark::new(Scope::from_stored(row.get::<_, String>(0)?), count(row, 1)?, time(row, 2)?))
     })?;
-    let mut found = work.page(&work.sql.schedule, [user], 1, |row| {
-        let started = row.get::<_, Option<i64>>(3)?.map(Timestamp::from_micros);
-        let holder = match row.get::<_, Option<[u8; 16]>>(2)? {
-            Some(session) => Some(Holder::new(SessionId::from_bytes(session), started, time(row, 4)?)),
-            None => None,
-        };
-        Ok(Schedule::new(count(row, 0)?, time(row, 1)?, holder, std::mem::take(&mut marks)))
-    })?;
-    Ok(found.pop())
+    let state = lease_state(work, user)?;
+    Ok(Some(Schedule::new(revision(work, user)?, state.due, state.holder, marks)))
 }
 
 /// The free user who has been due longest, and has no account on these connectors.
-pub(super) fn next_due(work: Work<'_>, avoiding: &[ConnectorName], now: Timestamp) -> Result<Option<UserId>> {
+pub(super) fn next_due(
+    work: Work<'_>,
+    avoiding: &[ConnectorName],
+    now: Timestamp,
+) -> Result<Option<(UserNumber, UserId)>> {
     // One parameter must hold any number of names, whatever letters they have.
     let hex =
         |name: &ConnectorName| String::from_iter(name.as_str().bytes().map(|byte| format!("{byte:02X}")));
     let avoiding = String::from_iter(avoiding.iter().map(|name| format!("<{}>", hex(name))));
-    let id: Option<String> = work.first(&work.sql.next_due, (now.as_micros(), avoiding))?;
-    Ok(id.map(UserId::from))
+    let read = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, String>(1)?.into()));
+    Ok(work.page(&work.sql.next_due, (now.as_micros(), avoiding), 1, read)?.pop())
 }
 
-/// Notes the time on a user. If the clock has been set back since the last note, their lease and their due
-/// time have as long to run from now as they had from then.
-pub(super) fn stamp(work: Work<'_>, user: UserNumber, now: Timestamp) -> Result<()> {
-    work.execute(&work.sql.stamp, (user, now.as_micros())).map(drop)
-}
-
-/// Up to `limit` users whose last note is in the future.
+/// Up to `limit` users who are stamped in the future.
 pub(super) fn stamped_ahead(work: Work<'_>, now: Timestamp, limit: usize) -> Result<Vec<UserNumber>> {
     work.column(&work.sql.stamped_ahead, [now.as_micros()], limit)
-}
-
-/// Returns whether the user was free. That is no error here, since the note of the time must be kept.
-pub(super) fn claim(work: Work<'_>, lease: &Lease, now: Timestamp) -> Result<bool> {
-    let lost = || Failure::LeaseLost(lease.user.clone());
-    let (user, ticket) = (work.user(&lease.user)?.ok_or_else(lost)?, lease.ticket.map(SessionId::to_bytes));
-    stamp(work, user, now)?;
-    let claim = (user, lease.session.to_bytes(), (now + lease.duration).as_micros(), now.as_micros(), ticket);
-    match (work.execute(&work.sql.claim, claim)?, ticket) {
-        (false, Some(_)) => Err(lost()),
-        (was_free, _) => Ok(was_free),
-    }
 }

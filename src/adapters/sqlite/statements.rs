@@ -33,7 +33,7 @@ statements! {
     user_number: "SELECT number FROM {p}data_users WHERE id = ?1",
     user: "SELECT document FROM {p}data_users WHERE id = ?1",
     users: "SELECT document FROM {p}data_users WHERE id >= ?1 ORDER BY id",
-    revision: "SELECT revision FROM {p}data_users WHERE id = ?1",
+    revision: "SELECT revision FROM {p}data_users WHERE number = ?1",
     put_user: "INSERT INTO {p}data_users (id, enabled, document, due, stamped) VALUES (?1, ?2, ?3, ?4, ?4)
         ON CONFLICT (id) DO UPDATE SET enabled = ?2, document = ?3, revision = revision + 1",
     remove_user: "DELETE FROM {p}data_users WHERE number = ?1",
@@ -44,27 +44,19 @@ statements! {
         ON CONFLICT (connector, id) DO UPDATE SET user = ?3 WHERE user = ?3",
     remove_accounts: "DELETE FROM {p}data_accounts WHERE user = ?1",
 
-    schedule: "SELECT revision, due, session, started, leased_until FROM {p}data_users WHERE number = ?1",
-    hasten: "UPDATE {p}data_users SET due = min(due, ?2), asked = min(coalesce(asked, ?2), ?2) WHERE number = ?1",
-    reschedule: "UPDATE {p}data_users SET due = min(coalesce(asked, ?2), ?2) WHERE number = ?1",
     sync_marks: "SELECT scope, times, at FROM {p}data_sync_marks WHERE user = ?1 ORDER BY scope",
     put_sync_mark: "INSERT INTO {p}data_sync_marks VALUES (?1, ?2, 1, ?3)
         ON CONFLICT (user, scope) DO UPDATE SET times = times + 1, at = ?3",
     remove_sync_mark: "DELETE FROM {p}data_sync_marks WHERE user = ?1 AND scope = ?2 AND times = ?3",
 
+    lease: "SELECT due, asked, stamped, session, started, leased_until FROM {p}data_users WHERE number = ?1",
+    put_lease: "UPDATE {p}data_users SET due = ?2, asked = ?3, stamped = ?4, session = ?5, started = ?6, leased_until = ?7
+        WHERE number = ?1",
     stamped_ahead: "SELECT number FROM {p}data_users WHERE stamped > ?1",
-    stamp: "UPDATE {p}data_users SET stamped = ?2, due = min(due, ?2 + max(due - stamped, 0)),
-        leased_until = min(leased_until, ?2 + max(leased_until - stamped, 0)) WHERE number = ?1",
-    next_due: "SELECT id FROM {p}data_users u
+    next_due: "SELECT number, id FROM {p}data_users u
         WHERE enabled AND due <= ?1 AND (session IS NULL OR leased_until <= ?1) AND NOT EXISTS (
             SELECT 1 FROM {p}data_accounts a WHERE a.user = u.number AND instr(?2, '<' || hex(a.connector) || '>'))
         ORDER BY due",
-    dispatch: "UPDATE {p}data_users SET session = ?2, started = NULL, leased_until = ?3, stamped = ?4 WHERE id = ?1",
-    claim: "UPDATE {p}data_users SET session = ?2, started = ?4, leased_until = ?3, asked = NULL
-        WHERE number = ?1 AND (session IN (?2, ?5) OR ?5 IS NULL AND (session IS NULL OR leased_until <= ?4))",
-    renew: "UPDATE {p}data_users SET leased_until = ?3 WHERE number = ?1 AND session = ?2",
-    release: "UPDATE {p}data_users SET session = NULL, started = NULL, leased_until = NULL
-        WHERE id = ?1 AND session = ?2",
 
     ledger: "SELECT document FROM {p}data_ledgers WHERE user = ?1",
     put_ledger: "INSERT INTO {p}data_ledgers VALUES (?1, ?2, ?3)

@@ -10,13 +10,13 @@ use serde::de::DeserializeOwned;
 
 use super::commit::Commit;
 use super::database::{Database, Work};
-use super::failure::{self, Failure, decode};
+use super::failure::{self, decode};
 use super::packing::unpack;
 use super::{backup, load, roster};
 use crate::adapters::parallel;
 use crate::store::{
-    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder, JournalQuery, Lease,
-    Ledger, Lookup, Mark, Schedule, Scope, StoreError,
+    ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder,
+    JournalQuery, Lease, Ledger, Lookup, Mark, Schedule, Scope, StoreError, UserDirectory,
 };
 use crate::{
     AccountId, ConnectorName, Lifetime, RowId, SessionId, StateStore, SyncState, Timestamp, User, UserId,
@@ -84,17 +84,8 @@ fn successor(text: Option<&str>) -> String {
 }
 
 impl StateStore for SqliteStore {
-    fn put_user(&self, user: &User, expected: Expected) -> Result<(), StoreError> {
-        self.0.placed(self.0.write(|work| roster::put(work, user, expected, self.now())))
-    }
-
-    fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
-        Ok(self.decoded("a user", self.0.read(|work| work.column(&work.sql.user, [id.as_str()], 1)))?.pop())
-    }
-
-    fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, StoreError> {
-        let from = successor(after.map(UserId::as_str));
-        self.decoded("a user", self.0.read(|work| work.column(&work.sql.users, [from], limit)))
+    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+        Some(self)
     }
 
     fn remove_user(&self, id: &UserId) -> Result<(), StoreError> {
@@ -106,73 +97,12 @@ impl StateStore for SqliteStore {
         self.0.placed(self.0.with(|connection| self.0.settings.empty_log(connection)))
     }
 
-    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
-        let id =
-            self.0.read(|work| work.first::<String>(&work.sql.owner, (connector.as_str(), account.as_str())));
-        Ok(self.0.placed(id)?.map(UserId::from))
-    }
-
-    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
-        self.0.placed(self.0.read_user(user, roster::schedule))
-    }
-
-    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError> {
-        self.0.placed(self.0.write(|work| {
-            work.user(user)?.map_or(Ok(()), |user| roster::mark(work, user, scope, within, self.now()))
-        }))
-    }
-
-    fn dispatch(
-        &self,
-        ticket: SessionId,
-        duration: Duration,
-        avoiding: &[ConnectorName],
-    ) -> Result<Option<UserId>, StoreError> {
-        let next_due = |work: Work<'_>| roster::next_due(work, avoiding, self.now());
-        // An idle worker must not take the write lock just to learn that nobody is due.
-        let is_idle = |work: Work<'_>| {
-            Ok(next_due(work)?.is_none() && roster::stamped_ahead(work, self.now(), 1)?.is_empty())
-        };
-        if self.0.placed(self.0.read(is_idle))? {
-            return Ok(None);
-        }
-        self.0.placed(self.0.write(|work| {
-            let now = self.now();
-            for user in roster::stamped_ahead(work, now, usize::MAX)? {
-                roster::stamp(work, user, now)?;
-            }
-            let (user, until) = (next_due(work)?, (now + duration).as_micros());
-            let given = user.iter().map(|id| (id.as_str(), ticket.to_bytes(), until, now.as_micros()));
-            work.each(&work.sql.dispatch, given)?;
-            Ok(user)
-        }))
-    }
-
-    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
-        let was_free = self.0.placed(self.0.write(|work| roster::claim(work, lease, self.now())))?;
-        self.0.placed(if was_free { Ok(()) } else { Err(Failure::Busy(lease.user.clone())) })
-    }
-
-    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        let holder = (lease.user.as_str(), lease.session.to_bytes());
-        self.0.placed(self.0.write(|work| work.execute(&work.sql.release, holder).map(drop)))
-    }
-
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
         self.0.placed(Commit::of(changes, |commit, documents| {
             self.0.write(|work| {
-                let now = self.now();
-                let until = (now + lease.duration).as_micros();
-                let user = work.user(&lease.user)?;
-                user.map_or(Ok(()), |user| roster::stamp(work, user, now))?;
-                match user {
-                    Some(user)
-                        if work.execute(&work.sql.renew, (user, lease.session.to_bytes(), until))? =>
-                    {
-                        commit.write(work, user, now, documents)
-                    }
-                    _ => Err(Failure::LeaseLost(lease.user.clone())),
-                }
+                let user = roster::leased(work, lease)?;
+                roster::change(work, user, |state| state.commit(lease, changes.due_in, self.now()))??;
+                commit.write(work, user, documents)
             })
         }))
     }
@@ -254,5 +184,78 @@ impl StateStore for SqliteStore {
     fn history(&self, user: &UserId, limit: usize) -> Result<Vec<HistoryEntry>, StoreError> {
         let documents = self.0.read_user(user, |work, user| work.column(&work.sql.history, [user], limit));
         self.decoded("a past session", documents)
+    }
+}
+
+impl UserDirectory for SqliteStore {
+    fn put_user(&self, user: &User, expected: Expected) -> Result<(), StoreError> {
+        self.0.placed(self.0.write(|work| roster::put(work, user, expected, self.now())))
+    }
+
+    fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
+        Ok(self.decoded("a user", self.0.read(|work| work.column(&work.sql.user, [id.as_str()], 1)))?.pop())
+    }
+
+    fn users(&self, after: Option<&UserId>, limit: usize) -> Result<Vec<User>, StoreError> {
+        let from = successor(after.map(UserId::as_str));
+        self.decoded("a user", self.0.read(|work| work.column(&work.sql.users, [from], limit)))
+    }
+
+    fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
+        let id =
+            self.0.read(|work| work.first::<String>(&work.sql.owner, (connector.as_str(), account.as_str())));
+        Ok(self.0.placed(id)?.map(UserId::from))
+    }
+}
+
+impl Dispatcher for SqliteStore {
+    fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
+        self.0.placed(self.0.read_user(user, roster::schedule))
+    }
+
+    fn mark(&self, user: &UserId, scope: &Scope, within: Duration) -> Result<(), StoreError> {
+        self.0.placed(self.0.write(|work| {
+            work.user(user)?.map_or(Ok(()), |user| roster::mark(work, user, scope, within, self.now()))
+        }))
+    }
+
+    fn dispatch(
+        &self,
+        ticket: SessionId,
+        duration: Duration,
+        avoiding: &[ConnectorName],
+    ) -> Result<Option<UserId>, StoreError> {
+        let next_due = |work: Work<'_>| roster::next_due(work, avoiding, self.now());
+        // An idle worker must not take the write lock just to learn that nobody is due.
+        let is_idle = |work: Work<'_>| {
+            Ok(next_due(work)?.is_none() && roster::stamped_ahead(work, self.now(), 1)?.is_empty())
+        };
+        if self.0.placed(self.0.read(is_idle))? {
+            return Ok(None);
+        }
+        self.0.placed(self.0.write(|work| {
+            let now = self.now();
+            for user in roster::stamped_ahead(work, now, usize::MAX)? {
+                roster::change(work, user, |state| state.stamp(now))?;
+            }
+            let Some((user, id)) = next_due(work)? else { return Ok(None) };
+            roster::change(work, user, |state| state.dispatch(ticket, duration, now))?;
+            Ok(Some(id))
+        }))
+    }
+
+    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
+        // A refusal is no error in the transaction, since the note of the time must be kept.
+        let claimed = self.0.write(|work| {
+            roster::change(work, roster::leased(work, lease)?, |state| state.claim(lease, self.now()))
+        });
+        self.0.placed(claimed.and_then(|claimed| Ok(claimed?)))
+    }
+
+    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
+        self.0.placed(self.0.write(|work| {
+            let user = work.user(&lease.user)?;
+            user.map_or(Ok(()), |user| roster::change(work, user, |state| state.release(lease)))
+        }))
     }
 }

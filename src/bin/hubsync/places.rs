@@ -8,9 +8,9 @@ use std::{fs, io};
 
 use hubsync::config::{Field, Policy, Settings};
 use hubsync::sqlite::SqliteStore;
+use hubsync::store::UserDirectory;
 use hubsync::{
-    Account, AccountId, Binding, Call, ConnectorName, Context, Domain, DomainName, Hub, Level, StateStore,
-    User,
+    Account, AccountId, Binding, Call, ConnectorName, Context, Domain, DomainName, Hub, Level, User,
 };
 
 use crate::Failure;

@@ -3,9 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use hubsync::StateStore;
 use hubsync::sqlite::SqliteStore;
-use hubsync::store::Lease;
+use hubsync::store::{Dispatcher, Lease, UserDirectory};
 
 use crate::Failure;
 use crate::output::quoted;

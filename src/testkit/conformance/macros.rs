@@ -3,17 +3,23 @@
 //! Capabilities are known only at run time, and a test cannot skip itself without passing. So the
 //! call lists the groups that it wants, and one more test checks that list against the adapter.
 
-/// Makes a module with one test for each clause of [`StateStore`](crate::StateStore)'s contract.
+/// Makes a module with one test for each clause of a store's contract.
 ///
 /// The expression makes a [`StoreFixture`](crate::testkit::StoreFixture), anew for each test.
-/// Attributes, such as `#[ignore = "needs a server"]`, go on every test. The one optional group is
-/// `reopening`, for a fixture with [`reopens_with`](crate::testkit::StoreFixture::reopens_with).
+/// Attributes, such as `#[ignore = "needs a server"]`, go on every test. The clauses of
+/// [`StateStore`](crate::StateStore) always apply. The brackets list the other groups that do.
+///
+/// | Group | Applies when |
+/// |---|---|
+/// | `directory`, `dispatcher` | The store has a [`dispatcher`](crate::StateStore::dispatcher). |
+/// | `reopening` | The fixture [`reopens_with`](crate::testkit::StoreFixture::reopens_with). |
+/// | `shared_leases` | Both hold. |
 ///
 /// ```
 /// use hubsync::{MemoryStore, testkit::StoreFixture};
 ///
 /// hubsync::store_conformance! {
-///     mod memory [] = StoreFixture::on_manual_clock(MemoryStore::with_clock);
+///     mod memory [directory, dispatcher] = StoreFixture::on_manual_clock(MemoryStore::with_clock);
 /// }
 /// # fn main() {}
 /// ```
@@ -124,38 +130,9 @@ macro_rules! __conformance_tests {
 #[macro_export]
 macro_rules! __conformance_clauses {
     (STORE always => [$($then:tt)+] $($first:tt)*) => { $($then)+! { $($first)*
-        a_user_reads_back_as_they_were_last_put
-        replacing_a_user_keeps_their_state_and_lease
-        users_are_paged_in_the_byte_order_of_their_ids
         removing_a_user_erases_all_that_is_theirs
         an_unknown_user_has_nothing_and_is_no_error
         users_with_the_same_ids_and_rows_are_kept_apart
-        an_unknown_user_cannot_be_claimed
-        a_running_lease_keeps_out_every_session_but_its_own
-        a_lease_runs_out_after_its_duration
-        a_commit_starts_the_lease_anew
-        a_lease_that_merely_ran_out_still_commits
-        a_session_that_was_taken_over_commits_nothing
-        a_release_frees_the_user_and_ends_the_right_to_commit
-        a_release_by_another_session_does_nothing
-        of_claims_made_at_once_just_one_succeeds
-        a_user_is_put_only_over_what_was_expected
-        an_account_is_one_users_alone
-        an_account_that_was_given_up_is_free
-        of_rival_puts_made_at_once_just_one_succeeds
-        putting_a_user_marks_them_and_makes_them_due
-        a_commit_says_when_its_user_is_next_due
-        those_due_longest_are_dispatched_first
-        a_disabled_user_is_not_dispatched
-        users_of_a_connector_to_avoid_are_passed_over
-        a_user_is_dispatched_again_once_a_lease_has_run_out
-        a_ticket_admits_one_session
-        a_schedule_tells_dispatched_from_running_and_ended
-        a_mark_only_ever_brings_the_due_time_forward
-        marks_of_one_scope_are_counted_as_one
-        a_mark_that_was_set_again_is_not_served
-        a_mark_since_the_claim_outweighs_the_sessions_due_time
-        dispatches_made_at_once_give_each_user_once
         the_journal_is_read_backwards_too
         pruning_drops_only_the_old_among_the_first_entries
         a_pruned_position_is_not_used_again
@@ -183,8 +160,43 @@ macro_rules! __conformance_clauses {
         a_look_up_may_name_very_many_things
         after_any_changes_every_index_agrees_with_the_memory_store
     } };
+    (STORE directory => [$($then:tt)+] $($first:tt)*) => { $($then)+! { $($first)*
+        a_user_reads_back_as_they_were_last_put
+        replacing_a_user_keeps_their_state_and_lease
+        users_are_paged_in_the_byte_order_of_their_ids
+        a_user_is_put_only_over_what_was_expected
+        an_account_is_one_users_alone
+        an_account_that_was_given_up_is_free
+        of_rival_puts_made_at_once_just_one_succeeds
+    } };
+    (STORE dispatcher => [$($then:tt)+] $($first:tt)*) => { $($then)+! { $($first)*
+        an_unknown_user_cannot_be_claimed
+        a_running_lease_keeps_out_every_session_but_its_own
+        a_lease_runs_out_after_its_duration
+        a_commit_starts_the_lease_anew
+        a_lease_that_merely_ran_out_still_commits
+        a_session_that_was_taken_over_commits_nothing
+        a_release_frees_the_user_and_ends_the_right_to_commit
+        a_release_by_another_session_does_nothing
+        of_claims_made_at_once_just_one_succeeds
+        putting_a_user_marks_them_and_makes_them_due
+        a_commit_says_when_its_user_is_next_due
+        those_due_longest_are_dispatched_first
+        a_disabled_user_is_not_dispatched
+        users_of_a_connector_to_avoid_are_passed_over
+        a_user_is_dispatched_again_once_a_lease_has_run_out
+        a_ticket_admits_one_session
+        a_schedule_tells_dispatched_from_running_and_ended
+        a_mark_only_ever_brings_the_due_time_forward
+        marks_of_one_scope_are_counted_as_one
+        a_mark_that_was_set_again_is_not_served
+        a_mark_since_the_claim_outweighs_the_sessions_due_time
+        dispatches_made_at_once_give_each_user_once
+    } };
     (STORE reopening => [$($then:tt)+] $($first:tt)*) => { $($then)+! { $($first)*
         a_commit_is_there_for_whoever_opens_the_store_next
+    } };
+    (STORE shared_leases => [$($then:tt)+] $($first:tt)*) => { $($then)+! { $($first)*
         a_lease_binds_whoever_opens_the_store_next
     } };
     (CONNECTOR always => [$($then:tt)+] $($first:tt)*) => { $($then)+! { $($first)*

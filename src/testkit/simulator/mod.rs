@@ -29,10 +29,10 @@ use script::Script;
 pub use tally::Tally;
 
 use crate::host::ManualClock;
-use crate::store::StoreError;
+use crate::store::{FullStore, StoreError, WithDispatcher};
 use crate::{MemoryStore, StateStore};
 
-type MakeStore = dyn Fn(ManualClock) -> Result<Box<dyn StateStore>, StoreError> + Send + Sync;
+type MakeStore = dyn Fn(ManualClock) -> Result<Box<dyn FullStore>, StoreError> + Send + Sync;
 
 /// Plays histories of edits and faults against the engine, and checks its promises.
 ///
@@ -65,7 +65,7 @@ impl Simulator {
     pub fn with_store<S: StateStore + 'static>(
         make: impl Fn(ManualClock) -> Result<S, StoreError> + Send + Sync + 'static,
     ) -> Self {
-        Self(Box::new(move |clock| Ok(Box::new(make(clock)?))))
+        Self(Box::new(move |clock| Ok(Box::new(WithDispatcher::new(make(clock.clone())?, clock)))))
     }
 
     /// Plays one history. If it breaks a promise, every step that it can do without is left out.

@@ -18,10 +18,8 @@ use super::{MakeStore, Tally};
 use crate::config::{FilteredOut, Policy, Settings, When};
 use crate::host::SeededIds;
 use crate::report::{Hold, HoldKind, HoldReason, Status};
-use crate::store::{Expected, StoreErrorKind};
-use crate::{
-    Account, Binding, Context, Error, Filter, Hub, Record, RecordId, Report, StateStore, Timestamp, User,
-};
+use crate::store::{Expected, FullStore, StoreErrorKind};
+use crate::{Account, Binding, Context, Error, Filter, Hub, Record, RecordId, Report, Timestamp, User};
 
 /// The promise of convergence allows this many sessions.
 const MOST_SESSIONS: usize = 3;
@@ -34,7 +32,7 @@ pub struct Run<'a> {
     pub script: &'a Script,
     pub world: Shared,
     pub make_store: &'a MakeStore,
-    pub store: Arc<dyn StateStore>,
+    pub store: Arc<dyn FullStore>,
     /// Dropped when the engine crashes or its configuration changes.
     pub hub: Option<Hub>,
     pub ids: SeededIds,
@@ -82,9 +80,9 @@ impl<'a> Run<'a> {
         })
     }
 
-    pub fn fresh_store(world: &Shared, make_store: &MakeStore) -> Result<Arc<dyn StateStore>, String> {
+    pub fn fresh_store(world: &Shared, make_store: &MakeStore) -> Result<Arc<dyn FullStore>, String> {
         let world = world.lock();
-        let store: Arc<dyn StateStore> =
+        let store: Arc<dyn FullStore> =
             make_store(world.clock.clone()).map_err(|error| format!("no store: {error}"))?.into();
         let user = world.systems.iter().fold(User::new(USER), |user, system| {
             let second = system

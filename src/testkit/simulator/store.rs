@@ -8,14 +8,14 @@ use super::script::{CommitFault, Upset};
 use super::tally::Reached;
 use super::world::{Shared, trace};
 use crate::store::{
-    ChangeSet, ContextId, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
-    Mark, Schedule, Scope, StoreError, StoreErrorKind,
+    ChangeSet, ContextId, Dispatcher, Entry, Expected, FullStore, HistoryEntry, JournalEntry, JournalQuery,
+    Lease, Ledger, Lookup, Mark, Schedule, Scope, StoreError, StoreErrorKind, UserDirectory,
 };
 use crate::{AccountId, ConnectorName, RowId, SessionId, StateStore, SyncState, User, UserId, Version};
 
 pub struct Faulty {
     pub world: Shared,
-    pub store: Arc<dyn StateStore>,
+    pub store: Arc<dyn FullStore>,
     /// A crashed engine does nothing more, not even give back its lease.
     pub has_crashed: AtomicBool,
 }
@@ -34,17 +34,12 @@ macro_rules! pass_on {
 }
 
 impl StateStore for Faulty {
+    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+        Some(self)
+    }
+
     pass_on! {
-        fn put_user(user: &User, expected: Expected) -> ();
-        fn owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
-        fn schedule(user: &UserId) -> Option<Schedule>;
-        fn mark(user: &UserId, scope: &Scope, within: Duration) -> ();
-        fn dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
-        fn user(id: &UserId) -> Option<User>;
-        fn users(after: Option<&UserId>, limit: usize) -> Vec<User>;
         fn remove_user(id: &UserId) -> ();
-        fn claim(lease: &Lease) -> ();
-        fn release(lease: &Lease) -> ();
         fn ledger(user: &UserId) -> Option<Ledger>;
         fn sync_state(user: &UserId, context: ContextId) -> SyncState;
         fn load(user: &UserId, lookup: &Lookup<'_>) -> Vec<Entry>;
@@ -77,5 +72,24 @@ impl StateStore for Faulty {
         self.has_crashed
             .store(matches!(fault, CommitFault::CrashBefore | CommitFault::CrashAfter), Ordering::Relaxed);
         Err(unavailable())
+    }
+}
+
+impl UserDirectory for Faulty {
+    pass_on! {
+        fn put_user(user: &User, expected: Expected) -> ();
+        fn user(id: &UserId) -> Option<User>;
+        fn users(after: Option<&UserId>, limit: usize) -> Vec<User>;
+        fn owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;
+    }
+}
+
+impl Dispatcher for Faulty {
+    pass_on! {
+        fn schedule(user: &UserId) -> Option<Schedule>;
+        fn mark(user: &UserId, scope: &Scope, within: Duration) -> ();
+        fn dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
+        fn claim(lease: &Lease) -> ();
+        fn release(lease: &Lease) -> ();
     }
 }

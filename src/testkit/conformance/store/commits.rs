@@ -227,6 +227,7 @@ pub(super) fn a_commit_is_there_for_whoever_opens_the_store_next(fixture: &Store
 
 pub(super) fn a_lease_binds_whoever_opens_the_store_next(fixture: &StoreFixture) -> Checked {
     let (lease, other) = (fixture.begin("ada")?, reopened(fixture)?);
+    let other = other.dispatcher().ok_or_else(|| Violation::new("the other store has no dispatcher"))?;
     fails("a claim through the other store", other.claim(&rival(0)), Busy)?;
     fixture.store.release(&lease)?;
     other.claim(&rival(0))?;

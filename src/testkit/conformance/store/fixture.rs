@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::samples::{adding, number, session};
 use crate::host::ManualClock;
-use crate::store::{Entry, Expected, Lease, Lookup, StoreError, StoreErrorKind};
+use crate::store::{Entry, Expected, FullStore, Lease, Lookup, StoreError, StoreErrorKind, WithDispatcher};
 use crate::testkit::HookError;
 use crate::testkit::conformance::suite::{Checked, same};
 use crate::{StateStore, Timestamp, User};
@@ -19,7 +19,9 @@ type Reopen = Box<dyn Fn() -> Result<Box<dyn StateStore>, HookError>>;
 /// An empty store, and a way to make time pass on its clock.
 #[must_use]
 pub struct StoreFixture {
-    pub(super) store: Box<dyn StateStore>,
+    /// As a hub would have it.
+    pub(super) store: Box<dyn FullStore>,
+    pub(super) has_dispatcher: bool,
     pub(super) reopen: Option<Reopen>,
     pub(super) term: Duration,
     wait: Box<dyn Fn(Duration)>,
@@ -30,8 +32,20 @@ pub struct StoreFixture {
 impl StoreFixture {
     /// A fixture for this store. `wait` moves the store's clock on, or sleeps if it cannot be moved.
     pub fn new(store: impl StateStore + 'static, wait: impl Fn(Duration) + 'static) -> Self {
-        let term = Duration::from_secs(2);
-        Self { store: Box::new(store), reopen: None, term, wait: Box::new(wait), kept: Vec::new() }
+        Self {
+            has_dispatcher: store.dispatcher().is_some(),
+            // No clause waits for a lease that is not the store's own.
+            store: Box::new(WithDispatcher::new(store, ManualClock::new(Timestamp::EPOCH))),
+            reopen: None,
+            term: Duration::from_secs(2),
+            wait: Box::new(wait),
+            kept: Vec::new(),
+        }
+    }
+
+    /// A fixture for a store that has no [`dispatcher`](StateStore::dispatcher), and so no clock.
+    pub fn without_clock(store: impl StateStore + 'static) -> Self {
+        Self::new(store, |_| {})
     }
 
     /// A fixture for a store that can be given its clock.

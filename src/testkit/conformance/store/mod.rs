@@ -20,9 +20,18 @@ use self::users::*;
 use super::suite::{Suite, chosen};
 
 impl Suite<StoreFixture> {
-    /// The contract of [`StateStore`](crate::StateStore).
+    /// The contracts of [`StateStore`](crate::StateStore), [`UserDirectory`](crate::store::UserDirectory) and
+    /// [`Dispatcher`](crate::store::Dispatcher).
     pub const STORE: Self = Self {
-        groups: groups!(STORE: always reopening),
-        applicable: |fixture| Ok(chosen([("reopening", fixture.reopen.is_some())])),
+        groups: groups!(STORE: always directory dispatcher reopening shared_leases),
+        applicable: |fixture| {
+            let (dispatches, reopens) = (fixture.has_dispatcher, fixture.reopen.is_some());
+            Ok(chosen([
+                ("directory", dispatches),
+                ("dispatcher", dispatches),
+                ("reopening", reopens),
+                ("shared_leases", dispatches && reopens),
+            ]))
+        },
     };
 }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use super::StoreFixture;
 use super::samples::{BOOK, CRM, PHONE, changes, entry, id, link, rowless, time};
-use crate::store::{ChangeSet, Entry, EntryChange, Expected, JournalQuery, Key, Lease, Lookup, Mark};
+use crate::store::{
+    ChangeSet, Dispatcher, Entry, EntryChange, Expected, JournalQuery, Key, Lease, Lookup, Mark,
+    UserDirectory,
+};
 use crate::testkit::conformance::suite::{Checked, same};
 use crate::{MemoryStore, RowId, StateStore, User};
 
