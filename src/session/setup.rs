@@ -6,10 +6,10 @@ use crate::config::{Binding, ConfigError, ConnectorSettings, Domain, Settings, U
 use crate::connector::Connector;
 use crate::host::{Clock, IdSource};
 use crate::record::{ConnectorName, DomainName, ServerName};
-use crate::store::StateStore;
+use crate::store::FullStore;
 
 pub struct Setup {
-    pub store: Box<dyn StateStore>,
+    pub store: Box<dyn FullStore>,
     pub clock: Box<dyn Clock>,
     pub ids: Box<dyn IdSource>,
     pub settings: Arc<Settings>,

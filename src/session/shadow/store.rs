@@ -9,8 +9,9 @@ use crate::connector::delta::{StateChanges, SyncState};
 use crate::record::{AccountId, ConnectorName, RecordId, RowId, SessionId, Timestamp, UserId, Version};
 use crate::session::Setup;
 use crate::store::{
-    ChangeSet, ContextId, Entries, Entry, EntryChange, Expected, HistoryEntry, JournalEntry, JournalQuery,
-    Lease, Ledger, Lookup, Mark, Schedule, Scope, StateStore, StoreError, StoreErrorKind,
+    ChangeSet, ContextId, Dispatcher, Entries, Entry, EntryChange, Expected, HistoryEntry, JournalEntry,
+    JournalQuery, Lease, Ledger, Lookup, Mark, Schedule, Scope, StateStore, StoreError, StoreErrorKind,
+    UserDirectory,
 };
 
 /// The most entries that are asked of the real store at once in order to get past changed ones.
@@ -100,6 +101,10 @@ impl Overlay {
 }
 
 impl StateStore for Overlay {
+    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+        Some(self)
+    }
+
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
         let (layer, now) = (&mut *self.layer(), self.real.clock.now());
         if now.distance_to(layer.renewed) > lease.duration / 8 {
@@ -178,12 +183,23 @@ impl StateStore for Overlay {
         Ok((real + count(&layer.shown)).saturating_sub(count(&layer.hidden)))
     }
 
-    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.real.store.claim(lease)
+    /// No decision rests on what the same session has added to the journal or the history.
+    fn journal(&self, user: &UserId, query: &JournalQuery) -> Result<Vec<(u64, JournalEntry)>, StoreError> {
+        self.real.store.journal(user, query)
     }
 
-    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.real.store.release(lease)
+    fn history(&self, user: &UserId, limit: usize) -> Result<Vec<HistoryEntry>, StoreError> {
+        self.real.store.history(user, limit)
+    }
+
+    fn remove_user(&self, _: &UserId) -> Result<(), StoreError> {
+        Ok(())
+    }
+}
+
+impl UserDirectory for Overlay {
+    fn put_user(&self, _: &User, _: Expected) -> Result<(), StoreError> {
+        Ok(())
     }
 
     fn user(&self, id: &UserId) -> Result<Option<User>, StoreError> {
@@ -197,26 +213,11 @@ impl StateStore for Overlay {
     fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
         self.real.store.owner(connector, account)
     }
+}
 
+impl Dispatcher for Overlay {
     fn schedule(&self, user: &UserId) -> Result<Option<Schedule>, StoreError> {
         self.real.store.schedule(user)
-    }
-
-    /// No decision rests on what the same session has added to the journal or the history.
-    fn journal(&self, user: &UserId, query: &JournalQuery) -> Result<Vec<(u64, JournalEntry)>, StoreError> {
-        self.real.store.journal(user, query)
-    }
-
-    fn history(&self, user: &UserId, limit: usize) -> Result<Vec<HistoryEntry>, StoreError> {
-        self.real.store.history(user, limit)
-    }
-
-    fn put_user(&self, _: &User, _: Expected) -> Result<(), StoreError> {
-        Ok(())
-    }
-
-    fn remove_user(&self, _: &UserId) -> Result<(), StoreError> {
-        Ok(())
     }
 
     fn mark(&self, _: &UserId, _: &Scope, _: Duration) -> Result<(), StoreError> {
@@ -225,5 +226,13 @@ impl StateStore for Overlay {
 
     fn dispatch(&self, _: SessionId, _: Duration, _: &[ConnectorName]) -> Result<Option<UserId>, StoreError> {
         Ok(None)
+    }
+
+    fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
+        self.real.store.claim(lease)
+    }
+
+    fn release(&self, lease: &Lease) -> Result<(), StoreError> {
+        self.real.store.release(lease)
     }
 }
