@@ -18,6 +18,7 @@ mod forward;
 mod guard;
 mod history;
 mod index;
+mod index_changes;
 mod indexes;
 mod journal;
 mod lease;
@@ -45,6 +46,7 @@ pub(crate) use guard::{
 };
 pub use history::{ContextHistory, Ending, HistoryEntry};
 pub use index::{CollectionId, ContextId, Key, LinkIndex, Mark, Marks};
+pub use index_changes::{Edits, IndexChanges};
 pub(crate) use indexes::Entries;
 pub use journal::{Event, JournalEntry, JournalOrder, JournalQuery};
 pub use lease::{Lease, LeaseError, LeaseState};

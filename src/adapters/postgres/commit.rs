@@ -9,9 +9,9 @@ use super::database::{Database, limit, micros};
 use super::load::uuid;
 use super::names::{key, shown, whole};
 use super::schema::STEPS;
-use crate::adapters::relational::{Difference, Edits, Id, Result, encode, link_columns};
-use crate::store::{ChangeSet, ContextId, Entry, Key, Lease, Ledger};
-use crate::{Level, Lifetime, Timestamp};
+use crate::adapters::relational::{Result, encode, link_columns, mark_rows};
+use crate::store::{ChangeSet, ContextId, Edits, Entry, IndexChanges, Key, Lease, Ledger};
+use crate::{Level, Lifetime, RecordId, Timestamp};
 
 #[derive(Default)]
 struct Arguments<'a>(Vec<Box<dyn ToSql + Sync + 'a>>);
@@ -40,7 +40,7 @@ pub(super) fn commit(database: &Database, lease: &Lease, changes: &ChangeSet) ->
     let served = changes.served.iter().map(|mark| (key(mark.scope.as_str()), mark.times.cast_signed()));
     columns!(arguments, served, served_keys, served_times);
     arguments.entries(changes)?;
-    arguments.indexes(Difference::of(&changes.entries));
+    arguments.indexes(IndexChanges::of(&changes.entries));
     arguments.sync_states(changes);
     arguments.ledger(changes.ledger.as_ref())?;
     arguments.past(changes)?;
@@ -66,20 +66,20 @@ impl<'a> Arguments<'a> {
         Ok(())
     }
 
-    fn indexes(&mut self, Difference { links, rows, marks, keys, references }: Difference<'a>) {
+    fn indexes(&mut self, IndexChanges { links, rows, marks, keys, references, .. }: IndexChanges<'a>) {
         let old = rows.removed.iter().map(|(context, row)| (number(*context), key(row.as_str())));
         columns!(self, old, old_row_contexts, old_row_keys);
         let new = rows.put.into_iter().map(|(row, id, link)| {
             let (row, version) = (row.as_str(), link.version.map(|version| version.as_str().as_bytes()));
-            (number(link.context), Uuid::from_bytes(id), link.present, key(row), whole(row), version)
+            (number(link.context), uuid(id), link.present, key(row), whole(row), version)
         });
         columns!(self, new, row_contexts, row_entries, row_present, row_keys, row_wholes, row_versions);
 
-        let old = links.removed.iter().map(|(context, id)| (number(*context), Uuid::from_bytes(*id)));
+        let old = links.removed.iter().map(|(context, id)| (number(*context), uuid(*id)));
         columns!(self, old, old_link_contexts, old_link_entries);
         let new = links.put.iter().map(|(id, link)| {
             let (present, linked, due, status, error) = link_columns(link);
-            (number(link.context), Uuid::from_bytes(*id), due, present, linked, status, error.map(shown))
+            (number(link.context), uuid(*id), due, present, linked, status, error.map(shown))
         });
         columns!(
             self,
@@ -94,18 +94,16 @@ impl<'a> Arguments<'a> {
         );
 
         for marks in [marks.removed, marks.put] {
-            let rows = marks
-                .iter()
-                .map(|(at, mark, id)| (number(*at), i64::from(mark.bit()), Uuid::from_bytes(*id)));
+            let rows = mark_rows(&marks).map(|(at, bit, id)| (number(at), i64::from(bit), uuid(id)));
             columns!(self, rows, mark_contexts, mark_bits, mark_entries);
         }
         self.hashes(keys);
         self.hashes(references);
     }
 
-    fn hashes(&mut self, edits: Edits<(Key, Id)>) {
+    fn hashes(&mut self, edits: Edits<(Key, RecordId)>) {
         for keys in [edits.removed, edits.put] {
-            columns!(self, keys.iter().map(|(key, id)| (key.0, Uuid::from_bytes(*id))), hashes, entries);
+            columns!(self, keys.iter().map(|(key, id)| (key.0, uuid(*id))), hashes, entries);
         }
     }
 

@@ -1,7 +1,7 @@
 //! What the SQLite and PostgreSQL stores have in common.
 
-mod difference;
+mod columns;
 mod failure;
 
-pub use difference::{Difference, Edits, Id, link_columns};
+pub use columns::{link_columns, mark_rows};
 pub use failure::{Failure, Result, decode, encode, encode_user};

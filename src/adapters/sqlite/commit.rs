@@ -4,9 +4,9 @@ use super::database::{UserNumber, Work};
 use super::failure::{Failure, Result, encode};
 use super::packing::pack;
 use crate::adapters::parallel;
-use crate::adapters::relational::{Difference, Id, link_columns};
-use crate::store::{ChangeSet, ContextId, Key, Ledger, Mark};
-use crate::{Level, Lifetime, Target, Timestamp, Version};
+use crate::adapters::relational::{link_columns, mark_rows};
+use crate::store::{ChangeSet, ContextId, IndexChanges, Key, Ledger};
+use crate::{Level, Lifetime, RecordId, Target, Timestamp, Version};
 
 /// The packed documents of a change set: one for each entry that it leaves, and then one for each event.
 type Documents<'a, 'b> = &'a mut dyn Iterator<Item = &'b Result<Vec<u8>>>;
@@ -14,7 +14,7 @@ type Documents<'a, 'b> = &'a mut dyn Iterator<Item = &'b Result<Vec<u8>>>;
 /// A change set, with the index rows that it changes worked out before the lock is taken.
 pub(super) struct Commit<'a> {
     changes: &'a ChangeSet,
-    difference: Difference<'a>,
+    indexes: IndexChanges<'a>,
 }
 
 fn next_document<'a>(documents: Documents<'_, 'a>) -> Result<&'a [u8]> {
@@ -34,7 +34,7 @@ impl<'a> Commit<'a> {
             None => pack(&changes.journal[at - entries.len()]),
         };
         parallel::ahead(entries.len() + changes.journal.len(), document, |documents| {
-            transact(&Self { changes, difference: Difference::of(&changes.entries) }, documents)
+            transact(&Self { changes, indexes: IndexChanges::of(&changes.entries) }, documents)
         })
     }
 
@@ -104,7 +104,7 @@ impl<'a> Commit<'a> {
     }
 
     fn write_indexes(&self, work: Work<'_>, user: UserNumber) -> Result<()> {
-        let (sql, Difference { links, rows, marks, keys, references }) = (work.sql, &self.difference);
+        let (sql, IndexChanges { links, rows, marks, keys, references, .. }) = (work.sql, &self.indexes);
         work.each(
             &sql.remove_row,
             rows.removed.iter().map(|(context, row)| (user, context.0, row.as_str())),
@@ -112,20 +112,25 @@ impl<'a> Commit<'a> {
         let mut put_row = work.statement(&sql.put_row)?;
         for (row, id, link) in &rows.put {
             let version = link.version.map(Version::as_str);
-            if put_row.execute((user, link.context.0, row.as_str(), id, link.present, version))? == 0 {
+            if put_row.execute((user, link.context.0, row.as_str(), id.to_bytes(), link.present, version))?
+                == 0
+            {
                 return Err(Failure::Refused(format!("row {row:?} would be linked twice")));
             }
         }
-        work.each(&sql.remove_link, links.removed.iter().map(|(context, id)| (user, context.0, id)))?;
+        work.each(
+            &sql.remove_link,
+            links.removed.iter().map(|(context, id)| (user, context.0, id.to_bytes())),
+        )?;
         let links = links.put.iter().map(|(id, link)| {
             let (present, linked, due, status, error) = link_columns(link);
-            (user, link.context.0, id, present, linked, due, status, error)
+            (user, link.context.0, id.to_bytes(), present, linked, due, status, error)
         });
         work.each(&sql.put_link, links)?;
-        let mark = |(context, mark, id): &(ContextId, Mark, Id)| (user, context.0, mark.bit(), *id);
-        work.each(&sql.remove_mark, marks.removed.iter().map(mark))?;
-        work.each(&sql.add_mark, marks.put.iter().map(mark))?;
-        let key = |(key, id): &(Key, Id)| (user, key.0, *id);
+        let mark = |(context, bit, id): (ContextId, u32, RecordId)| (user, context.0, bit, id.to_bytes());
+        work.each(&sql.remove_mark, mark_rows(&marks.removed).map(mark))?;
+        work.each(&sql.add_mark, mark_rows(&marks.put).map(mark))?;
+        let key = |(key, id): &(Key, RecordId)| (user, key.0, id.to_bytes());
         super::keys::write(work, user, keys)?;
         work.each(&sql.remove_reference, references.removed.iter().map(key))?;
         work.each(&sql.add_reference, references.put.iter().map(key))

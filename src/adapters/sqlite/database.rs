@@ -35,6 +35,9 @@ pub(super) struct Work<'a> {
 /// The number under which a user's rows are kept.
 pub(super) type UserNumber = i64;
 
+/// A record's id, as it is stored.
+pub(super) type Id = [u8; 16];
+
 impl Database {
     pub fn new(connection: Connection, place: String, settings: Settings) -> Self {
         let sql = Statements::new(&settings.prefix);

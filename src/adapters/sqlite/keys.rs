@@ -5,10 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::database::{UserNumber, Work};
+use super::database::{Id, UserNumber, Work};
 use super::failure::{Failure, Result};
-use crate::adapters::relational::{Edits, Id};
-use crate::store::{ContextId, Key};
+use crate::RecordId;
+use crate::store::{ContextId, Edits, Key};
 
 /// A commit with fewer keys files them at once.
 const LEAST_STAGED: usize = 1024;
@@ -33,20 +33,21 @@ fn each_staged(work: Work<'_>, user: UserNumber, mut visit: impl FnMut(Key, Id))
     Ok(())
 }
 
-pub(super) fn write(work: Work<'_>, user: UserNumber, edits: &Edits<(Key, Id)>) -> Result<()> {
+pub(super) fn write(work: Work<'_>, user: UserNumber, edits: &Edits<(Key, RecordId)>) -> Result<()> {
     let (sql, mut new) = (work.sql, Vec::new());
     let staged = work.first::<Option<i64>>(&sql.staged_bytes, [user])?.flatten();
     if edits.removed.is_empty() && edits.put.len() >= LEAST_STAGED && staged < Some(MOST_STAGED_BYTES) {
-        let bytes = edits.put.iter().flat_map(|(key, id)| key.0.to_le_bytes().into_iter().chain(*id));
+        let bytes =
+            edits.put.iter().flat_map(|(key, id)| key.0.to_le_bytes().into_iter().chain(id.to_bytes()));
         return work.execute(&sql.stage_keys, (user, Vec::from_iter(bytes))).map(drop);
     }
     if let Some(bytes) = staged {
         new.reserve_exact(usize::try_from(bytes).unwrap_or(0) / size_of::<Staged>());
-        each_staged(work, user, |key, id| new.push((key, id)))?;
+        each_staged(work, user, |key, id| new.push((key, RecordId::from_bytes(id))))?;
         work.execute(&sql.unstage_keys, [user])?;
         new.sort_unstable();
     }
-    let row = |(key, id): &(Key, Id)| (user, key.0, *id);
+    let row = |(key, id): &(Key, RecordId)| (user, key.0, id.to_bytes());
     work.each(&sql.add_key, new.iter().map(row))?;
     work.each(&sql.remove_key, edits.removed.iter().map(row))?;
     work.each(&sql.add_key, edits.put.iter().map(row))

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::database::{UserNumber, Work};
+use super::database::{Id, UserNumber, Work};
 use super::failure::{Failure, Result};
 use crate::RecordId;
-use crate::adapters::relational::Id;
 use crate::store::{Lookup, Mark};
 
 /// What the ids of a page must exceed. Every id exceeds the empty one.
