@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::sync::OnceLock;
 
-use super::{CollectionId, ContextId, Entry, EntryChange, Key, Link, Lookup, Mark};
+use super::{CollectionId, ContextId, Entry, EntryChange, IndexChanges, Key, Link, Lookup, Mark};
 use crate::record::{RecordId, RowId, Timestamp, Version};
 
 const FIRST: RecordId = RecordId::from_bytes([0; 16]);
@@ -30,9 +30,16 @@ struct Links {
 }
 
 impl Links {
-    fn rows_mut(&mut self) -> &mut HashMap<RowId, RecordId> {
-        self.sorted_rows.take();
-        &mut self.rows
+    /// Returns the entry that had the row.
+    fn set_owner(&mut self, row: &RowId, owner: Option<RecordId>) -> Option<RecordId> {
+        let old = match owner {
+            Some(owner) => self.rows.insert(row.clone(), owner),
+            None => self.rows.remove(row),
+        };
+        if old != owner {
+            self.sorted_rows.take();
+        }
+        old
     }
 
     fn rows_after(&self, after: Option<&RowId>) -> &[(RowId, RecordId)] {
@@ -58,109 +65,69 @@ fn under<K: Ord + Copy>(
     index.range((from, Included((key, LAST)))).map(|(_, id)| *id)
 }
 
-fn links_of(entry: Option<&Entry>) -> &[Link] {
-    entry.map_or(&[], |entry| &entry.links)
-}
-
 fn link_in(entry: Option<&Entry>, context: ContextId) -> Option<&Link> {
     entry?.link(context)
-}
-
-fn rekey(index: &mut BTreeSet<(Key, RecordId)>, changes: &[EntryChange], keys: fn(&Entry) -> Vec<Key>) {
-    let mut added = Vec::new();
-    for change in changes {
-        let [old, new] =
-            [&change.before, &change.after].map(|entry| entry.as_ref().map(keys).unwrap_or_default());
-        if old != new {
-            for key in old {
-                index.remove(&(key, change.id));
-            }
-            added.extend(new.into_iter().map(|key| (key, change.id)));
-        }
-    }
-    // In order, each finds most of its path through the tree in the processor's cache.
-    added.sort_unstable();
-    index.extend(added);
-}
-
-/// The rows that `entry` has and `other` has not.
-fn rows_only_in<'a>(
-    entry: Option<&'a Entry>,
-    other: Option<&'a Entry>,
-) -> impl Iterator<Item = (ContextId, &'a RowId)> {
-    links_of(entry)
-        .iter()
-        .filter(move |link| link_in(other, link.context).is_none_or(|twin| twin.row != link.row))
-        .filter_map(|link| Some((link.context, link.row.as_ref()?)))
 }
 
 impl Entries {
     /// Applies the changes, unless they would give a row to two entries: then it returns that row.
     pub fn apply(&mut self, changes: &[EntryChange]) -> Result<(), RowId> {
-        self.move_rows(changes)?;
-        rekey(&mut self.keys, changes, Entry::keys);
-        rekey(&mut self.references, changes, Entry::references);
+        let indexes = IndexChanges::of(changes);
+        self.move_rows(&indexes)?;
+        let IndexChanges { marks, due, keys, references, .. } = indexes;
+        for (index, edits) in [(&mut self.keys, keys), (&mut self.references, references)] {
+            edits.removed.iter().for_each(|key| _ = index.remove(key));
+            index.extend(edits.put);
+        }
+        for (context, mark, id) in marks.removed {
+            self.links(context).marks.entry(mark).or_default().remove(&id);
+        }
+        for (context, mark, id) in marks.put {
+            self.links(context).marks.entry(mark).or_default().insert(id);
+        }
+        for (context, time, id) in due.removed {
+            self.links(context).due.remove(&(time, id));
+        }
+        for (context, time, id) in due.put {
+            self.links(context).due.insert((time, id));
+        }
         changes.iter().for_each(|change| self.replace(change));
         Ok(())
     }
 
+    fn links(&mut self, context: ContextId) -> &mut Links {
+        self.contexts.entry(context).or_default()
+    }
+
     /// Changes nothing if it fails.
-    fn move_rows(&mut self, changes: &[EntryChange]) -> Result<(), RowId> {
-        let mut undo: Vec<(ContextId, &RowId, Option<RecordId>)> = Vec::with_capacity(changes.len());
-        let mut set = |context, row: &RowId, owner: Option<RecordId>| {
-            let rows = self.contexts.entry(context).or_default().rows_mut();
-            match owner {
-                Some(owner) => rows.insert(row.clone(), owner),
-                None => rows.remove(row),
-            }
-        };
-        for (context, row) in changes.iter().flat_map(|c| rows_only_in(c.before.as_ref(), c.after.as_ref())) {
-            undo.push((context, row, set(context, row, None)));
+    fn move_rows(&mut self, IndexChanges { rows, .. }: &IndexChanges<'_>) -> Result<(), RowId> {
+        let mut undo = Vec::with_capacity(rows.removed.len() + rows.put.len());
+        for &(context, row) in &rows.removed {
+            undo.push((context, row, self.links(context).set_owner(row, None)));
         }
-        for change in changes {
-            for (context, row) in rows_only_in(change.after.as_ref(), change.before.as_ref()) {
-                let owner = set(context, row, Some(change.id));
-                undo.push((context, row, owner));
-                if owner.is_some() {
-                    undo.into_iter().rev().for_each(|(context, row, owner)| _ = set(context, row, owner));
-                    return Err(row.clone());
+        for &(row, id, link) in &rows.put {
+            let owner = self.links(link.context).set_owner(row, Some(id));
+            undo.push((link.context, row, owner));
+            if owner.is_some_and(|owner| owner != id) {
+                for (context, row, owner) in undo.into_iter().rev() {
+                    self.links(context).set_owner(row, owner);
                 }
+                return Err(row.clone());
             }
         }
         Ok(())
     }
 
     fn replace(&mut self, change: &EntryChange) {
-        let (id, before, after) = (change.id, change.before.as_ref(), change.after.as_ref());
-        let dropped = links_of(before).iter().filter(|link| link_in(after, link.context).is_none());
-        for context in links_of(after).iter().chain(dropped).map(|link| link.context) {
-            let state =
-                |entry| link_in(entry, context).map(|link| (link.marks(), link.due)).unwrap_or_default();
-            let ((old_marks, old_due), (marks, due)) = (state(before), state(after));
-            if (old_marks, old_due) == (marks, due) {
-                continue;
-            }
-            let links = self.contexts.entry(context).or_default();
-            for mark in old_marks.iter().filter(|mark| !marks.contains(*mark)) {
-                links.marks.entry(mark).or_default().remove(&id);
-            }
-            for mark in marks.iter().filter(|mark| !old_marks.contains(*mark)) {
-                links.marks.entry(mark).or_default().insert(id);
-            }
-            if old_due != due {
-                old_due.map(|due| links.due.remove(&(due, id)));
-                links.due.extend(due.map(|due| (due, id)));
-            }
-        }
-        match after {
+        match &change.after {
             Some(entry) => {
-                if self.by_id.insert(id, entry.clone()).is_none() {
-                    self.collections.insert((entry.collection(), id));
+                if self.by_id.insert(change.id, entry.clone()).is_none() {
+                    self.collections.insert((entry.collection(), change.id));
                 }
             }
             None => {
-                if let Some(entry) = self.by_id.remove(&id) {
-                    self.collections.remove(&(entry.collection(), id));
+                if let Some(entry) = self.by_id.remove(&change.id) {
+                    self.collections.remove(&(entry.collection(), change.id));
                 }
             }
         }
