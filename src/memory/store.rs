@@ -76,7 +76,7 @@ impl Stored {
             self.prune(pruning);
         }
         if let Some(ledger) = &changes.ledger {
-            self.ledger = Some(ledger.clone());
+            ledger.apply_to(self.ledger.get_or_insert_default());
         }
         for (context, state) in &changes.sync_states {
             self.sync_states.entry(*context).or_default().apply(state);

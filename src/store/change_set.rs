@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{ContextId, Entry, HistoryEntry, JournalEntry, Ledger, SyncMark};
+use super::{ContextId, Entry, HistoryEntry, JournalEntry, LedgerChanges, SyncMark};
 use crate::connector::delta::StateChanges;
 use crate::record::{RecordId, Timestamp};
 
@@ -11,12 +11,12 @@ use crate::record::{RecordId, Timestamp};
 #[non_exhaustive]
 pub struct ChangeSet {
     /// At most one change for each entry. A row may pass from one entry to another, so take all the
-    /// old rows out of an index before putting the new ones in.
+    /// old rows out of an index before putting the new ones in. [`IndexChanges`](super::IndexChanges) lists both.
     pub entries: Vec<EntryChange>,
     /// Entries to append to the journal.
     pub journal: Vec<JournalEntry>,
-    /// A new ledger.
-    pub ledger: Option<Ledger>,
+    /// Changes to the ledger.
+    pub ledger: Option<LedgerChanges>,
     /// Changes to contexts' sync states, in order.
     pub sync_states: Vec<(ContextId, StateChanges)>,
     /// A session to append to the history.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::record::Timestamp;
 
-/// The version of the stored documents. Format 2 only adds fields with defaults, so format 1 reads as it is.
+/// The version of the stored documents. Those of format 1 read as they are.
 /// A later one is refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Format;

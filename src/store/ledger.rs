@@ -13,11 +13,12 @@ use crate::record::{
     Timestamp,
 };
 
-/// What the hub remembers of a user's accounts and contexts: one small document.
+/// What the hub remembers of a user's accounts and contexts. A commit brings only the
+/// [parts that changed](super::LedgerChanges).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ledger {
     #[serde(rename = "format")]
-    format: Format,
+    pub(super) format: Format,
     #[serde(rename = "accounts")]
     pub(crate) accounts: Vec<AccountState>,
     #[serde(rename = "contexts")]
@@ -35,6 +36,19 @@ pub struct Ledger {
     /// When that clock was last found to have been set back.
     #[serde(rename = "set_back", default, skip_serializing_if = "is_default")]
     pub(crate) set_back: Option<Timestamp>,
+    #[serde(skip)]
+    pub(super) unsplit: Unsplit,
+}
+
+/// Whether the store has the accounts and contexts inside the ledger's head, as format 1 had. It says where a
+/// ledger is and not what it holds, so it makes no two ledgers differ.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub(super) struct Unsplit(pub bool);
+
+impl PartialEq for Unsplit {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// One context, for an administrator.
@@ -79,7 +93,19 @@ impl Ledger {
 
     /// The user's contexts.
     pub fn contexts(&self) -> impl Iterator<Item = ContextSummary<'_>> {
-        self.contexts.iter().map(|state| ContextSummary {
+        self.contexts.iter().map(|state| ContextSummary::new(state, self.parked(state)))
+    }
+
+    /// Why a context's account must sign in again.
+    pub(super) fn parked(&self, context: &ContextState) -> Option<&str> {
+        let is_its = |it: &&AccountState| it.connector == context.connector && it.account == context.account;
+        self.accounts.iter().find(is_its)?.parked.as_deref()
+    }
+}
+
+impl<'a> ContextSummary<'a> {
+    pub(super) fn new(state: &'a ContextState, parked: Option<&'a str>) -> Self {
+        Self {
             id: state.id,
             connector: &state.connector,
             account: &state.account,
@@ -93,10 +119,8 @@ impl Ledger {
             level: state.level,
             previous_level: state.previous_level,
             next_sync: state.next_sync,
-            parked: (self.accounts.iter())
-                .find(|account| account.connector == state.connector && account.account == state.account)
-                .and_then(|account| account.parked.as_deref()),
-        })
+            parked,
+        }
     }
 }
 

@@ -4,9 +4,10 @@
 //! [`Hub::history`](crate::Hub::history) and [`Hub::schedule`](crate::Hub::schedule) take and return.
 //!
 //! The rest is for the author of a store. [`StateStore`] is enough for one process. A store that several share
-//! is also a [`UserDirectory`] and a [`Dispatcher`]. To a store, an [`Entry`], a [`Ledger`], a
-//! [`User`](crate::User), a [`JournalEntry`] and a [`HistoryEntry`] are each a serde document, with a few
-//! accessors that say how it must be found again.
+//! is also a [`UserDirectory`] and a [`Dispatcher`]. To a store, an [`Entry`], a [`Ledger`] or each of its parts,
+//! a [`User`](crate::User), a [`JournalEntry`] and a [`HistoryEntry`] are each a serde document, with a few
+//! accessors that say how it must be found again. [`IndexChanges`] and [`LeaseState`] have the rules that all
+//! stores share.
 
 mod change_set;
 mod directory;
@@ -23,6 +24,7 @@ mod indexes;
 mod journal;
 mod lease;
 mod ledger;
+mod ledger_parts;
 mod link;
 mod lookup;
 mod progress;
@@ -52,6 +54,7 @@ pub use journal::{Event, JournalEntry, JournalOrder, JournalQuery};
 pub use lease::{Lease, LeaseError, LeaseState};
 pub(crate) use ledger::{AccountState, ContextState, FieldTerms, Scan, Shape, Terms};
 pub use ledger::{ContextSummary, Ledger};
+pub use ledger_parts::{LedgerChanges, LedgerHead, StoredAccount, StoredContext};
 pub(crate) use link::{
     Action, Admission, Alias, Fate, Hold, Intent, Link, Maker, PauseCause, Proof, Removal, Standing, Trouble,
     TroubleKind,

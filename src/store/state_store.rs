@@ -32,7 +32,7 @@ pub trait StateStore: Send + Sync {
     /// Erases all that is stored about a user. A [`Dispatcher`] also drops the user and their lease.
     fn remove_user(&self, id: &UserId) -> Result<(), StoreError>;
 
-    /// The ledger that was last committed.
+    /// The ledger, with every committed change applied.
     fn ledger(&self, user: &UserId) -> Result<Option<Ledger>, StoreError>;
 
     /// A context's sync state, with every committed change applied.

@@ -13,9 +13,8 @@ fn configuration(b: &str, users: &str) -> String {
 
 /// Format 1 had none.
 fn forget_locations(desk: &Desk) {
-    let paths = [0, 1].map(|at| format!("'$.contexts[{at}].location', '$.contexts[{at}].location_alias'"));
-    let forget =
-        format!("UPDATE hubsync_data_ledgers SET document = json_remove(document, {})", paths.join(", "));
+    let paths = "'$.context.location', '$.context.location_alias'";
+    let forget = format!("UPDATE hubsync_data_contexts SET document = json_remove(document, {paths})");
     Sqlite::open(desk.path("s")).unwrap().execute(&forget).unwrap();
 }
 

@@ -58,6 +58,7 @@ crate::flaws::flaws! { STORE:
     CommitsTheJournalFirst breaks a_refused_commit_applies_nothing,
     AppliesEntriesOneByOne breaks rows_may_pass_between_entries_in_one_commit,
     ClearsTheLedger breaks the_ledger_is_the_last_one_committed,
+    KeepsRemovedContexts breaks each_part_of_a_ledger_stays_until_it_is_put_or_removed,
     ReversesStateChanges breaks a_sync_state_has_every_change_applied_in_order,
     SortsTheJournalByTime breaks the_journal_keeps_its_order_under_rising_positions,
     SearchesByOneTerm breaks the_journal_is_searched_by_record_session_and_position,
@@ -130,7 +131,10 @@ impl Flawed {
 
     fn distort(&self, changes: &mut ChangeSet) {
         match self.flaw {
-            ClearsTheLedger => drop(changes.ledger.get_or_insert_default()),
+            ClearsTheLedger if changes.ledger.is_none() => {
+                changes.ledger.insert(Default::default()).contexts.removed.push(ContextId(1));
+            }
+            KeepsRemovedContexts => changes.ledger.iter_mut().for_each(|it| it.contexts.removed.clear()),
             ReversesStateChanges => changes.sync_states.reverse(),
             DropsHistoryOnTheLine => {
                 changes.history_from = changes.history_from.map(|from| from + Duration::from_micros(1));
@@ -171,8 +175,8 @@ impl StateStore for Flawed {
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
         let (mut changes, mut part) = (changes.clone(), ChangeSet::default());
         self.distort(&mut changes);
-        if changes.ledger.is_some() {
-            self.last_ledger.lock().unwrap().clone_from(&changes.ledger);
+        if let Some(ledger) = &changes.ledger {
+            ledger.apply_to(self.last_ledger.lock().unwrap().get_or_insert_default());
         }
         let left = self.holder.lock().unwrap().as_ref().map(|(_, end)| end.duration_since(self.clock.now()));
         match self.flaw {

@@ -109,7 +109,11 @@ impl Drawer {
             let first = ..pruning.among_first.min(self.journal.len());
             self.journal.extract_if(first, |(_, entry)| entry.at < pruning.before).for_each(drop);
         }
-        self.ledger = changes.ledger.as_ref().map(stored).or(self.ledger.take());
+        if let Some(changes) = &changes.ledger {
+            let ledger = self.ledger.get_or_insert_default();
+            changes.apply_to(ledger);
+            *ledger = stored(ledger);
+        }
         for (context, state) in &changes.sync_states {
             self.sync_states.entry(*context).or_default().apply(state);
         }

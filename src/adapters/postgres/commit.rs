@@ -7,10 +7,13 @@ use uuid::Uuid;
 
 use super::database::{Database, limit, micros};
 use super::load::uuid;
-use super::names::{key, shown, whole};
+use super::names::{account_key, key, shown, whole};
 use super::schema::STEPS;
 use crate::adapters::relational::{Result, encode, link_columns, mark_rows};
-use crate::store::{ChangeSet, ContextId, Edits, Entry, IndexChanges, Key, Lease, Ledger};
+use crate::store::{
+    ChangeSet, ContextId, Edits, Entry, IndexChanges, Key, Lease, LedgerChanges, LedgerHead, StoredAccount,
+    StoredContext,
+};
 use crate::{Level, Lifetime, RecordId, Timestamp};
 
 #[derive(Default)]
@@ -42,7 +45,7 @@ pub(super) fn commit(database: &Database, lease: &Lease, changes: &ChangeSet) ->
     arguments.entries(changes)?;
     arguments.indexes(IndexChanges::of(&changes.entries));
     arguments.sync_states(changes);
-    arguments.ledger(changes.ledger.as_ref())?;
+    arguments.ledger(changes.ledger.as_ref().unwrap_or(&LedgerChanges::default()))?;
     arguments.past(changes)?;
     let values: Vec<&(dyn ToSql + Sync)> = arguments.0.iter().map(|value| &**value as _).collect();
     let places: Vec<_> = (1..=values.len()).map(|place| format!("${place}")).collect();
@@ -120,10 +123,15 @@ impl<'a> Arguments<'a> {
         columns!(self, rows, state_contexts, state_keys, state_wholes, state_temporary, state_values);
     }
 
-    fn ledger(&mut self, ledger: Option<&Ledger>) -> Result<()> {
-        self.add(ledger.map(encode).transpose()?);
-        self.add(ledger.and_then(Ledger::last_good_sync).map(Timestamp::as_micros));
-        let rows = ledger.into_iter().flat_map(Ledger::contexts).map(|context| {
+    fn ledger(&mut self, LedgerChanges { head, accounts, contexts, .. }: &LedgerChanges) -> Result<()> {
+        self.add(head.as_ref().map(encode).transpose()?);
+        self.add(head.as_ref().and_then(LedgerHead::last_good_sync).map(Timestamp::as_micros));
+        for keys in [accounts.removed.clone(), accounts.put.iter().map(StoredAccount::key).collect()] {
+            self.add(Vec::from_iter(keys.iter().map(|(connector, account)| account_key(connector, account))));
+        }
+        self.add(accounts.put.iter().map(encode).collect::<Result<Vec<_>>>()?);
+        self.add(Vec::from_iter(contexts.removed.iter().copied().map(number)));
+        let rows = contexts.put.iter().map(StoredContext::summary).map(|context| {
             (
                 number(context.id),
                 shown(context.connector.as_str()),
@@ -149,11 +157,12 @@ impl<'a> Arguments<'a> {
             good_syncs,
             errors
         );
-        let rows = ledger.into_iter().flat_map(Ledger::contexts).map(|context| {
+        let rows = contexts.put.iter().map(StoredContext::summary).map(|context| {
             let (level, previous) = (context.level.map(Level::name), context.previous_level.map(Level::name));
             (level, previous, context.next_sync.map(Timestamp::as_micros), context.parked.map(shown))
         });
         columns!(self, rows, levels, previous_levels, next_syncs, parked);
+        self.add(contexts.put.iter().map(encode).collect::<Result<Vec<_>>>()?);
         Ok(())
     }
 

@@ -6,5 +6,12 @@ ALTER TABLE {s}.data_users ADD COLUMN stamped bigint NOT NULL DEFAULT 0;
 UPDATE {s}.data_users SET stamped = started WHERE started IS NOT NULL;
 CREATE INDEX ON {s}.data_users (stamped);
 
+-- Each account and each context has a document of its own. A ledger of format 1 has them all in its own
+-- document, and keeps them there until it next changes. Until then its contexts' documents are NULL.
+ALTER TABLE {s}.data_contexts ADD COLUMN document text;
+-- `key` is as in `data_accounts`.
+CREATE TABLE {s}.data_account_states (owner bigint, key bytea, document text NOT NULL, PRIMARY KEY (owner, key))
+    WITH (fillfactor = 70);
+
 -- These have other parameters or results now, so they cannot simply be replaced.
 DROP FUNCTION IF EXISTS {s}.claim, {s}.commit_changes;

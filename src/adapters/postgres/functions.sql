@@ -67,8 +67,8 @@ DECLARE
 BEGIN
     DELETE FROM {s}.data_users WHERE id = who RETURNING number INTO me;
     FOREACH name IN ARRAY ARRAY[
-        'accounts', 'sync_marks', 'ledgers', 'contexts', 'sync_states', 'entries', 'links', 'rows', 'marks',
-        'keys', 'references', 'journal', 'history'
+        'accounts', 'sync_marks', 'ledgers', 'account_states', 'contexts', 'sync_states', 'entries', 'links',
+        'rows', 'marks', 'keys', 'references', 'journal', 'history'
     ] LOOP
         EXECUTE 'DELETE FROM {s}.data_' || name || ' WHERE owner = $1' USING me;
     END LOOP;
@@ -133,10 +133,12 @@ CREATE OR REPLACE FUNCTION {s}.commit_changes(
     state_contexts bigint[], state_keys bytea[], state_wholes bytea[], state_temporary boolean[],
     state_values bytea[],
     ledger_document text, ledger_good_sync bigint,
+    old_account_keys bytea[], account_keys bytea[], account_documents text[],
+    old_context_ids bigint[],
     context_ids bigint[], context_connectors text[], context_accounts text[], context_domains text[],
     context_collections text[], context_targets text[], context_syncs bigint[], context_good_syncs bigint[],
     context_errors text[], context_levels text[], context_previous_levels text[], context_next_syncs bigint[],
-    context_parked text[],
+    context_parked text[], context_documents text[],
     event_times bigint[], event_records uuid[], event_sessions uuid[], event_documents text[],
     prune_before bigint, prune_among bigint,
     history_started bigint, history_document text, history_from bigint, history_until bigint
@@ -228,16 +230,22 @@ BEGIN
     IF ledger_document IS NOT NULL THEN
         INSERT INTO {s}.data_ledgers VALUES (me, ledger_good_sync, ledger_document)
         ON CONFLICT (owner) DO UPDATE SET last_good_sync = ledger_good_sync, document = ledger_document;
-        DELETE FROM {s}.data_contexts WHERE owner = me AND context <> ALL (context_ids);
-        INSERT INTO {s}.data_contexts AS c
+    END IF;
+    IF old_account_keys <> '{}' OR account_keys <> '{}' THEN
+        DELETE FROM {s}.data_account_states WHERE owner = me AND key = ANY (old_account_keys);
+        INSERT INTO {s}.data_account_states SELECT me, * FROM unnest(account_keys, account_documents)
+        ON CONFLICT (owner, key) DO UPDATE SET document = excluded.document;
+    END IF;
+    IF old_context_ids <> '{}' OR context_ids <> '{}' THEN
+        DELETE FROM {s}.data_contexts WHERE owner = me AND context = ANY (old_context_ids);
+        INSERT INTO {s}.data_contexts
         SELECT me, * FROM unnest(
             context_ids, context_connectors, context_accounts, context_domains, context_collections,
             context_targets, context_syncs, context_good_syncs, context_errors, context_levels,
-            context_previous_levels, context_next_syncs, context_parked)
+            context_previous_levels, context_next_syncs, context_parked, context_documents)
         ON CONFLICT (owner, context) DO UPDATE
         SET (owner, context, connector, account, domain, collection, target, last_sync, last_good_sync, error,
-            level, previous_level, next_sync, parked) = ROW(excluded.*)
-        WHERE c IS DISTINCT FROM excluded;
+            level, previous_level, next_sync, parked, document) = ROW(excluded.*);
     END IF;
 
     IF event_times <> '{}' THEN

@@ -3,6 +3,7 @@
 use ring::digest::{SHA256, digest};
 
 use crate::adapters::relational::{Failure, Result};
+use crate::{AccountId, ConnectorName};
 
 /// An index entry holds about 2,700 bytes.
 pub(super) const LONGEST_KEY: usize = 1024;
@@ -14,6 +15,11 @@ pub(super) fn key(name: &str) -> Vec<u8> {
         Some(long) => [start(long), digest(&SHA256, long).as_ref()].concat(),
         None => name.into(),
     }
+}
+
+/// Stands for a connector and an account together.
+pub(super) fn account_key(connector: &ConnectorName, account: &AccountId) -> Vec<u8> {
+    key(&format!("{}:{}{}", connector.as_str().len(), connector.as_str(), account.as_str()))
 }
 
 /// The name, if its key does not hold it.

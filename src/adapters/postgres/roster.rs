@@ -7,14 +7,10 @@ use tokio_postgres::Row;
 use uuid::Uuid;
 
 use super::database::{Database, micros};
-use super::names::{self, LONGEST_KEY, key, shown, whole};
+use super::names::{self, LONGEST_KEY, account_key, key, shown, whole};
 use crate::adapters::relational::{Failure, Result, encode_user};
 use crate::store::{Expected, Holder, Schedule, Scope, SyncMark};
-use crate::{AccountId, ConnectorName, SessionId, Timestamp, User, UserId};
-
-pub(super) fn account_key(connector: &ConnectorName, account: &AccountId) -> Vec<u8> {
-    key(&format!("{}:{}{}", connector.as_str().len(), connector.as_str(), account.as_str()))
-}
+use crate::{SessionId, Timestamp, User, UserId};
 
 pub(super) fn put(database: &Database, user: &User, expected: Expected) -> Result<()> {
     let id = user.id.as_str().as_bytes();

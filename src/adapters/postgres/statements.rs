@@ -70,7 +70,9 @@ statements! {
         WHERE id = $1 AND session = $2",
     commit: "SELECT {s}.commit_changes",
 
-    ledger: "SELECT document FROM {s}.data_ledgers WHERE owner = {u}",
+    ledger: "SELECT 'head', document FROM {s}.data_ledgers WHERE owner = {u}
+        UNION ALL SELECT 'account', document FROM {s}.data_account_states WHERE owner = {u}
+        UNION ALL SELECT 'context', document FROM {s}.data_contexts WHERE owner = {u} AND document IS NOT NULL",
     sync_state: "SELECT coalesce(whole, key), temporary, value FROM {s}.data_sync_states
         WHERE owner = {u} AND context = $2",
 

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::database::{Database, LONG_TIMEOUT, Values, limit, micros};
 use super::failure::about;
 use super::{commit, load, names, roster};
-use crate::adapters::relational::decode;
+use crate::adapters::relational::{decode, read_ledger};
 use crate::store::{
     ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder,
     JournalQuery, Lease, LeaseError, Ledger, Lookup, Mark, Schedule, Scope, StoreError, UserDirectory,
@@ -73,7 +73,11 @@ impl StateStore for PostgresStore {
     }
 
     fn ledger(&self, user: &UserId) -> Result<Option<Ledger>, StoreError> {
-        Ok(self.documents("a ledger", &self.0.sql.ledger, &[&bytes(user)])?.pop())
+        self.0.placed(|| {
+            let rows = self.0.query(&self.0.sql.ledger, &[&bytes(user)])?;
+            let part = |row: &tokio_postgres::Row| Ok((row.try_get(0)?, row.try_get(1)?));
+            read_ledger(rows.iter().map(part).collect::<Result<_, tokio_postgres::Error>>()?)
+        })
     }
 
     fn sync_state(&self, user: &UserId, context: ContextId) -> Result<SyncState, StoreError> {
@@ -157,7 +161,7 @@ impl UserDirectory for PostgresStore {
     }
 
     fn owner(&self, connector: &ConnectorName, account: &AccountId) -> Result<Option<UserId>, StoreError> {
-        self.user_id(&self.0.sql.owner, &[&roster::account_key(connector, account)])
+        self.user_id(&self.0.sql.owner, &[&names::account_key(connector, account)])
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod columns;
 mod failure;
+mod ledger;
 
 pub use columns::{link_columns, mark_rows};
 pub use failure::{Failure, Result, decode, encode, encode_user};
+pub use ledger::read_ledger;

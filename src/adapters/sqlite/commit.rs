@@ -5,7 +5,7 @@ use super::failure::{Failure, Result, encode};
 use super::packing::pack;
 use crate::adapters::parallel;
 use crate::adapters::relational::{link_columns, mark_rows};
-use crate::store::{ChangeSet, ContextId, IndexChanges, Key, Ledger};
+use crate::store::{ChangeSet, ContextId, IndexChanges, Key, LedgerChanges};
 use crate::{Level, Lifetime, RecordId, Target, Timestamp, Version};
 
 /// The packed documents of a change set: one for each entry that it leaves, and then one for each event.
@@ -152,14 +152,25 @@ impl<'a> Commit<'a> {
     }
 }
 
-fn write_ledger(work: Work<'_>, user: UserNumber, ledger: &Ledger) -> Result<()> {
-    work.execute(
-        &work.sql.put_ledger,
-        (user, ledger.last_good_sync().map(Timestamp::as_micros), encode(ledger)?),
-    )?;
-    work.execute(&work.sql.remove_contexts, [user])?;
-    let contexts = ledger.contexts().map(|context| {
-        (
+fn write_ledger(work: Work<'_>, user: UserNumber, ledger: &LedgerChanges) -> Result<()> {
+    let sql = work.sql;
+    if let Some(head) = &ledger.head {
+        work.execute(
+            &sql.put_ledger,
+            (user, head.last_good_sync().map(Timestamp::as_micros), encode(head)?),
+        )?;
+    }
+    for (connector, account) in &ledger.accounts.removed {
+        work.execute(&sql.remove_account_state, (user, connector.as_str(), account.as_str()))?;
+    }
+    for part in &ledger.accounts.put {
+        let (connector, account) = part.key();
+        work.execute(&sql.put_account_state, (user, connector.as_str(), account.as_str(), encode(part)?))?;
+    }
+    work.each(&sql.remove_context, ledger.contexts.removed.iter().map(|context| (user, context.0)))?;
+    for part in &ledger.contexts.put {
+        let context = part.summary();
+        let columns = (
             user,
             context.id.0,
             context.connector.as_str(),
@@ -174,7 +185,9 @@ fn write_ledger(work: Work<'_>, user: UserNumber, ledger: &Ledger) -> Result<()>
             context.previous_level.map(Level::name),
             context.next_sync.map(Timestamp::as_micros),
             context.parked,
-        )
-    });
-    work.each(&work.sql.add_context, contexts)
+            encode(part)?,
+        );
+        work.execute(&sql.put_context, columns)?;
+    }
+    Ok(())
 }

@@ -5,3 +5,14 @@
 ALTER TABLE {p}data_users ADD COLUMN stamped INTEGER NOT NULL DEFAULT 0;
 UPDATE {p}data_users SET stamped = started WHERE started IS NOT NULL;
 CREATE INDEX {p}data_users_by_stamp ON {p}data_users (stamped);
+
+-- Each account and each context has a document of its own. A ledger of format 1 has them all in its own
+-- document, and keeps them there until it next changes. Until then its contexts' documents are NULL.
+ALTER TABLE {p}data_contexts ADD COLUMN document TEXT;
+CREATE TABLE {p}data_account_states (
+    user INTEGER NOT NULL,
+    connector TEXT NOT NULL,
+    account TEXT NOT NULL,
+    document TEXT NOT NULL,
+    UNIQUE (user, connector, account)
+);

@@ -178,7 +178,7 @@ impl SqliteOptions {
         let format = schema::format(connection, &settings.prefix, STEPS)?;
         let any = |sql: &str| connection.prepare(&settings.prefix.fill(sql))?.exists([]);
         if format > 0 || any("SELECT 1 FROM sqlite_master WHERE name = '{p}data_entries'")? {
-            schema::check_tables(connection, &settings.prefix)?;
+            schema::check_tables(connection, &settings.prefix, format)?;
         }
         if format == 0 && settings.owner == Owner::Store && any("SELECT 1 FROM sqlite_master")? {
             return Err(Failure::Refused(
@@ -188,7 +188,7 @@ impl SqliteOptions {
         let number =
             |name| connection.pragma_query_value(None, name, |row| row.get::<_, u32>(0)).map(u64::from);
         if format > 0 && number("page_count")? * number("page_size")? <= self.check_up_to {
-            settings.check(connection)?;
+            settings.check(connection, format)?;
         }
         Ok(format)
     }

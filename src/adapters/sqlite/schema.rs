@@ -13,6 +13,7 @@ pub(super) const USER_TABLES: &[&str] = &[
     "accounts",
     "sync_marks",
     "ledgers",
+    "account_states",
     "contexts",
     "sync_states",
     "entries",
@@ -25,6 +26,9 @@ pub(super) const USER_TABLES: &[&str] = &[
     "journal",
     "history",
 ];
+
+/// The tables that format 1 lacks, each with the format that brought it.
+const LATER_TABLES: &[(&str, usize)] = &[("account_states", 2)];
 
 /// What every name in the database starts with. It is safe to put into SQL.
 #[derive(Clone, Debug)]
@@ -49,9 +53,16 @@ impl Prefix {
         sql.replace("{p}", &self.0)
     }
 
-    /// The names of all tables of the latest format.
-    pub fn tables(&self) -> impl Iterator<Item = String> {
-        ["format", "users"].iter().chain(USER_TABLES).map(|table| format!("{}data_{table}", self.0))
+    /// The names of all tables of a format.
+    pub fn tables(&self, format: usize) -> impl Iterator<Item = String> {
+        let is_there = move |table: &&&str| {
+            LATER_TABLES.iter().all(|(later, since)| later != *table || *since <= format)
+        };
+        ["format", "users"]
+            .iter()
+            .chain(USER_TABLES)
+            .filter(is_there)
+            .map(|table| format!("{}data_{table}", self.0))
     }
 }
 
@@ -77,9 +88,9 @@ pub(super) fn known_format(version: Option<i64>, steps: &[&str]) -> Result<usize
     }
 }
 
-/// Fails if a table of the latest format is missing.
-pub(super) fn check_tables(connection: &Connection, prefix: &Prefix) -> Result<()> {
-    prefix.tables().try_for_each(|table| match has_table(connection, &table)? {
+/// Fails if a table of this format is missing.
+pub(super) fn check_tables(connection: &Connection, prefix: &Prefix, format: usize) -> Result<()> {
+    prefix.tables(format).try_for_each(|table| match has_table(connection, &table)? {
         true => Ok(()),
         false => Err(Failure::Corrupt(format!("the table {table} is missing"))),
     })
@@ -233,8 +244,8 @@ mod tests {
     #[test]
     fn the_list_of_tables_is_complete() {
         let (connection, prefix) = current();
-        check_tables(&connection, &prefix).unwrap();
+        check_tables(&connection, &prefix, STEPS.len()).unwrap();
         let tables: i64 = one(&connection, "SELECT count(*) FROM sqlite_master WHERE type = 'table'");
-        assert_eq!(tables, prefix.tables().count() as i64);
+        assert_eq!(tables, prefix.tables(STEPS.len()).count() as i64);
     }
 }

@@ -41,12 +41,12 @@ impl Settings {
         Ok(connection)
     }
 
-    /// Reads every page that is ours.
-    pub fn check(&self, connection: &Connection) -> Result<()> {
+    /// Reads every page that is ours, in a database of this format.
+    pub fn check(&self, connection: &Connection, format: usize) -> Result<()> {
         // The application's own tables may need functions that this connection lacks.
         let parts = match self.owner {
             Owner::Store => vec!["1".into()],
-            Owner::Application => self.prefix.tables().collect(),
+            Owner::Application => self.prefix.tables(format).collect(),
         };
         for part in parts {
             let verdict: String =

@@ -58,11 +58,17 @@ statements! {
             SELECT 1 FROM {p}data_accounts a WHERE a.user = u.number AND instr(?2, '<' || hex(a.connector) || '>'))
         ORDER BY due",
 
-    ledger: "SELECT document FROM {p}data_ledgers WHERE user = ?1",
+    ledger: "SELECT 'head', document FROM {p}data_ledgers WHERE user = ?1",
+    account_states: "SELECT 'account', document FROM {p}data_account_states WHERE user = ?1",
+    context_states: "SELECT 'context', document FROM {p}data_contexts WHERE user = ?1 AND document IS NOT NULL",
     put_ledger: "INSERT INTO {p}data_ledgers VALUES (?1, ?2, ?3)
         ON CONFLICT (user) DO UPDATE SET last_good_sync = ?2, document = ?3",
-    add_context: "INSERT INTO {p}data_contexts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
-    remove_contexts: "DELETE FROM {p}data_contexts WHERE user = ?1",
+    put_account_state: "INSERT INTO {p}data_account_states VALUES (?1, ?2, ?3, ?4)
+        ON CONFLICT (user, connector, account) DO UPDATE SET document = ?4",
+    remove_account_state: "DELETE FROM {p}data_account_states WHERE user = ?1 AND connector = ?2 AND account = ?3",
+    put_context: "INSERT OR REPLACE INTO {p}data_contexts
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
+    remove_context: "DELETE FROM {p}data_contexts WHERE user = ?1 AND context = ?2",
 
     sync_state: "SELECT name, temporary, value FROM {p}data_sync_states WHERE user = ?1 AND context = ?2",
     put_state: "INSERT INTO {p}data_sync_states VALUES (?1, ?2, ?3, ?4, ?5)

@@ -12,8 +12,10 @@ use super::commit::Commit;
 use super::database::{Database, Work};
 use super::failure::{self, decode};
 use super::packing::unpack;
+use super::schema::STEPS;
 use super::{backup, load, roster};
 use crate::adapters::parallel;
+use crate::adapters::relational::read_ledger;
 use crate::store::{
     ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder,
     JournalQuery, Lease, Ledger, Lookup, Mark, Schedule, Scope, StoreError, UserDirectory,
@@ -46,7 +48,7 @@ impl SqliteStore {
 
     /// Reads every page of the store, and fails if SQLite finds one damaged.
     pub fn check(&self) -> Result<(), StoreError> {
-        self.0.placed(self.0.with(|connection| self.0.settings.check(connection)))
+        self.0.placed(self.0.with(|connection| self.0.settings.check(connection, STEPS.len())))
     }
 
     pub(super) fn new(database: Database) -> Self {
@@ -108,8 +110,14 @@ impl StateStore for SqliteStore {
     }
 
     fn ledger(&self, user: &UserId) -> Result<Option<Ledger>, StoreError> {
-        let documents = self.0.read_user(user, |work, user| work.column(&work.sql.ledger, [user], 1));
-        Ok(self.decoded("a ledger", documents)?.pop())
+        let parts = self.0.read_user(user, |work, user| {
+            let mut parts = Vec::new();
+            for sql in [&work.sql.ledger, &work.sql.account_states, &work.sql.context_states] {
+                parts.extend(work.page(sql, [user], usize::MAX, |row| Ok((row.get(0)?, row.get(1)?)))?);
+            }
+            Ok(parts)
+        });
+        self.0.placed(parts.and_then(read_ledger))
     }
 
     fn sync_state(&self, user: &UserId, context: ContextId) -> Result<SyncState, StoreError> {

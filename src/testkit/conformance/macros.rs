@@ -142,6 +142,7 @@ macro_rules! __conformance_clauses {
         a_refused_commit_applies_nothing
         rows_may_pass_between_entries_in_one_commit
         the_ledger_is_the_last_one_committed
+        each_part_of_a_ledger_stays_until_it_is_put_or_removed
         a_sync_state_has_every_change_applied_in_order
         the_journal_keeps_its_order_under_rising_positions
         the_journal_is_searched_by_record_session_and_position

@@ -5,12 +5,14 @@ use super::fixture::fails;
 use super::leases::rival;
 use super::reference::has_only;
 use super::samples::{
-    AWKWARD, CRM, PHONE, adding, changes, entry, event, everything, id, ledger, link, past_session, rowless,
-    session, setting, time,
+    AWKWARD, CRM, PHONE, adding, changes, entry, event, everything, id, ledger, ledger_of, link,
+    past_session, putting, rowless, session, setting, time,
 };
 use crate::Lifetime::{Lasting, Temporary};
 use crate::store::StoreErrorKind::{Busy, Refused};
-use crate::store::{ChangeSet, EntryChange, JournalQuery, Lease, Lookup, Mark, Pruning};
+use crate::store::{
+    ChangeSet, EntryChange, JournalQuery, Lease, Ledger, LedgerChanges, Lookup, Mark, Pruning,
+};
 use crate::testkit::Violation;
 use crate::testkit::conformance::suite::{Checked, same};
 use crate::{StateChanges, StateStore, SyncState};
@@ -82,8 +84,26 @@ pub(super) fn the_ledger_is_the_last_one_committed(fixture: &StoreFixture) -> Ch
     let lease = fixture.begin("ada")?;
     same("a new user's ledger", fixture.store.ledger(&lease.user)?, None)?;
     for ledger in [ledger("first")?, ledger(AWKWARD)?] {
-        fixture.store.commit(&lease, &changes(|changes| changes.ledger = Some(ledger.clone())))?;
+        fixture.store.commit(&lease, &changes(|changes| changes.ledger = putting(&ledger)))?;
         fixture.store.commit(&lease, &ChangeSet::default())?;
+        same("the ledger", fixture.store.ledger(&lease.user)?, Some(ledger))?;
+    }
+    Ok(())
+}
+
+pub(super) fn each_part_of_a_ledger_stays_until_it_is_put_or_removed(fixture: &StoreFixture) -> Checked {
+    let (lease, mut stored) = (fixture.begin("ada")?, Ledger::default());
+    let steps: [&[_]; 5] = [
+        &[(PHONE, "first")],
+        &[(CRM, "first"), (PHONE, "first")],
+        &[(CRM, "first"), (PHONE, AWKWARD)],
+        &[(PHONE, AWKWARD)],
+        &[],
+    ];
+    for parts in steps {
+        let ledger = ledger_of(parts)?;
+        let step = changes(|changes| changes.ledger = Some(LedgerChanges::advance(&mut stored, &ledger)));
+        fixture.store.commit(&lease, &step)?;
         same("the ledger", fixture.store.ledger(&lease.user)?, Some(ledger))?;
     }
     Ok(())

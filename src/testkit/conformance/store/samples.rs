@@ -5,7 +5,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use crate::store::{
-    ChangeSet, CollectionId, ContextId, Entry, EntryChange, HistoryEntry, JournalEntry, Ledger, Mark,
+    ChangeSet, CollectionId, ContextId, Entry, EntryChange, HistoryEntry, JournalEntry, Ledger,
+    LedgerChanges, Mark,
 };
 use crate::testkit::Violation;
 use crate::testkit::conformance::suite::Checked;
@@ -158,13 +159,28 @@ impl Sample {
     }
 }
 
+/// A ledger that has an account and a context for each of these, with this text in both.
+pub(super) fn ledger_of(parts: &[(ContextId, &str)]) -> Checked<Ledger> {
+    let account = |(id, text): &(ContextId, &str)| json!({ "connector": format!("system {}", id.0), "account": AWKWARD, "parked": text });
+    let context = |(id, text): &(ContextId, &str)| {
+        json!({
+            "id": id, "connector": format!("system {}", id.0), "account": AWKWARD, "domain": "contacts",
+            "collection": "", "scan": "none", "last_sync": time(1), "error": text,
+            "terms": { "revision": 1, "fingerprint": i64::MIN, "others": { "read_since": 1, "write_since": 1 } },
+        })
+    };
+    let (accounts, contexts): (Vec<_>, Vec<_>) = parts.iter().map(|it| (account(it), context(it))).unzip();
+    let filled = [(BOOK, i64::MAX - parts.len() as i64)];
+    read(json!({ "format": 1, "accounts": accounts, "contexts": contexts, "filled": filled }))
+}
+
 pub(super) fn ledger(error: &str) -> Checked<Ledger> {
-    let context = json!({
-        "id": CRM, "connector": "crm", "account": AWKWARD, "domain": "contacts", "collection": "",
-        "terms": { "revision": 1, "fingerprint": i64::MIN, "others": { "read_since": 1, "write_since": 1 } },
-        "scan": "none", "last_sync": time(1), "error": error,
-    });
-    read(json!({ "format": 1, "accounts": [], "contexts": [context], "filled": [[BOOK, i64::MAX]] }))
+    ledger_of(&[(CRM, error)])
+}
+
+/// Puts every part of a ledger, and removes none.
+pub(super) fn putting(ledger: &Ledger) -> Option<LedgerChanges> {
+    Some(LedgerChanges::advance(&mut Ledger::default(), ledger))
 }
 
 /// A change to a record, told apart from others by `at`.
@@ -205,7 +221,7 @@ pub(super) fn everything(n: u32) -> Checked<ChangeSet> {
     let link = link(CRM, &format!("row {n}")).version("v").due(5);
     let mut changes = adding([entry(n).keys(&[1]).references(&[2]).link(link).build()])?;
     changes.journal = vec![event(n, n, 1)?];
-    changes.ledger = Some(ledger(&format!("error {n}"))?);
+    changes.ledger = putting(&ledger(&format!("error {n}"))?);
     changes.sync_states = vec![(CRM, setting("token", &n.to_be_bytes(), Lifetime::Lasting))];
     changes.history = Some(past_session(n, 1)?);
     Ok(changes)
