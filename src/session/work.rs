@@ -10,8 +10,8 @@ use crate::reconcile::guard::past;
 use crate::reconcile::{Collection, Effects, Scene, tidy};
 use crate::record::{RecordId, Timestamp};
 use crate::store::{
-    AccountState, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, Lease, Ledger, Link,
-    Lookup, Mark, StoreErrorKind,
+    AccountState, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, Lease, Ledger,
+    LedgerChanges, Link, Lookup, Mark, StoreErrorKind,
 };
 
 pub struct Work<'a> {
@@ -260,11 +260,10 @@ impl<'a> Work<'a> {
             .collect();
         let now = self.setup.clock.now();
         let latest = self.ledger.latest.or(self.previous_time);
-        // The ledger can be large, so it is seldom written for the time alone.
+        // The ledger is seldom written for the time alone.
         if self.ledger != self.stored_ledger || latest.is_some_and(|latest| latest + clock::TOLERANCE < now) {
             self.ledger.latest = latest.max(Some(now));
-            self.stored_ledger = self.ledger.clone();
-            changes.ledger = Some(self.ledger.clone());
+            changes.ledger = Some(LedgerChanges::advance(&mut self.stored_ledger, &self.ledger));
         }
         self.renewed = now;
         self.journalled += changes.journal.len();

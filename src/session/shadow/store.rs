@@ -10,8 +10,8 @@ use crate::record::{AccountId, ConnectorName, RecordId, RowId, SessionId, Timest
 use crate::session::Setup;
 use crate::store::{
     ChangeSet, ContextId, Dispatcher, Entries, Entry, EntryChange, Expected, HistoryEntry, JournalEntry,
-    JournalQuery, Lease, Ledger, Lookup, Mark, Schedule, Scope, StateStore, StoreError, StoreErrorKind,
-    UserDirectory,
+    JournalQuery, Lease, Ledger, LedgerChanges, Lookup, Mark, Schedule, Scope, StateStore, StoreError,
+    StoreErrorKind, UserDirectory,
 };
 
 /// The most entries that are asked of the real store at once in order to get past changed ones.
@@ -27,7 +27,7 @@ struct Layer {
     /// The changed entries as the real store has them, and as they are now.
     hidden: Entries,
     shown: Entries,
-    ledger: Option<Ledger>,
+    ledger: Vec<LedgerChanges>,
     sync_states: Vec<(ContextId, StateChanges)>,
     renewed: Timestamp,
 }
@@ -117,13 +117,15 @@ impl StateStore for Overlay {
             hidden.extend(change.before.take().map(EntryChange::add));
         }
         layer.hidden.apply(&hidden).and_then(|()| layer.shown.apply(&shown)).map_err(linked_twice)?;
-        layer.ledger = changes.ledger.clone().or(layer.ledger.take());
+        layer.ledger.extend(changes.ledger.clone());
         layer.sync_states.extend_from_slice(&changes.sync_states);
         Ok(())
     }
 
     fn ledger(&self, user: &UserId) -> Result<Option<Ledger>, StoreError> {
-        self.layer().ledger.clone().map_or_else(|| self.real.store.ledger(user), |ledger| Ok(Some(ledger)))
+        let mut ledger = self.real.store.ledger(user)?;
+        self.layer().ledger.iter().for_each(|changes| changes.apply_to(ledger.get_or_insert_default()));
+        Ok(ledger)
     }
 
     fn sync_state(&self, user: &UserId, context: ContextId) -> Result<SyncState, StoreError> {
