@@ -22,8 +22,8 @@ impl AsyncConnector for Directory {
         Ok(ids.iter().map(|id| (*id == self.0.id).then(|| self.0.clone()).into()).collect())
     }
 
-    async fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
-        call.write_each_async(writes, async |_| Ok(Outcome::Rejected("read only".into()))).await
+    async fn write(&self, _: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        Ok(writes.iter().map(|_| Outcome::Rejected("read only".into())).collect())
     }
 }
 

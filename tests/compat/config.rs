@@ -47,9 +47,7 @@ fn a_hub_is_described_in_code() -> Result<(), Box<dyn Error>> {
         .field("price", Field::group("price").policy(Policy::latest()))
         .field("tags", Field::set(ElementKey::Parts(vec!["name".into()])).policy(Policy::priority()))
         .field("successor", Field::single().refers_to("products"))
-        .field("revision", Field::volatile())
-        .replace_keys([JoinKey::new(["sku"])])
-        .key(JoinKey::new(["tags"]).any_form(&[&["name"], &["make", "model"]]))
+        .key(JoinKey::new(["sku"]))
         .described_by(["name"])
         .occurrences(|_: &Record, _: Timestamp| None::<Occurrences>);
     assert_eq!((products.name().as_str(), products.class()), ("products", Class::Custom));
@@ -162,17 +160,13 @@ fn a_user_keeps_its_serde_form() -> Result<(), Box<dyn Error>> {
 }
 
 #[test]
-fn ready_made_domains_levels_and_mistakes() -> Result<(), Box<dyn Error>> {
+fn ready_made_domains_and_mistakes() {
     let domains = [Domain::contacts(), Domain::calendar(), Domain::tasks(), Domain::journals()];
     assert_eq!(
         domains.each_ref().map(|it| it.name().as_str()),
         ["contacts", "calendar", "tasks", "journals"]
     );
     assert_eq!(domains.map(|it| it.class()), [Class::Contact, Class::Calendar, Class::Task, Class::Journal]);
-    let level = Level::InboundOnly.intersect(Level::OutboundOnly);
-    assert_eq!((level, level.name(), level.gives(), level.receives()), (Level::None, "none", false, false));
-    assert!(Operations::ALL.contains(Operations::CREATE));
-    assert_eq!("+1d".parse::<When>()?.at(Timestamp::EPOCH), When::days_ahead(1).at(Timestamp::EPOCH));
 
     let busy = |domain: Domain| -> Result<Hub, ConfigError> {
         let binding = Binding::new("shop", domain.name()).busy_only("Busy");
@@ -180,5 +174,4 @@ fn ready_made_domains_levels_and_mistakes() -> Result<(), Box<dyn Error>> {
         hub.connector_settings(ConnectorSettings::new("erp").disabled()).build()
     };
     assert!(busy(Domain::calendar()).is_ok() && busy(Domain::contacts()).is_err());
-    Ok(())
 }

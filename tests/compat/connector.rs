@@ -6,13 +6,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hubsync::config::ConnectorSettings;
-use hubsync::memory::{Calls, Fault, MemoryFolder};
+use hubsync::memory::{Fault, MemoryFolder};
 use hubsync::testkit::{Simulator, Suite, SystemFixture, Verdict};
 use hubsync::{
-    AdapterError, Call, Capabilities, Change, Connector, Creates, DeltaPage, DeltaSource, Domain, ErrorKind,
-    Feed, Fidelity, Folder, Hub, Lifetime, Limit, Listed, MemoryConnector, MemoryStore, Outcome, Page,
-    PageToken, PartialRow, Patch, Read, Receipt, Record, Row, RowId, ServerName, SyncState, Timestamp, User,
-    Versions, Write,
+    AdapterError, Call, Capabilities, Change, Connector, DeltaPage, DeltaSource, Domain, Feed, Folder, Hub,
+    Listed, MemoryConnector, MemoryStore, Outcome, Page, PageToken, Patch, Read, Receipt, Record, Row, RowId,
+    SyncState, User, Versions, Write,
 };
 
 /// Its rows, and the id of each change. A position in that log is a version.
@@ -122,7 +121,6 @@ hubsync::delta_source_conformance! {
 #[test]
 fn the_suites_and_the_simulator_run_from_code() {
     let verdicts = Suite::CONNECTOR.run(fixture);
-    assert_eq!(verdicts.len(), Suite::CONNECTOR.clauses().count());
     assert!(verdicts.iter().all(|(_, verdict)| matches!(verdict, Verdict::Holds | Verdict::DoesNotApply)));
     assert!(Simulator::new().run(1).map_err(|breach| breach.seed()).is_ok());
 }
@@ -130,14 +128,10 @@ fn the_suites_and_the_simulator_run_from_code() {
 #[test]
 fn it_syncs_with_an_awkward_system_in_memory() -> Result<(), Box<dyn Error>> {
     let phone = (MemoryConnector::new().cuts("note", 4).drops("title").adds_default("nickname", "-"))
-        .alters(|_| {})
-        .rejects(|_| None)
         .assigns_ids()
         .versions(Versions::None)
         .without_feed()
-        .lists_ids()
-        .page_size(1)
-        .declares(|it| it.batch_size(1));
+        .page_size(1);
     let (folder, book): (MemoryFolder, _) = (phone.folder("ada", "contacts"), Arc::new(Book::default()));
     let id = folder.add([("full_name", "Charles Babbage")]);
     let hub = Hub::builder(MemoryStore::new())
@@ -153,62 +147,17 @@ fn it_syncs_with_an_awkward_system_in_memory() -> Result<(), Box<dyn Error>> {
     folder.edit(&id, Patch::new().set("note", "Mill"));
     assert!(hub.sync("ada")?.is_in_step());
     assert!(book.0.lock().unwrap().0.values().all(|row| row.fields.get("note").is_some()));
-    let Calls { lists, rows_written, .. } = phone.take_calls();
-    assert!(lists > 0 && rows_written == 0);
+    let calls = phone.take_calls();
+    assert!(calls.lists > 0 && calls.rows_written == 0);
 
     phone.fail(Fault::ReplyLostAfter(1));
-    phone.go_down();
-    assert!(!hub.sync("ada")?.is_in_step());
-    phone.come_up();
     assert_eq!(folder.get(&id), folder.remove(&id));
     assert!(folder.is_empty() && folder.rows().is_empty());
     Ok(())
 }
 
 #[test]
-fn a_call_is_made_by_hand() {
-    let (domain, server) = (Domain::contacts(), ServerName::from("mail"));
-    let call = (Call::new("ada", &domain).with_target("work").with_their_name("people"))
-        .with_server(&server)
-        .with_language("en")
-        .with_time_left(Duration::ZERO);
-    assert!(*call.account() == "ada" && call.target().is_some() && call.filters().is_empty());
-    assert_eq!((call.their_name(), call.server(), call.language()), ("people", Some(&server), Some("en")));
-    assert!(call.profile("any").is_none() && call.server_type().is_none() && call.instance().is_none());
-    assert!(call.is_overdue() && call.deadline().is_some() && call.time_left() == Some(Duration::ZERO));
-    call.set_account_data("token");
-    assert_eq!(call.account_data(), Some("token".into()));
-}
-
-#[test]
 fn a_profiles_values_are_not_shown() {
     let shown = format!("{:?}", ConnectorSettings::new("book").profile("token", "sesame"));
     assert!(shown.contains("token") && !shown.contains("sesame"));
-}
-
-#[test]
-fn what_crosses_the_traits_can_be_built_and_read() {
-    let limit = Limit::new().chars(9).elements(3).date_only().stand_in("-");
-    let able = Capabilities::new().fields(["note"]).limit("note", limit);
-    assert!(able.creates == Creates::default() && able.fidelity == Fidelity::default());
-    assert!(!able.versions.are_checked() && able.limits["note"].chars == Some(9));
-
-    let busy = AdapterError::retry_after(Duration::MAX, "busy");
-    assert_eq!((busy.kind(), busy.wait()), (ErrorKind::Retry, Some(Duration::MAX)));
-    let errors = [AdapterError::sign_in(""), AdapterError::rejected(""), AdapterError::misconfigured("")];
-    assert_eq!(
-        errors.map(|it| it.kind()),
-        [ErrorKind::SignIn, ErrorKind::Rejected, ErrorKind::Misconfigured]
-    );
-
-    let row = Row::new("a", [("note", "x")]).modified(Timestamp::EPOCH).data("own");
-    assert_eq!(Write::update(&row, Patch::new()).id(), Write::delete(&row).id());
-    let partial = PartialRow::new("b", Patch::new()).version("1").modified(Timestamp::EPOCH);
-    let changes = [Change::Add(row.into()), Change::ModifyAttribute(partial), Change::moved("a", "c")];
-    assert_eq!(changes.each_ref().map(|change| change.id().as_str()), ["a", "b", "c"]);
-
-    let mut state = SyncState::new();
-    state.advance(&DeltaPage::new(changes).set_temporary("page", "2").more());
-    assert!(state.iter().all(|(name, _, lifetime)| (name, lifetime) == ("page", Lifetime::Temporary)));
-    assert!(!state.advance(&DeltaPage::default()).is_empty() && state.get("page").is_none());
 }

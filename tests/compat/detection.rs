@@ -35,7 +35,7 @@ fn a_view_is_drained_without_a_hub() -> Result<(), Box<dyn Error>> {
     let id = anchor.join(["7"]);
     assert_eq!(anchor.split(&id), Some(vec!["7".to_owned()]));
     let layout = ViewLayout::new(anchor).change_type("op").rename(ChangeType::Delete, "D");
-    let entry = ViewEntry::new(EntryKey::new("1"), [("id", "7"), ("op", layout.name_of(ChangeType::Delete))]);
+    let entry = ViewEntry::new(EntryKey::new("1"), [("id", "7"), ("op", "D")]);
     let view = DeltaView::new(Tables(Mutex::new(vec![entry])), layout).page_size(9);
     let (call, mut state) = (Call::new("ada", &domain), SyncState::new());
     let page = view.poll(&call, &state)?;

@@ -12,17 +12,16 @@ fn a_book_is_read_changed_and_written() -> Result<(), vcard::Error> {
     let mut book: Book = cards.into_iter().collect::<Result<_, _>>()?;
     book.push(Card::parse(b"BEGIN:VCARD\nFN:Bo\nEND:VCARD\n")?);
     book.extend(book.get(0).cloned());
-    book.retain(|index, card| index > 0 && card.is_ok());
     book.get_mut(0).map(|card| card.apply(&Patch::new().set("note", "new"))).transpose()?;
 
     let book = Book::parse(&book.to_bytes())?;
     let cards: Vec<&Card> = book.iter().collect::<Result<_, _>>().map_err(Clone::clone)?;
     assert_eq!(
         Vec::from_iter(cards.iter().map(|card| card.version().to_string())),
-        ["3.0", "4.0", "3.0", "2.1"]
+        ["2.1", "3.0", "4.0", "3.0", "2.1"]
     );
     assert_eq!(cards[0].to_record(), ada.with("note", "new"));
-    assert_eq!(cards[2].as_bytes(), b"BEGIN:VCARD\nFN:Bo\nEND:VCARD\n");
+    assert_eq!(cards[3].as_bytes(), b"BEGIN:VCARD\nFN:Bo\nEND:VCARD\n");
     assert_eq!((Book::new().iter().len(), Version::default()), (0, Version::V3_0));
     Ok(())
 }
@@ -33,15 +32,15 @@ fn a_calendar_is_read_changed_and_written() -> Result<(), ical::Error> {
     let kinds = [Component::Event, Component::Task, Component::Journal];
     let mut calendar: Calendar =
         kinds.iter().map(|kind| Item::from_record(&talk, *kind)).collect::<Result<_, _>>()?;
-    let journal = calendar.get(2).cloned();
-    calendar.retain(|index, item| index == 0 && item.is_ok());
-    calendar.extend(journal);
     calendar.push(Item::parse(Item::from_record(&talk, Component::Task)?.as_bytes())?);
     calendar.get_mut(0).map(|item| item.apply(&Patch::new().set("title", "Talk"))).transpose()?;
 
     let calendar = Calendar::parse(&calendar.to_bytes())?;
     let items: Vec<&Item> = calendar.iter().collect::<Result<_, _>>().map_err(Clone::clone)?;
-    assert_eq!(Vec::from_iter(items.iter().map(|item| item.kind().name())), ["VEVENT", "VJOURNAL", "VTODO"]);
+    assert_eq!(
+        Vec::from_iter(items.iter().map(|item| item.kind().name())),
+        ["VEVENT", "VTODO", "VJOURNAL", "VTODO"]
+    );
     assert_eq!((items[0].uid().as_deref(), items[0].to_record()), (Some("talk"), talk.with("title", "Talk")));
     assert_eq!(Calendar::new().iter().len(), 0);
     Ok(())

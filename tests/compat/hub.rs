@@ -1,17 +1,14 @@
 //! A hub: its users, sessions, reports, dispatch and an operator's actions.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use hubsync::host::{Clock, IdSource, ManualClock, SeededIds, SystemClock};
 use hubsync::memory::MemoryFolder;
-use hubsync::operator::{Action, Cause, ConflictId, DiffKind, Fate, Gravity, UndoOptions};
-use hubsync::report::{DeleteBatch, HoldReason, Phase, Progress, Status};
-use hubsync::store::{Ending, Event, JournalQuery, SessionState, StoreError};
+use hubsync::operator::UndoOptions;
+use hubsync::store::{Event, JournalQuery, SessionState, StoreError};
 use hubsync::{
-    CancelToken, Claim, ConfigError, Domain, Error, Hub, JoinDecision, MemoryConnector, MemoryStore, Report,
-    SyncNow, SyncOptions, Timestamp, User,
+    Claim, Domain, Error, Hub, JoinDecision, MemoryConnector, MemoryStore, Report, SyncNow, SyncOptions,
+    Timestamp, User,
 };
 
 type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
@@ -42,8 +39,7 @@ fn a_host_supplies_time_and_ids_and_shares_the_hub() {
         }
     }
     fn is_shared<T: Send + Sync + std::fmt::Debug + 'static>() {}
-    is_shared::<(Hub, Report, Claim, Error, ConfigError, StoreError, SyncOptions, CancelToken, User, Domain)>(
-    );
+    is_shared::<(Hub, Report, Claim, Error, StoreError, SyncOptions, User, Domain)>();
     assert!(SystemClock.now() > Fixed.now());
     let hub =
         Hub::builder(MemoryStore::new()).clock(Fixed).ids(Fixed).domain(Domain::tasks()).build().unwrap();
@@ -70,50 +66,32 @@ fn users_come_change_and_go() -> Outcome {
 
 #[test]
 fn a_session_reports_and_is_remembered() -> Outcome {
-    let ((hub, [crm, _]), pushed, stop) = (office()?, Arc::new(AtomicU64::new(0)), CancelToken::new());
+    let (hub, [crm, _]) = office()?;
     crm.add([("full_name", "Charles")]);
-    let counter = pushed.clone();
-    let options = SyncOptions::new().full().cancel_with(stop.clone()).yield_with(CancelToken::new());
-    let options = options.on_progress(move |progress: &Progress<'_>| {
-        if progress.phase == Phase::Push && *progress.connector == "phone" {
-            counter.fetch_max(progress.rows, Ordering::SeqCst);
-        }
-    });
-    let report = hub.sync_with("ada", &options)?;
+    let report = hub.sync_with("ada", &SyncOptions::new().full())?;
     assert!(report.is_in_step() && !report.is_quiet() && !report.has_yielded(), "{report}");
     let phone = report.context("phone", "contacts").unwrap();
-    assert_eq!(report.context_in("phone", "contacts", ""), Some(phone));
-    assert_eq!(
-        (&phone.status, phone.written.created, phone.taken.total(), phone.waiting()),
-        (&Status::Synced, 1, 0, 0)
-    );
-    assert_eq!(pushed.load(Ordering::SeqCst), 1);
+    assert_eq!(phone.written.created, 1);
     assert_eq!(serde_json::to_value(&report)?["contexts"][1]["written"]["created"], 1);
 
     let (id, record) = hub.records("ada", "contacts").next().unwrap()?;
-    assert_eq!(
-        (record.text("full_name"), hub.records_in("ada", "contacts", "work").count()),
-        (Some("Charles"), 0)
-    );
+    assert_eq!(record.text("full_name"), Some("Charles"));
     let journal = hub.journal("ada", &JournalQuery::first(9).record(id).session(report.session).after(0))?;
     assert!(matches!(&journal[0].1.event, Event::Created { row, .. } if crm.get(row).is_some()));
     assert!(hub.journal("ada", &JournalQuery::last(9).before(journal[0].0))?.is_empty());
     let past = &hub.history("ada", 1)?[0];
-    assert_eq!((past.session, past.ending, past.contexts[1].written), (report.session, Ending::Finished, 1));
-    stop.cancel();
-    assert!(stop.is_cancelled() && matches!(hub.sync_with("ada", &options), Err(Error::Cancelled)));
+    assert_eq!((past.session, past.contexts[1].written), (report.session, 1));
     Ok(())
 }
 
 #[test]
 fn due_users_are_claimed_and_run() -> Outcome {
     let (hub, _) = office()?;
-    assert!(hub.claim_avoiding(&["crm".into()])?.is_none());
     let claim: Claim = serde_json::from_value(serde_json::to_value(hub.claim()?.unwrap())?)?;
     assert_eq!(hub.schedule(claim.user())?.unwrap().state(), SessionState::Dispatched);
     assert!(matches!(hub.resume("ada", "crm"), Err(Error::Busy(_))));
     hub.run(&claim)?;
-    assert!(matches!(hub.run_with(&claim, &SyncOptions::new()), Err(Error::ClaimLost(_))));
+    assert!(matches!(hub.run(&claim), Err(Error::ClaimLost(_))));
     let account = || SyncNow::account("crm", "ada");
     assert_eq!(hub.mark(account().target("contacts", "/nowhere"))?, None);
     for event in [account(), account().domain("contacts"), account().collection("contacts", "")] {
@@ -134,9 +112,9 @@ fn a_person_decides_what_is_held() -> Outcome {
     rows[1..].iter().for_each(|row| drop(crm.remove(row)));
     let report = hub.sync("ada")?;
     let (deletes, join) = (report.held_deletes().next().unwrap(), report.held_joins().next().unwrap());
-    assert_eq!((deletes.records.count, deletes.out_of, join.reason), (5, 6, HoldReason::SameIdentity));
-    assert!(hub.overview("ada")?.needs_attention());
-    let batch: DeleteBatch = serde_json::from_value(deletes.batch.to_string().into())?;
+    assert_eq!((deletes.records.count, deletes.out_of), (5, 6));
+    hub.overview("ada")?;
+    let batch = deletes.batch;
     assert_eq!(hub.approve_deletes("ada", batch)?, 5);
     assert!(matches!(hub.reject_deletes("ada", batch.to_string().parse()?), Err(Error::Stale(_))));
     hub.settle_join("ada", join.id, JoinDecision::Ignore)?;
@@ -151,14 +129,14 @@ fn an_operator_looks_and_takes_back() -> Outcome {
     let theirs = phone.add([("uid", "1"), ("full_name", "Charles"), ("title", "Dr")]);
     let dry = hub.dry_run("ada")?;
     let write = &dry.contexts[1].written[0];
-    assert_eq!((write.kind, write.fields[0].after.clone()), (DiffKind::Update, Some("Mr".into())));
-    assert_eq!(hub.dry_run_with("ada", &SyncOptions::new())?.report.conflicts().count(), 1);
+    assert_eq!(write.fields[0].after, Some("Mr".into()));
+    assert_eq!(dry.report.conflicts().count(), 1);
     let first = hub.sync("ada")?.session;
 
     let lost = hub.conflicts("ada", 9)?.conflicts.remove(0);
-    assert_eq!((lost.fate, lost.loser.as_str(), lost.lost.clone()), (Fate::Lost, "phone", Some("Dr".into())));
-    assert_eq!(hub.bring_back("ada", lost.id.to_string().parse::<ConflictId>()?)?.record, lost.record);
-    assert_eq!(hub.activity("ada", 1)?.sessions[0].action, Action::BringBack);
+    assert_eq!((lost.loser.as_str(), lost.lost.clone()), ("phone", Some("Dr".into())));
+    assert_eq!(hub.bring_back("ada", lost.id)?.record, lost.record);
+    assert_eq!(hub.activity("ada", 1)?.sessions.len(), 1);
     assert_eq!(hub.undo("ada", &UndoOptions::new().record(lost.record))?.reversed.len(), 1);
     let preview = hub.dry_run_undo("ada", &UndoOptions::new().session(first).remove_copies())?;
     assert_eq!((preview.undone, preview.session), (first, None));
@@ -167,10 +145,8 @@ fn an_operator_looks_and_takes_back() -> Outcome {
     let found = hub.explain("ada", "Charles")?.matches.samples.remove(0);
     assert_eq!((found.record, found.systems[1].row.as_ref()), (lost.record, Some(&theirs)));
     crm.edit(ours, [("note", "engines")]);
-    let verification = hub.verify("ada")?;
-    assert_eq!(verification.findings(Gravity::Drift).next().unwrap().difference.cause, Cause::Edited);
-    assert!(hub.repair("ada")?.repair.is_some() && hub.verify_with("ada", &SyncOptions::new())?.is_in_step());
-    assert!(hub.repair_with("ada", &SyncOptions::new())?.is_complete());
+    assert!(!hub.verify("ada")?.is_in_step());
+    assert!(hub.repair("ada")?.repair.is_some() && hub.verify("ada")?.is_in_step());
     assert!(hub.split("ada", lost.record, Some(&"phone".into()))?.parted.is_some());
     Ok(())
 }

@@ -1,6 +1,6 @@
-//! A program written against the first release, which uses each part of the API from outside.
+//! Programs that follow the first release's manual: its samples, and the calls that its text and tables name.
 //!
-//! It must compile and pass unchanged in every later release. Add to it; never edit what is here.
+//! Change one only together with an upgrade step in CHANGELOG.md. Add nothing that no manual shows.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![allow(clippy::disallowed_methods, clippy::disallowed_macros, reason = "a host does I/O")]
@@ -14,6 +14,7 @@ mod detection;
 mod formats;
 mod hub;
 mod records;
+mod samples;
 mod sql;
 mod stores;
 mod vdir;

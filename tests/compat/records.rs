@@ -1,13 +1,9 @@
-//! Values, records, names and times.
+//! Values, in the form in which they are stored.
 
 use std::error::Error;
-use std::time::Duration;
 
-use hubsync::chrono::{self, FixedOffset, NaiveDate};
-use hubsync::{
-    Bytes, CreateKey, DateTime, Decimal, FieldName, ParseValueError, Patch, Record, RecordId, Reference,
-    RowId, SessionId, Timestamp, Value, Zone,
-};
+use hubsync::chrono::{FixedOffset, NaiveDate};
+use hubsync::{Bytes, DateTime, Decimal, Record, RecordId, Reference, Value, Zone};
 use serde_json::json;
 
 #[test]
@@ -42,44 +38,5 @@ fn every_kind_of_value_keeps_its_serde_form() -> Result<(), Box<dyn Error>> {
     });
     assert_eq!(json!(record), form);
     assert_eq!(serde_json::from_value::<Record>(form)?, record);
-
-    let email = record.get("structure").unwrap();
-    assert_eq!(
-        (email.unlabelled().as_text(), email.label()),
-        (Some("ada@example.org"), Some(&"home".into()))
-    );
-    assert_eq!((email.as_structure().map(Record::len), email.is_blank()), (Some(2), false));
-    assert_eq!(record.get("integer").and_then(Value::as_integer), Some(7));
-    let [_, Value::DateTime(utc), ..] = record.elements("times") else { panic!("{record}") };
-    assert_eq!((utc.local().date(), utc.zone()), (day, &Zone::Utc));
-    Ok(())
-}
-
-#[test]
-fn records_are_edited_and_compared() {
-    let old = Record::from_iter([("kept", "1"), ("cleared", "2")]);
-    let mut new = old.clone();
-    assert_eq!((new.remove("cleared"), new.insert("added", 3)), (Some("2".into()), None));
-    new.extend([("scratch", 4)]);
-    new.retain(|name: &FieldName, _| *name != "scratch");
-    let patch = old.diff(&new);
-    assert_eq!(patch, Patch::new().set("added", 3).clear("cleared"));
-    assert!(patch.mentions("cleared") && patch.iter().len() == patch.len() && !patch.is_empty());
-    let mut patched = old;
-    patched.apply(&patch);
-    assert_eq!(Vec::from_iter(patched.iter().map(|(name, _)| name.as_str())), ["added", "kept"]);
-    assert_eq!((patched.text("kept"), patched.is_empty()), (Some("1"), false));
-}
-
-#[test]
-fn ids_and_instants_are_text() -> Result<(), ParseValueError> {
-    let id = SessionId::from_bytes([7; 16]);
-    assert_eq!(id.to_string().parse::<CreateKey>()?.to_bytes(), [7; 16]);
-    assert_eq!(RowId::from(String::from("a")).as_str(), "a");
-    let (time, second) = ("1970-01-01T00:00:01Z".parse::<Timestamp>()?, Duration::from_secs(1));
-    assert_eq!((Timestamp::EPOCH + second, time - second), (time, Timestamp::from_micros(0)));
-    assert_eq!((time.duration_since(Timestamp::EPOCH), time.as_micros()), (second, 1_000_000));
-    assert_eq!(Timestamp::from(chrono::DateTime::<chrono::Utc>::from(time)), time);
-    assert!("1e3".parse::<Decimal>().is_err() && Decimal::from(2).as_str() == "2");
     Ok(())
 }

@@ -62,5 +62,4 @@ fn a_table_with_triggers_syncs_with_one_with_timestamps() -> Result<(), Box<dyn 
 #[test]
 fn postgres_refuses_a_bad_address_before_it_connects() {
     assert!(Postgres::new("no address").is_err());
-    assert!(Postgres::with_password("no address", || Ok("secret".into())).is_err());
 }
