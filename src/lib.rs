@@ -159,6 +159,8 @@ mod manual {
     struct ManyUsers;
     #[doc = include_str!("../docs/operating.md")]
     struct Operating;
+    #[doc = include_str!("../docs/stores.md")]
+    struct Stores;
     #[cfg(feature = "vcard")]
     #[doc = include_str!("../docs/vcard.md")]
     struct Vcard;
