@@ -225,7 +225,8 @@ fn builder(store: impl StateStore + 'static, [crm, phone]: &[MemoryConnector; 2]
 #[test]
 fn a_hub_syncs_on_it() {
     let (store, systems): (Arc<dyn StateStore>, _) = (Arc::new(Shelf::default()), systems());
-    let hub = builder(Box::new(store.clone()), &systems).build().unwrap();
+    let hub =
+        builder(Box::new(store.clone()), &systems).clock(ManualClock::new(Timestamp::EPOCH)).build().unwrap();
     hub.add_user(ada()).unwrap();
     assert!(hub.sync("ada").unwrap().is_in_step());
     assert_eq!(systems[1].folder("ada", "contacts").len(), 1);
