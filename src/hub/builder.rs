@@ -7,31 +7,45 @@ use super::Hub;
 use crate::config::{Binding, Config, ConfigError, ConnectorSettings, Domain, Settings};
 use crate::connector::Connector;
 use crate::host::{Clock, IdSource, RandomIds, SystemClock};
-use crate::record::ConnectorName;
-use crate::session::{Bound, Plug, Setup};
-use crate::store::{JournalEntry, StateStore};
+use crate::record::{ConnectorName, Timestamp};
+use crate::session::{DomainBindings, RegisteredConnector, Setup};
+use crate::store::{JournalEntry, StateStore, WithDispatcher};
 
 /// Describes a [`Hub`]. Nothing is checked before [`build`](Self::build).
 #[must_use]
 pub struct HubBuilder {
     store: Box<dyn StateStore>,
-    clock: Box<dyn Clock>,
+    clock: SharedClock,
     ids: Box<dyn IdSource>,
-    plugs: Vec<Plug>,
+    connectors: Vec<RegisteredConnector>,
     config: Config,
 }
 
-impl HubBuilder {
-    pub(super) fn new(store: Box<dyn StateStore>) -> Self {
-        Self {
-            store,
-            clock: Box::new(SystemClock),
+/// The hub's clock, on which leases also run if the store does not keep them.
+#[derive(Clone)]
+struct SharedClock(Arc<dyn Clock>);
+
+impl Clock for SharedClock {
+    fn now(&self) -> Timestamp {
+        self.0.now()
+    }
+}
+
+impl Hub {
+    /// Starts to describe a hub that keeps its state in `store`. If that has no
+    /// [`dispatcher`](StateStore::dispatcher), the hub keeps its users in memory.
+    pub fn builder(store: impl StateStore + 'static) -> HubBuilder {
+        HubBuilder {
+            store: Box::new(store),
+            clock: SharedClock(Arc::new(SystemClock)),
             ids: Box::new(RandomIds),
-            plugs: Vec::new(),
+            connectors: Vec::new(),
             config: Config::default(),
         }
     }
+}
 
+impl HubBuilder {
     /// Adds a kind of record.
     pub fn domain(mut self, domain: Domain) -> Self {
         self.config.domains.push(domain);
@@ -41,7 +55,10 @@ impl HubBuilder {
     /// Adds a system, bound to every domain that it supports. Unless bindings say otherwise, one that
     /// is added earlier wins conflicts.
     pub fn connector(mut self, name: impl Into<ConnectorName>, connector: impl Connector + 'static) -> Self {
-        self.plugs.push(Plug { settings: ConnectorSettings::new(name), connector: Box::new(connector) });
+        self.connectors.push(RegisteredConnector {
+            settings: ConnectorSettings::new(name),
+            connector: Box::new(connector),
+        });
         self
     }
 
@@ -74,7 +91,7 @@ impl HubBuilder {
 
     /// Takes the time from this clock, and not from the machine's.
     pub fn clock(mut self, clock: impl Clock + 'static) -> Self {
-        self.clock = Box::new(clock);
+        self.clock = SharedClock(Arc::new(clock));
         self
     }
 
@@ -90,10 +107,10 @@ impl HubBuilder {
         settings.check()?;
         self.check_names()?;
         for given in &self.config.connectors {
-            self.plugs
+            self.connectors
                 .iter_mut()
-                .filter(|plug| plug.settings.name == given.name)
-                .for_each(|plug| plug.settings = given.clone());
+                .filter(|registered| registered.settings.name == given.name)
+                .for_each(|registered| registered.settings = given.clone());
         }
         let domains = in_order(
             self.config.domains.clone(),
@@ -105,12 +122,21 @@ impl HubBuilder {
             self.bind(domain).map_err(|error| error.within(place))
         };
         let domains = domains.into_iter().map(bind).collect::<Result<_, _>>()?;
-        let Self { store, clock, ids, plugs, .. } = self;
-        Ok(Hub(Arc::new(Setup { store, clock, ids, settings: Arc::new(settings), plugs, domains })))
+        let Self { store, clock, ids, connectors, .. } = self;
+        let store = Box::new(WithDispatcher::new(store, clock.clone()));
+        Ok(Hub(Arc::new(Setup {
+            store,
+            clock: Box::new(clock),
+            ids,
+            settings: Arc::new(settings),
+            connectors,
+            domains,
+        })))
     }
 
     fn known_connector(&self, name: &ConnectorName) -> Result<(), ConfigError> {
-        let names: Vec<&ConnectorName> = self.plugs.iter().map(|plug| &plug.settings.name).collect();
+        let names: Vec<&ConnectorName> =
+            self.connectors.iter().map(|registered| &registered.settings.name).collect();
         if names.contains(&name) {
             Ok(())
         } else {
@@ -132,7 +158,7 @@ impl HubBuilder {
         if domains.is_empty() {
             return Err(ConfigError::new("the hub has no domain; add one, such as Domain::contacts()"));
         }
-        if self.plugs.iter().any(|plug| plug.settings.name == JournalEntry::OPERATOR) {
+        if self.connectors.iter().any(|registered| registered.settings.name == JournalEntry::OPERATOR) {
             return Err(ConfigError::new("no connector can be named (operator): the journal uses that name"));
         }
         ConfigError::refuse_repeats(
@@ -141,7 +167,7 @@ impl HubBuilder {
             |domain, _| format!("two domains are named {:?}", domain.name),
         )?;
         ConfigError::refuse_repeats(
-            &self.plugs,
+            &self.connectors,
             |p| &p.settings.name,
             |p, _| format!("two connectors are named {:?}", p.settings.name),
         )?;
@@ -175,7 +201,7 @@ impl HubBuilder {
         })
     }
 
-    fn bind(&self, domain: Domain) -> Result<Bound, ConfigError> {
+    fn bind(&self, domain: Domain) -> Result<DomainBindings, ConfigError> {
         domain.check()?;
         for (name, field) in &domain.fields {
             let connectors = field
@@ -194,7 +220,7 @@ impl HubBuilder {
             .map_err(|error| error.within("policy"))?;
 
         let mut bindings = Vec::new();
-        for Plug { settings: ConnectorSettings { name, .. }, connector } in &self.plugs {
+        for RegisteredConnector { settings: ConnectorSettings { name, .. }, connector } in &self.connectors {
             let given = self
                 .config
                 .bindings
@@ -220,7 +246,7 @@ impl HubBuilder {
             |binding| binding.priority,
             |binding| format!("binding of {:?}", binding.connector),
         )?;
-        Ok(Bound { domain: Arc::new(domain), bindings })
+        Ok(DomainBindings { domain: Arc::new(domain), bindings })
     }
 }
 

@@ -87,11 +87,11 @@ impl Hub {
     /// Returns the account's user, or `None` if the hub syncs no such account, collection or target.
     pub fn mark(&self, event: SyncNow) -> Result<Option<UserId>, Error> {
         let (setup, connector) = (&self.0, &event.connector);
-        let plug = setup.plug(connector);
-        let plug =
-            plug.ok_or_else(|| ConfigError::new(format_args!("there is no connector {connector:?}")))?;
+        let registered = setup.connector(connector);
+        let registered = registered
+            .ok_or_else(|| ConfigError::new(format_args!("there is no connector {connector:?}")))?;
         if let Some((domain, _)) = &event.part
-            && !setup.bound(domain).is_some_and(|it| it.bindings.iter().any(|it| it.connector == *connector))
+            && !setup.domain(domain).is_some_and(|it| it.bindings.iter().any(|it| it.connector == *connector))
         {
             return Err(
                 ConfigError::new(format_args!("{connector:?} is bound to no domain {domain:?}")).into()
@@ -99,7 +99,7 @@ impl Hub {
         }
         let Some(user) = setup.store.owner(connector, &event.account)? else { return Ok(None) };
         let Some(scope) = self.scope(&user, &event)? else { return Ok(None) };
-        let within = match plug.settings.events {
+        let within = match registered.settings.events {
             EventMode::Off | EventMode::AtOnce => Duration::ZERO,
             EventMode::NextCycle => setup.settings.poll_every,
         };

@@ -13,7 +13,7 @@ pub use dispatch::{Claim, SyncNow};
 use crate::record::{CollectionName, ConnectorName, DomainName, Record, RecordId, UserId};
 use crate::report::Report;
 use crate::session::{Error, Session, Setup, SyncOptions, run};
-use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Lookup, StateStore};
+use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Lookup};
 
 /// Keeps its users' records in step. It is cheap to clone, and can be shared between threads.
 ///
@@ -28,14 +28,9 @@ use crate::store::{CollectionId, HistoryEntry, JournalEntry, JournalQuery, Looku
 pub struct Hub(pub(crate) Arc<Setup>);
 
 impl Hub {
-    /// Starts to describe a hub that keeps its state in `store`.
-    pub fn builder(store: impl StateStore + 'static) -> HubBuilder {
-        HubBuilder::new(Box::new(store))
-    }
-
     /// The names of its connectors, in the order in which they were added.
     pub fn connectors(&self) -> impl Iterator<Item = &ConnectorName> {
-        self.0.plugs.iter().map(|plug| &plug.settings.name)
+        self.0.connectors.iter().map(|registered| &registered.settings.name)
     }
 
     /// Runs one session for all of a user's contexts, due or not. A context that fails does not fail the

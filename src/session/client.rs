@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use super::setup::Plug;
+use super::setup::RegisteredConnector;
 use crate::config::{Binding, Context, Domain, Filter, Instance, Level, Settings};
 use crate::connector::Call;
 use crate::reconcile::rules::context::{CollectionRules, ContextRules};
@@ -13,7 +13,7 @@ use crate::store::{CollectionId, ContextId, Entry, UnmatchedRow};
 /// What it takes to call a connector for one context.
 pub struct ContextClient<'a> {
     pub id: ContextId,
-    pub registered: &'a Plug,
+    pub registered: &'a RegisteredConnector,
     pub domain: &'a Domain,
     pub binding: &'a Binding,
     pub account: AccountId,

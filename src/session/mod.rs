@@ -19,5 +19,5 @@ mod write;
 pub use error::{Error, panic_message};
 pub use options::{CancelToken, SyncOptions};
 pub use schedule::agenda::abort;
-pub use setup::{Bound, Plug, Setup};
+pub use setup::{DomainBindings, RegisteredConnector, Setup};
 pub use state::{Session, new_lease};

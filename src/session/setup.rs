@@ -6,26 +6,26 @@ use crate::config::{Binding, ConfigError, ConnectorSettings, Domain, Settings, U
 use crate::connector::Connector;
 use crate::host::{Clock, IdSource};
 use crate::record::{ConnectorName, DomainName, ServerName};
-use crate::store::StateStore;
+use crate::store::FullStore;
 
 pub struct Setup {
-    pub store: Box<dyn StateStore>,
+    pub store: Box<dyn FullStore>,
     pub clock: Box<dyn Clock>,
     pub ids: Box<dyn IdSource>,
     pub settings: Arc<Settings>,
-    pub plugs: Vec<Plug>,
+    pub connectors: Vec<RegisteredConnector>,
     /// In the order of syncing.
-    pub domains: Vec<Bound>,
+    pub domains: Vec<DomainBindings>,
 }
 
 /// A connector and its settings.
-pub struct Plug {
+pub struct RegisteredConnector {
     pub settings: ConnectorSettings,
     pub connector: Box<dyn Connector>,
 }
 
 /// A domain and its bindings, in order of priority.
-pub struct Bound {
+pub struct DomainBindings {
     pub domain: Arc<Domain>,
     pub bindings: Vec<Binding>,
 }
@@ -39,11 +39,11 @@ pub fn unserved(instance: &str, server: Option<&ServerName>) -> String {
 }
 
 impl Setup {
-    pub fn plug(&self, name: &ConnectorName) -> Option<&Plug> {
-        self.plugs.iter().find(|plug| plug.settings.name == *name)
+    pub fn connector(&self, name: &ConnectorName) -> Option<&RegisteredConnector> {
+        self.connectors.iter().find(|registered| registered.settings.name == *name)
     }
 
-    pub fn bound(&self, name: &DomainName) -> Option<&Bound> {
+    pub fn domain(&self, name: &DomainName) -> Option<&DomainBindings> {
         self.domains.iter().find(|bound| bound.domain.name == *name)
     }
 
@@ -64,9 +64,10 @@ impl Setup {
     }
 
     fn check_account(&self, account: &crate::config::Account) -> Result<(), ConfigError> {
-        let plug =
-            self.plug(&account.connector).ok_or_else(|| ConfigError::new("the hub has no such connector"))?;
-        let (instances, server) = (&plug.settings.instances, account.server.as_ref());
+        let registered = self
+            .connector(&account.connector)
+            .ok_or_else(|| ConfigError::new("the hub has no such connector"))?;
+        let (instances, server) = (&registered.settings.instances, account.server.as_ref());
         if !instances.is_empty() && !instances.iter().any(|instance| instance.reaches(server)) {
             return Err(ConfigError::new(unserved("instance", server)));
         }
@@ -94,7 +95,7 @@ impl Setup {
         for context in contexts {
             let check = || {
                 let bound = self
-                    .bound(&context.domain)
+                    .domain(&context.domain)
                     .ok_or_else(|| ConfigError::new("the hub has no such domain"))?;
                 if bound.bindings.iter().all(|binding| binding.connector != account.connector) {
                     return Err(ConfigError::new("the connector does not support that domain"));

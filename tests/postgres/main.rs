@@ -17,6 +17,7 @@ mod files;
 mod fleet;
 #[path = "../shared/hubs.rs"]
 mod hubs;
+mod leases;
 mod opening;
 mod outages;
 mod relay;

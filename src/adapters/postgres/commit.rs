@@ -7,11 +7,14 @@ use uuid::Uuid;
 
 use super::database::{Database, limit, micros};
 use super::load::uuid;
-use super::names::{key, shown, whole};
+use super::names::{account_key, key, shown, whole};
 use super::schema::STEPS;
-use crate::adapters::relational::{Difference, Edits, Id, Result, encode, link_columns};
-use crate::store::{ChangeSet, ContextId, Entry, Key, Lease, Ledger};
-use crate::{Level, Lifetime, Timestamp};
+use crate::adapters::relational::{Result, encode, link_columns, mark_rows};
+use crate::store::{
+    ChangeSet, ContextId, Edits, Entry, IndexChanges, Key, Lease, LedgerChanges, LedgerHead, StoredAccount,
+    StoredContext,
+};
+use crate::{Level, Lifetime, RecordId, Timestamp};
 
 #[derive(Default)]
 struct Arguments<'a>(Vec<Box<dyn ToSql + Sync + 'a>>);
@@ -40,9 +43,9 @@ pub(super) fn commit(database: &Database, lease: &Lease, changes: &ChangeSet) ->
     let served = changes.served.iter().map(|mark| (key(mark.scope.as_str()), mark.times.cast_signed()));
     columns!(arguments, served, served_keys, served_times);
     arguments.entries(changes)?;
-    arguments.indexes(Difference::of(&changes.entries));
+    arguments.indexes(IndexChanges::of(&changes.entries));
     arguments.sync_states(changes);
-    arguments.ledger(changes.ledger.as_ref())?;
+    arguments.ledger(changes.ledger.as_ref().unwrap_or(&LedgerChanges::default()))?;
     arguments.past(changes)?;
     let values: Vec<&(dyn ToSql + Sync)> = arguments.0.iter().map(|value| &**value as _).collect();
     let places: Vec<_> = (1..=values.len()).map(|place| format!("${place}")).collect();
@@ -66,20 +69,20 @@ impl<'a> Arguments<'a> {
         Ok(())
     }
 
-    fn indexes(&mut self, Difference { links, rows, marks, keys, references }: Difference<'a>) {
+    fn indexes(&mut self, IndexChanges { links, rows, marks, keys, references, .. }: IndexChanges<'a>) {
         let old = rows.removed.iter().map(|(context, row)| (number(*context), key(row.as_str())));
         columns!(self, old, old_row_contexts, old_row_keys);
         let new = rows.put.into_iter().map(|(row, id, link)| {
             let (row, version) = (row.as_str(), link.version.map(|version| version.as_str().as_bytes()));
-            (number(link.context), Uuid::from_bytes(id), link.present, key(row), whole(row), version)
+            (number(link.context), uuid(id), link.present, key(row), whole(row), version)
         });
         columns!(self, new, row_contexts, row_entries, row_present, row_keys, row_wholes, row_versions);
 
-        let old = links.removed.iter().map(|(context, id)| (number(*context), Uuid::from_bytes(*id)));
+        let old = links.removed.iter().map(|(context, id)| (number(*context), uuid(*id)));
         columns!(self, old, old_link_contexts, old_link_entries);
         let new = links.put.iter().map(|(id, link)| {
             let (present, linked, due, status, error) = link_columns(link);
-            (number(link.context), Uuid::from_bytes(*id), due, present, linked, status, error.map(shown))
+            (number(link.context), uuid(*id), due, present, linked, status, error.map(shown))
         });
         columns!(
             self,
@@ -94,18 +97,16 @@ impl<'a> Arguments<'a> {
         );
 
         for marks in [marks.removed, marks.put] {
-            let rows = marks
-                .iter()
-                .map(|(at, mark, id)| (number(*at), i64::from(mark.bit()), Uuid::from_bytes(*id)));
+            let rows = mark_rows(&marks).map(|(at, bit, id)| (number(at), i64::from(bit), uuid(id)));
             columns!(self, rows, mark_contexts, mark_bits, mark_entries);
         }
         self.hashes(keys);
         self.hashes(references);
     }
 
-    fn hashes(&mut self, edits: Edits<(Key, Id)>) {
+    fn hashes(&mut self, edits: Edits<(Key, RecordId)>) {
         for keys in [edits.removed, edits.put] {
-            columns!(self, keys.iter().map(|(key, id)| (key.0, Uuid::from_bytes(*id))), hashes, entries);
+            columns!(self, keys.iter().map(|(key, id)| (key.0, uuid(*id))), hashes, entries);
         }
     }
 
@@ -122,10 +123,15 @@ impl<'a> Arguments<'a> {
         columns!(self, rows, state_contexts, state_keys, state_wholes, state_temporary, state_values);
     }
 
-    fn ledger(&mut self, ledger: Option<&Ledger>) -> Result<()> {
-        self.add(ledger.map(encode).transpose()?);
-        self.add(ledger.and_then(Ledger::last_good_sync).map(Timestamp::as_micros));
-        let rows = ledger.into_iter().flat_map(Ledger::contexts).map(|context| {
+    fn ledger(&mut self, LedgerChanges { head, accounts, contexts, .. }: &LedgerChanges) -> Result<()> {
+        self.add(head.as_ref().map(encode).transpose()?);
+        self.add(head.as_ref().and_then(LedgerHead::last_good_sync).map(Timestamp::as_micros));
+        for keys in [accounts.removed.clone(), accounts.put.iter().map(StoredAccount::key).collect()] {
+            self.add(Vec::from_iter(keys.iter().map(|(connector, account)| account_key(connector, account))));
+        }
+        self.add(accounts.put.iter().map(encode).collect::<Result<Vec<_>>>()?);
+        self.add(Vec::from_iter(contexts.removed.iter().copied().map(number)));
+        let rows = contexts.put.iter().map(StoredContext::summary).map(|context| {
             (
                 number(context.id),
                 shown(context.connector.as_str()),
@@ -151,11 +157,12 @@ impl<'a> Arguments<'a> {
             good_syncs,
             errors
         );
-        let rows = ledger.into_iter().flat_map(Ledger::contexts).map(|context| {
+        let rows = contexts.put.iter().map(StoredContext::summary).map(|context| {
             let (level, previous) = (context.level.map(Level::name), context.previous_level.map(Level::name));
             (level, previous, context.next_sync.map(Timestamp::as_micros), context.parked.map(shown))
         });
         columns!(self, rows, levels, previous_levels, next_syncs, parked);
+        self.add(contexts.put.iter().map(encode).collect::<Result<Vec<_>>>()?);
         Ok(())
     }
 

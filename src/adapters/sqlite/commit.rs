@@ -4,9 +4,9 @@ use super::database::{UserNumber, Work};
 use super::failure::{Failure, Result, encode};
 use super::packing::pack;
 use crate::adapters::parallel;
-use crate::adapters::relational::{Difference, Id, link_columns};
-use crate::store::{ChangeSet, ContextId, Key, Ledger, Mark};
-use crate::{Level, Lifetime, Target, Timestamp, Version};
+use crate::adapters::relational::{link_columns, mark_rows};
+use crate::store::{ChangeSet, ContextId, IndexChanges, Key, LedgerChanges};
+use crate::{Level, Lifetime, RecordId, Target, Timestamp, Version};
 
 /// The packed documents of a change set: one for each entry that it leaves, and then one for each event.
 type Documents<'a, 'b> = &'a mut dyn Iterator<Item = &'b Result<Vec<u8>>>;
@@ -14,7 +14,7 @@ type Documents<'a, 'b> = &'a mut dyn Iterator<Item = &'b Result<Vec<u8>>>;
 /// A change set, with the index rows that it changes worked out before the lock is taken.
 pub(super) struct Commit<'a> {
     changes: &'a ChangeSet,
-    difference: Difference<'a>,
+    indexes: IndexChanges<'a>,
 }
 
 fn next_document<'a>(documents: Documents<'_, 'a>) -> Result<&'a [u8]> {
@@ -34,17 +34,11 @@ impl<'a> Commit<'a> {
             None => pack(&changes.journal[at - entries.len()]),
         };
         parallel::ahead(entries.len() + changes.journal.len(), document, |documents| {
-            transact(&Self { changes, difference: Difference::of(&changes.entries) }, documents)
+            transact(&Self { changes, indexes: IndexChanges::of(&changes.entries) }, documents)
         })
     }
 
-    pub fn write(
-        &self,
-        work: Work<'_>,
-        user: UserNumber,
-        now: Timestamp,
-        documents: Documents<'_, '_>,
-    ) -> Result<()> {
+    pub fn write(&self, work: Work<'_>, user: UserNumber, documents: Documents<'_, '_>) -> Result<()> {
         let (sql, changes) = (work.sql, self.changes);
         // The indexes need no documents, so they go first.
         self.write_indexes(work, user)?;
@@ -53,7 +47,6 @@ impl<'a> Commit<'a> {
         self.write_journal(work, user, documents)?;
         let served = changes.served.iter().map(|mark| (user, mark.scope.as_str(), mark.times.cast_signed()));
         work.each(&sql.remove_sync_mark, served)?;
-        work.each(&sql.reschedule, changes.due_in.map(|wait| (user, (now + wait).as_micros())))?;
         if let Some(ledger) = &changes.ledger {
             write_ledger(work, user, ledger)?;
         }
@@ -111,7 +104,7 @@ impl<'a> Commit<'a> {
     }
 
     fn write_indexes(&self, work: Work<'_>, user: UserNumber) -> Result<()> {
-        let (sql, Difference { links, rows, marks, keys, references }) = (work.sql, &self.difference);
+        let (sql, IndexChanges { links, rows, marks, keys, references, .. }) = (work.sql, &self.indexes);
         work.each(
             &sql.remove_row,
             rows.removed.iter().map(|(context, row)| (user, context.0, row.as_str())),
@@ -119,20 +112,25 @@ impl<'a> Commit<'a> {
         let mut put_row = work.statement(&sql.put_row)?;
         for (row, id, link) in &rows.put {
             let version = link.version.map(Version::as_str);
-            if put_row.execute((user, link.context.0, row.as_str(), id, link.present, version))? == 0 {
+            if put_row.execute((user, link.context.0, row.as_str(), id.to_bytes(), link.present, version))?
+                == 0
+            {
                 return Err(Failure::Refused(format!("row {row:?} would be linked twice")));
             }
         }
-        work.each(&sql.remove_link, links.removed.iter().map(|(context, id)| (user, context.0, id)))?;
+        work.each(
+            &sql.remove_link,
+            links.removed.iter().map(|(context, id)| (user, context.0, id.to_bytes())),
+        )?;
         let links = links.put.iter().map(|(id, link)| {
             let (present, linked, due, status, error) = link_columns(link);
-            (user, link.context.0, id, present, linked, due, status, error)
+            (user, link.context.0, id.to_bytes(), present, linked, due, status, error)
         });
         work.each(&sql.put_link, links)?;
-        let mark = |(context, mark, id): &(ContextId, Mark, Id)| (user, context.0, mark.bit(), *id);
-        work.each(&sql.remove_mark, marks.removed.iter().map(mark))?;
-        work.each(&sql.add_mark, marks.put.iter().map(mark))?;
-        let key = |(key, id): &(Key, Id)| (user, key.0, *id);
+        let mark = |(context, bit, id): (ContextId, u32, RecordId)| (user, context.0, bit, id.to_bytes());
+        work.each(&sql.remove_mark, mark_rows(&marks.removed).map(mark))?;
+        work.each(&sql.add_mark, mark_rows(&marks.put).map(mark))?;
+        let key = |(key, id): &(Key, RecordId)| (user, key.0, id.to_bytes());
         super::keys::write(work, user, keys)?;
         work.each(&sql.remove_reference, references.removed.iter().map(key))?;
         work.each(&sql.add_reference, references.put.iter().map(key))
@@ -154,14 +152,25 @@ impl<'a> Commit<'a> {
     }
 }
 
-fn write_ledger(work: Work<'_>, user: UserNumber, ledger: &Ledger) -> Result<()> {
-    work.execute(
-        &work.sql.put_ledger,
-        (user, ledger.last_good_sync().map(Timestamp::as_micros), encode(ledger)?),
-    )?;
-    work.execute(&work.sql.remove_contexts, [user])?;
-    let contexts = ledger.contexts().map(|context| {
-        (
+fn write_ledger(work: Work<'_>, user: UserNumber, ledger: &LedgerChanges) -> Result<()> {
+    let sql = work.sql;
+    if let Some(head) = &ledger.head {
+        work.execute(
+            &sql.put_ledger,
+            (user, head.last_good_sync().map(Timestamp::as_micros), encode(head)?),
+        )?;
+    }
+    for (connector, account) in &ledger.accounts.removed {
+        work.execute(&sql.remove_account_state, (user, connector.as_str(), account.as_str()))?;
+    }
+    for part in &ledger.accounts.put {
+        let (connector, account) = part.key();
+        work.execute(&sql.put_account_state, (user, connector.as_str(), account.as_str(), encode(part)?))?;
+    }
+    work.each(&sql.remove_context, ledger.contexts.removed.iter().map(|context| (user, context.0)))?;
+    for part in &ledger.contexts.put {
+        let context = part.summary();
+        let columns = (
             user,
             context.id.0,
             context.connector.as_str(),
@@ -176,7 +185,9 @@ fn write_ledger(work: Work<'_>, user: UserNumber, ledger: &Ledger) -> Result<()>
             context.previous_level.map(Level::name),
             context.next_sync.map(Timestamp::as_micros),
             context.parked,
-        )
-    });
-    work.each(&work.sql.add_context, contexts)
+            encode(part)?,
+        );
+        work.execute(&sql.put_context, columns)?;
+    }
+    Ok(())
 }

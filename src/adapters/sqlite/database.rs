@@ -6,11 +6,14 @@ use rusqlite::config::DbConfig;
 use rusqlite::{CachedStatement, Connection, OptionalExtension, Params, Row, TransactionBehavior};
 
 use super::failure::{Failure, Result};
-use super::open::Settings;
 use super::schema::{STEPS, known_format};
+use super::settings::Settings;
 use super::statements::Statements;
 use crate::UserId;
 use crate::store::StoreError;
+
+/// What errors call a database that has no file.
+pub(super) const IN_MEMORY: &str = "the store in memory";
 
 pub(super) struct Database {
     connection: Mutex<Connection>,
@@ -31,6 +34,9 @@ pub(super) struct Work<'a> {
 
 /// The number under which a user's rows are kept.
 pub(super) type UserNumber = i64;
+
+/// A record's id, as it is stored.
+pub(super) type Id = [u8; 16];
 
 impl Database {
     pub fn new(connection: Connection, place: String, settings: Settings) -> Self {

@@ -14,7 +14,8 @@ use crate::session::setup::Setup;
 #[derive(Clone)]
 struct Real {
     setup: Arc<Setup>,
-    plug: usize,
+    /// Its place among the hub's connectors.
+    at: usize,
 }
 
 pub struct Pretence {
@@ -38,7 +39,7 @@ struct Unacknowledged(Real, Feed);
 
 impl Real {
     fn connector(&self) -> &dyn Connector {
-        &*self.setup.plugs[self.plug].connector
+        &*self.setup.connectors[self.at].connector
     }
 
     fn source(&self, call: &Call<'_>) -> Result<&dyn DeltaSource, AdapterError> {
@@ -47,8 +48,8 @@ impl Real {
 }
 
 impl Pretence {
-    pub fn new(setup: &Arc<Setup>, plug: usize) -> Self {
-        let real = Real { setup: setup.clone(), plug };
+    pub fn new(setup: &Arc<Setup>, at: usize) -> Self {
+        let real = Real { setup: setup.clone(), at };
         let feeds = [Feed::Current, Feed::Log].map(|feed| Unacknowledged(real.clone(), feed));
         Self { real, feeds, contexts: Mutex::default() }
     }

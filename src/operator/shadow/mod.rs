@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::config::Settings;
 use crate::host::{Clock, IdSource};
 use crate::record::Timestamp;
-use crate::session::setup::{Bound, Plug, Setup};
+use crate::session::setup::{DomainBindings, RegisteredConnector, Setup};
 
 /// More than any user has, and few enough for any store's limit.
 const ALL_SAMPLES: usize = i32::MAX as usize;
@@ -30,17 +30,20 @@ impl IdSource for Host {
 
 /// A shadow for one session.
 pub fn of(setup: &Arc<Setup>) -> Setup {
-    let plug = |(at, plug): (usize, &Plug)| Plug {
-        settings: plug.settings.clone(),
+    let registered = |(at, registered): (usize, &RegisteredConnector)| RegisteredConnector {
+        settings: registered.settings.clone(),
         connector: Box::new(connector::Pretence::new(setup, at)),
     };
-    let bound = |bound: &Bound| Bound { domain: bound.domain.clone(), bindings: bound.bindings.clone() };
+    let bound = |bound: &DomainBindings| DomainBindings {
+        domain: bound.domain.clone(),
+        bindings: bound.bindings.clone(),
+    };
     Setup {
         store: Box::new(store::Overlay::new(setup)),
         clock: Box::new(Host(setup.clone())),
         ids: Box::new(Host(setup.clone())),
         settings: setup.settings.clone(),
-        plugs: setup.plugs.iter().enumerate().map(plug).collect(),
+        connectors: setup.connectors.iter().enumerate().map(registered).collect(),
         domains: setup.domains.iter().map(bound).collect(),
     }
 }

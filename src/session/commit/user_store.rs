@@ -21,7 +21,7 @@ use crate::session::schedule::clock;
 use crate::session::setup::Setup;
 use crate::store::{
     AccountState, Body, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, Lease, Ledger,
-    Lookup, Mark, StoreErrorKind,
+    LedgerChanges, Lookup, Mark, StoreErrorKind,
 };
 
 pub struct UserStore<'a> {
@@ -254,11 +254,10 @@ impl<'a> UserStore<'a> {
             .collect();
         let now = self.setup.clock.now();
         let latest = self.ledger.latest.or(self.previous_time);
-        // The ledger can be large, so it is seldom written for the time alone.
+        // The ledger is seldom written for the time alone.
         if self.ledger != self.stored_ledger || latest.is_some_and(|latest| latest + clock::TOLERANCE < now) {
             self.ledger.latest = latest.max(Some(now));
-            self.stored_ledger = self.ledger.clone();
-            changes.ledger = Some(self.ledger.clone());
+            changes.ledger = Some(LedgerChanges::advance(&mut self.stored_ledger, &self.ledger));
         }
         self.renewed = now;
         self.journalled += changes.journal.len();

@@ -165,7 +165,7 @@ pub fn skipped(session: &Session<'_>, layout: &Layout<'_>) -> Vec<Skipped> {
         let connector = &account.connector;
         let mut skip =
             |domain, reason| skipped.push(Skipped { connector: connector.clone(), domain, reason });
-        if session.setup.plug(connector).is_none() {
+        if session.setup.connector(connector).is_none() {
             skip(None, SkipReason::NoConnector);
             continue;
         }

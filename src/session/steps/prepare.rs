@@ -16,15 +16,15 @@ use crate::session::client::{ContextClient, Layout};
 use crate::session::commit::walk::Walk;
 use crate::session::error::Error;
 use crate::session::fetch::calls;
-use crate::session::setup::{Bound, Setup};
+use crate::session::setup::{DomainBindings, Setup};
 use crate::session::state::Session;
 use crate::store::{CollectionId, ContextId, ContextState, Key};
 
 /// Where a connector keeps a domain, if the host has said. Its own name for the domain is part of that, since it
 /// can choose a collection or a type of row.
 fn location(setup: &Setup, connector: &ConnectorName, domain: &DomainName) -> Option<Location> {
-    let settings = &setup.plug(connector)?.settings;
-    let binding = setup.bound(domain)?.bindings.iter().find(|binding| binding.connector == *connector)?;
+    let settings = &setup.connector(connector)?.settings;
+    let binding = setup.domain(domain)?.bindings.iter().find(|binding| binding.connector == *connector)?;
     let their_name = binding.their_name.as_deref().unwrap_or(domain.as_str());
     let hash = |name: &String| Key::new(&Digest::new("location").text(name).text(their_name)).0;
     Some(Location {
@@ -42,7 +42,9 @@ pub fn clients<'a>(session: &mut Session<'a>) -> Result<Vec<ContextClient<'a>>, 
         setup.domains.iter().flat_map(|it| it.bindings.iter().map(|binding| (&*it.domain, binding)))
     {
         let account = user.accounts.iter().find(|account| account.connector == binding.connector);
-        let (Some(account), Some(registered)) = (account, setup.plug(&binding.connector)) else { continue };
+        let (Some(account), Some(registered)) = (account, setup.connector(&binding.connector)) else {
+            continue;
+        };
         for context in account.contexts_in(&binding.domain) {
             // The domain may have changed since the user was stored.
             let filters = context.filters.iter().flatten().try_for_each(|filter| filter.check(domain));
@@ -133,7 +135,8 @@ pub fn lay_out<'a>(
             let contexts = own.map(rules).collect();
             let is_retired =
                 |it: &&ContextState| it.retired && it.domain == domain.name && it.collection == name;
-            let refers = |other: &Bound| other.domain.references().any(|(_, target)| *target == domain.name);
+            let refers =
+                |other: &DomainBindings| other.domain.references().any(|(_, target)| *target == domain.name);
             collections.push(CollectionRules {
                 id: CollectionId::new(&domain.name, &name),
                 domain: domain.clone(),
@@ -157,7 +160,7 @@ pub fn lay_out<'a>(
 }
 
 fn configured<'a>(
-    bound: &'a Bound,
+    bound: &'a DomainBindings,
     client: &'a ContextClient<'_>,
     all: &[ContextClient<'_>],
 ) -> Configured<'a> {

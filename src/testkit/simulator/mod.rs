@@ -34,7 +34,7 @@ use script::Script;
 pub use tally::Tally;
 
 use crate::host::ManualClock;
-use crate::store::StoreError;
+use crate::store::{StoreError, WithDispatcher};
 use crate::{MemoryStore, StateStore};
 
 /// Plays histories of edits and faults against the engine, and checks its promises.
@@ -68,7 +68,7 @@ impl Simulator {
     pub fn with_store<S: StateStore + 'static>(
         make: impl Fn(ManualClock) -> Result<S, StoreError> + Send + Sync + 'static,
     ) -> Self {
-        Self(Box::new(move |clock| Ok(Box::new(make(clock)?))))
+        Self(Box::new(move |clock| Ok(Box::new(WithDispatcher::new(make(clock.clone())?, clock)))))
     }
 
     /// Plays one history. If it breaks a promise, every step that it can do without is left out.

@@ -17,22 +17,20 @@ use super::world::{CALL_TIMEOUT, LEASE, Shared, USER, World, trace};
 use crate::config::{FilteredOut, Policy, Settings, When};
 use crate::host::{ManualClock, SeededIds};
 use crate::report::{Hold, HoldKind, HoldReason, Status};
-use crate::store::{Expected, StoreError, StoreErrorKind};
-use crate::{
-    Account, Binding, Context, Error, Filter, Hub, Record, RecordId, Report, StateStore, Timestamp, User,
-};
+use crate::store::{Expected, FullStore, StoreError, StoreErrorKind};
+use crate::{Account, Binding, Context, Error, Filter, Hub, Record, RecordId, Report, Timestamp, User};
 
 /// Longer than any back-off.
 pub const RETRY_TIMES: Duration = Duration::from_hours(1);
 pub const FULL_SCAN_EVERY: Duration = Duration::from_hours(24 * 30);
 
-pub type MakeStore = dyn Fn(ManualClock) -> Result<Box<dyn StateStore>, StoreError> + Send + Sync;
+pub type MakeStore = dyn Fn(ManualClock) -> Result<Box<dyn FullStore>, StoreError> + Send + Sync;
 
 pub struct Run<'a> {
     pub script: &'a Script,
     pub world: Shared,
     pub make_store: &'a MakeStore,
-    pub store: Arc<dyn StateStore>,
+    pub store: Arc<dyn FullStore>,
     /// Dropped when the engine crashes or its configuration changes.
     pub hub: Option<Hub>,
     pub ids: SeededIds,
@@ -58,9 +56,9 @@ impl<'a> Run<'a> {
         })
     }
 
-    pub fn fresh_store(world: &Shared, make_store: &MakeStore) -> Result<Arc<dyn StateStore>, String> {
+    pub fn fresh_store(world: &Shared, make_store: &MakeStore) -> Result<Arc<dyn FullStore>, String> {
         let world = world.lock();
-        let store: Arc<dyn StateStore> =
+        let store: Arc<dyn FullStore> =
             make_store(world.clock.clone()).map_err(|error| format!("no store: {error}"))?.into();
         let user = world.systems.iter().fold(User::new(USER), |user, system| {
             let second = system
