@@ -81,20 +81,6 @@ impl<'a> Call<'a> {
         self
     }
 
-    /// This call, for an account on this server.
-    #[must_use]
-    pub fn with_server(mut self, server: &'a ServerName) -> Self {
-        self.server = Some(server);
-        self
-    }
-
-    /// This call, for a user with this language.
-    #[must_use]
-    pub fn with_language(mut self, language: &'a str) -> Self {
-        self.language = Some(language);
-        self
-    }
-
     /// This call, with so much time to take.
     #[must_use]
     pub fn with_time_left(mut self, time: Duration) -> Self {
