@@ -89,6 +89,26 @@ mod tests {
     use super::*;
 
     #[test]
+    fn stored_hashes_never_change() {
+        let rows = [0, 1, 8, 13, 300].map(|length| Digest::new("row").number(7).text(&"x".repeat(length)));
+        let expected = [
+            0x27c50b71327033bf,
+            0xca8da7a3a3c91003,
+            0xd2ba8527db681545,
+            0xfd1cc46463170f4a,
+            0xfd88de0a570ba4d1,
+        ];
+        assert_eq!(rows.map(|row| row.finish()), expected);
+
+        let every_kind = concat!(
+            r#"["é",-1,true,{"$decimal":"-01.50"},{"$date":"2030-01-31"},{"$time":"2030-01-31T09:00:00[X]"},"#,
+            r#"{"$bytes":"AAE="},{"a":[]},{"$row":"7"},{"$record":"00000000-0000-0000-0000-000000000001"}]"#,
+        );
+        let value = serde_json::from_str(every_kind).unwrap();
+        assert_eq!(Digest::new("element").value(&value).finish(), 0xbece8c014fb3edc4);
+    }
+
+    #[test]
     fn it_is_siphash_1_3_of_the_padded_parts() {
         for length in [0, 1, 8, 13, 300] {
             let text = "é".repeat(length) + "x";
