@@ -1,21 +1,9 @@
 //! A connector's part in one domain.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{ConfigError, Domain, Filter, Guard, Level, Mapping, Operations, Settings};
+use super::{ConfigError, Domain, Filter, Guard, Level, Mapping, Operations, Settings, Untaken};
 use crate::record::{ConnectorName, DomainName};
-
-/// What becomes of edits and deletes that the hub does not take from a system.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Untaken {
-    /// They stand until the hub changes that cell.
-    #[default]
-    Stand,
-    /// They are reverted.
-    Mirror,
-}
 
 /// What becomes of the copies of a record that stops matching a filter other than a date window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]

@@ -52,6 +52,18 @@ impl Level {
     }
 }
 
+/// What becomes of edits and deletes that the hub does not take from a system.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Untaken {
+    /// They stand until the hub changes that cell.
+    #[default]
+    Stand,
+    /// They are reverted.
+    Mirror,
+}
+
 /// A choice among creates, updates and deletes. With serde it is a list, such as `["create", "update"]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "Vec<Operation>")]

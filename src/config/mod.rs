@@ -19,7 +19,7 @@ mod user;
 
 use serde::Deserialize;
 
-pub use binding::{Binding, FilteredOut, Untaken};
+pub use binding::{Binding, FilteredOut};
 pub use connector::{ConnectorSettings, EventMode, Instance};
 pub use domain::{Class, Domain, Occurrences};
 pub use error::ConfigError;
@@ -28,7 +28,7 @@ pub use field::{ElementKey, Field, ValueKind};
 pub use filter::{Filter, When};
 pub use guard::Guard;
 pub use key::JoinKey;
-pub use level::{Level, Operations};
+pub use level::{Level, Operations, Untaken};
 pub use mapping::{FieldMap, Mapping};
 pub(crate) use mapping::{Scope, Slot, Translation, Unlisted};
 pub(crate) use policy::Ranking;

@@ -1,8 +1,9 @@
 //! Values, records and the names and ids that everything else is written in.
 
+mod bytes;
 mod decimal;
 mod digest;
-mod fields;
+mod error;
 mod ids;
 mod interning;
 mod names;
@@ -12,9 +13,10 @@ mod value;
 mod wire;
 pub(crate) mod zones;
 
+pub use bytes::Bytes;
 pub use decimal::Decimal;
 pub(crate) use digest::Digest;
-pub use fields::{Patch, Record};
+pub use error::ParseValueError;
 pub use ids::{CreateKey, RecordId, SessionId};
 pub use names::{
     AccountId, CollectionName, ConnectorName, DomainName, FieldName, InstanceName, PageToken, RowId,
@@ -22,4 +24,4 @@ pub use names::{
 };
 pub(crate) use printable::Printable;
 pub use time::{DateTime, Timestamp, Zone};
-pub use value::{Bytes, ParseValueError, Reference, Value};
+pub use value::{Patch, Record, Reference, Value};

@@ -1,12 +1,14 @@
-//! What a field can hold.
+//! Values, records and changes to records. A value can be a record, so they are defined together.
 
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Deref;
 use std::sync::Arc;
 
 use chrono::{NaiveDate, NaiveTime};
+use serde::{Deserialize, Serialize};
 
-use super::{DateTime, Decimal, Printable, Record, RecordId, RowId, Timestamp};
+use super::{Bytes, DateTime, Decimal, FieldName, Printable, RecordId, RowId, Timestamp, names};
 
 /// The value of a field. Cloning one never copies its content.
 ///
@@ -46,24 +48,6 @@ pub enum Reference {
     Row(RowId),
     /// The id of a hub record.
     Record(RecordId),
-}
-
-/// Binary data that is cheap to clone.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Bytes(Arc<[u8]>);
-
-/// Text that is not in the form asked for.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{text:?} is not {expected}")]
-pub struct ParseValueError {
-    text: String,
-    expected: &'static str,
-}
-
-impl ParseValueError {
-    pub(crate) fn new(text: &str, expected: &'static str) -> Self {
-        Self { text: text.chars().take(80).collect(), expected }
-    }
 }
 
 impl Value {
@@ -206,46 +190,264 @@ impl fmt::Debug for Value {
     }
 }
 
-impl Deref for Bytes {
-    type Target = [u8];
+/// A map of fields, in the order of their names. Clones share their content until one is changed.
+///
+/// ```
+/// use hubsync::{Record, Value};
+///
+/// let ada = Record::new()
+///     .with("full_name", "Ada Lovelace")
+///     .with("emails", Value::list([Value::labelled("ada@example.org", "home")]));
+/// assert_eq!(ada.text("full_name"), Some("Ada Lovelace"));
+/// ```
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+// `None` if and only if there are no fields, so that the many empty records cost nothing.
+pub struct Record(Option<Arc<Fields>>);
 
-    fn deref(&self) -> &[u8] {
-        &self.0
+type Fields = Vec<(FieldName, Value)>;
+
+impl Record {
+    /// A record with no fields.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// This record with one field set.
+    #[must_use]
+    pub fn with(mut self, name: impl Into<FieldName>, value: impl Into<Value>) -> Self {
+        self.insert(name, value);
+        self
+    }
+
+    /// The value of a field.
+    pub fn get(&self, name: impl AsRef<str>) -> Option<&Value> {
+        self.position(name.as_ref()).ok().map(|at| &self.fields()[at].1)
+    }
+
+    /// The value of a field, if it is text.
+    pub fn text(&self, name: impl AsRef<str>) -> Option<&str> {
+        self.get(name)?.as_text()
+    }
+
+    /// The elements of a field; none if it is absent.
+    pub fn elements(&self, name: impl AsRef<str>) -> &[Value] {
+        self.get(name).map_or(&[], Value::elements)
+    }
+
+    /// Sets a field, and returns what it held.
+    pub fn insert(&mut self, name: impl Into<FieldName>, value: impl Into<Value>) -> Option<Value> {
+        let (name, value) = (name.into(), value.into());
+        match self.position(name.as_str()) {
+            Ok(at) => Some(std::mem::replace(&mut self.fields_mut()[at].1, value)),
+            Err(at) => {
+                self.fields_mut().insert(at, (name, value));
+                None
+            }
+        }
+    }
+
+    /// Removes a field, and returns what it held.
+    pub fn remove(&mut self, name: impl AsRef<str>) -> Option<Value> {
+        let at = self.position(name.as_ref()).ok()?;
+        let (_, value) = self.fields_mut().remove(at);
+        self.0.take_if(|fields| fields.is_empty());
+        Some(value)
+    }
+
+    /// Keeps only the fields that `keep` accepts.
+    pub fn retain(&mut self, keep: impl Fn(&FieldName, &Value) -> bool) {
+        if !self.iter().all(|(name, value)| keep(name, value)) {
+            self.fields_mut().retain(|(name, value)| keep(name, value));
+            self.0.take_if(|fields| fields.is_empty());
+        }
+    }
+
+    /// The fields, in the order of their names.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&FieldName, &Value)> + Clone {
+        self.fields().iter().map(|(name, value)| (name, value))
+    }
+
+    /// How many fields it has.
+    pub fn len(&self) -> usize {
+        self.fields().len()
+    }
+
+    /// Whether it has no fields.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Sets and clears the fields that `patch` mentions.
+    pub fn apply(&mut self, patch: &Patch) {
+        for (name, value) in patch.iter() {
+            self.put(name, value);
+        }
+    }
+
+    /// The change that turns this record into `other`.
+    pub fn diff(&self, other: &Record) -> Patch {
+        self.differences(other).map(|(name, _, new)| (name.clone(), new.cloned())).collect()
+    }
+
+    /// Sets or clears a field, and stays shared with its clones if that changes nothing.
+    pub(crate) fn put(&mut self, name: &FieldName, value: Option<&Value>) {
+        match value {
+            _ if self.get(name) == value => None,
+            Some(value) => self.insert(name, value),
+            None => self.remove(name),
+        };
+    }
+
+    /// Every field of either record, with its value in each.
+    pub(crate) fn zip<'a>(&'a self, other: &'a Record) -> impl Iterator<Item = Sides<'a>> {
+        let (mut left, mut right) = (self.iter().peekable(), other.iter().peekable());
+        std::iter::from_fn(move || {
+            let order = match (left.peek(), right.peek()) {
+                (Some((mine, _)), Some((theirs, _))) => mine.cmp(theirs),
+                (Some(_), None) => Ordering::Less,
+                (None, _) => Ordering::Greater,
+            };
+            let (mine, theirs) = (left.next_if(|_| order.is_le()), right.next_if(|_| order.is_ge()));
+            Some((mine.or(theirs)?.0, mine.map(|(_, value)| value), theirs.map(|(_, value)| value)))
+        })
+    }
+
+    /// The fields whose values differ, with the value in each record.
+    pub(crate) fn differences<'a>(&'a self, other: &'a Record) -> impl Iterator<Item = Sides<'a>> {
+        let count = if std::ptr::eq(self.fields(), other.fields()) { 0 } else { usize::MAX };
+        self.zip(other).take(count).filter(|(_, mine, theirs)| mine != theirs)
+    }
+
+    fn position(&self, name: &str) -> Result<usize, usize> {
+        self.fields().binary_search_by(|(other, _)| names::order(other.as_str(), name))
+    }
+
+    fn fields(&self) -> &[(FieldName, Value)] {
+        self.0.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    fn fields_mut(&mut self) -> &mut Fields {
+        Arc::make_mut(self.0.get_or_insert_default())
     }
 }
 
-impl AsRef<[u8]> for Bytes {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
+type Sides<'a> = (&'a FieldName, Option<&'a Value>, Option<&'a Value>);
+
+/// Of repeated names, the last stands.
+impl<N: Into<FieldName>, V: Into<Value>> FromIterator<(N, V)> for Record {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(fields: I) -> Self {
+        let mut fields: Vec<(FieldName, Value)> =
+            fields.into_iter().map(|(n, v)| (n.into(), v.into())).collect();
+        if !fields.is_sorted_by(|a, b| a.0 < b.0) {
+            fields.reverse();
+            fields.sort_by(|a, b| a.0.cmp(&b.0));
+            fields.dedup_by(|a, b| a.0 == b.0);
+        }
+        Self((!fields.is_empty()).then(|| Arc::new(fields)))
     }
 }
 
-impl From<Vec<u8>> for Bytes {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self(bytes.into())
+impl<N: Into<FieldName>, V: Into<Value>> Extend<(N, V)> for Record {
+    fn extend<I: IntoIterator<Item = (N, V)>>(&mut self, fields: I) {
+        fields.into_iter().for_each(|(name, value)| _ = self.insert(name, value));
     }
 }
 
-impl From<&[u8]> for Bytes {
-    fn from(bytes: &[u8]) -> Self {
-        Self(bytes.into())
+impl<N: Into<FieldName>, V: Into<Value>, const LEN: usize> From<[(N, V); LEN]> for Record {
+    fn from(fields: [(N, V); LEN]) -> Self {
+        fields.into_iter().collect()
     }
 }
 
-impl From<&str> for Bytes {
-    fn from(text: &str) -> Self {
-        text.as_bytes().into()
-    }
-}
-
-impl From<String> for Bytes {
-    fn from(text: String) -> Self {
-        text.into_bytes().into()
-    }
-}
-
-impl fmt::Debug for Bytes {
+impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "<{} bytes>", self.len())
+        self.iter().enumerate().try_for_each(|(index, (name, value))| {
+            write!(f, "{}{name}: {value}", if index == 0 { "" } else { ", " })
+        })
+    }
+}
+
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}
+
+/// A change to a record. Each field is set, cleared, or not mentioned.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Patch(BTreeMap<FieldName, Option<Value>>);
+
+impl Patch {
+    /// A change that mentions nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// This change, also setting a field.
+    #[must_use]
+    pub fn set(mut self, name: impl Into<FieldName>, value: impl Into<Value>) -> Self {
+        self.0.insert(name.into(), Some(value.into()));
+        self
+    }
+
+    /// This change, also clearing a field.
+    #[must_use]
+    pub fn clear(mut self, name: impl Into<FieldName>) -> Self {
+        self.0.insert(name.into(), None);
+        self
+    }
+
+    /// Whether it sets or clears this field.
+    pub fn mentions(&self, name: impl AsRef<str>) -> bool {
+        self.0.contains_key(name.as_ref())
+    }
+
+    /// The fields that it mentions, each with its new value, or `None` where it is cleared.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&FieldName, Option<&Value>)> {
+        self.0.iter().map(|(name, value)| (name, value.as_ref()))
+    }
+
+    /// How many fields it mentions.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether it mentions nothing.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl<N: Into<FieldName>> FromIterator<(N, Option<Value>)> for Patch {
+    fn from_iter<I: IntoIterator<Item = (N, Option<Value>)>>(fields: I) -> Self {
+        Self(fields.into_iter().map(|(name, value)| (name.into(), value)).collect())
+    }
+}
+
+impl<N: Into<FieldName>, V: Into<Value>, const LEN: usize> From<[(N, V); LEN]> for Patch {
+    fn from(fields: [(N, V); LEN]) -> Self {
+        fields.into_iter().map(|(name, value)| (name, Some(value.into()))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_of_entry_does_not_matter_and_the_last_value_stands() {
+        assert_eq!(Record::from([("b", 1), ("a", 2), ("b", 3)]), Record::new().with("a", 2).with("b", 3));
+    }
+
+    #[test]
+    fn a_diff_sets_clears_and_leaves_out() {
+        let old = Record::from([("kept", 1), ("changed", 2), ("cleared", 3)]);
+        let new = Record::from([("kept", 1), ("changed", 4), ("added", 5)]);
+        let patch = old.diff(&new);
+        assert_eq!(patch, Patch::new().set("changed", 4).set("added", 5).clear("cleared"));
+        let mut patched = old.clone();
+        patched.apply(&patch);
+        assert_eq!((patched, old.len()), (new, 3));
     }
 }

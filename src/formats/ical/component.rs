@@ -1,5 +1,6 @@
 //! The kinds of item.
 
+use super::names::field;
 use super::occurrences::occurrences;
 use crate::config::{Class, Occurrences};
 use crate::{Domain, Record, Timestamp};
@@ -53,7 +54,16 @@ impl Component {
     /// Each has its `start` and its `end` or `due`, and an exception its other fields too. A time in a
     /// known zone comes with its distance from UTC. A record that does not recur has one occurrence.
     pub fn occurrences(self, record: &Record, from: Timestamp) -> Option<Occurrences> {
-        occurrences(self, record, from)
+        occurrences(record, self.end_field(), from)
+    }
+
+    /// The field in which an item of this kind ends.
+    pub(super) fn end_field(self) -> Option<&'static str> {
+        match self {
+            Self::Event => Some(field::END),
+            Self::Task => Some(field::DUE),
+            Self::Journal => None,
+        }
     }
 
     pub(super) fn named(name: &str) -> Option<Self> {

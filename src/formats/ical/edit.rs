@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
-use super::layout::{Layout, Set, Single, end_field, field, part};
-use super::outline::VCALENDAR;
+use super::layout::{Layout, Single};
+use super::names::{Set, field, part};
 use super::read::{self, Share};
-use super::tree::{Child, Node, enclose};
+use super::tree::{Child, Node, VCALENDAR, enclose};
 use super::write::{self, fields_of, refuse};
 use super::zones::Clock;
 use super::{Error, extras};
@@ -28,7 +28,9 @@ pub(super) fn rewrite(
     let had =
         |name| shares.iter().any(|share| matches!(share, Share::Single(single, _) if single.field == name));
     if let Layout::Series(kind) | Layout::Exception(kind) = layout
-        && end_field(kind).is_some_and(|end| record.get(end).is_some() && !(had(end) && had(field::DURATION)))
+        && kind
+            .end_field()
+            .is_some_and(|end| record.get(end).is_some() && !(had(end) && had(field::DURATION)))
     {
         record.remove(field::DURATION);
     }

@@ -31,6 +31,7 @@ mod expand;
 mod extras;
 mod item;
 mod layout;
+mod names;
 mod occurrences;
 mod outline;
 mod people;

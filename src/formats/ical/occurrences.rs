@@ -7,11 +7,11 @@ use std::rc::Rc;
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
 use super::expand::{Budget, Expansion};
-use super::layout::{Set, end_field, field, part};
+use super::extras;
+use super::names::{Set, field, part};
 use super::rule::Rule;
 use super::times::{DAY, Length};
 use super::zones::Zones;
-use super::{Component, extras};
 use crate::config::Occurrences;
 use crate::{DateTime, Record, Timestamp, Value, Zone};
 
@@ -57,7 +57,7 @@ struct Pattern {
 }
 
 struct Series {
-    kind: Component,
+    end_field: Option<&'static str>,
     zones: Zones,
     /// The starts that are excluded or have an exception, and the days that are so as a whole.
     replaced: (HashSet<NaiveDateTime>, HashSet<NaiveDate>),
@@ -88,7 +88,7 @@ impl Series {
 
     fn pattern(&self, times: &Record, fields: Record) -> Option<Pattern> {
         let time = |name| times.get(name).filter(|value| wall(value).is_some());
-        let end_field = end_field(self.kind);
+        let end_field = self.end_field;
         let Some(start) = time(field::START) else {
             return Some(Pattern { start: time(end_field?)?.clone(), anchor: end_field?, end: None, fields });
         };
@@ -103,7 +103,8 @@ impl Series {
         let details = times.get(field::DURATION_DETAILS).and_then(Value::as_structure).unwrap_or(times);
         let length = length.or(duration.map(|seconds| Length::of(seconds, Some(details))));
         let usual = Length { days: matches!(start, Value::Date(_)).into(), seconds: 0 };
-        let length = length.or((self.kind == Component::Event).then_some(usual));
+        // Only an event has a length where it states none.
+        let length = length.or((end_field == Some(field::END)).then_some(usual));
         Some(Pattern { start: start.clone(), anchor: field::START, end: end_field.zip(length), fields })
     }
 
@@ -153,8 +154,12 @@ struct Split {
     pattern: Rc<Pattern>,
 }
 
-pub(super) fn occurrences(kind: Component, record: &Record, from: Timestamp) -> Option<Occurrences> {
-    let mut series = Series { kind, zones: Zones::of(record), replaced: Default::default() };
+pub(super) fn occurrences(
+    record: &Record,
+    end_field: Option<&'static str>,
+    from: Timestamp,
+) -> Option<Occurrences> {
+    let mut series = Series { end_field, zones: Zones::of(record), replaced: Default::default() };
     let main = series.pattern(record, Record::new()).map(Rc::new);
     let (mut listed, mut splits) = (Vec::new(), Vec::new());
     for exception in record.elements(field::EXCEPTIONS).iter().filter_map(Value::as_structure) {

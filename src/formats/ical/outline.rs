@@ -4,15 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::property::Property;
+use super::tree::{VCALENDAR, VTIMEZONE, boundary, is_component_name};
 use super::{Component, Error, ErrorKind};
 use crate::formats::lines::{
     Charset, Fault, Folding, Head, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES, MAX_STRAY_LINES, Marker, RawLine,
-    Scanner, has_lost_text, has_zero, is_aside, is_name, says_nothing,
+    Scanner, has_lost_text, has_zero, is_aside, says_nothing,
 };
 use crate::formats::shared::{Breakage, Format, MAX_PIECES};
 
-pub(super) const VCALENDAR: &str = "VCALENDAR";
-pub(super) const VTIMEZONE: &str = "VTIMEZONE";
 pub(super) const FORMAT: Format = Format { name: "iCalendar", block: "calendar", marker: VCALENDAR };
 pub(super) const ITEM: Format = Format { block: "item", ..FORMAT };
 
@@ -58,13 +57,6 @@ pub(super) struct Section {
     pub line: usize,
     /// An error comes with its line.
     pub parts: Result<Vec<Part>, (Error, usize)>,
-}
-
-/// Whether a line opens or closes a component, and its name.
-pub(super) fn boundary(head: &Head<'_>) -> Option<(Marker, String)> {
-    let is = |word: &str| head.group.is_none() && head.name.eq_ignore_ascii_case(word);
-    let marker = if is("BEGIN") { Marker::Begin } else { is("END").then_some(Marker::End)? };
-    Some((marker, String::from_utf8_lossy(head.value.trim_ascii()).to_ascii_uppercase()))
 }
 
 /// The sections of a file. There is only white space between them.
@@ -363,10 +355,6 @@ impl Cutter {
         }
         Ok(())
     }
-}
-
-pub(super) fn is_component_name(name: &str) -> bool {
-    is_name(name) && name.len() <= 100 && !name.contains(VCALENDAR)
 }
 
 pub(super) fn past_limit(bytes: usize, lines: usize) -> Option<Fault> {

@@ -1,6 +1,6 @@
 //! Attendees and organizers.
 
-use super::layout::part;
+use super::names::part;
 use super::property::{Property, read_uri, write_uri};
 use crate::formats::shared::{
     Refusal, add_foreign_parts, add_parameters, composed, has_scheme, strip_scheme, take_foreign_parts, text,

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::layout::{Form, Layout, Set, Single, VALARM, field, part};
+use super::layout::{Form, Layout, Single, VALARM};
+use super::names::{Set, field, part};
 use super::property::{Property, read_uri};
 use super::rule::Rule;
 use super::times::Length;

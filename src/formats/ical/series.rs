@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use super::layout::{Layout, Set, Single, VOLATILE, field, part};
-use super::outline::{VCALENDAR, VTIMEZONE};
+use super::layout::{Layout, Single, VOLATILE};
+use super::names::{Set, field, part};
 use super::property::Property;
-use super::tree::{Child, Node, enclose};
+use super::tree::{Child, Node, VCALENDAR, VTIMEZONE, enclose};
 use super::write::refuse;
 use super::zones::{self, Clock, Zones};
 use super::{Component, Error, edit, extras, read, times};

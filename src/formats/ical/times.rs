@@ -2,7 +2,7 @@
 
 use chrono::{FixedOffset, Timelike};
 
-use super::layout::{field, part};
+use super::names::{field, part};
 use super::property::Property;
 use crate::formats::shared::dates::{self, Notation};
 use crate::formats::shared::{Parameters, Refusal};

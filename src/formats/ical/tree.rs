@@ -2,9 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{VCALENDAR, boundary};
 use super::property::Property;
-use crate::formats::lines::{Charset, Evidence, Folding, Head, LineEnd, MAX_DEPTH, Marker, Scanner};
+use crate::formats::lines::{Charset, Evidence, Folding, Head, LineEnd, MAX_DEPTH, Marker, Scanner, is_name};
+
+pub(super) const VCALENDAR: &str = "VCALENDAR";
+pub(super) const VTIMEZONE: &str = "VTIMEZONE";
+
+/// Whether a line opens or closes a component, and its name.
+pub(super) fn boundary(head: &Head<'_>) -> Option<(Marker, String)> {
+    let is = |word: &str| head.group.is_none() && head.name.eq_ignore_ascii_case(word);
+    let marker = if is("BEGIN") { Marker::Begin } else { is("END").then_some(Marker::End)? };
+    Some((marker, String::from_utf8_lossy(head.value.trim_ascii()).to_ascii_uppercase()))
+}
+
+pub(super) fn is_component_name(name: &str) -> bool {
+    is_name(name) && name.len() <= 100 && !name.contains(VCALENDAR)
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Node<'a> {

@@ -1,6 +1,7 @@
 //! From fields to properties. Every name that reaches a line is checked.
 
-use super::layout::{Form, Layout, Set, Single, field, part};
+use super::layout::{Form, Layout, Single};
+use super::names::{Set, field, part};
 use super::outline::FORMAT;
 use super::property::{Property, escape, write_uri};
 use super::read::{self, NO_STAMP, Share};

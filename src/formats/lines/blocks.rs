@@ -1,7 +1,7 @@
 //! Cuts a file into its blocks, such as cards, so that a broken one does not take others with it.
 
 use super::scan::before;
-use super::{Folding, Head, MAX_PARAMETERS, Marker, RawLine, Scanner, has_zero, says_nothing};
+use super::{Fault, Folding, Head, MAX_PARAMETERS, Marker, RawLine, Scanner, has_zero, says_nothing};
 
 /// The largest block, in bytes.
 pub(crate) const MAX_BLOCK_BYTES: usize = 32 << 20;
@@ -9,26 +9,6 @@ pub(crate) const MAX_BLOCK_BYTES: usize = 32 << 20;
 pub(crate) const MAX_LINES: usize = 50_000;
 /// The most blocks within one another.
 pub(crate) const MAX_DEPTH: usize = 8;
-
-/// What is wrong with a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
-    Outside,
-    Truncated,
-    NotAProperty,
-    Zeros,
-    TooLarge,
-    TooManyLines,
-    TooManyParameters,
-    TooDeep,
-}
-
-impl Fault {
-    /// What is wrong with this text, which is outside any block.
-    pub fn outside(text: &[u8]) -> Self {
-        if has_zero(text) { Self::Zeros } else { Self::Outside }
-    }
-}
 
 /// A block, or a run of text outside any.
 #[derive(Debug)]

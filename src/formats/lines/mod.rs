@@ -6,6 +6,7 @@
 mod accents;
 mod blocks;
 mod charset;
+mod fault;
 mod head;
 mod scan;
 mod stray;
@@ -14,12 +15,12 @@ mod transfer;
 mod write;
 
 pub(crate) use accents::compose;
-pub(crate) use blocks::{Block, Blocks, Fault, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES};
+pub(crate) use blocks::{Block, Blocks, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES};
 pub(crate) use charset::{Charset, Envelope, Evidence};
+pub(crate) use fault::{Fault, has_lost_text, has_zero};
 pub(crate) use head::{Head, MAX_PARAMETERS, is_name, is_parameter_name};
 pub(crate) use scan::{
-    Folding, LineEnd, Marker, RawLine, Scanner, concat_lines, ends_mid_line, has_lost_text, has_zero,
-    with_line_end,
+    Folding, LineEnd, Marker, RawLine, Scanner, concat_lines, ends_mid_line, with_line_end,
 };
 pub(crate) use stray::{MAX_STRAY_LINES, is_aside, is_remark, says_nothing};
 pub(crate) use text::{Escaping, decode_carets, split_unescaped, unify_line_breaks};

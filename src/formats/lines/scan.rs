@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::fault::LOST_TEXT;
 use super::stray::{MAX_STRAY_LINES, Typed, starts_plainly};
 use super::{Head, Transfer};
 
@@ -9,9 +10,6 @@ pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// A line at least this long was folded because it was full, not because a word had ended.
 const FULL_LINE_BYTES: usize = 72;
-
-/// Fewer zero bytes than this cannot have been a BEGIN line, and so took no item's place.
-const LOST_TEXT: &[u8] = &[0; 11];
 
 /// The most lines that continue one value without being indented.
 const MAX_LOOSE_LINES: usize = 1000;
@@ -82,16 +80,6 @@ pub(super) fn before<'a>(whole: &'a [u8], rest: &[u8]) -> &'a [u8] {
 fn strip_word<'a>(bytes: &'a [u8], word: &str) -> Option<&'a [u8]> {
     let (start, rest) = bytes.split_at_checked(word.len())?;
     start.eq_ignore_ascii_case(word.as_bytes()).then_some(rest)
-}
-
-/// No text has a zero byte. A failing disk or a crash leaves them in the place of what was there.
-pub(crate) fn has_zero(bytes: &[u8]) -> bool {
-    memchr::memchr(0, bytes).is_some()
-}
-
-/// Whether there are enough zero bytes in a row to have been the start of a card or a component.
-pub(crate) fn has_lost_text(bytes: &[u8]) -> bool {
-    memchr::memmem::find(bytes, LOST_TEXT).is_some()
 }
 
 fn count_line_ends(bytes: &[u8]) -> usize {

@@ -10,6 +10,9 @@ const MAX_BROKEN: usize = 100_000;
 /// Room for one item that is past its own limit.
 const MAX_BROKEN_BYTES: usize = MAX_BLOCK_BYTES * 3 / 2;
 
+/// Why a value cannot be written.
+pub(crate) type Refusal = &'static str;
+
 /// The words for one format in messages.
 #[derive(Debug)]
 pub(crate) struct Format {

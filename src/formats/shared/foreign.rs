@@ -1,10 +1,7 @@
 //! What a record can say and a format cannot.
 
-use super::Parameters;
+use super::{Parameters, Refusal};
 use crate::{Record, Value};
-
-/// Why a value cannot be written.
-pub(crate) type Refusal = &'static str;
 
 /// Our own extensions.
 pub(crate) mod extension {
@@ -20,16 +17,6 @@ pub(crate) mod extension {
     pub const CONTROLS: &str = "x-hubsync-controls";
     /// Keeps a repeat from taking the place of a field that was cleared.
     pub const REPEAT: &str = "x-hubsync-repeat";
-}
-
-pub(crate) fn text(value: &Value) -> Result<String, Refusal> {
-    match value {
-        Value::Text(text) => Ok(text.to_string()),
-        Value::Integer(_) | Value::Decimal(_) | Value::Boolean(_) | Value::Date(_) | Value::DateTime(_) => {
-            Ok(value.to_string())
-        }
-        _ => Err("it holds a list, a structure, bytes or a reference where text belongs"),
-    }
 }
 
 fn json(value: &Value) -> Result<String, Refusal> {

@@ -7,13 +7,12 @@ mod foreign;
 mod parameters;
 mod values;
 
-pub(crate) use error::{Breakage, Format, MAX_FILE_BYTES};
+pub(crate) use error::{Breakage, Format, MAX_FILE_BYTES, Refusal};
 pub use error::{Error, ErrorKind};
 pub(crate) use foreign::{
-    Refusal, add_foreign_parts, extension, fingerprint, read_foreign, take_foreign_parts, take_stand_in,
-    text, write_foreign,
+    add_foreign_parts, extension, fingerprint, read_foreign, take_foreign_parts, take_stand_in, write_foreign,
 };
 pub(crate) use parameters::{Parameters, add_parameters, type_order};
 pub(crate) use values::{
-    Commas, MAX_PIECES, NEUTRAL, composed, has_scheme, read_names, recode, strip_scheme,
+    Commas, MAX_PIECES, NEUTRAL, composed, has_scheme, read_names, recode, strip_scheme, text,
 };

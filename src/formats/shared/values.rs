@@ -1,5 +1,6 @@
 //! Text values: lists, URIs and names.
 
+use super::Refusal;
 use crate::Value;
 use crate::formats::lines::{Escaping, compose, split_unescaped};
 
@@ -60,6 +61,17 @@ pub(crate) fn recode(text: &str, commas: Commas, from: Escaping, to: Escaping) -
         }
     }
     out
+}
+
+/// A value as text, where a format wants text.
+pub(crate) fn text(value: &Value) -> Result<String, Refusal> {
+    match value {
+        Value::Text(text) => Ok(text.to_string()),
+        Value::Integer(_) | Value::Decimal(_) | Value::Boolean(_) | Value::Date(_) | Value::DateTime(_) => {
+            Ok(value.to_string())
+        }
+        _ => Err("it holds a list, a structure, bytes or a reference where text belongs"),
+    }
 }
 
 /// Whether text starts like a URI.

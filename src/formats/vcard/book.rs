@@ -1,6 +1,6 @@
 //! A file of cards.
 
-use super::card::{FORMAT, blocks};
+use super::syntax::{FORMAT, blocks};
 use super::{Card, Error};
 use crate::formats::lines::{Envelope, LineEnd, ends_mid_line};
 use crate::formats::shared::Breakage;

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::card::{VCARD, opens_agent};
 use super::encode::encode;
 use super::property::{Property, Shape, coordinates, suits_tel_uri};
+use super::syntax::{VCARD, opens_agent};
 use super::{Version, media};
 use crate::formats::lines::{
     Charset, Evidence, Folding, Head, LineEnd, Marker, Scanner, Transfer, decode_base64, decode_carets,

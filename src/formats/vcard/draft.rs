@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use super::card::VCARD;
 use super::decode::Decoded;
 use super::encode::encode;
 use super::entry::{Entry, Group};
 use super::layout::Slot;
 use super::property::Property;
 use super::read::Unit;
+use super::syntax::VCARD;
 use crate::formats::lines::concat_lines;
 
 /// The line that a new one goes before: END, or a blank or repeat of the same single, because many

@@ -34,8 +34,10 @@ mod media;
 mod plain;
 mod property;
 mod read;
+mod syntax;
 mod write;
 
 pub use super::shared::{Error, ErrorKind};
 pub use book::Book;
-pub use card::{Card, Version};
+pub use card::Card;
+pub use syntax::Version;

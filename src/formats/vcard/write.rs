@@ -1,11 +1,11 @@
 //! From a record to the entries of a card. Every name that reaches a line is checked here.
 
-use super::card::FORMAT;
 use super::decode::holds_bytes;
 use super::entry::{Entry, Group};
 use super::layout::{self, SETS, SINGLES, Set, Single, Slot, part};
 use super::property::{Property, Shape, compound};
 use super::read::{Item, is_known_part, photo_fingerprint, suits_types};
+use super::syntax::FORMAT;
 use crate::formats::lines::{is_name, split_unescaped};
 use crate::formats::shared::dates::{self, Notation};
 use crate::formats::shared::{

@@ -8,11 +8,10 @@ use indexmap::IndexMap;
 
 use super::from_tables;
 use crate::Zone;
-use crate::formats::ical::outline::VTIMEZONE;
 use crate::formats::ical::property::Property;
 use crate::formats::ical::rule::day_code;
 use crate::formats::ical::times::{write_offset, zone_named};
-use crate::formats::ical::tree::{Node, enclose};
+use crate::formats::ical::tree::{Node, VTIMEZONE, enclose};
 use crate::formats::lines::{LineEnd, with_line_end};
 use crate::formats::shared::{dates, extension};
 

@@ -16,7 +16,7 @@ use jiff::tz::TimeZone;
 use self::defined::Defined;
 pub(super) use self::generate::{generate, is_generated};
 use super::expand::Budget;
-use super::layout::{field, part};
+use super::names::{field, part};
 use super::times::{DAY, zone_named};
 use crate::record::zones::from_tables;
 use crate::{DateTime, Record, Value, Zone};

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use super::types::Types;
 use crate::formats::lines::{Escaping, Folding, Head, Marker, Scanner, Transfer, compose};
 use crate::formats::shared::dates;
-use crate::formats::vcard::card::VCARD;
 use crate::formats::vcard::decode::{Decoded, is_identifier};
 use crate::formats::vcard::layout::{SETS, SINGLES, part, shared_name};
 use crate::formats::vcard::property::Shape;
+use crate::formats::vcard::syntax::VCARD;
 use crate::formats::vcard::{Version, read as general};
 use crate::{FieldName, Record, Value};
 
