@@ -6,14 +6,23 @@ use serde::{Deserialize, Deserializer, de};
 
 use crate::record::ParseValueError;
 
-const UNITS: [(char, u64); 4] = [('d', 86_400), ('h', 3600), ('m', 60), ('s', 1)];
+/// Longer text can make humantime 2.4 overflow and panic, as `18446744073709551615s 1000ms` does.
+const MAX_TEXT_BYTES: usize = 24;
 
+/// None for a fraction of a second, which a filter could not keep.
 pub(super) fn parse_seconds(text: &str) -> Option<u64> {
-    UNITS.iter().find_map(|&(unit, size)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(size))
+    if text.len() > MAX_TEXT_BYTES {
+        return None;
+    }
+    let span = humantime::parse_duration(text).ok()?;
+    (span.subsec_nanos() == 0).then_some(span.as_secs())
 }
 
+/// In the largest unit that divides it. A filter's stored hash covers this text, so it must stay `30d`
+/// where humantime writes `30days`.
 pub(super) fn format_seconds(seconds: u64) -> String {
-    let (unit, size) = UNITS.into_iter().find(|(_, size)| seconds.is_multiple_of(*size)).unwrap_or(('s', 1));
+    let units = [('d', 86_400), ('h', 3600), ('m', 60)];
+    let (unit, size) = units.into_iter().find(|(_, size)| seconds.is_multiple_of(*size)).unwrap_or(('s', 1));
     format!("{}{unit}", seconds / size)
 }
 
@@ -22,4 +31,30 @@ pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<
     parse_seconds(&text).map(Duration::from_secs).ok_or_else(|| {
         de::Error::custom(ParseValueError::new(&text, "a length of time such as 90s, 15m, 12h or 30d"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_written_reads_back() {
+        for (text, seconds) in [
+            ("90s", 90),
+            ("15m", 900),
+            ("12h", 43_200),
+            ("30d", 2_592_000),
+            ("18446744073709551615s", u64::MAX),
+        ] {
+            assert_eq!((parse_seconds(text), format_seconds(seconds).as_str()), (Some(seconds), text));
+        }
+    }
+
+    #[test]
+    fn anything_but_whole_seconds_with_a_unit_is_refused() {
+        assert_eq!(parse_seconds("1h 30m"), Some(5400));
+        for text in ["", "30", "-1s", "500ms", "18446744073709551615d", "18446744073709551615s 1000ms"] {
+            assert_eq!(parse_seconds(text), None, "{text}");
+        }
+    }
 }

@@ -1,8 +1,18 @@
-//! Binary data.
+//! Binary data, and its form as base64.
 
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_allow_trailing_bits(true)
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
 
 /// Binary data that is cheap to clone.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -50,4 +60,16 @@ impl fmt::Debug for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "<{} bytes>", self.len())
     }
+}
+
+pub(crate) fn encode_base64(bytes: &[u8]) -> String {
+    BASE64.encode(bytes)
+}
+
+/// None if it is damaged. Padding does not matter, for writers add too little or too much.
+pub(crate) fn decode_base64(mut encoded: &[u8]) -> Option<Vec<u8>> {
+    while let [digits @ .., b'='] = encoded {
+        encoded = digits;
+    }
+    BASE64.decode(encoded).ok()
 }

@@ -1,36 +1,27 @@
 //! A hash that is the same on every machine and in every release, because its results are stored.
 
+use std::hash::Hasher;
+
+use siphasher::sip::SipHasher13;
+
 use super::{Reference, Value};
 
 /// SipHash-1-3 with a zero key, over an explicit encoding in whole words. The standard library does not
-/// promise to keep its algorithm, and is several times slower on many short parts.
+/// promise to keep its algorithm, or how its types feed a hasher.
 #[derive(Clone)]
-pub(crate) struct Digest {
-    state: [u64; 4],
-    words: u8,
-}
-
-fn round([mut a, mut b, mut c, mut d]: [u64; 4]) -> [u64; 4] {
-    (a, c) = (a.wrapping_add(b), c.wrapping_add(d));
-    (b, d) = (b.rotate_left(13) ^ a, d.rotate_left(16) ^ c);
-    (a, c) = (a.rotate_left(32).wrapping_add(d), c.wrapping_add(b));
-    [a, b.rotate_left(17) ^ c, c.rotate_left(32), d.rotate_left(21) ^ a]
-}
+pub(crate) struct Digest(SipHasher13);
 
 impl Digest {
     /// Starts a hash that will not equal one made for another `purpose`.
     #[inline]
     pub fn new(purpose: &str) -> Self {
-        let state =
-            [b"somepseu", b"dorandom", b"lygenera", b"tedbytes"].map(|word| u64::from_be_bytes(*word));
-        Self { state, words: 0 }.text(purpose)
+        Self(SipHasher13::new()).text(purpose)
     }
 
     #[inline]
-    pub fn number(self, number: u64) -> Self {
-        let [a, b, c, d] = self.state;
-        let [a, b, c, d] = round([a, b, c, d ^ number]);
-        Self { state: [a ^ number, b, c, d], words: self.words.wrapping_add(1) }
+    pub fn number(mut self, number: u64) -> Self {
+        self.0.write_u64(number.to_le());
+        self
     }
 
     /// The length, and then the bytes with the last word filled up with zeros.
@@ -77,15 +68,12 @@ impl Digest {
 
     #[inline]
     pub fn finish(&self) -> u64 {
-        let [a, b, c, d] = self.clone().number(u64::from(self.words) << 59).state;
-        round(round(round([a, b, c ^ 0xff, d]))).into_iter().fold(0, |sum, word| sum ^ word)
+        self.0.finish()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::hash::Hasher;
-
     use super::*;
 
     #[test]
@@ -112,7 +100,7 @@ mod tests {
     fn it_is_siphash_1_3_of_the_padded_parts() {
         for length in [0, 1, 8, 13, 300] {
             let text = "é".repeat(length) + "x";
-            let mut reference = siphasher::sip::SipHasher13::new();
+            let mut reference = SipHasher13::new();
             for part in ["purpose", &text] {
                 reference.write(&(part.len() as u64).to_le_bytes());
                 reference.write(part.as_bytes());

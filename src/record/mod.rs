@@ -14,6 +14,7 @@ mod wire;
 pub(crate) mod zones;
 
 pub use bytes::Bytes;
+pub(crate) use bytes::{decode_base64, encode_base64};
 pub use decimal::Decimal;
 pub(crate) use digest::Digest;
 pub use error::ParseValueError;

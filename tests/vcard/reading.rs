@@ -91,6 +91,12 @@ fn text_is_read_in_its_own_character_set_or_the_cards_or_a_likely_one() {
 }
 
 #[test]
+fn quoted_printable_keeps_raw_bytes_and_spaces_at_its_end() {
+    let record = record_of(&card("2.1", "NOTE;QUOTED-PRINTABLE:Zoë=20King "));
+    assert_eq!(record.text("note"), Some("Zoë King "));
+}
+
+#[test]
 fn version_2_1_has_few_escapes() {
     let record = record_of(&card("2.1", "NOTE:\\\\host\\new\nN;QUOTED-PRINTABLE:a=3Bb;c\\;d"));
     assert_eq!(

@@ -5,8 +5,9 @@ use super::property::{Property, escape, read_uri, write_uri};
 use super::rule::Rule;
 use super::times;
 use super::tree::{Child, Node, enclose, is_component_name};
-use crate::formats::lines::{Escaping, LineEnd, decode_base64, encode_base64, is_name, unify_line_breaks};
+use crate::formats::lines::{Escaping, LineEnd, decode_base64, is_name, unify_line_breaks};
 use crate::formats::shared::{Commas, NEUTRAL, Refusal, add_parameters, recode, text};
+use crate::record::encode_base64;
 use crate::{Bytes, Record, Value};
 
 enum Shape {

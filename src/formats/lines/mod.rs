@@ -24,5 +24,5 @@ pub(crate) use scan::{
 };
 pub(crate) use stray::{MAX_STRAY_LINES, is_aside, is_remark, says_nothing};
 pub(crate) use text::{Escaping, decode_carets, split_unescaped, unify_line_breaks};
-pub(crate) use transfer::{Transfer, decode_base64, decode_quoted_printable, encode_base64};
+pub(crate) use transfer::{Transfer, decode_base64, decode_quoted_printable};
 pub(crate) use write::{LineWriter, fold_line};

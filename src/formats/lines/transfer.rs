@@ -1,15 +1,5 @@
 //! Quoted-printable and base64.
 
-use base64::Engine;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &base64::alphabet::STANDARD,
-    GeneralPurposeConfig::new()
-        .with_decode_allow_trailing_bits(true)
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
-);
-
 /// How a value's bytes are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Transfer {
@@ -30,7 +20,8 @@ impl Transfer {
     }
 }
 
-/// An `=` that starts no escape is itself.
+/// An `=` that starts no escape is itself. The crate `quoted_printable` would drop the raw 8-bit bytes
+/// that some programs leave among the escapes, and the spaces at the end.
 pub(crate) fn decode_quoted_printable(mut encoded: &[u8]) -> Vec<u8> {
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     let mut bytes = Vec::with_capacity(encoded.len());
@@ -50,11 +41,6 @@ pub(crate) fn decode_quoted_printable(mut encoded: &[u8]) -> Vec<u8> {
 
 /// None if it is damaged. White space and padding do not matter.
 pub(crate) fn decode_base64(encoded: &[u8]) -> Option<Vec<u8>> {
-    let mut digits: Vec<u8> = encoded.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    while digits.pop_if(|byte| *byte == b'=').is_some() {}
-    BASE64.decode(digits).ok()
-}
-
-pub(crate) fn encode_base64(bytes: &[u8]) -> String {
-    BASE64.encode(bytes)
+    let digits: Vec<u8> = encoded.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    crate::record::decode_base64(&digits)
 }

@@ -59,7 +59,8 @@ impl LineWriter {
         line
     }
 
-    /// The line as quoted-printable UTF-8, with soft breaks only between characters.
+    /// The line as quoted-printable UTF-8, with soft breaks only between characters. The crate
+    /// `quoted_printable` breaks anywhere, so a note could start a line with `END:VCARD`.
     pub fn quoted_printable(mut self, value: &str) -> Vec<u8> {
         self.head.push_str(";CHARSET=UTF-8;ENCODING=QUOTED-PRINTABLE:");
         let (mut column, mut line) = (self.head.len(), self.head.into_bytes());

@@ -3,9 +3,10 @@
 use super::property::{Property, Shape, coordinates, suits_tel_uri};
 use super::{Version, media};
 use crate::Value;
-use crate::formats::lines::{LineEnd, LineWriter, encode_base64, split_unescaped, unify_line_breaks};
+use crate::formats::lines::{LineEnd, LineWriter, split_unescaped, unify_line_breaks};
 use crate::formats::shared::dates::{self, Notation};
 use crate::formats::shared::{Commas, NEUTRAL, Parameters, controls, has_scheme, recode};
+use crate::record::encode_base64;
 
 /// The types that vCard 2.1 writes without `TYPE=`.
 const BARE_TYPES: [&str; 18] = [

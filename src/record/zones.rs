@@ -1,9 +1,8 @@
 //! The zone tables. They are compiled in, so no file is read and every host agrees.
 
-mod windows;
-
 use chrono::NaiveDateTime;
 use jiff::tz::{AmbiguousOffset, TimeZone};
+use windows_timezones::WindowsTimezone;
 
 /// By IANA name, Windows name, or IANA name after a vendor's prefix.
 pub fn from_tables(name: &str) -> Option<TimeZone> {
@@ -11,7 +10,7 @@ pub fn from_tables(name: &str) -> Option<TimeZone> {
     let suffixes =
         || name.rmatch_indices('/').take(3).filter_map(|(at, _)| name.get(at + 1..)).collect::<Vec<_>>();
     get(name)
-        .or_else(|| get(windows::iana_name(name)?))
+        .or_else(|| get(name.parse::<WindowsTimezone>().ok()?.tzdb_id()))
         .or_else(|| name.starts_with('/').then(|| suffixes().into_iter().rev().find_map(get))?)
 }
 
