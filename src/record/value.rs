@@ -221,7 +221,13 @@ impl Record {
 
     /// The value of a field.
     pub fn get(&self, name: impl AsRef<str>) -> Option<&Value> {
-        self.position(name.as_ref()).ok().map(|at| &self.fields()[at].1)
+        self.field(name.as_ref()).map(|(_, value)| value)
+    }
+
+    /// A field's value with the record's own copy of its name.
+    pub(crate) fn field(&self, name: &str) -> Option<(&FieldName, &Value)> {
+        let (name, value) = self.fields().get(self.position(name).ok()?)?;
+        Some((name, value))
     }
 
     /// The value of a field, if it is text.

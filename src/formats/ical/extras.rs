@@ -58,7 +58,9 @@ pub(super) fn read(property: &Property) -> Value {
         (Some(text), _) => text.into(),
         (None, Shape::Text) => property.text().into(),
         (None, Shape::Uri) => read_uri(&property.value).into(),
-        (None, Shape::Compound) => recode(&property.value, commas(property), Escaping::Full, NEUTRAL).into(),
+        (None, Shape::Compound) => {
+            recode(&property.value, commas(property), Escaping::Full, NEUTRAL).as_ref().into()
+        }
     };
     let mut extra = Record::new().with(part::NAME, property.name.as_str()).with(part::VALUE, value);
     parameters.to_value().and_then(|parameters| extra.insert(part::PARAMETERS, parameters));
@@ -95,7 +97,7 @@ pub(super) fn write(extra: &Value) -> Result<Property, Refusal> {
         (Some(value), Shape::Text) => escape(&text(value)?),
         (Some(value), Shape::Uri) => write_uri(&text(value)?),
         (Some(value), Shape::Compound) => {
-            recode(&unify_line_breaks(&text(value)?), commas(&property), NEUTRAL, Escaping::Full)
+            recode(&unify_line_breaks(&text(value)?), commas(&property), NEUTRAL, Escaping::Full).into_owned()
         }
     };
     Ok(property)

@@ -94,7 +94,7 @@ impl Property {
                     values.iter().map(|name| if name == "b" { "BASE64" } else { name.as_str() }),
                 ),
                 "value" => line.parameter("VALUE", values.iter().map(|kind| kind.to_ascii_uppercase())),
-                _ => line.parameter(&name.to_ascii_uppercase(), values),
+                _ => line.parameter(name, values),
             }
         }
         line.folded(&value)

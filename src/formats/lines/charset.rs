@@ -114,17 +114,17 @@ impl Charset {
     /// Reads text that declares a character set, or else is UTF-8, or else is in `fallback`.
     pub fn decode(bytes: &[u8], declared: Option<Self>, fallback: Self) -> Cow<'_, str> {
         match str::from_utf8(bytes) {
-            Ok(text) if declared.is_none_or(|declared| declared.is_stale_label_of(text)) => text.into(),
+            Ok(text) if declared.is_none_or(|declared| declared.yields_to_utf8(text)) => text.into(),
             _ => declared.unwrap_or(fallback).read(bytes),
         }
     }
 
     /// A file saved again as UTF-8 keeps its old labels. Short East Asian text can pass for two-byte
     /// UTF-8 by chance, so there it takes a longer character to tell.
-    fn is_stale_label_of(self, text: &str) -> bool {
+    fn yields_to_utf8(self, text: &str) -> bool {
         match self.0.name() {
             "UTF-16LE" | "UTF-16BE" => !text.contains('\0'),
-            _ if self.0.is_single_byte() => true,
+            _ if self.0 == UTF_8 || self.0.is_single_byte() => true,
             _ => text.chars().any(|character| character.len_utf8() > 2),
         }
     }
@@ -158,7 +158,7 @@ impl Evidence {
         self.declared = self.declared.or(declared);
         let is_encoded = head.is_some_and(|head| head.transfer() == Transfer::QuotedPrintable);
         let text = if is_encoded { decode_quoted_printable(line).into() } else { Cow::from(line) };
-        if str::from_utf8(&text).is_err() {
+        if !text.is_ascii() && str::from_utf8(&text).is_err() {
             // An ASCII property name would count against every script but Latin.
             let words = text.split(|byte| b":;".contains(byte)).filter(|words| !words.is_ascii());
             words.for_each(|words| self.sample.extend(words.iter().chain(b" ")));

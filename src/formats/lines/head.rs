@@ -26,7 +26,8 @@ pub(crate) struct Head<'a> {
 
 /// Whether a property or group can be called this. Real exports go beyond the standard with `_` and `/`.
 pub(crate) fn is_name(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_/".contains(&byte))
+    !name.is_empty()
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'/'))
 }
 
 /// Whether a parameter can be called this and still be read back.
@@ -34,8 +35,8 @@ pub(crate) fn is_parameter_name(name: &str) -> bool {
     !name.is_empty() && name.trim_ascii() == name && !name.contains(['=', ';', ':', '\r', '\n'])
 }
 
-fn until<'a>(bytes: &'a [u8], stops: &[u8]) -> Result<(&'a [u8], u8, &'a [u8]), Fault> {
-    let at = bytes.iter().position(|byte| stops.contains(byte));
+fn until<'a, const N: usize>(bytes: &'a [u8], stops: &[u8; N]) -> Result<(&'a [u8], u8, &'a [u8]), Fault> {
+    let at = bytes.iter().position(|byte| stops.iter().fold(false, |found, stop| found | (stop == byte)));
     match at.and_then(|at| bytes.split_at_checked(at)) {
         Some((before, [stop, after @ ..])) => Ok((before, *stop, after)),
         _ => Err(Fault::NotAProperty),
@@ -72,10 +73,13 @@ impl<'a> Head<'a> {
     pub fn parse(line: &'a [u8]) -> Result<Self, Fault> {
         let (path, mut stop, mut rest) = until(line, b";:")?;
         let path = str::from_utf8(path.trim_ascii()).map_err(|_| Fault::NotAProperty)?;
-        if !path.split('.').all(is_name) {
-            return Err(Fault::NotAProperty);
-        }
-        let (group, name) = path.rsplit_once('.').map_or((None, path), |(group, name)| (Some(group), name));
+        let (group, name) = match path {
+            _ if is_name(path) => (None, path),
+            _ if path.split('.').all(is_name) => {
+                path.rsplit_once('.').map_or((None, path), |(group, name)| (Some(group), name))
+            }
+            _ => return Err(Fault::NotAProperty),
+        };
         let mut parameters = Vec::new();
         while stop == b';' {
             let word;

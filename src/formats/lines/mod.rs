@@ -23,6 +23,6 @@ pub(crate) use scan::{
     Folding, LineEnd, Marker, RawLine, Scanner, concat_lines, ends_mid_line, with_line_end,
 };
 pub(crate) use stray::{MAX_STRAY_LINES, is_aside, is_remark, says_nothing};
-pub(crate) use text::{Escaping, decode_carets, split_unescaped, unify_line_breaks};
+pub(crate) use text::{Escaping, decode_carets, has_any, split_unescaped, unify_line_breaks};
 pub(crate) use transfer::{Transfer, decode_base64, decode_quoted_printable};
-pub(crate) use write::{LineWriter, fold_line};
+pub(crate) use write::LineWriter;

@@ -58,7 +58,7 @@ pub(crate) fn with_line_end(mut bytes: &[u8], end: LineEnd) -> Vec<u8> {
 /// Puts runs of whole lines together, in a block of this kind. An edit may bring a line such as `Title: Countess`
 /// below a note that would take it for more of its text; that line's name is put in capitals.
 pub(crate) fn concat_lines<'a>(runs: impl Iterator<Item = &'a [u8]>, kind: &'static str) -> Vec<u8> {
-    let (mut bytes, mut above) = (Vec::new(), &[][..]);
+    let (mut bytes, mut above) = (Vec::with_capacity(1024), &[][..]);
     for run in runs.filter(|run| !run.is_empty()) {
         let typed = || Typed::of(Scanner::new(above, kind).last()?.bytes);
         let is_taken =

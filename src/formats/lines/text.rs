@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+const ESCAPABLE: &[u8; 4] = b"\\\n;,";
+
 /// Which characters a backslash escapes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Escaping {
@@ -24,12 +26,22 @@ impl Escaping {
 
     /// A backslash that escapes nothing is itself.
     pub fn unescape(self, text: &str) -> Cow<'_, str> {
-        substitute(text, '\\', |escaped| self.meaning(escaped))
+        substitute(text, b'\\', |escaped| self.meaning(escaped))
+    }
+
+    /// Like [`escape`](Self::escape), with no copy of text that needs no escapes.
+    pub fn escaped(self, text: Cow<'_, str>, special: impl Fn(char, Option<char>) -> bool) -> Cow<'_, str> {
+        if !has_any(&text, ESCAPABLE) {
+            return text;
+        }
+        let mut escaped = String::with_capacity(text.len());
+        self.escape(&text, special, &mut escaped);
+        escaped.into()
     }
 
     /// Appends `text`, escaping what must be, and the separators that `special` picks by what follows them.
     pub fn escape(self, text: &str, special: impl Fn(char, Option<char>) -> bool, out: &mut String) {
-        if !text.bytes().any(|byte| matches!(byte, b'\\' | b'\n' | b';' | b',')) {
+        if !has_any(text, ESCAPABLE) {
             return out.push_str(text);
         }
         let mut characters = text.chars().peekable();
@@ -52,14 +64,23 @@ impl Escaping {
     }
 }
 
-fn substitute(text: &str, lead: char, meaning: impl Fn(char) -> Option<char>) -> Cow<'_, str> {
-    if !text.contains(lead) {
+/// Whether text has any of these ASCII characters. Values are short and seldom have one, so a loop with
+/// no branch beats a search.
+#[inline]
+pub(crate) fn has_any<const N: usize>(text: &str, marks: &[u8; N]) -> bool {
+    text.bytes().fold(false, |found, byte| marks.iter().fold(found, |found, mark| found | (*mark == byte)))
+}
+
+#[inline]
+fn substitute(text: &str, lead: u8, meaning: impl Fn(char) -> Option<char>) -> Cow<'_, str> {
+    if !has_any(text, &[lead]) {
         return text.into();
     }
     let mut plain = String::with_capacity(text.len());
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
-        let meant = characters.peek().filter(|_| character == lead).and_then(|next| meaning(*next));
+        let meant =
+            characters.peek().filter(|_| character == char::from(lead)).and_then(|next| meaning(*next));
         if meant.is_some() {
             characters.next();
         }
@@ -68,24 +89,30 @@ fn substitute(text: &str, lead: char, meaning: impl Fn(char) -> Option<char>) ->
     plain.into()
 }
 
-/// The pieces between separators that are not escaped. They keep their escapes.
+/// The pieces between ASCII separators that are not escaped. They keep their escapes.
 pub(crate) fn split_unescaped(text: &str, separator: char) -> impl Iterator<Item = &str> {
-    let mut escaped = false;
-    text.split(move |character| {
-        let splits = character == separator && !escaped;
-        escaped = character == '\\' && !escaped;
-        splits
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let mut escaped = false;
+        let end = text.bytes().position(|byte| {
+            let splits = char::from(byte) == separator && !escaped;
+            escaped = byte == b'\\' && !escaped;
+            splits
+        });
+        rest = end.and_then(|end| text.get(end + 1..));
+        text.get(..end.unwrap_or(text.len()))
     })
 }
 
 /// Makes every line break a line feed, the only one that the formats can tell.
 pub(crate) fn unify_line_breaks(text: &str) -> Cow<'_, str> {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
+    if has_any(text, b"\r") { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
 }
 
 /// Reads the escapes of RFC 6868.
 pub(crate) fn decode_carets(text: &str) -> Cow<'_, str> {
-    substitute(text, '^', |escaped| match escaped {
+    substitute(text, b'^', |escaped| match escaped {
         'n' => Some('\n'),
         '\'' => Some('"'),
         '^' => Some('^'),
@@ -93,6 +120,9 @@ pub(crate) fn decode_carets(text: &str) -> Cow<'_, str> {
     })
 }
 
-pub(super) fn encode_carets(text: &str) -> String {
-    unify_line_breaks(text).replace('^', "^^").replace('\n', "^n").replace('"', "^'")
+pub(super) fn encode_carets(text: &str) -> Cow<'_, str> {
+    if !has_any(text, b"^\r\n\"") {
+        return text.into();
+    }
+    unify_line_breaks(text).replace('^', "^^").replace('\n', "^n").replace('"', "^'").into()
 }

@@ -2,7 +2,7 @@
 
 use super::LineEnd;
 use super::stray::is_time_or_place;
-use super::text::encode_carets;
+use super::text::{encode_carets, has_any};
 
 /// The longest physical line that the standards advise, in bytes.
 const WIDTH: usize = 75;
@@ -17,20 +17,36 @@ pub(crate) struct LineWriter {
 
 impl LineWriter {
     pub fn new(group: Option<&str>, name: &str, end: LineEnd) -> Self {
-        Self { head: group.map_or_else(|| name.to_owned(), |group| format!("{group}.{name}")), end }
+        // Room for a whole line, so that most are made with one allocation.
+        let mut head = String::with_capacity(2 * WIDTH);
+        if let Some(group) = group {
+            head.extend([group, "."]);
+        }
+        head.push_str(name);
+        Self { head, end }
     }
 
     /// Adds a parameter that has no name.
     pub fn bare(&mut self, word: &str) {
-        self.head.extend([";", word]);
+        self.head.push(';');
+        self.head.push_str(word);
     }
 
+    /// Adds a parameter, with its name in capitals.
     pub fn parameter(&mut self, name: &str, values: impl IntoIterator<Item = impl AsRef<str>>) {
+        let start = self.head.len();
         self.bare(name);
+        if let Some(name) = self.head.get_mut(start..) {
+            name.make_ascii_uppercase();
+        }
         for (index, value) in values.into_iter().enumerate() {
             let value = encode_carets(value.as_ref());
-            let quote = if value.contains([',', ';', ':']) || value.ends_with('\\') { "\"" } else { "" };
-            self.head.extend([if index == 0 { "=" } else { "," }, quote, &value, quote]);
+            self.head.push(if index == 0 { '=' } else { ',' });
+            if has_any(&value, b",;:") || value.ends_with('\\') {
+                self.head.extend(["\"", &value, "\""]);
+            } else {
+                self.head.push_str(&value);
+            }
         }
     }
 
@@ -42,21 +58,19 @@ impl LineWriter {
     /// The line, folded between characters.
     pub fn folded(mut self, value: &str) -> Vec<u8> {
         // With no parameter it would be read as more of a note above it.
-        let name = self.head.rsplit('.').next().unwrap_or_default();
-        if is_time_or_place(name.as_bytes(), value.as_bytes()) && !self.head.contains(';') {
+        let name = self.head.as_bytes().rsplit(|byte| *byte == b'.').next().unwrap_or_default();
+        if is_time_or_place(name, value.as_bytes()) && !self.head.contains(';') {
             self.parameter("CHARSET", ["UTF-8"]);
         }
-        let mut line = Vec::with_capacity(self.head.len() + value.len() + 3);
-        fold_line(&[&self.head, ":", value].concat(), self.end, &mut line);
-        line
+        self.head.push(':');
+        self.head.push_str(value);
+        fold(self.head, WIDTH, self.end)
     }
 
     /// The line with its value on indented lines of its own, and a blank line to end them.
     pub fn indented(self, value: &str) -> Vec<u8> {
-        let mut line = [self.head.as_bytes(), b":", self.end.0, b" "].concat();
-        fold(value, WIDTH - 1, self.end, &mut line);
-        line.extend_from_slice(self.end.0);
-        line
+        let value = fold(value.to_owned(), WIDTH - 1, self.end);
+        [self.head.as_bytes(), b":", self.end.0, b" ", &value, self.end.0].concat()
     }
 
     /// The line as quoted-printable UTF-8, with soft breaks only between characters. The crate
@@ -93,19 +107,17 @@ impl LineWriter {
     }
 }
 
-/// Appends a whole line, folded between characters.
-pub(crate) fn fold_line(text: &str, end: LineEnd, out: &mut Vec<u8>) {
-    fold(text, WIDTH, end, out);
-}
-
-fn fold(mut text: &str, mut room: usize, end: LineEnd, out: &mut Vec<u8>) {
-    while let Some((piece, rest)) = text.split_at_checked(text.floor_char_boundary(room)) {
-        out.extend_from_slice(piece.as_bytes());
-        out.extend_from_slice(end.0);
-        if rest.is_empty() {
-            break;
-        }
-        out.push(b' ');
-        (text, room) = (rest, WIDTH - 1);
+/// The text with its line end, folded between characters. Its first line has `room` bytes.
+fn fold(mut text: String, room: usize, end: LineEnd) -> Vec<u8> {
+    let overflow = text.split_off(text.floor_char_boundary(room));
+    let (mut lines, mut rest) = (text.into_bytes(), overflow.as_str());
+    lines.extend_from_slice(end.0);
+    while !rest.is_empty() {
+        let piece;
+        (piece, rest) = rest.split_at(rest.floor_char_boundary(WIDTH - 1));
+        lines.push(b' ');
+        lines.extend_from_slice(piece.as_bytes());
+        lines.extend_from_slice(end.0);
     }
+    lines
 }

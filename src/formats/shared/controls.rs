@@ -18,7 +18,7 @@ pub(crate) fn is_control(character: char) -> bool {
 
 /// An escaped value without its control characters. Adds the parameter that brings them back.
 pub(crate) fn hide<'a>(value: &'a str, parameters: &mut Parameters) -> Cow<'a, str> {
-    if !value.contains(is_control) {
+    if !value.bytes().fold(false, |found, byte| found | is_control(byte.into())) {
         return value.into();
     }
     let mut clean = String::with_capacity(value.len());

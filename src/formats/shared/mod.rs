@@ -14,5 +14,5 @@ pub(crate) use foreign::{
 };
 pub(crate) use parameters::{Parameters, add_parameters, type_order};
 pub(crate) use values::{
-    Commas, MAX_PIECES, NEUTRAL, composed, has_scheme, read_names, recode, strip_scheme, text,
+    Commas, MAX_PIECES, NEUTRAL, borrow_text, composed, has_scheme, read_names, recode, strip_scheme, text,
 };

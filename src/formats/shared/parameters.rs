@@ -1,5 +1,7 @@
 //! The parameters of a property.
 
+use std::borrow::Cow;
+
 use super::{Refusal, text};
 use crate::Value;
 use crate::formats::lines::{Transfer, is_parameter_name};
@@ -7,16 +9,18 @@ use crate::formats::lines::{Transfer, is_parameter_name};
 /// Values by lower-case name, in the order of the names. Those of `type` are in lower case and in a
 /// fixed order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Parameters(Vec<(String, Vec<String>)>);
+pub(crate) struct Parameters(Vec<(Cow<'static, str>, Vec<String>)>);
 
 impl Parameters {
     pub fn add(&mut self, name: &str, value: &str) {
-        let words = || value.split(',').map(str::trim).filter(|word| !word.is_empty());
+        let words = || value.split([',']).map(str::trim).filter(|word| !word.is_empty());
         if name == "type" && words().next().is_none() {
             return;
         }
-        let at = self.position(name).unwrap_or_else(|at| {
-            self.0.insert(at, (name.to_owned(), Vec::new()));
+        let at = self.0.binary_search_by(|(own, _)| own.as_ref().cmp(name)).unwrap_or_else(|at| {
+            // Most lines have no other parameter, so its name is not copied.
+            let name = if name == "type" { "type".into() } else { name.to_owned().into() };
+            self.0.insert(at, (name, Vec::new()));
             at
         });
         let Some((_, values)) = self.0.get_mut(at) else { return };
@@ -31,8 +35,9 @@ impl Parameters {
         }
     }
 
+    #[inline]
     pub fn get(&self, name: &str) -> &[String] {
-        self.position(name).ok().and_then(|at| self.0.get(at)).map_or(&[], |(_, values)| values)
+        self.position(name).and_then(|at| self.0.get(at)).map_or(&[], |(_, values)| values)
     }
 
     pub fn has(&self, name: &str, value: &str) -> bool {
@@ -45,20 +50,22 @@ impl Parameters {
 
     /// Removes and returns the values of a parameter that `picks` accepts.
     pub fn take_if(&mut self, name: &str, picks: impl Fn(&str) -> bool) -> Vec<String> {
-        let Some((_, values)) = self.position(name).ok().and_then(|at| self.0.get_mut(at)) else {
-            return Vec::new();
-        };
-        let taken = values.extract_if(.., |value| picks(value)).collect();
-        self.0.retain(|(_, values)| !values.is_empty());
-        taken
+        let Some(at) = self.position(name) else { return Vec::new() };
+        match self.0.get_mut(at) {
+            Some((_, values)) if values.iter().all(|value| picks(value)) => self.0.remove(at).1,
+            Some((_, values)) => values.extract_if(.., |value| picks(value)).collect(),
+            None => Vec::new(),
+        }
     }
 
-    fn position(&self, name: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(own, _)| own.as_str().cmp(name))
+    /// There are mostly none or one, and a name of another length is passed over at no cost.
+    #[inline]
+    fn position(&self, name: &str) -> Option<usize> {
+        self.0.iter().position(|(own, _)| own == name)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
-        self.0.iter().map(|(name, values)| (name.as_str(), values.as_slice()))
+        self.0.iter().map(|(name, values)| (name.as_ref(), values.as_slice()))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,8 +1,10 @@
 //! Text values: lists, URIs and names.
 
+use std::borrow::Cow;
+
 use super::Refusal;
 use crate::Value;
-use crate::formats::lines::{Escaping, compose, split_unescaped};
+use crate::formats::lines::{Escaping, compose, has_any, split_unescaped};
 
 /// A value with more pieces than this stays one text, which bounds the memory that a line can take.
 pub(crate) const MAX_PIECES: usize = 10_000;
@@ -37,9 +39,9 @@ impl Commas {
 }
 
 /// Rewrites compound text from one way of escaping to another.
-pub(crate) fn recode(text: &str, commas: Commas, from: Escaping, to: Escaping) -> String {
-    if !text.contains(['\\', ',', '\n']) {
-        return text.to_owned();
+pub(crate) fn recode(text: &str, commas: Commas, from: Escaping, to: Escaping) -> Cow<'_, str> {
+    if !has_any(text, b"\\,\n") {
+        return text.into();
     }
     let mut out = String::with_capacity(text.len());
     for (index, component) in split_unescaped(text, ';').enumerate() {
@@ -60,15 +62,20 @@ pub(crate) fn recode(text: &str, commas: Commas, from: Escaping, to: Escaping) -
             );
         }
     }
-    out
+    out.into()
 }
 
 /// A value as text, where a format wants text.
 pub(crate) fn text(value: &Value) -> Result<String, Refusal> {
+    borrow_text(value).map(Cow::into_owned)
+}
+
+/// Like [`text`], with no copy of what is text already.
+pub(crate) fn borrow_text(value: &Value) -> Result<Cow<'_, str>, Refusal> {
     match value {
-        Value::Text(text) => Ok(text.to_string()),
+        Value::Text(text) => Ok(Cow::Borrowed(text)),
         Value::Integer(_) | Value::Decimal(_) | Value::Boolean(_) | Value::Date(_) | Value::DateTime(_) => {
-            Ok(value.to_string())
+            Ok(value.to_string().into())
         }
         _ => Err("it holds a list, a structure, bytes or a reference where text belongs"),
     }

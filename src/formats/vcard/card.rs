@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use super::decode::Decoded;
 use super::edit::{Required, rewrite};
 use super::syntax::{FORMAT, Version, blocks, stated_version};
-use super::{Error, ErrorKind, plain, read};
-use crate::formats::lines::{Block, Envelope, MAX_LINES};
+use super::{Error, ErrorKind, read};
+use crate::formats::lines::{Block, Envelope};
 use crate::{Bytes, Patch, Record};
 
 /// A whole, readable card, with its bytes as they were written. It is cheap to clone.
@@ -53,14 +53,6 @@ impl Card {
     /// It fails if a field holds what its property cannot, such as a list for `title`, or if the card
     /// would be past a limit. Fields that vCard does not know are written as extensions.
     pub fn from_record(record: &Record, version: Version) -> Result<Self, Error> {
-        match plain::write(record, version) {
-            // Plain lines can be read again, and so few bytes are past no limit.
-            Some((bytes, true)) if bytes.len() < MAX_LINES => {
-                return Ok(Self { bytes: bytes.into(), version });
-            }
-            Some((bytes, _)) => return Self::checked(&bytes),
-            None => {}
-        }
         let empty = format!("BEGIN:VCARD\r\nVERSION:{version}\r\nEND:VCARD\r\n");
         let decoded = Decoded::new(empty.as_bytes(), version);
         Self::checked(&rewrite(&decoded, &[], record, Required::Added)?)
@@ -68,15 +60,14 @@ impl Card {
 
     /// Everything that the card says.
     pub fn to_record(&self) -> Record {
-        plain::read(&self.bytes, self.version)
-            .unwrap_or_else(|| read::record(&read::units(&Decoded::new(&self.bytes, self.version))))
+        read::record(&read::units(Decoded::new(&self.bytes, self.version).lines))
     }
 
     /// Sets and clears fields, and keeps the bytes of every line that still says the same. On an error
     /// the card is unchanged. To make it hold a whole record, apply `card.to_record().diff(&record)`.
     pub fn apply(&mut self, patch: &Patch) -> Result<(), Error> {
         let decoded = Decoded::new(&self.bytes, self.version);
-        let units = read::units(&decoded);
+        let units = read::units(decoded.lines.clone());
         let mut record = read::record(&units);
         record.apply(patch);
         *self = Self::checked(&rewrite(&decoded, &units, &record, Required::Kept)?)?;

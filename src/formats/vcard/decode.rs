@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 
 use super::encode::encode;
+use super::layout::property_name;
 use super::property::{Property, Shape, coordinates, suits_tel_uri};
 use super::syntax::{VCARD, opens_agent};
 use super::{Version, media};
 use crate::formats::lines::{
     Charset, Evidence, Folding, Head, LineEnd, Marker, Scanner, Transfer, decode_base64, decode_carets,
-    decode_quoted_printable, split_unescaped, unify_line_breaks,
+    decode_quoted_printable, unify_line_breaks,
 };
 use crate::formats::shared::{
     Commas, NEUTRAL, Parameters, controls, dates, has_scheme, recode, strip_scheme,
@@ -16,7 +17,7 @@ use crate::formats::shared::{
 use crate::{Bytes, Value};
 
 /// A logical line, with any card nested after it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Line<'a> {
     pub bytes: &'a [u8],
     pub group: Option<String>,
@@ -95,7 +96,7 @@ impl<'a> Decoded<'a> {
         for line in &self.lines {
             match &line.property {
                 Some(property) if str::from_utf8(line.bytes).is_err() => {
-                    card.extend(encode(property, line.group.as_deref(), self.version, self.end));
+                    card.extend(encode(property.clone(), line.group.as_deref(), self.version, self.end));
                 }
                 _ => card.extend_from_slice(String::from_utf8_lossy(line.bytes).as_bytes()),
             }
@@ -111,7 +112,7 @@ struct Decoder {
 
 impl Decoder {
     fn property(&self, head: &Head<'_>, nested: &[u8]) -> Property {
-        let name = head.name.to_ascii_uppercase();
+        let name = property_name(head.name);
         let shape = Shape::of(&name);
         let declared = head.charset().and_then(Charset::labelled);
         let text = |bytes: &[u8]| self.text(&Charset::decode(bytes, declared, self.fallback), &name, shape);
@@ -146,12 +147,7 @@ impl Decoder {
             return if is_identifier(name) { text.trim() } else { &text }.into();
         }
         let text = recode(&text, Commas::of(name), escaping, NEUTRAL);
-        if !matches!(name, "N" | "ADR" | "ORG") {
-            return text.into();
-        }
-        let mut components: Vec<&str> = split_unescaped(&text, ';').collect();
-        while components.pop_if(|last| last.is_empty()).is_some() {}
-        components.join(";").into()
+        if matches!(name, "N" | "ADR" | "ORG") { trim_components(&text) } else { &text }.into()
     }
 
     fn parameters(&self, head: &Head<'_>, declared: Option<Charset>) -> Parameters {
@@ -166,11 +162,12 @@ impl Decoder {
             let value = decode_carets(&value);
             let is = |word: &str| value.eq_ignore_ascii_case(word);
             let name = match parameter.name {
-                Some(name) => Charset::decode(name, None, self.fallback).to_ascii_lowercase(),
-                None if is("URL") || is("INLINE") || is("CID") || is("CONTENT-ID") => "value".to_owned(),
-                None => "type".to_owned(),
+                Some(_) if parameter.is("TYPE") => "type".into(),
+                Some(name) => Cow::from(Charset::decode(name, None, self.fallback).to_ascii_lowercase()),
+                None if is("URL") || is("INLINE") || is("CID") || is("CONTENT-ID") => "value".into(),
+                None => "type".into(),
             };
-            match name.as_str() {
+            match &*name {
                 "type" => types.extend([&value, ","]),
                 "value" if is("INLINE") || is("BINARY") => {}
                 "value" if is("URL") => parameters.add("value", "uri"),
@@ -186,8 +183,15 @@ impl Decoder {
     }
 }
 
+/// Compound text without the empty components at its end.
+fn trim_components(text: &str) -> &str {
+    let trimmed = text.trim_end_matches(';');
+    let is_escaped = trimmed.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+    text.get(..trimmed.len() + usize::from(is_escaped)).unwrap_or(text)
+}
+
 /// Stray spaces must not make an identifier look like another.
-pub(super) fn is_identifier(name: &str) -> bool {
+fn is_identifier(name: &str) -> bool {
     matches!(name, "UID" | "EMAIL" | "TEL" | "URL" | "KIND")
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use super::decode::Decoded;
+use super::decode::{Decoded, Line};
 use super::encode::encode;
 use super::entry::{Entry, Group};
 use super::layout::Slot;
@@ -21,10 +21,11 @@ fn new_place(card: &Decoded<'_>, slot: Slot) -> usize {
     card.lines.iter().position(|line| line.property.as_ref().is_some_and(is_same)).unwrap_or(end)
 }
 
-/// One line of the new card, with what it must say.
+/// One line of the new card.
 struct Piece<'a> {
     bytes: Cow<'a, [u8]>,
-    meaning: Option<(Option<String>, Property)>,
+    /// The old line, where a changed guess of the character set could make it say something else.
+    original: Option<&'a Line<'a>>,
 }
 
 /// The new card: what stands in the place of each old line, and what is added.
@@ -32,7 +33,7 @@ pub(super) struct Draft<'a> {
     card: &'a Decoded<'a>,
     places: Vec<Vec<Piece<'a>>>,
     /// New lines by the index of the old one that they come before.
-    added: HashMap<usize, Vec<Piece<'a>>>,
+    added: Vec<Vec<Piece<'a>>>,
     groups: HashSet<String>,
     last_number: usize,
 }
@@ -40,15 +41,15 @@ pub(super) struct Draft<'a> {
 impl<'a> Draft<'a> {
     /// New groups avoid the card's own names and those in `reserved`.
     pub fn new<'b>(card: &'a Decoded<'a>, reserved: impl Iterator<Item = &'b str>) -> Self {
-        let places = card.lines.iter().map(|line| {
-            let meaning = line.property.as_ref().filter(|_| card.is_guessed);
-            let meaning = meaning.map(|property| (line.group.clone(), property.clone()));
-            vec![Piece { bytes: line.bytes.into(), meaning }]
-        });
+        let places = card
+            .lines
+            .iter()
+            .map(|line| vec![Piece { bytes: line.bytes.into(), original: card.is_guessed.then_some(line) }]);
         let groups = card.lines.iter().filter_map(|line| line.group.as_deref());
         let groups =
             groups.map(str::to_ascii_lowercase).chain(reserved.map(str::to_ascii_lowercase)).collect();
-        Self { card, places: places.collect(), added: HashMap::new(), groups, last_number: 0 }
+        let added = card.lines.iter().map(|_| Vec::new()).collect();
+        Self { card, places: places.collect(), added, groups, last_number: 0 }
     }
 
     pub fn remove(&mut self, unit: &Unit) {
@@ -85,26 +86,30 @@ impl<'a> Draft<'a> {
                 _ => drop(self.places.get_mut(*index).map(std::mem::take)),
             }
         }
-        let mut pieces = Vec::new();
+        let place = match unit {
+            Some(unit) => self.places.get_mut(unit.line),
+            None => self.added.get_mut(new_place(card, slot)),
+        };
+        let Some(place) = place else { return };
         for property in entry.into_properties() {
             if spare.get_mut(&property).and_then(Vec::pop).is_none() {
-                let bytes = encode(&property, group.as_deref(), card.version, card.end);
-                pieces.push(Piece { bytes: bytes.into(), meaning: None });
+                let bytes = encode(property, group.as_deref(), card.version, card.end);
+                place.push(Piece { bytes: bytes.into(), original: None });
             }
         }
+        // An old line is first in its place, before any that were just added.
         for index in spare.into_values().flatten() {
-            self.places.get_mut(index).map(std::mem::take);
-        }
-        match unit.and_then(|unit| self.places.get_mut(unit.line)) {
-            Some(place) => place.extend(pieces),
-            None => self.added.entry(new_place(card, slot)).or_default().extend(pieces),
+            if let Some(place) = self.places.get_mut(index).filter(|place| !place.is_empty()) {
+                place.remove(0);
+            }
         }
     }
 
-    pub fn finish(mut self) -> Vec<u8> {
+    pub fn finish(self) -> Vec<u8> {
         let mut pieces = Vec::with_capacity(self.places.len());
-        for (index, place) in self.places.into_iter().enumerate() {
-            pieces.extend(self.added.remove(&index).into_iter().flatten().chain(place));
+        for (mut added, mut place) in self.added.into_iter().zip(self.places) {
+            pieces.append(&mut added);
+            pieces.append(&mut place);
         }
         let join = |pieces: &[Piece<'_>]| concat_lines(pieces.iter().map(|piece| &*piece.bytes), VCARD);
         let bytes = join(&pieces);
@@ -118,7 +123,7 @@ impl<'a> Draft<'a> {
             let bytes = join(&pieces);
             let reread = Decoded::new(&bytes, version);
             let is_misread = |piece: &Piece<'_>, read: Option<&Property>| {
-                piece.meaning.as_ref().is_some_and(|(_, meant)| Some(meant) != read)
+                piece.original.is_some_and(|line| line.property.is_some() && line.property.as_ref() != read)
             };
             let read = || reread.lines.iter().map(|line| line.property.as_ref());
             if !pieces.iter().zip(read()).any(|(piece, read)| is_misread(piece, read)) {
@@ -126,11 +131,11 @@ impl<'a> Draft<'a> {
             }
             for (piece, read) in pieces.iter_mut().zip(read()) {
                 let is_at_risk = |meant: &Property| !piece.bytes.is_ascii() || !meant.text().is_ascii();
-                if let Some((group, meant)) = &piece.meaning
+                if let Some(Line { group, property: Some(meant), .. }) = piece.original
                     && (is_misread(piece, read) || is_last_try && is_at_risk(meant))
                 {
-                    let bytes = encode(meant, group.as_deref(), version, end);
-                    *piece = Piece { bytes: bytes.into(), meaning: None };
+                    let bytes = encode(meant.clone(), group.as_deref(), version, end);
+                    *piece = Piece { bytes: bytes.into(), original: None };
                 }
             }
         }

@@ -31,13 +31,13 @@ pub(super) fn rewrite(
     spread_categories(&mut items, old);
     let mut pairs =
         Pairs { old, items: &items, partners: vec![None; items.len()], taken: vec![false; old.len()] };
-    pairs.join(|item| Some(item.clone()));
+    pairs.join(|item| Some(item));
     let unchanged: Vec<bool> = pairs.partners.iter().map(Option::is_some).collect();
     let regrouped = pairs.changed_groups();
     pairs.join(|item| Some((item.slot, identity(item)?)));
     pairs.join(|item| Some((item.slot, kind(item))));
 
-    let filled: HashSet<&str> = items
+    let filled: Vec<&str> = items
         .iter()
         .filter_map(|item| match (item.slot, &item.value) {
             (Slot::Single(single), Value::Structure(_)) => Some(single.property),
@@ -51,7 +51,7 @@ pub(super) fn rewrite(
     for ((item, partner), unchanged) in items.iter().zip(&pairs.partners).zip(unchanged) {
         let mut unit = partner.and_then(|index| old.get(index));
         let repeated = repeated_single(item);
-        let is_orphan = repeated.is_some_and(|name| !filled.contains(name));
+        let is_orphan = repeated.is_some_and(|name| !filled.contains(&name));
         let stays = |unit: &Unit| {
             let is_regrouped = matches!(&unit.group, Group::Shared(name) if regrouped.contains(name));
             !(is_regrouped || is_orphan && unit.is_runner_up)
@@ -74,17 +74,12 @@ pub(super) fn rewrite(
 }
 
 /// The property of an extra, if it is one that fills single fields.
-pub(super) fn repeated_single(item: &Item) -> Option<&str> {
-    let name = name_of(&item.value).filter(|_| item.slot == Slot::Extra)?;
+fn repeated_single(item: &Item) -> Option<&str> {
+    let name = (item.slot == Slot::Extra).then(|| name_of(&item.value))??;
     matches!(Slot::of(name), Some(Slot::Single(_))).then_some(name)
 }
 
-pub(super) fn placeholder(
-    single: &Single,
-    old: &[Unit],
-    record: &Record,
-    required: Required,
-) -> Option<Value> {
+fn placeholder(single: &Single, old: &[Unit], record: &Record, required: Required) -> Option<Value> {
     if *single != FULL_NAME && *single != NAME {
         return None;
     }
@@ -159,9 +154,9 @@ struct Pairs<'a> {
     taken: Vec<bool>,
 }
 
-impl Pairs<'_> {
+impl<'a> Pairs<'a> {
     /// Pairs off, in order, the units and items still free that have the same key.
-    fn join<K: Hash + Eq>(&mut self, key: impl Fn(&Item) -> Option<K>) {
+    fn join<K: Hash + Eq>(&mut self, key: impl Fn(&'a Item) -> Option<K>) {
         let mut free: HashMap<K, VecDeque<(usize, &mut bool)>> = HashMap::new();
         for (index, (unit, taken)) in self.old.iter().zip(&mut self.taken).enumerate() {
             if !*taken && let Some(key) = key(&unit.item) {

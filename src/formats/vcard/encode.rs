@@ -1,5 +1,7 @@
 //! From a property to its line in one version.
 
+use std::borrow::Cow;
+
 use super::property::{Property, Shape, coordinates, suits_tel_uri};
 use super::{Version, media};
 use crate::Value;
@@ -15,19 +17,21 @@ const BARE_TYPES: [&str; 18] = [
 ];
 
 /// A value that is ready for its line.
-enum Body {
-    Escaped(String),
+enum Body<'a> {
+    Escaped(Cow<'a, str>),
     Base64(String),
 }
 
-pub(super) fn encode(property: &Property, group: Option<&str>, version: Version, end: LineEnd) -> Vec<u8> {
-    let mut parameters = property.parameters.clone();
-    let body = match body(property, &mut parameters, version) {
-        Body::Escaped(text) if version > Version::V2_1 => {
-            Body::Escaped(controls::hide(&text, &mut parameters).into_owned())
-        }
-        body => body,
-    };
+pub(super) fn encode(mut property: Property, group: Option<&str>, version: Version, end: LineEnd) -> Vec<u8> {
+    let is_damaged = property.is_damaged();
+    let mut parameters = std::mem::take(&mut property.parameters);
+    let mut body = body(&property, is_damaged, &mut parameters, version);
+    if let Body::Escaped(text) = &mut body
+        && version > Version::V2_1
+        && let Cow::Owned(clean) = controls::hide(text, &mut parameters)
+    {
+        *text = clean.into();
+    }
     let name = if property.name == "X-ABLABEL" { "X-ABLabel" } else { &property.name };
     let mut line = LineWriter::new(group, name, end);
     if matches!(body, Body::Base64(_)) {
@@ -40,7 +44,8 @@ pub(super) fn encode(property: &Property, group: Option<&str>, version: Version,
         (Body::Escaped(text), Version::V2_1) if !is_plain(&text) || !line.fits(&text) => {
             line.quoted_printable(&text)
         }
-        (Body::Escaped(text) | Body::Base64(text), _) => line.folded(&text),
+        (Body::Escaped(text), _) => line.folded(&text),
+        (Body::Base64(text), _) => line.folded(&text),
     }
 }
 
@@ -63,16 +68,21 @@ fn write_parameters(mut parameters: Parameters, version: Version, line: &mut Lin
             }
             ("type", Version::V3_0) => line.parameter("TYPE", upper),
             ("value", Version::V2_1) if values == ["uri"] => line.parameter("VALUE", ["URL"]),
-            _ => line.parameter(&name.to_ascii_uppercase(), values),
+            _ => line.parameter(name, values),
         }
     }
 }
 
-fn body(property: &Property, parameters: &mut Parameters, version: Version) -> Body {
+fn body<'a>(
+    property: &'a Property,
+    is_damaged: bool,
+    parameters: &mut Parameters,
+    version: Version,
+) -> Body<'a> {
     let shape = property.shape();
     let base64 = match &property.value {
         Value::Bytes(bytes) => Some(encode_base64(bytes)),
-        _ if property.is_damaged() => Some(property.text().split_ascii_whitespace().collect()),
+        _ if is_damaged => Some(property.text().split_ascii_whitespace().collect()),
         _ => None,
     };
     parameters.take_if("encoding", |encoding| encoding == "b");
@@ -80,7 +90,9 @@ fn body(property: &Property, parameters: &mut Parameters, version: Version) -> B
         let inline = version == Version::V4_0 && base64.is_some();
         let media_type = place_media_type(property, parameters, version, inline);
         if let Some(base64) = base64.as_ref().filter(|_| inline) {
-            return Body::Escaped(format!("data:{media_type};base64,{}", base64.replace('\\', "\\\\")));
+            return Body::Escaped(
+                format!("data:{media_type};base64,{}", base64.replace('\\', "\\\\")).into(),
+            );
         }
     }
     let notation = if version == Version::V3_0 { Notation::Extended } else { Notation::Basic };
@@ -88,12 +100,12 @@ fn body(property: &Property, parameters: &mut Parameters, version: Version) -> B
         (Some(base64), _) => Body::Base64(base64),
         (None, Some(date)) => {
             parameters.take("value");
-            match (version, &property.value, property.name.as_str()) {
+            match (version, &property.value, property.name.as_ref()) {
                 (Version::V3_0, Value::Date(_), "REV") => parameters.add("value", "date"),
                 (Version::V3_0, Value::DateTime(_), "BDAY") => parameters.add("value", "date-time"),
                 _ => {}
             }
-            Body::Escaped(date)
+            Body::Escaped(date.into())
         }
         (None, None) => Body::Escaped(text(property, parameters, version)),
     }
@@ -115,7 +127,7 @@ fn place_media_type(
             return media::UNKNOWN.to_owned();
         }
     };
-    let has_format = media::has_format(property);
+    let has_format = media::has_format(&property.name, parameters);
     match media::to_type(&property.name, media_type) {
         _ if inline || media_type == media::UNKNOWN && !has_format => {}
         Some(word) if version < Version::V4_0 && !has_format => parameters.add("type", word),
@@ -125,7 +137,7 @@ fn place_media_type(
 }
 
 /// How many components a property must have.
-pub(super) fn components_of(name: &str) -> usize {
+fn components_of(name: &str) -> usize {
     match name {
         "N" => 5,
         "ADR" => 7,
@@ -133,14 +145,16 @@ pub(super) fn components_of(name: &str) -> usize {
     }
 }
 
-fn text(property: &Property, parameters: &mut Parameters, version: Version) -> String {
+fn text<'a>(property: &'a Property, parameters: &mut Parameters, version: Version) -> Cow<'a, str> {
     let mut shape = property.shape();
     let mut text = unify_line_breaks(property.text());
     let is_untyped = parameters.get("value").is_empty();
-    match (shape, property.name.as_str()) {
+    match (shape, property.name.as_ref()) {
         (Shape::Compound, name) => {
-            let padding = ";".repeat(components_of(name).saturating_sub(split_unescaped(&text, ';').count()));
-            return recode(&text, Commas::of(name), NEUTRAL, shape.escaping(version)) + &padding;
+            let mut recoded = recode(&text, Commas::of(name), NEUTRAL, shape.escaping(version)).into_owned();
+            let missing = components_of(name).saturating_sub(split_unescaped(&text, ';').count());
+            recoded.extend(std::iter::repeat_n(';', missing));
+            return recoded.into();
         }
         (Shape::Media, _) if is_untyped && version < Version::V4_0 && has_scheme(&text) => {
             parameters.add("value", "uri");
@@ -148,7 +162,7 @@ fn text(property: &Property, parameters: &mut Parameters, version: Version) -> S
         (Shape::Date, _) if is_untyped && !dates::resembles_date(&text) => parameters.add("value", "text"),
         (_, "GEO") if version < Version::V4_0 => {
             if let Some((latitude, longitude)) = text.strip_prefix("geo:").and_then(coordinates) {
-                return [latitude, longitude].join(if version == Version::V2_1 { "," } else { ";" });
+                return [latitude, longitude].join(if version == Version::V2_1 { "," } else { ";" }).into();
             }
         }
         (_, "TEL") if parameters.has("value", "uri") && !has_scheme(&text) => {
@@ -161,7 +175,5 @@ fn text(property: &Property, parameters: &mut Parameters, version: Version) -> S
         _ => {}
     }
     let is_uri = matches!(shape, Shape::Uri | Shape::Media) || parameters.has("value", "uri");
-    let mut escaped = String::with_capacity(text.len());
-    shape.escaping(version).escape(&text, |_, _| !is_uri, &mut escaped);
-    escaped
+    shape.escaping(version).escaped(text, |_, _| !is_uri)
 }

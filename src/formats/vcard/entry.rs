@@ -51,18 +51,18 @@ impl Entry {
 /// An entry, the index of its property's line, and those of its other lines.
 pub(super) type Placed = (Entry, usize, Vec<usize>);
 
-type Member<'a> = (usize, &'a Property);
+type Member = (usize, Property);
 
 /// The entries of a card, in order.
-pub(super) fn gather(lines: &[Line<'_>]) -> Vec<Placed> {
+pub(super) fn gather(lines: Vec<Line<'_>>) -> Vec<Placed> {
     let mut entries = Vec::with_capacity(lines.len());
-    let mut groups: IndexMap<String, Vec<Member<'_>>> = IndexMap::new();
-    for (index, line) in lines.iter().enumerate() {
-        match (&line.property, &line.group) {
+    let mut groups: IndexMap<String, Vec<Member>> = IndexMap::new();
+    for (index, line) in lines.into_iter().enumerate() {
+        match (line.property, line.group) {
             (Some(property), Some(group)) => {
                 groups.entry(group.to_ascii_lowercase()).or_default().push((index, property));
             }
-            (Some(property), None) => entries.push((Entry::new(property.clone()), index, Vec::new())),
+            (Some(property), None) => entries.push((Entry::new(property), index, Vec::new())),
             (None, _) => {}
         }
     }
@@ -74,9 +74,9 @@ pub(super) fn gather(lines: &[Line<'_>]) -> Vec<Placed> {
 }
 
 /// Each property that has a field heads an entry, and the others go with the head before them.
-fn split(name: String, members: &[Member<'_>]) -> Vec<Placed> {
-    let mut heads: Vec<Member<'_>> =
-        members.iter().copied().filter(|(_, property)| Slot::of(&property.name).is_some()).collect();
+fn split(name: String, members: &[Member]) -> Vec<Placed> {
+    let mut heads: Vec<&Member> =
+        members.iter().filter(|(_, property)| Slot::of(&property.name).is_some()).collect();
     if heads.is_empty() {
         heads.extend(members.iter().min_by_key(|(_, property)| (property.name == LABEL, &property.name)));
     }
@@ -85,7 +85,7 @@ fn split(name: String, members: &[Member<'_>]) -> Vec<Placed> {
         (true, 1) => Group::Own,
         (true, _) => {
             let mut content: Vec<_> =
-                heads.iter().map(|(_, head)| [&head.name, head.text()].join(":")).collect();
+                heads.iter().map(|(_, head)| [&*head.name, head.text()].join(":")).collect();
             content.sort();
             Group::Shared(format!("g-{}", fingerprint(content.join("\n").as_bytes())))
         }
@@ -101,7 +101,7 @@ fn split(name: String, members: &[Member<'_>]) -> Vec<Placed> {
         if is_label && entry.label.is_none() {
             entry.label = Some(property.text().to_owned());
         } else {
-            entry.companions.push((*property).clone());
+            entry.companions.push(property.clone());
         }
     }
     for (entry, ..) in &mut entries {

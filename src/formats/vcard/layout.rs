@@ -1,10 +1,8 @@
 //! Which property goes to which fields, and what the parts of an element are called.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
-use std::sync::LazyLock;
 
-use crate::FieldName;
 use crate::formats::shared::type_order;
 
 /// A property that fills single fields. Its repeats are extras.
@@ -127,15 +125,14 @@ impl Slot {
     }
 }
 
-/// One copy of each name serves every record, which saves much of a large book's memory.
-pub(super) fn shared_name(name: &str) -> FieldName {
-    static NAMES: LazyLock<HashSet<FieldName>> = LazyLock::new(|| {
-        let singles = SINGLES.iter().flat_map(|single| single.fields.iter().chain([&single.details]));
-        let sets = SETS.iter().flat_map(|set| set.parts.iter().chain([&set.field]));
-        let others = part::OF_ELEMENTS.iter().chain(&[part::NAME, CATEGORIES, EXTRAS]);
-        singles.chain(sets).chain(others).map(|name| FieldName::from(*name)).collect()
-    });
-    NAMES.get(name).cloned().unwrap_or_else(|| name.into())
+/// A property's name in upper case. That of a single or a set is not copied.
+pub(super) fn property_name(written: &str) -> Cow<'static, str> {
+    match Slot::of(written) {
+        Some(Slot::Single(Single { property, .. }) | Slot::Set(Set { property, .. })) => {
+            Cow::Borrowed(property)
+        }
+        _ => written.to_ascii_uppercase().into(),
+    }
 }
 
 pub(super) fn is_known_field(name: &str) -> bool {
@@ -152,5 +149,6 @@ pub(super) fn is_label_word(word: &str) -> bool {
 
 /// Whether a label reads back the same from TYPE.
 pub(super) fn is_types(label: &str) -> bool {
-    label.split(',').all(is_label_word) && label.split(',').is_sorted_by(|a, b| type_order(a) < type_order(b))
+    label.split([',']).all(is_label_word)
+        && label.split([',']).is_sorted_by(|a, b| type_order(a) < type_order(b))
 }

@@ -2,6 +2,7 @@
 
 use super::property::Property;
 use crate::Value;
+use crate::formats::shared::Parameters;
 
 pub(super) const UNKNOWN: &str = "application/octet-stream";
 
@@ -50,8 +51,8 @@ pub(super) fn to_type<'a>(property: &str, media_type: &'a str) -> Option<&'a str
 }
 
 /// Whether a TYPE of this property names a format.
-pub(super) fn has_format(property: &Property) -> bool {
-    property.parameters.get("type").iter().any(|word| from_type(&property.name, word).is_some())
+pub(super) fn has_format(property: &str, parameters: &Parameters) -> bool {
+    parameters.get("type").iter().any(|word| from_type(property, word).is_some())
 }
 
 /// Leaves the media type in `mediatype`, and only if the bytes do not say the same.

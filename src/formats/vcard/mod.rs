@@ -20,7 +20,6 @@
 //!
 // Reading goes from lines to properties (`decode`), entries (`entry`), items (`read`) and a record.
 // Writing goes back through `write` and `encode`; `edit` compares items to find the lines to keep.
-// `plain` is a short way for the commonest lines.
 
 mod book;
 mod card;
@@ -31,7 +30,6 @@ mod encode;
 mod entry;
 mod layout;
 mod media;
-mod plain;
 mod property;
 mod read;
 mod syntax;

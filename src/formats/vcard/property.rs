@@ -1,5 +1,7 @@
 //! What a line says, in one form for every version and spelling.
 
+use std::borrow::Cow;
+
 use super::Version;
 use crate::Value;
 use crate::formats::lines::{Escaping, split_unescaped};
@@ -9,15 +11,15 @@ use crate::formats::shared::{Commas, NEUTRAL, Parameters, has_scheme};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Property {
     /// In upper case.
-    pub name: String,
+    pub name: Cow<'static, str>,
     pub parameters: Parameters,
     /// Text, bytes, a date or a date-time. The text of a [`Shape::Compound`] keeps its escapes.
     pub value: Value,
 }
 
 impl Property {
-    pub fn new(name: &str, value: impl Into<Value>) -> Self {
-        Self { name: name.to_owned(), parameters: Parameters::default(), value: value.into() }
+    pub fn new(name: impl Into<Cow<'static, str>>, value: impl Into<Value>) -> Self {
+        Self { name: name.into(), parameters: Parameters::default(), value: value.into() }
     }
 
     pub fn shape(&self) -> Shape {
@@ -73,20 +75,14 @@ impl Shape {
 }
 
 /// The plain text of each component.
-pub(super) fn components(text: &str) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
+pub(super) fn components(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
     split_unescaped(text, ';').map(|component| NEUTRAL.unescape(component))
 }
 
-/// Compound text of these pieces, without empty ones at its end.
-pub(super) fn compound(pieces: &[impl AsRef<str>], separator: &str, commas: Commas) -> String {
-    let count = pieces.iter().rposition(|piece| !piece.as_ref().is_empty()).map_or(0, |last| last + 1);
-    let mut out = String::new();
-    for (index, piece) in pieces.iter().take(count).enumerate() {
-        out.push_str(if index == 0 { "" } else { separator });
-        let special = |mark, next| mark == ';' || commas != Commas::Separate && !commas.is_text_before(next);
-        NEUTRAL.escape(piece.as_ref(), special, &mut out);
-    }
-    out
+/// Appends one piece of compound text.
+pub(super) fn push_piece(piece: &str, commas: Commas, out: &mut String) {
+    let special = |mark, next| mark == ';' || commas != Commas::Separate && !commas.is_text_before(next);
+    NEUTRAL.escape(piece, special, out);
 }
 
 /// Whether a phone number can follow `tel:`.

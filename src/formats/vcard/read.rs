@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::decode::Decoded;
+use super::decode::Line;
 use super::entry::{Entry, Group, gather};
-use super::layout::{self, FULL_NAME, NAME, SETS, Set, Single, Slot, part, shared_name};
+use super::layout::{self, FULL_NAME, NAME, SETS, SINGLES, Set, Single, Slot, part};
 use super::property::{Property, Shape, components};
 use crate::formats::lines::split_unescaped;
 use crate::formats::shared::{
     Commas, MAX_PIECES, NEUTRAL, Parameters, composed, extension, fingerprint, read_foreign, read_names,
     take_foreign_parts, take_stand_in,
 };
-use crate::{Record, Value};
+use crate::{FieldName, Record, Value};
 
 /// The share of a record that one entry holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,26 +34,25 @@ pub(super) struct Unit {
 }
 
 /// What people type. Its accents are composed, so that it compares equal whichever system wrote it.
-pub(super) const PROSE: [&str; 8] = ["FN", "N", "NICKNAME", "ORG", "TITLE", "ROLE", "NOTE", "ADR"];
+const PROSE: [&str; 8] = ["FN", "N", "NICKNAME", "ORG", "TITLE", "ROLE", "NOTE", "ADR"];
 
-type Parts = Vec<(&'static str, Value)>;
+type Parts = Vec<(FieldName, Value)>;
 
 fn record_of(mut parts: Parts) -> Record {
-    parts.sort_unstable_by_key(|(name, _)| *name);
-    parts.into_iter().map(|(name, value)| (shared_name(name), value)).collect()
+    parts.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    parts.into_iter().collect()
 }
 
 fn structure(parts: Parts) -> Value {
     record_of(parts).into()
 }
 
-pub(super) fn units(card: &Decoded<'_>) -> Vec<Unit> {
-    let mut filled: Vec<&str> = Vec::new();
+pub(super) fn units(lines: Vec<Line<'_>>) -> Vec<Unit> {
+    let mut filled: Vec<&str> = Vec::with_capacity(SINGLES.len());
     let mut foreign = HashSet::new();
     let mut placeholders = Vec::new();
-    let mut units = Vec::with_capacity(card.lines.len());
-    for (mut entry, line, other_lines) in gather(&card.lines) {
-        let group = entry.group.clone();
+    let mut units = Vec::with_capacity(lines.len());
+    for (mut entry, line, other_lines) in gather(lines) {
         let mut is_runner_up = false;
         let found = match Slot::of(&entry.property.name) {
             Some(slot @ Slot::Single(single)) => {
@@ -78,7 +77,7 @@ pub(super) fn units(card: &Decoded<'_>) -> Vec<Unit> {
                 .map(|(name, value)| (Slot::Foreign, Record::new().with(name, value).into())),
         };
         let (slot, value) = found.unwrap_or_else(|| (Slot::Extra, extra(&entry)));
-        units.push(Unit { item: Item { slot, value }, group, line, other_lines, is_runner_up });
+        units.push(Unit { item: Item { slot, value }, group: entry.group, line, other_lines, is_runner_up });
     }
     for (index, single, value) in placeholders {
         if let Some(unit) = units.get_mut(index).filter(|_| !filled.contains(&single.property)) {
@@ -91,22 +90,25 @@ pub(super) fn units(card: &Decoded<'_>) -> Vec<Unit> {
 
 pub(super) fn record(units: &[Unit]) -> Record {
     let in_slot = |slot| units.iter().filter(move |unit| unit.item.slot == slot).map(|unit| &unit.item.value);
+    let mut fields = Parts::with_capacity(units.len() + NAME.fields.len());
+    for Unit { item, .. } in units {
+        if let (Slot::Single(_) | Slot::Foreign, Value::Structure(own)) = (item.slot, &item.value) {
+            fields.extend(own.iter().map(|(name, value)| (name.clone(), value.clone())));
+        }
+    }
+    let mut add_list = |field: &str, elements: Vec<Value>| {
+        if !elements.is_empty() {
+            fields.push((field.into(), elements.into()));
+        }
+    };
+    for set in &SETS {
+        add_list(set.field, in_slot(Slot::Set(set)).cloned().collect());
+    }
     let mut extras: Vec<Value> = in_slot(Slot::Extra).cloned().collect();
     extras.sort_by(|a, b| name_of(a).cmp(&name_of(b)));
-    let categories = in_slot(Slot::Categories).flat_map(Value::elements).cloned().collect();
-    let lists = SETS
-        .iter()
-        .map(|set| (set.field, in_slot(Slot::Set(set)).cloned().collect()))
-        .chain([(layout::EXTRAS, extras), (layout::CATEGORIES, categories)])
-        .filter(|(_, elements)| !elements.is_empty())
-        .map(|(field, elements)| (shared_name(field), Value::from(elements)));
-    units
-        .iter()
-        .filter(|unit| matches!(unit.item.slot, Slot::Single(_) | Slot::Foreign))
-        .filter_map(|unit| unit.item.value.as_structure())
-        .flat_map(|fields| fields.iter().map(|(name, value)| (name.clone(), value.clone())))
-        .chain(lists)
-        .collect()
+    add_list(layout::EXTRAS, extras);
+    add_list(layout::CATEGORIES, in_slot(Slot::Categories).flat_map(Value::elements).cloned().collect());
+    record_of(fields)
 }
 
 /// The property name of an extra.
@@ -118,30 +120,44 @@ pub(super) fn name_of(extra: &Value) -> Option<&str> {
 fn is_placeholder(entry: &mut Entry) -> bool {
     let property = &mut entry.property;
     let is_ours = take_stand_in(&mut property.parameters, property.value.as_text().unwrap_or_default());
-    let is_name = [FULL_NAME.property, NAME.property].contains(&property.name.as_str());
+    let is_name = [FULL_NAME.property, NAME.property].contains(&property.name.as_ref());
     is_name && (is_ours || property.value.is_blank() && entry.is_bare())
 }
 
 /// The components that are not blank under these names, and those beyond them. None if all are blank.
-fn named(property: &Property, names: &'static [&'static str]) -> Option<(Parts, Option<Value>)> {
-    let values: Vec<Value> = match property.shape() {
-        _ if property.is_damaged() => return None,
-        Shape::Compound if has_too_many(property, ';') => return None,
-        Shape::Compound if names.len() == 1 => vec![NEUTRAL.unescape(property.text()).as_ref().into()],
-        Shape::Compound => components(property.text()).map(|text| text.as_ref().into()).collect(),
-        _ => vec![property.value.clone()],
+fn named(property: &Property, names: &[&str]) -> Option<(Parts, Option<Value>)> {
+    if property.is_damaged() {
+        return None;
+    }
+    let is_prose = PROSE.contains(&property.name.as_ref());
+    // Room for a label too.
+    let (mut parts, mut more) = (Parts::with_capacity(names.len() + 1), Vec::new());
+    let mut add = |index: usize, value: Value| {
+        let value = if is_prose { composed(value) } else { value };
+        match names.get(index) {
+            Some(_) if value.is_blank() => {}
+            Some(name) => parts.push(((*name).into(), value)),
+            None => more.push(value),
+        }
     };
-    let is_prose = PROSE.contains(&property.name.as_str());
-    let mut values = values.into_iter().map(|value| if is_prose { composed(value) } else { value });
-    let parts: Parts =
-        names.iter().copied().zip(&mut values).filter(|(_, value)| !value.is_blank()).collect();
-    let mut more: Vec<Value> = values.collect();
+    match property.shape() {
+        Shape::Compound if has_too_many_components(property.text()) => return None,
+        Shape::Compound if names.len() == 1 => add(0, NEUTRAL.unescape(property.text()).as_ref().into()),
+        Shape::Compound => {
+            for (index, text) in components(property.text()).enumerate() {
+                if !text.is_empty() || index >= names.len() {
+                    add(index, text.as_ref().into());
+                }
+            }
+        }
+        _ => add(0, property.value.clone()),
+    }
     while more.pop_if(|last| last.is_blank()).is_some() {}
     (!parts.is_empty()).then(|| (parts, (!more.is_empty()).then(|| more.into())))
 }
 
-fn has_too_many(property: &Property, separator: char) -> bool {
-    split_unescaped(property.text(), separator).nth(MAX_PIECES).is_some()
+fn has_too_many_components(text: &str) -> bool {
+    text.len() >= MAX_PIECES && split_unescaped(text, ';').nth(MAX_PIECES).is_some()
 }
 
 /// Ties details to one photo.
@@ -154,14 +170,14 @@ pub(super) fn photo_fingerprint(photo: &Value) -> Value {
 
 fn single_fields(single: &Single, entry: &Entry) -> Option<Value> {
     let (mut fields, more) = named(&entry.property, single.fields)?;
-    let mut details: Parts = more.map(|more| (part::MORE_COMPONENTS, more)).into_iter().collect();
-    details.extend(escaped_names(&entry.property).map(|names| (part::ESCAPED, names)));
+    let mut details: Parts = more.map(|more| (part::MORE_COMPONENTS.into(), more)).into_iter().collect();
+    details.extend(escaped_names(&entry.property).map(|names| (part::ESCAPED.into(), names)));
     describe(entry, &mut details);
     if !details.is_empty() {
         if entry.property.shape() == Shape::Media {
-            details.push((part::DESCRIBES, photo_fingerprint(&entry.property.value)));
+            details.push((part::DESCRIBES.into(), photo_fingerprint(&entry.property.value)));
         }
-        fields.push((single.details, structure(details)));
+        fields.push((single.details.into(), structure(details)));
     }
     Some(structure(fields))
 }
@@ -169,7 +185,8 @@ fn single_fields(single: &Single, entry: &Entry) -> Option<Value> {
 /// A field's text cannot tell the one name `Mary\,Ann` from the two names `Mary,Ann`.
 fn escaped_names(property: &Property) -> Option<Value> {
     let has_escaped_comma = |text: &&str| split_unescaped(text, ',').any(|name| name.contains("\\,"));
-    let text = Some(property.text()).filter(|_| Commas::of(&property.name) == Commas::Separate)?;
+    let text = Some(property.text())
+        .filter(|text| Commas::of(&property.name) == Commas::Separate && text.contains('\\'))?;
     // A nickname is one field, whatever semicolons it has.
     let components = match property.name == NAME.property {
         true => split_unescaped(text, ';').collect(),
@@ -183,15 +200,15 @@ fn escaped_names(property: &Property) -> Option<Value> {
 /// Leaves the entry as it was if it is no element.
 fn element(set: &Set, entry: &mut Entry) -> Option<Value> {
     let (mut parts, more) = named(&entry.property, set.parts)?;
-    parts.extend(more.map(|more| (part::MORE_COMPONENTS, more)));
+    parts.extend(more.map(|more| (part::MORE_COMPONENTS.into(), more)));
     let parameters = &mut entry.property.parameters;
     let foreign = take_foreign_parts(parameters, |name| is_known_part(set, name));
     match &entry.label {
         None => {
             let words = parameters.take_if("type", layout::is_label_word);
-            parts.extend((!words.is_empty()).then(|| (part::LABEL, words.join(",").into())));
+            parts.extend((!words.is_empty()).then(|| (part::LABEL.into(), words.join(",").into())));
         }
-        Some(label) if suits_types(label, parameters) => parts.push((part::CUSTOM_LABEL, true.into())),
+        Some(label) if suits_types(label, parameters) => parts.push((part::CUSTOM_LABEL.into(), true.into())),
         Some(_) => {}
     }
     describe(entry, &mut parts);
@@ -230,26 +247,26 @@ fn extra(entry: &Entry) -> Value {
 }
 
 fn name_and_value(property: &Property) -> Parts {
-    vec![(part::NAME, property.name.as_str().into()), (part::VALUE, property.value.clone())]
+    vec![(part::NAME.into(), property.name.as_ref().into()), (part::VALUE.into(), property.value.clone())]
 }
 
-fn parameters(property: &Property) -> Option<(&'static str, Value)> {
-    Some((part::PARAMETERS, property.parameters.to_value()?))
+fn parameters(property: &Property) -> Option<(FieldName, Value)> {
+    Some((part::PARAMETERS.into(), property.parameters.to_value()?))
 }
 
 /// Adds the parts for everything in an entry but its name and value.
 fn describe(entry: &Entry, parts: &mut Parts) {
     parts.extend(parameters(&entry.property));
-    parts.extend(entry.label.as_deref().map(|label| (part::LABEL, label.into())));
+    parts.extend(entry.label.as_deref().map(|label| (part::LABEL.into(), label.into())));
     if !entry.companions.is_empty() {
         let companion = |one| structure(name_and_value(one).into_iter().chain(parameters(one)).collect());
-        parts.push((part::COMPANIONS, Value::list(entry.companions.iter().map(companion))));
+        parts.push((part::COMPANIONS.into(), Value::list(entry.companions.iter().map(companion))));
     }
     match &entry.group {
         Group::Own if entry.label.is_none() && entry.companions.is_empty() => {
-            parts.push((part::GROUP, true.into()))
+            parts.push((part::GROUP.into(), true.into()))
         }
-        Group::Named(name) | Group::Shared(name) => parts.push((part::GROUP, name.as_str().into())),
+        Group::Named(name) | Group::Shared(name) => parts.push((part::GROUP.into(), name.as_str().into())),
         Group::None | Group::Own => {}
     }
 }

@@ -3,38 +3,40 @@
 use super::decode::holds_bytes;
 use super::entry::{Entry, Group};
 use super::layout::{self, SETS, SINGLES, Set, Single, Slot, part};
-use super::property::{Property, Shape, compound};
+use super::property::{Property, Shape, push_piece};
 use super::read::{Item, is_known_part, photo_fingerprint, suits_types};
 use super::syntax::FORMAT;
 use crate::formats::lines::{is_name, split_unescaped};
 use crate::formats::shared::dates::{self, Notation};
 use crate::formats::shared::{
-    Commas, Error, NEUTRAL, Refusal, add_foreign_parts, add_parameters, extension, fingerprint, text,
-    write_foreign,
+    Commas, Error, NEUTRAL, Refusal, add_foreign_parts, add_parameters, borrow_text, extension, fingerprint,
+    text, write_foreign,
 };
 use crate::{Record, Value};
 
 /// The items of a record, in the order of a new card. `placeholder` gives the text for a single that
 /// must be written though it has no value.
 pub(super) fn items(record: &Record, placeholder: impl Fn(&Single) -> Option<Value>) -> Vec<Item> {
-    let singles = SINGLES.iter().filter_map(|single| single_item(single, record, &placeholder));
-    let sets = SETS
-        .iter()
-        .flat_map(|set| elements(record, set.field).map(|value| Item { slot: Slot::Set(set), value }));
-    singles.chain(sets).chain(last_items(record)).collect()
+    let mut items = Vec::with_capacity(2 * record.len());
+    items.extend(SINGLES.iter().filter_map(|single| single_item(single, record, &placeholder)));
+    for set in &SETS {
+        items.extend(elements(record, set.field).map(|value| Item { slot: Slot::Set(set), value }));
+    }
+    items.extend(last_items(record));
+    items
 }
 
-pub(super) fn single_item(
+fn single_item(
     single: &'static Single,
     record: &Record,
     placeholder: impl Fn(&Single) -> Option<Value>,
 ) -> Option<Item> {
-    let present = |name: &&'static str| Some((*name, record.get(name).filter(|value| !value.is_blank())?));
+    let present = |name: &&str| record.field(name).filter(|(_, value)| !value.is_blank());
     let mut fields: Record = single.fields.iter().filter_map(present).collect();
     let value = if fields.is_empty() {
         placeholder(single)?
     } else {
-        record.get(single.details).and_then(|details| fields.insert(single.details, details));
+        fields.extend(record.field(single.details));
         fields.into()
     };
     Some(Item { slot: Slot::Single(single), value })
@@ -45,7 +47,7 @@ fn elements<'a>(record: &'a Record, field: &'static str) -> impl Iterator<Item =
 }
 
 /// The categories, the extras, and the fields that vCard does not know.
-pub(super) fn last_items(record: &Record) -> impl Iterator<Item = Item> {
+fn last_items(record: &Record) -> impl Iterator<Item = Item> {
     let categories: Vec<Value> = elements(record, layout::CATEGORIES).collect();
     let categories =
         (!categories.is_empty()).then(|| Item { slot: Slot::Categories, value: categories.into() });
@@ -100,6 +102,7 @@ fn placeholder(single: &Single, text: &Value) -> Entry {
 /// A value as the property of this name holds it.
 fn value_for(name: &str, value: &Value) -> Result<Value, Refusal> {
     match value {
+        Value::Text(_) => Ok(value.clone()),
         Value::Bytes(_) if holds_bytes(name) => Ok(value.clone()),
         Value::Date(_) | Value::DateTime(_) if Shape::of(name) == Shape::Date => {
             let written = dates::format(value, Notation::Extended);
@@ -112,22 +115,35 @@ fn value_for(name: &str, value: &Value) -> Result<Value, Refusal> {
 }
 
 /// The property whose components are the parts that have these names.
-fn assemble(name: &str, names: &[&str], parts: &Record, details: &Record) -> Result<Property, Refusal> {
-    let blank = Value::from("");
-    let mut values = names.iter().map(|name| parts.get(name).unwrap_or(&blank));
+fn assemble(
+    name: &'static str,
+    names: &[&str],
+    parts: &Record,
+    details: &Record,
+) -> Result<Property, Refusal> {
+    let mut values = names.iter().map(|name| parts.get(name));
     if Shape::of(name) != Shape::Compound {
-        return Ok(Property::new(name, value_for(name, values.next().unwrap_or(&blank))?));
+        let value = values.next().flatten().map_or_else(|| Ok("".into()), |value| value_for(name, value));
+        return Ok(Property::new(name, value?));
     }
-    let values = values.chain(details.elements(part::MORE_COMPONENTS));
-    let pieces = values.map(text).collect::<Result<Vec<_>, _>>()?;
+    let escaped = details.elements(part::ESCAPED);
     let as_read = |piece: &str| {
-        let mut escaped = details.elements(part::ESCAPED).iter().filter_map(Value::as_text);
         let fits = |text: &&str| names.len() == 1 || split_unescaped(text, ';').count() == 1;
-        escaped.find(|text| NEUTRAL.unescape(text) == piece).filter(fits).map(str::to_owned)
+        escaped.iter().filter_map(Value::as_text).find(|text| NEUTRAL.unescape(text) == piece).filter(fits)
     };
-    let count = pieces.iter().rposition(|piece| !piece.is_empty()).map_or(0, |last| last + 1);
-    let escape = |piece: &String| as_read(piece).unwrap_or_else(|| compound(&[piece], "", Commas::of(name)));
-    Ok(Property::new(name, pieces.iter().take(count).map(escape).collect::<Vec<_>>().join(";")))
+    let (mut compound, mut filled) = (String::with_capacity(128), 0);
+    for value in values.chain(details.elements(part::MORE_COMPONENTS).iter().map(Some)) {
+        if let Some(piece) = value.map(borrow_text).transpose()?.filter(|piece| !piece.is_empty()) {
+            match as_read(&piece) {
+                Some(text) => compound.push_str(text),
+                None => push_piece(&piece, Commas::of(name), &mut compound),
+            }
+            filled = compound.len();
+        }
+        compound.push(';');
+    }
+    compound.truncate(filled);
+    Ok(Property::new(name, compound))
 }
 
 fn single_entry(single: &Single, fields: &Record) -> Result<Entry, Error> {
@@ -160,21 +176,24 @@ fn element(set: &Set, element: &Value) -> Result<Entry, Refusal> {
     }
     let mut property = assemble(set.property, set.parts, &parts, &parts)?;
     add_foreign_parts(&mut property.parameters, &parts, |name| is_known_part(set, name))?;
-    add_parameters(&mut property.parameters, parts.remove(part::PARAMETERS).as_ref())?;
+    add_parameters(&mut property.parameters, parts.get(part::PARAMETERS))?;
     let is_custom = parts.get(part::CUSTOM_LABEL) == Some(&Value::Boolean(true));
-    if let Some(label) =
-        parts.text(part::LABEL).filter(|label| !is_custom && suits_types(label, &property.parameters))
-    {
-        property.parameters.add("type", label);
-        parts.remove(part::LABEL);
+    match parts.get(part::LABEL) {
+        Some(Value::Text(label)) if !is_custom && suits_types(label, &property.parameters) => {
+            property.parameters.add("type", label);
+            grouped(property, None, &parts)
+        }
+        label => grouped(property, label, &parts),
     }
-    described(property, &parts)
 }
 
 fn categories(names: &Value) -> Result<Entry, Refusal> {
-    let names = names.elements().iter().map(text).collect::<Result<Vec<_>, _>>()?;
-    let names: Vec<&str> = names.iter().map(|name| name.trim()).collect();
-    Ok(Entry::new(Property::new("CATEGORIES", compound(&names, ",", Commas::AlwaysSeparate))))
+    let mut list = String::new();
+    for (index, name) in names.elements().iter().enumerate() {
+        list.push_str(if index == 0 { "" } else { "," });
+        push_piece(borrow_text(name)?.trim(), Commas::AlwaysSeparate, &mut list);
+    }
+    Ok(Entry::new(Property::new("CATEGORIES", list)))
 }
 
 fn foreign_field(name: &str, value: &Value) -> Result<Entry, Refusal> {
@@ -197,7 +216,7 @@ fn named_property(element: &Value) -> Result<(Property, &Record), Refusal> {
     let parts = element.as_structure().ok_or("an element is not a structure of `name` and `value`")?;
     let name = parts.text(part::NAME).unwrap_or_default().to_ascii_uppercase();
     let value = parts.get(part::VALUE).map_or(Ok("".into()), |value| value_for(&name, value))?;
-    let property = Property::new(&name, value);
+    let property = Property::new(name.clone(), value);
     let is_marker =
         matches!(name.as_str(), "BEGIN" | "END") && property.text().to_uppercase().contains("VCARD");
     if !is_name(&name) || name == "VERSION" || is_marker {
@@ -209,7 +228,12 @@ fn named_property(element: &Value) -> Result<(Property, &Record), Refusal> {
 /// The entry of a property with the parameters, label, companions and group in `parts`.
 fn described(mut property: Property, parts: &Record) -> Result<Entry, Refusal> {
     add_parameters(&mut property.parameters, parts.get(part::PARAMETERS))?;
-    let label = parts.get(part::LABEL).filter(|label| !label.is_blank()).map(text).transpose()?;
+    grouped(property, parts.get(part::LABEL), parts)
+}
+
+/// The entry of a property with this label, and the companions and group in `parts`.
+fn grouped(property: Property, label: Option<&Value>, parts: &Record) -> Result<Entry, Refusal> {
+    let label = label.filter(|label| !label.is_blank()).map(text).transpose()?;
     let mut companions = Vec::new();
     for companion in parts.elements(part::COMPANIONS) {
         let (mut property, parts) = named_property(companion)?;
