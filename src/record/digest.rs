@@ -20,20 +20,14 @@ impl Digest {
 
     #[inline]
     pub fn number(mut self, number: u64) -> Self {
-        self.0.write_u64(number.to_le());
+        self.add_number(number);
         self
     }
 
-    /// The length, and then the bytes with the last word filled up with zeros.
     #[inline]
-    pub fn bytes(self, bytes: &[u8]) -> Self {
-        let (words, rest) = bytes.as_chunks();
-        let start = self.number(bytes.len() as u64);
-        let digest = words.iter().fold(start, |digest, word| digest.number(u64::from_le_bytes(*word)));
-        match rest {
-            [] => digest,
-            _ => digest.number(rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte))),
-        }
+    pub fn bytes(mut self, bytes: &[u8]) -> Self {
+        self.add_bytes(bytes);
+        self
     }
 
     #[inline]
@@ -41,34 +35,63 @@ impl Digest {
         self.bytes(text.as_bytes())
     }
 
-    pub fn value(self, value: &Value) -> Self {
-        match value {
-            Value::Text(text) => self.number(0).text(text),
-            Value::Integer(number) => self.number(1).number(number.cast_unsigned()),
-            Value::Decimal(number) => {
-                let (negative, whole, fraction) = number.parts();
-                self.number(2).number(negative.into()).text(whole).text(fraction)
-            }
-            Value::Boolean(flag) => self.number(3).number((*flag).into()),
-            Value::Date(date) => self.number(4).text(&date.to_string()),
-            Value::DateTime(time) => self.number(5).text(&time.to_text()),
-            Value::Bytes(bytes) => self.number(6).bytes(bytes),
-            Value::Structure(parts) => {
-                parts.iter().fold(self.number(7).number(parts.len() as u64), |d, (name, part)| {
-                    d.text(name.as_str()).value(part)
-                })
-            }
-            Value::List(elements) => {
-                elements.iter().fold(self.number(8).number(elements.len() as u64), Self::value)
-            }
-            Value::Reference(Reference::Row(row)) => self.number(9).text(row.as_str()),
-            Value::Reference(Reference::Record(record)) => self.number(10).bytes(&record.to_bytes()),
-        }
+    #[inline]
+    pub fn value(mut self, value: &Value) -> Self {
+        self.add_value(value);
+        self
     }
 
     #[inline]
     pub fn finish(&self) -> u64 {
         self.0.finish()
+    }
+
+    #[inline]
+    fn add_number(&mut self, number: u64) -> &mut Self {
+        self.0.write_u64(number.to_le());
+        self
+    }
+
+    /// The length, and then the bytes with the last word filled up with zeros.
+    #[inline(always)]
+    fn add_bytes(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
+        let bytes = bytes.as_ref();
+        let (words, rest) = bytes.as_chunks();
+        self.add_number(bytes.len() as u64);
+        for word in words {
+            self.add_number(u64::from_le_bytes(*word));
+        }
+        if !rest.is_empty() {
+            self.add_number(rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)));
+        }
+        self
+    }
+
+    /// In place, because the hasher is too large to be moved through each part of a value.
+    fn add_value(&mut self, value: &Value) -> &mut Self {
+        match value {
+            Value::Text(text) => self.add_number(0).add_bytes(text.as_bytes()),
+            Value::Integer(number) => self.add_number(1).add_number(number.cast_unsigned()),
+            Value::Decimal(number) => {
+                let (negative, whole, fraction) = number.parts();
+                self.add_number(2).add_number(negative.into()).add_bytes(whole).add_bytes(fraction)
+            }
+            Value::Boolean(flag) => self.add_number(3).add_number((*flag).into()),
+            Value::Date(date) => self.add_number(4).add_bytes(date.to_string()),
+            Value::DateTime(time) => self.add_number(5).add_bytes(time.to_text()),
+            Value::Bytes(bytes) => self.add_number(6).add_bytes(bytes),
+            Value::Structure(parts) => {
+                let start = self.add_number(7).add_number(parts.len() as u64);
+                parts
+                    .iter()
+                    .fold(start, |digest, (name, part)| digest.add_bytes(name.as_str()).add_value(part))
+            }
+            Value::List(elements) => {
+                elements.iter().fold(self.add_number(8).add_number(elements.len() as u64), Self::add_value)
+            }
+            Value::Reference(Reference::Row(row)) => self.add_number(9).add_bytes(row.as_str()),
+            Value::Reference(Reference::Record(record)) => self.add_number(10).add_bytes(record.to_bytes()),
+        }
     }
 }
 

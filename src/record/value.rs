@@ -225,8 +225,14 @@ impl Record {
     }
 
     /// A field's value with the record's own copy of its name.
+    #[inline]
     pub(crate) fn field(&self, name: &str) -> Option<(&FieldName, &Value)> {
-        let (name, value) = self.fields().get(self.position(name).ok()?)?;
+        let fields = self.fields();
+        // Names mostly differ in length, so in a record of the usual size a scan beats a search.
+        let (name, value) = match fields.len() {
+            ..=24 => fields.iter().find(|(own, _)| own == name)?,
+            _ => fields.get(self.position(name).ok()?)?,
+        };
         Some((name, value))
     }
 
@@ -295,6 +301,22 @@ impl Record {
         self.differences(other).map(|(name, _, new)| (name.clone(), new.cloned())).collect()
     }
 
+    /// Of repeated names, the last stands.
+    pub(crate) fn from_fields(mut fields: Vec<(FieldName, Value)>) -> Self {
+        if !fields.is_sorted_by(|a, b| a.0 < b.0) {
+            fields.reverse();
+            fields.sort_by(|a, b| a.0.cmp(&b.0));
+            fields.dedup_by(|a, b| a.0 == b.0);
+        }
+        Self((!fields.is_empty()).then(|| Arc::new(fields)))
+    }
+
+    /// The fields, with no copy unless a clone shares them.
+    #[cfg(feature = "vcard")]
+    pub(crate) fn into_fields(self) -> Vec<(FieldName, Value)> {
+        self.0.map(Arc::unwrap_or_clone).unwrap_or_default()
+    }
+
     /// Sets or clears a field, and stays shared with its clones if that changes nothing.
     pub(crate) fn put(&mut self, name: &FieldName, value: Option<&Value>) {
         match value {
@@ -342,14 +364,7 @@ type Sides<'a> = (&'a FieldName, Option<&'a Value>, Option<&'a Value>);
 /// Of repeated names, the last stands.
 impl<N: Into<FieldName>, V: Into<Value>> FromIterator<(N, V)> for Record {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(fields: I) -> Self {
-        let mut fields: Vec<(FieldName, Value)> =
-            fields.into_iter().map(|(n, v)| (n.into(), v.into())).collect();
-        if !fields.is_sorted_by(|a, b| a.0 < b.0) {
-            fields.reverse();
-            fields.sort_by(|a, b| a.0.cmp(&b.0));
-            fields.dedup_by(|a, b| a.0 == b.0);
-        }
-        Self((!fields.is_empty()).then(|| Arc::new(fields)))
+        Self::from_fields(fields.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
     }
 }
 

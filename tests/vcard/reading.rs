@@ -91,6 +91,19 @@ fn text_is_read_in_its_own_character_set_or_the_cards_or_a_likely_one() {
 }
 
 #[test]
+fn a_line_that_declares_utf8_keeps_its_other_bytes_and_sways_no_guess() {
+    let record =
+        record_of(&card("2.1", b"NOTE;CHARSET=UTF-8:Ren\xE9e\nFN:\xC8\xE2\xE0\xED \xCF\xE5\xF2\xF0\xEE\xE2"));
+    assert_eq!(record, Record::from([("note", "Renée"), ("full_name", "Иван Петров")]));
+}
+
+#[test]
+fn a_note_takes_no_line_from_beyond_the_next_property() {
+    let record = card("3.0", "NOTE;LANGUAGE=en:a\nTEL:1\nitem1.10:b").to_record();
+    assert_eq!((record.text("note"), record.elements("extras").len()), (Some("a"), 1));
+}
+
+#[test]
 fn quoted_printable_keeps_raw_bytes_and_spaces_at_its_end() {
     let record = record_of(&card("2.1", "NOTE;QUOTED-PRINTABLE:Zoë=20King "));
     assert_eq!(record.text("note"), Some("Zoë King "));

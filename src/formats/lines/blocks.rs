@@ -1,7 +1,9 @@
 //! Cuts a file into its blocks, such as cards, so that a broken one does not take others with it.
 
 use super::scan::before;
-use super::{Fault, Folding, Head, MAX_PARAMETERS, Marker, RawLine, Scanner, has_zero, says_nothing};
+use super::{
+    ByteSet, Fault, Folding, Head, MAX_PARAMETERS, Marker, RawLine, Scanner, has_zero, says_nothing,
+};
 
 /// The largest block, in bytes.
 pub(crate) const MAX_BLOCK_BYTES: usize = 32 << 20;
@@ -80,14 +82,13 @@ impl<'a> Blocks<'a> {
 /// Whether a line has a sound head and a value, and is no marker. It is quicker than taking the line
 /// apart, and says no when in doubt.
 fn is_plainly_a_property(line: &[u8]) -> bool {
-    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'-';
-    let (name, rest) = line.split_at(line.iter().take_while(|byte| is_letter(byte)).count());
-    let parameters = rest
-        .iter()
-        .take(MAX_PARAMETERS)
-        .take_while(|byte| is_letter(byte) || matches!(byte, b';' | b'=' | b','));
+    const IN_NAME: ByteSet = ByteSet::ALPHANUMERIC.and(b"-");
+    const IN_PARAMETERS: ByteSet = IN_NAME.and(b";=,");
+    let (name, rest) = IN_NAME.split_run(line);
+    let (parameters, value) = IN_PARAMETERS.split_run(rest);
     matches!(rest.first(), Some(b';' | b':'))
-        && matches!(rest.get(parameters.count()..), Some([b':', first, ..]) if !first.is_ascii_whitespace() && *first != b'=')
+        && parameters.len() <= MAX_PARAMETERS
+        && matches!(value, [b':', first, ..] if !first.is_ascii_whitespace() && *first != b'=')
         && !(name.is_empty() || name.eq_ignore_ascii_case(b"BEGIN") || name.eq_ignore_ascii_case(b"END"))
 }
 

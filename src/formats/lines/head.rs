@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::{Fault, Transfer};
+use super::{ByteSet, Fault, Transfer};
 
 /// The most parameter values that one line may have.
 pub(crate) const MAX_PARAMETERS: usize = 1000;
+
+const IN_NAME: ByteSet = ByteSet::ALPHANUMERIC.and(b"-_/");
 
 /// One value of a parameter, without its quotes. A bare one, such as `CELL`, has no name.
 #[derive(Clone, Copy, Debug)]
@@ -26,8 +28,7 @@ pub(crate) struct Head<'a> {
 
 /// Whether a property or group can be called this. Real exports go beyond the standard with `_` and `/`.
 pub(crate) fn is_name(name: &str) -> bool {
-    !name.is_empty()
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'/'))
+    !name.is_empty() && name.bytes().all(|byte| IN_NAME.has(byte))
 }
 
 /// Whether a parameter can be called this and still be read back.
@@ -35,6 +36,7 @@ pub(crate) fn is_parameter_name(name: &str) -> bool {
     !name.is_empty() && name.trim_ascii() == name && !name.contains(['=', ';', ':', '\r', '\n'])
 }
 
+#[inline]
 fn until<'a, const N: usize>(bytes: &'a [u8], stops: &[u8; N]) -> Result<(&'a [u8], u8, &'a [u8]), Fault> {
     let at = bytes.iter().position(|byte| stops.iter().fold(false, |found, stop| found | (stop == byte)));
     match at.and_then(|at| bytes.split_at_checked(at)) {
@@ -69,17 +71,18 @@ fn is_escaped(before: &[u8], separator: u8, after: &[u8]) -> bool {
         && (separator == b',' || separator == b';' && !starts_parameter())
 }
 
+/// The group and the name in a path such as `item1.TEL`.
+fn split_group(path: &str) -> Option<(Option<&str>, &str)> {
+    let (group, name) = path.rsplit_once('.').filter(|_| path.split('.').all(is_name))?;
+    Some((Some(group), name))
+}
+
 impl<'a> Head<'a> {
     pub fn parse(line: &'a [u8]) -> Result<Self, Fault> {
         let (path, mut stop, mut rest) = until(line, b";:")?;
         let path = str::from_utf8(path.trim_ascii()).map_err(|_| Fault::NotAProperty)?;
-        let (group, name) = match path {
-            _ if is_name(path) => (None, path),
-            _ if path.split('.').all(is_name) => {
-                path.rsplit_once('.').map_or((None, path), |(group, name)| (Some(group), name))
-            }
-            _ => return Err(Fault::NotAProperty),
-        };
+        let (group, name) =
+            if is_name(path) { (None, path) } else { split_group(path).ok_or(Fault::NotAProperty)? };
         let mut parameters = Vec::new();
         while stop == b';' {
             let word;

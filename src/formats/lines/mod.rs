@@ -5,6 +5,7 @@
 
 mod accents;
 mod blocks;
+mod byte_set;
 mod charset;
 mod fault;
 mod head;
@@ -16,6 +17,7 @@ mod write;
 
 pub(crate) use accents::compose;
 pub(crate) use blocks::{Block, Blocks, MAX_BLOCK_BYTES, MAX_DEPTH, MAX_LINES};
+pub(crate) use byte_set::ByteSet;
 pub(crate) use charset::{Charset, Envelope, Evidence};
 pub(crate) use fault::{Fault, has_lost_text, has_zero};
 pub(crate) use head::{Head, MAX_PARAMETERS, is_name, is_parameter_name};
@@ -23,6 +25,6 @@ pub(crate) use scan::{
     Folding, LineEnd, Marker, RawLine, Scanner, concat_lines, ends_mid_line, with_line_end,
 };
 pub(crate) use stray::{MAX_STRAY_LINES, is_aside, is_remark, says_nothing};
-pub(crate) use text::{Escaping, decode_carets, has_any, split_unescaped, unify_line_breaks};
+pub(crate) use text::{Escaping, decode_carets, split_unescaped, unify_line_breaks};
 pub(crate) use transfer::{Transfer, decode_base64, decode_quoted_printable};
 pub(crate) use write::LineWriter;

@@ -79,7 +79,7 @@ pub(super) fn before<'a>(whole: &'a [u8], rest: &[u8]) -> &'a [u8] {
 
 fn strip_word<'a>(bytes: &'a [u8], word: &str) -> Option<&'a [u8]> {
     let (start, rest) = bytes.split_at_checked(word.len())?;
-    start.eq_ignore_ascii_case(word.as_bytes()).then_some(rest)
+    (start == word.as_bytes() || start.eq_ignore_ascii_case(word.as_bytes())).then_some(rest)
 }
 
 fn count_line_ends(bytes: &[u8]) -> usize {
@@ -264,11 +264,14 @@ impl<'a> Scanner<'a> {
     }
 
     /// Also gives what follows the marker. Files joined without a line end put two on one line.
+    #[inline]
     fn marker(&self) -> Option<(Marker, &'a [u8])> {
-        if !matches!(self.rest, [b'B' | b'b', b'E' | b'e', ..] | [b'E' | b'e', b'N' | b'n', ..] | [0xEF, ..])
-        {
-            return None;
-        }
+        let may_be_one =
+            matches!(self.rest, [b'B' | b'b', b'E' | b'e', ..] | [b'E' | b'e', b'N' | b'n', ..] | [0xEF, ..]);
+        if may_be_one { self.read_marker() } else { None }
+    }
+
+    fn read_marker(&self) -> Option<(Marker, &'a [u8])> {
         let (marker, rest) = match self.strip_marker(self.rest, "END:") {
             Some(rest) if self.strip_marker(rest, "BEGIN:").is_some() => return Some((Marker::End, rest)),
             Some(rest) => (Marker::End, rest),

@@ -3,7 +3,7 @@
 //! Such a line is accepted only where it has an explanation. Any other may be what is left of a real
 //! property, as in `TEL:555` followed by `0101`, and passing over it would turn damage into an edit.
 
-use super::Head;
+use super::{ByteSet, Head};
 
 /// The most lines in a remark, and in a run of stray lines between components.
 pub(crate) const MAX_STRAY_LINES: usize = 20;
@@ -135,8 +135,8 @@ pub(crate) fn is_remark(text: &[u8]) -> bool {
 
 /// Whether these bytes start with a property's name in capitals. It says no when in doubt.
 pub(super) fn starts_plainly(bytes: &[u8]) -> bool {
-    let length = bytes.iter().take_while(|byte| byte.is_ascii_uppercase() || **byte == b'-').count();
-    match bytes.split_at(length) {
+    const IN_NAME: ByteSet = ByteSet::CAPITALS.and(b"-");
+    match IN_NAME.split_run(bytes) {
         ([], _) => false,
         (_, [b':', value @ ..]) => !value.starts_with(b"geo:"),
         (_, [b';', next, ..]) => next.is_ascii_alphabetic(),

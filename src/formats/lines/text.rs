@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-const ESCAPABLE: &[u8; 4] = b"\\\n;,";
+use super::ByteSet;
+
+const ESCAPABLE: ByteSet = ByteSet::of(b"\\\n;,");
+const NEEDS_CARET: ByteSet = ByteSet::of(b"^\r\n\"");
 
 /// Which characters a backslash escapes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,12 +29,12 @@ impl Escaping {
 
     /// A backslash that escapes nothing is itself.
     pub fn unescape(self, text: &str) -> Cow<'_, str> {
-        substitute(text, b'\\', |escaped| self.meaning(escaped))
+        substitute(text, '\\', |escaped| self.meaning(escaped))
     }
 
     /// Like [`escape`](Self::escape), with no copy of text that needs no escapes.
     pub fn escaped(self, text: Cow<'_, str>, special: impl Fn(char, Option<char>) -> bool) -> Cow<'_, str> {
-        if !has_any(&text, ESCAPABLE) {
+        if !ESCAPABLE.is_in(&text) {
             return text;
         }
         let mut escaped = String::with_capacity(text.len());
@@ -41,7 +44,7 @@ impl Escaping {
 
     /// Appends `text`, escaping what must be, and the separators that `special` picks by what follows them.
     pub fn escape(self, text: &str, special: impl Fn(char, Option<char>) -> bool, out: &mut String) {
-        if !has_any(text, ESCAPABLE) {
+        if !ESCAPABLE.is_in(text) {
             return out.push_str(text);
         }
         let mut characters = text.chars().peekable();
@@ -64,23 +67,14 @@ impl Escaping {
     }
 }
 
-/// Whether text has any of these ASCII characters. Values are short and seldom have one, so a loop with
-/// no branch beats a search.
-#[inline]
-pub(crate) fn has_any<const N: usize>(text: &str, marks: &[u8; N]) -> bool {
-    text.bytes().fold(false, |found, byte| marks.iter().fold(found, |found, mark| found | (*mark == byte)))
-}
-
-#[inline]
-fn substitute(text: &str, lead: u8, meaning: impl Fn(char) -> Option<char>) -> Cow<'_, str> {
-    if !has_any(text, &[lead]) {
+fn substitute(text: &str, lead: char, meaning: impl Fn(char) -> Option<char>) -> Cow<'_, str> {
+    if !text.contains(lead) {
         return text.into();
     }
     let mut plain = String::with_capacity(text.len());
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
-        let meant =
-            characters.peek().filter(|_| character == char::from(lead)).and_then(|next| meaning(*next));
+        let meant = characters.peek().filter(|_| character == lead).and_then(|next| meaning(*next));
         if meant.is_some() {
             characters.next();
         }
@@ -107,12 +101,12 @@ pub(crate) fn split_unescaped(text: &str, separator: char) -> impl Iterator<Item
 
 /// Makes every line break a line feed, the only one that the formats can tell.
 pub(crate) fn unify_line_breaks(text: &str) -> Cow<'_, str> {
-    if has_any(text, b"\r") { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
 }
 
 /// Reads the escapes of RFC 6868.
 pub(crate) fn decode_carets(text: &str) -> Cow<'_, str> {
-    substitute(text, b'^', |escaped| match escaped {
+    substitute(text, '^', |escaped| match escaped {
         'n' => Some('\n'),
         '\'' => Some('"'),
         '^' => Some('^'),
@@ -121,7 +115,7 @@ pub(crate) fn decode_carets(text: &str) -> Cow<'_, str> {
 }
 
 pub(super) fn encode_carets(text: &str) -> Cow<'_, str> {
-    if !has_any(text, b"^\r\n\"") {
+    if !NEEDS_CARET.is_in(text) {
         return text.into();
     }
     unify_line_breaks(text).replace('^', "^^").replace('\n', "^n").replace('"', "^'").into()

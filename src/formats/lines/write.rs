@@ -1,11 +1,12 @@
 //! Writes one logical line.
 
-use super::LineEnd;
 use super::stray::is_time_or_place;
-use super::text::{encode_carets, has_any};
+use super::text::encode_carets;
+use super::{ByteSet, LineEnd};
 
 /// The longest physical line that the standards advise, in bytes.
 const WIDTH: usize = 75;
+const NEEDS_QUOTES: ByteSet = ByteSet::of(b",;:");
 
 /// A line in the making. Names must have been checked, and a value must hold no raw line break
 /// unless it is written as quoted-printable.
@@ -42,7 +43,7 @@ impl LineWriter {
         for (index, value) in values.into_iter().enumerate() {
             let value = encode_carets(value.as_ref());
             self.head.push(if index == 0 { '=' } else { ',' });
-            if has_any(&value, b",;:") || value.ends_with('\\') {
+            if NEEDS_QUOTES.is_in(&value) || value.ends_with('\\') {
                 self.head.extend(["\"", &value, "\""]);
             } else {
                 self.head.push_str(&value);

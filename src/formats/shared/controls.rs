@@ -6,6 +6,10 @@
 use std::borrow::Cow;
 
 use super::{Parameters, extension, fingerprint};
+use crate::formats::lines::ByteSet;
+
+/// Those of ASCII, but for the tab.
+const CONTROLS: ByteSet = ByteSet::of(b"\x7F").and_range(0, 8).and_range(10, 31);
 
 /// What is written in a control character's place. Word processors break lines and pages with these two.
 fn substitute(control: char) -> &'static str {
@@ -13,12 +17,12 @@ fn substitute(control: char) -> &'static str {
 }
 
 pub(crate) fn is_control(character: char) -> bool {
-    character.is_ascii_control() && character != '\t'
+    u8::try_from(character).is_ok_and(|byte| CONTROLS.has(byte))
 }
 
 /// An escaped value without its control characters. Adds the parameter that brings them back.
 pub(crate) fn hide<'a>(value: &'a str, parameters: &mut Parameters) -> Cow<'a, str> {
-    if !value.bytes().fold(false, |found, byte| found | is_control(byte.into())) {
+    if !CONTROLS.is_in(value) {
         return value.into();
     }
     let mut clean = String::with_capacity(value.len());

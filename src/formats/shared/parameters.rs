@@ -13,25 +13,30 @@ pub(crate) struct Parameters(Vec<(Cow<'static, str>, Vec<String>)>);
 
 impl Parameters {
     pub fn add(&mut self, name: &str, value: &str) {
-        let words = || value.split([',']).map(str::trim).filter(|word| !word.is_empty());
-        if name == "type" && words().next().is_none() {
-            return;
-        }
-        let at = self.0.binary_search_by(|(own, _)| own.as_ref().cmp(name)).unwrap_or_else(|at| {
-            // Most lines have no other parameter, so its name is not copied.
-            let name = if name == "type" { "type".into() } else { name.to_owned().into() };
-            self.0.insert(at, (name, Vec::new()));
-            at
-        });
-        let Some((_, values)) = self.0.get_mut(at) else { return };
         match name {
-            "type" => {
-                values.extend(words().map(str::to_lowercase));
-                values.sort_by(|a, b| type_order(a).cmp(&type_order(b)));
-                values.dedup();
-            }
-            "value" => values.push(value.trim().to_lowercase()),
-            _ => values.push(value.to_owned()),
+            "type" => self.add_types(value),
+            "value" => self.extend("value".into(), vec![value.trim().to_lowercase()]),
+            _ => self.extend(name.to_owned().into(), vec![value.to_owned()]),
+        }
+    }
+
+    fn add_types(&mut self, list: &str) {
+        let mut types = self.take("type");
+        for word in list.split([',']).map(str::trim).filter(|word| !word.is_empty()) {
+            types.push(if word.is_ascii() { word.to_ascii_lowercase() } else { word.to_lowercase() });
+        }
+        types.sort_by(|a, b| type_order(a).cmp(&type_order(b)));
+        types.dedup();
+        if !types.is_empty() {
+            self.extend("type".into(), types);
+        }
+    }
+
+    fn extend(&mut self, name: Cow<'static, str>, values: Vec<String>) {
+        let at = self.0.partition_point(|(own, _)| *own < name);
+        match self.0.get_mut(at) {
+            Some((own, earlier)) if *own == name => earlier.extend(values),
+            _ => self.0.insert(at, (name, values)),
         }
     }
 
@@ -40,15 +45,18 @@ impl Parameters {
         self.position(name).and_then(|at| self.0.get(at)).map_or(&[], |(_, values)| values)
     }
 
+    #[inline]
     pub fn has(&self, name: &str, value: &str) -> bool {
         self.get(name).iter().any(|own| own == value)
     }
 
+    #[inline]
     pub fn take(&mut self, name: &str) -> Vec<String> {
-        self.take_if(name, |_| true)
+        self.position(name).map_or_else(Vec::new, |at| self.0.remove(at).1)
     }
 
     /// Removes and returns the values of a parameter that `picks` accepts.
+    #[inline]
     pub fn take_if(&mut self, name: &str, picks: impl Fn(&str) -> bool) -> Vec<String> {
         let Some(at) = self.position(name) else { return Vec::new() };
         match self.0.get_mut(at) {

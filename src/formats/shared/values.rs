@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::Refusal;
 use crate::Value;
-use crate::formats::lines::{Escaping, compose, has_any, split_unescaped};
+use crate::formats::lines::{ByteSet, Escaping, compose, split_unescaped};
 
 /// A value with more pieces than this stays one text, which bounds the memory that a line can take.
 pub(crate) const MAX_PIECES: usize = 10_000;
@@ -40,7 +40,8 @@ impl Commas {
 
 /// Rewrites compound text from one way of escaping to another.
 pub(crate) fn recode(text: &str, commas: Commas, from: Escaping, to: Escaping) -> Cow<'_, str> {
-    if !has_any(text, b"\\,\n") {
+    const RECODED: ByteSet = ByteSet::of(b"\\,\n");
+    if !RECODED.is_in(text) {
         return text.into();
     }
     let mut out = String::with_capacity(text.len());

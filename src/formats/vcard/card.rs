@@ -60,7 +60,8 @@ impl Card {
 
     /// Everything that the card says.
     pub fn to_record(&self) -> Record {
-        read::record(&read::units(Decoded::new(&self.bytes, self.version).lines))
+        let units = read::units(Decoded::new(&self.bytes, self.version).lines);
+        read::record(units.into_iter().map(|unit| unit.item))
     }
 
     /// Sets and clears fields, and keeps the bytes of every line that still says the same. On an error
@@ -68,7 +69,7 @@ impl Card {
     pub fn apply(&mut self, patch: &Patch) -> Result<(), Error> {
         let decoded = Decoded::new(&self.bytes, self.version);
         let units = read::units(decoded.lines.clone());
-        let mut record = read::record(&units);
+        let mut record = read::record(units.iter().map(|unit| unit.item.clone()));
         record.apply(patch);
         *self = Self::checked(&rewrite(&decoded, &units, &record, Required::Kept)?)?;
         Ok(())

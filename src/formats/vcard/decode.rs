@@ -8,8 +8,8 @@ use super::property::{Property, Shape, coordinates, suits_tel_uri};
 use super::syntax::{VCARD, opens_agent};
 use super::{Version, media};
 use crate::formats::lines::{
-    Charset, Evidence, Folding, Head, LineEnd, Marker, Scanner, Transfer, decode_base64, decode_carets,
-    decode_quoted_printable, unify_line_breaks,
+    ByteSet, Charset, Evidence, Folding, Head, LineEnd, Marker, Scanner, Transfer, decode_base64,
+    decode_carets, decode_quoted_printable, unify_line_breaks,
 };
 use crate::formats::shared::{
     Commas, NEUTRAL, Parameters, controls, dates, has_scheme, recode, strip_scheme,
@@ -43,7 +43,7 @@ struct Unfolded<'a> {
 
 fn unfold(card: &[u8], version: Version) -> Vec<Unfolded<'_>> {
     let folding = if version == Version::V2_1 { Folding::BetweenWords } else { Folding::Anywhere };
-    let mut lines: Vec<Unfolded<'_>> = Vec::with_capacity(16);
+    let mut lines: Vec<Unfolded<'_>> = Vec::with_capacity(24);
     let (mut depth, mut start, mut end) = (0, 0, 0);
     for line in Scanner::new(card, VCARD) {
         depth += i32::from(line.marker == Some(Marker::Begin));
@@ -64,7 +64,12 @@ fn unfold(card: &[u8], version: Version) -> Vec<Unfolded<'_>> {
     lines
 }
 
-fn fallback(lines: &[Unfolded<'_>], heads: &[Option<Head<'_>>]) -> Option<Charset> {
+/// The character set of the text that declares none and is not UTF-8, if there is any.
+fn fallback(card: &[u8], lines: &[Unfolded<'_>], heads: &[Option<Head<'_>>]) -> Option<Charset> {
+    let is_encoded = |head: &Head<'_>| head.transfer() == Transfer::QuotedPrintable;
+    if str::from_utf8(card).is_ok() && !heads.iter().flatten().any(is_encoded) {
+        return None;
+    }
     let mut evidence = Evidence::default();
     for (line, head) in lines.iter().zip(heads) {
         evidence.add(&line.text, head.as_ref());
@@ -77,7 +82,7 @@ impl<'a> Decoded<'a> {
     pub fn new(card: &'a [u8], version: Version) -> Self {
         let unfolded = unfold(card, version);
         let heads: Vec<_> = unfolded.iter().map(|line| Head::parse(&line.text).ok()).collect();
-        let fallback = fallback(&unfolded, &heads);
+        let fallback = fallback(card, &unfolded, &heads);
         let decoder = Decoder { version, fallback: fallback.unwrap_or(Charset::WESTERN) };
         let lines = unfolded.iter().zip(heads).map(|(line, head)| {
             let head = head.filter(|head| !head.name.eq_ignore_ascii_case("VERSION"));
@@ -141,13 +146,23 @@ impl Decoder {
     }
 
     fn text(&self, text: &str, name: &str, shape: Shape) -> Value {
-        let (text, escaping) = (unify_line_breaks(text), shape.escaping(self.version));
-        if shape != Shape::Compound {
-            let text = escaping.unescape(&text);
-            return if is_identifier(name) { text.trim() } else { &text }.into();
+        const RESPELT: ByteSet = ByteSet::of(b"\\,\r\n");
+        let text = if RESPELT.is_in(text) { &self.respell(text, name, shape) } else { text };
+        match name {
+            "N" | "ADR" | "ORG" => trim_components(text).into(),
+            // Stray spaces must not make an identifier look like another.
+            "UID" | "EMAIL" | "TEL" | "URL" | "KIND" => text.trim().into(),
+            _ => text.into(),
         }
-        let text = recode(&text, Commas::of(name), escaping, NEUTRAL);
-        if matches!(name, "N" | "ADR" | "ORG") { trim_components(&text) } else { &text }.into()
+    }
+
+    /// The text with the line breaks and escapes that a property holds.
+    fn respell(&self, text: &str, name: &str, shape: Shape) -> String {
+        let (text, escaping) = (unify_line_breaks(text), shape.escaping(self.version));
+        match shape {
+            Shape::Compound => recode(&text, Commas::of(name), escaping, NEUTRAL).into_owned(),
+            _ => escaping.unescape(&text).into_owned(),
+        }
     }
 
     fn parameters(&self, head: &Head<'_>, declared: Option<Charset>) -> Parameters {
@@ -155,7 +170,7 @@ impl Decoder {
         if head.parameters.is_empty() {
             return parameters;
         }
-        let mut types = String::new();
+        let mut more_types = String::new();
         for parameter in head.parameters.iter().filter(|one| one.transfer().is_none() && !one.is("CHARSET")) {
             let value = parameter.unescaped();
             let value = Charset::decode(&value, declared, self.fallback);
@@ -168,13 +183,16 @@ impl Decoder {
                 None => "type".into(),
             };
             match &*name {
-                "type" => types.extend([&value, ","]),
+                // Any further types are added at once, so that they are sorted once.
+                "type" if !parameters.get("type").is_empty() => more_types.extend([&value, ","]),
                 "value" if is("INLINE") || is("BINARY") => {}
                 "value" if is("URL") => parameters.add("value", "uri"),
                 _ => parameters.add(&name, &value),
             }
         }
-        parameters.add("type", &types);
+        if !more_types.is_empty() {
+            parameters.add("type", &more_types);
+        }
         if parameters.get("pref").is_empty() && !parameters.take_if("type", |word| word == "pref").is_empty()
         {
             parameters.add("pref", "1");
@@ -188,11 +206,6 @@ fn trim_components(text: &str) -> &str {
     let trimmed = text.trim_end_matches(';');
     let is_escaped = trimmed.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
     text.get(..trimmed.len() + usize::from(is_escaped)).unwrap_or(text)
-}
-
-/// Stray spaces must not make an identifier look like another.
-fn is_identifier(name: &str) -> bool {
-    matches!(name, "UID" | "EMAIL" | "TEL" | "URL" | "KIND")
 }
 
 /// Whether base64 in this property is binary data, not encoded text.

@@ -106,7 +106,8 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(self) -> Vec<u8> {
-        let mut pieces = Vec::with_capacity(self.places.len());
+        let mut pieces =
+            Vec::with_capacity(self.places.len() + self.added.iter().map(Vec::len).sum::<usize>());
         for (mut added, mut place) in self.added.into_iter().zip(self.places) {
             pieces.append(&mut added);
             pieces.append(&mut place);

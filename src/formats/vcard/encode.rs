@@ -151,10 +151,9 @@ fn text<'a>(property: &'a Property, parameters: &mut Parameters, version: Versio
     let is_untyped = parameters.get("value").is_empty();
     match (shape, property.name.as_ref()) {
         (Shape::Compound, name) => {
-            let mut recoded = recode(&text, Commas::of(name), NEUTRAL, shape.escaping(version)).into_owned();
             let missing = components_of(name).saturating_sub(split_unescaped(&text, ';').count());
-            recoded.extend(std::iter::repeat_n(';', missing));
-            return recoded.into();
+            let recoded = recode(&text, Commas::of(name), NEUTRAL, shape.escaping(version));
+            return [&*recoded, ";;;;;;;".get(..missing).unwrap_or_default()].concat().into();
         }
         (Shape::Media, _) if is_untyped && version < Version::V4_0 && has_scheme(&text) => {
             parameters.add("value", "uri");

@@ -69,7 +69,7 @@ pub(super) fn gather(lines: Vec<Line<'_>>) -> Vec<Placed> {
     for (name, members) in groups {
         entries.extend(split(name, &members));
     }
-    entries.sort_by_key(|(_, index, _)| *index);
+    entries.sort_unstable_by_key(|(_, index, _)| *index);
     entries
 }
 

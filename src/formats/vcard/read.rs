@@ -40,7 +40,7 @@ type Parts = Vec<(FieldName, Value)>;
 
 fn record_of(mut parts: Parts) -> Record {
     parts.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    parts.into_iter().collect()
+    Record::from_fields(parts)
 }
 
 fn structure(parts: Parts) -> Value {
@@ -88,26 +88,31 @@ pub(super) fn units(lines: Vec<Line<'_>>) -> Vec<Unit> {
     units
 }
 
-pub(super) fn record(units: &[Unit]) -> Record {
-    let in_slot = |slot| units.iter().filter(move |unit| unit.item.slot == slot).map(|unit| &unit.item.value);
-    let mut fields = Parts::with_capacity(units.len() + NAME.fields.len());
-    for Unit { item, .. } in units {
-        if let (Slot::Single(_) | Slot::Foreign, Value::Structure(own)) = (item.slot, &item.value) {
-            fields.extend(own.iter().map(|(name, value)| (name.clone(), value.clone())));
+pub(super) fn record(items: impl ExactSizeIterator<Item = Item>) -> Record {
+    let mut fields = Parts::with_capacity(items.len() + NAME.fields.len());
+    let mut sets = SETS.each_ref().map(|set| (set, Vec::new()));
+    let (mut extras, mut categories) = (Vec::new(), Vec::new());
+    for Item { slot, value } in items {
+        match (slot, value) {
+            (Slot::Single(_) | Slot::Foreign, Value::Structure(own)) => fields.append(&mut own.into_fields()),
+            // A name that only stands in.
+            (Slot::Single(_) | Slot::Foreign, _) => {}
+            (Slot::Set(set), element) => {
+                if let Some((_, elements)) = sets.iter_mut().find(|(own, _)| *own == set) {
+                    elements.push(element);
+                }
+            }
+            (Slot::Categories, names) => categories.extend_from_slice(names.elements()),
+            (Slot::Extra, extra) => extras.push(extra),
         }
     }
-    let mut add_list = |field: &str, elements: Vec<Value>| {
+    extras.sort_by(|a, b| name_of(a).cmp(&name_of(b)));
+    let lists = sets.into_iter().map(|(set, elements)| (set.field, elements));
+    for (field, elements) in lists.chain([(layout::EXTRAS, extras), (layout::CATEGORIES, categories)]) {
         if !elements.is_empty() {
             fields.push((field.into(), elements.into()));
         }
-    };
-    for set in &SETS {
-        add_list(set.field, in_slot(Slot::Set(set)).cloned().collect());
     }
-    let mut extras: Vec<Value> = in_slot(Slot::Extra).cloned().collect();
-    extras.sort_by(|a, b| name_of(a).cmp(&name_of(b)));
-    add_list(layout::EXTRAS, extras);
-    add_list(layout::CATEGORIES, in_slot(Slot::Categories).flat_map(Value::elements).cloned().collect());
     record_of(fields)
 }
 
@@ -170,8 +175,13 @@ pub(super) fn photo_fingerprint(photo: &Value) -> Value {
 
 fn single_fields(single: &Single, entry: &Entry) -> Option<Value> {
     let (mut fields, more) = named(&entry.property, single.fields)?;
-    let mut details: Parts = more.map(|more| (part::MORE_COMPONENTS.into(), more)).into_iter().collect();
-    details.extend(escaped_names(&entry.property).map(|names| (part::ESCAPED.into(), names)));
+    let mut details = Parts::new();
+    if let Some(more) = more {
+        details.push((part::MORE_COMPONENTS.into(), more));
+    }
+    if let Some(names) = escaped_names(&entry.property) {
+        details.push((part::ESCAPED.into(), names));
+    }
     describe(entry, &mut details);
     if !details.is_empty() {
         if entry.property.shape() == Shape::Media {
@@ -200,13 +210,19 @@ fn escaped_names(property: &Property) -> Option<Value> {
 /// Leaves the entry as it was if it is no element.
 fn element(set: &Set, entry: &mut Entry) -> Option<Value> {
     let (mut parts, more) = named(&entry.property, set.parts)?;
-    parts.extend(more.map(|more| (part::MORE_COMPONENTS.into(), more)));
+    if let Some(more) = more {
+        parts.push((part::MORE_COMPONENTS.into(), more));
+    }
     let parameters = &mut entry.property.parameters;
     let foreign = take_foreign_parts(parameters, |name| is_known_part(set, name));
     match &entry.label {
         None => {
             let words = parameters.take_if("type", layout::is_label_word);
-            parts.extend((!words.is_empty()).then(|| (part::LABEL.into(), words.join(",").into())));
+            match words.as_slice() {
+                [] => {}
+                [word] => parts.push((part::LABEL.into(), word.as_str().into())),
+                _ => parts.push((part::LABEL.into(), words.join(",").into())),
+            }
         }
         Some(label) if suits_types(label, parameters) => parts.push((part::CUSTOM_LABEL.into(), true.into())),
         Some(_) => {}
@@ -256,6 +272,9 @@ fn parameters(property: &Property) -> Option<(FieldName, Value)> {
 
 /// Adds the parts for everything in an entry but its name and value.
 fn describe(entry: &Entry, parts: &mut Parts) {
+    if entry.is_bare() {
+        return;
+    }
     parts.extend(parameters(&entry.property));
     parts.extend(entry.label.as_deref().map(|label| (part::LABEL.into(), label.into())));
     if !entry.companions.is_empty() {

@@ -31,13 +31,19 @@ fn single_item(
     record: &Record,
     placeholder: impl Fn(&Single) -> Option<Value>,
 ) -> Option<Item> {
-    let present = |name: &&str| record.field(name).filter(|(_, value)| !value.is_blank());
-    let mut fields: Record = single.fields.iter().filter_map(present).collect();
+    let mut fields = Vec::new();
+    for name in single.fields {
+        if let Some((name, value)) = record.field(name).filter(|(_, value)| !value.is_blank()) {
+            fields.push((name.clone(), value.clone()));
+        }
+    }
     let value = if fields.is_empty() {
         placeholder(single)?
     } else {
-        fields.extend(record.field(single.details));
-        fields.into()
+        if let Some((name, details)) = record.field(single.details) {
+            fields.push((name.clone(), details.clone()));
+        }
+        Record::from_fields(fields).into()
     };
     Some(Item { slot: Slot::Single(single), value })
 }
