@@ -31,7 +31,7 @@ pub(super) fn rewrite(
     spread_categories(&mut items, old);
     let mut pairs =
         Pairs { old, items: &items, partners: vec![None; items.len()], taken: vec![false; old.len()] };
-    pairs.join(|item| Some(item));
+    pairs.join(Some);
     let unchanged: Vec<bool> = pairs.partners.iter().map(Option::is_some).collect();
     let regrouped = pairs.changed_groups();
     pairs.join(|item| Some((item.slot, identity(item)?)));
