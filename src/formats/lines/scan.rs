@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::fault::LOST_TEXT;
 use super::stray::{MAX_STRAY_LINES, Typed, starts_plainly};
 use super::{Head, Transfer};
 
@@ -9,9 +10,6 @@ pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// A line at least this long was folded because it was full, not because a word had ended.
 const FULL_LINE_BYTES: usize = 72;
-
-/// Fewer zero bytes than this cannot have been a BEGIN line, and so took no item's place.
-const LOST_TEXT: &[u8] = &[0; 11];
 
 /// The most lines that continue one value without being indented.
 const MAX_LOOSE_LINES: usize = 1000;
@@ -60,7 +58,7 @@ pub(crate) fn with_line_end(mut bytes: &[u8], end: LineEnd) -> Vec<u8> {
 /// Puts runs of whole lines together, in a block of this kind. An edit may bring a line such as `Title: Countess`
 /// below a note that would take it for more of its text; that line's name is put in capitals.
 pub(crate) fn concat_lines<'a>(runs: impl Iterator<Item = &'a [u8]>, kind: &'static str) -> Vec<u8> {
-    let (mut bytes, mut above) = (Vec::new(), &[][..]);
+    let (mut bytes, mut above) = (Vec::with_capacity(1024), &[][..]);
     for run in runs.filter(|run| !run.is_empty()) {
         let typed = || Typed::of(Scanner::new(above, kind).last()?.bytes);
         let is_taken =
@@ -81,17 +79,7 @@ pub(super) fn before<'a>(whole: &'a [u8], rest: &[u8]) -> &'a [u8] {
 
 fn strip_word<'a>(bytes: &'a [u8], word: &str) -> Option<&'a [u8]> {
     let (start, rest) = bytes.split_at_checked(word.len())?;
-    start.eq_ignore_ascii_case(word.as_bytes()).then_some(rest)
-}
-
-/// No text has a zero byte. A failing disk or a crash leaves them in the place of what was there.
-pub(crate) fn has_zero(bytes: &[u8]) -> bool {
-    memchr::memchr(0, bytes).is_some()
-}
-
-/// Whether there are enough zero bytes in a row to have been the start of a card or a component.
-pub(crate) fn has_lost_text(bytes: &[u8]) -> bool {
-    memchr::memmem::find(bytes, LOST_TEXT).is_some()
+    (start == word.as_bytes() || start.eq_ignore_ascii_case(word.as_bytes())).then_some(rest)
 }
 
 fn count_line_ends(bytes: &[u8]) -> usize {
@@ -276,11 +264,14 @@ impl<'a> Scanner<'a> {
     }
 
     /// Also gives what follows the marker. Files joined without a line end put two on one line.
+    #[inline]
     fn marker(&self) -> Option<(Marker, &'a [u8])> {
-        if !matches!(self.rest, [b'B' | b'b', b'E' | b'e', ..] | [b'E' | b'e', b'N' | b'n', ..] | [0xEF, ..])
-        {
-            return None;
-        }
+        let may_be_one =
+            matches!(self.rest, [b'B' | b'b', b'E' | b'e', ..] | [b'E' | b'e', b'N' | b'n', ..] | [0xEF, ..]);
+        if may_be_one { self.read_marker() } else { None }
+    }
+
+    fn read_marker(&self) -> Option<(Marker, &'a [u8])> {
         let (marker, rest) = match self.strip_marker(self.rest, "END:") {
             Some(rest) if self.strip_marker(rest, "BEGIN:").is_some() => return Some((Marker::End, rest)),
             Some(rest) => (Marker::End, rest),

@@ -2,6 +2,11 @@
 
 use std::borrow::Cow;
 
+use super::ByteSet;
+
+const ESCAPABLE: ByteSet = ByteSet::of(b"\\\n;,");
+const NEEDS_CARET: ByteSet = ByteSet::of(b"^\r\n\"");
+
 /// Which characters a backslash escapes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Escaping {
@@ -27,9 +32,19 @@ impl Escaping {
         substitute(text, '\\', |escaped| self.meaning(escaped))
     }
 
+    /// Like [`escape`](Self::escape), with no copy of text that needs no escapes.
+    pub fn escaped(self, text: Cow<'_, str>, special: impl Fn(char, Option<char>) -> bool) -> Cow<'_, str> {
+        if !ESCAPABLE.is_in(&text) {
+            return text;
+        }
+        let mut escaped = String::with_capacity(text.len());
+        self.escape(&text, special, &mut escaped);
+        escaped.into()
+    }
+
     /// Appends `text`, escaping what must be, and the separators that `special` picks by what follows them.
     pub fn escape(self, text: &str, special: impl Fn(char, Option<char>) -> bool, out: &mut String) {
-        if !text.bytes().any(|byte| matches!(byte, b'\\' | b'\n' | b';' | b',')) {
+        if !ESCAPABLE.is_in(text) {
             return out.push_str(text);
         }
         let mut characters = text.chars().peekable();
@@ -68,13 +83,19 @@ fn substitute(text: &str, lead: char, meaning: impl Fn(char) -> Option<char>) ->
     plain.into()
 }
 
-/// The pieces between separators that are not escaped. They keep their escapes.
+/// The pieces between ASCII separators that are not escaped. They keep their escapes.
 pub(crate) fn split_unescaped(text: &str, separator: char) -> impl Iterator<Item = &str> {
-    let mut escaped = false;
-    text.split(move |character| {
-        let splits = character == separator && !escaped;
-        escaped = character == '\\' && !escaped;
-        splits
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let mut escaped = false;
+        let end = text.bytes().position(|byte| {
+            let splits = char::from(byte) == separator && !escaped;
+            escaped = byte == b'\\' && !escaped;
+            splits
+        });
+        rest = end.and_then(|end| text.get(end + 1..));
+        text.get(..end.unwrap_or(text.len()))
     })
 }
 
@@ -93,6 +114,9 @@ pub(crate) fn decode_carets(text: &str) -> Cow<'_, str> {
     })
 }
 
-pub(super) fn encode_carets(text: &str) -> String {
-    unify_line_breaks(text).replace('^', "^^").replace('\n', "^n").replace('"', "^'")
+pub(super) fn encode_carets(text: &str) -> Cow<'_, str> {
+    if !NEEDS_CARET.is_in(text) {
+        return text.into();
+    }
+    unify_line_breaks(text).replace('^', "^^").replace('\n', "^n").replace('"', "^'").into()
 }

@@ -1,80 +1,19 @@
 //! One card.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use super::decode::Decoded;
 use super::edit::{Required, rewrite};
-use super::{Error, ErrorKind, plain, read};
-use crate::formats::lines::{Block, Blocks, Envelope, Folding, Head, MAX_LINES, Marker, Scanner};
-use crate::formats::shared::Format;
+use super::syntax::{FORMAT, Version, blocks, stated_version};
+use super::{Error, ErrorKind, read};
+use crate::formats::lines::{Block, Envelope};
 use crate::{Bytes, Patch, Record};
-
-pub(super) const VCARD: &str = "VCARD";
-pub(super) const FORMAT: Format = Format { name: "a vCard", block: "card", marker: VCARD };
-
-/// A version of the vCard format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Version {
-    /// 2.1, which many phones and Outlook export.
-    V2_1,
-    /// 3.0 (RFC 2426), which every CardDAV server takes.
-    #[default]
-    V3_0,
-    /// 4.0 (RFC 6350).
-    V4_0,
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::V2_1 => "2.1",
-            Self::V3_0 => "3.0",
-            Self::V4_0 => "4.0",
-        })
-    }
-}
 
 /// A whole, readable card, with its bytes as they were written. It is cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Card {
     bytes: Bytes,
     version: Version,
-}
-
-/// Whether a card may follow this line as its value.
-pub(super) fn opens_agent(head: &Head<'_>) -> bool {
-    head.name.eq_ignore_ascii_case("AGENT") && head.value.trim_ascii().is_empty()
-}
-
-pub(super) fn blocks(content: &[u8]) -> Blocks<'_> {
-    Blocks::new(content, VCARD, opens_agent)
-}
-
-/// The version that a card states, or the line on which it states an unknown one.
-fn stated_version(card: &[u8]) -> Result<Version, usize> {
-    let mut depth = 0;
-    for line in Scanner::new(card, VCARD) {
-        match line.marker {
-            Some(Marker::Begin) => depth += 1,
-            Some(Marker::End) => depth -= 1,
-            None if depth == 1 => {
-                let unfolded = line.unfold(Folding::Anywhere);
-                let head =
-                    Head::parse(&unfolded).ok().filter(|head| head.name.eq_ignore_ascii_case("VERSION"));
-                match head.map(|head| head.value.trim_ascii()) {
-                    Some(b"2.1") => return Ok(Version::V2_1),
-                    Some(b"3.0" | b"3") => return Ok(Version::V3_0),
-                    Some(b"4.0" | b"4") => return Ok(Version::V4_0),
-                    Some(_) => return Err(line.number),
-                    None => {}
-                }
-            }
-            None => {}
-        }
-    }
-    Ok(Version::default())
 }
 
 impl Card {
@@ -114,14 +53,6 @@ impl Card {
     /// It fails if a field holds what its property cannot, such as a list for `title`, or if the card
     /// would be past a limit. Fields that vCard does not know are written as extensions.
     pub fn from_record(record: &Record, version: Version) -> Result<Self, Error> {
-        match plain::write(record, version) {
-            // Plain lines can be read again, and so few bytes are past no limit.
-            Some((bytes, true)) if bytes.len() < MAX_LINES => {
-                return Ok(Self { bytes: bytes.into(), version });
-            }
-            Some((bytes, _)) => return Self::checked(&bytes),
-            None => {}
-        }
         let empty = format!("BEGIN:VCARD\r\nVERSION:{version}\r\nEND:VCARD\r\n");
         let decoded = Decoded::new(empty.as_bytes(), version);
         Self::checked(&rewrite(&decoded, &[], record, Required::Added)?)
@@ -129,16 +60,16 @@ impl Card {
 
     /// Everything that the card says.
     pub fn to_record(&self) -> Record {
-        plain::read(&self.bytes, self.version)
-            .unwrap_or_else(|| read::record(&read::units(&Decoded::new(&self.bytes, self.version))))
+        let units = read::units(Decoded::new(&self.bytes, self.version).lines);
+        read::record(units.into_iter().map(|unit| unit.item))
     }
 
     /// Sets and clears fields, and keeps the bytes of every line that still says the same. On an error
     /// the card is unchanged. To make it hold a whole record, apply `card.to_record().diff(&record)`.
     pub fn apply(&mut self, patch: &Patch) -> Result<(), Error> {
         let decoded = Decoded::new(&self.bytes, self.version);
-        let units = read::units(&decoded);
-        let mut record = read::record(&units);
+        let units = read::units(decoded.lines.clone());
+        let mut record = read::record(units.iter().map(|unit| unit.item.clone()));
         record.apply(patch);
         *self = Self::checked(&rewrite(&decoded, &units, &record, Required::Kept)?)?;
         Ok(())

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::card::{VCARD, opens_agent};
 use super::encode::encode;
+use super::layout::property_name;
 use super::property::{Property, Shape, coordinates, suits_tel_uri};
+use super::syntax::{VCARD, opens_agent};
 use super::{Version, media};
 use crate::formats::lines::{
-    Charset, Evidence, Folding, Head, LineEnd, Marker, Scanner, Transfer, decode_base64, decode_carets,
-    decode_quoted_printable, split_unescaped, unify_line_breaks,
+    ByteSet, Charset, Evidence, Folding, Head, LineEnd, Marker, Scanner, Transfer, decode_base64,
+    decode_carets, decode_quoted_printable, unify_line_breaks,
 };
 use crate::formats::shared::{
     Commas, NEUTRAL, Parameters, controls, dates, has_scheme, recode, strip_scheme,
@@ -16,7 +17,7 @@ use crate::formats::shared::{
 use crate::{Bytes, Value};
 
 /// A logical line, with any card nested after it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Line<'a> {
     pub bytes: &'a [u8],
     pub group: Option<String>,
@@ -42,7 +43,7 @@ struct Unfolded<'a> {
 
 fn unfold(card: &[u8], version: Version) -> Vec<Unfolded<'_>> {
     let folding = if version == Version::V2_1 { Folding::BetweenWords } else { Folding::Anywhere };
-    let mut lines: Vec<Unfolded<'_>> = Vec::with_capacity(16);
+    let mut lines: Vec<Unfolded<'_>> = Vec::with_capacity(24);
     let (mut depth, mut start, mut end) = (0, 0, 0);
     for line in Scanner::new(card, VCARD) {
         depth += i32::from(line.marker == Some(Marker::Begin));
@@ -63,7 +64,12 @@ fn unfold(card: &[u8], version: Version) -> Vec<Unfolded<'_>> {
     lines
 }
 
-fn fallback(lines: &[Unfolded<'_>], heads: &[Option<Head<'_>>]) -> Option<Charset> {
+/// The character set of the text that declares none and is not UTF-8, if there is any.
+fn fallback(card: &[u8], lines: &[Unfolded<'_>], heads: &[Option<Head<'_>>]) -> Option<Charset> {
+    let is_encoded = |head: &Head<'_>| head.transfer() == Transfer::QuotedPrintable;
+    if str::from_utf8(card).is_ok() && !heads.iter().flatten().any(is_encoded) {
+        return None;
+    }
     let mut evidence = Evidence::default();
     for (line, head) in lines.iter().zip(heads) {
         evidence.add(&line.text, head.as_ref());
@@ -76,7 +82,7 @@ impl<'a> Decoded<'a> {
     pub fn new(card: &'a [u8], version: Version) -> Self {
         let unfolded = unfold(card, version);
         let heads: Vec<_> = unfolded.iter().map(|line| Head::parse(&line.text).ok()).collect();
-        let fallback = fallback(&unfolded, &heads);
+        let fallback = fallback(card, &unfolded, &heads);
         let decoder = Decoder { version, fallback: fallback.unwrap_or(Charset::WESTERN) };
         let lines = unfolded.iter().zip(heads).map(|(line, head)| {
             let head = head.filter(|head| !head.name.eq_ignore_ascii_case("VERSION"));
@@ -95,7 +101,7 @@ impl<'a> Decoded<'a> {
         for line in &self.lines {
             match &line.property {
                 Some(property) if str::from_utf8(line.bytes).is_err() => {
-                    card.extend(encode(property, line.group.as_deref(), self.version, self.end));
+                    card.extend(encode(property.clone(), line.group.as_deref(), self.version, self.end));
                 }
                 _ => card.extend_from_slice(String::from_utf8_lossy(line.bytes).as_bytes()),
             }
@@ -111,7 +117,7 @@ struct Decoder {
 
 impl Decoder {
     fn property(&self, head: &Head<'_>, nested: &[u8]) -> Property {
-        let name = head.name.to_ascii_uppercase();
+        let name = property_name(head.name);
         let shape = Shape::of(&name);
         let declared = head.charset().and_then(Charset::labelled);
         let text = |bytes: &[u8]| self.text(&Charset::decode(bytes, declared, self.fallback), &name, shape);
@@ -140,18 +146,23 @@ impl Decoder {
     }
 
     fn text(&self, text: &str, name: &str, shape: Shape) -> Value {
+        const RESPELT: ByteSet = ByteSet::of(b"\\,\r\n");
+        let text = if RESPELT.is_in(text) { &self.respell(text, name, shape) } else { text };
+        match name {
+            "N" | "ADR" | "ORG" => trim_components(text).into(),
+            // Stray spaces must not make an identifier look like another.
+            "UID" | "EMAIL" | "TEL" | "URL" | "KIND" => text.trim().into(),
+            _ => text.into(),
+        }
+    }
+
+    /// The text with the line breaks and escapes that a property holds.
+    fn respell(&self, text: &str, name: &str, shape: Shape) -> String {
         let (text, escaping) = (unify_line_breaks(text), shape.escaping(self.version));
-        if shape != Shape::Compound {
-            let text = escaping.unescape(&text);
-            return if is_identifier(name) { text.trim() } else { &text }.into();
+        match shape {
+            Shape::Compound => recode(&text, Commas::of(name), escaping, NEUTRAL).into_owned(),
+            _ => escaping.unescape(&text).into_owned(),
         }
-        let text = recode(&text, Commas::of(name), escaping, NEUTRAL);
-        if !matches!(name, "N" | "ADR" | "ORG") {
-            return text.into();
-        }
-        let mut components: Vec<&str> = split_unescaped(&text, ';').collect();
-        while components.pop_if(|last| last.is_empty()).is_some() {}
-        components.join(";").into()
     }
 
     fn parameters(&self, head: &Head<'_>, declared: Option<Charset>) -> Parameters {
@@ -159,25 +170,29 @@ impl Decoder {
         if head.parameters.is_empty() {
             return parameters;
         }
-        let mut types = String::new();
+        let mut more_types = String::new();
         for parameter in head.parameters.iter().filter(|one| one.transfer().is_none() && !one.is("CHARSET")) {
             let value = parameter.unescaped();
             let value = Charset::decode(&value, declared, self.fallback);
             let value = decode_carets(&value);
             let is = |word: &str| value.eq_ignore_ascii_case(word);
             let name = match parameter.name {
-                Some(name) => Charset::decode(name, None, self.fallback).to_ascii_lowercase(),
-                None if is("URL") || is("INLINE") || is("CID") || is("CONTENT-ID") => "value".to_owned(),
-                None => "type".to_owned(),
+                Some(_) if parameter.is("TYPE") => "type".into(),
+                Some(name) => Cow::from(Charset::decode(name, None, self.fallback).to_ascii_lowercase()),
+                None if is("URL") || is("INLINE") || is("CID") || is("CONTENT-ID") => "value".into(),
+                None => "type".into(),
             };
-            match name.as_str() {
-                "type" => types.extend([&value, ","]),
+            match &*name {
+                // Any further types are added at once, so that they are sorted once.
+                "type" if !parameters.get("type").is_empty() => more_types.extend([&value, ","]),
                 "value" if is("INLINE") || is("BINARY") => {}
                 "value" if is("URL") => parameters.add("value", "uri"),
                 _ => parameters.add(&name, &value),
             }
         }
-        parameters.add("type", &types);
+        if !more_types.is_empty() {
+            parameters.add("type", &more_types);
+        }
         if parameters.get("pref").is_empty() && !parameters.take_if("type", |word| word == "pref").is_empty()
         {
             parameters.add("pref", "1");
@@ -186,9 +201,11 @@ impl Decoder {
     }
 }
 
-/// Stray spaces must not make an identifier look like another.
-pub(super) fn is_identifier(name: &str) -> bool {
-    matches!(name, "UID" | "EMAIL" | "TEL" | "URL" | "KIND")
+/// Compound text without the empty components at its end.
+fn trim_components(text: &str) -> &str {
+    let trimmed = text.trim_end_matches(';');
+    let is_escaped = trimmed.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+    text.get(..trimmed.len() + usize::from(is_escaped)).unwrap_or(text)
 }
 
 /// Whether base64 in this property is binary data, not encoded text.
