@@ -34,6 +34,7 @@ pub(crate) use mapping::{Scope, Slot, Translation, Unlisted};
 pub(crate) use policy::Ranking;
 pub use policy::{Contender, Policy, Winner};
 pub use settings::Settings;
+pub use span::parse_duration;
 pub use user::{Account, Context, User};
 
 /// All of a hub's configuration but its adapters, as read by serde.

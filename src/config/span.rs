@@ -26,11 +26,14 @@ pub(super) fn format_seconds(seconds: u64) -> String {
     format!("{}{unit}", seconds / size)
 }
 
+/// Reads a length of time as configuration writes it: whole seconds, as in `90s`, `15m`, `1h 30m` or `30d`.
+pub fn parse_duration(text: &str) -> Result<Duration, ParseValueError> {
+    let span = parse_seconds(text).map(Duration::from_secs);
+    span.ok_or_else(|| ParseValueError::new(text, "a length of time such as 90s, 15m, 12h or 30d"))
+}
+
 pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    parse_seconds(&text).map(Duration::from_secs).ok_or_else(|| {
-        de::Error::custom(ParseValueError::new(&text, "a length of time such as 90s, 15m, 12h or 30d"))
-    })
+    parse_duration(&String::deserialize(deserializer)?).map_err(de::Error::custom)
 }
 
 #[cfg(test)]

@@ -58,7 +58,10 @@ impl AsyncConnector for Remote {
 
     async fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
         let system = self.reach().await;
-        call.write_each_async(writes, async |write| Ok(system.write(call, std::slice::from_ref(write))?.remove(0))).await
+        call.write_each_async(writes, async |write| {
+            Ok(system.write(call, std::slice::from_ref(write))?.remove(0))
+        })
+        .await
     }
 
     async fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {

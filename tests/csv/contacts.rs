@@ -36,7 +36,7 @@ fn an_export_syncs_both_ways_and_keeps_its_other_columns() {
 
     let (hub, phone) = hub(sheet);
     sync(&hub);
-    phone.edit(&phone.find("full_name", "Grace Hopper").unwrap(), [("title", "Admiral")]);
+    phone.edit(phone.find("full_name", "Grace Hopper").unwrap(), [("title", "Admiral")]);
     sync(&hub);
     assert!(fs::read_to_string(&path).unwrap().ends_with("\nGrace,Hopper,Admiral,High\n"));
 }

@@ -8,7 +8,8 @@ use std::collections::HashSet;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 
-use super::lines::{self, fold, starts_with, unfolded};
+use super::lines::{self, starts_with, unfolded};
+use crate::vcard::fold_line;
 
 const ESCAPE: &[u8] = b"X-HUBSYNC-LINE:";
 
@@ -27,7 +28,7 @@ pub(super) fn escaped(card: &[u8], before: &[u8]) -> Vec<u8> {
             || is_quoted_printable(head) && !name.eq_ignore_ascii_case(b"FN")
             || (has(head, b"ENCODING=b") || has(head, b"ENCODING=BASE64")) && STANDARD.decode(value).is_err();
         if is_refused && !taken.contains(&whole) {
-            fold(&[ESCAPE, STANDARD.encode(line).as_bytes()].concat(), &mut bytes);
+            bytes.extend(fold_line(&[ESCAPE, STANDARD.encode(line).as_bytes()].concat()));
         } else {
             bytes.extend(line);
         }

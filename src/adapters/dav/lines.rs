@@ -1,7 +1,5 @@
 //! Just enough of the line syntax to rewrite a few lines on their way to and from a server.
 
-const LINE_BYTES: usize = 75;
-
 /// Each line with its folds and its end.
 pub(super) fn folded(item: &[u8]) -> impl Iterator<Item = &[u8]> {
     item.chunk_by(|&last, &next| last != b'\n' || matches!(next, b' ' | b'\t'))
@@ -14,19 +12,6 @@ pub(super) fn starts_with(bytes: &[u8], prefix: &[u8]) -> bool {
 pub(super) fn unfolded(line: &[u8]) -> Vec<u8> {
     let parts = line.split(|&byte| byte == b'\n').map(|part| part.strip_suffix(b"\r").unwrap_or(part));
     parts.enumerate().flat_map(|(at, part)| part.iter().skip(usize::from(at > 0))).copied().collect()
-}
-
-pub(super) fn fold(line: &[u8], bytes: &mut Vec<u8>) {
-    let mut width = 0;
-    for character in line.chunk_by(|_, next| next & 0xc0 == 0x80) {
-        if width + character.len() > LINE_BYTES && width > 0 {
-            bytes.extend(b"\r\n ");
-            width = 1;
-        }
-        bytes.extend(character);
-        width += character.len();
-    }
-    bytes.extend(b"\r\n");
 }
 
 /// A multiget may give bare line feeds, which both formats forbid.

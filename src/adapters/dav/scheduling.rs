@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::lines::{fold, folded, starts_with, unfolded};
+use super::lines::{folded, starts_with, unfolded};
+use crate::vcard::fold_line;
 
 const MARKER: &[u8] = b";SCHEDULE-AGENT=CLIENT";
 /// They are instructions to one server, or its answers, and mean nothing on another.
@@ -85,7 +86,7 @@ fn rewritten(item: &[u8], scheduling: impl Fn(&Party) -> Vec<u8>) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(item.len());
     for (line, party) in lines(item) {
         match party.map(|party| (scheduling(&party), party)).filter(|(new, party)| *new != party.scheduling) {
-            Some((new, party)) => fold(&[party.head, new, party.address].concat(), &mut bytes),
+            Some((new, party)) => bytes.extend(fold_line(&[party.head, new, party.address].concat())),
             None => bytes.extend(line),
         }
     }

@@ -105,7 +105,7 @@ impl TryFrom<String> for Span {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let span = humantime::parse_duration(&text).ok().filter(|span| !span.is_zero());
+        let span = crate::config::parse_duration(&text).ok().filter(|span| !span.is_zero());
         span.map(Self).ok_or_else(|| format!("{text:?} is not a length of time such as 90s, 15m, 12h or 30d"))
     }
 }

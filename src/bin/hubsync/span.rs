@@ -15,8 +15,8 @@ impl FromStr for Span {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is_usable = |span: &Duration| span.subsec_nanos() == 0 && SECONDS.contains(&span.as_secs());
-        let span = humantime::parse_duration(text).ok().filter(is_usable);
+        let is_usable = |span: &Duration| SECONDS.contains(&span.as_secs());
+        let span = hubsync::config::parse_duration(text).ok().filter(is_usable);
         span.map(Self).ok_or_else(|| format!("{text:?} is not a length of time such as 90s, 15m, 12h or 30d"))
     }
 }

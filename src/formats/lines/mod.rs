@@ -28,3 +28,4 @@ pub(crate) use stray::{MAX_STRAY_LINES, is_aside, is_remark, says_nothing};
 pub(crate) use text::{Escaping, decode_carets, split_unescaped, unify_line_breaks};
 pub(crate) use transfer::{Transfer, decode_base64, decode_quoted_printable};
 pub(crate) use write::LineWriter;
+pub use write::fold_line;

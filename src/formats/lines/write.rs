@@ -65,12 +65,12 @@ impl LineWriter {
         }
         self.head.push(':');
         self.head.push_str(value);
-        fold(self.head, WIDTH, self.end)
+        fold(self.head.into_bytes(), WIDTH, self.end)
     }
 
     /// The line with its value on indented lines of its own, and a blank line to end them.
     pub fn indented(self, value: &str) -> Vec<u8> {
-        let value = fold(value.to_owned(), WIDTH - 1, self.end);
+        let value = fold(value.into(), WIDTH - 1, self.end);
         [self.head.as_bytes(), b":", self.end.0, b" ", &value, self.end.0].concat()
     }
 
@@ -108,17 +108,29 @@ impl LineWriter {
     }
 }
 
+/// Folds one line of a vCard or an iCalendar object at 75 bytes, between characters, and ends it with CRLF. It is
+/// for a connector that rewrites single lines.
+pub fn fold_line(line: &[u8]) -> Vec<u8> {
+    fold(line.to_vec(), WIDTH, LineEnd(b"\r\n"))
+}
+
 /// The text with its line end, folded between characters. Its first line has `room` bytes.
-fn fold(mut text: String, room: usize, end: LineEnd) -> Vec<u8> {
-    let overflow = text.split_off(text.floor_char_boundary(room));
-    let (mut lines, mut rest) = (text.into_bytes(), overflow.as_str());
+fn fold(mut lines: Vec<u8>, room: usize, end: LineEnd) -> Vec<u8> {
+    let overflow = lines.split_off(fitting(&lines, room));
+    let mut rest = overflow.as_slice();
     lines.extend_from_slice(end.0);
     while !rest.is_empty() {
         let piece;
-        (piece, rest) = rest.split_at(rest.floor_char_boundary(WIDTH - 1));
+        (piece, rest) = rest.split_at(fitting(rest, WIDTH - 1));
         lines.push(b' ');
-        lines.extend_from_slice(piece.as_bytes());
+        lines.extend_from_slice(piece);
         lines.extend_from_slice(end.0);
     }
     lines
+}
+
+/// How many bytes fit in `room` without parting a character of UTF-8.
+fn fitting(text: &[u8], room: usize) -> usize {
+    let starts_character = |at: &usize| text[*at] & 0xc0 != 0x80;
+    if text.len() <= room { text.len() } else { (room - 3..=room).rfind(starts_character).unwrap_or(room) }
 }

@@ -35,6 +35,7 @@ mod read;
 mod syntax;
 mod write;
 
+pub use super::lines::fold_line;
 pub use super::shared::{Error, ErrorKind};
 pub use book::Book;
 pub use card::Card;

@@ -2,6 +2,8 @@
 //!
 //! Comparing values misses a change that was taken back, and one that the row could not be sent.
 
+use std::collections::BTreeSet;
+
 use crate::reconcile::references;
 use crate::reconcile::rules::context::ContextRules;
 use crate::reconcile::values::elements;
@@ -39,10 +41,10 @@ pub fn catch_up(context: &ContextRules, bases: &mut Bases) {
         return;
     }
     let held = references::view(context, &bases.seen, &bases.targets);
-    let unconfirmed = Vec::from_iter(bases.unconfirmed.iter().map(|cell| whole_cell(context, cell)));
-    bases.contested.retain(|cell| {
-        held.get(&cell.field).is_some_and(references::is_unresolved) || unconfirmed.contains(cell)
-    });
+    let is_unresolved = |field: &&FieldName| held.get(field).is_some_and(references::is_unresolved);
+    let unresolved = BTreeSet::from_iter(context.reference_fields.keys().filter(is_unresolved));
+    let unconfirmed = BTreeSet::from_iter(bases.unconfirmed.iter().map(|cell| whole_cell(context, cell)));
+    bases.contested.retain(|cell| unresolved.contains(&cell.field) || unconfirmed.contains(cell));
 }
 
 /// Whether a field, or an element of it, was left as found and the hub has had nothing new for it since.
