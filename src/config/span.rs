@@ -11,7 +11,8 @@ const MAX_TEXT_BYTES: usize = 24;
 
 /// None for a fraction of a second, which a filter could not keep.
 pub(super) fn parse_seconds(text: &str) -> Option<u64> {
-    if text.len() > MAX_TEXT_BYTES {
+    // humantime takes `5M` for months, but it is as likely to be a slip for minutes.
+    if text.len() > MAX_TEXT_BYTES || text.contains('M') {
         return None;
     }
     let span = humantime::parse_duration(text).ok()?;
@@ -56,7 +57,8 @@ mod tests {
     #[test]
     fn anything_but_whole_seconds_with_a_unit_is_refused() {
         assert_eq!(parse_seconds("1h 30m"), Some(5400));
-        for text in ["", "30", "-1s", "500ms", "18446744073709551615d", "18446744073709551615s 1000ms"] {
+        for text in ["", "30", "-1s", "500ms", "5M", "18446744073709551615d", "18446744073709551615s 1000ms"]
+        {
             assert_eq!(parse_seconds(text), None, "{text}");
         }
     }

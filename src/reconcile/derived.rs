@@ -86,7 +86,7 @@ fn recompute_links(collection: &CollectionRules, entry: &mut RecordEntry, now: T
         } else if is_deleted {
             due::after_delete(context, link)
         } else {
-            contested::note(context, link, record);
+            contested::add_changed(context, link, record);
             due::schedule(context, link, &record.fields, is_withdrawn, now)
         };
         // Nothing is written to a row until the guard has ruled on its change.

@@ -6,7 +6,7 @@ use super::rules::filter;
 use super::rules::filter::FilterResult;
 use crate::config::{FilteredOut, Level, Operations, Untaken};
 use crate::record::{Record, Timestamp};
-use crate::store::{DeleteStage, Fate, Link, LinkState, Maker, Pause, RecordEntry};
+use crate::store::{Body, ContextId, DeleteStage, Fate, Intent, Link, LinkState, Maker, Pause};
 
 const AT_ONCE: Timestamp = Timestamp::EPOCH;
 
@@ -119,17 +119,22 @@ pub fn after_delete(context: &ContextRules, link: &mut Link) -> bool {
 
 /// Ends the waits that may have been measured on a clock that showed `wrong`. A failed write is tried again
 /// at once. A write in doubt may still land, so it gets the time of one that is made now.
-pub fn rewind(collection: &CollectionRules, entry: &mut RecordEntry, wrong: Timestamp, now: Timestamp) {
-    for link in entry.links_mut() {
-        link.retry_now();
-        let late_writes = collection.context(link.context).map(|it| it.capabilities.late_writes);
+pub fn rewind(collection: &CollectionRules, body: &mut Body, wrong: Timestamp, now: Timestamp) {
+    let shorten = |context: ContextId, intent: &mut Intent| {
+        let Fate::Doubt(until) = &mut intent.fate else { return };
+        let late_writes = collection.context(context).map(|it| it.capabilities.late_writes);
         let window = collection.settings.call_timeout.saturating_add(late_writes.unwrap_or_default());
-        for intent in &mut link.intents {
-            if let Fate::Doubt(until) = &mut intent.fate {
-                // A system that is down has not said how late its writes can be.
-                let remaining = until.duration_since(wrong);
-                *until = (*until).min(now + window.max(remaining));
+        // A system that is down has not said how late its writes can be.
+        *until = (*until).min(now + window.max(until.duration_since(wrong)));
+    };
+    match body {
+        Body::Record(entry) => {
+            for link in entry.links_mut() {
+                link.retry_now();
+                link.intents.iter_mut().for_each(|intent| shorten(link.context, intent));
             }
         }
+        Body::LostCreate(lost) => shorten(lost.context, &mut lost.create),
+        Body::Unmatched(_) | Body::Vacant => {}
     }
 }

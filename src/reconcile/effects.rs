@@ -15,11 +15,17 @@ pub struct Effects {
 
 #[derive(Debug)]
 pub enum Note {
+    /// The row has become a new record.
     Created,
+    /// The row has been tied to a record that the hub had.
     Joined,
+    /// The row's edit has changed the hub record.
     Updated,
+    /// The row's delete has deleted the hub record.
     Deleted,
+    /// The row had changed only by our own write.
     Echo,
+    /// A filter keeps the row from syncing.
     Filtered,
     /// Another context's filter keeps this new record from it.
     KeptFrom(ContextId),

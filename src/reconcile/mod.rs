@@ -1,8 +1,8 @@
 //! The decisions. Everything here is pure and deterministic: it is given entries, rows and the time, and
 //! returns values or changes the copy of the entry that it was given. `docs/architecture.md` is its map.
 //!
-//! A change travels through [`read`], the [`guard`], [`merge`] (after [`join`] if its row is new), [`derived`]
-//! and [`write`](mod@write). The other modules serve those.
+//! A row is [`read`] and [`merge`]d into a copy of its record (after [`join`] if it is new). The [`guard`] keeps
+//! that copy, or has the row wait. Then come [`derived`] and [`write`](mod@write). The other modules serve those.
 
 pub mod derived;
 pub mod due;

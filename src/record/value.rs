@@ -419,11 +419,6 @@ impl Patch {
         self
     }
 
-    /// Whether it sets or clears this field.
-    pub fn mentions(&self, name: impl AsRef<str>) -> bool {
-        self.0.contains_key(name.as_ref())
-    }
-
     /// The fields that it mentions, each with its new value, or `None` where it is cleared.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&FieldName, Option<&Value>)> {
         self.0.iter().map(|(name, value)| (name, value.as_ref()))

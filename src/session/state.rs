@@ -16,7 +16,7 @@ use crate::connector::ErrorKind;
 use crate::host::IdSequence;
 use crate::reconcile::effects::Note;
 use crate::reconcile::rules::context::Env;
-use crate::reconcile::write::risks::CreateRisks;
+use crate::reconcile::write::risks::WriteRisks;
 use crate::record::{RecordId, SessionId, Timestamp, UserId};
 use crate::report::{Altered, Conflict, ContextReport, Damaged, Phase, Progress, Status};
 use crate::store::{ContextId, Entry, Handover, Key, Lease, Mark, SyncMark};
@@ -43,7 +43,7 @@ pub struct ContextProgress {
     pub scanned_from: Option<Timestamp>,
     /// It has creates in doubt, whose copies must not be filtered out unseen.
     pub expects_copies: bool,
-    pub risks: CreateRisks,
+    pub risks: WriteRisks,
     /// It wants no more writes for now.
     pub is_throttled: bool,
     /// How many of its deletes have passed the guard without a person.
@@ -283,7 +283,7 @@ impl<'a> Session<'a> {
     }
 
     /// Tells the host's observer that so many more rows are done.
-    pub fn announce(&mut self, context: SyncContext<'_>, phase: Phase, rows: usize) {
+    pub fn show_progress(&mut self, context: SyncContext<'_>, phase: Phase, rows: usize) {
         let Some(observer) = self.options.observer.as_ref().filter(|_| rows > 0) else { return };
         let total = self.progress(context.id).rows_done.entry(phase).or_default();
         *total += rows as u64;

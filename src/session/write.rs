@@ -129,7 +129,7 @@ fn note_outcomes(
         }
         let Some((entry, effects)) = page.drafts[at].record_mut() else { continue };
         let next = outcome::finish(env, entry, &attempt, outcome, effects);
-        page.open.extend(matches!(next, Next::Read | Next::Repeat).then_some(at));
+        page.open.extend(matches!(next, Next::Read | Next::PlanAgain).then_some(at));
         match (next, outcome) {
             (Next::Read, Outcome::Done(Receipt { id, version, stored: Some(fields), data }))
                 if !attempt.is_repeat() =>
@@ -140,7 +140,7 @@ fn note_outcomes(
                 );
             }
             (Next::Read, _) => _ = page.stale.insert(at),
-            (Next::Repeat, _) => session.progress(context.id).risks.unanswered_creates += 1,
+            (Next::PlanAgain, _) => session.progress(context.id).risks.unanswered_creates += 1,
             (Next::Stop, _) => session.progress(context.id).is_throttled = true,
             (Next::Nothing, _) => {}
         }

@@ -29,21 +29,27 @@ pub enum Lookup<'a> {
 }
 
 impl Lookup<'_> {
-    /// A page of this size, which follows `last` if that is given.
-    pub(crate) fn page(mut self, last: Option<&Entry>, size: usize) -> Self {
+    /// The same page in another size.
+    pub(crate) fn limited_to(mut self, size: usize) -> Self {
         match &mut self {
-            Self::Due { context, after, limit, .. } => {
-                *after = last.and_then(|last| Some((last.due(*context)?, last.id))).or(*after);
-                *limit = size;
-            }
-            Self::Referring { after, limit, .. }
-            | Self::Marked { after, limit, .. }
-            | Self::Collection { after, limit, .. } => {
-                *after = last.map(Entry::id).or(*after);
-                *limit = size;
-            }
+            Self::Due { limit, .. }
+            | Self::Referring { limit, .. }
+            | Self::Marked { limit, .. }
+            | Self::Collection { limit, .. } => *limit = size,
             Self::Ids(_) | Self::Rows { .. } | Self::Keys { .. } => {}
         }
         self
+    }
+
+    /// The page that follows `last`. `None` if `last` has no place in this order, as when a store's index is wrong.
+    pub(crate) fn following(mut self, last: &Entry) -> Option<Self> {
+        match &mut self {
+            Self::Due { context, after, .. } => *after = Some((last.due(*context)?, last.id)),
+            Self::Referring { after, .. } | Self::Marked { after, .. } | Self::Collection { after, .. } => {
+                *after = Some(last.id);
+            }
+            Self::Ids(_) | Self::Rows { .. } | Self::Keys { .. } => return None,
+        }
+        Some(self)
     }
 }

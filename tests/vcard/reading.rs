@@ -91,10 +91,15 @@ fn text_is_read_in_its_own_character_set_or_the_cards_or_a_likely_one() {
 }
 
 #[test]
-fn a_line_that_declares_utf8_keeps_its_other_bytes_and_sways_no_guess() {
-    let record =
-        record_of(&card("2.1", b"NOTE;CHARSET=UTF-8:Ren\xE9e\nFN:\xC8\xE2\xE0\xED \xCF\xE5\xF2\xF0\xEE\xE2"));
-    assert_eq!(record, Record::from([("note", "Renée"), ("full_name", "Иван Петров")]));
+fn a_note_cut_inside_a_character_or_a_wrong_label_spoils_no_other_letter() {
+    let cases: [(&[u8], &str); 3] = [
+        (b"NOTE:Gr\xC3\xBC\xC3\x9Fe aus K\xC3\xB6ln, sch\xC3", "Grüße aus Köln, schÃ"),
+        (b"NOTE;CHARSET=SHIFT_JIS:Ren\xE9", "René"),
+        (b"NOTE;CHARSET=UTF-8:\xC8\xE2\xE0\xED \xCF\xE5\xF2\xF0\xEE\xE2", "Иван Петров"),
+    ];
+    for (line, note) in cases {
+        assert_eq!(record_of(&card("2.1", line)).text("note"), Some(note));
+    }
 }
 
 #[test]

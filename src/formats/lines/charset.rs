@@ -90,55 +90,71 @@ impl Envelope {
     }
 }
 
-/// A character set that a line declares, or that its bytes suggest.
+/// A character set other than UTF-8.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Charset(&'static Encoding);
 
 impl Charset {
-    /// Every byte is a character in it, so reading in it loses nothing.
     pub const WESTERN: Self = Self(WINDOWS_1252);
 
-    /// None for labels that are unknown or say nothing of 8-bit text.
+    /// None for UTF-8, and for labels that are unknown or say nothing of 8-bit text.
     pub fn labelled(label: &[u8]) -> Option<Self> {
         let is_ascii = label.to_ascii_lowercase().ends_with(b"ascii");
-        Encoding::for_label_no_replacement(label).filter(|_| !is_ascii).map(Self)
+        Encoding::for_label_no_replacement(label).filter(|found| *found != UTF_8 && !is_ascii).map(Self)
     }
 
     /// The likeliest character set of this text.
-    fn guess(sample: &[u8]) -> Self {
+    pub fn guess(sample: &[u8]) -> Self {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(sample.get(..1 << 16).unwrap_or(sample), false);
         Self(detector.guess(None, Utf8Detection::Deny))
     }
 
+    /// Whether these bytes are UTF-8, perhaps with a few stray ones.
+    pub fn is_mostly_utf8(bytes: &[u8]) -> bool {
+        let (mut good, mut bad) = (0, 0);
+        for chunk in bytes.utf8_chunks() {
+            good += chunk.valid().chars().filter(|character| !character.is_ascii()).count();
+            bad += chunk.invalid().len();
+        }
+        good >= 3 * bad
+    }
+
     /// Reads text that declares a character set, or else is UTF-8, or else is in `fallback`.
     pub fn decode(bytes: &[u8], declared: Option<Self>, fallback: Self) -> Cow<'_, str> {
-        match str::from_utf8(bytes) {
-            Ok(text) if declared.is_none_or(|declared| declared.yields_to_utf8(text)) => text.into(),
-            _ => declared.unwrap_or(fallback).read(bytes),
+        match (str::from_utf8(bytes), declared) {
+            (Ok(text), None) => text.into(),
+            (Ok(text), Some(declared)) if declared.is_belied_by(text) => text.into(),
+            (_, Some(declared)) => declared.read(bytes),
+            (Err(_), None) if Self::is_mostly_utf8(bytes) => {
+                let chunks = bytes.utf8_chunks();
+                chunks
+                    .flat_map(|chunk| [chunk.valid().into(), Self::WESTERN.read(chunk.invalid())])
+                    .collect::<String>()
+                    .into()
+            }
+            (Err(_), None) => fallback.read(bytes),
         }
     }
 
     /// A file saved again as UTF-8 keeps its old labels. Short East Asian text can pass for two-byte
     /// UTF-8 by chance, so there it takes a longer character to tell.
-    fn yields_to_utf8(self, text: &str) -> bool {
+    fn is_belied_by(self, text: &str) -> bool {
         match self.0.name() {
             "UTF-16LE" | "UTF-16BE" => !text.contains('\0'),
-            _ if self.0 == UTF_8 || self.0.is_single_byte() => true,
+            _ if self.0.is_single_byte() => true,
             _ => text.chars().any(|character| character.len_utf8() > 2),
         }
     }
 
+    /// Text that makes no sense in this character set is read as Western, where every byte is a character.
     fn read(self, bytes: &[u8]) -> Cow<'_, str> {
-        if self.0 != UTF_8 {
-            return self.0.decode_without_bom_handling(bytes).0;
-        }
-        // A label of UTF-8 can be wrong for a few bytes. U+FFFD would lose the `é` of `Ren\xE9e`.
-        let chunks = bytes.utf8_chunks();
-        chunks
-            .flat_map(|chunk| [chunk.valid().into(), Self::WESTERN.read(chunk.invalid())])
-            .collect::<String>()
-            .into()
+        let exact = self.0.decode_without_bom_handling_and_without_replacement(bytes);
+        exact.unwrap_or_else(|| {
+            let (text, _) = self.0.decode_without_bom_handling(bytes);
+            let has_sense = text.chars().any(|character| !character.is_ascii() && character != '\u{FFFD}');
+            if has_sense { text } else { WINDOWS_1252.decode_without_bom_handling(bytes).0 }
+        })
     }
 }
 
@@ -151,18 +167,14 @@ pub(crate) struct Evidence {
 
 impl Evidence {
     pub fn add(&mut self, line: &[u8], head: Option<&Head<'_>>) {
-        let declared = head.and_then(Head::charset).and_then(Charset::labelled);
-        if declared == Some(Charset(UTF_8)) {
-            return;
-        }
-        self.declared = self.declared.or(declared);
         let is_encoded = head.is_some_and(|head| head.transfer() == Transfer::QuotedPrintable);
         let text = if is_encoded { decode_quoted_printable(line).into() } else { Cow::from(line) };
-        if !text.is_ascii() && str::from_utf8(&text).is_err() {
+        if !text.is_ascii() && !Charset::is_mostly_utf8(&text) {
             // An ASCII property name would count against every script but Latin.
             let words = text.split(|byte| b":;".contains(byte)).filter(|words| !words.is_ascii());
             words.for_each(|words| self.sample.extend(words.iter().chain(b" ")));
         }
+        self.declared = self.declared.or_else(|| Charset::labelled(head?.charset()?));
     }
 
     /// One that another line declares, or a guess. None if there is no such text.

@@ -10,8 +10,8 @@ use crate::record::{AccountId, ConnectorName, RecordId, RowId, SessionId, Timest
 use crate::session::setup::Setup;
 use crate::store::{
     ChangeSet, ContextId, Dispatcher, Entries, Entry, EntryChange, Expected, HistoryEntry, JournalEntry,
-    JournalQuery, Lease, Ledger, LedgerChanges, Lookup, Mark, Schedule, Scope, StateStore, StoreError,
-    StoreErrorKind, UserDirectory,
+    JournalQuery, Lease, Ledger, Lookup, Mark, Schedule, Scope, StateStore, StoreError, StoreErrorKind,
+    UserDirectory,
 };
 
 /// The most entries that are asked of the real store at once in order to get past changed ones.
@@ -27,7 +27,8 @@ struct Layer {
     /// The changed entries as the real store has them, and as they are now.
     hidden: Entries,
     shown: Entries,
-    ledger: Vec<LedgerChanges>,
+    /// `None` until a commit changes it.
+    ledger: Option<Ledger>,
     sync_states: Vec<(ContextId, StateChanges)>,
     renewed: Timestamp,
 }
@@ -65,9 +66,9 @@ impl Overlay {
             let is_short = |last: &Entry| {
                 found.iter().filter(|it| position(lookup, it) <= position(lookup, last)).count() < limit
             };
-            let Some(last) = last.filter(is_short) else { break };
+            let Some(rest) = last.filter(is_short).and_then(|last| lookup.following(&last)) else { break };
             size = size.saturating_mul(2).min(LONGEST_STRIDE);
-            next = lookup.page(Some(&last), size);
+            next = rest.limited_to(size);
         }
         found.sort_by_key(|entry| position(lookup, entry));
         found.truncate(limit);
@@ -102,15 +103,18 @@ impl StateStore for Overlay {
             hidden.extend(change.before.take().map(EntryChange::add));
         }
         layer.hidden.apply(&hidden).and_then(|()| layer.shown.apply(&shown)).map_err(linked_twice)?;
-        layer.ledger.extend(changes.ledger.clone());
+        if let Some(changes) = &changes.ledger {
+            if layer.ledger.is_none() {
+                layer.ledger = self.real.store.ledger(&lease.user)?;
+            }
+            changes.apply_to(layer.ledger.get_or_insert_default());
+        }
         layer.sync_states.extend_from_slice(&changes.sync_states);
         Ok(())
     }
 
     fn ledger(&self, user: &UserId) -> Result<Option<Ledger>, StoreError> {
-        let mut ledger = self.real.store.ledger(user)?;
-        self.layer().ledger.iter().for_each(|changes| changes.apply_to(ledger.get_or_insert_default()));
-        Ok(ledger)
+        self.layer().ledger.clone().map_or_else(|| self.real.store.ledger(user), |ledger| Ok(Some(ledger)))
     }
 
     fn sync_state(&self, user: &UserId, context: ContextId) -> Result<SyncState, StoreError> {

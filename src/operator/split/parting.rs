@@ -37,8 +37,8 @@ fn unmix(env: Env<'_>, entry: &Entry, events: &[JournalEntry], at: usize) -> [Re
     }
     for edit in later {
         if let Event::Changed { field, before, after } = &edit.event {
-            let context = if edit.connector == join.connector { &mut theirs } else { &mut ours };
-            timeline::force(domain, context, field, before.as_ref(), after.as_ref());
+            let fields = if edit.connector == join.connector { &mut theirs } else { &mut ours };
+            timeline::force(domain, fields, field, before.as_ref(), after.as_ref());
         }
     }
     [ours, theirs]

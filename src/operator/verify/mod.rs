@@ -100,7 +100,7 @@ fn verify_rows(
         found.rows += u64::from(read != Read::Absent);
         note(found, entry, Some(id), name, differences);
     }
-    session.announce(context, Phase::Extract, ids.len());
+    session.show_progress(context, Phase::Extract, ids.len());
     Ok(())
 }
 

@@ -28,7 +28,8 @@ fn carry_out(env: Env<'_>, entry: &mut RecordEntry, effects: &mut Effects) {
     } else if !context.gives.contains(Operations::DELETE) {
         link.set_removed();
     } else if has_missed_edits && !context.owns_existence {
-        // An edit that its user never saw beats the delete, and the row is made again.
+        // An edit that its user never saw beats the delete, and the row is made again. One that is merged only
+        // after the delete revives the record, in `read::observe`.
         link.set_missing();
         effects.record(&context.connector, Event::DeleteLost);
         effects.notes.push(Note::DeleteUndone);

@@ -141,7 +141,7 @@ fn supersede(env: Env<'_>, record: &HubRecord, link: &mut Link, row: &Row, effec
         link.bases.resend.insert(field.clone());
         // Until the write lands, the row's user has not seen the hub's value, and an edit is a conflict.
         let is_left =
-            hub.get(field).zip(view.get(field)).is_some_and(|(ours, it)| damage::could_be_left_of(ours, it));
+            hub.get(field).zip(view.get(field)).is_some_and(|(ours, it)| damage::is_cut_of(ours, it));
         if !is_left {
             link.bases.agreed.put(field, view.get(field).filter(|value| !references::is_unresolved(value)));
         }
@@ -150,7 +150,7 @@ fn supersede(env: Env<'_>, record: &HubRecord, link: &mut Link, row: &Row, effec
         for lost in theirs.iter().filter(|value| !ours.contains(value) && !value.is_blank()) {
             let kept = ours.iter().find(|value| cell(value) == cell(lost));
             let is_part_of =
-                |kept: &Value| damage::could_be_left_of(kept, lost) && damage::overlay(kept, lost) == *kept;
+                |kept: &Value| damage::is_cut_of(kept, lost) && damage::overlay(kept, lost) == *kept;
             if !kept.is_some_and(is_part_of) {
                 unconfirmed::lose(env, record, field, Some(lost), kept, effects);
             }

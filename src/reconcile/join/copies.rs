@@ -16,9 +16,9 @@ const MOST_WORDS: usize = 8;
 /// How like a row is to what a create sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
-    None,
-    /// Too like to make a record of, and too unlike to join: a person must say.
-    Some,
+    Unlike,
+    /// Too unlike to tie to the create. Unless its keys match a record, it is held for a person.
+    Vague,
     SharedKey,
     SharedIdentity,
     /// It differs only as a system's damage would.
@@ -36,6 +36,13 @@ pub struct CreateFingerprint {
     words: Vec<String>,
     /// It is what the adapter says that the system stores, so nothing more is put down to damage.
     is_predicted: bool,
+}
+
+/// How a row compares with the values that a create sent.
+struct Overlap {
+    is_mostly_kept: bool,
+    /// It has another value in place of one.
+    is_contradicted: bool,
 }
 
 impl CreateFingerprint {
@@ -78,8 +85,7 @@ impl CreateFingerprint {
         (self.likeness(env, row), Reverse(elements::changed(env.domain(), &self.view, &row.view).count()))
     }
 
-    /// Whether `row` has most of this create's values, and whether it has any other in place of one.
-    fn compare(&self, env: Env<'_>, row: &Self) -> (bool, bool) {
+    fn overlap(&self, env: Env<'_>, row: &Self) -> Overlap {
         let (domain, is_exact) = (env.domain(), env.context.is_exact());
         let (mut sent, mut kept, mut contradicted) = (0, 0, 0);
         for (field, value) in
@@ -87,20 +93,18 @@ impl CreateFingerprint {
         {
             sent += 1;
             match row.view.get(field).filter(|theirs| !theirs.is_blank()) {
-                Some(theirs) if theirs == value || !is_exact && damage::could_be_left_of(value, theirs) => {
-                    kept += 1
-                }
+                Some(theirs) if theirs == value || !is_exact && damage::is_cut_of(value, theirs) => kept += 1,
                 Some(_) => contradicted += 1,
                 None => {}
             }
         }
-        (kept * 2 >= sent && kept > 0, contradicted > 0)
+        Overlap { is_mostly_kept: kept * 2 >= sent && kept > 0, is_contradicted: contradicted > 0 }
     }
 
     /// Whether a create that was given up may have made `row` after all. That is rare, so a key is not enough.
     pub fn may_have_made(&self, env: Env<'_>, row: &Self) -> bool {
         match self.likeness(env, row) {
-            Likeness::SharedKey | Likeness::SharedIdentity => self.compare(env, row).0,
+            Likeness::SharedKey | Likeness::SharedIdentity => self.overlap(env, row).is_mostly_kept,
             likeness => likeness >= Likeness::Damaged,
         }
     }
@@ -122,24 +126,23 @@ impl CreateFingerprint {
     pub fn likeness(&self, env: Env<'_>, row: &Self) -> Likeness {
         let (domain, is_exact) = (env.domain(), env.context.is_exact());
         let shares = |ours: &[Key], theirs: &[Key]| ours.iter().any(|key| theirs.contains(key));
-        if row.key == self.key {
+        if row.key == self.key || elements::same_content(domain, &self.view, &row.view) {
             return Likeness::Certain;
         }
-        let (is_mostly_kept, is_contradicted) = self.compare(env, row);
-        match () {
-            () if elements::same_content(domain, &self.view, &row.view) => Likeness::Certain,
-            () if !is_exact && !self.is_predicted && !is_contradicted && is_mostly_kept => Likeness::Damaged,
-            () if shares(&self.identities, &row.identities) => Likeness::SharedIdentity,
-            () if shares(&self.keys, &row.keys) => Likeness::SharedKey,
-            () if is_exact && !self.identities.is_empty() && !row.identities.is_empty() => Likeness::None,
-            () if is_mostly_kept
-                || !is_exact
-                    && !row.words.is_empty()
-                    && row.words.iter().all(|word| self.words.contains(word)) =>
-            {
-                Likeness::Some
-            }
-            () => Likeness::None,
+        let Overlap { is_mostly_kept, is_contradicted } = self.overlap(env, row);
+        let has_other_identity = is_exact && !self.identities.is_empty() && !row.identities.is_empty();
+        let has_part_of_name =
+            !is_exact && !row.words.is_empty() && row.words.iter().all(|word| self.words.contains(word));
+        if !is_exact && !self.is_predicted && !is_contradicted && is_mostly_kept {
+            Likeness::Damaged
+        } else if shares(&self.identities, &row.identities) {
+            Likeness::SharedIdentity
+        } else if shares(&self.keys, &row.keys) {
+            Likeness::SharedKey
+        } else if !has_other_identity && (is_mostly_kept || has_part_of_name) {
+            Likeness::Vague
+        } else {
+            Likeness::Unlike
         }
     }
 }

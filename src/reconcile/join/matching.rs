@@ -35,8 +35,11 @@ pub enum JoinVerdict {
     /// For `MaybeOurs`, the places are among the creates in doubt.
     Hold(JoinHold, Vec<usize>),
     Join(usize),
-    /// It is what a create that was given up (the second place) made of the record (the first).
-    Adopt(usize, usize),
+    /// It is what a create that was given up made of the record.
+    Adopt {
+        record: usize,
+        create: usize,
+    },
     New {
         is_twin: bool,
     },
@@ -46,6 +49,14 @@ pub enum JoinVerdict {
 pub struct Awaited {
     pub in_doubt: Vec<CreateFingerprint>,
     pub given_up: Vec<CreateFingerprint>,
+}
+
+impl Awaited {
+    /// The place of the create that was given up and is most likely to have made `row`.
+    fn given_up_maker(&self, env: Env<'_>, row: &CreateFingerprint) -> Option<usize> {
+        let makers = self.given_up.iter().zip(0..).filter(|(sent, _)| sent.may_have_made(env, row));
+        makers.map(|(sent, at)| (sent.closeness(env, row), at)).max().map(|(_, at)| at)
+    }
 }
 
 enum Match {
@@ -129,16 +140,8 @@ impl Pool {
         rank: Rank,
     ) -> JoinVerdict {
         let mut found = self.find(env, probe);
-        let mut vanished = None;
-        if let Match::One(Rank(_, content), at) = &mut found
-            && let Some(old) = self.vanished.get(at)
-        {
-            let distance = elements::changed(env.domain(), old, &env.context.view(&new.fields())).count();
-            if *content == Content::Different && distance * 2 > old.len() {
-                *content = Content::Unlike;
-            }
-            vanished = Some(old);
-        }
+        let vanished = self.weigh_move(env, new, &mut found);
+        // A person's decision comes first.
         match new.admission {
             Admission::Distinct => return JoinVerdict::New { is_twin: matches!(found, Match::Twin) },
             Admission::SameAs(id)
@@ -151,47 +154,56 @@ impl Pool {
         let is_awaited = new.may_be_ours && !(awaited.in_doubt.is_empty() && awaited.given_up.is_empty());
         let row = is_awaited.then(|| CreateFingerprint::of_row(env, new));
         let likeness =
-            |sent: &CreateFingerprint| row.as_ref().map_or(Likeness::None, |row| sent.likeness(env, row));
-        let late = awaited.given_up.iter().zip(0..).filter_map(|(sent, at)| {
-            let row = row.as_ref().filter(|row| sent.may_have_made(env, row))?;
-            Some((sent.closeness(env, row), at))
-        });
-        let given_up = late.max().map(|(_, at)| at);
+            |sent: &CreateFingerprint| row.as_ref().map_or(Likeness::Unlike, |row| sent.likeness(env, row));
+        let given_up = row.as_ref().and_then(|row| awaited.given_up_maker(env, row));
         let is_moved = vanished.is_some_and(|old| {
             let create = given_up.map(|at| &awaited.given_up[at]).zip(row.as_ref());
             !create.is_some_and(|(create, row)| create.explains_change(env, old, row))
         });
-        let is_late = new.hold() == Some(JoinHold::LateCopy);
+        if new.hold() == Some(JoinHold::LateCopy) {
+            return match (found, given_up) {
+                (Match::One(_, record), Some(create))
+                    if new.is_present() && !self.deleted.contains(&record) =>
+                {
+                    JoinVerdict::Adopt { record, create }
+                }
+                _ => JoinVerdict::Hold(JoinHold::LateCopy, Vec::new()),
+            };
+        }
         match found {
-            Match::One(_, at)
-                if is_late
-                    && new.is_present()
-                    && !self.deleted.contains(&at)
-                    && let Some(create) = given_up =>
-            {
-                JoinVerdict::Adopt(at, create)
-            }
-            _ if is_late => JoinVerdict::Hold(JoinHold::LateCopy, Vec::new()),
             Match::One(found, _) | Match::Several(found, _) if found > rank => JoinVerdict::Later(found),
+            // A row that outlived one record does not revive another.
             Match::One(_, at) if self.deleted.contains(&at) && new.admission.is_outlived() => {
                 JoinVerdict::New { is_twin: false }
             }
             Match::One(_, at) if is_moved => JoinVerdict::Join(at),
-            // It would be deleted with its record, and may be a user's own.
+            // A deleted record adopts no copy: the row may be a user's own, and would be deleted with it.
             Match::One(_, at) if let Some(create) = given_up.filter(|_| !self.deleted.contains(&at)) => {
-                JoinVerdict::Adopt(at, create)
+                JoinVerdict::Adopt { record: at, create }
             }
             _ if given_up.is_some() => JoinVerdict::Hold(JoinHold::LateCopy, Vec::new()),
             Match::One(_, at) => JoinVerdict::Join(at),
             Match::Several(_, places) => JoinVerdict::Hold(JoinHold::Ambiguous, places),
             Match::Twin => JoinVerdict::Hold(JoinHold::SameIdentity, Vec::new()),
             Match::None => match Vec::from_iter(
-                (0..awaited.in_doubt.len()).filter(|at| likeness(&awaited.in_doubt[*at]) > Likeness::None),
+                (0..awaited.in_doubt.len()).filter(|at| likeness(&awaited.in_doubt[*at]) > Likeness::Unlike),
             ) {
                 alike if alike.is_empty() => JoinVerdict::New { is_twin: false },
                 alike => JoinVerdict::Hold(JoinHold::MaybeOurs, alike),
             },
         }
+    }
+
+    /// If the one match has a row that vanished, returns what that held, and ranks the match last if `new` is
+    /// too unlike it to be that row moved.
+    fn weigh_move(&self, env: Env<'_>, new: &UnmatchedRow, found: &mut Match) -> Option<&Record> {
+        let Match::One(Rank(_, content), at) = found else { return None };
+        let old = self.vanished.get(at)?;
+        let distance = elements::changed(env.domain(), old, &env.context.view(&new.fields())).count();
+        if *content == Content::Different && distance * 2 > old.len() {
+            *content = Content::Unlike;
+        }
+        Some(old)
     }
 
     fn find(&mut self, env: Env<'_>, probe: &Probe) -> Match {

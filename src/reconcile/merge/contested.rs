@@ -10,8 +10,8 @@ use crate::reconcile::values::elements;
 use crate::record::FieldName;
 use crate::store::{Bases, CellId, HubRecord, Key, Link, RecordEntry};
 
-/// Adds the cells in which a record is ahead of a row.
-pub fn note(context: &ContextRules, link: &mut Link, record: &HubRecord) {
+/// Adds the cells in which a record is ahead of a row. It is done whenever an entry is saved.
+pub fn add_changed(context: &ContextRules, link: &mut Link, record: &HubRecord) {
     if !link.bases.are_known() || link.row_id().is_none() {
         return link.bases.contested.clear();
     }

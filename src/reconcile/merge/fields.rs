@@ -28,12 +28,12 @@ pub struct Merged {
     pub record: HubRecord,
     pub bases: Bases,
     pub effects: Effects,
-    pub found: Found,
+    pub found: Findings,
 }
 
 /// What a merge found in a row.
 #[derive(Default)]
-pub struct Found {
+pub struct Findings {
     /// A user's edit was merged, whether or not it won.
     pub edit: bool,
     /// A user's edit was not, because this context does not give that field.
@@ -55,7 +55,7 @@ pub fn merge(env: Env<'_>, record: HubRecord, bases: Bases, row: Incoming<'_>) -
     let Incoming { seen, observed, origin, typed_over } = row;
     let (context, domain, before) = (env.context, env.domain(), record.fields.clone());
     let mut merge = Merge { env, record, bases, origin, typed_over, effects: Effects::default() };
-    let (mut found, mut merged_groups) = (Found::default(), BTreeSet::new());
+    let (mut found, mut merged_groups) = (Findings::default(), BTreeSet::new());
     for field in &fields_to_visit(&merge, seen, observed) {
         let state = examine(&mut merge, field, seen, observed);
         match domain.rule(field) {

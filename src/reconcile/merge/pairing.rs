@@ -30,7 +30,7 @@ pub fn pair_seen(
             a.len().min(b.len()) >= damage::LEAST_DIGITS && (a.ends_with(&b) || b.ends_with(&a))
                 || b.starts_with(&a)
         }
-        _ => damage::could_be_left_of(sent.unlabelled(), seen.unlabelled()),
+        _ => damage::is_cut_of(sent.unlabelled(), seen.unlabelled()),
     });
     pairs
 }

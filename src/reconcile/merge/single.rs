@@ -37,64 +37,93 @@ pub fn edit(merge: &mut Merge<'_>, cell: &Cell<'_>, seen: &Record, observed: &Re
 
 /// The field has no base.
 pub fn join(merge: &mut Merge<'_>, cell: &Cell<'_>, seen: &Record, observed: &Record) {
-    let (context, source) = (merge.env.context, merge.source(cell));
-    let (fields, bases) = (&merge.record.fields, &merge.bases);
-    let is_default = |member: &FieldName, value: &Value| {
-        bases.are_known()
-            && (fields.get(member).is_none() || bases.agreed.get(member).is_none())
-            && track_record::has_filled_in(merge.env.track_record, member, value)
-            && seen.get(member) == Some(value)
-    };
-    let entered = |member: &FieldName| {
-        observed.get(member).filter(|value| !references::is_unresolved(value) && !is_default(member, value))
-    };
-    // A new mapping may have cost the row its base, and its value still be what is left of the hub's.
-    let was_sent = |member: &FieldName| {
-        bases.are_known() && !bases.local_edits.contains(member) && context.may_damage(member)
-    };
-    // On either side, a value that its system's limits explain as damage counts as the whole value.
-    let ours = cell.pack(|member| match (fields.get(member), entered(member), source) {
-        (Some(ours), Some(theirs), Some(source))
-            if source.cuts_to(member, theirs, ours) && context.gives_edit(member) =>
-        {
-            Some(theirs)
-        }
-        (None, Some(theirs), Some(source)) if source.drops(member) && context.gives_edit(member) => {
-            Some(theirs)
-        }
-        (ours, ..) => ours,
-    });
-    let theirs = cell.pack(|member| match (fields.get(member), entered(member)) {
-        (Some(ours), Some(theirs)) if context.cuts_to(member, ours, theirs) => Some(ours),
-        (Some(ours), Some(theirs)) if was_sent(member) && damage::could_be_left_of(ours, theirs) => {
-            Some(ours)
-        }
-        (ours, None) if context.drops(member) => ours,
-        (ours, theirs) if ours == theirs || !context.gives_edit(member) => ours,
-        (_, theirs) => theirs,
-    });
-    // A blank that a user made is an edit, and a row that has not heard of it does not fill it.
-    let is_filled = |value: Option<&Value>| value.is_some_and(|value| !value.is_blank());
-    let undoes_clear = cell.members().iter().any(|member| {
-        !is_filled(fields.get(member))
-            && is_filled(entered(member))
-            && context.gives_edit(member)
-            && (merge.was_cleared(cell, member) || bases.are_known() && is_filled(bases.agreed.get(member)))
-    });
-    let (hub, entered) = (cell.pack(|member| fields.get(member)), cell.pack(entered));
-    let (hub, theirs) = (hub.as_ref(), theirs.as_ref());
-    let (base, ours) = if undoes_clear { (Base::Cleared, hub) } else { (Base::Unknown, ours.as_ref()) };
-    // The hub's shorter value only looks cut: a user typed it so.
-    if ours != hub && ours == theirs && merge.record.origin_of(&cell.id).is_typed {
-        merge.show_conflict(cell, Winner::Incoming, hub, theirs);
+    let joining = Joining { merge, cell, seen, observed };
+    let base = if joining.undoes_clear() { Base::Cleared } else { Base::Unknown };
+    let hub = cell.pack(|member| merge.record.fields.get(member));
+    let whole_hub = cell.pack(|member| joining.whole_hub_value(member));
+    let entered = cell.pack(|member| joining.entered(member));
+    let whole_row = cell.pack(|member| joining.whole_row_value(member));
+    let is_cleared = matches!(base, Base::Cleared);
+    let (hub, row) = (hub.as_ref(), whole_row.as_ref());
+    let ours = if is_cleared { hub } else { whole_hub.as_ref() };
+    // The hub's value was taken for a cut of the row's, but a user typed it that short. So it loses a conflict.
+    if ours != hub && ours == row && merge.record.origin_of(&cell.id).is_typed {
+        merge.show_conflict(cell, Winner::Incoming, hub, row);
     }
-    let merged = merge.settle(cell, table::merge_cell(base, ours, theirs), ours, theirs).of(ours, theirs);
+    let merged = merge.settle(cell, table::merge_cell(base, ours, row), ours, row).of(ours, row);
     // A row that is joined again may have the hub's value only because it was sent it.
-    if !undoes_clear && (!merge.bases.are_known() || merged.as_ref() != hub) {
+    if !is_cleared && (!merge.bases.are_known() || merged.as_ref() != hub) {
         merge.credit(cell, hub, merged.as_ref(), entered.as_ref());
     }
     // A blank is as good as nothing, so it is not worth a write.
-    store(merge, cell, merged.as_ref(), theirs.filter(|theirs| merged.is_some() || !theirs.is_blank()));
+    store(merge, cell, merged.as_ref(), row.filter(|row| merged.is_some() || !row.is_blank()));
+}
+
+/// The two sides of a join, for each member of a cell.
+struct Joining<'a> {
+    merge: &'a Merge<'a>,
+    cell: &'a Cell<'a>,
+    seen: &'a Record,
+    observed: &'a Record,
+}
+
+impl Joining<'_> {
+    /// The row's value, unless it is its system's default or refers to an unknown row.
+    fn entered(&self, member: &FieldName) -> Option<&Value> {
+        let Merge { env, record, bases, .. } = self.merge;
+        let is_default = |value: &Value| {
+            bases.are_known()
+                && (record.fields.get(member).is_none() || bases.agreed.get(member).is_none())
+                && track_record::has_filled_in(env.track_record, member, value)
+                && self.seen.get(member) == Some(value)
+        };
+        self.observed.get(member).filter(|value| !references::is_unresolved(value) && !is_default(value))
+    }
+
+    /// The hub's value, or the row's if the hub's came from a system that would have cut or dropped that.
+    fn whole_hub_value(&self, member: &FieldName) -> Option<&Value> {
+        let hub = self.merge.record.fields.get(member);
+        let is_damaged_from = |row: &&Value| {
+            self.merge.source(self.cell).is_some_and(|source| match hub {
+                Some(hub) => source.cuts_to(member, row, hub),
+                None => source.drops(member),
+            })
+        };
+        self.entered(member)
+            .filter(is_damaged_from)
+            .filter(|_| self.merge.env.context.gives_edit(member))
+            .or(hub)
+    }
+
+    /// The row's value, or the hub's if the row has only what its system leaves of that, or has no say.
+    fn whole_row_value(&self, member: &FieldName) -> Option<&Value> {
+        let (context, bases) = (self.merge.env.context, &self.merge.bases);
+        // A new mapping may have cost the row its base, and its value still be what is left of the hub's.
+        let was_sent = bases.are_known() && !bases.local_edits.contains(member) && context.may_damage(member);
+        match (self.merge.record.fields.get(member), self.entered(member)) {
+            (Some(hub), Some(row))
+                if context.cuts_to(member, hub, row) || was_sent && damage::is_cut_of(hub, row) =>
+            {
+                Some(hub)
+            }
+            (hub, None) if context.drops(member) => hub,
+            (hub, _) if !context.gives_edit(member) => hub,
+            (_, row) => row,
+        }
+    }
+
+    /// Whether the row would fill what a user has cleared. That clear is an edit, which the row has not heard of.
+    fn undoes_clear(&self) -> bool {
+        let Merge { env, record, bases, .. } = self.merge;
+        let is_filled = |value: Option<&Value>| value.is_some_and(|value| !value.is_blank());
+        self.cell.members().iter().any(|member| {
+            !is_filled(record.fields.get(member))
+                && is_filled(self.entered(member))
+                && env.context.gives_edit(member)
+                && (self.merge.was_cleared(self.cell, member)
+                    || bases.are_known() && is_filled(bases.agreed.get(member)))
+        })
+    }
 }
 
 fn store(merge: &mut Merge<'_>, cell: &Cell<'_>, hub: Option<&Value>, agreed: Option<&Value>) {

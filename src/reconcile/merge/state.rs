@@ -99,7 +99,8 @@ impl<'a> Merge<'a> {
         self.unseen_values(cell).next().is_some() && cell.members().iter().any(is_back)
     }
 
-    /// Whether a member that the hub has no value for has had one, which a user removed.
+    /// Whether a member that the hub has no value for has had one, which a user removed. A cell's origin
+    /// outlasts its value for this purpose.
     pub fn was_cleared(&self, cell: &Cell<'_>, member: &FieldName) -> bool {
         self.record.origins.contains_key(&cell.id_of_clear(member))
     }

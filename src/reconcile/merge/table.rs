@@ -8,7 +8,7 @@ use crate::record::Value;
 pub enum Base<'a> {
     /// Row and hub last agreed on this value, and a user has since edited the row.
     Known(Option<&'a Value>),
-    /// The same, but another user has been there too, even if they left the hub's value as it was.
+    /// The same, but another user has changed the hub's value since, even if they then changed it back.
     Contested(Option<&'a Value>),
     /// The two have never been compared, as in a join.
     Unknown,
@@ -48,6 +48,7 @@ pub fn merge_cell(base: Base<'_>, hub: Option<&Value>, row: Option<&Value>) -> V
         _ if row == hub => Plain(Choice::Keep),
 
         Base::Known(agreed) if hub == agreed => Plain(Choice::Take),
+        // The other user took their change back, so the row's edit is the only one left to keep.
         Base::Contested(agreed) if hub == agreed => Conflict(Judge::RowWins),
         Base::Known(_) | Base::Contested(_) if is_blank(hub) && is_blank(row) => Plain(Choice::Keep),
         Base::Known(_) | Base::Contested(_) => Conflict(Judge::Policy),

@@ -20,7 +20,6 @@ use crate::reconcile::references;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::rules::track_record;
 use crate::reconcile::values::{damage, elements};
-use crate::reconcile::write::creates;
 use crate::record::{FieldName, Record, Value, Version};
 use crate::store::{Action, Bases, Fate, Intent, Key, Proof, Respelling};
 
@@ -91,11 +90,11 @@ impl Echo<'_> {
         }
         // Those in doubt first: if one of them explains a value, the hub's is still owed.
         writes.splice(..0, updates);
-        let typed_over = self.judge(&writes, &before);
+        let typed_over = self.judge_rest(&writes, &before);
 
         doubts.retain_mut(|doubt| {
             let is_past = version.is_some() && doubt.expected.as_ref() != version;
-            doubt.in_doubt_until() > Some(self.env.now) && creates::note_version(versions, doubt, is_past)
+            doubt.in_doubt_until() > Some(self.env.now) && doubt.note_version(versions, is_past)
         });
         *intents = doubts;
         typed_over
@@ -124,11 +123,12 @@ impl Echo<'_> {
         elements::changed(self.env.domain(), self.seen, self.observed).cloned().collect()
     }
 
-    fn accept(&mut self, field: &FieldName) {
+    /// The row's value is no edit.
+    fn mark_seen(&mut self, field: &FieldName) {
         self.seen.put(field, self.observed.get(field));
     }
 
-    fn leave(&mut self, field: &FieldName, elements: &[Value]) {
+    fn leave_as_found(&mut self, field: &FieldName, elements: &[Value]) {
         unconfirmed::leave(self.env, self.bases, field, elements, self.observed, self.effects);
     }
 
@@ -157,9 +157,9 @@ impl Echo<'_> {
                 false if !context.capabilities.versions.are_checked() => {
                     let write = self.unseen(intent.clone());
                     if !write.is_predictable {
-                        self.sift(&field, &[(&sent, None)], &Record::new());
+                        self.excuse_damage(&field, &[(&sent, None)], &Record::new());
                     } else if self.is_as_in(&write.result, &field) {
-                        self.accept(&field);
+                        self.mark_seen(&field);
                     }
                     continue;
                 }
@@ -169,7 +169,7 @@ impl Echo<'_> {
                     altered.extend((was_sent && !is_blank(&sent)).then(|| field.clone()));
                 }
             }
-            self.accept(&field);
+            self.mark_seen(&field);
         }
         if !altered.is_empty() {
             self.effects.notes.push(Note::Altered(altered));
@@ -191,7 +191,7 @@ impl Echo<'_> {
             if is_side_effect
                 || write.intent.sends(&field) && is_blank(&write.result) && is_blank(self.observed)
             {
-                self.accept(&field);
+                self.mark_seen(&field);
             }
         }
         write
@@ -238,7 +238,7 @@ impl Echo<'_> {
                 landed = Some(intent);
             }
             for member in matched.iter().flat_map(|field| domain.unit(field)) {
-                self.accept(&member);
+                self.mark_seen(&member);
                 self.bases.agreed.put(&member, intent.hub.get(&member));
                 // Only a set can be written with its user's own values still in it.
                 if !matches!(domain.rule(&member), Rule::Set(_)) {
@@ -252,13 +252,13 @@ impl Echo<'_> {
     }
 
     /// Decides about each difference that is left in a field which one of these writes sent.
-    fn judge(&mut self, writes: &[Unseen], before: &Record) -> TypedOver {
+    fn judge_rest(&mut self, writes: &[Unseen], before: &Record) -> TypedOver {
         let mut typed_over = TypedOver::new();
         let mut fields = BTreeSet::from_iter(self.unexplained());
         for field in fields.iter().filter(|field| !self.env.context.reacts_in(field)) {
             for write in writes.iter().filter(|write| write.intent.sends(field) && write.intent.is_in_doubt())
             {
-                self.adopt(field, write);
+                self.credit_parts_sent(field, write);
             }
         }
         // A group that has landed may lack a member.
@@ -270,7 +270,7 @@ impl Echo<'_> {
             }
             let suspects = covering.iter().filter(|write| !write.is_predictable);
             let suspects = suspects.map(|it| (&it.result, it.intent.is_in_doubt().then_some(&it.intent.hub)));
-            self.sift(&field, &Vec::from_iter(suspects), before);
+            self.excuse_damage(&field, &Vec::from_iter(suspects), before);
             let is_guessed = covering.iter().any(|write| write.intent.is_guessed());
             let (context, is_set) =
                 (self.env.context, matches!(self.env.domain().rule(&field), Rule::Set(_)));
@@ -285,15 +285,15 @@ impl Echo<'_> {
 
     /// Takes into `seen` whatever in this field the system may have made of a write. Each is given by the row
     /// that it sent and, if it is in doubt, the hub's fields at the time.
-    fn sift(&mut self, field: &FieldName, writes: &[(&Record, Option<&Record>)], before: &Record) {
+    fn excuse_damage(&mut self, field: &FieldName, writes: &[(&Record, Option<&Record>)], before: &Record) {
         let (domain, record) = (self.env.domain(), self.env.track_record);
         if let Rule::Set(rule) = domain.rule(field) {
             let mut unsure = Vec::new();
             for (sent, hub) in writes {
-                unsure.extend(self.sift_elements(field, rule, sent, *hub, before));
+                unsure.extend(self.excuse_elements(field, rule, sent, *hub, before));
             }
             if !unsure.is_empty() {
-                self.leave(field, &unsure);
+                self.leave_as_found(field, &unsure);
             }
             return;
         }
@@ -313,17 +313,17 @@ impl Echo<'_> {
         else {
             return;
         };
-        self.accept(field);
+        self.mark_seen(field);
         if let Some(hub) = hub {
             self.bases.agreed.put(field, hub.get(field));
         }
         if !(is_default && sent.get(field).is_none()) {
-            self.leave(field, &[]);
+            self.leave_as_found(field, &[]);
         }
     }
 
     /// The same for a set and one write. Returns the elements that may be a user's doing.
-    fn sift_elements(
+    fn excuse_elements(
         &mut self,
         field: &FieldName,
         rule: &ElementKey,
@@ -337,57 +337,56 @@ impl Echo<'_> {
         elements::pair_loosely(&mut to_sent, observed, sent, |found, sent| {
             damage::could_be_made_of(sent.unlabelled(), found.unlabelled())
         });
-        let old = self.seen.elements(field).to_vec();
-        let (mut base, mut agreed) = (old.clone(), self.bases.agreed.elements(field).to_vec());
+        let last_seen = self.seen.elements(field).to_vec();
+        // `seen` becomes the set as our write left it, before any user's edit.
+        let (mut seen, mut agreed) = (last_seen.clone(), self.bases.agreed.elements(field).to_vec());
         let key = |element: &Value| elements::key(rule, element);
 
-        let to_old = elements::pair(rule, observed, &old);
-        for ((found, ours), earlier) in observed.iter().zip(&to_sent).zip(to_old) {
+        let to_last_seen = elements::pair(rule, observed, &last_seen);
+        for ((found, ours), known) in observed.iter().zip(&to_sent).zip(to_last_seen) {
             let ours = ours.map(|at| &sent[at]);
-            if let Some(ours) = ours.filter(|ours| key(ours) != key(found)) {
-                self.bases
-                    .respellings
-                    .retain(|respelling| respelling.field != *field || respelling.theirs != key(found));
-                self.bases.respellings.push(Respelling {
-                    field: field.clone(),
-                    theirs: key(found),
-                    ours: key(ours),
-                });
+            let (found_key, our_key) = (key(found), ours.map(key));
+            if let Some(ours) = our_key.filter(|ours| *ours != found_key) {
+                self.bases.respellings.retain(|it| it.field != *field || it.theirs != found_key);
+                self.bases.respellings.push(Respelling { field: field.clone(), theirs: found_key, ours });
             }
-            if earlier.is_some_and(|at| old[at] == *found) {
+            if known.is_some_and(|at| last_seen[at] == *found) {
                 continue;
             }
-            let keys = [Some(key(found)), ours.map(key)];
             let is_damage = ours.is_some_and(|ours| damage::could_be_made_of(ours, found));
             let is_ignored = hub.is_none() && before.elements(field).contains(found);
             if is_damage || is_ignored || !is_trusted {
-                let stale = |it: &Value| keys.contains(&Some(key(it))) && !observed.contains(it);
-                base.iter().position(stale).map(|at| base.remove(at));
-                base.push(found.clone());
-            } else if let Some(stale) = base.iter_mut().find(|element| Some(key(element)) == keys[1]) {
+                // It may be the system's doing, so it takes the place of the element that it was made of.
+                let is_source =
+                    |it: &Value| (key(it) == found_key || Some(key(it)) == our_key) && !observed.contains(it);
+                seen.iter().position(is_source).map(|at| seen.remove(at));
+                seen.push(found.clone());
+            } else if let Some(source) = seen.iter_mut().find(|it| Some(key(it)) == our_key) {
                 // A user has edited the system's form of our element.
-                *stale = damage::respell(rule, found, stale);
+                *source = damage::respell(rule, found, source);
                 continue;
-            } else if keys[0] == keys[1] || ours.is_none() || earlier.is_some() {
-                continue;
+            } else if let Some(ours) = ours.filter(|_| our_key != Some(found_key) && known.is_none()) {
+                // The same, for an element that a write in doubt added.
+                seen.push(damage::respell(rule, found, ours));
             } else {
-                base.extend(ours.map(|ours| damage::respell(rule, found, ours)));
+                continue;
             }
-            if let (Some(hub), Some(ours)) = (hub, ours) {
-                agreed.retain(|element| key(element) != key(ours));
-                agreed.extend(hub.elements(field).iter().filter(|it| key(it) == key(ours)).cloned());
+            // So that write has landed, and the row has been shown the hub's element.
+            if let (Some(hub), Some(our_key)) = (hub, our_key) {
+                agreed.retain(|element| key(element) != our_key);
+                agreed.extend(hub.elements(field).iter().filter(|it| key(it) == our_key).cloned());
             }
         }
         // An element that has gone may have been dropped, unless another stands in its place.
         if !is_trusted || observed.len() < sent.len() {
-            let to_observed = elements::pair(rule, &base, observed);
-            let was_sent = pairing::pair_seen(self.bases, field, rule, &base, sent);
+            let to_observed = elements::pair(rule, &seen, observed);
+            let was_sent = pairing::pair_seen(self.bases, field, rule, &seen, sent);
             let mut fates = to_observed.into_iter().zip(was_sent);
-            base.retain(|_| !matches!(fates.next(), Some((None, Some(_)))));
+            seen.retain(|_| !matches!(fates.next(), Some((None, Some(_)))));
         }
         self.bases.agreed.put(field, elements::to_value(agreed).as_ref());
-        self.seen.put(field, elements::to_value(base.iter().cloned()).as_ref());
-        elements::differing(&base, &old)
+        self.seen.put(field, elements::to_value(seen.iter().cloned()).as_ref());
+        elements::differing(&seen, &last_seen)
     }
 
     /// The row may be a user's own and not our copy. So what it lacks may never have been there, and what it
@@ -400,8 +399,8 @@ impl Echo<'_> {
                 Some(_) if self.bases.agreed.get(field) != self.hub.get(field) => {}
                 Some(_) => self.bases.agreed.put(field, None),
                 None => {
-                    self.accept(field);
-                    self.leave(field, &[]);
+                    self.mark_seen(field);
+                    self.leave_as_found(field, &[]);
                 }
             }
             return;
@@ -432,15 +431,15 @@ impl Echo<'_> {
         let lacking = sent.into_iter().zip(pairs).filter(|(_, pair)| pair.is_none());
         let lacking = Vec::from_iter(lacking.map(|(element, _)| element));
         if !lacking.is_empty() {
-            self.leave(field, &lacking);
+            self.leave_as_found(field, &lacking);
         }
     }
 
     /// Takes as ours the parts of a set or a group that are just as a write in doubt sent them.
-    fn adopt(&mut self, field: &FieldName, write: &Unseen) {
+    fn credit_parts_sent(&mut self, field: &FieldName, write: &Unseen) {
         let domain = self.env.domain();
         match domain.rule(field) {
-            Rule::Set(rule) => self.adopt_elements(field, rule, &write.result, &write.intent),
+            Rule::Set(rule) => self.credit_elements_sent(field, rule, &write.result, &write.intent),
             // One member as we sent it suggests that the group landed. The merge then finds that the hub has
             // changed it again, even if that was back to what it had been.
             Rule::Group(_) if !self.is_as_in(self.seen, field) && self.is_as_in(&write.result, field) => {
@@ -451,7 +450,7 @@ impl Echo<'_> {
                         self.bases.agreed.put(member, write.intent.hub.get(member));
                     }
                 } else if !write.is_predictable {
-                    self.accept(field);
+                    self.mark_seen(field);
                     self.bases.agreed.put(field, write.intent.hub.get(field));
                 }
             }
@@ -467,7 +466,7 @@ impl Echo<'_> {
     }
 
     /// Takes as ours each element that a write in doubt changed and that now is as we sent it.
-    fn adopt_elements(&mut self, field: &FieldName, rule: &ElementKey, sent: &Record, doubt: &Intent) {
+    fn credit_elements_sent(&mut self, field: &FieldName, rule: &ElementKey, sent: &Record, doubt: &Intent) {
         let by_key = |record: &Record| {
             let mut groups: HashMap<Key, Vec<Value>> = HashMap::new();
             record

@@ -5,7 +5,7 @@ use crate::config::{FilteredOut, Operations, Untaken};
 use crate::connector::Row;
 use crate::reconcile::effects::{Effects, Note};
 use crate::reconcile::merge::contested;
-use crate::reconcile::merge::fields::Found;
+use crate::reconcile::merge::fields::Findings;
 use crate::reconcile::references::Referents;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::rules::filter;
@@ -36,8 +36,8 @@ pub fn found(
     let found = &reading.found;
     let is_filtered =
         is_withdrawn && link.maker == Maker::Hub || !filter::follows(context, &reading.record.fields);
-    // A filter stops edits. What only our own writes left is kept, so that a value which was left as found is
-    // not removed unseen.
+    // A reading that fails a filter is dropped whole. `seen` then stays as it was, so the row's edits are found
+    // again once it passes. Only a reading with no edit in it is kept, for what it says of our own writes.
     let is_only_echo = link.bases.are_known()
         && !link.intents.is_empty()
         && !(found.edit || found.hub_changed || found.local_edit);
@@ -58,7 +58,7 @@ fn came_back(env: Env<'_>, link: &mut Link, row: &Row) -> bool {
     link.set_live(&row.id);
     link.is_unannounced = env.collection.is_referred_to;
     link.trouble = None;
-    // No create could have made it with the changes that it has had since.
+    // A create in doubt explains the row, unless the row is nearer to what it last held than to what was sent.
     let view = |fields: &Record| env.context.view(fields);
     let distance =
         |from: &Record| elements::changed_cells(env.domain(), &view(from), &view(&row.fields)).len();
@@ -80,7 +80,7 @@ fn came_back(env: Env<'_>, link: &mut Link, row: &Row) -> bool {
 fn spread(
     env: Env<'_>,
     entry: &mut RecordEntry,
-    found: &Found,
+    found: &Findings,
     observed: &Record,
     is_restored: bool,
     effects: &mut Effects,
@@ -97,7 +97,8 @@ fn spread(
     } else if found.hub_changed {
         effects.notes.push(Note::Updated);
     }
-    // A row that a user has just made or restored beats a delete elsewhere, as an edit does.
+    // An edit beats a delete elsewhere, and so does a row that a user has just made or restored. Where the edit
+    // is merged before the delete, `guard::deletes` gives the same result.
     let is_wanted = (is_restored || is_join) && context.gives.contains(Operations::CREATE);
     if record.deleted.take_if(|deletion| is_wanted || found.edit && !deletion.by_owner).is_some() {
         effects.record(&context.connector, Event::Restored);
@@ -130,7 +131,7 @@ fn pause(
     env: Env<'_>,
     entry: &mut RecordEntry,
     row: &Row,
-    found: &Found,
+    found: &Findings,
     observed: &Record,
     effects: &mut Effects,
 ) {

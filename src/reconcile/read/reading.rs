@@ -8,7 +8,7 @@ use crate::config::Operations;
 use crate::connector::Row;
 use crate::reconcile::effects::{Effects, Note};
 use crate::reconcile::guard::deletes;
-use crate::reconcile::merge::fields::{Found, Incoming, Merged};
+use crate::reconcile::merge::fields::{Findings, Incoming, Merged};
 use crate::reconcile::merge::unconfirmed::TypedOver;
 use crate::reconcile::merge::{fields, unconfirmed};
 use crate::reconcile::references;
@@ -33,11 +33,23 @@ pub enum ReadReason {
     Remembered,
 }
 
+impl ReadReason {
+    /// Whether the feed has yet to report the row as it has now been read.
+    fn leaves_echo_pending(self, was_pending: bool, has_changed: bool) -> bool {
+        match self {
+            Self::Reported => false,
+            Self::Overdue => has_changed,
+            Self::Asked | Self::Receipt => was_pending || has_changed,
+            Self::Remembered => was_pending,
+        }
+    }
+}
+
 pub struct Reading {
     pub record: HubRecord,
     pub link: Link,
     pub effects: Effects,
-    pub found: Found,
+    pub found: Findings,
     /// The row, in the hub's field names and record ids.
     pub observed: Record,
 }
@@ -86,11 +98,12 @@ impl Reading {
         let mut visible = observed.clone();
         references::hide_unresolved(context, &mut seen, &mut visible);
 
+        // Then what is left is merged.
         let is_current = old.bases.revision == context.revision();
         let is_typed = context.limits_hash.is_some() && is_current;
         let origin = Origin { is_typed, ..context.origin(env.now, row.modified) };
         let incoming = Incoming { seen: &seen, observed: &visible, origin, typed_over };
-        let unedited =
+        let agreed_under_delete =
             old_record.deleted.as_ref().filter(|it| it.by_owner).map(|_| link.bases.agreed.clone());
         let Merged { record, bases, effects: of_merge, mut found } =
             fields::merge(env, old_record.clone(), std::mem::take(&mut link.bases), incoming);
@@ -99,26 +112,22 @@ impl Reading {
         found.edit |=
             awaits_referent(env, old, row, &observed) || may_be_users_own(env, old, &link.bases, &found);
 
-        if let Some(unedited) = unedited.filter(|_| old.bases.are_known()) {
+        if let Some(agreed) = agreed_under_delete.filter(|_| old.bases.are_known()) {
+            // The edit loses to the owner's delete. It is shown even if the hub had that value from another user,
+            // so the edited fields are compared with what this row had agreed to, and not with the hub.
             let mut before = old_record.fields.clone();
-            // An edit loses even if another user had made the same.
-            for field in elements::changed(env.domain(), &unedited, &link.bases.agreed).filter(|_| found.edit)
-            {
-                before.put(field, unedited.get(field));
+            for field in elements::changed(env.domain(), &agreed, &link.bases.agreed).filter(|_| found.edit) {
+                before.put(field, agreed.get(field));
             }
             deletes::beat_edits(env, &record, &before, &mut effects);
         }
 
+        // Last, the link remembers the row.
         let is_extract = matches!(reason, ReadReason::Reported | ReadReason::Overdue);
         if old.is_echo_pending() && is_extract && !found.edit && !found.local_edit {
             effects.notes.push(Note::Echo);
         }
-        link.set_echo_pending(match reason {
-            ReadReason::Reported => false,
-            ReadReason::Overdue => has_changed,
-            ReadReason::Asked | ReadReason::Receipt => old.is_echo_pending() || has_changed,
-            ReadReason::Remembered => old.is_echo_pending(),
-        });
+        link.set_echo_pending(reason.leaves_echo_pending(old.is_echo_pending(), has_changed));
         // A new export stamp or order is not worth a commit, but a write should build on it.
         let is_news =
             has_changed || !old.intents.is_empty() || old.version() != row.version.as_ref() || !is_current;
@@ -177,7 +186,7 @@ fn awaits_referent(env: Env<'_>, old: &Link, row: &Row, observed: &Record) -> bo
 }
 
 /// So does a row that may be a user's own, and not our copy.
-fn may_be_users_own(env: Env<'_>, old: &Link, bases: &Bases, found: &Found) -> bool {
+fn may_be_users_own(env: Env<'_>, old: &Link, bases: &Bases, found: &Findings) -> bool {
     old.intents.iter().any(Intent::is_guessed)
         && match env.context.gives.contains(Operations::CREATE) {
             true => !bases.unconfirmed.is_empty() || found.local_edit,

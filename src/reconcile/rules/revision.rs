@@ -23,6 +23,7 @@ fn field_hashes(context: &ContextRules, field: &FieldName) -> (Option<i64>, Opti
 pub fn advance(context: &ContextRules, old: &ConfigHistory) -> ConfigHistory {
     let other = FieldName::from(ANY_OTHER);
     let mut names = context.translator.named_fields();
+    // Here and below, a digest's label is part of a stored hash, and must not be reworded.
     let mut digest = (Digest::new("terms")
         .number(context.level as u64)
         .number(context.gives.bits())

@@ -81,7 +81,9 @@ proptest! {
             let [old, crm, phone, hub] = [&old, &crm, &phone, hub].map(|it| it.elements("tags").contains(&tag));
             prop_assert_eq!(hub, if old { crm && phone } else { crm || phone });
         }
-        prop_assert_eq!(conflicts(&effects), expected);
+        let mut shown = conflicts(&effects);
+        shown.sort_unstable();
+        prop_assert_eq!(shown, expected);
     }
 
     #[test]

@@ -1,11 +1,15 @@
 //! Writes bring a row up to date, and then stop.
 
+use std::time::Duration;
+
 use proptest::prelude::*;
 
-use super::fixture::{CRM, PHONE, World, record};
+use super::fixture::{CRM, NOW, PHONE, World, record};
 use crate::connector::{Capabilities, Outcome, Receipt, Write};
-use crate::reconcile::write::risks::CreateRisks;
+use crate::reconcile::due;
+use crate::reconcile::write::risks::WriteRisks;
 use crate::record::RecordId;
+use crate::store::{Body, Fate, Intent, LostCreate};
 
 fn answer() -> impl Strategy<Value = Outcome> {
     prop::sample::select(vec![
@@ -17,6 +21,18 @@ fn answer() -> impl Strategy<Value = Outcome> {
 }
 
 proptest! {
+    #[test]
+    fn a_create_given_up_on_a_wrong_clock_does_not_wait_for_that_time(fields in record(), days in 2..1000u64) {
+        let (world, ahead) = (World::exact(), NOW + Duration::from_secs(days * 86_400));
+        let mut entry = world.made(&fields);
+        world.write(PHONE, &mut entry, &Outcome::Unknown);
+        let create = Intent { fate: Fate::Doubt(ahead), ..entry.link(PHONE).unwrap().intents[0].clone() };
+        let mut body = Body::LostCreate(Box::new(LostCreate { context: PHONE, create, forget_at: ahead }));
+        due::rewind(&world.0, &mut body, ahead, NOW);
+        let soon = NOW + Duration::from_secs(3600);
+        prop_assert!(matches!(body, Body::LostCreate(lost) if lost.create.in_doubt_until().is_some_and(|it| it < soon)));
+    }
+
     #[test]
     fn one_update_brings_a_row_up_to_date_and_none_follows(old in record(), new in record()) {
         let (world, done) = (World::exact(), Outcome::done(Receipt::new("copy").version("2")));
@@ -58,7 +74,7 @@ proptest! {
         let [is_stale, has_looked_again, awaits_review, awaits_join, is_held] = facts;
         let (record, other) = (RecordId::from_bytes([1; 16]), RecordId::from_bytes([2; 16]));
         let held_candidates = [if is_held { record } else { other }].into();
-        let risks = CreateRisks { is_stale, has_looked_again, awaits_review, held_candidates, unanswered_creates: 0 };
+        let risks = WriteRisks { is_stale, has_looked_again, awaits_review, held_candidates, unanswered_creates: 0 };
         let is_all_known = (!is_stale || has_looked_again) && !awaits_review && !awaits_join && !is_held;
         prop_assert_eq!(risks.withholds(record, awaits_join), !is_all_known);
     }

@@ -105,9 +105,10 @@ pub fn respell(rule: &ElementKey, model: &Value, element: &Value) -> Value {
 }
 
 /// Whether a system could have made `found` of `sent` by itself: whether it is a cut, a subset or a respelling.
+/// Unlike [`is_cut_of`], it allows for what no limit explains, such as rounding.
 pub fn could_be_made_of(sent: &Value, found: &Value) -> bool {
     match (sent, found) {
-        _ if found.is_blank() || could_be_left_of(sent, found) && found.as_structure().is_none() => true,
+        _ if found.is_blank() || is_cut_of(sent, found) && found.as_structure().is_none() => true,
         (Value::Text(sent), Value::Text(found)) => is_respelt(sent, found),
         // A picture may be scaled or packed anew.
         (Value::Bytes(_), Value::Bytes(_)) => true,
@@ -179,8 +180,8 @@ fn letters(text: &str) -> Vec<char> {
     letters
 }
 
-/// Whether `kept` could be what a system left of `sent`, by cutting, dropping or changing case.
-pub fn could_be_left_of(sent: &Value, kept: &Value) -> bool {
+/// Whether `kept` is `sent` with its end or some parts missing, whatever its case.
+pub fn is_cut_of(sent: &Value, kept: &Value) -> bool {
     match (sent, kept) {
         _ if sent == kept => true,
         _ if kept.is_blank() => false,
@@ -191,11 +192,11 @@ pub fn could_be_left_of(sent: &Value, kept: &Value) -> bool {
         }
         (Value::Structure(sent), Value::Structure(kept)) => {
             let mut shared = sent.zip(kept).filter_map(|(_, sent, kept)| sent.zip(kept)).peekable();
-            shared.peek().is_some() && shared.all(|(sent, kept)| could_be_left_of(sent, kept))
+            shared.peek().is_some() && shared.all(|(sent, kept)| is_cut_of(sent, kept))
         }
         // Every two elements are compared, so a long list is judged by its first few.
         (Value::List(sent), Value::List(kept)) => {
-            kept.iter().take(MOST_COMPARED).all(|kept| sent.iter().any(|sent| could_be_left_of(sent, kept)))
+            kept.iter().take(MOST_COMPARED).all(|kept| sent.iter().any(|sent| is_cut_of(sent, kept)))
         }
         _ => false,
     }

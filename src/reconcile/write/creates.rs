@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::config::Operations;
-use crate::connector::{Creates, Versions};
+use crate::connector::Creates;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::references;
 use crate::reconcile::rules::context::Env;
@@ -24,13 +24,6 @@ pub fn can_repeat(env: Env<'_>, entry: &RecordEntry) -> bool {
     env.context.capabilities.creates == Creates::Keyed
         && env.context.receives.contains(Operations::CREATE)
         && !entry.is_deleted()
-}
-
-/// Notes whether the version that a write in doubt names is past. Returns whether the write can still land.
-pub fn note_version(versions: Versions, write: &mut Intent, is_past: bool) -> bool {
-    let is_past = is_past && !write.is_create();
-    write.is_overtaken = is_past && versions.are_checked() && write.expected.is_some();
-    !(is_past && versions == Versions::Unique)
 }
 
 /// Whether a create can no longer land by `time`, so that a scan begun then shows what became of it.

@@ -23,8 +23,7 @@ pub enum Next {
     Nothing,
     /// Read the row, and then plan again.
     Read,
-    /// Plan again.
-    Repeat,
+    PlanAgain,
     /// The system wants no more writes for now.
     Stop,
 }
@@ -161,7 +160,7 @@ pub fn finish(
     match outcome {
         Outcome::Unknown => {
             keep_in_doubt(env, link);
-            return if is_create { Next::Repeat } else { Next::Read };
+            return if is_create { Next::PlanAgain } else { Next::Read };
         }
         Outcome::Done(receipt) if let Some(until) = attempt.repeats => {
             // This attempt has been answered, so only the earlier ones are still in doubt.
@@ -268,7 +267,7 @@ fn landed(
     link.set_echo_pending(true);
     link.intents.retain_mut(|doubt| {
         let is_other = receipt.version.is_some() && receipt.version != doubt.expected;
-        creates::note_version(versions, doubt, is_other || versions == Versions::Unique)
+        doubt.note_version(versions, is_other || versions == Versions::Unique)
     });
     // A field that is derived from those we sent changes with them, and must be merged like an edit.
     let derives = context.translator.implicit_fields().any(|field| context.translator.is_derived(field));

@@ -10,9 +10,9 @@ use crate::store::{ContextId, Entry, Link, LinkState, TroubleKind};
 /// Every create in doubt is compared with every new row, so a session stops making them here.
 const MOST_UNANSWERED_CREATES: usize = 500;
 
-/// What a session has learnt of a context that bears on creating rows there.
+/// What a session has learnt of a context that bears on writing there.
 #[derive(Debug, Default)]
-pub struct CreateRisks {
+pub struct WriteRisks {
     /// An earlier slice read it, or part of it, so a user may have made or deleted rows there since.
     pub is_stale: bool,
     /// This slice has looked for the new ones.
@@ -24,7 +24,7 @@ pub struct CreateRisks {
     pub held_candidates: HashSet<RecordId>,
 }
 
-impl CreateRisks {
+impl WriteRisks {
     pub fn may_have_unseen_rows(&self) -> bool {
         self.is_stale && !self.has_looked_again
     }

@@ -48,8 +48,8 @@ impl<'a> Walk<'a> {
         load: impl FnOnce(&Lookup<'_>) -> Result<Vec<Entry>, E>,
     ) -> Result<Option<Vec<Entry>>, E> {
         let (Some(lookup), size) = (self.next.take(), self.page_size.min(most)) else { return Ok(None) };
-        let page = load(&lookup.page(None, size))?;
-        self.next = page.last().filter(|_| page.len() >= size).map(|last| lookup.page(Some(last), size));
+        let page = load(&lookup.limited_to(size))?;
+        self.next = page.last().filter(|_| page.len() >= size).and_then(|last| lookup.following(last));
         Ok(Some(page).filter(|page| !page.is_empty()))
     }
 }

@@ -38,9 +38,7 @@ pub fn records(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<(), Err
             session.checkpoint()?;
             let now = session.now();
             for mut draft in session.store.next_page(&mut walk)?.unwrap_or_default() {
-                if let Some(entry) = draft.body.record_mut() {
-                    due::rewind(collection, entry, wrong + TOLERANCE, now);
-                }
+                due::rewind(collection, &mut draft.body, wrong + TOLERANCE, now);
                 session.store.save(collection, &mut draft, now);
             }
             session.store.commit()?;

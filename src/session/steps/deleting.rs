@@ -53,7 +53,7 @@ fn advance(
             losses::add(&mut session.store.state(context.id).guard, &context.limits(), loss);
         }
         session.commit_all(context, &mut page)?;
-        session.announce(context, Phase::Settle, moved);
+        session.show_progress(context, Phase::Settle, moved);
         left += page.len() - moved;
     }
     Ok(left as u64)

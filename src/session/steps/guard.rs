@@ -76,17 +76,19 @@ fn rule_on(session: &mut Session<'_>, context: SyncContext<'_>, survey: Survey) 
     holds::drop_lapsed(session, context.id)?;
     let (vanished, held_marks) = (survey.vanished, survey.marks_to_rule_again());
     let ruling = ruling(session, context, survey)?;
-    if vanished > 0 && ruling.rollback.is_some() {
-        add_to_batch(session, context.id, HoldKind::Rollback, BTreeSet::new(), &ruling);
-        deleting::hold(session, context, DeleteStage::Away)?;
-    } else if vanished > 0
-        && holds::looks_emptied(
-            session,
-            context,
-            vanished + session.store.count(context.id, Mark::HeldDelete)?,
-        )?
-    {
-        deleting::hold(session, context, DeleteStage::Away)?;
+    if vanished > 0 {
+        if ruling.rollback.is_some() {
+            add_to_batch(session, context.id, HoldKind::Rollback, BTreeSet::new(), &ruling);
+        }
+        if ruling.rollback.is_some()
+            || holds::looks_emptied(
+                session,
+                context,
+                vanished + session.store.count(context.id, Mark::HeldDelete)?,
+            )?
+        {
+            deleting::hold(session, context, DeleteStage::Away)?;
+        }
     }
     let mut has_unjoined = false;
     // The held rows come first: if the session dies, the others bring the next one back here.

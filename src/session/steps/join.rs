@@ -208,9 +208,9 @@ fn join_page(
                     |at: usize| Candidate { record: among[at].id, description: context.describe(&among[at]) };
                 hold(session, context, &mut draft, reason, places.into_iter().map(candidate).collect());
             }
-            verdict @ (JoinVerdict::Join(at) | JoinVerdict::Adopt(at, _)) => {
+            verdict @ (JoinVerdict::Join(at) | JoinVerdict::Adopt { record: at, create: _ }) => {
                 let Some((entry, effects)) = records[at].record_mut() else { continue };
-                if let JoinVerdict::Adopt(_, lost) = verdict
+                if let JoinVerdict::Adopt { record: _, create: lost } = verdict
                     && let Some(create) = create_of(&joining.given_up[lost], context.id)
                 {
                     creates::resume(env, entry, create, effects);
@@ -231,7 +231,7 @@ fn join_page(
         done += 1;
     }
     session.store.commit()?;
-    session.announce(context, Phase::Join, done);
+    session.show_progress(context, Phase::Join, done);
     Ok(())
 }
 

@@ -83,7 +83,7 @@ fn list_pages(
             break;
         }
         session.store.commit()?;
-        session.announce(context, Phase::Extract, count);
+        session.show_progress(context, Phase::Extract, count);
         progress.stage = check.next(page.next)?.map_or(Stage::Unlisted, Stage::Page);
         if progress.stage != Stage::Unlisted && bookmark::pause_if_due(session, context, progress)? {
             break;

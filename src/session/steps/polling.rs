@@ -36,7 +36,7 @@ pub fn poll(session: &mut Session<'_>, context: SyncContext<'_>, feed: Feed) -> 
         }
         session.store.commit()?;
         acknowledge(session, context, &position)?;
-        session.announce(context, Phase::Extract, count);
+        session.show_progress(context, Phase::Extract, count);
         if !more && !std::mem::take(&mut is_resumed) {
             session.store.state(context.id).failed_polls = 0;
             return Ok(());

@@ -51,7 +51,7 @@ pub fn push(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), S
         // A slice that had only read kept-out rows again would leave the next one to recall them anew.
         let has_records = page.iter().any(|draft| draft.record().is_some());
         push_page(session, context, page, &mut pass)?;
-        session.announce(context, Phase::Push, count);
+        session.show_progress(context, Phase::Push, count);
         if !walk.is_done() && has_records && session.store.saved != saved && session.yields() {
             break;
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::connector::Versions;
 use crate::record::{CreateKey, FieldName, Record, Timestamp, Version};
 use crate::store::document::micros;
 use crate::store::{ContextId, LinkIndex, Mark, Marks};
@@ -72,6 +73,13 @@ pub(crate) struct LostCreate {
 impl Intent {
     pub fn in_doubt_until(&self) -> Option<Timestamp> {
         if let Fate::Doubt(until) = self.fate { Some(until) } else { None }
+    }
+
+    /// Notes whether the version that it names is past. Returns whether it can still land.
+    pub fn note_version(&mut self, versions: Versions, is_past: bool) -> bool {
+        let is_past = is_past && !self.is_create();
+        self.is_overtaken = is_past && versions.are_checked() && self.expected.is_some();
+        !(is_past && versions == Versions::Unique)
     }
 
     pub fn is_in_doubt(&self) -> bool {

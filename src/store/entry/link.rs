@@ -1,4 +1,4 @@
-//! What ties a hub record to its row in one context. `docs/architecture.md` has the states as a diagram.
+//! What ties a hub record to its row in one context. `docs/architecture.md` has the ways between its states.
 
 use std::mem::discriminant;
 use std::sync::Arc;
@@ -43,7 +43,7 @@ pub(crate) struct Link {
     pub due: Option<Timestamp>,
 }
 
-/// A state without a row keeps the id of the last one, to know it if it returns.
+/// `last_row` is kept to know that row if it returns.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum LinkState {
     /// There is no row. One is owed, if the record is live and passes the filter.
