@@ -16,6 +16,8 @@ use crate::store::{ContextId, HubRecord, Key, Link};
 /// One rule gives a record no more keys than this, however large its sets.
 const MOST_PER_RULE: usize = 256;
 
+const USUAL_NAME_BYTES: usize = 64;
+
 /// What a row looks for.
 pub struct Probe {
     /// The keys of each rule, strongest first. The last rule is equal content.
@@ -40,7 +42,7 @@ fn hash_text(text: &str) -> u64 {
 /// Appends the values that one form of a key's part has in a record.
 fn form_values(collection: &CollectionRules, form: &[FieldName], fields: &Record, values: &mut Vec<u64>) {
     let [field] = form else {
-        let mut text = String::new();
+        let mut text = String::with_capacity(USUAL_NAME_BYTES);
         for field in form {
             match fields.get(field).filter(|value| !value.is_blank()) {
                 Some(Value::Text(part)) => text.push_str(part),
@@ -218,10 +220,11 @@ pub fn probe(collection: &CollectionRules, context: &ContextRules, view: &Record
     let mut rules = reduced(collection, context, view);
     let spaces = [Some(vanished(context)), context.limits_hash.map(|limits| space("as held", limits.0))];
     for keys in &mut rules {
-        let tagged = Vec::from_iter(
-            spaces.iter().flatten().flat_map(|space| keys.iter().map(|key| key.tagged(*space))),
-        );
-        keys.extend(tagged);
+        let plain = keys.len();
+        for space in spaces.iter().flatten() {
+            keys.extend_from_within(..plain);
+            keys.iter_mut().rev().take(plain).for_each(|key| *key = key.tagged(*space));
+        }
     }
     for (other, limits) in
         limited_contexts(collection).filter(|(_, limits)| Some(*limits) != context.limits_hash)

@@ -12,6 +12,10 @@ use super::{Printable, interning};
 /// The order of text. Names are short and mostly differ early, so a loop beats a call to `memcmp`.
 #[inline]
 pub(super) fn order(left: &str, right: &str) -> Ordering {
+    // Equal names mostly share their text.
+    if std::ptr::eq(left, right) {
+        return Ordering::Equal;
+    }
     match left.bytes().zip(right.bytes()).find(|(left, right)| left != right) {
         Some((left, right)) => left.cmp(&right),
         None => left.len().cmp(&right.len()),

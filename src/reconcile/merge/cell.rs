@@ -17,8 +17,12 @@ impl<'a> Cell<'a> {
     pub fn of_field(domain: &Domain, field: &'a FieldName) -> Self {
         match domain.rule(field) {
             Rule::Group(name) => Self { id: CellId::of_field(name), field, group: Some(domain.unit(field)) },
-            _ => Self { id: CellId::of_field(field), field, group: None },
+            _ => Self::of_single(field),
         }
+    }
+
+    pub fn of_single(field: &'a FieldName) -> Self {
+        Self { id: CellId::of_field(field), field, group: None }
     }
 
     pub fn of_element(field: &'a FieldName, rule: &ElementKey, element: &Value) -> Self {

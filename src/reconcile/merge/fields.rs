@@ -54,11 +54,26 @@ struct FieldState {
 pub fn merge(env: Env<'_>, record: HubRecord, bases: Bases, row: Incoming<'_>) -> Merged {
     let Incoming { seen, observed, origin, typed_over } = row;
     let (context, domain, before) = (env.context, env.domain(), record.fields.clone());
+    let is_first_sight = !bases.are_known()
+        && seen.is_empty()
+        && bases.unconfirmed.is_empty()
+        && bases.respellings.is_empty()
+        && bases.local_edits.is_empty();
     let mut merge = Merge { env, record, bases, origin, typed_over, effects: Effects::default() };
     let (mut found, mut merged_groups) = (Findings::default(), BTreeSet::new());
     for field in &fields_to_visit(&merge, seen, observed) {
+        let rule = domain.rule(field);
+        let may_be_alike =
+            is_first_sight && matches!(rule, Rule::Single | Rule::Set(_)) && context.gives_edit(field);
+        if may_be_alike
+            && let Some(value) = observed.get(field)
+            && before.get(field) == Some(value)
+        {
+            join_alike(&mut merge, field, rule, value);
+            continue;
+        }
         let state = examine(&mut merge, field, seen, observed);
-        match domain.rule(field) {
+        match rule {
             Rule::Identity if state.must_join => fill_identity(&mut merge, field, observed.get(field)),
             Rule::Identity | Rule::Volatile => {}
             _ if !state.must_join && !state.is_edited => {}
@@ -88,11 +103,12 @@ pub fn merge(env: Env<'_>, record: HubRecord, bases: Bases, row: Incoming<'_>) -
 /// The fields that have changed in the row, or all of them if the configuration has.
 fn fields_to_visit(merge: &Merge<'_>, seen: &Record, observed: &Record) -> Vec<FieldName> {
     let (context, bases) = (merge.env.context, &merge.bases);
-    let mut fields =
-        Vec::from_iter(seen.differences(observed).map(|(field, ..)| field).chain(&bases.local_edits));
+    let mut fields = Vec::from_iter(&bases.local_edits);
     if bases.revision < context.revision() {
-        let all = [observed, &merge.record.fields, &bases.agreed].into_iter().flat_map(Record::iter);
-        fields.extend(all.map(|(field, _)| field).chain(context.translator.implicit_fields()));
+        let all = observed.zip(&merge.record.fields).chain(seen.zip(&bases.agreed));
+        fields.extend(all.map(|(field, ..)| field).chain(context.translator.implicit_fields()));
+    } else {
+        fields.extend(seen.differences(observed).map(|(field, ..)| field));
     }
     fields.sort();
     fields.dedup();
@@ -126,6 +142,19 @@ fn examine(merge: &mut Merge<'_>, field: &FieldName, seen: &Record, observed: &R
         merge.resend(field);
     }
     FieldState { is_edited, must_join }
+}
+
+/// Most fields of a join are alike on both sides, so there is nothing to merge. The row may still rank higher as
+/// their origin.
+fn join_alike(merge: &mut Merge<'_>, field: &FieldName, rule: &Rule, value: &Value) {
+    let mut credit = |cell: Cell<'_>, value| merge.credit(&cell, Some(value), Some(value), Some(value));
+    match rule {
+        Rule::Set(rule) => {
+            value.elements().iter().for_each(|it| credit(Cell::of_element(field, rule, it), it))
+        }
+        _ => credit(Cell::of_single(field), value),
+    }
+    merge.bases.agreed.put(field, Some(value));
 }
 
 fn take(merge: &mut Merge<'_>, field: &FieldName, state: FieldState, seen: &Record, observed: &Record) {
