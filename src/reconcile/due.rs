@@ -6,7 +6,7 @@ use super::rules::filter;
 use super::rules::filter::FilterResult;
 use crate::config::{FilteredOut, Level, Operations, Untaken};
 use crate::record::{Record, Timestamp};
-use crate::store::{Body, ContextId, DeleteStage, Fate, Intent, Link, LinkState, Maker, Pause};
+use crate::store::{Body, ContextId, DeleteStage, Fate, Intent, Link, LinkState, LostCreate, Maker, Pause};
 
 const AT_ONCE: Timestamp = Timestamp::EPOCH;
 
@@ -134,7 +134,10 @@ pub fn rewind(collection: &CollectionRules, body: &mut Body, wrong: Timestamp, n
                 link.intents.iter_mut().for_each(|intent| shorten(link.context, intent));
             }
         }
-        Body::LostCreate(lost) => shorten(lost.context, &mut lost.create),
+        Body::LostCreate(lost) => {
+            shorten(lost.context, &mut lost.create);
+            lost.forget_at = lost.forget_at.min(now + LostCreate::REMEMBERED);
+        }
         Body::Unmatched(_) | Body::Vacant => {}
     }
 }

@@ -6,6 +6,7 @@ use super::past;
 use super::signs::Signs;
 use crate::connector::Row;
 use crate::reconcile::effects::Effects;
+use crate::reconcile::keys;
 use crate::reconcile::read::observe;
 use crate::reconcile::read::reading::ReadReason;
 use crate::reconcile::references::Referents;
@@ -13,7 +14,8 @@ use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::FieldName;
 use crate::store::{
-    Admission, Before, DeleteStage, GuardState, Link, LinkedRow, RecordEntry, Review, Suspect, UnmatchedRow,
+    Admission, Before, DeleteStage, GuardState, Link, LinkedRow, RecordEntry, Review, Suspect, Tombstone,
+    UnmatchedRow,
 };
 
 /// As [`observe::found`], unless what that would do to the record is suspect. Then the row waits on its link.
@@ -77,7 +79,12 @@ pub fn screen(
 /// Has a row that belongs to no record wait, if it is one that was deleted here.
 pub fn screen_unmatched(env: Env<'_>, state: &GuardState, earlier: &UnmatchedRow, row: &mut UnmatchedRow) {
     let is_new = row.is_new() && row.admission == Admission::Open && !row.needs_join;
-    if is_new && past::tombstone(env, state, &row.fields()).is_some() {
+    // One that a filter has only now let in was there all along, and came with no accident.
+    let has_just_come = |tombstone: &Tombstone| {
+        let sought = keys::kept_out(env.context.id, [tombstone.key]);
+        earlier.keys().is_none_or(|known| !sought.iter().all(|key| known.contains(key)))
+    };
+    if is_new && past::tombstone(env, state, &row.fields()).is_some_and(has_just_come) {
         // A row that was edited after it was rejected is wanted after all.
         let decided = earlier.review().filter(|_| earlier.fields() == row.fields());
         row.set_review(decided.or(Some(Review::Proposed)));

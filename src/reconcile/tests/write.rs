@@ -29,8 +29,9 @@ proptest! {
         let create = Intent { fate: Fate::Doubt(ahead), ..entry.link(PHONE).unwrap().intents[0].clone() };
         let mut body = Body::LostCreate(Box::new(LostCreate { context: PHONE, create, forget_at: ahead }));
         due::rewind(&world.0, &mut body, ahead, NOW);
-        let soon = NOW + Duration::from_secs(3600);
-        prop_assert!(matches!(body, Body::LostCreate(lost) if lost.create.in_doubt_until().is_some_and(|it| it < soon)));
+        let Body::LostCreate(lost) = body else { panic!("it is forgotten") };
+        prop_assert!(lost.create.in_doubt_until().is_some_and(|until| until < NOW + Duration::from_secs(3600)));
+        prop_assert_eq!(lost.forget_at, ahead.min(NOW + LostCreate::REMEMBERED));
     }
 
     #[test]

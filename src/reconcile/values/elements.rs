@@ -17,6 +17,9 @@ const MOST_SEARCHED: usize = 8;
 
 /// Lower case, with single spaces between words.
 pub fn fold(text: &str) -> String {
+    if text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return text.to_ascii_lowercase();
+    }
     let mut folded = String::with_capacity(text.len());
     for word in text.split_whitespace() {
         if !folded.is_empty() {

@@ -13,9 +13,6 @@ use crate::store::{
     TroubleKind, UnmatchedRow,
 };
 
-/// How long after giving a create up its copy is still recognised.
-const REMEMBERED: Duration = Duration::from_hours(30 * 24);
-
 /// How long after a create could last land a feed is given to report it.
 const LOOKED_FOR: Duration = Duration::from_hours(24);
 
@@ -105,7 +102,7 @@ pub fn resume(env: Env<'_>, entry: &mut RecordEntry, create: &Intent, effects: &
 
 /// Stops waiting for a link's creates, but remembers them in case a copy turns up.
 pub fn give_up(env: Env<'_>, link: &mut Link, effects: &mut Effects) {
-    let (context, forget_at) = (link.context, env.now + REMEMBERED);
+    let (context, forget_at) = (link.context, env.now + LostCreate::REMEMBERED);
     let creates = link.intents.extract_if(.., |intent| intent.is_create() && intent.is_in_doubt());
     effects
         .detached

@@ -1,6 +1,7 @@
 //! Writes whose results the hub has not seen.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -105,6 +106,9 @@ impl Intent {
 }
 
 impl LostCreate {
+    /// How long after giving a create up its copy is still recognised.
+    pub const REMEMBERED: Duration = Duration::from_hours(30 * 24);
+
     pub fn index(&self) -> LinkIndex<'_> {
         LinkIndex {
             context: self.context,

@@ -120,75 +120,47 @@ pub fn read(stored: StoredLink, record: &HubRecord) -> Option<Link> {
 }
 
 fn write_suspect(suspect: Suspect, present: StoredState) -> StoredSuspect {
-    let Suspect {
-        review,
-        changes,
-        held,
-        disputed,
-        has_grown,
-        before,
-        fields,
-        version,
-        modified,
-        data,
-        read_at,
-        is_reported,
-    } = suspect;
-    let before = match before {
+    let before = match suspect.before {
         Before::Present => present,
         Before::Gone => StoredState::Gone,
         Before::Missing => StoredState::Missing,
         Before::Removed => StoredState::Removed,
     };
     StoredSuspect {
-        review,
-        changes,
-        held,
-        has_grown,
-        disputed,
+        review: suspect.review,
+        changes: suspect.changes,
+        held: suspect.held,
+        has_grown: suspect.has_grown,
+        disputed: suspect.disputed,
         before,
-        fields,
-        version,
-        modified,
-        data,
-        read_at,
-        is_reported,
+        fields: suspect.fields,
+        version: suspect.version,
+        modified: suspect.modified,
+        data: suspect.data,
+        read_at: suspect.read_at,
+        is_reported: suspect.is_reported,
     }
 }
 
 fn read_suspect(stored: StoredSuspect) -> Suspect {
-    let StoredSuspect {
-        review,
-        changes,
-        held,
-        has_grown,
-        disputed,
-        before,
-        fields,
-        version,
-        modified,
-        data,
-        read_at,
-        is_reported,
-    } = stored;
-    let before = match before {
+    let before = match stored.before {
         StoredState::Gone => Before::Gone,
         StoredState::Missing => Before::Missing,
         StoredState::Removed => Before::Removed,
         _ => Before::Present,
     };
     Suspect {
-        review,
-        changes,
-        held,
-        disputed,
-        has_grown,
+        review: stored.review,
+        changes: stored.changes,
+        held: stored.held,
+        has_grown: stored.has_grown,
+        disputed: stored.disputed,
         before,
-        fields,
-        version,
-        modified,
-        data,
-        read_at,
-        is_reported,
+        fields: stored.fields,
+        version: stored.version,
+        modified: stored.modified,
+        data: stored.data,
+        read_at: stored.read_at,
+        is_reported: stored.is_reported,
     }
 }
