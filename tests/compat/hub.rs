@@ -113,7 +113,7 @@ fn a_person_decides_what_is_held() -> Outcome {
     let report = hub.sync("ada")?;
     let (deletes, join) = (report.held_deletes().next().unwrap(), report.held_joins().next().unwrap());
     assert_eq!((deletes.records.count, deletes.out_of), (5, 6));
-    hub.overview("ada")?;
+    assert!(hub.overview("ada")?.needs_attention());
     let batch = deletes.batch;
     assert_eq!(hub.approve_deletes("ada", batch)?, 5);
     assert!(matches!(hub.reject_deletes("ada", batch.to_string().parse()?), Err(Error::Stale(_))));

@@ -88,3 +88,8 @@ fn the_sql_connector_gives_up_a_write_at_its_deadline_and_it_never_lands() {
     other.query("ROLLBACK", &[]).unwrap();
     assert_eq!(read(), Read::Found(row));
 }
+
+#[test]
+fn a_bad_address_is_refused_before_a_password_is_asked_for() {
+    assert!(Postgres::with_password("no address", || panic!("it was asked for")).is_err());
+}

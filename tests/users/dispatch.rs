@@ -42,6 +42,14 @@ fn those_due_longest_go_first_and_are_polled_each_cycle() {
 }
 
 #[test]
+fn a_user_of_a_connector_that_is_avoided_is_not_claimed() {
+    let office = Office::new();
+    let hub = office.hire(&["ada"]).hub();
+    assert_eq!(hub.claim_avoiding(&["crm".into()]).unwrap(), None);
+    assert!(hub.claim_avoiding(&["another".into()]).unwrap().is_some());
+}
+
+#[test]
 fn a_claim_that_is_never_run_lapses() {
     let office = Office::new();
     let forgotten = office.hire(&["ada"]).hub().claim().unwrap().unwrap();

@@ -27,6 +27,14 @@ fn rows_that_the_hub_deleted_come_back() {
 }
 
 #[test]
+fn people_added_again_behind_a_filter_are_no_rollback_when_it_is_lifted() {
+    let world = World::ideal(2);
+    world.staff("a", 0..40).settle().wait(DAY).delete_crowd("a", 0..3).settle();
+    world.filter("b", Filter::equals("title", "Director")).staff("b", 0..3).settle().assert_count("a", 37);
+    world.bind("b", |binding| binding).sync().assert_count("a b", 40).assert_in_step();
+}
+
+#[test]
 fn rows_come_back_while_their_delete_is_still_owed_to_a_system_that_is_down() {
     let world = World::ideal(3);
     let backup = world.staff("a", 0..40).settle().back_up("b");
