@@ -52,6 +52,17 @@ fn an_update_that_lands_after_a_newer_one_is_not_taken_for_an_edit() {
 }
 
 #[test]
+fn an_update_that_landed_unseen_is_not_taken_for_an_edit_when_its_row_is_restored() {
+    let world = World::new([ideal(), basic()]);
+    world.level("b", Level::InboundOnly).create("a", "Ada; note=0").settle();
+    world.edit("a", "Ada", "note=1").fail("b", Fault::Late).sync().edit("a", "Ada", "note=2").sync();
+    world.system("b").land_late_writes();
+    let row = world.row("b", "Ada");
+    world.delete("b", "Ada").wait(HOUR).sync().assert_holds("b", []);
+    world.create_as("b", row.as_str(), "Ada; note=1").settle().assert_all(["Ada; note=2"]).assert_quiet();
+}
+
+#[test]
 fn once_the_doubt_has_ended_the_same_value_is_a_users_edit() {
     for (b, wait) in [(ideal(), std::time::Duration::ZERO), (basic(), HOUR)] {
         let world = World::new([ideal(), b]);

@@ -12,7 +12,7 @@ use crate::reconcile::rules::filter;
 use crate::reconcile::values::elements;
 use crate::record::{Record, RowId};
 use crate::store::{
-    DeleteStage, Event, Fate, Intent, Link, Maker, Pause, Proof, RecordEntry, Trouble, TroubleKind,
+    Action, DeleteStage, Event, Fate, Intent, Link, Maker, Pause, Proof, RecordEntry, Trouble, TroubleKind,
 };
 
 pub fn found(
@@ -166,11 +166,9 @@ pub fn absent(env: Env<'_>, entry: &mut RecordEntry) {
     let was_never_seen =
         link.unseen_write().is_some_and(|it| it.is_create() && it.fate != Fate::Landed(Proof::Seen));
     let outside_filter = link.pause().filter(|_| !link.withdraws);
-    // An update cannot land on a row that is not there, but it can if a user restores it.
-    link.intents.retain(|intent| intent.in_doubt_until().is_none_or(|until| until > env.now));
     link.trouble.take_if(|trouble| trouble.is_unreadable());
     if !link.is_present() {
-        return;
+        return end_doubts(env, link);
     }
     link.trouble = None;
     if is_ours {
@@ -200,6 +198,17 @@ pub fn absent(env: Env<'_>, entry: &mut RecordEntry) {
     } else {
         link.set_gone(DeleteStage::Proposed);
     }
+    end_doubts(env, link);
+}
+
+/// Forgets the writes that can no longer land on an absent row. An update may have landed unseen before the row
+/// went, so it is kept while a user's restoring that row would resume the link.
+fn end_doubts(env: Env<'_>, link: &mut Link) {
+    let may_return = link.is_gone() || link.is_removed();
+    link.intents.retain(|intent| {
+        may_return && intent.action == Action::Update
+            || intent.in_doubt_until().is_none_or(|until| until > env.now)
+    });
 }
 
 /// The row exists, but nothing can be said of it.
