@@ -161,6 +161,12 @@ impl<'a> Session<'a> {
         self.store.renew()
     }
 
+    /// The next page of a walk, which may be empty, after a checkpoint.
+    pub fn next_page(&mut self, walk: &mut Walk<'_>) -> Result<Vec<Draft>, Error> {
+        self.checkpoint()?;
+        Ok(self.store.next_page(walk)?.unwrap_or_default())
+    }
+
     pub fn now(&self) -> Timestamp {
         self.setup.clock.now()
     }

@@ -58,7 +58,11 @@ impl Failure {
 }
 
 pub fn encode(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|error| Failure::Refused(format!("it cannot be stored: {error}")))
+    serde_json::to_string(value).map_err(unstorable)
+}
+
+pub fn unstorable(error: serde_json::Error) -> Failure {
+    Failure::Refused(format!("it cannot be stored: {error}"))
 }
 
 /// Refuses a user whose filters nest more deeply than they could be read back.

@@ -4,7 +4,7 @@ use std::io;
 
 use rusqlite::{Error, ErrorCode};
 
-pub(super) use crate::adapters::relational::{Failure, Result, decode, encode, encode_user};
+pub(super) use crate::adapters::relational::{Failure, Result, decode, encode, encode_user, unstorable};
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {

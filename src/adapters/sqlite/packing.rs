@@ -7,13 +7,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use siphasher::sip::SipHasher13;
 
-use super::failure::{Failure, Result, decode, encode};
+use super::failure::{Failure, Result, decode, unstorable};
 
 /// What documents mostly consist of, which is too little repeated within one to be compressed otherwise.
 /// It is part of the format.
 const DICTIONARY: &[u8] = include_bytes!("dictionary.txt");
 /// LZ4 cannot do better, so a damaged length asks for no more memory than this.
 const BEST_RATIO: usize = 255;
+/// Room for most documents, so that their text is not moved as it grows.
+const USUAL_BYTES: usize = 4096;
 
 fn checksum(text: &[u8]) -> [u8; 4] {
     let [a, b, c, d, ..] = SipHasher13::new().hash(text).to_le_bytes();
@@ -21,7 +23,8 @@ fn checksum(text: &[u8]) -> [u8; 4] {
 }
 
 pub(super) fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
-    let text = encode(value)?.into_bytes();
+    let mut text = Vec::with_capacity(USUAL_BYTES);
+    serde_json::to_writer(&mut text, value).map_err(unstorable)?;
     let length =
         u32::try_from(text.len()).map_err(|_| Failure::Refused("it is too large to store".into()))?;
     Ok([&length.to_le_bytes()[..], &checksum(&text), &block::compress_with_dict(&text, DICTIONARY)].concat())

@@ -147,9 +147,10 @@ impl Folder<'_> {
     }
 
     fn plan_create(&self, create: &Create, choices: &Choices) -> Result<Plan, String> {
-        let item =
-            Item::like_original(self.format, &items::with_uid(create)).map_err(|fault| fault.to_string())?;
-        let stored = item.to_record();
+        let sent = items::with_uid(create);
+        let item = Item::like_original(self.format, &sent).map_err(|fault| fault.to_string())?;
+        // Most items read back as they were sent. The hub compares a record with its own clone at no cost.
+        let stored = Some(item.to_record()).filter(|stored| *stored != sent).unwrap_or(sent);
         let name = &match self.destination(create, choices, &stored) {
             Destination::Free(name) => name,
             Destination::Exists(name) => return Ok(Plan::settled(vec![Outcome::done(Receipt::new(name))])),

@@ -35,9 +35,8 @@ pub fn records(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<(), Err
     for collection in &layout.collections {
         let mut walk = Walk::collection(collection.id);
         while !walk.is_done() {
-            session.checkpoint()?;
-            let now = session.now();
-            for mut draft in session.store.next_page(&mut walk)?.unwrap_or_default() {
+            let (page, now) = (session.next_page(&mut walk)?, session.now());
+            for mut draft in page {
                 due::rewind(collection, &mut draft.body, wrong + TOLERANCE, now);
                 session.store.save(collection, &mut draft, now);
             }

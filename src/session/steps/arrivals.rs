@@ -30,8 +30,7 @@ pub fn announce(
         );
         let mut referring = Walk::referring(&keys);
         while !referring.is_done() {
-            session.checkpoint()?;
-            let mut referrers = session.store.next_page(&mut referring)?.unwrap_or_default();
+            let mut referrers = session.next_page(&mut referring)?;
             for other in
                 layout.all_contexts().filter(|it| it.reference_fields.values().any(|id| *id == context.id))
             {

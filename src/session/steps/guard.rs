@@ -77,16 +77,14 @@ fn rule_on(session: &mut Session<'_>, context: SyncContext<'_>, survey: Survey) 
     let (vanished, held_marks) = (survey.vanished, survey.marks_to_rule_again());
     let ruling = ruling(session, context, survey)?;
     if vanished > 0 {
-        if ruling.rollback.is_some() {
+        let is_away = if ruling.rollback.is_some() {
             add_to_batch(session, context.id, HoldKind::Rollback, BTreeSet::new(), &ruling);
-        }
-        if ruling.rollback.is_some()
-            || holds::looks_emptied(
-                session,
-                context,
-                vanished + session.store.count(context.id, Mark::HeldDelete)?,
-            )?
-        {
+            true
+        } else {
+            let missing = vanished + session.store.count(context.id, Mark::HeldDelete)?;
+            holds::looks_emptied(session, context, missing)?
+        };
+        if is_away {
             deleting::hold(session, context, DeleteStage::Away)?;
         }
     }
@@ -151,8 +149,7 @@ fn left_after_clears(
         left = 0;
         // Enough for twice the losses, so that the next few clears need no count.
         while losses::are_too_many(&limits, lost.saturating_mul(2), left) && !walk.is_done() {
-            session.checkpoint()?;
-            let page = session.store.next_page(&mut walk)?.unwrap_or_default();
+            let page = session.next_page(&mut walk)?;
             left += page.iter().filter(|draft| ruling::keeps(env, draft, field)).count() as u64;
         }
     }

@@ -196,9 +196,8 @@ fn fill(session: &mut Session<'_>, collection: &CollectionRules) -> Result<(), E
     session.store.ledger.filled.retain(|(id, _)| *id != collection.id);
     let mut walk = Walk::collection(collection.id);
     while !walk.is_done() {
-        session.checkpoint()?;
-        let now = session.now();
-        for mut draft in session.store.next_page(&mut walk)?.unwrap_or_default() {
+        let (page, now) = (session.next_page(&mut walk)?, session.now());
+        for mut draft in page {
             derived::invalidate(&mut draft);
             session.store.save(collection, &mut draft, now);
         }

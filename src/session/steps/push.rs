@@ -36,9 +36,8 @@ pub fn push(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), S
         return Ok(());
     }
     while !session.progress(context.id).is_throttled && !walk.is_done() {
-        session.checkpoint()?;
         let mut next = walk.clone();
-        let page = session.store.next_page(&mut next)?.unwrap_or_default();
+        let page = session.next_page(&mut next)?;
         if slices::join_new_rows(session, context, &page)? {
             // Looking for new rows has also shown deletes, which the guard must see before any write.
             if session.slice.has_yielded || holds::has_just_emptied(session, context)? {

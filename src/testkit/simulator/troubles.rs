@@ -166,6 +166,11 @@ impl World {
 
     /// The hub meets this system's rows anew, and must keep what they hold as it would any new row's.
     fn enter_anew(&mut self, system: usize, backup: Option<&Backup>) {
+        // A deleted row may be restored, and the hub then compares it with what the backup knew.
+        for (id, _) in self.systems[system].bin.values() {
+            let known = backup.and_then(|backup| backup.known.get(id)).into_iter().flatten();
+            self.truth.rows.entry(id.clone()).or_default().known.splice(..0, known.cloned());
+        }
         for (id, stored) in self.systems[system].rows.clone() {
             let (person, cells) = (stored.person, self.systems[system].cells(&stored.fields));
             // A row that is newer than the backup may be taken for an earlier one under a new id.
