@@ -108,3 +108,13 @@ fn a_users_row_that_shares_only_a_key_with_a_create_that_was_given_up_joins_as_a
         .assert_holds("a hub", ["Ada; uid=1; note=maths; role=x; title=Dr; nickname=Ada"])
         .assert_set_aside([]);
 }
+
+#[test]
+fn a_restored_row_that_passes_for_a_copy_undoes_no_clear_unseen() {
+    let world = World::new([basic(), ideal()]);
+    let ada = "Ada; emails=[ada@x]; title=Dr; note=poet";
+    world.create("a", ada).create("b", "Bob; emails=[bob@x]").settle();
+    world.delete("a", "Ada").edit("b", "Ada", "note=").fail("a", Fault::ReplyLostAfter(0)).sync();
+    world.create("a", ada).sync();
+    world.assert_all([ada, "Bob; emails=[bob@x]"]).assert_lost(["b: note="]);
+}

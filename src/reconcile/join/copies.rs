@@ -7,7 +7,7 @@ use crate::reconcile::keys;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::{damage, elements};
 use crate::record::{CreateKey, Record, Value};
-use crate::store::{Admission, Intent, JoinHold, Key, Proof, UnmatchedRow};
+use crate::store::{Admission, HubRecord, Intent, JoinHold, Key, Proof, UnmatchedRow};
 
 /// Shorter words may be initials that a system made.
 const LEAST_WORD: usize = 3;
@@ -151,8 +151,18 @@ impl Likeness {
     /// Those that tie a row to a create, the surest first.
     pub const BINDING: [Self; 4] = [Self::Certain, Self::Damaged, Self::SharedIdentity, Self::SharedKey];
 
-    pub fn proof(self) -> Proof {
-        if self >= Self::Damaged { Proof::Found } else { Proof::Guessed }
+    /// A row that has what a user has cleared may be no copy, but the old row restored.
+    pub fn proof(self, env: Env<'_>, record: &HubRecord, row: &UnmatchedRow) -> Proof {
+        let undoes_clear = || {
+            let view = env.context.view(&row.fields());
+            let is_back = |field| record.fields.get(field).is_none() && view.get(field).is_some();
+            record.origins.keys().any(|cell| is_back(&cell.field))
+        };
+        match self {
+            Self::Certain => Proof::Found,
+            Self::Damaged if !undoes_clear() => Proof::Found,
+            _ => Proof::Guessed,
+        }
     }
 }
 

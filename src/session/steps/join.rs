@@ -126,8 +126,9 @@ pub fn find_copies(session: &mut Session<'_>, context: SyncContext<'_>) -> Resul
                 let Some(row) = draft.body.unmatched() else { continue };
                 let Some(at) = copies::maker_of(env, row, least, &sent, &given_up) else { continue };
                 let (_, mut record) = (sent.remove(at), records.remove(at));
-                let Some(link) = record.entry.link_mut(context.id) else { continue };
-                creates::bind(env, link, &row.id, least.proof(), &mut record.effects);
+                let Some((entry, effects)) = record.record_mut() else { continue };
+                let Some((hub, link)) = entry.linked(context.id) else { continue };
+                creates::bind(env, link, &row.id, least.proof(env, hub, row), effects);
                 copies.push((record, row.last_seen()));
                 draft.discard();
                 session.save(context, &mut draft);
