@@ -140,7 +140,8 @@ fn is_intact(context: &ContextRules, link: &Link) -> bool {
     let held = references::view(context, seen, targets);
     let was_written = context.level.receives() || link.maker == Maker::Hub;
     let may_be_made = |field: &FieldName| match (agreed.get(field), held.get(field)) {
-        (_, None) => false,
+        // What is left of a group is nothing that a user entered.
+        (_, None) => was_written && context.domain().unit(field).iter().any(|it| held.get(it).is_some()),
         (agreed, Some(held)) => was_written || agreed.is_some_and(|it| damage::could_be_made_of(it, held)),
     };
     context.is_exact() && !context.translator.may_be_cut(seen)
