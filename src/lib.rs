@@ -33,6 +33,7 @@
 //! | Keep the state across runs | The features `sqlite` and `postgres`, or a [`StateStore`] of your own |
 //! | Sync, and see what happened | [`Hub::add_user`], [`Hub::sync`] and its [`Report`] |
 //! | Decide what the hub would not | [`Hub::approve`], [`Hub::reject`], [`Hub::settle_join`] |
+//! | Find and merge duplicates | [`Hub::duplicates`], [`Hub::merge`] |
 //! | Preview, explain, verify or undo | [`operator`] |
 //! | Serve many users | [`Hub::mark`], [`Hub::claim`] and [`Hub::run`], or the feature `worker` |
 //! | Test without a real system | [`memory`], [`host`] and the feature `testkit` |

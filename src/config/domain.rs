@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{ConfigError, Field, JoinKey, Level, Policy, Rule};
+use super::{ConfigError, ElementKey, Field, JoinKey, Level, Meaning, Policy, Rule, UID};
 use crate::record::{DomainName, FieldName, Record, Timestamp, Value};
 
 /// A kind of record: how its fields merge, what joins two rows, and how a record is named.
@@ -25,7 +25,7 @@ use crate::record::{DomainName, FieldName, Record, Timestamp, Value};
 /// ```
 ///
 /// With serde it is a map of `name` and any of `class`, `priority`, `max_level`, `policy`, `fields`,
-/// `keys` and `described_by`. A class brings its ready-made fields, keys and description.
+/// `meanings`, `keys` and `described_by`. A class brings its ready-made fields, keys and description.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "DomainSpec")]
 pub struct Domain {
@@ -35,6 +35,7 @@ pub struct Domain {
     pub(crate) max_level: Level,
     pub(crate) policy: Policy,
     pub(crate) fields: BTreeMap<FieldName, Field>,
+    pub(crate) meanings: BTreeMap<FieldName, Meaning>,
     pub(crate) keys: Vec<JoinKey>,
     pub(crate) described_by: Vec<FieldName>,
     pub(crate) series: Option<Series>,
@@ -86,6 +87,8 @@ struct DomainSpec {
     policy: Policy,
     #[serde(default)]
     fields: BTreeMap<FieldName, Field>,
+    #[serde(default)]
+    meanings: BTreeMap<FieldName, Meaning>,
     keys: Option<Vec<JoinKey>>,
     described_by: Option<Vec<FieldName>>,
 }
@@ -100,6 +103,7 @@ impl From<DomainSpec> for Domain {
             Class::Custom => Self::new(""),
         };
         base.fields.extend(spec.fields);
+        base.meanings.extend(spec.meanings);
         Self {
             name: spec.name,
             priority: spec.priority,
@@ -122,6 +126,7 @@ impl Domain {
             max_level: Level::Full,
             policy: Policy::priority(),
             fields: BTreeMap::new(),
+            meanings: BTreeMap::new(),
             keys: Vec::new(),
             described_by: Vec::new(),
             series: None,
@@ -174,6 +179,14 @@ impl Domain {
         self
     }
 
+    /// Says what a field's values are, so that they are compared by meaning. A set of phone numbers or of
+    /// addresses says so by its [`ElementKey`].
+    #[must_use]
+    pub fn meaning(mut self, field: impl Into<FieldName>, meaning: Meaning) -> Self {
+        self.meanings.insert(field.into(), meaning);
+        self
+    }
+
     /// Adds a way to join rows, weaker than those before it. Equal content is always the last.
     #[must_use]
     pub fn key(mut self, key: JoinKey) -> Self {
@@ -216,16 +229,44 @@ impl Domain {
             let first = value.elements().first().filter(|first| !first.is_blank())?;
             Some(first.unlabelled().to_string().chars().take(MOST_CHARS).collect::<String>())
         };
+        // An invitation to single occurrences has nothing but its exceptions.
+        let first_exception = || record.elements("exceptions").first()?.as_structure();
+        let get = |name: &str| record.get(name).or_else(|| first_exception()?.get(name));
         let mut parts: Vec<String> = Vec::new();
-        for part in self.described_by.iter().filter_map(|name| shown(record.get(name)?)) {
+        if self.is_scheduled()
+            && self.described_by.iter().any(|name| name == "title")
+            && get("title").and_then(shown).is_none()
+        {
+            let other = ["location", "note"].into_iter().find_map(|name| shown(get(name)?));
+            parts.push(other.map_or_else(|| "(no title)".to_owned(), |other| format!("(no title) {other}")));
+        }
+        for part in self.described_by.iter().filter_map(|name| shown(get(name.as_str())?)) {
             if parts.len() < MOST_PARTS && !parts.iter().any(|earlier| earlier.contains(&part)) {
                 parts.push(part);
             }
         }
         if parts.is_empty() {
-            parts.extend(record.iter().filter_map(|(_, value)| shown(value)).take(MOST_PARTS));
+            let is_plain = |value: &&Value| {
+                value.elements().first().is_some_and(|first| first.unlabelled().as_structure().is_none())
+            };
+            let values = || record.iter().map(|(_, value)| value);
+            parts.extend(values().filter(is_plain).filter_map(shown).take(MOST_PARTS));
+            parts.extend(values().filter_map(shown).take(usize::from(parts.is_empty())));
         }
         if parts.is_empty() { "(blank)".to_owned() } else { parts.join(", ") }
+    }
+
+    /// Whether its records have the times and recurrences of iCalendar.
+    pub(crate) fn is_scheduled(&self) -> bool {
+        matches!(self.class, Class::Calendar | Class::Task | Class::Journal)
+    }
+
+    pub(crate) fn meaning_of(&self, name: &FieldName) -> Option<Meaning> {
+        self.meanings.get(name).copied().or_else(|| match self.rule(name) {
+            Rule::Set(ElementKey::Phone) => Some(Meaning::Phone),
+            Rule::Set(ElementKey::Address) => Some(Meaning::Address),
+            _ => None,
+        })
     }
 
     pub(crate) fn rule(&self, name: &FieldName) -> &Rule {
@@ -250,10 +291,20 @@ impl Domain {
         self.fields.iter().filter_map(|(name, field)| Some((name, field.refers_to.as_ref()?)))
     }
 
+    /// The fields that name other records by their UIDs.
+    pub(crate) fn uid_fields(&self) -> impl Iterator<Item = &FieldName> {
+        self.fields.iter().filter(|(_, field)| field.holds_uids).map(|(name, _)| name)
+    }
+
     /// Checks what can be checked without knowing the rest of the hub.
     pub(crate) fn check(&self) -> Result<(), ConfigError> {
         for (name, field) in &self.fields {
             field.check().map_err(|error| error.within(format_args!("field {name:?}")))?;
+            if field.holds_uids && *self.rule(&UID.into()) != Rule::Identity {
+                return Err(ConfigError::new(format_args!(
+                    "field {name:?} holds UIDs, but the domain has no identity field {UID:?}"
+                )));
+            }
             if let Rule::Group(group) = &field.rule
                 && self.fields.get(group).is_some_and(|namesake| namesake.rule != field.rule)
             {
@@ -267,7 +318,8 @@ impl Domain {
                 return Err(ConfigError::new(format_args!("key {number} has a part that names no field")));
             }
             let unfit = |field: &Field| field.rule == Rule::Volatile || field.refers_to.is_some();
-            if let Some(name) = key.fields().find(|name| self.fields.get(*name).is_some_and(unfit)) {
+            let mut used = key.fields().chain(key.vetoes()).chain(&key.without);
+            if let Some(name) = used.find(|name| self.fields.get(*name).is_some_and(unfit)) {
                 return Err(ConfigError::new(format_args!(
                     "key {number} uses {name:?}, which is volatile or a reference"
                 )));

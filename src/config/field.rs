@@ -5,10 +5,15 @@ use serde::Deserialize;
 use super::{ConfigError, Policy};
 use crate::record::{DomainName, FieldName};
 
+/// The field that [`Field::holds_uids`] refers to.
+pub(crate) const UID: &str = "uid";
+pub(crate) const ADDRESS_PARTS: [&str; 7] =
+    ["po_box", "extended", "street", "city", "region", "postal_code", "country"];
+
 /// How a field of a domain is merged. A field that its domain does not declare is a single.
 ///
 /// With serde it is a map with any of `rule` (`"single"`, `"identity"`, `"volatile"`,
-/// `{ set = "email" }` or `{ group = "schedule" }`), `kind`, `policy` and `refers_to`.
+/// `{ set = "email" }` or `{ group = "schedule" }`), `kind`, `policy`, `refers_to` and `holds_uids`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Field {
@@ -16,6 +21,7 @@ pub struct Field {
     pub(crate) kind: Option<ValueKind>,
     pub(crate) policy: Option<Policy>,
     pub(crate) refers_to: Option<DomainName>,
+    pub(crate) holds_uids: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -40,12 +46,31 @@ pub enum ElementKey {
     Text,
     /// Its `value`, ignoring case. Plain text is taken as a value with no label.
     Email,
-    /// The digits of its `value`. Plain text is taken as a value with no label.
+    /// The number in its `value`, with or without its country code. Plain text is taken as a value with no label.
     Phone,
     /// Its `value`, exactly. Plain text is taken as a value with no label.
     Value,
     /// These parts of a structure, ignoring case and spacing.
     Parts(Vec<FieldName>),
+    /// A postal address, however its street and its country are spelt.
+    Address,
+    /// An alarm's time and action. One that is moved or dismissed stays the same alarm.
+    Alarm,
+    /// A line of vCard or iCalendar: its `name` if it may occur only once, and otherwise all of it.
+    Property,
+}
+
+impl ElementKey {
+    /// The parts of a structure that identify it. None, if that is its `value` or all of it.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &str> {
+        let (own, fixed): (&[FieldName], &[&str]) = match self {
+            Self::Parts(names) => (names, &[]),
+            Self::Address => (&[], &ADDRESS_PARTS),
+            Self::Alarm => (&[], &["trigger", "from_end", "action"]),
+            _ => (&[], &[]),
+        };
+        own.iter().map(FieldName::as_str).chain(fixed.iter().copied())
+    }
 }
 
 /// What a field holds. It is used to refuse filters that could never apply; rows are not checked.
@@ -120,12 +145,21 @@ impl Field {
         self
     }
 
+    /// The field names other records of its collection by their `uid`, as a group does its members. A system
+    /// that knows such a record by another UID is given that one. A UID that no record has passes as it is.
+    #[must_use]
+    pub fn holds_uids(mut self) -> Self {
+        self.holds_uids = true;
+        self
+    }
+
     pub(super) fn check(&self) -> Result<(), ConfigError> {
         match (&self.rule, &self.refers_to) {
             (Rule::Set(ElementKey::Parts(parts)), _) if parts.is_empty() => {
                 Err(ConfigError::new("its elements are identified by parts, but none is named"))
             }
-            (Rule::Identity | Rule::Volatile, Some(_)) => {
+            (_, Some(_)) if self.holds_uids => Err(ConfigError::new("it cannot hold both ids and UIDs")),
+            (Rule::Identity | Rule::Volatile, target) if target.is_some() || self.holds_uids => {
                 Err(ConfigError::new("an identity or volatile field cannot hold references"))
             }
             _ => Ok(()),

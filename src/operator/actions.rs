@@ -4,13 +4,18 @@ use super::activity::result::Activity;
 use super::conflicts::result::{ConflictId, Conflicts};
 use super::diff::Diff;
 use super::dry_run::result::DryRun;
+use super::duplicates::result::Duplicates;
 use super::explain::result::Explanations;
+use super::merge::MergeOptions;
+use super::merge::result::Merge;
 use super::overview::result::Overview;
 use super::split::result::Split;
 use super::undo::UndoOptions;
 use super::undo::result::Undo;
 use super::verify::result::Verification;
-use super::{activity, conflicts, decide, dry_run, explain, overview, shadow, split, undo, verify};
+use super::{
+    activity, conflicts, decide, dry_run, duplicates, explain, merge, overview, shadow, split, undo, verify,
+};
 use crate::connector::Folder;
 use crate::hub::Hub;
 use crate::reconcile::guard::decision::{BatchDecision, JoinDecision};
@@ -127,6 +132,37 @@ impl Hub {
     /// Gives a record a value that lost, in place of what it has now. The next session spreads it.
     pub fn bring_back(&self, user: impl Into<UserId>, conflict: ConflictId) -> Result<Diff, Error> {
         self.act(user, |session| conflicts::bring_back(session, conflict))
+    }
+
+    /// The pairs of records that are likely to be one, across systems and within one. It reads every record, and
+    /// calls no system.
+    pub fn duplicates(&self, user: impl Into<UserId>) -> Result<Duplicates, Error> {
+        self.look(user, |session| duplicates::duplicates(session, None))
+    }
+
+    /// As [`duplicates`](Self::duplicates), in one domain.
+    pub fn duplicates_in(
+        &self,
+        user: impl Into<UserId>,
+        domain: impl Into<DomainName>,
+    ) -> Result<Duplicates, Error> {
+        self.look(user, |session| duplicates::duplicates(session, Some(&domain.into())))
+    }
+
+    /// Makes one record of two. It has the values of both, and what referred to either refers to it. The next
+    /// session removes the spare rows from every system. [`undo`](Self::undo) takes it back.
+    pub fn merge(&self, user: impl Into<UserId>, options: &MergeOptions) -> Result<Merge, Error> {
+        self.act(user, |session| merge::merge(session, options))
+    }
+
+    /// What [`merge`](Self::merge) would do. It changes nothing.
+    pub fn dry_run_merge(&self, user: impl Into<UserId>, options: &MergeOptions) -> Result<Merge, Error> {
+        Ok(Merge { session: None, ..self.look(user, |session| merge::merge(session, options))? })
+    }
+
+    /// Says for good that two records differ, so that they are never again among the duplicates.
+    pub fn keep_apart(&self, user: impl Into<UserId>, one: RecordId, other: RecordId) -> Result<(), Error> {
+        self.act(user, |session| merge::keep_apart(session, [one, other]))
     }
 
     /// Takes the row that was last joined to a record, or its row in `connector`, for a record of its

@@ -5,44 +5,16 @@ use crate::config::{Domain, Rule};
 use crate::reconcile::effects::Effects;
 use crate::reconcile::guard::deletes;
 use crate::reconcile::read::unmatched;
-use crate::reconcile::references;
 use crate::reconcile::rules::context::{CollectionRules, Env};
-use crate::reconcile::values::elements;
+use crate::reconcile::{edit, references};
 use crate::record::{ConnectorName, Record, RowId, Timestamp, Value};
 use crate::store::{
     Admission, Body, ContextId, Deletion, Entry, Event, HubRecord, JournalEntry, Link, LinkState, LinkedRow,
     Maker, Origin, RecordEntry,
 };
 
-/// Gives a record these fields, and journals each cell that changes.
 pub fn edit(domain: &Domain, entry: &mut Entry, fields: Record, now: Timestamp, effects: &mut Effects) {
-    let Some(entry) = entry.body.record_mut().filter(|entry| entry.record.fields != fields) else { return };
-    let record = &mut entry.record;
-    let old = std::mem::replace(&mut record.fields, fields.clone());
-    for (field, before, after) in old.differences(&fields) {
-        let cells = match domain.rule(field) {
-            Rule::Set(rule) => {
-                let (old, new) = (old.elements(field), fields.elements(field));
-                let pairs = elements::pair(rule, old, new);
-                let added =
-                    elements::unpaired(&pairs, new.len()).into_iter().map(|at| (None, Some(&new[at])));
-                old.iter()
-                    .zip(pairs)
-                    .map(|(old, at)| (Some(old), at.map(|at| &new[at])))
-                    .chain(added)
-                    .collect()
-            }
-            _ => vec![(before, after)],
-        };
-        for (before, after) in cells.into_iter().filter(|(before, after)| before != after) {
-            record.origins.insert(elements::cell(domain, field, after.or(before)), Origin::operator(now));
-            let event =
-                Event::Changed { field: field.clone(), before: before.cloned(), after: after.cloned() };
-            effects.record(&JournalEntry::operator(), event);
-        }
-    }
-    record.keys = None;
-    entry.wake_links(None);
+    edit::edit(domain, entry, fields, &Origin::operator(now), effects);
 }
 
 /// Brings a deleted record back. `fields` are its last, for when only the journal has it.

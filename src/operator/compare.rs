@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::difference::{Cause, Difference};
-use crate::config::{Level, Operations};
+use crate::config::{Domain, Level, Operations, Rule};
 use crate::connector::Row;
+use crate::reconcile::groups::forms;
+use crate::reconcile::groups::forms::CATEGORIES;
 use crate::reconcile::references;
-use crate::reconcile::rules::context::Env;
+use crate::reconcile::rules::context::{Env, GroupForm};
 use crate::reconcile::rules::filter;
 use crate::reconcile::rules::filter::FilterResult;
-use crate::reconcile::values::elements;
+use crate::reconcile::values::{damage, elements};
 use crate::record::{FieldName, Record, Timestamp, Value};
 use crate::store::{
     Entry, Link, LinkState, RecordEntry, Review, Trouble, TroubleKind, UnmatchedRow, UnmatchedState,
@@ -142,6 +144,7 @@ fn of_row(env: Env<'_>, entry: &Entry, link: Option<&Link>) -> Option<Cause> {
         _ if is_withdrawn => Some(Cause::Withdrawn),
         Some((LinkState::Paused(..), _)) => Some(filtered(None)),
         Some((LinkState::Removed { .. }, _)) => Some(Cause::OneWay),
+        _ if forms::is_unwanted(context, hub) => Some(Cause::NotCarried),
         _ => match filter::check(context, hub, env.now) {
             FilterResult::Fails(until) if context.level != Level::None => Some(filtered(until)),
             _ => Some(owed_if(Operations::CREATE)),
@@ -178,10 +181,25 @@ fn cause(env: Env<'_>, hub: &Record, link: &Link, held: &Record, field: &FieldNa
             Cause::Owed
         }
         () if link.bases.is_unconfirmed(field) => Cause::Unconfirmed,
+        () if is_respelt(domain, field, hub, held) => Cause::Spelling,
+        () if context.group_form == GroupForm::Cards && field == CATEGORIES => Cause::NotCarried,
         () if !context.receives_edit(field) || link.bases.local_edits.contains(field) => Cause::OneWay,
         // What it refers to has no row there, or no record here.
         () if context.reference_fields.contains_key(field) => Cause::NotCarried,
         () if context.may_damage(field) => Cause::Altered,
         () => Cause::Unexplained,
     }
+}
+
+fn is_respelt(domain: &Domain, field: &FieldName, hub: &Record, held: &Record) -> bool {
+    let Rule::Set(rule) = domain.rule(field) else {
+        return crate::reconcile::meaning::compare::are_respelt(domain, field, hub, held);
+    };
+    let (ours, theirs) = (hub.elements(field), held.elements(field));
+    let is_ours = |(own, at): (&Value, Option<usize>)| {
+        at.is_some_and(|at| damage::respell(rule, &ours[at], own) == ours[at])
+    };
+    damage::has_spellings(rule)
+        && ours.len() == theirs.len()
+        && theirs.iter().zip(elements::pair(rule, theirs, ours)).all(is_ours)
 }

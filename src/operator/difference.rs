@@ -38,6 +38,8 @@ pub enum Cause {
     Altered,
     /// It may be a user's edit or the system's own doing, so each side keeps its value.
     Unconfirmed,
+    /// It means the same, and the row keeps its own spelling.
+    Spelling,
     /// The mapping gives it this value.
     Mapped,
     /// The context's level or binding does not let this change pass.
@@ -102,6 +104,7 @@ impl Cause {
             | Self::CutShort
             | Self::Altered
             | Self::Unconfirmed
+            | Self::Spelling
             | Self::Mapped
             | Self::OneWay
             | Self::Filtered { .. }
@@ -150,6 +153,7 @@ impl Display for Cause {
             Self::CutShort => "cut short to fit".into(),
             Self::Altered => "the system did not keep it as it was sent".into(),
             Self::Unconfirmed => "an edit there, or the system's own doing; left as found".into(),
+            Self::Spelling => "the same, as it is spelt there".into(),
             Self::Mapped => "set by the mapping".into(),
             Self::OneWay => "the configuration does not let this change pass".into(),
             Self::Filtered { filter, until } => {

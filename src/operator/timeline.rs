@@ -107,7 +107,7 @@ pub fn kind(event: &Event) -> Option<DiffKind> {
         Event::DeleteHeld => Some(DiffKind::Hold),
         Event::ChangeHeld => Some(DiffKind::HoldChange),
         Event::Lost { .. } | Event::SetAside { .. } | Event::DeleteLost => None,
-        Event::Unlinked { .. } | Event::Undid { .. } => None,
+        Event::Unlinked { .. } | Event::Merged { .. } | Event::Undid { .. } => None,
     }
 }
 
@@ -116,6 +116,7 @@ pub fn action(so_far: Action, entry: &JournalEntry) -> Action {
     match entry.event {
         Event::Undid { session } => Action::Undo(session),
         Event::Split { .. } => Action::Split,
+        Event::Merged { .. } => Action::Merge,
         Event::DeleteApproved | Event::ChangeApproved => Action::Approve,
         Event::DeleteRejected | Event::ChangeRejected => Action::Reject,
         // A sync deletes, in the operator's name, the rows that came back and were rejected.

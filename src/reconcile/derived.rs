@@ -3,14 +3,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::effects::Effects;
+use super::groups::bridge;
 use super::merge::contested;
 use super::read::unmatched;
 use super::rules::context::{CollectionRules, ContextRules, Env};
 use super::values::{damage, elements};
-use super::{due, keys, references};
+use super::{due, keys, references, uids};
 use crate::config::Level;
 use crate::record::{FieldName, Timestamp};
 use crate::store::{
@@ -47,8 +47,9 @@ pub fn recompute(collection: &CollectionRules, body: &mut Body, now: Timestamp, 
     let is_needed = match body {
         Body::Record(entry) => {
             recompute_links(collection, entry, now);
-            let is_done =
-                entry.is_deleted() && !entry.links().iter().any(|link| awaits_delete(collection, link));
+            let is_done = entry.is_deleted()
+                && !entry.links().iter().any(|link| awaits_delete(collection, link))
+                && !bridge::is_waiting(collection, &entry.record);
             if is_done {
                 effects.detached.extend(outliving_rows(collection, entry, now).map(Body::from));
             }
@@ -76,7 +77,11 @@ fn recompute_links(collection: &CollectionRules, entry: &mut RecordEntry, now: T
     if !links.is_sorted_by_key(|link| link.context) {
         links.sort_by_key(|link| link.context);
     }
-    let record_keys = record.keys.clone().unwrap_or_else(|| index(collection, record));
+    if record.keys.is_none() || collection.bridges_groups {
+        record.references = referred_keys(collection, record);
+    }
+    let record_keys = record.keys.clone().unwrap_or_else(|| keys::of_record(collection, record));
+    record.keys = Some(record_keys.clone());
     links.retain_mut(|link| {
         let Some(context) = collection.context(link.context) else { return !is_deleted || link.is_present() };
         let is_needed = if link.may_be_back() && context.level != Level::None {
@@ -148,11 +153,13 @@ fn is_intact(context: &ContextRules, link: &Link) -> bool {
         || link.intents.is_empty() && !elements::changed(context.domain(), agreed, &held).any(may_be_made)
 }
 
-fn index(collection: &CollectionRules, record: &mut HubRecord) -> Arc<[Key]> {
-    let values = collection.domain.references().filter_map(|(field, _)| record.fields.get(field));
-    record.references = values.flat_map(references::records_in).map(Key::of_record).collect();
-    let keys = keys::of_record(collection, record);
-    record.keys.insert(keys).clone()
+/// The keys of what a record refers to, and those by which the bridge between the forms of a group finds it.
+fn referred_keys(collection: &CollectionRules, record: &mut HubRecord) -> Vec<Key> {
+    let (domain, mut keys) = (&collection.domain, bridge::index(collection, record));
+    let values = domain.references().filter_map(|(field, _)| record.fields.get(field));
+    keys.extend(values.flat_map(references::records_in).map(Key::of_record));
+    keys.extend(uids::in_record(domain, &record.fields).map(|uid| uids::key_of_referrers(collection, uid)));
+    keys
 }
 
 /// That an element was removed is remembered, so that an old copy which joins later does not bring it back.

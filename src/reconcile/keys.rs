@@ -5,24 +5,26 @@
 //! rows to find. And a record that came from a limited system has keys for fuller rows to find, once
 //! those are reduced in the same way.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::meaning::{compare, names};
 use super::rules::context::{CollectionRules, ContextRules};
 use super::values::elements;
-use crate::config::{ElementKey, JoinKey, Rule};
+use crate::config::{Domain, ElementKey, JoinKey, Meaning, Part, Rule};
 use crate::record::{Digest, FieldName, Record, Value};
 use crate::store::{ContextId, HubRecord, Key, Link};
 
 /// One rule gives a record no more keys than this, however large its sets.
 const MOST_PER_RULE: usize = 256;
 
-const USUAL_NAME_BYTES: usize = 64;
-
 /// What a row looks for.
 pub struct Probe {
     /// The keys of each rule, strongest first. The last rule is equal content.
     pub rules: Vec<Vec<Key>>,
     pub identities: Vec<Key>,
+    /// The row in the hub's names, for the vetoes.
+    pub view: Record,
 }
 
 fn space(name: &str, of: i64) -> Key {
@@ -40,64 +42,93 @@ fn hash_text(text: &str) -> u64 {
 }
 
 /// Appends the values that one form of a key's part has in a record.
-fn form_values(collection: &CollectionRules, form: &[FieldName], fields: &Record, values: &mut Vec<u64>) {
-    let [field] = form else {
-        let mut text = String::with_capacity(USUAL_NAME_BYTES);
-        for field in form {
-            match fields.get(field).filter(|value| !value.is_blank()) {
-                Some(Value::Text(part)) => text.push_str(part),
-                Some(part) => text.push_str(&part.to_string()),
-                None => return,
+fn form_values(domain: &Domain, form: &[FieldName], fields: &Record, values: &mut Vec<u64>) {
+    let filled = |field: &FieldName| fields.get(field).filter(|value| !value.is_blank());
+    let Some((field, value)) = form.first().and_then(|field| Some((field, filled(field)?))) else { return };
+    let meaning = domain.meaning_of(field);
+    if form.len() > 1 {
+        let text = |field| {
+            Some(filled(field)?.as_text().map_or_else(
+                || filled(field).map(Value::to_string).unwrap_or_default().into(),
+                Cow::Borrowed,
+            ))
+        };
+        let Some(texts) = form.iter().map(text).collect::<Option<Vec<_>>>() else { return };
+        return match meaning {
+            // Each part of a name may have titles of its own.
+            Some(Meaning::Name) => {
+                values.extend(names::keys(&texts.join(",")).iter().map(|it| hash_text(it)))
             }
-            text.push(' ');
-        }
-        values.push(hash_text(&elements::fold(&text)));
-        return;
-    };
+            _ => values.push(hash_text(&elements::fold(&texts.join(" ")))),
+        };
+    }
     let exact = |value: &Value| Digest::new("").value(value).finish();
-    match (collection.domain.rule(field), fields.get(field).filter(|value| !value.is_blank())) {
-        (_, None) => {}
-        (Rule::Set(ElementKey::Whole), Some(set)) => {
-            values.extend(set.elements().iter().filter(|e| !e.is_blank()).map(exact))
+    let filled = value.elements().iter().filter(|element| !element.is_blank());
+    match (meaning, domain.rule(field), value) {
+        (Some(meaning), ..) => {
+            values.extend(filled.flat_map(|it| compare::keys(meaning, it)).map(|it| hash_text(&it)))
         }
-        (Rule::Set(rule), Some(set)) => {
-            values.extend(
-                set.elements()
-                    .iter()
-                    .filter_map(|element| elements::key_text(rule, element))
-                    .map(|text| hash_text(&text)),
-            );
+        (_, Rule::Set(ElementKey::Whole | ElementKey::Property), _) => values.extend(filled.map(exact)),
+        (_, Rule::Set(rule), _) => {
+            values.extend(filled.filter_map(|it| elements::key_text(rule, it)).map(|it| hash_text(&it)))
         }
-        (Rule::Single | Rule::Group(_), Some(Value::Text(text))) => {
-            values.push(hash_text(&elements::fold(text)))
-        }
-        (_, Some(value)) => values.push(exact(value)),
+        (_, Rule::Identity | Rule::Volatile, _) => values.push(exact(value)),
+        (_, _, Value::Text(text)) => values.push(hash_text(&elements::fold(text))),
+        _ => values
+            .push(compare::instant(value).map_or_else(|| exact(value), |instant| exact(&instant.into()))),
     }
 }
 
-/// Appends a key for each way of taking one value from every part.
-fn rule_keys(collection: &CollectionRules, rule: &JoinKey, fields: &Record, keys: &mut Vec<Key>) {
-    fn combine(digest: Digest, values: &[u64], counts: &[usize], keys: &mut Vec<Key>, most: usize) {
-        let Some((count, counts)) = counts.split_first() else { return keys.push(Key::new(&digest)) };
-        let (these, others) = values.split_at(*count);
-        for value in these {
-            if keys.len() < most {
-                combine(digest.clone().number(*value), others, counts, keys, most);
+/// One record's way through the rules. They share parts, such as the name, which are worked out only once.
+struct KeyMaker<'a> {
+    collection: &'a CollectionRules,
+    fields: &'a Record,
+    parts: Vec<(&'a Part, Vec<u64>)>,
+    /// The last fields that a rule was to be without, and whether the record is.
+    without: (&'a [FieldName], bool),
+}
+
+impl<'a> KeyMaker<'a> {
+    /// The place of a part's values, unless it has none.
+    fn part(&mut self, part: &'a Part) -> Option<usize> {
+        let at = self.parts.iter().position(|(known, _)| *known == part).unwrap_or_else(|| {
+            let mut values = Vec::new();
+            part.iter().for_each(|form| form_values(&self.collection.domain, form, self.fields, &mut values));
+            values.sort_unstable();
+            values.dedup();
+            self.parts.push((part, values));
+            self.parts.len() - 1
+        });
+        (!self.parts[at].1.is_empty()).then_some(at)
+    }
+
+    fn is_without(&mut self, fields: &'a [FieldName]) -> bool {
+        if self.without.0 != fields {
+            let has = |field| compare::has(&self.collection.domain, field, self.fields);
+            self.without = (fields, !fields.iter().any(has));
+        }
+        self.without.1
+    }
+
+    /// A key for each way of taking one value from every part.
+    fn keys(&mut self, rule: &'a JoinKey) -> Vec<Key> {
+        let (mut keys, applies) = (Vec::new(), self.is_without(&rule.without));
+        let places =
+            applies.then(|| rule.parts.iter().map(|part| self.part(part)).collect::<Option<Vec<_>>>());
+        if let Some(places) = places.flatten() {
+            self.combine(seed(self.collection, rule.fields()), &places, &mut keys);
+        }
+        keys
+    }
+
+    fn combine(&self, digest: Digest, places: &[usize], keys: &mut Vec<Key>) {
+        let Some((at, others)) = places.split_first() else { return keys.push(Key::new(&digest)) };
+        for value in &self.parts[*at].1 {
+            if keys.len() < MOST_PER_RULE {
+                self.combine(digest.clone().number(*value), others, keys);
             }
         }
     }
-    let (mut values, mut counts, mut part_values) = (Vec::new(), Vec::new(), Vec::new());
-    for part in &rule.parts {
-        part.iter().for_each(|form| form_values(collection, form, fields, &mut part_values));
-        if part_values.is_empty() {
-            return;
-        }
-        part_values.sort_unstable();
-        part_values.dedup();
-        counts.push(part_values.len());
-        values.append(&mut part_values);
-    }
-    combine(seed(collection, rule.fields()), &values, &counts, keys, keys.len() + MOST_PER_RULE);
 }
 
 fn content_key(collection: &CollectionRules, fields: &Record) -> Option<Key> {
@@ -126,22 +157,20 @@ fn content_key(collection: &CollectionRules, fields: &Record) -> Option<Key> {
 /// The plain keys of each rule, then of equal content.
 pub fn by_rule(collection: &CollectionRules, fields: &Record) -> Vec<Vec<Key>> {
     let content = content_key(collection, fields);
-    let declared = collection.domain.keys.iter().map(|rule| {
-        let mut keys = Vec::new();
-        rule_keys(collection, rule, fields, &mut keys);
-        keys
-    });
-    declared.chain([Vec::from_iter(content)]).collect()
+    let mut maker = KeyMaker { collection, fields, parts: Vec::new(), without: (&[], true) };
+    collection.domain.keys.iter().map(|rule| maker.keys(rule)).chain([Vec::from_iter(content)]).collect()
 }
 
 /// The same keys that a rule made of just that identity field would give.
 pub fn identities(collection: &CollectionRules, fields: &Record) -> Vec<Key> {
     let declared = collection.domain.fields.iter().filter(|(_, field)| field.rule == Rule::Identity);
-    let key = |(name, _)| {
-        let value = fields.get(name).filter(|value| !value.is_blank())?;
-        Some(Key::new(&seed(collection, std::iter::once(name)).number(Digest::new("").value(value).finish())))
-    };
+    let key =
+        |(name, _)| Some(identity(collection, name, fields.get(name).filter(|value| !value.is_blank())?));
     declared.filter_map(key).collect()
+}
+
+pub fn identity(collection: &CollectionRules, field: &FieldName, value: &Value) -> Key {
+    Key::new(&seed(collection, std::iter::once(field)).number(Digest::new("").value(value).finish()))
 }
 
 /// One context for each different set of limits.
@@ -222,8 +251,7 @@ pub fn probe(collection: &CollectionRules, context: &ContextRules, view: &Record
     for keys in &mut rules {
         let plain = keys.len();
         for space in spaces.iter().flatten() {
-            keys.extend_from_within(..plain);
-            keys.iter_mut().rev().take(plain).for_each(|key| *key = key.tagged(*space));
+            (0..plain).for_each(|at| keys.push(keys[at].tagged(*space)));
         }
     }
     for (other, limits) in
@@ -235,7 +263,7 @@ pub fn probe(collection: &CollectionRules, context: &ContextRules, view: &Record
         }
     }
 
-    Probe { rules, identities: identities(collection, view) }
+    Probe { rules, identities: identities(collection, view), view: view.clone() }
 }
 
 /// Moves keys into the space of one context's kept-out rows. Such a row is stored under what it would

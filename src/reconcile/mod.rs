@@ -6,14 +6,18 @@
 
 pub mod derived;
 pub mod due;
+pub mod edit;
 pub mod effects;
+pub mod groups;
 pub mod guard;
 pub mod join;
 pub mod keys;
+pub mod meaning;
 pub mod merge;
 pub mod read;
 pub mod references;
 pub mod rules;
+pub mod uids;
 pub mod values;
 pub mod write;
 

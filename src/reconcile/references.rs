@@ -2,11 +2,13 @@
 //!
 //! A link remembers what each row id that it has seen stood for. One that stands for nothing yet stays
 //! a row id in the view and is not merged; once it resolves, the view changes as if a user had just
-//! entered it.
+//! entered it. [`uids`] does the same for references by UID.
 
 use std::collections::{HashMap, HashSet};
 
 use super::rules::context::ContextRules;
+use super::uids;
+use super::uids::Aliases;
 use super::values::elements;
 use crate::config::Rule;
 use crate::record::{FieldName, Record, RecordId, Reference, RowId, Value};
@@ -18,9 +20,14 @@ pub struct Referents {
     records: HashMap<Key, RecordId>,
     rows: HashMap<(ContextId, RecordId), RowId>,
     live: HashSet<RecordId>,
+    pub aliases: Aliases,
 }
 
 impl Referents {
+    pub fn with(aliases: Aliases) -> Self {
+        Self { aliases, ..Self::default() }
+    }
+
     pub fn learn(&mut self, entry: &Entry) {
         self.live.extend(entry.fields().map(|_| entry.id));
         for link in entry.record_links() {
@@ -35,7 +42,9 @@ impl Referents {
     /// What the row ids in `view` stand for now. One whose record has gone keeps its `earlier` meaning.
     pub fn targets(&self, context: &ContextRules, view: &Record, earlier: &Targets) -> Targets {
         let keys = rows_in(context, view).into_iter().map(|(target, row)| Key::of_row(target, &row));
-        keys.map(|key| (key, self.records.get(&key).copied().or_else(|| *earlier.get(&key)?))).collect()
+        let rows =
+            keys.map(|key| (key, self.records.get(&key).copied().or_else(|| *earlier.rows.get(&key)?)));
+        Targets { rows: rows.collect(), uids: self.aliases.of_view(context.domain(), view, earlier) }
     }
 
     /// Whether a value is a reference to a record that was looked up, and has been deleted.
@@ -48,7 +57,7 @@ impl Referents {
         rewrite(value, &mut |reference| {
             let Reference::Record(record) = reference else { return Some(reference.clone()) };
             let row = self.rows.get(&(context, *record))?;
-            targets.insert(Key::of_row(context, row), Some(*record));
+            targets.rows.insert(Key::of_row(context, row), Some(*record));
             Some(Reference::Row(row.clone()))
         })
     }
@@ -63,7 +72,7 @@ pub fn visit(value: &Value, each: &mut impl FnMut(&Reference)) {
     }
 }
 
-fn rewrite(value: &Value, each: &mut impl FnMut(&Reference) -> Option<Reference>) -> Option<Value> {
+pub fn rewrite(value: &Value, each: &mut impl FnMut(&Reference) -> Option<Reference>) -> Option<Value> {
     Some(match value {
         Value::Reference(reference) => each(reference)?.into(),
         Value::List(elements) => {
@@ -117,7 +126,7 @@ pub fn view(context: &ContextRules, row: &Record, targets: &Targets) -> Record {
 pub fn resolve(context: &ContextRules, mut view: Record, targets: &Targets) -> Record {
     for (field, target) in &context.reference_fields {
         let mut each = |reference: &Reference| match reference {
-            Reference::Row(row) if let Some(Some(record)) = targets.get(&Key::of_row(*target, row)) => {
+            Reference::Row(row) if let Some(Some(record)) = targets.rows.get(&Key::of_row(*target, row)) => {
                 Some(Reference::Record(*record))
             }
             _ => Some(reference.clone()),
@@ -125,6 +134,7 @@ pub fn resolve(context: &ContextRules, mut view: Record, targets: &Targets) -> R
         let resolved = view.get(field).and_then(|value| rewrite(value, &mut each));
         view.put(field, resolved.as_ref());
     }
+    uids::resolve(context.domain(), &mut view, targets);
     view
 }
 
@@ -184,7 +194,7 @@ pub fn resend_arrivals(
 ) {
     for field in context.reference_fields.keys().filter(|field| context.receives_edit(field)) {
         let is_new = |record: &RecordId| {
-            arrived.get(record).is_some_and(|key| link.bases.targets.get(key) != Some(&Some(*record)))
+            arrived.get(record).is_some_and(|key| link.bases.targets.rows.get(key) != Some(&Some(*record)))
         };
         if fields.get(field).is_some_and(|value| records_in(value).iter().any(is_new)) {
             // A row that has gone may come back.
@@ -208,7 +218,8 @@ pub fn resend_unsent(
     may_be_missed: impl Fn(&FieldName, &Value) -> bool,
 ) {
     for field in context.reference_fields.keys().filter(|field| context.receives_edit(field)) {
-        let is_unsent = |record: &RecordId| !bases.targets.values().any(|target| *target == Some(*record));
+        let is_unsent =
+            |record: &RecordId| !bases.targets.rows.values().any(|target| *target == Some(*record));
         let agreed = bases.agreed.get(field).filter(|agreed| may_be_missed(field, agreed));
         if agreed.is_some_and(|it| records_in(it).iter().any(is_unsent)) && !bases.local_edits.contains(field)
         {
@@ -223,5 +234,6 @@ pub fn can_revisit(context: &ContextRules, link: &Link) -> bool {
         && link.intents.is_empty()
         && link.suspect().is_none()
         && !link.has_trouble(TroubleKind::Unreadable);
-    link.is_live() && is_current && !link.bases.targets.is_empty()
+    let refers = !link.bases.targets.rows.is_empty() || !uids::in_row(context, &link.bases.seen).is_empty();
+    link.is_live() && is_current && refers
 }

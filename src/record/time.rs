@@ -133,14 +133,20 @@ impl DateTime {
         &self.zone
     }
 
-    /// Exact, but for a floating time or one in a zone that no table knows. Those are read as UTC.
-    pub(crate) fn approximate_instant(&self) -> Timestamp {
+    /// `None` for a floating time, and for one in a zone that no table knows.
+    pub(crate) fn instant(&self) -> Option<Timestamp> {
         let east = match &self.zone {
+            Zone::Floating => return None,
+            Zone::Utc => 0,
             Zone::Offset(offset) => offset.local_minus_utc(),
-            Zone::Named(name) => zones::offset_at(name, self.local).unwrap_or(0),
-            Zone::Utc | Zone::Floating => 0,
+            Zone::Named(name) => zones::offset_at(name, self.local)?,
         };
-        Timestamp::from(self.local.and_utc()).shifted(-i64::from(east) * 1_000_000)
+        Some(Timestamp::from(self.local.and_utc()).shifted(-i64::from(east) * 1_000_000))
+    }
+
+    /// Its instant, or else its time read as UTC.
+    pub(crate) fn approximate_instant(&self) -> Timestamp {
+        self.instant().unwrap_or_else(|| self.local.and_utc().into())
     }
 
     /// The text form, with the zone's name unescaped.

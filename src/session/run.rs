@@ -4,7 +4,7 @@ use super::client::Layout;
 use super::error::Error;
 use super::schedule::{agenda, rewind};
 use super::state::Session;
-use super::steps::{arrivals, extract, finish, guard, join, prepare, push, settle, slices};
+use super::steps::{arrivals, extract, finish, groups, guard, join, prepare, push, settle, slices};
 use crate::config::Operations;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::report::Report;
@@ -20,18 +20,20 @@ pub fn sync(session: &mut Session<'_>) -> Result<Report, Error> {
     rewind::contexts(session);
     agenda::draw_up(session, &clients)?;
     let capabilities = prepare::ask_capabilities(session, &clients)?;
-    let layout = prepare::lay_out(session, clients, capabilities)?;
+    let mut layout = prepare::lay_out(session, clients, capabilities)?;
     rewind::records(session, &layout)?;
     slices::take_over(session, &layout)?;
     let mut has_changed = session.slice.is_resumed;
-    for collection in &layout.collections {
-        let contexts = Vec::from_iter(layout.contexts(collection));
+    for at in 0..layout.collections.len() {
+        let contexts = Vec::from_iter(layout.contexts(&layout.collections[at]));
         for &context in &contexts {
             session.attempt(context.client, |session| extract::extract(session, context, &contexts))?;
             session.progress(context.id).loaded = None;
             guard::review_before_join(session, context)?;
         }
-        has_changed |= rounds(session, &layout, &[collection])?;
+        // Only its rows show which form of a group a context uses.
+        prepare::bring_up_to_date(session, &mut layout.collections[at])?;
+        has_changed |= rounds(session, &layout, &[&layout.collections[at]])?;
     }
     // A later collection may have made the rows that an earlier one refers to.
     if has_changed && layout.collections.len() > 1 && layout.collections.iter().any(|it| it.is_referred_to) {
@@ -83,6 +85,7 @@ fn round(session: &mut Session<'_>, layout: &Layout<'_>, collection: &Collection
     }
     layout.contexts(collection).try_for_each(|context| arrivals::announce(session, layout, context))?;
     settle::settle(session, &extracted)?;
+    extracted.first().map_or(Ok(()), |context| groups::bridge(session, *context))?;
     extracted
         .iter()
         .try_for_each(|context| session.attempt(context.client, |session| push::push(session, *context)))

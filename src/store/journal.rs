@@ -107,6 +107,15 @@ pub enum Event {
     #[serde(rename = "split")]
     #[non_exhaustive]
     Split { row: RowId },
+    /// A person merged the record `into` another, which took over its rows in the systems that are `moved`. Its
+    /// delete follows.
+    #[serde(rename = "merged")]
+    #[non_exhaustive]
+    Merged {
+        into: RecordId,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        moved: Vec<ConnectorName>,
+    },
     /// The record's other events in this session take back those of an earlier one.
     #[serde(rename = "undid")]
     #[non_exhaustive]

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::document::{Format, is_default};
-use super::{Bookmark, CollectionId, ConfigHistory, ContextId, GuardState, Handover, TrackRecord};
+use super::{
+    Bookmark, CollectionId, ConfigHistory, ContextId, GroupHabits, GuardState, Handover, TrackRecord,
+};
 use crate::config::Level;
 use crate::connector::Limit;
 use crate::record::{
@@ -170,6 +172,11 @@ pub(crate) struct ContextState {
     pub has_new_unreadable_row: bool,
     #[serde(rename = "track_record", default, skip_serializing_if = "is_default")]
     pub track_record: TrackRecord,
+    #[serde(rename = "groups", default, skip_serializing_if = "is_default")]
+    pub group_habits: GroupHabits,
+    /// A record of its collection has named another by its UID, so a row with a UID of its own must be announced.
+    #[serde(rename = "names_by_uid", default, skip_serializing_if = "is_default")]
+    pub has_uid_references: bool,
     #[serde(rename = "terms")]
     pub config: ConfigHistory,
     #[serde(rename = "scan")]

@@ -17,6 +17,7 @@ mod edits;
 mod entry;
 mod error;
 mod forward;
+mod group_habits;
 mod guard;
 mod history;
 mod index;
@@ -47,6 +48,7 @@ pub(crate) use entry::{
 };
 pub use error::{StoreError, StoreErrorKind};
 pub(crate) use forward::{forward_dispatcher, forward_methods};
+pub(crate) use group_habits::{GroupHabits, Usage};
 pub use guard::HoldKind;
 pub(crate) use guard::{FormerValue, GuardState, HoldState, Loss, Step, StepSize, Tombstone};
 pub use history::{ContextHistory, Ending, HistoryEntry};

@@ -25,6 +25,8 @@ pub struct Synced<'a> {
     report: &'a Report,
     /// How the columns of each CSV file were taken.
     columns: Vec<Columns>,
+    /// How many pairs there are in the domains that have new records. They are not counted if there are none.
+    likely_duplicates: Option<usize>,
 }
 
 impl<'a> Synced<'a> {
@@ -37,13 +39,25 @@ impl<'a> Synced<'a> {
             .filter(|(name, _)| report.contexts.iter().any(|c| c.connector == *name && is_busy(c)));
         let columns =
             sheets.filter_map(|(name, sheet)| Some(Columns::new(name, &sheet.headings().ok()?))).collect();
-        Self { in_step: report.is_in_step(), report, columns }
+        Self {
+            in_step: report.is_in_step(),
+            report,
+            columns,
+            likely_duplicates: count_duplicates(report, setup),
+        }
     }
 
     pub fn advice(&self, source: &Source) -> Vec<String> {
         let command = |subcommand: &str| source.command(subcommand, &self.report.user);
         let advice = self.report.contexts.iter().flat_map(|context| advice(context, &command));
-        advice.chain(ways_back(self.report, &command)).collect::<IndexSet<_>>().into_iter().collect()
+        let duplicates = (self.likely_duplicates > Some(0))
+            .then(|| format!("to see the likely duplicates and merge them, run `{}`", command("duplicates")));
+        advice
+            .chain(ways_back(self.report, &command))
+            .chain(duplicates)
+            .collect::<IndexSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     /// What waits, to tell whether a later report has any news.
@@ -54,6 +68,13 @@ impl<'a> Synced<'a> {
         };
         self.report.contexts.iter().map(standing).collect()
     }
+}
+
+/// The sync has been done, so a count that fails is only left out.
+fn count_duplicates(report: &Report, setup: &Setup) -> Option<usize> {
+    let domains = report.contexts.iter().filter(|context| context.taken.created > 0).map(|it| &it.domain);
+    let count = |domain| Some(setup.hub.duplicates_in(&report.user, domain).ok()?.pairs.len());
+    IndexSet::<_>::from_iter(domains).into_iter().map(count).reduce(|sum, count| Some(sum? + count?))?
 }
 
 fn advice(context: &ContextReport, command: &dyn Fn(&str) -> String) -> Vec<String> {
@@ -145,6 +166,11 @@ impl Display for Synced<'_> {
             !is_repeat
         });
         report.fmt(f)?;
-        self.columns.iter().try_for_each(|columns| write!(f, "\n{columns}"))
+        self.columns.iter().try_for_each(|columns| write!(f, "\n{columns}"))?;
+        match self.likely_duplicates {
+            None | Some(0) => Ok(()),
+            Some(1) => f.write_str("\nThere is 1 pair of likely duplicates."),
+            Some(count) => write!(f, "\nThere are {count} pairs of likely duplicates."),
+        }
     }
 }

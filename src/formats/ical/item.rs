@@ -67,7 +67,7 @@ impl Item {
     /// Sets and clears fields, and keeps the bytes of every line that still says the same. On an error
     /// the item is unchanged. To make it hold a whole record, apply `item.to_record().diff(&record)`.
     ///
-    /// SEQUENCE never falls, and rises when the times change. The calendar's own properties, such as
+    /// SEQUENCE never falls, and rises when the times or the status change. The calendar's own properties, such as
     /// PRODID, stay as they are.
     pub fn apply(&mut self, patch: &Patch) -> Result<(), Error> {
         let calendar = Node::parse(&self.bytes);

@@ -9,6 +9,8 @@ pub(super) enum Form {
     /// What people type.
     Prose,
     Identifier,
+    /// The UID of another task. Any other relation is an extra.
+    Parent,
     /// One of a few words, in lower case in a record.
     Word,
     Uri,
@@ -74,11 +76,12 @@ static OPENING: [Single; 2] = [TITLE, single("DTSTART", field::START, "ical_dtst
 
 static EVENT: [Single; 2] = [single("DTEND", field::END, "ical_dtend", Form::Time), DURATION];
 
-static TASK: [Single; 4] = [
+static TASK: [Single; 5] = [
     single("DUE", field::DUE, "ical_due", Form::Time),
     DURATION,
     single("COMPLETED", "completed", "ical_completed", Form::Time),
     single("PERCENT-COMPLETE", "percent_complete", "ical_percent_complete", Form::Number),
+    single("RELATED-TO", "parent", "ical_related_to", Form::Parent),
 ];
 
 static COMMON: [Single; 9] = [

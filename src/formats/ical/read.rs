@@ -165,6 +165,11 @@ fn single_fields(single: &Single, property: &Property, clock: &Clock<'_>) -> Opt
     let value = match single.form {
         Form::Prose => composed(property.text().into()),
         Form::Identifier => filled(property.text().trim().to_owned())?,
+        Form::Parent => {
+            parameters.take_if("reltype", |kind| kind.eq_ignore_ascii_case("PARENT"));
+            let is_uid = parameters.get("reltype").is_empty() && !parameters.has("value", "uri");
+            filled(property.text().trim().to_owned()).filter(|_| is_uid)?
+        }
         Form::Word => filled(property.text().trim().to_ascii_lowercase())?,
         Form::Uri => filled(read_uri(&property.value))?,
         Form::Number => property.value.trim().parse::<i64>().ok()?.into(),

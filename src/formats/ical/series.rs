@@ -20,8 +20,9 @@ const PRODUCT: &str = "-//hubsync//hubsync//EN";
 /// The most zones of one item that are looked up in the tables to be defined.
 const MOST_GENERATED: usize = 1000;
 
-/// A change to one of these reschedules a component.
-const SCHEDULE: [&str; 7] = [
+/// A change to one of these is a new revision of a component, which attendees must hear of.
+const SIGNIFICANT: [&str; 8] = [
+    "status",
     field::START,
     field::END,
     field::DUE,
@@ -137,9 +138,22 @@ pub(super) fn empty_calendar(record: &Record) -> Result<Vec<u8>, Error> {
 fn follow_sequence(old: &Record, new: &mut Record) {
     let number = |record: &Record| record.get(field::SEQUENCE).and_then(Value::as_integer);
     let set = |record: &Record, name| read::sorted(record.elements(name).to_vec());
-    let is_rescheduled = SCHEDULE.iter().any(|name| set(old, name) != set(new, name));
-    let least = if is_rescheduled { Some(number(old).unwrap_or(0).saturating_add(1)) } else { number(old) };
+    let is_revised = SIGNIFICANT.iter().any(|name| set(old, name) != set(new, name));
+    let least = if is_revised { Some(number(old).unwrap_or(0).saturating_add(1)) } else { number(old) };
     least.max(number(new)).and_then(|sequence| new.insert(field::SEQUENCE, sequence));
+}
+
+/// A changed exception whose own stamps have not moved on takes those of its series.
+fn restamped(mut fields: Record, held: &Record, series: &Record) -> Record {
+    for name in [field::STAMP, "revision"] {
+        let time = |fields: &Record| fields.get(name).and_then(Value::approximate_instant);
+        let is_stale = time(held).is_some() && time(&fields) <= time(held);
+        let mut later = [series.get(name), series.get(field::STAMP)].into_iter().flatten();
+        if let Some(later) = later.find(|it| is_stale && it.approximate_instant() > time(held)) {
+            fields.insert(name, later);
+        }
+    }
+    fields
 }
 
 struct Writer<'a> {
@@ -160,7 +174,7 @@ impl Writer<'_> {
         if held == fields {
             return Ok(node.bytes.to_vec());
         }
-        // Only what the lines come to say shows whether they were rescheduled.
+        // Only what the lines come to say shows whether they were revised.
         let mut bytes = edit::rewrite(old, layout, &fields, &self.clock, self.end)?;
         let mut written = read::fields(&Node::parse(&bytes), layout, &self.clock);
         let before = written.get(field::SEQUENCE).cloned();
@@ -235,7 +249,8 @@ impl Writer<'_> {
                 .find_map(|at| wanted.get_mut(at)?.take());
             let own_stamps = held.iter().filter(|(name, _)| is_volatile(name.as_str()));
             let own_stamps: Record = own_stamps.collect();
-            let fields = fields.map(|fields| own_stamps.iter().chain(fields.iter()).collect());
+            let fields =
+                fields.map(|it| restamped(own_stamps.iter().chain(it.iter()).collect(), &held, record));
             *place = fields
                 .map(|fields| self.component(Some(node), layout, fields))
                 .transpose()?

@@ -64,6 +64,10 @@ fn property(
     property.value = match (single.form, value) {
         (Form::Prose, _) => escape(&text(value)?),
         (Form::Identifier, _) => escape(text(value)?.trim()),
+        (Form::Parent, _) => {
+            property.parameters.add("reltype", "PARENT");
+            escape(text(value)?.trim())
+        }
         (Form::Word, _) => escape(&text(value)?.trim().to_ascii_uppercase()),
         (Form::Uri, _) => write_uri(&text(value)?),
         (Form::Number, _) => {

@@ -6,7 +6,7 @@ use super::encode::encode;
 use super::layout::property_name;
 use super::property::{Property, Shape, coordinates, suits_tel_uri};
 use super::syntax::{VCARD, opens_agent};
-use super::{Version, media};
+use super::{Version, media, yearless};
 use crate::formats::lines::{
     ByteSet, Charset, Evidence, Folding, Head, LineEnd, Marker, Scanner, Transfer, decode_base64,
     decode_carets, decode_quoted_printable, unify_line_breaks,
@@ -263,6 +263,7 @@ fn normalise(property: &mut Property, shape: Shape) {
                 && let Some(date) = dates::parse(text).or_else(|| dates::yearless(text).map(Value::from))
             {
                 property.value = date;
+                yearless::read(property);
             }
         }
         (Shape::Uri, Some(text)) => {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::property::{Property, Shape, coordinates, suits_tel_uri};
-use super::{Version, media};
+use super::{Version, groups, media, yearless};
 use crate::Value;
 use crate::formats::lines::{LineEnd, LineWriter, split_unescaped, unify_line_breaks};
 use crate::formats::shared::dates::{self, Notation};
@@ -23,6 +23,7 @@ enum Body<'a> {
 }
 
 pub(super) fn encode(mut property: Property, group: Option<&str>, version: Version, end: LineEnd) -> Vec<u8> {
+    yearless::write(&mut property, version);
     let is_damaged = property.is_damaged();
     let mut parameters = std::mem::take(&mut property.parameters);
     let mut body = body(&property, is_damaged, &mut parameters, version);
@@ -32,7 +33,12 @@ pub(super) fn encode(mut property: Property, group: Option<&str>, version: Versi
     {
         *text = clean.into();
     }
-    let name = if property.name == "X-ABLABEL" { "X-ABLabel" } else { &property.name };
+    let apples_name = groups::apples_name(&property, version);
+    let name = if property.name == "X-ABLABEL" {
+        "X-ABLabel"
+    } else {
+        apples_name.as_deref().unwrap_or(&property.name)
+    };
     let mut line = LineWriter::new(group, name, end);
     if matches!(body, Body::Base64(_)) {
         line.parameter("ENCODING", [if version == Version::V2_1 { "BASE64" } else { "b" }]);

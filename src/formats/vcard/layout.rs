@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
+use super::groups;
 use crate::formats::shared::type_order;
 
 /// A property that fills single fields. Its repeats are extras.
@@ -83,6 +84,7 @@ pub(super) static SETS: [Set; 4] = [
 ];
 
 pub(super) const CATEGORIES: &str = "categories";
+pub(super) const MEMBERS: &str = "members";
 pub(super) const EXTRAS: &str = "extras";
 /// Where connectors note a card's version. It is no property, so it is never written.
 const VERSION: &str = "vcard_version";
@@ -113,6 +115,7 @@ pub(super) enum Slot {
     Single(&'static Single),
     Set(&'static Set),
     Categories,
+    Member,
     Extra,
     Foreign,
 }
@@ -131,14 +134,16 @@ pub(super) fn property_name(written: &str) -> Cow<'static, str> {
         Some(Slot::Single(Single { property, .. }) | Slot::Set(Set { property, .. })) => {
             Cow::Borrowed(property)
         }
-        _ => written.to_ascii_uppercase().into(),
+        _ => {
+            groups::standard_name(written).map_or_else(|| written.to_ascii_uppercase().into(), Cow::Borrowed)
+        }
     }
 }
 
 pub(super) fn is_known_field(name: &str) -> bool {
     SINGLES.iter().any(|single| single.details == name || single.fields.contains(&name))
         || SETS.iter().any(|set| set.field == name)
-        || [CATEGORIES, EXTRAS, VERSION].contains(&name)
+        || [CATEGORIES, MEMBERS, EXTRAS, VERSION].contains(&name)
 }
 
 /// Whether a TYPE belongs in a label. Some only repeat what the property means anyway.

@@ -28,12 +28,14 @@ mod draft;
 mod edit;
 mod encode;
 mod entry;
+mod groups;
 mod layout;
 mod media;
 mod property;
 mod read;
 mod syntax;
 mod write;
+mod yearless;
 
 pub use super::lines::fold_line;
 pub use super::shared::{Error, ErrorKind};

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::decode::Line;
 use super::entry::{Entry, Group, gather};
+use super::groups;
 use super::layout::{self, FULL_NAME, NAME, SETS, SINGLES, Set, Single, Slot, part};
 use super::property::{Property, Shape, components};
 use crate::formats::lines::split_unescaped;
@@ -72,6 +73,7 @@ pub(super) fn units(lines: Vec<Line<'_>>) -> Vec<Unit> {
             _ if entry.property.name == "CATEGORIES" => {
                 categories(&entry).map(|list| (Slot::Categories, list))
             }
+            _ if entry.property.name == "MEMBER" => member(&entry).map(|uri| (Slot::Member, uri)),
             _ => foreign_field(&entry)
                 .filter(|(name, _)| foreign.insert(name.to_string()))
                 .map(|(name, value)| (Slot::Foreign, Record::new().with(name, value).into())),
@@ -91,7 +93,7 @@ pub(super) fn units(lines: Vec<Line<'_>>) -> Vec<Unit> {
 pub(super) fn record(items: impl ExactSizeIterator<Item = Item>) -> Record {
     let mut fields = Parts::with_capacity(items.len() + NAME.fields.len());
     let mut sets = SETS.each_ref().map(|set| (set, Vec::new()));
-    let (mut extras, mut categories) = (Vec::new(), Vec::new());
+    let (mut extras, mut categories, mut members) = (Vec::new(), Vec::new(), Vec::new());
     for Item { slot, value } in items {
         match (slot, value) {
             (Slot::Single(_) | Slot::Foreign, Value::Structure(own)) => fields.append(&mut own.into_fields()),
@@ -103,12 +105,15 @@ pub(super) fn record(items: impl ExactSizeIterator<Item = Item>) -> Record {
                 }
             }
             (Slot::Categories, names) => categories.extend_from_slice(names.elements()),
+            (Slot::Member, member) => members.push(member),
             (Slot::Extra, extra) => extras.push(extra),
         }
     }
     extras.sort_by(|a, b| name_of(a).cmp(&name_of(b)));
     let lists = sets.into_iter().map(|(set, elements)| (set.field, elements));
-    for (field, elements) in lists.chain([(layout::EXTRAS, extras), (layout::CATEGORIES, categories)]) {
+    for (field, elements) in
+        lists.chain([(layout::EXTRAS, extras), (layout::CATEGORIES, categories), (layout::MEMBERS, members)])
+    {
         if !elements.is_empty() {
             fields.push((field.into(), elements.into()));
         }
@@ -246,6 +251,12 @@ pub(super) fn is_known_part(set: &Set, name: &str) -> bool {
 
 fn categories(entry: &Entry) -> Option<Value> {
     entry.is_bare().then(|| read_names(entry.property.text(), NEUTRAL))?.map(Value::from)
+}
+
+/// One with parameters is an extra, so that they are kept.
+fn member(entry: &Entry) -> Option<Value> {
+    let uri = entry.property.text().trim();
+    (entry.is_bare() && !uri.is_empty()).then(|| groups::member_uri(uri).into())
 }
 
 fn foreign_field(entry: &Entry) -> Option<(&str, Value)> {

@@ -2,6 +2,7 @@
 
 use super::decode::holds_bytes;
 use super::entry::{Entry, Group};
+use super::groups;
 use super::layout::{self, SETS, SINGLES, Set, Single, Slot, part};
 use super::property::{Property, Shape, push_piece};
 use super::read::{Item, is_known_part, photo_fingerprint, suits_types};
@@ -52,7 +53,7 @@ fn elements<'a>(record: &'a Record, field: &'static str) -> impl Iterator<Item =
     record.elements(field).iter().filter(|element| !element.is_blank()).cloned()
 }
 
-/// The categories, the extras, and the fields that vCard does not know.
+/// The categories, the members, the extras, and the fields that vCard does not know.
 fn last_items(record: &Record) -> impl Iterator<Item = Item> {
     let categories: Vec<Value> = elements(record, layout::CATEGORIES).collect();
     let categories =
@@ -61,7 +62,8 @@ fn last_items(record: &Record) -> impl Iterator<Item = Item> {
     let foreign = record.iter().filter(|(name, _)| !layout::is_known_field(name.as_str()));
     let foreign = foreign
         .map(|(name, value)| Item { slot: Slot::Foreign, value: Record::new().with(name, value).into() });
-    categories.into_iter().chain(extras).chain(foreign)
+    let members = elements(record, layout::MEMBERS).map(|value| Item { slot: Slot::Member, value });
+    categories.into_iter().chain(members).chain(extras).chain(foreign)
 }
 
 /// What to show for a record that has no `full_name`.
@@ -87,6 +89,7 @@ pub(super) fn entry(item: &Item) -> Result<Entry, Error> {
         (Slot::Single(single), None) => (single.property, Ok(placeholder(single, value))),
         (Slot::Set(set), _) => (set.field, element(set, value)),
         (Slot::Categories, _) => (layout::CATEGORIES, categories(value)),
+        (Slot::Member, _) => (layout::MEMBERS, member(value)),
         (Slot::Foreign, fields) => match fields.and_then(|fields| fields.iter().next()) {
             Some((name, value)) => (name.as_str(), foreign_field(name.as_str(), value)),
             None => ("", Err("it has no name")),
@@ -200,6 +203,10 @@ fn categories(names: &Value) -> Result<Entry, Refusal> {
         push_piece(borrow_text(name)?.trim(), Commas::AlwaysSeparate, &mut list);
     }
     Ok(Entry::new(Property::new("CATEGORIES", list)))
+}
+
+fn member(uid: &Value) -> Result<Entry, Refusal> {
+    Ok(Entry::new(Property::new("MEMBER", groups::member_uri(borrow_text(uid)?.trim()))))
 }
 
 fn foreign_field(name: &str, value: &Value) -> Result<Entry, Refusal> {

@@ -58,6 +58,8 @@ pub enum Action {
     BringBack,
     /// Splitting a join.
     Split,
+    /// Merging duplicates.
+    Merge,
     /// Undoing this session.
     Undo(SessionId),
 }
@@ -82,6 +84,7 @@ impl Display for Action {
             Self::Reject => "held changes rejected",
             Self::BringBack => "a value brought back",
             Self::Split => "a join split",
+            Self::Merge => "duplicates merged",
             Self::Undo(session) => return write!(f, "undo of {session}"),
         })
     }

@@ -1,6 +1,7 @@
 //! Whether some text names a record.
 
 use crate::config::{Domain, ElementKey, Rule};
+use crate::reconcile::guard::signs;
 use crate::reconcile::values::elements;
 use crate::reconcile::values::elements::fold;
 use crate::record::{FieldName, Record, RowId, Value};
@@ -40,7 +41,7 @@ impl<'a> Search<'a> {
         let names = |field: &FieldName| {
             domain.described_by.contains(field)
                 || *domain.rule(field) == Rule::Identity
-                || domain.keys.iter().any(|key| key.fields().any(|it| it == field))
+                || signs::identifies(domain, field)
         };
         let mut texts = vec![fold(&domain.describe(fields))];
         for (field, value) in fields.iter().filter(|(field, _)| names(field)) {

@@ -72,7 +72,8 @@ pub fn split(
     by_hand::edit(domain, entry, ours, env.now, effects);
 
     parted.body = if context.gives.contains(Operations::CREATE) {
-        let record = HubRecord::new(theirs, context.origin(env.now, link.modified));
+        let mut record = HubRecord::new(theirs, context.origin(env.now, link.modified));
+        record.distinct_from.push(entry.id);
         link.owes_write = true;
         link.keys = None;
         link.is_unannounced = env.collection.is_referred_to;

@@ -9,11 +9,12 @@ use indexmap::IndexMap;
 
 use super::activity::result::Action;
 use super::diff::{Diff, DiffKind};
-use super::{by_hand, journal, timeline};
+use super::{by_hand, journal, merge, timeline};
 use crate::reconcile::guard::batches;
+use crate::reconcile::join::vetoes;
 use crate::reconcile::keys;
 use crate::reconcile::rules::context::CollectionRules;
-use crate::record::{RecordId, SessionId};
+use crate::record::{Record, RecordId, SessionId};
 use crate::session::client::Layout;
 use crate::session::commit::draft::Draft;
 use crate::session::error::Error;
@@ -91,6 +92,13 @@ pub fn undo(session: &mut Session<'_>, options: &UndoOptions) -> Result<Undo, Er
             agenda::wake(session)?;
         }
         session.store.commit()?;
+    }
+    for entry in stories.records.values().flat_map(|story| &story.undone) {
+        if let (Event::Merged { into, moved }, Some(collection)) =
+            (&entry.event, layout.collection(entry.collection))
+        {
+            merge::give_back_rows(session, collection, [*into, entry.record], moved)?;
+        }
     }
     Ok(undo)
 }
@@ -184,7 +192,12 @@ fn is_replaced(
     let keys = [keys::by_rule(collection, fields).concat(), keys::identities(collection, fields)].concat();
     let namesakes =
         session.store.read(&Lookup::Keys { keys: &keys, lacking: None, limit_each: MOST_NAMESAKES })?;
-    Ok(namesakes.iter().any(|entry| entry.fields().is_some() && created_since.contains(&entry.id)))
+    let identities = keys::identities(collection, fields);
+    let is_it = |other: &Record| {
+        vetoes::rule_that_joins(collection, [fields, other]).is_some()
+            || keys::identities(collection, other).iter().any(|key| identities.contains(key))
+    };
+    Ok(namesakes.iter().any(|entry| created_since.contains(&entry.id) && entry.fields().is_some_and(is_it)))
 }
 
 /// Gives a record that has come back the rows that an undo left behind.

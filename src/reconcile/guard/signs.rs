@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::past;
-use crate::config::{Domain, Operations, Rule};
+use crate::config::{Domain, Meaning, Operations, Rule};
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{Digest, FieldName, Record, Value};
@@ -119,9 +119,14 @@ fn is_within(value: &Value, whole: &Value) -> bool {
     }
 }
 
-/// Whether records are joined by this field or, in a domain that has no keys, named by it.
+/// Whether records are joined by this field or, in a domain that has no keys, named by it. Many people
+/// change their company or their address at once, so those are left out.
 pub fn identifies(domain: &Domain, field: &FieldName) -> bool {
-    let mut keyed = domain.keys.iter().flat_map(|key| key.fields()).filter(|it| elements::counts(domain, it));
+    let is_own = |field: &&FieldName| {
+        elements::counts(domain, field)
+            && matches!(domain.meaning_of(field), None | Some(Meaning::Name | Meaning::Phone))
+    };
+    let mut keyed = domain.keys.iter().flat_map(|key| key.fields()).filter(is_own);
     match keyed.next() {
         Some(first) => first == field || keyed.any(|other| other == field),
         None => domain.described_by.contains(field),

@@ -33,7 +33,12 @@ pub fn screen(
         link.set_live(&row.id);
         link.is_unannounced = env.collection.is_referred_to;
     }
-    let is_unchanged = link.is_present() && link.intents.is_empty() && link.bases.seen == row.fields;
+    // After an upgrade, a connector may read other fields from a row that nobody has touched.
+    let is_read_anew = link.bases.revision != env.context.revision()
+        && env.context.capabilities.versions.are_checked()
+        && link.version().is_some_and(|version| row.version.as_ref() == Some(version));
+    let is_unchanged =
+        link.is_present() && link.intents.is_empty() && (link.bases.seen == row.fields || is_read_anew);
     let is_no_edit = link.suspect().is_none() && (is_unchanged || !link.bases.are_known());
     if is_no_edit || matches!(reason, ReadReason::Receipt | ReadReason::Remembered) {
         return observe::found(env, entry, row, reason, referents, effects);

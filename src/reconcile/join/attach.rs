@@ -48,7 +48,7 @@ pub fn attach(
                     is_intact || context.is_exact() && !context.translator.may_be_cut(&row.fields);
                 if !link.is_intact_copy {
                     link.bases.targets =
-                        referents.targets(context, &context.view(&row.fields), &Targets::new());
+                        referents.targets(context, &context.view(&row.fields), &Targets::default());
                     supersede(env, &entry.record, &mut link, &row, effects);
                 }
             }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::vetoes;
 use crate::config::Rule;
 use crate::reconcile::keys;
 use crate::reconcile::rules::context::Env;
@@ -137,7 +138,9 @@ impl CreateFingerprint {
             Likeness::Damaged
         } else if shares(&self.identities, &row.identities) {
             Likeness::SharedIdentity
-        } else if shares(&self.keys, &row.keys) {
+        } else if shares(&self.keys, &row.keys)
+            && vetoes::rule_that_joins(env.collection, [&self.view, &row.view]).is_some()
+        {
             Likeness::SharedKey
         } else if !has_other_identity && (is_mostly_kept || has_part_of_name) {
             Likeness::Vague

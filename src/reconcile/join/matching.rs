@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::copies::{CreateFingerprint, Likeness};
-use crate::config::Operations;
+use super::vetoes;
+use crate::config::{Domain, JoinKey, Operations};
 use crate::reconcile::keys::Probe;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{Record, RecordId};
 use crate::store::{
-    Admission, Deletion, Entry, JoinHold, JournalEntry, Key, Link, UnmatchedRow, UnmatchedState,
+    Admission, Deletion, Entry, HubRecord, JoinHold, JournalEntry, Key, Link, UnmatchedRow, UnmatchedState,
 };
 
 /// A row is compared with no more records than this for each of its keys.
@@ -30,8 +31,8 @@ enum Content {
 
 /// What to do with a row. Records are named by their places in the pool.
 pub enum JoinVerdict {
-    /// Its best match is by a weaker rule than the one being applied.
-    Later(Rank),
+    /// Its best match is by a weaker rule than the one being applied. It names that record, if there is one.
+    Later(Rank, Option<usize>),
     /// For `MaybeOurs`, the places are among the creates in doubt.
     Hold(JoinHold, Vec<usize>),
     Join(usize),
@@ -73,7 +74,7 @@ enum Match {
 pub struct Pool {
     by_key: HashMap<Key, VecDeque<usize>>,
     keys: Vec<Vec<Key>>,
-    content: Vec<Record>,
+    records: Vec<Option<HubRecord>>,
     /// Those that have a row in this context.
     taken: HashSet<usize>,
     /// Their keys, among which are their identities.
@@ -104,7 +105,7 @@ impl Pool {
         self.deleted.extend(deletion.map(|_| at));
         self.by_id.insert(entry.id, at);
         self.keys.push(keys);
-        self.content.push(entry.record().map(|record| record.fields.clone()).unwrap_or_default());
+        self.records.push(entry.record().map(|it| HubRecord::new(it.fields.clone(), it.origin.clone())));
     }
 
     /// Notes that a row with these identities has become a record.
@@ -171,7 +172,8 @@ impl Pool {
             };
         }
         match found {
-            Match::One(found, _) | Match::Several(found, _) if found > rank => JoinVerdict::Later(found),
+            Match::One(found, at) if found > rank => JoinVerdict::Later(found, Some(at)),
+            Match::Several(found, _) if found > rank => JoinVerdict::Later(found, None),
             // A row that outlived one record does not revive another.
             Match::One(_, at) if self.deleted.contains(&at) && new.admission.is_outlived() => {
                 JoinVerdict::New { is_twin: false }
@@ -210,8 +212,12 @@ impl Pool {
         if probe.identities.iter().any(|key| self.identities.contains(key)) {
             return Match::Twin;
         }
-        let by_rule: Vec<Vec<usize>> = probe.rules.iter().map(|keys| self.candidates(keys)).collect();
-        let Some(strongest) = by_rule.iter().position(|candidates| !candidates.is_empty()) else {
+        let mut by_rule: Vec<Vec<usize>> = probe.rules.iter().map(|keys| self.candidates(keys)).collect();
+        let has_candidates = |(rule, candidates): (usize, &mut Vec<usize>)| {
+            candidates.retain(|at| !self.is_vetoed(env, rule, &probe.view, *at));
+            !candidates.is_empty()
+        };
+        let Some(strongest) = by_rule.iter_mut().enumerate().position(has_candidates) else {
             return Match::None;
         };
         let matches = |at: &usize, rule: usize| {
@@ -227,17 +233,37 @@ impl Pool {
                 best.retain(|at| matches(at, rule));
             }
         }
+        let is_like = |first: usize, at: &usize| match (&self.records[first], &self.records[*at]) {
+            (Some(first), Some(other)) => elements::same_content(env.domain(), &first.fields, &other.fields),
+            _ => false,
+        };
         match best.split_first() {
-            Some((first, rest))
-                if rest.iter().all(|at| {
-                    elements::same_content(env.domain(), &self.content[*first], &self.content[*at])
-                }) =>
-            {
-                Match::One(rank, *first)
-            }
+            Some((first, rest)) if rest.iter().all(|at| is_like(*first, at)) => Match::One(rank, *first),
             _ => Match::Several(rank, best),
         }
     }
+
+    /// A row that has only moved is as it was, whatever has become of its record.
+    fn is_vetoed(&self, env: Env<'_>, rule: usize, row: &Record, at: usize) -> bool {
+        let (Some(rule), Some(record)) = (env.domain().keys.get(rule), &self.records[at]) else {
+            return false;
+        };
+        let is_not_moved = |old| vetoes::stop(env.domain(), rule, [row, old], |_| false);
+        vetoes::stop_join(env, rule, row, record) && self.vanished.get(&at).is_none_or(is_not_moved)
+    }
+}
+
+impl Rank {
+    /// The rule of this rank, if it could match different people to one record.
+    pub fn rule_with_vetoes(self, domain: &Domain) -> Option<&JoinKey> {
+        domain.keys.get(self.0).filter(|rule| self.1 != Content::Equal && rule.vetoes().next().is_some())
+    }
+}
+
+/// Whether some rows that match one record are different people, so that none is sure to be that record.
+pub fn are_rivals(env: Env<'_>, rule: &JoinKey, rows: &[Record]) -> bool {
+    let differs = |ours, theirs| vetoes::stop(env.domain(), rule, [ours, theirs], |_| false);
+    rows.iter().enumerate().any(|(at, ours)| rows[..at].iter().any(|theirs| differs(ours, theirs)))
 }
 
 /// Whether a record stands only for a row that a person has refused, whose values must not spread.

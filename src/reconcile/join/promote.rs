@@ -77,7 +77,7 @@ pub fn promote(
 /// The link of a row that is to make a record. Its `agreed` is all that the hub can hold of the row.
 pub fn first_link(env: Env<'_>, row: &UnmatchedRow, view: Record, referents: &Referents) -> Link {
     let Row { id, fields: seen, version, modified, data, .. } = row.last_seen();
-    let targets = referents.targets(env.context, &view, &Targets::new());
+    let targets = referents.targets(env.context, &view, &Targets::default());
     let mut agreed = references::resolve(env.context, view, &targets);
     references::hide_unresolved(env.context, &mut Record::new(), &mut agreed);
     let live = LinkedRow { id, version, echo_pending: row.needs_reread, suspect: None };

@@ -28,7 +28,7 @@ pub fn add_changed(context: &ContextRules, link: &mut Link, record: &HubRecord) 
 /// another context has yet to resolve.
 pub fn note_reference_edits(context: &ContextRules, entry: &mut RecordEntry, cells: &[CellId]) {
     for link in entry.links_mut().iter_mut().filter(|link| link.context != context.id) {
-        if link.bases.targets.values().any(Option::is_none) {
+        if link.bases.targets.rows.values().any(Option::is_none) {
             link.bases.contested.extend(cells.iter().cloned());
         }
     }

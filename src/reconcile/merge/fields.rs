@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::cell::Cell;
+use super::series::Move;
 use super::set::Set;
 use super::state::Merge;
 use super::unconfirmed::TypedOver;
-use super::{single, unconfirmed};
+use super::{series, single, unconfirmed};
 use crate::config::Rule;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::rules::context::Env;
@@ -51,53 +52,83 @@ struct FieldState {
     must_join: bool,
 }
 
+/// What a pass through a row's fields carries from one to the next.
+struct Pass<'a> {
+    /// Nothing at all is known of the row.
+    is_first_sight: bool,
+    merged_groups: BTreeSet<&'a FieldName>,
+    found: Findings,
+}
+
 pub fn merge(env: Env<'_>, record: HubRecord, bases: Bases, row: Incoming<'_>) -> Merged {
     let Incoming { seen, observed, origin, typed_over } = row;
-    let (context, domain, before) = (env.context, env.domain(), record.fields.clone());
+    let (domain, before) = (env.domain(), record.fields.clone());
     let is_first_sight = !bases.are_known()
         && seen.is_empty()
         && bases.unconfirmed.is_empty()
         && bases.respellings.is_empty()
         && bases.local_edits.is_empty();
+    let agreed = domain.is_scheduled().then(|| bases.agreed.clone());
     let mut merge = Merge { env, record, bases, origin, typed_over, effects: Effects::default() };
-    let (mut found, mut merged_groups) = (Findings::default(), BTreeSet::new());
-    for field in &fields_to_visit(&merge, seen, observed) {
-        let rule = domain.rule(field);
-        let may_be_alike =
-            is_first_sight && matches!(rule, Rule::Single | Rule::Set(_)) && context.gives_edit(field);
-        if may_be_alike
-            && let Some(value) = observed.get(field)
-            && before.get(field) == Some(value)
-        {
-            join_alike(&mut merge, field, rule, value);
-            continue;
-        }
-        let state = examine(&mut merge, field, seen, observed);
-        match rule {
-            Rule::Identity if state.must_join => fill_identity(&mut merge, field, observed.get(field)),
-            Rule::Identity | Rule::Volatile => {}
-            _ if !state.must_join && !state.is_edited => {}
-            _ if !context.gives_edit(field) => {
-                found.local_edit |= !state.must_join;
-                keep_local(&mut merge, field, observed.get(field), state.must_join);
-            }
-            Rule::Group(name) if !merged_groups.insert(name) => {}
-            _ => {
-                if merge.bases.are_known() {
-                    found.edit |= state.is_edited;
-                    if context.reference_fields.contains_key(field) {
-                        found.edited_references.extend(elements::changed_in(domain, field, seen, observed));
-                    }
-                }
-                take(&mut merge, field, state, seen, observed);
-            }
+    let mut pass = Pass { is_first_sight, merged_groups: BTreeSet::new(), found: Findings::default() };
+    let mut fields = fields_to_visit(&merge, seen, observed);
+    // What is tied to the occurrences of a series waits until it is known when those are.
+    let mut tied = Vec::from_iter(fields.extract_if(.., |field| series::is_tied(domain, field)));
+    fields.iter().for_each(|field| visit(&mut merge, &mut pass, field, seen, observed));
+    if let Some(moved) = agreed.and_then(|agreed| Move::of(&merge, before.clone(), agreed)) {
+        for field in moved.fields(&merge) {
+            tied.retain(|other| *other != field);
+            moved.merge(&mut merge, &field, [seen, observed], |merge, seen, observed| {
+                visit(merge, &mut pass, &field, seen, observed);
+            });
         }
     }
+    tied.iter().for_each(|field| visit(&mut merge, &mut pass, field, seen, observed));
+    let mut found = pass.found;
     found.hub_changed = !elements::same_content(domain, &before, &merge.record.fields);
     if found.hub_changed {
         follow_change(&mut merge, &before, observed);
     }
     Merged { record: merge.record, bases: merge.bases, effects: merge.effects, found }
+}
+
+fn visit<'a>(
+    merge: &mut Merge<'a>,
+    pass: &mut Pass<'a>,
+    field: &FieldName,
+    seen: &Record,
+    observed: &Record,
+) {
+    let (context, domain) = (merge.env.context, merge.env.domain());
+    let rule = domain.rule(field);
+    let may_be_alike =
+        pass.is_first_sight && matches!(rule, Rule::Single | Rule::Set(_)) && context.gives_edit(field);
+    if may_be_alike
+        && let Some(value) = observed.get(field)
+        && merge.record.fields.get(field) == Some(value)
+    {
+        return join_alike(merge, field, rule, value);
+    }
+    let state = examine(merge, field, seen, observed);
+    match rule {
+        Rule::Identity if state.must_join => fill_identity(merge, field, observed.get(field)),
+        Rule::Identity | Rule::Volatile => {}
+        _ if !state.must_join && !state.is_edited => {}
+        _ if !context.gives_edit(field) => {
+            pass.found.local_edit |= !state.must_join;
+            keep_local(merge, field, observed.get(field), state.must_join);
+        }
+        Rule::Group(name) if !pass.merged_groups.insert(name) => {}
+        _ => {
+            if merge.bases.are_known() {
+                pass.found.edit |= state.is_edited;
+                if context.reference_fields.contains_key(field) {
+                    pass.found.edited_references.extend(elements::changed_in(domain, field, seen, observed));
+                }
+            }
+            take(merge, field, state, seen, observed);
+        }
+    }
 }
 
 /// The fields that have changed in the row, or all of them if the configuration has.

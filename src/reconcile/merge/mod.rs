@@ -5,8 +5,10 @@
 mod cell;
 pub mod contested;
 pub mod fields;
+mod occurrences;
 pub mod pairing;
 mod rank;
+pub mod series;
 mod set;
 mod single;
 mod state;

@@ -1,6 +1,7 @@
 //! Knowing an element of a set again after a system has respelt or cut it.
 
 use crate::config::ElementKey;
+use crate::reconcile::meaning::compare;
 use crate::reconcile::values::elements::Pairs;
 use crate::reconcile::values::{damage, elements};
 use crate::record::{FieldName, Value};
@@ -23,6 +24,7 @@ pub fn pair_seen(
         keys.iter_mut().filter(|key| **key == respelling.theirs).for_each(|key| *key = respelling.ours);
     }
     let mut pairs = elements::pair_by_keys((seen, &keys), (sent, &sent_keys));
+    elements::pair_loosely(&mut pairs, seen, sent, |seen, sent| compare::are_one_element(rule, seen, sent));
     elements::pair_loosely(&mut pairs, seen, sent, |seen, sent| match rule {
         ElementKey::Phone
             if let (Some(a), Some(b)) = (elements::key_text(rule, seen), elements::key_text(rule, sent)) =>

@@ -44,9 +44,9 @@ impl<'a> Set<'a> {
         let Self { field, rule } = self;
         let agreed = merge.bases.agreed.elements(field).to_vec();
         let hub = merge.record.fields.elements(field).to_vec();
-        let to_observed = elements::pair(rule, seen, observed);
+        let to_observed = elements::pair_over_time(rule, seen, observed);
         let to_agreed = pairing::pair_seen(&merge.bases, field, rule, seen, &agreed);
-        let to_hub = elements::pair(rule, &agreed, &hub);
+        let to_hub = elements::pair_over_time(rule, &agreed, &hub);
         let (mut new_agreed, mut new_hub) = (Slots::new(&agreed), Slots::new(&hub));
         let lossiness = merge.env.context.lossiness(field);
 
@@ -70,10 +70,11 @@ impl<'a> Set<'a> {
                 (_, after) if after == Some(before) => {}
                 (Some(base), after) => {
                     let theirs = damage::graft(Some(&agreed[base]), Some(before), after, lossiness);
-                    let (cell, ours) = (self.cell(&agreed[base]), to_hub[base].map(|at| &hub[at]));
-                    if merge.edit_cell(&cell, Some(&agreed[base]), ours, theirs.as_ref()) == Choice::Take {
-                        merge.journal(field, ours, theirs.as_ref());
-                        new_hub.put(to_hub[base], theirs.clone());
+                    let ours = to_hub[base].map(|at| &hub[at]);
+                    let merged = self.edit_element(merge, &agreed[base], ours, theirs.as_ref());
+                    if merged.as_ref() != ours {
+                        merge.journal(field, ours, merged.as_ref());
+                        new_hub.put(to_hub[base], merged);
                     }
                     new_agreed.put(Some(base), theirs);
                 }
@@ -124,6 +125,31 @@ impl<'a> Set<'a> {
         merge.record.fields.put(field, new_hub.finish().as_ref());
     }
 
+    /// What the hub is to hold of an element that a user has changed from `agreed` to `row`.
+    fn edit_element(
+        self,
+        merge: &mut Merge<'_>,
+        agreed: &Value,
+        hub: Option<&Value>,
+        row: Option<&Value>,
+    ) -> Option<Value> {
+        let cell = self.cell(agreed);
+        // One user may dismiss an alarm while another moves it.
+        let edits = hub.zip(row).filter(|(hub, _)| *self.rule == ElementKey::Alarm && *hub != agreed);
+        let merged = match edits.and_then(|(hub, row)| damage::merge_parts(agreed, hub, row)) {
+            Some(both) => {
+                merge.bases.contested.remove(&cell.id);
+                Some(both)
+            }
+            None => merge.edit_cell(&cell, Some(agreed), hub, row).of(hub, row),
+        };
+        // It may have another key now.
+        if let Some(new) = merged.as_ref().filter(|new| Some(*new) != hub) {
+            merge.credit(&self.cell(new), hub, Some(new), row);
+        }
+        merged
+    }
+
     /// The set has no base, so the row's elements are added to the hub's.
     pub fn join(self, merge: &mut Merge<'_>, row: &[Value]) {
         let Self { field, rule } = self;
@@ -172,15 +198,16 @@ impl<'a> Set<'a> {
         if let Some(whole) = self.whole_of(merge, hub, row).or((hub == row).then_some(hub)) {
             return (whole.clone(), whole.clone());
         }
-        // They have one key, so a difference in its spelling is no conflict.
-        let verdict =
-            table::merge_cell(Base::Unknown, Some(hub), Some(&damage::respell(self.rule, hub, row)));
+        // They are one element, so a difference in its spelling is no conflict.
+        let respelt = damage::as_spelt_in(self.rule, hub, row);
+        let verdict = table::merge_cell(Base::Unknown, Some(hub), Some(&respelt));
+        let theirs = if damage::has_spellings(self.rule) { respelt } else { row.clone() };
         let merged = match merge.settle(&self.cell(hub), verdict, Some(hub), Some(row)) {
             Choice::Keep => hub.clone(),
-            Choice::Take => damage::overlay(row, hub),
+            Choice::Take => damage::overlay(&theirs, hub),
             Choice::Blend(both) => both,
         };
-        (merged, row.clone())
+        (merged, theirs)
     }
 
     /// If one element is just what its system's limits leave of the other, that other.

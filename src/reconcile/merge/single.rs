@@ -6,6 +6,7 @@ use super::state::Merge;
 use super::table;
 use super::table::Base;
 use crate::config::Winner;
+use crate::reconcile::meaning::compare;
 use crate::reconcile::references;
 use crate::reconcile::rules::track_record;
 use crate::reconcile::values::damage;
@@ -95,7 +96,8 @@ impl Joining<'_> {
             .or(hub)
     }
 
-    /// The row's value, or the hub's if the row has only what its system leaves of that, or has no say.
+    /// The row's value, or the hub's if the row has only what its system leaves of that, spells it in
+    /// another way, or has no say.
     fn whole_row_value(&self, member: &FieldName) -> Option<&Value> {
         let (context, bases) = (self.merge.env.context, &self.merge.bases);
         // A new mapping may have cost the row its base, and its value still be what is left of the hub's.
@@ -103,6 +105,16 @@ impl Joining<'_> {
         match (self.merge.record.fields.get(member), self.entered(member)) {
             (Some(hub), Some(row))
                 if context.cuts_to(member, hub, row) || was_sent && damage::is_cut_of(hub, row) =>
+            {
+                Some(hub)
+            }
+            (Some(hub), Some(_))
+                if compare::are_respelt(
+                    context.domain(),
+                    member,
+                    &self.merge.record.fields,
+                    self.observed,
+                ) =>
             {
                 Some(hub)
             }

@@ -74,8 +74,8 @@ impl Reading {
         let mut typed_over = TypedOver::new();
         if !old.intents.is_empty() {
             // That a row id has come to stand for a record is not our write's doing.
-            let as_written =
-                targets.iter().chain(&old.bases.targets).map(|(row, record)| (*row, *record)).collect();
+            let mut as_written = Targets { rows: targets.rows.clone(), ..Targets::default() };
+            as_written.extend(old.bases.targets.clone());
             let observed = &references::resolve(context, view, &as_written);
             let authorship =
                 if reason == ReadReason::Receipt { Authorship::Ours } else { Authorship::Unknown };
@@ -194,13 +194,13 @@ fn may_be_users_own(env: Env<'_>, old: &Link, bases: &Bases, found: &Findings) -
         }
 }
 
-fn remember(link: &mut Link, row: &Row, mut targets: Targets) {
+fn remember(link: &mut Link, row: &Row, targets: Targets) {
     link.see(row.fields.clone());
     link.set_version(row.version.clone());
     link.modified = row.modified;
     // A write in doubt may yet bring back the references that it sent.
-    for (key, record) in link.bases.targets.iter().filter(|_| !link.intents.is_empty()) {
-        targets.entry(*key).or_insert(*record);
+    if link.intents.is_empty() {
+        link.bases.targets = Targets::default();
     }
-    link.bases.targets = targets;
+    link.bases.targets.extend(targets);
 }

@@ -21,6 +21,8 @@ pub struct CollectionRules {
     pub retired: Vec<ContextId>,
     /// Whether any field refers to records of this domain.
     pub is_referred_to: bool,
+    /// Its contexts keep groups in different forms, so the hub keeps each group in both.
+    pub bridges_groups: bool,
     pub settings: Arc<Settings>,
 }
 
@@ -38,6 +40,9 @@ pub struct ContextRules {
     pub filters: Vec<Filter>,
     /// It is given no copy of an event that takes no time.
     pub is_busy_only: bool,
+    pub group_form: GroupForm,
+    /// Whether its own group cards are of vCard 4.0, if it has any.
+    pub has_version_4_groups: Option<bool>,
     pub translator: Translator,
     /// A hash of what the system can hold. `None` if that is everything.
     pub limits_hash: Option<Key>,
@@ -47,6 +52,18 @@ pub struct ContextRules {
     pub config: ConfigHistory,
     /// As it was when the session began.
     pub track_record: TrackRecord,
+}
+
+/// The form in which a context is given groups of people.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GroupForm {
+    /// Whichever the hub has.
+    Any,
+    /// A card for each group, and no categories.
+    Cards,
+    /// Categories on each person, and no group cards.
+    Categories,
+    Neither,
 }
 
 /// What every decision is given: the context that it is about, and the time.
@@ -118,7 +135,9 @@ impl ContextRules {
 
     /// Whether a new row is sent this field.
     pub fn receives_new(&self, field: &FieldName) -> bool {
-        self.translator.level(field).receives() && self.translator.holds(field)
+        self.translator.level(field).receives()
+            && self.translator.holds(field)
+            && !(self.group_form == GroupForm::Cards && field == "categories")
     }
 
     /// Whether a change to this field is written.

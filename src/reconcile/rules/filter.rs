@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::context::ContextRules;
 use crate::config::{Filter, FilteredOut, When, busy};
+use crate::reconcile::groups::forms;
 use crate::record::{Decimal, FieldName, Record, Timestamp, Value};
 
 /// A series is judged by no more occurrences than this, so that an endless one cannot hang a session.
@@ -23,7 +24,7 @@ pub fn admits(context: &ContextRules, fields: &Record, now: Timestamp) -> bool {
 
 /// The same, with the time at which a record that fails is worth another look.
 pub fn check(context: &ContextRules, fields: &Record, now: Timestamp) -> FilterResult {
-    if context.is_busy_only && !busy::takes_time(fields) {
+    if context.is_busy_only && !busy::takes_time(fields) || forms::is_unwanted(context, fields) {
         return FilterResult::Fails(None);
     }
     if context.filters.is_empty() {

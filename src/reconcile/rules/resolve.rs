@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::context::ContextRules;
+use super::context::{ContextRules, GroupForm};
 use super::translate::Translator;
 use super::{revision, track_record};
 use crate::config::{Binding, Domain, Filter, FilteredOut, Level, Mapping, Operations, busy};
@@ -60,6 +60,8 @@ pub fn context_rules(
         owns_existence: binding.owns_existence,
         filters: given.filters.to_vec(),
         is_busy_only: binding.busy_only.is_some(),
+        group_form: GroupForm::Any,
+        has_version_4_groups: None,
         limits_hash: revision::limits_hash(&translator),
         translator,
         reference_fields: given

@@ -2,7 +2,7 @@
 
 use super::context::{CollectionRules, ContextRules};
 use super::translate::Translator;
-use crate::config::{ElementKey, Filter, Level, Rule};
+use crate::config::{Domain, ElementKey, Filter, Level, Meaning, Rule};
 use crate::record::{Digest, FieldName};
 use crate::store::{ConfigHistory, FieldHistory, Key, Revision};
 
@@ -31,6 +31,8 @@ pub fn advance(context: &ContextRules, old: &ConfigHistory) -> ConfigHistory {
     .number(context.untaken as u64)
     .number(context.filtered_out as u64);
     digest = context.filters.iter().fold(digest, Filter::digest);
+    // A row that is kept out is remembered only by its keys.
+    digest = digest_keys(digest, context.domain());
     for field in names.iter().copied().chain([&other]) {
         let (read, write) = field_hashes(context, field);
         let uses = [context.gives_new(field), context.gives_edit(field), context.receives_new(field)];
@@ -85,19 +87,30 @@ pub fn fingerprint(collection: &CollectionRules) -> i64 {
         let limits = context.limits_hash.map_or(0, |hash| hash.0.cast_unsigned());
         digest = digest.number(context.id.0.into()).number(context.config.revision.0.into()).number(limits);
     }
-    for key in &collection.domain.keys {
-        digest = key
-            .fields()
-            .fold(digest.number(key.parts.len() as u64), |digest, field| digest.text(field.as_str()));
+    for context in collection.contexts.iter().filter(|_| collection.bridges_groups) {
+        digest = digest.number(context.group_form as u64);
     }
+    digest = digest_keys(digest, &collection.domain);
     for (name, field) in &collection.domain.fields {
-        let is_plain = matches!(field.rule, Rule::Single | Rule::Group(_)) && field.refers_to.is_none();
+        let is_plain = matches!(field.rule, Rule::Single | Rule::Group(_))
+            && field.refers_to.is_none()
+            && !field.holds_uids;
         if !is_plain {
-            digest =
-                digest_rule(digest.text(name.as_str()), &field.rule).number(field.refers_to.is_some().into());
+            digest = digest_rule(digest.text(name.as_str()), &field.rule)
+                .number(u64::from(field.refers_to.is_some()) + 2 * u64::from(field.holds_uids));
         }
     }
     Key::new(&digest).0
+}
+
+fn digest_keys(mut digest: Digest, domain: &Domain) -> Digest {
+    for key in &domain.keys {
+        digest =
+            key.fields().chain(&key.without).fold(digest.number(key.parts.len() as u64), |digest, field| {
+                digest.text(field.as_str()).text(domain.meaning_of(field).map_or("", Meaning::label))
+            });
+    }
+    digest
 }
 
 fn digest_rule(digest: Digest, rule: &Rule) -> Digest {
@@ -111,6 +124,9 @@ fn digest_rule(digest: Digest, rule: &Rule) -> Digest {
         Rule::Set(ElementKey::Email) => digest.text("email"),
         Rule::Set(ElementKey::Phone) => digest.text("phone"),
         Rule::Set(ElementKey::Value) => digest.text("value"),
+        Rule::Set(ElementKey::Address) => digest.text("address"),
+        Rule::Set(ElementKey::Alarm) => digest.text("alarm"),
+        Rule::Set(ElementKey::Property) => digest.text("property"),
         Rule::Set(ElementKey::Parts(names)) => {
             names.iter().map(FieldName::as_str).fold(digest.text("parts"), Digest::text)
         }

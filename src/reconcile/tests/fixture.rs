@@ -78,6 +78,7 @@ impl World {
             contexts: contexts.into(),
             retired: Vec::new(),
             is_referred_to: false,
+            bridges_groups: false,
             settings: Arc::new(Settings::new()),
         })
     }

@@ -27,7 +27,7 @@ proptest! {
         }
         let (probe, awaited) = (keys::probe(&world.0, env.context, &row), Awaited { in_doubt: vec![], given_up: vec![] });
         let verdict = match pool.verdict(env, &new, &probe, &awaited, Rank::default()) {
-            JoinVerdict::Later(rank) => pool.verdict(env, &new, &probe, &awaited, rank),
+            JoinVerdict::Later(rank, _) => pool.verdict(env, &new, &probe, &awaited, rank),
             verdict => verdict,
         };
         let namesakes = Vec::from_iter(records.iter().filter(|it| it.get("name") == row.get("name")));

@@ -4,7 +4,8 @@ use chrono::TimeDelta;
 
 use super::elements::fold;
 use crate::config::ElementKey;
-use crate::record::{DateTime, FieldName, Record, Value};
+use crate::reconcile::meaning::days;
+use crate::record::{DateTime, Record, Value};
 
 /// How many characters before a cut must be untouched for the lost tail to be kept, at most.
 const ANCHOR: usize = 8;
@@ -65,7 +66,7 @@ fn keep_tail(base: &str, seen: &str, observed: &str) -> Option<Value> {
     (untouched >= anchor && !observed.starts_with(seen)).then(|| format!("{observed}{tail}").into())
 }
 
-/// Both values in one, unless they really differ: a blank gives way, and so does a blank part.
+/// Both values in one, unless they really differ: a blank gives way, and so do a blank part and a day with no year.
 pub fn blend(hub: &Value, row: &Value) -> Option<Value> {
     match (hub, row) {
         _ if hub == row || row.is_blank() => Some(hub.clone()),
@@ -76,6 +77,9 @@ pub fn blend(hub: &Value, row: &Value) -> Option<Value> {
                 _ => Some((name, ours.or(theirs)?.clone())),
             };
             hub.zip(row).map(part).collect::<Option<Record>>().map(Value::from)
+        }
+        (Value::Text(_), Value::Date(_)) | (Value::Date(_), Value::Text(_)) => {
+            days::fuller(hub, row).cloned()
         }
         _ => None,
     }
@@ -96,12 +100,41 @@ pub fn respell(rule: &ElementKey, model: &Value, element: &Value) -> Value {
     let (Value::Structure(spelling), Value::Structure(parts)) = (model, element) else {
         return model.clone();
     };
-    let value = [FieldName::from("value")];
     let mut parts = parts.clone();
-    for name in if let ElementKey::Parts(names) = rule { &names[..] } else { &value } {
-        parts.put(name, spelling.get(name));
+    let is_filled = |parts: &Record, name| parts.get(name).is_some_and(|part| !part.is_blank());
+    for name in rule.parts().chain(rule.parts().next().is_none().then_some("value")) {
+        // One form of an address may have parts that the other lacks.
+        if *rule != ElementKey::Address || is_filled(spelling, name) && is_filled(&parts, name) {
+            parts.put(&name.into(), spelling.get(name));
+        }
     }
     parts.into()
+}
+
+/// Whether each row keeps its own spelling of such elements.
+pub fn has_spellings(rule: &ElementKey) -> bool {
+    matches!(rule, ElementKey::Phone | ElementKey::Address)
+}
+
+/// `row`, spelt as the element that it is the same as. Two forms of an alarm or of a property differ in earnest.
+pub fn as_spelt_in(rule: &ElementKey, hub: &Value, row: &Value) -> Value {
+    if matches!(rule, ElementKey::Alarm | ElementKey::Property) {
+        row.clone()
+    } else {
+        respell(rule, hub, row)
+    }
+}
+
+/// Two edits of one structure in one, unless they changed the same part.
+pub fn merge_parts(base: &Value, ours: &Value, theirs: &Value) -> Option<Value> {
+    let (base, mut both) = (base.as_structure()?, ours.as_structure()?.clone());
+    for (name, before, after) in base.differences(theirs.as_structure()?) {
+        if both.get(name) != before && both.get(name) != after {
+            return None;
+        }
+        both.put(name, after);
+    }
+    Some(both.into())
 }
 
 /// Whether a system could have made `found` of `sent` by itself: whether it is a cut, a subset or a respelling.

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
 use crate::config::{Domain, ElementKey, Field, Rule};
+use crate::reconcile::meaning::compare;
 use crate::record::{Digest, FieldName, Record, Value};
 use crate::store::{CellId, Key};
 
@@ -62,7 +63,7 @@ pub fn normalise(field: Option<&Field>, value: Value) -> Option<Value> {
 /// The text that identifies an element, unless it is blank or the whole element counts.
 pub fn key_text(rule: &ElementKey, element: &Value) -> Option<String> {
     let text = match rule {
-        ElementKey::Whole => return None,
+        ElementKey::Whole | ElementKey::Property => return None,
         ElementKey::Text | ElementKey::Email => fold(element.unlabelled().as_text()?),
         ElementKey::Phone => {
             let mut digits = element.unlabelled().as_text()?.to_owned();
@@ -70,15 +71,15 @@ pub fn key_text(rule: &ElementKey, element: &Value) -> Option<String> {
             digits
         }
         ElementKey::Value => element.unlabelled().as_text()?.to_owned(),
-        ElementKey::Parts(names) => {
+        ElementKey::Parts(_) | ElementKey::Address | ElementKey::Alarm => {
             let parts = element.as_structure()?;
-            let text = |name| match parts.get(name) {
+            let text = |name: &str| match parts.get(name) {
                 Some(Value::Text(text)) => fold(text),
                 other => other
                     .map(|value| Digest::new("part").value(value).finish().to_string())
                     .unwrap_or_default(),
             };
-            names.iter().map(text).collect::<Vec<_>>().join("\n")
+            rule.parts().map(text).collect::<Vec<_>>().join("\n")
         }
     };
     (!text.trim().is_empty()).then_some(text)
@@ -88,8 +89,10 @@ pub fn key(rule: &ElementKey, element: &Value) -> Key {
     let digest = Digest::new("element");
     Key::new(&match (key_text(rule, element), rule) {
         (Some(text), _) => digest.text(&text),
-        (None, ElementKey::Whole | ElementKey::Parts(_)) => digest.value(element),
-        (None, _) => digest.value(element.unlabelled()),
+        (None, ElementKey::Text | ElementKey::Email | ElementKey::Phone | ElementKey::Value) => {
+            digest.value(element.unlabelled())
+        }
+        (None, _) => digest.value(element),
     })
 }
 
@@ -114,12 +117,22 @@ pub fn keys(rule: &ElementKey, elements: &[Value]) -> Vec<Key> {
     elements.iter().map(|element| key(rule, element)).collect()
 }
 
-/// Pairs elements that have one key. Repeats pair by value, then by label, then in order.
+/// Pairs elements that have one key, and then those that mean the same. Repeats pair by value, then by label,
+/// then in order.
 pub fn pair(rule: &ElementKey, left: &[Value], right: &[Value]) -> Pairs {
     if left == right {
         return (0..left.len()).map(Some).collect();
     }
-    pair_by_keys((left, &keys(rule, left)), (right, &keys(rule, right)))
+    let mut pairs = pair_by_keys((left, &keys(rule, left)), (right, &keys(rule, right)));
+    pair_loosely(&mut pairs, left, right, |ours, theirs| compare::are_one_element(rule, ours, theirs));
+    pairs
+}
+
+/// Pairs the elements of a set with what they have become since.
+pub fn pair_over_time(rule: &ElementKey, old: &[Value], new: &[Value]) -> Pairs {
+    let mut pairs = pair(rule, old, new);
+    pair_loosely(&mut pairs, old, new, |gone, come| compare::may_be_edit(rule, gone, come));
+    pairs
 }
 
 pub fn pair_by_keys<'a>(left: (&'a [Value], &'a [Key]), right: (&'a [Value], &'a [Key])) -> Pairs {
@@ -162,6 +175,9 @@ pub fn pair_loosely(
     right: &[Value],
     alike: impl Fn(&Value, &Value) -> bool,
 ) {
+    if !pairs.contains(&None) {
+        return;
+    }
     let lefts: Vec<usize> = (0..left.len()).filter(|at| pairs[*at].is_none()).collect();
     let rights = unpaired(pairs, right.len());
     if lefts.len() > MOST_LOOSE || rights.len() > MOST_LOOSE {

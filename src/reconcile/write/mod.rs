@@ -5,4 +5,5 @@ pub mod creates;
 pub mod outcome;
 pub mod plan;
 pub mod risks;
+mod stamps;
 mod update;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::update::PlannedUpdate;
 use super::{creates, update};
 use crate::config::Operations;
+use crate::reconcile::groups::forms;
 use crate::reconcile::references::Referents;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::rules::filter;
@@ -96,18 +97,20 @@ pub fn owed_from(env: Env<'_>, entry: &RecordEntry) -> Option<Timestamp> {
 }
 
 fn create(env: Env<'_>, hub: &Record, referents: &Referents) -> Plan {
-    let (context, mut targets, mut fields) = (env.context, Targets::new(), hub.clone());
-    for field in context.reference_fields.keys() {
+    let (context, mut targets, mut fields) = (env.context, Targets::default(), hub.clone());
+    let holds_any = |field: &&FieldName| hub.get(*field).is_some();
+    for field in context.reference_fields.keys().chain(env.domain().uid_fields().filter(holds_any)) {
         fields.put(
             field,
             update::in_row_ids(env, field, hub.get(field), referents, &mut targets).flatten().as_ref(),
         );
     }
+    forms::fit(context, &mut fields);
     if context.translator.is_transparent() {
         return Plan::Create { row: fields, targets };
     }
     let names: BTreeSet<&FieldName> =
-        hub.iter().map(|(field, _)| field).chain(context.translator.implicit_fields()).collect();
+        fields.iter().map(|(field, _)| field).chain(context.translator.implicit_fields()).collect();
     let written = names
         .into_iter()
         .filter(|field| context.receives_new(field))

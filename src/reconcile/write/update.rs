@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::stamps;
 use crate::config::{ElementKey, Rule};
+use crate::reconcile::meaning::compare;
 use crate::reconcile::merge::{contested, pairing};
 use crate::reconcile::references;
 use crate::reconcile::references::Referents;
 use crate::reconcile::rules::context::{ContextRules, Env};
-use crate::reconcile::values::elements;
+use crate::reconcile::values::{damage, elements};
 use crate::record::{FieldName, Patch, Record, Value};
 use crate::store::{Bases, Targets};
 
@@ -27,6 +29,9 @@ pub fn in_row_ids(
     referents: &Referents,
     targets: &mut Targets,
 ) -> Option<Option<Value>> {
+    if env.domain().fields.get(field).is_some_and(|it| it.holds_uids) {
+        return Some(value.map(|value| referents.aliases.to_rows(env.domain().rule(field), value, targets)));
+    }
     let (Some(target), Some(value)) = (env.context.reference_fields.get(field), value) else {
         return Some(value.cloned());
     };
@@ -66,7 +71,8 @@ pub fn update(env: Env<'_>, hub: &Record, bases: &Bases, referents: &Referents) 
     }
     let held = translator.view(&bases.seen);
     let seen = references::resolve(context, held.clone(), &bases.targets);
-    let (mut changes, mut targets, mut sent) = (Vec::new(), Targets::new(), BTreeSet::new());
+    let mut targets = Targets { uids: bases.targets.uids.clone(), ..Targets::default() };
+    let (mut changes, mut sent) = (Vec::new(), BTreeSet::new());
     for field in &owed {
         let value = match domain.rule(field) {
             Rule::Set(rule) => elements::to_value(set_to_send(
@@ -110,6 +116,7 @@ pub fn update(env: Env<'_>, hub: &Record, bases: &Bases, referents: &Referents) 
             .filter(|field| !context.reference_fields.contains_key(*field))
             .flat_map(|field| translator.write(field, hub)),
     );
+    let hub = &stamps::advanced(env, hub, &held);
     for (field, _) in
         hub.iter().filter(|(field, _)| *domain.rule(field) == Rule::Volatile && context.receives_edit(field))
     {
@@ -141,12 +148,23 @@ fn set_to_send(
         return only_changes(context, bases, field, rule, hub, seen);
     }
     let pairs = pairing::pair_seen(bases, field, rule, seen, hub);
+    // The row keeps its own spelling of an element, unless a user has changed the hub's.
+    let as_spelt = |own: &Value, ours: &Value| {
+        let is_as_agreed = |agreed: &Value| {
+            compare::are_one_element(rule, agreed, ours) && damage::respell(rule, agreed, ours) == *ours
+        };
+        let keeps_spelling = damage::has_spellings(rule)
+            && own != ours
+            && !context.mirrors(field)
+            && compare::are_one_element(rule, own, ours)
+            && bases.agreed.elements(field).iter().any(is_as_agreed);
+        if keeps_spelling { damage::respell(rule, own, ours) } else { ours.clone() }
+    };
     // A reference that the hub cannot resolve yet is not the hub's to remove.
-    let kept = seen
-        .iter()
-        .zip(&pairs)
-        .filter_map(|(own, pair)| pair.map(|at| &hub[at]).or(references::is_unresolved(own).then_some(own)));
-    kept.chain(elements::unpaired(&pairs, hub.len()).into_iter().map(|at| &hub[at])).cloned().collect()
+    let kept = seen.iter().zip(&pairs).filter_map(|(own, pair)| {
+        pair.map(|at| as_spelt(own, &hub[at])).or_else(|| references::is_unresolved(own).then(|| own.clone()))
+    });
+    kept.chain(elements::unpaired(&pairs, hub.len()).into_iter().map(|at| hub[at].clone())).collect()
 }
 
 /// The system's own elements with just the hub's changes made to them, so that its user's edits stand.

@@ -1,6 +1,6 @@
 //! A session's dealings with the store: its lease, its look-ups, and the changes it has yet to commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use indexmap::IndexMap;
 
@@ -9,13 +9,15 @@ use super::walk::Walk;
 use crate::connector::delta::{Lifetime, StateChanges, SyncState};
 use crate::host::IdSequence;
 use crate::reconcile::effects::Effects;
+use crate::reconcile::groups::forms;
 use crate::reconcile::guard::past;
 use crate::reconcile::references::Referents;
-use crate::reconcile::rules::context::{CollectionRules, ContextRules, Env};
+use crate::reconcile::rules::context::{CollectionRules, Env};
+use crate::reconcile::uids::Aliases;
 use crate::reconcile::write::creates;
-use crate::reconcile::{derived, references};
+use crate::reconcile::{derived, references, uids};
 use crate::record::{Record, RecordId, RowId, Timestamp, Version};
-use crate::session::client::ContextClient;
+use crate::session::client::{ContextClient, SyncContext};
 use crate::session::error::Error;
 use crate::session::schedule::clock;
 use crate::session::setup::Setup;
@@ -118,7 +120,12 @@ impl<'a> UserStore<'a> {
 
     /// For marks that only a few links have at a time.
     pub fn load_all(&self, context: ContextId, mark: Mark) -> Result<Vec<Draft>, Error> {
-        let (mut walk, mut all) = (Walk::marked(context, mark), Vec::new());
+        self.load_rest(Walk::marked(context, mark))
+    }
+
+    /// For a walk that is known to be short.
+    pub fn load_rest(&self, mut walk: Walk<'_>) -> Result<Vec<Draft>, Error> {
+        let mut all = Vec::new();
         while let Some(page) = self.next_page(&mut walk)? {
             all.extend(page);
         }
@@ -157,23 +164,57 @@ impl<'a> UserStore<'a> {
         Ok(())
     }
 
-    /// What the rows that these rows refer to stand for.
+    /// What the ids and UIDs in these rows stand for.
     pub fn referents_of<'r>(
         &self,
-        context: &ContextRules,
+        context: SyncContext<'_>,
         rows: impl Iterator<Item = &'r Record>,
     ) -> Result<Referents, Error> {
-        let (mut wanted, mut referents) = (BTreeMap::<ContextId, Vec<RowId>>::new(), Referents::default());
-        let rows = rows.take_while(|_| !context.reference_fields.is_empty());
-        for (target, row) in rows.flat_map(|row| references::rows_in(context, &context.view(row))) {
-            wanted.entry(target).or_default().push(row);
+        let (mut wanted, mut named) = (BTreeMap::<ContextId, Vec<RowId>>::new(), Vec::new());
+        for row in rows {
+            named.extend(uids::in_row(&context, row));
+            if !context.reference_fields.is_empty() {
+                let referred = references::rows_in(&context, &context.view(row));
+                referred.into_iter().for_each(|(target, row)| wanted.entry(target).or_default().push(row));
+            }
         }
+        let aliases = self.aliases(context, named.iter().map(String::as_str))?;
+        let mut referents = Referents::with(aliases);
         for (context, rows) in wanted {
             self.read(&Lookup::Rows { context, rows: &rows })?
                 .iter()
                 .for_each(|entry| referents.learn(entry));
         }
         Ok(referents)
+    }
+
+    /// What a context calls the records that have these UIDs, there or in the hub.
+    pub fn aliases<'u>(
+        &self,
+        context: SyncContext<'_>,
+        uids: impl Iterator<Item = &'u str>,
+    ) -> Result<Aliases, Error> {
+        let mut aliases = Aliases::default();
+        self.owners_of(context.collection, uids)?.iter().for_each(|owner| aliases.learn(&context, owner));
+        Ok(aliases)
+    }
+
+    /// The records that have these UIDs, themselves or in a row.
+    pub fn owners_of<'u>(
+        &self,
+        collection: &CollectionRules,
+        uids: impl Iterator<Item = &'u str>,
+    ) -> Result<Vec<Draft>, Error> {
+        const MOST_OWNERS: usize = 8;
+        let uids = BTreeSet::from_iter(uids);
+        let keys = Vec::from_iter(uids.iter().flat_map(|uid| uids::keys_of_owner(collection, uid)));
+        let mut owners = self.load(&Lookup::Keys { keys: &keys, lacking: None, limit_each: MOST_OWNERS })?;
+        // A record that has no UID goes by its id.
+        let found = HashSet::<String>::from_iter(owners.iter().map(|owner| uids::of_entry(owner)));
+        let ids = uids.iter().filter(|uid| !found.contains(**uid)).filter_map(|uid| uid.parse().ok());
+        owners.extend(self.load(&Lookup::Ids(&Vec::from_iter(ids)))?);
+        owners.retain(|owner| owner.collection == collection.id && owner.record().is_some());
+        Ok(owners)
     }
 
     /// A new entry.
@@ -195,6 +236,8 @@ impl<'a> UserStore<'a> {
                 );
             }
         }
+        uids::track(collection, &mut self.ledger.contexts, draft.stored.as_ref(), &mut draft.entry);
+        forms::track(collection, &mut self.ledger.contexts, &draft.entry);
         let (session, record) = (self.lease.session, draft.id);
         let events = draft.effects.events.drain(..);
         self.pending.journal.extend(events.map(|(connector, event)| JournalEntry {

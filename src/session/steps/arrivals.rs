@@ -5,14 +5,49 @@ use std::collections::HashMap;
 use super::pages;
 use crate::connector::Read;
 use crate::reconcile::read::reading::ReadReason;
-use crate::reconcile::references;
+use crate::reconcile::uids::Alias;
+use crate::reconcile::{references, uids};
 use crate::record::RecordId;
 use crate::session::client::{Layout, SyncContext};
 use crate::session::commit::draft::Draft;
 use crate::session::commit::walk::Walk;
 use crate::session::error::Error;
 use crate::session::state::Session;
-use crate::store::{Key, Lookup, Mark};
+use crate::store::{ContextId, Key, Lookup, Mark};
+
+/// A page of rows that are new in one context.
+struct Arrived {
+    context: ContextId,
+    /// The key of each record's row.
+    rows: HashMap<RecordId, Key>,
+    /// The row's UID for each of the hub's, where they differ.
+    uids: HashMap<String, String>,
+    /// What the records that refer to them are found by.
+    keys: Vec<Key>,
+}
+
+impl Arrived {
+    fn of(context: SyncContext<'_>, page: &[Draft], is_named: bool) -> Self {
+        let mut arrived =
+            Self { context: context.id, rows: HashMap::new(), uids: HashMap::new(), keys: Vec::new() };
+        for draft in page {
+            if let Some(row) = draft.row_id(context.id).map(|row| Key::of_row(context.id, row)) {
+                arrived.rows.insert(draft.id, row);
+                arrived.keys.extend([Key::of_record(draft.id), row]);
+            }
+            if is_named {
+                // It may have gone by its id until now.
+                let mut names = vec![uids::of_entry(draft), draft.id.to_string()];
+                if let Some(Alias { theirs, ours }) = uids::alias(&context, draft) {
+                    names.push(theirs.clone());
+                    arrived.uids.insert(ours, theirs);
+                }
+                arrived.keys.extend(names.iter().map(|uid| uids::key_of_referrers(context.collection, uid)));
+            }
+        }
+        arrived
+    }
+}
 
 pub fn announce(
     session: &mut Session<'_>,
@@ -20,20 +55,19 @@ pub fn announce(
     context: SyncContext<'_>,
 ) -> Result<(), Error> {
     let mut walk = Walk::marked(context.id, Mark::Arrived);
-    while context.collection.is_referred_to
+    let is_named = session.store.state(context.id).has_uid_references;
+    while (context.collection.is_referred_to || is_named)
         && let Some(page) = session.store.next_page(&mut walk)?
     {
-        let row_key = |draft: &Draft| Some((draft.id, Key::of_row(context.id, draft.row_id(context.id)?)));
-        let arrived: HashMap<RecordId, Key> = page.iter().filter_map(row_key).collect();
-        let keys = Vec::from_iter(
-            page.iter().filter_map(row_key).flat_map(|(record, row)| [Key::of_record(record), row]),
-        );
-        let mut referring = Walk::referring(&keys);
+        let arrived = Arrived::of(context, &page, is_named);
+        let mut referring = Walk::referring(&arrived.keys);
         while !referring.is_done() {
             let mut referrers = session.next_page(&mut referring)?;
-            for other in
-                layout.all_contexts().filter(|it| it.reference_fields.values().any(|id| *id == context.id))
-            {
+            let refers = |other: &SyncContext<'_>| {
+                other.reference_fields.values().any(|id| *id == context.id)
+                    || is_named && other.id == context.id
+            };
+            for other in layout.all_contexts().filter(refers) {
                 revisit(session, other, &mut referrers, &arrived)?;
             }
             session.store.commit()?;
@@ -54,7 +88,7 @@ fn revisit(
     session: &mut Session<'_>,
     context: SyncContext<'_>,
     drafts: &mut [Draft],
-    arrived: &HashMap<RecordId, Key>,
+    arrived: &Arrived,
 ) -> Result<(), Error> {
     let mut own = Vec::from_iter(drafts.iter_mut().filter(|draft| draft.link(context.id).is_some()));
     let answers = own.iter_mut().filter_map(|draft| {
@@ -66,7 +100,10 @@ fn revisit(
     for draft in own {
         let was_owed = session.progress(context.id).owed_referrers.contains(&draft.id);
         if let Some((record, link)) = draft.body.record_mut().and_then(|entry| entry.linked(context.id)) {
-            references::resend_arrivals(&context, &record.fields, link, arrived);
+            references::resend_arrivals(&context, &record.fields, link, &arrived.rows);
+            if context.id == arrived.context {
+                uids::resend_arrivals(&context, &record.fields, link, &arrived.uids);
+            }
             // An edit that only had to wait for this row still beats a delete.
             link.owes_write |= was_owed && !link.bases.resend.is_empty();
         }

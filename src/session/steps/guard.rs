@@ -170,7 +170,7 @@ fn carry_out(
     let linked =
         links.flat_map(|link| link.suspect().map(|it| &it.fields).into_iter().chain([&link.bases.seen]));
     let unlinked = page.iter().filter_map(|draft| Some(&draft.body.unmatched()?.content()?.fields));
-    let referents = session.store.referents_of(&context, linked.chain(unlinked))?;
+    let referents = session.store.referents_of(context, linked.chain(unlinked))?;
     for draft in page {
         match review::apply(env, &mut draft.entry, ruling, &referents, &mut draft.effects) {
             Reviewed::Held(kind, fields) => add_to_batch(session, context.id, kind, fields, ruling),

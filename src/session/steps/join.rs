@@ -29,7 +29,15 @@ struct Joining {
     in_doubt: Vec<Draft>,
     given_up: Vec<Draft>,
     /// The rows whose best match is by a weaker rule than the one being applied.
-    deferred: BTreeMap<Rank, Vec<RecordId>>,
+    deferred: BTreeMap<Rank, Vec<Deferred>>,
+    /// The rows that match one record, and are different people.
+    rivals: HashSet<RecordId>,
+}
+
+struct Deferred {
+    row: RecordId,
+    /// The record that it matches, unless there are several.
+    record: Option<RecordId>,
 }
 
 pub fn join(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), Error> {
@@ -40,21 +48,44 @@ pub fn join(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), E
         let (lost, given_up) = creates(session, context, Mark::Abandoned)?;
         let (unsure, in_doubt) = creates(session, context, Mark::InDoubt)?;
         let awaited = Awaited { in_doubt: unsure, given_up: lost };
-        let mut joining = Joining { awaited, in_doubt, given_up, deferred: BTreeMap::new() };
+        let mut joining =
+            Joining { awaited, in_doubt, given_up, deferred: BTreeMap::new(), rivals: HashSet::new() };
         for mark in marks {
             let mut walk = Walk::marked(context.id, mark);
             while let Some(page) = session.store.next_page(&mut walk)? {
                 join_page(session, context, page, Rank::default(), &mut joining)?;
             }
         }
-        while let Some((rank, ids)) = joining.deferred.pop_first() {
-            for ids in ids.chunks(session.setup.settings.page_size) {
+        while let Some((rank, rows)) = joining.deferred.pop_first() {
+            joining.rivals = rivals(session, context, rank, &rows)?;
+            for ids in Vec::from_iter(rows.iter().map(|it| it.row)).chunks(session.setup.settings.page_size) {
                 join_page(session, context, session.store.load(&Lookup::Ids(ids))?, rank, &mut joining)?;
             }
         }
     }
     session.store.state(context.id).has_stale_twins = false;
     give_up_creates(session, context)
+}
+
+fn rivals(
+    session: &Session<'_>,
+    context: SyncContext<'_>,
+    rank: Rank,
+    rows: &[Deferred],
+) -> Result<HashSet<RecordId>, Error> {
+    let (mut by_record, mut rivals) = (BTreeMap::<RecordId, Vec<RecordId>>::new(), HashSet::new());
+    let Some(rule) = rank.rule_with_vetoes(context.domain()) else { return Ok(rivals) };
+    for (record, row) in rows.iter().filter_map(|it| Some((it.record?, it.row))) {
+        by_record.entry(record).or_default().push(row);
+    }
+    for ids in by_record.into_values().filter(|ids| ids.len() > 1) {
+        let entries = session.store.read(&Lookup::Ids(&ids[..ids.len().min(MOST_CANDIDATES)]))?;
+        let views = entries.iter().filter_map(|it| Some(context.view(&it.body.unmatched()?.fields())));
+        if matching::are_rivals(session.env(context), rule, &Vec::from_iter(views)) {
+            rivals.extend(ids);
+        }
+    }
+    Ok(rivals)
 }
 
 /// A held row may be one of the records that were made after its turn.
@@ -100,7 +131,7 @@ fn creates(
 
 fn referents(session: &Session<'_>, context: SyncContext<'_>, page: &[Draft]) -> Result<Referents, Error> {
     session.store.referents_of(
-        &context,
+        context,
         page.iter().filter_map(|draft| Some(&draft.body.unmatched()?.content()?.fields)),
     )
 }
@@ -198,9 +229,14 @@ fn join_page(
     records.iter().for_each(|draft| pool.add(env, draft));
     for ((mut draft, view), probe) in page.into_iter().zip(views).zip(&probes) {
         let Some(row) = draft.entry.body.unmatched() else { continue };
-        match pool.verdict(env, row, probe, &joining.awaited, rank) {
-            JoinVerdict::Later(rank) => {
-                joining.deferred.entry(rank).or_default().push(draft.id);
+        let verdict = match pool.verdict(env, row, probe, &joining.awaited, rank) {
+            JoinVerdict::Join(_) if joining.rivals.contains(&draft.id) => JoinVerdict::New { is_twin: false },
+            verdict => verdict,
+        };
+        match verdict {
+            JoinVerdict::Later(rank, at) => {
+                let record = at.map(|at| records[at].id);
+                joining.deferred.entry(rank).or_default().push(Deferred { row: draft.id, record });
                 continue;
             }
             JoinVerdict::Hold(reason, places) => {

@@ -5,6 +5,7 @@ pub mod bookmark;
 pub mod deleting;
 pub mod extract;
 pub mod finish;
+pub mod groups;
 pub mod guard;
 pub mod holds;
 pub mod initial_load;

@@ -110,7 +110,7 @@ pub fn take_in(
         Read::Found(row) => Some((draft.link(context.id)?, row)),
         _ => None,
     });
-    let referents = session.store.referents_of(&context, linked.clone().map(|(_, row)| &row.fields))?;
+    let referents = session.store.referents_of(context, linked.clone().map(|(_, row)| &row.fields))?;
     let track_record = learn_from(session, context, linked);
     let env = Env { track_record: &track_record, now: began, ..session.env(context) };
     let intake = Intake {

@@ -6,6 +6,7 @@ use super::bookmark;
 use crate::config::Level;
 use crate::connector::Capabilities;
 use crate::reconcile::derived;
+use crate::reconcile::groups::forms;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::reconcile::rules::lifetime::Location;
 use crate::reconcile::rules::resolve::Configured;
@@ -149,13 +150,14 @@ pub fn lay_out<'a>(
                     .filter(is_retired)
                     .map(|state| state.id)
                     .collect(),
+                bridges_groups: false,
                 is_referred_to: setup.domains.iter().any(refers),
                 settings: setup.settings.clone(),
             });
         }
     }
     // References cross collections, so every one is brought up to date before any is synced.
-    collections.iter().try_for_each(|collection| fill(session, collection))?;
+    collections.iter_mut().try_for_each(|collection| bring_up_to_date(session, collection))?;
     Ok(Layout { collections, clients: clients.into_iter().map(|client| (client.id, client)).collect() })
 }
 
@@ -186,9 +188,15 @@ fn configured<'a>(
     }
 }
 
+/// Gives a collection's rules what its contexts have shown of their groups, and its entries those rules.
+pub fn bring_up_to_date(session: &mut Session<'_>, collection: &mut CollectionRules) -> Result<(), Error> {
+    forms::resolve(collection, &session.store.ledger.contexts);
+    fill(session, collection)
+}
+
 /// After a change of configuration, works out every entry's keys and due times again. This is also
 /// how a new context is filled, and how a retired one's links are dropped.
-fn fill(session: &mut Session<'_>, collection: &CollectionRules) -> Result<(), Error> {
+fn fill(session: &mut Session<'_>, collection: &mut CollectionRules) -> Result<(), Error> {
     let filled = (collection.id, revision::fingerprint(collection));
     if session.store.ledger.filled.contains(&filled) && collection.retired.is_empty() {
         return Ok(());
@@ -211,5 +219,6 @@ fn fill(session: &mut Session<'_>, collection: &CollectionRules) -> Result<(), E
     }
     session.store.ledger.contexts.retain(|state| !collection.retired.contains(&state.id));
     session.store.ledger.filled.push(filled);
+    collection.retired.clear();
     session.store.commit()
 }

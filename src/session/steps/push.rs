@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{holds, pages, recall, slices};
 use crate::reconcile::read::reading::ReadReason;
-use crate::reconcile::references;
 use crate::reconcile::references::Referents;
 use crate::reconcile::write::plan::Plan;
 use crate::reconcile::write::{creates, outcome, plan, risks};
+use crate::reconcile::{references, uids};
 use crate::report::Phase;
 use crate::session::client::SyncContext;
 use crate::session::commit::draft::Draft;
@@ -198,9 +198,12 @@ fn plan_open(
     context: SyncContext<'_>,
     page: &DuePage,
 ) -> Result<Vec<(usize, Plan)>, Error> {
-    let (env, mut referents) = (session.env(context), Referents::default());
+    let env = session.env(context);
     let open = page.open.iter().filter_map(|at| Some((*at, page.drafts[*at].body.record()?)));
     let records = open.clone().filter_map(|(_, entry)| entry.fields());
+    let referrers = open.clone().map(|(_, entry)| &entry.record).filter(|it| !it.references.is_empty());
+    let named = referrers.flat_map(|record| uids::in_record(env.domain(), &record.fields));
+    let mut referents = Referents::with(session.store.aliases(context, named)?);
     let values = records
         .flat_map(|fields| context.rules.reference_fields.keys().filter_map(|field| fields.get(field)));
     let referred = Vec::from_iter(values.flat_map(references::records_in));

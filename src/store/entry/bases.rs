@@ -8,8 +8,22 @@ use super::hub_record::CellId;
 use crate::record::{FieldName, Record, RecordId};
 use crate::store::{Key, Revision};
 
-/// The record that each row id stands for, by [`Key::of_row`]. `None` if the hub knows no such row yet.
-pub(crate) type Targets = BTreeMap<Key, Option<RecordId>>;
+/// What a row's references stand for in the hub.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Targets {
+    /// The record of each row id, by [`Key::of_row`]. `None` if the hub knows no such row yet.
+    pub rows: BTreeMap<Key, Option<RecordId>>,
+    /// The hub's UID for each that its system knows a record by. Most are the same, and are left out.
+    pub uids: BTreeMap<String, String>,
+}
+
+impl Targets {
+    /// Adds others, in place of any that it has for the same ids.
+    pub fn extend(&mut self, others: Self) {
+        self.rows.extend(others.rows);
+        self.uids.extend(others.uids);
+    }
+}
 
 /// The bases of all of a link's cells. Usually a cell's base is just its values in `seen` and `agreed`. The
 /// sets name the cells for which there is more to say, and so are nearly always empty.

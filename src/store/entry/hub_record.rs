@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{ConnectorName, FieldName, Record, Timestamp};
+use crate::record::{ConnectorName, FieldName, Record, RecordId, Timestamp};
 use crate::store::document::{is_default, micros, optional_micros};
 use crate::store::{ContextId, JournalEntry, Key};
 
@@ -20,6 +20,10 @@ pub(crate) struct HubRecord {
     /// `None` from a change until they are worked out again, which is before every commit.
     pub keys: Option<Arc<[Key]>>,
     pub references: Vec<Key>,
+    /// The records that a person has said it is not.
+    pub distinct_from: Vec<RecordId>,
+    /// Its categories, or as a group its name and members, when they were last carried over to the other form.
+    pub bridged: Option<Record>,
 }
 
 /// The unit of conflict: a single field, a group, or an element of a set.
@@ -62,7 +66,16 @@ pub(crate) struct Deletion {
 
 impl HubRecord {
     pub fn new(fields: Record, origin: Origin) -> Self {
-        Self { fields, origin, origins: BTreeMap::new(), deleted: None, keys: None, references: Vec::new() }
+        Self {
+            fields,
+            origin,
+            origins: BTreeMap::new(),
+            deleted: None,
+            keys: None,
+            references: Vec::new(),
+            distinct_from: Vec::new(),
+            bridged: None,
+        }
     }
 
     /// Where a cell's value was entered.

@@ -105,7 +105,7 @@ impl Entry {
     /// The keys of the records and rows that it refers to, sorted and without repeats.
     pub fn references(&self) -> Vec<Key> {
         let own = self.record().into_iter().flat_map(|record| &record.references);
-        sorted(own.chain(self.record_links().iter().flat_map(|link| link.bases.targets.keys())))
+        sorted(own.chain(self.record_links().iter().flat_map(|link| link.bases.targets.rows.keys())))
     }
 
     /// The hub record, even if it is deleted.

@@ -2,6 +2,7 @@
 
 mod decide;
 mod desk;
+mod duplicates;
 mod look;
 mod undo;
 mod verify;
@@ -30,6 +31,10 @@ pub enum Command {
     Conflicts(look::Conflicts),
     /// Bring back a value that lost, say what a held item is, or split a wrong join
     Resolve(decide::Resolve),
+    /// List the records that are likely to be the same person or event
+    Duplicates(duplicates::Duplicates),
+    /// Make one record of two duplicates, or of every pair above a score
+    Merge(duplicates::Merge),
     /// Read everything, and show each difference from what was synced
     Verify(verify::Arguments),
 }
@@ -44,6 +49,8 @@ pub fn run(command: &Command, output: Output) -> Result<Ending, Failure> {
         Command::Reject(it) => for_one(&it.source, output, |desk| decide::reject(desk, it)),
         Command::Conflicts(it) => for_one(&it.source, output, |desk| look::conflicts(desk, it)),
         Command::Resolve(it) => for_one(&it.source, output, |desk| decide::resolve(desk, it)),
+        Command::Duplicates(it) => for_all(&it.source, output, |desk| duplicates::list(desk, it)),
+        Command::Merge(it) => for_one(&it.source, output, |desk| duplicates::merge(desk, it)),
         Command::Verify(it) => for_all(&it.source, output, |desk| verify::run(desk, it)),
     }
 }

@@ -84,6 +84,8 @@ pub struct StoredLink {
     pub intents: Vec<StoredIntent>,
     #[serde(rename = "targets", skip_serializing_if = "is_default")]
     pub targets: Vec<(Key, Option<RecordId>)>,
+    #[serde(rename = "uids", skip_serializing_if = "is_default")]
+    pub uids: BTreeMap<String, String>,
     #[serde(rename = "modified", with = "optional_micros", skip_serializing_if = "is_default")]
     pub modified: Option<Timestamp>,
     #[serde(rename = "due", with = "optional_micros", skip_serializing_if = "is_default")]

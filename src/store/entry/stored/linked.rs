@@ -4,7 +4,7 @@ use super::difference::Difference;
 use super::form::{FieldNames, StoredIntent, StoredLink, StoredPause, StoredState, StoredSuspect};
 use crate::record::Record;
 use crate::store::Revision;
-use crate::store::entry::bases::Bases;
+use crate::store::entry::bases::{Bases, Targets};
 use crate::store::entry::hub_record::{CellId, HubRecord};
 use crate::store::entry::link::{DeleteStage, Link, LinkState, LinkedRow, Pause, RowPast};
 use crate::store::entry::suspect::{Before, Suspect};
@@ -50,7 +50,8 @@ pub fn write(link: &Link, hub: &Record) -> StoredLink {
         seen: Difference::between(hub, &bases.seen),
         agreed: Difference::between(hub, &bases.agreed),
         intents: link.intents.iter().map(|intent| StoredIntent::new(intent, hub)).collect(),
-        targets: bases.targets.iter().map(|(key, record)| (*key, *record)).collect(),
+        targets: bases.targets.rows.iter().map(|(key, record)| (*key, *record)).collect(),
+        uids: bases.targets.uids.clone(),
         modified: link.modified,
         due: link.due,
     }
@@ -88,7 +89,7 @@ pub fn read(stored: StoredLink, record: &HubRecord) -> Option<Link> {
         revision: (stored.revision > 0).then_some(Revision(stored.revision)),
         seen: stored.seen.apply_to(hub),
         agreed: stored.agreed.apply_to(hub),
-        targets: stored.targets.into_iter().collect(),
+        targets: Targets { rows: stored.targets.into_iter().collect(), uids: stored.uids },
         unconfirmed,
         contested: stored.contested,
         local_edits: stored.local_edits,

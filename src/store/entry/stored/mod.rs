@@ -47,6 +47,10 @@ struct StoredRecord<'a> {
     keys: Option<Arc<[Key]>>,
     #[serde(rename = "references", default, skip_serializing_if = "<[Key]>::is_empty")]
     references: Cow<'a, [Key]>,
+    #[serde(rename = "distinct_from", default, skip_serializing_if = "Vec::is_empty")]
+    distinct_from: Vec<RecordId>,
+    #[serde(rename = "bridged", default, skip_serializing_if = "Option::is_none")]
+    bridged: Option<Record>,
 }
 
 impl Serialize for Entry {
@@ -66,6 +70,8 @@ impl Serialize for Entry {
             deleted: record.deleted.clone(),
             keys: record.keys.clone(),
             references: Cow::Borrowed(&record.references),
+            distinct_from: record.distinct_from.clone(),
+            bridged: record.bridged.clone(),
         });
         StoredEntry { format: Format, id: self.id, collection: self.collection, record, links }
             .serialize(serializer)
@@ -94,6 +100,8 @@ fn read_record(stored: StoredRecord<'_>, links: Vec<StoredLink>) -> Option<Body>
         deleted: stored.deleted,
         keys: stored.keys,
         references: stored.references.into_owned(),
+        distinct_from: stored.distinct_from,
+        bridged: stored.bridged,
     };
     let links = links.into_iter().map(|link| linked::read(link, &record)).collect::<Option<_>>()?;
     Some(Body::Record(RecordEntry::new(record, links)))

@@ -1,0 +1,170 @@
+//! Finding the records that are likely to be one. Contacts are [`score`]d. Other records are a pair if they would
+//! have joined, had they been in two systems.
+
+mod blocks;
+pub mod profile;
+pub mod result;
+pub mod score;
+
+use std::collections::HashMap;
+
+use super::place::Place;
+use crate::config::{Class, Domain};
+use crate::reconcile::join::vetoes;
+use crate::reconcile::rules::context::CollectionRules;
+use crate::reconcile::values::elements;
+use crate::record::{DomainName, Record, RecordId};
+use crate::session::commit::walk::Walk;
+use crate::session::error::Error;
+use crate::session::state::Session;
+use crate::session::steps::prepare;
+use crate::store::{HubRecord, Lookup};
+use profile::Profile;
+use result::{Agreement, Duplicate, Duplicates, Pair, Reason};
+use score::{Census, HIGHEST};
+
+/// A pair with a lower score is more likely two.
+pub const LEAST: f64 = 0.5;
+
+/// A pair by its ids.
+pub struct Found {
+    pub ids: [RecordId; 2],
+    pub score: f64,
+    pub reasons: Vec<Reason>,
+}
+
+pub fn duplicates(session: &mut Session<'_>, domain: Option<&DomainName>) -> Result<Duplicates, Error> {
+    let (layout, mut pairs) = (prepare::known_layout(session)?, Vec::new());
+    for collection in layout.collections.iter().filter(|it| domain.is_none_or(|name| it.domain.name == *name))
+    {
+        let Place { domain, collection: name, .. } =
+            Place::of_collection(&session.store.ledger, collection.id);
+        for page in find(session, collection)?.chunks(session.setup.settings.page_size) {
+            let records = load(session, page.iter().flat_map(|found| found.ids))?;
+            let duplicate = |id: RecordId| {
+                let HubRecord { fields, origin, .. } = records.get(&id)?;
+                let description = collection.domain.describe(fields);
+                Some(Duplicate {
+                    record: id,
+                    description,
+                    source: origin.connector.clone(),
+                    fields: fields.clone(),
+                })
+            };
+            for Found { ids, score, reasons } in page {
+                let [Some(first), Some(second)] = ids.map(duplicate) else { continue };
+                let records =
+                    if is_fuller(&second.fields, &first.fields) { [second, first] } else { [first, second] };
+                let (domain, collection, reasons) = (domain.clone(), name.clone(), reasons.clone());
+                pairs.push(Pair { score: *score, reasons, domain, collection, records });
+            }
+        }
+    }
+    pairs.sort_by(|a, b| b.score.total_cmp(&a.score));
+    Ok(Duplicates { pairs })
+}
+
+pub fn is_fuller(fields: &Record, than: &Record) -> bool {
+    let size = |fields: &Record| fields.iter().map(|(_, value)| value.elements().len()).sum::<usize>();
+    size(fields) > size(than)
+}
+
+/// A collection's pairs, the likeliest first, each with the older record first.
+pub fn find(session: &mut Session<'_>, collection: &CollectionRules) -> Result<Vec<Found>, Error> {
+    let mut found = match collection.domain.class {
+        Class::Contact => alike_contacts(session, collection)?,
+        _ => sharing_keys(session, collection)?,
+    };
+    found.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.ids.cmp(&b.ids)));
+    // No more is known of it than this, and so the score that is shown is the one to merge by.
+    found.iter_mut().for_each(|found| found.score = (found.score * 100.0).round() / 100.0);
+    Ok(found)
+}
+
+fn each_record(
+    session: &mut Session<'_>,
+    collection: &CollectionRules,
+    mut each: impl FnMut(RecordId, &HubRecord),
+) -> Result<(), Error> {
+    let mut walk = Walk::collection(collection.id);
+    while !walk.is_done() {
+        for draft in session.next_page(&mut walk)? {
+            draft
+                .record()
+                .filter(|record| record.deleted.is_none())
+                .into_iter()
+                .for_each(|it| each(draft.id, it));
+        }
+    }
+    Ok(())
+}
+
+fn load(
+    session: &mut Session<'_>,
+    ids: impl Iterator<Item = RecordId>,
+) -> Result<HashMap<RecordId, HubRecord>, Error> {
+    session.checkpoint()?;
+    let entries = session.store.read(&Lookup::Ids(&Vec::from_iter(ids)))?;
+    Ok(entries.iter().filter_map(|entry| Some((entry.id, entry.record()?.clone()))).collect())
+}
+
+fn alike_contacts(session: &mut Session<'_>, collection: &CollectionRules) -> Result<Vec<Found>, Error> {
+    let mut contacts = Vec::new();
+    each_record(session, collection, |id, record| {
+        contacts.push(Profile::new(&collection.domain, id, record))
+    })?;
+    let mut order = Vec::from_iter(&contacts);
+    order.sort_by_key(|contact| {
+        [&contact.family, &contact.given].map(|name| name.as_ref().map(|it| &it.text))
+    });
+    let keys =
+        order.iter().zip(0..).flat_map(|(it, at)| blocks::keys_of(it).into_iter().map(move |key| (key, at)));
+    let (census, mut found) = (Census::of(&contacts), Vec::new());
+    for page in blocks::pairs(keys.collect()).chunks(session.setup.settings.page_size) {
+        session.checkpoint()?;
+        for &(first, second) in page {
+            let mut pair = [order[first], order[second]];
+            pair.sort_by_key(|contact| contact.id);
+            let [a, b] = pair;
+            let is_apart = a.distinct_from.contains(&b.id) || b.distinct_from.contains(&a.id);
+            let scored = census.score(a, b, LEAST).filter(|_| !is_apart);
+            found.extend(scored.map(|(score, reasons)| Found { ids: [a.id, b.id], score, reasons }));
+        }
+    }
+    Ok(found)
+}
+
+fn sharing_keys(session: &mut Session<'_>, collection: &CollectionRules) -> Result<Vec<Found>, Error> {
+    let (mut ids, mut keys, mut found) = (Vec::new(), Vec::new(), Vec::new());
+    each_record(session, collection, |id, record| {
+        keys.extend(
+            record.keys.iter().flat_map(|keys| keys.iter()).map(|key| (key.0.cast_unsigned(), ids.len())),
+        );
+        ids.push(id);
+    })?;
+    for page in blocks::pairs(keys).chunks(session.setup.settings.page_size) {
+        let page = Vec::from_iter(page.iter().map(|(first, second)| [ids[*first], ids[*second]]));
+        let records = load(session, page.iter().flatten().copied())?;
+        for ids in page {
+            let [Some(a), Some(b)] = ids.map(|id| records.get(&id)) else { continue };
+            let is_apart = a.distinct_from.contains(&ids[1]) || b.distinct_from.contains(&ids[0]);
+            let rule = vetoes::rule_that_joins(collection, [&a.fields, &b.fields]).filter(|_| !is_apart);
+            found.extend(rule.map(|rule| by_rule(&collection.domain, rule, ids, &a.fields)));
+        }
+    }
+    Ok(found)
+}
+
+/// Two that only say the same, as two tasks to buy milk do, may be meant.
+fn by_rule(domain: &Domain, rule: usize, ids: [RecordId; 2], fields: &Record) -> Found {
+    const EQUAL_CONTENT: f64 = 0.7;
+    let (score, shared) = match domain.keys.get(rule) {
+        Some(key) => (HIGHEST, Vec::from_iter(key.fields().filter(|field| fields.get(field).is_some()))),
+        None => (
+            EQUAL_CONTENT,
+            fields.iter().map(|(field, _)| field).filter(|it| elements::counts(domain, it)).collect(),
+        ),
+    };
+    let reasons = shared.into_iter().map(|field| Reason { field: field.clone(), agreement: Agreement::Same });
+    Found { ids, score, reasons: reasons.collect() }
+}

@@ -1,0 +1,155 @@
+//! Whether two values mean the same, and whether two records differ in a field.
+
+use super::companies::Company;
+use super::days::Day;
+use super::names::{Name, Titles};
+use super::phones::Number;
+use super::{addresses, days, names, phones, properties, words};
+use crate::config::{Domain, ElementKey, Meaning};
+use crate::record::{FieldName, Record, Timestamp, Value};
+
+/// Every two elements are compared, so a long set is judged by its first few.
+const MOST_COMPARED: usize = 64;
+
+/// Texts of which two spellings of one value share at least one. Other values may share one too.
+pub fn keys(meaning: Meaning, value: &Value) -> Vec<String> {
+    let text = value.unlabelled().as_text();
+    let key = match meaning {
+        Meaning::Name => return text.map(names::keys).unwrap_or_default(),
+        Meaning::NamePrefix | Meaning::NameSuffix => text.map(|text| words::plain(text).replace(' ', "")),
+        Meaning::Company => text.map(|text| Company::read(text).words),
+        Meaning::Phone => phones::text_of(value).and_then(|text| Some(Number::read(&text)?.key().to_owned())),
+        Meaning::Address => Some(addresses::key(value)),
+        Meaning::Day => Day::read(value).map(|it| (it.month * 100 + it.day).to_string()),
+    };
+    Vec::from_iter(key.filter(|key| !key.is_empty()))
+}
+
+/// With no meaning, only a time has other spellings: the same instant in other zones.
+pub fn are_same(meaning: Option<Meaning>, left: &Value, right: &Value) -> bool {
+    let texts = left.unlabelled().as_text().zip(right.unlabelled().as_text());
+    left == right
+        || match meaning {
+            Some(Meaning::Name) => texts.is_some_and(|(left, right)| names::are_same(left, right)),
+            Some(affix @ (Meaning::NamePrefix | Meaning::NameSuffix)) => {
+                keys(affix, left).first().is_some_and(|key| keys(affix, right).contains(key))
+            }
+            Some(Meaning::Company) => texts.is_some_and(|(a, b)| Company::read(a).is_same(&Company::read(b))),
+            Some(Meaning::Phone) => phones::are_same(left, right),
+            Some(Meaning::Address) => addresses::are_same(left, right),
+            Some(Meaning::Day) => Day::read(left).is_some_and(|day| Day::read(right) == Some(day)),
+            None => instant(left).is_some_and(|time| instant(right) == Some(time)),
+        }
+}
+
+pub fn instant(value: &Value) -> Option<Timestamp> {
+    if let Value::DateTime(time) = value { time.instant() } else { None }
+}
+
+/// Whether two records' values of a field that is no set are one value in two spellings.
+pub fn are_respelt(domain: &Domain, field: &FieldName, left: &Record, right: &Record) -> bool {
+    let meaning = domain.meaning_of(field);
+    // A series follows the clock changes of its own zone.
+    let recurs = || domain.is_scheduled() && [left, right].iter().any(|it| it.get("recurrence").is_some());
+    let values = left.get(field).zip(right.get(field));
+    values.is_some_and(|(ours, theirs)| are_same(meaning, ours, theirs)) && (meaning.is_some() || !recurs())
+}
+
+fn meaning_fields(domain: &Domain, wanted: Meaning) -> impl Iterator<Item = &FieldName> {
+    domain.meanings.iter().filter(move |(_, meaning)| **meaning == wanted).map(|(field, _)| field)
+}
+
+fn texts<'a>(domain: &'a Domain, meaning: Meaning, fields: &'a Record) -> impl Iterator<Item = &'a str> {
+    meaning_fields(domain, meaning).filter_map(|field| fields.text(field)).filter(|it| !it.trim().is_empty())
+}
+
+/// What all of a record's titles say, in whichever fields they are.
+pub fn marks(domain: &Domain, fields: &Record) -> Titles {
+    (texts(domain, Meaning::NamePrefix, fields).map(Titles::of_prefix))
+        .chain(texts(domain, Meaning::NameSuffix, fields).map(Titles::of_suffix))
+        .chain(texts(domain, Meaning::Name, fields).map(|text| Name::read(text).marks))
+        .fold(Titles::default(), Titles::or)
+}
+
+/// Whether a record has a person's name. Programs fill in a company, an address or a number where there is none.
+pub fn has_name(domain: &Domain, fields: &Record) -> bool {
+    let names = || {
+        texts(domain, Meaning::Name, fields)
+            .filter(|it| it.contains(char::is_alphabetic) && !it.contains('@'))
+    };
+    let is_company = |company: &str| {
+        let company = Company::read(company).words;
+        let is_within = |name: &str| {
+            Company::read(name).words.split(' ').all(|it| company.split(' ').any(|word| word == it))
+        };
+        let is_named = |word: &str| names().any(|name| words::plain(name).split(' ').any(|it| it == word));
+        names().all(is_within) && company.split(' ').all(is_named)
+    };
+    names().next().is_some() && !texts(domain, Meaning::Company, fields).any(is_company)
+}
+
+fn filled<'r>(fields: &'r Record, field: &FieldName) -> impl Iterator<Item = &'r Value> + use<'r> {
+    fields.elements(field).iter().filter(|it| !it.is_blank()).take(MOST_COMPARED)
+}
+
+/// Whether a record has something in a field by which it could be told from another.
+pub fn has(domain: &Domain, field: &FieldName, fields: &Record) -> bool {
+    match domain.meanings.get(field) {
+        Some(Meaning::NamePrefix) => marks(domain, fields).sex.is_some(),
+        Some(Meaning::NameSuffix) => marks(domain, fields).generation.is_some(),
+        Some(Meaning::Name) => filled(fields, field).next().is_some() && has_name(domain, fields),
+        _ => filled(fields, field).next().is_some(),
+    }
+}
+
+/// Whether two records both have a field, and no value of the one could be a value of the other.
+pub fn differ(domain: &Domain, field: &FieldName, left: &Record, right: &Record) -> bool {
+    let meaning = domain.meaning_of(field);
+    let both_have = [left, right].iter().all(|it| filled(it, field).next().is_some());
+    let could_be = |ours: &Value, theirs: &Value| {
+        let pair = ours.unlabelled().as_text().zip(theirs.unlabelled().as_text());
+        match (meaning, pair) {
+            _ if are_same(meaning, ours, theirs) => true,
+            (Some(Meaning::Day), _) => days::fuller(ours, theirs).is_some(),
+            // One of the two may have its names the other way round.
+            (Some(Meaning::Name), Some((ours, theirs))) => {
+                names::fit(ours, theirs)
+                    || texts(domain, Meaning::Name, right).any(|it| names::are_same(ours, it))
+            }
+            (None | Some(Meaning::NameSuffix), Some((ours, theirs))) => {
+                words::plain(ours) == words::plain(theirs)
+            }
+            _ => false,
+        }
+    };
+    let shares_none =
+        || both_have && !filled(left, field).any(|ours| filled(right, field).any(|it| could_be(ours, it)));
+    match meaning {
+        Some(Meaning::NamePrefix) => marks(domain, left).differ_in_sex(marks(domain, right)),
+        Some(Meaning::NameSuffix) => match [left, right].map(|it| marks(domain, it).generation) {
+            [None, None] => shares_none(),
+            [ours, theirs] => ours.zip(theirs).is_some_and(|(ours, theirs)| ours != theirs),
+        },
+        _ => shares_none(),
+    }
+}
+
+/// Whether two elements with different keys are one all the same.
+pub fn are_one_element(rule: &ElementKey, left: &Value, right: &Value) -> bool {
+    match rule {
+        ElementKey::Phone => phones::are_same(left, right),
+        ElementKey::Address => addresses::are_same(left, right),
+        ElementKey::Alarm => properties::are_one_alarm(left, right),
+        ElementKey::Property => properties::are_rivals(left, right),
+        _ => false,
+    }
+}
+
+/// Whether an element that has come may be one that has gone from the same set, edited.
+pub fn may_be_edit(rule: &ElementKey, gone: &Value, come: &Value) -> bool {
+    match rule {
+        ElementKey::Alarm => properties::are_alike_alarms(gone, come),
+        ElementKey::Property => properties::are_of_one_kind(gone, come),
+        _ => false,
+    }
+}
