@@ -38,7 +38,8 @@ fn googles_export_syncs_both_ways() {
         "X-ABLabel:Boat",
     ];
     assert_lines(&desk.text(&file), &lines);
-    assert_lines(&desk.text(&file), &["ADR;TYPE=work:;;1 Mill Lane;Leeds;;01234", "BDAY:--12", "myContacts"]);
+    assert_lines(&desk.text(&file), &["ADR;TYPE=work:;;1 Mill Lane;Leeds;;01234", "BDAY:--12", "Friends"]);
+    assert!(!desk.text(&file).contains("myContacts"));
     desk.edit(&file, "555 0100", "555 0199")
         .edit(&file, "al@", "countess@")
         .edit(&file, "Friends", "Kin")

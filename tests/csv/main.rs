@@ -7,13 +7,16 @@ mod configuring;
 mod conformance;
 mod contacts;
 mod damage;
+mod fitting;
 #[path = "../shared/hubs.rs"]
 mod hubs;
+mod languages;
 mod reading;
 mod recognising;
 mod refusing;
 mod remembering;
 mod syncing;
+mod upgrading;
 mod writing;
 
 use std::fs;

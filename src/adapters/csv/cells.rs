@@ -133,6 +133,7 @@ impl<'a> Codec<'a> {
             ColumnType::Boolean => boolean(typed).ok_or("is neither true nor false")?.0.into(),
             ColumnType::Date => match dates::yearless(typed) {
                 Some((month, day)) => format!("--{month:02}{day:02}").into(),
+                None if self.column.admits_text && !dates::could_be_one(typed) => text.into(),
                 None => dates::read(typed, self.order)?.local().date().into(),
             },
             ColumnType::DateTime => dates::read(typed, self.order)?.into(),

@@ -89,6 +89,17 @@ impl CsvConnector {
         file::create(&path, &charset.encode(&(Vec::from_iter(headers).join(",") + "\r\n")))
     }
 
+    /// Knows the rows by its own layout, and leaves the account's data as the `later` one needs it.
+    pub(super) fn carry_over(&self, call: &Call<'_>, later: &Layout) -> Result<(), AdapterError> {
+        self.open(call, |path, bytes, sheet| {
+            let mistake = |fault| file::mistake(path, fault);
+            let (charset, text) = Charset::decode(bytes, later.encoding.as_deref()).map_err(mistake)?;
+            let header = Header::find(&text, later).map_err(mistake)?;
+            let later = Sheet::parse(&text, charset, header, later, Register::default()).map_err(mistake)?;
+            sheet.register_for(&later).save(call)
+        })
+    }
+
     fn place(&self, call: &Call<'_>) -> Result<(PathBuf, &Layout), AdapterError> {
         let domain = call.domain().name();
         let (location, layout) = (self.domains.get(domain)).ok_or_else(|| {

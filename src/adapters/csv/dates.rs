@@ -70,10 +70,18 @@ pub(super) fn is_none(text: &str) -> bool {
     parts.len() == 3 && parts.iter().all(|part| part.parse() == Ok(0))
 }
 
-/// The month and the day of `--01-31` or `--0131`.
+/// Whether the text could be one date, with or without a time.
+pub(super) fn could_be_one(text: &str) -> bool {
+    !possibilities(text).is_empty() && read_time(split(text).1).is_some()
+}
+
+/// The month and the day of `--01-31`, `--0131` or the German `31.01.`.
 pub(super) fn yearless(text: &str) -> Option<(u32, u32)> {
     const LEAP_YEAR: i32 = 2000;
-    let (month, day) = text.strip_prefix("--")?.split_at_checked(2)?;
+    let (month, day) = match text.strip_prefix("--") {
+        Some(digits) => digits.split_at_checked(2)?,
+        None => text.strip_suffix('.')?.split_once('.').map(|(day, month)| (month, day))?,
+    };
     let date =
         NaiveDate::from_ymd_opt(LEAP_YEAR, month.parse().ok()?, day.trim_start_matches('-').parse().ok()?)?;
     Some((date.month(), date.day()))

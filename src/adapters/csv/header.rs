@@ -49,14 +49,17 @@ pub(super) fn likeliest(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<
 impl Header {
     /// An error completes a sentence about the file.
     pub fn find(text: &str, layout: &Layout) -> Result<Self, String> {
-        let wanted: BTreeSet<_> = layout.headers().map(folded).collect();
+        let wanted: BTreeSet<_> = layout.headers().map(|name| folded(layout.header_of(name))).collect();
         let Some((delimiter, row, line)) = likeliest(text, |header| wanted.contains(&folded(header))) else {
             let headers = Vec::from_iter(layout.headers().collect::<indexmap::IndexSet<_>>());
             let what = if text.trim().is_empty() { "is empty" } else { "has no header row" };
             return Err(format!("{what}; it needs the columns {headers:?}"));
         };
-        let mut key =
-            layout.headers().map(|header| position(&line, header)).collect::<Result<Vec<_>, _>>()?;
+        let place = |name| match layout.twin(name) {
+            Some((header, place)) if line.text(place) == header => Ok(place),
+            _ => position(&line, name),
+        };
+        let mut key = layout.headers().map(place).collect::<Result<Vec<_>, _>>()?;
         let columns = key.split_off(layout.anchor.columns().len());
         let header = Self { delimiter, row, width: line.cells.len(), key, columns };
         header.check(layout).map(|()| header)
@@ -108,7 +111,10 @@ fn position(line: &Line<'_>, header: &str) -> Result<usize, String> {
 /// Whether a row repeats the header, as in files that were joined.
 pub(super) fn is_repeated(line: &Line<'_>, header: &Header, layout: &Layout) -> bool {
     let places = header.key.iter().chain(&header.columns);
-    layout.headers().zip(places).all(|(name, place)| folded(&line.text(*place)) == folded(name))
+    layout
+        .headers()
+        .zip(places)
+        .all(|(name, place)| folded(&line.text(*place)) == folded(layout.header_of(name)))
 }
 
 /// A column's letters, as a spreadsheet shows them.

@@ -34,6 +34,11 @@ pub struct Column {
     pub(super) field: FieldName,
     pub(super) kind: ColumnType,
     pub(super) separator: Option<char>,
+    /// Where the file has its header more than once: that header, and this column's place. `header` is then
+    /// only a name.
+    pub(super) twin: Option<(String, usize)>,
+    /// In a column of dates, a cell that is not one date is read as text, and is no fault.
+    pub(super) admits_text: bool,
 }
 
 /// What a column holds.
@@ -181,6 +186,17 @@ impl Layout {
             .map(String::as_str)
     }
 
+    /// The header and the place of the column of this name, if the file has that header more than once.
+    pub(super) fn twin(&self, name: &str) -> Option<(&str, usize)> {
+        let (header, place) = self.columns.iter().find(|column| column.header == name)?.twin.as_ref()?;
+        Some((header, *place))
+    }
+
+    /// The header that the file has for the column of this name.
+    pub(super) fn header_of<'a>(&'a self, name: &'a str) -> &'a str {
+        self.twin(name).map_or(name, |(header, _)| header)
+    }
+
     /// All of it, in a form that can be hashed and stored.
     pub(super) fn settings(&self) -> impl Serialize {
         let Self { anchor, keys, columns, date_order, decimal_mark, encoding } = self;
@@ -189,8 +205,9 @@ impl Layout {
             Keys::Fields => "key_fields",
             Keys::Register => "recognised_by",
         };
-        let columns =
-            columns.iter().map(|Column { header, field, kind, separator }| (header, field, kind, separator));
+        let columns = columns
+            .iter()
+            .map(|Column { header, field, kind, separator, .. }| (header, field, kind, separator));
         (keys, anchor.columns(), Vec::from_iter(columns), date_order, decimal_mark, encoding)
     }
 
@@ -214,7 +231,14 @@ impl Column {
     /// A column of text whose field is named as its header is.
     pub fn new(header: impl Into<String>) -> Self {
         let header = header.into();
-        Self { field: (&header).into(), header, kind: ColumnType::Text, separator: None }
+        Self {
+            field: (&header).into(),
+            header,
+            kind: ColumnType::Text,
+            separator: None,
+            twin: None,
+            admits_text: false,
+        }
     }
 
     /// Names its field.

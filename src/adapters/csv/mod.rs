@@ -9,7 +9,8 @@
 //! let sheet = CsvConnector::new().file("contacts", "people.csv", layout);
 //! ```
 //!
-//! For a file of contacts with Google's or Outlook's headings, a [`ContactSheet`] needs no layout.
+//! For a file of contacts with Google's, Outlook's or Thunderbird's headings, a [`ContactSheet`] needs no
+//! layout.
 
 mod cells;
 mod connector;

@@ -1,23 +1,25 @@
 //! The connector, which is the CSV connector with its cells turned into contacts and back.
 #![allow(clippy::disallowed_methods, reason = "it looks for a blank file, and gives it headings")]
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::convert;
 use super::headings::{self, Headings};
+use super::meanings::Kept;
 use super::stored::Stored;
-use crate::adapters::csv::{CsvConnector, CsvOptions, DateOrder, file, headers};
+use super::{convert, dictionary};
+use crate::adapters::csv::{CsvConnector, CsvOptions, DateOrder, Layout, file, headers};
 use crate::config::Class;
 use crate::{
     AdapterError, Call, Capabilities, Connector, Domain, DomainName, Listed, Outcome, Page, PageToken, Patch,
     Read, Record, Row, RowId, Versions, Write,
 };
 
-/// A connector to one CSV file of contacts, with Google's headings, Outlook's, or such as people write
-/// themselves. Its rows need no key, and become records of [`Domain::contacts`].
+/// A connector to one CSV file of contacts, with the headings of Google, Outlook or Thunderbird, or such as
+/// people write themselves, in English, German, French, Spanish, Italian, Dutch or Portuguese. Its rows need
+/// no key, and become records of [`Domain::contacts`].
 ///
 /// A file that is missing is an error, never an empty one; [`create`](Self::create) starts one.
 ///
@@ -98,21 +100,26 @@ impl ContactSheet {
     /// Finds a mistake before the first sync. It fails unless the file is blank, or begins as text in the
     /// encoding that was given and has headings by which contacts can be told apart.
     pub fn check(&self) -> Result<(), AdapterError> {
-        if self.is_blank() { Ok(()) } else { self.headings_in(self.options.encoding.as_deref()).map(drop) }
+        if self.is_blank() {
+            Ok(())
+        } else {
+            self.headings_in(self.options.encoding.as_deref(), &Kept::new()).map(drop)
+        }
     }
 
-    /// What the file's columns are taken for.
+    /// What the file's columns are taken for. It does not see the state, in which a column that an earlier
+    /// release synced keeps the meaning that it had then.
     ///
     /// It fails if the file cannot be read, or has no headings by which contacts can be told apart.
     pub fn headings(&self) -> Result<Headings, AdapterError> {
-        let headings = self.headings_in(self.options.encoding.as_deref());
-        // An encoding that the state remembers is not at hand, but the headings that mean something are ASCII.
-        headings.or_else(|error| self.headings_in(Some("windows-1252")).map_err(|_| error))
+        let headings = self.headings_in(self.options.encoding.as_deref(), &Kept::new());
+        // An encoding that the state remembers is not at hand, but Windows-1252 has the letters of every known heading.
+        headings.or_else(|error| self.headings_in(Some("windows-1252"), &Kept::new()).map_err(|_| error))
     }
 
-    fn headings_in(&self, encoding: Option<&str>) -> Result<Headings, AdapterError> {
-        let row = headers(&self.path, encoding, headings::is_known).map_err(reworded_error)?;
-        Headings::new(&row).ok_or_else(|| {
+    fn headings_in(&self, encoding: Option<&str>, kept: &Kept) -> Result<Headings, AdapterError> {
+        let row = headers(&self.path, encoding, dictionary::is_known).map_err(reworded_error)?;
+        Headings::new(&row, kept).ok_or_else(|| {
             let path = self.path.display();
             AdapterError::misconfigured(format!(
                 "{path} has no row of headings such as Name, Email and Phone. Add one, or give its layout to a `CsvConnector`"
@@ -132,43 +139,87 @@ impl ContactSheet {
         call.account_data().is_none_or(|data| data.is_empty()) && self.is_blank()
     }
 
+    fn file(&self, call: &Call<'_>, layout: Layout) -> CsvConnector {
+        CsvConnector::new().file(call.domain().name(), &self.path, layout)
+    }
+
+    /// Were a column that is no longer synced passed over, its values would look cleared.
+    fn check_columns(&self, stored: &Stored, headings: &Headings) -> Result<(), AdapterError> {
+        let roles = headings.roles();
+        let Some((_, lost)) = stored.columns.iter().find(|(role, _)| !roles.contains_key(*role)) else {
+            return Ok(());
+        };
+        let fault = match headings.count(lost) {
+            now if now < stored.columns.values().filter(|other| *other == lost).count() => {
+                format!("has lost its column {lost:?}. Put it back, empty if its values are meant to go")
+            }
+            1 => format!("has other headings, beside which {lost:?} means something else. Put them back"),
+            _ => format!("has the column {lost:?} more than once. Rename the new one"),
+        };
+        Err(AdapterError::misconfigured(format!("{} {fault}, or use a new state", self.path.display())))
+    }
+
     /// Gives `work` a CSV connector that fits the file as it is now, and a call for it.
     fn with<T>(
         &self,
         call: &Call<'_>,
-        work: impl FnOnce(&Headings, &CsvConnector, &Call<'_>) -> Result<T, AdapterError>,
+        work: impl FnOnce(&mut Reader, &CsvConnector, &Call<'_>) -> Result<T, AdapterError>,
     ) -> Result<T, AdapterError> {
         let data = call.account_data().unwrap_or_default();
-        let (stored, own) = Stored::read(&data)?;
+        let (mut stored, own) = Stored::read(&data)?;
         let options = self.options.clone().or(stored.options());
-        let headings = self.headings_in(options.encoding.as_deref())?;
-        let columns: BTreeMap<_, _> =
-            headings.roles().map(|(role, heading)| (role, heading.into())).collect();
-        if let Some((_, lost)) = stored.columns.iter().find(|(role, _)| !columns.contains_key(*role)) {
-            return Err(AdapterError::misconfigured(format!(
-                "{} has lost its column {lost:?}. Put it back, empty if its values are meant to go, or use a new state",
-                self.path.display()
-            )));
-        }
+        let headings = self.headings_in(options.encoding.as_deref(), &stored.kept)?;
+        self.check_columns(&stored, &headings)?;
         let inner =
             call.target().into_iter().fold(Call::new(call.account(), call.domain()), Call::with_target);
         inner.set_account_data(own);
-        let file = CsvConnector::new().file(
-            call.domain().name(),
-            &self.path,
-            headings.layout().options(options.clone()),
-        );
-        let result = work(&headings, &file, &inner).map_err(reworded_error);
-        call.set_account_data(
-            Stored::new(columns, options).write(&inner.account_data().unwrap_or_default())?,
-        );
+        let layout = headings.layout().options(options.clone());
+        if stored.is_format_1()
+            && let Some(earlier) = headings.only(&stored.kept)
+        {
+            let file = self.file(call, earlier.layout().options(options.clone()));
+            stored.private_rows = private_rows(&earlier, file.list(&inner, None).map_err(reworded_error)?);
+            file.carry_over(&inner, &layout).map_err(reworded_error)?;
+        }
+        let mut reader = Reader { headings, private_rows: std::mem::take(&mut stored.private_rows) };
+        let result = work(&mut reader, &self.file(call, layout), &inner).map_err(reworded_error);
+        stored.private_rows = reader.private_rows;
+        let stored = stored.updated(reader.headings.roles(), options);
+        call.set_account_data(stored.write(&inner.account_data().unwrap_or_default())?);
         result
     }
 }
 
-fn contact(headings: &Headings, mut row: Row) -> Row {
-    row.fields = headings.read(&row.fields);
-    row
+fn private_rows(headings: &Headings, page: Page) -> BTreeSet<String> {
+    let id = |listed| match listed {
+        Listed::Row(row) if !headings.withheld(&row.fields).is_empty() => Some(row.id.as_str().to_owned()),
+        _ => None,
+    };
+    page.rows.into_iter().filter_map(id).collect()
+}
+
+/// Turns rows into contacts.
+struct Reader {
+    headings: Headings,
+    /// As [`Stored::private_rows`].
+    private_rows: BTreeSet<String>,
+}
+
+impl Reader {
+    fn contact(&self, id: &RowId, cells: &Record) -> Record {
+        let mut contact = self.headings.read(cells);
+        if self.private_rows.contains(id.as_str()) {
+            for (field, values) in self.headings.withheld(cells).iter() {
+                convert::append(&mut contact, field.as_str(), values.elements());
+            }
+        }
+        contact
+    }
+
+    fn row(&self, mut row: Row) -> Row {
+        row.fields = self.contact(&row.id, &row.fields);
+        row
+    }
 }
 
 impl Connector for ContactSheet {
@@ -176,17 +227,17 @@ impl Connector for ContactSheet {
         if self.is_unstarted(call) {
             return Ok(Page::default());
         }
-        self.with(call, |headings, file, call| {
+        self.with(call, |reader, file, call| {
             let convert =
-                |listed| if let Listed::Row(row) = listed { contact(headings, row).into() } else { listed };
+                |listed| if let Listed::Row(row) = listed { reader.row(row).into() } else { listed };
             Ok(Page::new(file.list(call, page)?.rows.into_iter().map(convert)))
         })
     }
 
     fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
-        self.with(call, |headings, file, call| {
+        self.with(call, |reader, file, call| {
             let convert = |read| match read {
-                Read::Found(row) => Read::Found(contact(headings, row)),
+                Read::Found(row) => Read::Found(reader.row(row)),
                 Read::Unreadable(why) => Read::Unreadable(reworded(&why)),
                 other => other,
             };
@@ -198,12 +249,14 @@ impl Connector for ContactSheet {
         if self.is_unstarted(call) {
             self.create()?;
         }
-        self.with(call, |headings, file, call| {
+        self.with(call, |reader, file, call| {
             let updated = |write: &Write| {
                 if let Write::Update(update) = write { Some(update.id.clone()) } else { None }
             };
             let mut rows = file.read(call, &Vec::from_iter(writes.iter().filter_map(updated)))?.into_iter();
-            let mut writes = writes.to_vec();
+            let (headings, mut writes) = (&reader.headings, writes.to_vec());
+            // What is missing from the receipt of a write to its field is known to be no user's doing.
+            let mut now_withheld = BTreeSet::new();
             for write in &mut writes {
                 match write {
                     Write::Create(create) => {
@@ -214,6 +267,10 @@ impl Connector for ContactSheet {
                     Write::Update(update) => {
                         let cells =
                             if let Some(Read::Found(row)) = rows.next() { row.fields } else { Record::new() };
+                        let withheld = headings.withheld(&cells);
+                        if update.changes.iter().any(|(field, _)| withheld.get(field).is_some()) {
+                            now_withheld.insert(update.id.clone());
+                        }
                         update.fields = headings.write(&cells, &update.changes);
                         update.changes = cells.diff(&update.fields);
                     }
@@ -224,7 +281,11 @@ impl Connector for ContactSheet {
             for outcome in &mut outcomes {
                 match outcome {
                     Outcome::Done(receipt) => {
-                        receipt.stored = receipt.stored.as_ref().map(|cells| headings.read(cells))
+                        if now_withheld.contains(&receipt.id) {
+                            reader.private_rows.remove(receipt.id.as_str());
+                        }
+                        receipt.stored =
+                            receipt.stored.as_ref().map(|cells| reader.contact(&receipt.id, cells))
                     }
                     Outcome::Rejected(why) => *why = reworded(why),
                     _ => {}
@@ -242,9 +303,15 @@ impl Connector for ContactSheet {
     }
 
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
-        let of_new_files =
-            self.is_unstarted(call).then(|| Headings::new(&headings::for_new_files())).flatten();
-        let headings = of_new_files.map_or_else(|| self.headings(), Ok)?;
+        let data = call.account_data().unwrap_or_default();
+        let (stored, _) = Stored::read(&data)?;
+        let options = self.options.clone().or(stored.options());
+        let of_new_files = self
+            .is_unstarted(call)
+            .then(|| Headings::new(&headings::for_new_files(), &Kept::new()))
+            .flatten();
+        let headings =
+            of_new_files.map_or_else(|| self.headings_in(options.encoding.as_deref(), &stored.kept), Ok)?;
         let made_up = headings.makes_up_full_names().then_some("full_name");
         let fields: BTreeSet<_> = headings.columns().map(|(field, _)| field).chain(made_up).collect();
         let capabilities = Capabilities::new().fields(fields).versions(Versions::Repeating);

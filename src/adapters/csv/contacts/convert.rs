@@ -2,17 +2,18 @@
 
 use crate::{Patch, Record, Value};
 
+use super::days::Day;
 use super::headings::Headings;
-use super::slot::{Slot, WORST_FIT};
+use super::slot::{GUESS, Slot};
 
 const NAME_PARTS: [&str; 5] = ["name_prefix", "given_name", "middle_name", "family_name", "name_suffix"];
+const DAYS: [&str; 2] = ["birthday", "anniversary"];
 
-fn is_date(value: &Value) -> bool {
-    let is_yearless = |text: &str| {
-        let day = text.strip_prefix("--").map(|day| format!("2000{day}"));
-        day.is_some_and(|day| day.len() == 8 && chrono::NaiveDate::parse_from_str(&day, "%Y%m%d").is_ok())
-    };
-    matches!(value, Value::Date(_) | Value::DateTime(_)) || value.as_text().is_some_and(is_yearless)
+pub(super) fn append(contact: &mut Record, field: &str, more: &[Value]) {
+    if !more.is_empty() {
+        let elements = [contact.elements(field), more].concat();
+        contact.insert(field, elements);
+    }
 }
 
 fn made_up_name(contact: &Record) -> String {
@@ -44,11 +45,13 @@ impl Headings {
     pub(super) fn read(&self, cells: &Record) -> Record {
         let singles = self.singles.iter().filter_map(|(field, heading)| Some((*field, cells.get(heading)?)));
         let mut contact: Record = singles.collect();
-        for slot in &self.slots {
-            let elements = [contact.elements(slot.field), &slot.read(cells)].concat();
-            if !elements.is_empty() {
-                contact.insert(slot.field, elements);
+        for field in DAYS {
+            if let Some(day) = self.read_day(field, cells) {
+                contact.insert(field, day);
             }
+        }
+        for slot in &self.slots {
+            append(&mut contact, slot.field, &slot.read(cells));
         }
         let name = made_up_name(&contact);
         if self.makes_up_full_names() && !name.is_empty() {
@@ -57,17 +60,44 @@ impl Headings {
         contact
     }
 
+    /// The private values that `read` leaves out, by their fields.
+    pub(super) fn withheld(&self, cells: &Record) -> Record {
+        let mut withheld = Record::new();
+        self.slots.iter().for_each(|slot| append(&mut withheld, slot.field, &slot.withheld(cells)));
+        withheld
+    }
+
+    fn read_day(&self, field: &str, cells: &Record) -> Option<Value> {
+        match (self.singles.get(field), field) {
+            (Some(heading), _) => {
+                cells.get(heading).map(|it| Day::of(it).map_or_else(|| it.clone(), Day::value))
+            }
+            (None, "birthday") => self.split_birthday.as_ref()?.read(cells),
+            (None, _) => self.events.read(cells),
+        }
+    }
+
+    fn write_day(&self, field: &str, cells: &mut Record, day: Option<Day>) {
+        if day.map(Day::value) == self.read_day(field, cells) {
+            return;
+        }
+        // Outlook has no date without a year.
+        let day = day.filter(|day| day.year().is_some() || !self.is_outlooks);
+        match (self.singles.get(field), field) {
+            (Some(heading), _) => put(cells, heading, day.map(Day::value)),
+            (None, "birthday") => self.split_birthday.iter().for_each(|columns| columns.write(cells, day)),
+            (None, _) => self.events.write(cells, day),
+        }
+    }
+
     /// The cells after a change to the contact. What does not fit is left out, which the hub notices.
     pub(super) fn write(&self, cells: &Record, changes: &Patch) -> Record {
         let (before, mut cells) = (self.read(cells), cells.clone());
         for (field, value) in changes.iter() {
-            if let Some(heading) = self.singles.get(field.as_str()) {
-                match value
-                    .filter(|value| !matches!(field.as_str(), "birthday" | "anniversary") || is_date(value))
-                {
-                    Some(value) => cells.insert(heading, value),
-                    None => cells.remove(heading),
-                };
+            if DAYS.contains(&field.as_str()) {
+                self.write_day(field.as_str(), &mut cells, value.and_then(Day::of));
+            } else if let Some(heading) = self.singles.get(field.as_str()) {
+                put(&mut cells, heading, value.cloned());
             }
             let slots: Vec<_> = self.slots.iter().filter(|slot| *field == slot.field).collect();
             place(&slots, &mut cells, value.map_or(&[], Value::elements));
@@ -111,24 +141,46 @@ impl Headings {
     }
 }
 
-/// Leaves each element that is there already in its columns, and gives the others those that fit best.
-fn place(slots: &[&Slot], cells: &mut Record, elements: &[Value]) {
+fn put(cells: &mut Record, heading: &str, value: Option<Value>) {
+    match value {
+        Some(value) => cells.insert(heading, value),
+        None => cells.remove(heading),
+    };
+}
+
+/// Leaves each element in its columns if it still fits them, and gives the others those that fit best.
+fn place(all: &[&Slot], cells: &mut Record, elements: &[Value]) {
+    let slots = Vec::from_iter(all.iter().filter(|slot| !slot.is_blocked(cells)));
     let mut left: Vec<&Value> = elements.iter().collect();
     let old: Vec<Vec<Value>> = slots.iter().map(|slot| slot.read(cells)).collect();
     let mut new = old.clone();
     for (slot, kept) in slots.iter().zip(&mut new) {
         let mut claim = |old: &Value| {
-            Some(left.remove(left.iter().position(|new| slot.held(new).as_ref() == Some(old))?))
+            let stays =
+                |new: &&Value| slot.held(new).as_ref() == Some(old) && slot.misfit(new, &[]).is_some();
+            Some(left.remove(left.iter().position(stays)?))
         };
         kept.retain(|old| claim(old).is_some());
     }
-    for misfit in 0..=WORST_FIT {
+    // A guess is only for a file that has no right column, and not for one in which that is taken.
+    let has_column =
+        |element: &Value| all.iter().filter_map(|it| it.misfit(element, &[])).any(|it| it < GUESS);
+    for misfit in 0..=GUESS {
         left.retain(|element| {
             let fitting = (0..slots.len()).filter(|at| slots[*at].misfit(element, &new[*at]) == Some(misfit));
+            let fitting = fitting.filter(|_| misfit < GUESS || !has_column(element));
             // Columns that have just been freed come first, so that an edited element stays where it was.
-            let best = fitting.min_by_key(|at| old[*at].is_empty());
+            let best =
+                fitting.min_by_key(|at| (old[*at].is_empty(), misfit == GUESS && slots[*at].is_for_work()));
             best.map(|at| new[at].extend(slots[at].held(element))).is_none()
         });
+    }
+    // What a person has put in the file is not taken out for want of a better column.
+    for (at, slot) in slots.iter().enumerate() {
+        if new[at].is_empty() {
+            new[at]
+                .extend(left.iter().filter_map(|element| slot.held(element)).find(|it| old[at].contains(it)));
+        }
     }
     let changed = slots.iter().zip(old.iter().zip(&new)).filter(|(_, (old, new))| old != new);
     changed.for_each(|(slot, (_, new))| slot.write(cells, new));

@@ -1,124 +1,25 @@
-//! What the headings of Google's and Outlook's exports mean, and those that people write themselves.
+//! Which columns of a file hold each field of a contact.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::adapters::csv::{Column, ColumnType, Layout};
-
+use super::days::{Events, SplitDate};
+use super::languages::{GOOGLES_SEPARATOR, LABEL, Meaning, Place, WHOLE};
+use super::meanings::{HeaderRow, Heading, Kept};
 use super::slot::{Label, Slot};
-
-/// Each field with its headings, folded. Of several, the first that a file has counts.
-const SINGLES: &[(&str, &[&str])] = &[
-    ("full_name", &["fullname", "name", "displayname", "contactname"]),
-    ("given_name", &["firstname", "givenname", "forename"]),
-    ("middle_name", &["middlename", "additionalname"]),
-    ("family_name", &["lastname", "familyname", "surname"]),
-    ("nickname", &["nickname"]),
-    ("organization", &["organizationname", "organization1name", "company", "organization", "organisation"]),
-    ("department", &["organizationdepartment", "organization1department", "department"]),
-    ("title", &["organizationtitle", "organization1title", "jobtitle", "title"]),
-    // Beside a job title, Outlook's title is Dr or Ms.
-    ("name_prefix", &["nameprefix", "prefix", "title"]),
-    ("name_suffix", &["namesuffix", "suffix"]),
-    ("role", &["profession", "occupation", "role"]),
-    ("note", &["notes", "note"]),
-    ("birthday", &["birthday", "dateofbirth", "birthdate"]),
-    ("anniversary", &["anniversary"]),
-    ("uid", &["uid"]),
-];
-
-/// Google numbers its columns, and has the label in one of its own: `Phone 2 - Label`.
-const NUMBERED: &[(&str, &str)] =
-    &[("email", "emails"), ("phone", "phones"), ("website", "urls"), ("address", "addresses")];
-
-/// Headings that imply their label, without any digits.
-const LABELLED: &[(&str, &str, &[&str])] = &[
-    ("emails", "", &["email", "emailaddress", "mail", "primaryemail", "secondaryemail", "otheremail"]),
-    ("emails", "home", &["homeemail", "personalemail"]),
-    ("emails", "work", &["workemail", "businessemail"]),
-    ("phones", "", &["phone", "phonenumber", "telephone", "tel", "primaryphone", "otherphone"]),
-    ("phones", "cell", &["mobile", "mobilephone", "mobilenumber", "cell", "cellphone"]),
-    ("phones", "home", &["homephone"]),
-    ("phones", "work", &["businessphone", "workphone"]),
-    ("phones", "home,fax", &["homefax"]),
-    ("phones", "work,fax", &["businessfax", "workfax"]),
-    ("phones", "fax", &["fax", "faxnumber", "otherfax"]),
-    ("phones", "pager", &["pager"]),
-    ("phones", "car", &["carphone"]),
-    ("phones", "main", &["companymainphone"]),
-    ("urls", "", &["website", "webpage", "url", "homepage", "personalwebpage"]),
-    ("categories", "", &["categories", "labels", "groupmembership"]),
-];
-
-const ADDRESS_LABELS: &[(&str, &str)] =
-    &[("home", "home"), ("business", "work"), ("work", "work"), ("other", ""), ("", "")];
-
-const ADDRESS_PARTS: &[(&str, &[&str])] = &[
-    ("street", &["street", "streetaddress", "address1", "addressline1"]),
-    ("extended", &["extendedaddress", "street2", "address2", "addressline2"]),
-    ("po_box", &["pobox", "addresspobox"]),
-    ("city", &["city", "town"]),
-    ("region", &["region", "state", "province"]),
-    ("postal_code", &["postalcode", "postcode", "zip", "zipcode"]),
-    ("country", &["country", "countryregion"]),
-    (WHOLE, &["formatted", "address"]),
-];
-
-/// An address in one cell.
-const WHOLE: &str = "whole";
-const LABEL: &str = "label";
-
-fn folded(heading: &str) -> String {
-    heading.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// A column of an element of a set.
-struct Meaning {
-    field: &'static str,
-    /// Tells the element from others of the field.
-    slot: String,
-    /// `None` where another column has it.
-    label: Option<&'static str>,
-    part: &'static str,
-}
-
-fn address_part(name: &str) -> Option<&'static str> {
-    ADDRESS_PARTS.iter().find(|(_, names)| names.contains(&name)).map(|(part, _)| *part)
-}
-
-fn meaning(name: &str) -> Option<Meaning> {
-    let numbered = |&(stem, field): &(&str, &'static str)| {
-        let rest = name.strip_prefix(stem)?;
-        let (number, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).filter(|at| *at > 0)?);
-        let part = match rest {
-            "label" | "type" => LABEL,
-            _ if field == "addresses" => address_part(rest)?,
-            _ => (rest == "value").then_some("value")?,
-        };
-        Some(Meaning { field, slot: number.into(), label: None, part })
-    };
-    let bare = name.replace(|c: char| c.is_ascii_digit(), "");
-    let labelled = || {
-        let &(field, label, _) = LABELLED.iter().find(|(.., names)| names.contains(&&*bare))?;
-        Some(Meaning { field, slot: name.into(), label: Some(label), part: "value" })
-    };
-    let address = |&(stem, label): &(&str, &'static str)| {
-        let part = address_part(name.strip_prefix(stem)?)?;
-        Some(Meaning { field: "addresses", slot: stem.into(), label: Some(label), part })
-    };
-    NUMBERED.iter().find_map(numbered).or_else(labelled).or_else(|| ADDRESS_LABELS.iter().find_map(address))
-}
-
-pub(super) fn is_known(heading: &str) -> bool {
-    let name = folded(heading);
-    SINGLES.iter().any(|(_, names)| names.contains(&&*name)) || meaning(&name).is_some()
-}
+use crate::adapters::csv::{Column, ColumnType, Layout};
 
 pub(super) fn for_new_files() -> Vec<String> {
     let singles = "Name,First Name,Middle Name,Last Name,Name Prefix,Name Suffix,Nickname,Organization Name,\
                    Organization Title,Organization Department,Birthday,Notes,Labels";
     let (value, address) =
         ("Label,Value", "Label,Street,City,PO Box,Region,Postal Code,Country,Extended Address");
-    let sets = [("E-mail", 3, value), ("Phone", 4, value), ("Address", 2, address), ("Website", 2, value)];
+    let sets = [
+        ("E-mail", 3, value),
+        ("Phone", 4, value),
+        ("Address", 2, address),
+        ("Website", 2, value),
+        ("Event", 1, value),
+    ];
     let columns = |(stem, count, parts): (&'static str, u8, &'static str)| {
         (1..=count).flat_map(move |n| parts.split(',').map(move |part| format!("{stem} {n} - {part}")))
     };
@@ -129,46 +30,60 @@ pub(super) fn for_new_files() -> Vec<String> {
 #[derive(Clone, Debug)]
 pub struct Headings {
     pub(super) singles: BTreeMap<&'static str, String>,
+    /// Only where the birthday has no column of its own,
+    pub(super) split_birthday: Option<SplitDate>,
+    /// and only where the anniversary has none.
+    pub(super) events: Events,
     pub(super) slots: Vec<Slot>,
+    pub(super) is_outlooks: bool,
+    /// The headings of the synced columns, by their names.
+    synced: BTreeMap<String, Heading>,
     left_alone: Vec<String>,
 }
 
 impl Headings {
     /// `None` if nothing in the row could tell one contact from another.
-    pub(super) fn new(row: &[String]) -> Option<Self> {
-        let mut left: Vec<(String, &String)> = row.iter().map(|heading| (folded(heading), heading)).collect();
-        let mut take =
-            |name: &&str| Some(left.remove(left.iter().position(|(other, _)| other == name)?).1.clone());
-        let singles = SINGLES
-            .iter()
-            .filter_map(|(field, names)| Some((*field, names.iter().find_map(&mut take)?)))
-            .collect();
-        let mut groups = Vec::<(Meaning, BTreeMap<&str, String>)>::new();
-        for (name, heading) in left {
-            let Some(meaning) = meaning(&name) else { continue };
-            match groups
-                .iter_mut()
-                .find(|(other, _)| (other.field, &other.slot) == (meaning.field, &meaning.slot))
-            {
-                Some((_, parts)) => _ = parts.entry(meaning.part).or_insert_with(|| heading.clone()),
-                None => {
-                    let parts = [(meaning.part, heading.clone())].into();
-                    groups.push((meaning, parts));
-                }
+    pub(super) fn new(row: &[String], kept: &Kept) -> Option<Self> {
+        let HeaderRow { headings: mut row, is_outlooks, .. } = HeaderRow::new(row, kept);
+        // Of two columns for one thing, the first counts.
+        row.sort_by_key(|heading| !heading.is_kept);
+        let singles = singles(&row);
+        let (events, slots): (Vec<_>, _) = slots(&row).into_iter().partition(|it| it.field == "anniversary");
+        let mut headings = Self {
+            split_birthday: split_birthday(&row).filter(|_| !singles.contains_key("birthday")),
+            events: Events::new(if singles.contains_key("anniversary") { &[] } else { &events }),
+            singles,
+            slots,
+            is_outlooks,
+            synced: BTreeMap::new(),
+            left_alone: Vec::new(),
+        };
+        let names = BTreeSet::from_iter(headings.columns().map(|(_, name)| name.to_owned()));
+        row.sort_by_key(|heading| heading.place);
+        for heading in row.into_iter().filter(|heading| !heading.text.is_empty()) {
+            match names.contains(&heading.name()) {
+                true => _ = headings.synced.insert(heading.name(), heading),
+                false => headings.left_alone.push(heading.text),
             }
         }
-        let mut headings =
-            Self { singles, slots: groups.into_iter().filter_map(slot).collect(), left_alone: Vec::new() };
-        let is_unused =
-            |heading: &&String| !heading.is_empty() && headings.columns().all(|(_, used)| used != *heading);
-        headings.left_alone = row.iter().filter(is_unused).cloned().collect();
         (!headings.names().is_empty()).then_some(headings)
     }
 
-    /// Each synced column's field and heading.
+    /// The headings as they were when only the kept columns were synced.
+    pub(super) fn only(&self, kept: &Kept) -> Option<Self> {
+        let mut row = Vec::from_iter(self.synced.values().filter(|it| kept.contains_key(&it.role())));
+        row.sort_by_key(|heading| heading.place);
+        Self::new(&Vec::from_iter(row.into_iter().map(|heading| heading.text.clone())), kept)
+    }
+
+    /// Each synced column's field and heading. A heading that the file repeats is numbered from its second
+    /// column on: `Titre #2`.
     pub fn columns(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let singles = self.singles.iter().map(|(field, heading)| (*field, heading.as_str()));
+        let birthday = self.split_birthday.iter().flat_map(SplitDate::headings).map(|it| ("birthday", it));
+        let events = self.events.headings().map(|heading| ("anniversary", heading));
         let slots = self.slots.iter().flat_map(|slot| slot.headings().map(|heading| (slot.field, heading)));
-        self.singles.iter().map(|(field, heading)| (*field, heading.as_str())).chain(slots)
+        singles.chain(birthday).chain(events).chain(slots)
     }
 
     /// The headings of the columns that are not synced.
@@ -177,11 +92,14 @@ impl Headings {
     }
 
     /// Each synced column's heading, under a name that stays when it is spelled another way.
-    pub(super) fn roles(&self) -> impl Iterator<Item = (String, &str)> {
-        let is_single = |field| self.singles.contains_key(field);
-        self.columns().map(move |(field, heading)| {
-            (if is_single(field) { field.into() } else { folded(heading) }, heading)
-        })
+    pub(super) fn roles(&self) -> BTreeMap<String, String> {
+        self.synced.values().map(|heading| (heading.role(), heading.text.clone())).collect()
+    }
+
+    /// How many of the file's columns have this heading, whether they are synced or not.
+    pub(super) fn count(&self, text: &str) -> usize {
+        let all = self.synced.values().map(|heading| &heading.text).chain(&self.left_alone);
+        all.filter(|other| *other == text).count()
     }
 
     /// Whether `full_name` has no column, and is put together from the parts of the name.
@@ -201,28 +119,90 @@ impl Headings {
         choices.into_iter().map(of).find(|headings| !headings.is_empty()).unwrap_or_default()
     }
 
-    /// Its fields are named as the headings are.
+    /// Its fields are named as the columns are.
     pub(super) fn layout(&self) -> Layout {
-        let column = |(field, heading)| match field {
-            "birthday" | "anniversary" => Column::new(heading).holds(ColumnType::Date),
-            _ => Column::new(heading),
-        };
-        self.columns().map(column).fold(Layout::recognised_by(self.names()), Layout::column)
+        let columns = self.columns().filter_map(|(_, name)| self.synced.get(name)).map(column);
+        columns.fold(Layout::recognised_by(self.names()), Layout::column)
     }
 }
 
-fn slot(
-    (Meaning { field, slot, label, .. }, mut parts): (Meaning, BTreeMap<&'static str, String>),
-) -> Option<Slot> {
-    let separator = match (field, label) {
-        ("categories", _) if slot == "categories" => Some(";"),
-        ("categories", _) | (_, None) => Some(" ::: "),
-        _ => None,
-    };
-    let label = parts.remove(LABEL).map_or(Label::Implied(label.unwrap_or_default()), Label::Column);
-    let mut whole = parts.remove(WHOLE);
-    if !parts.contains_key("street") {
-        parts.extend(whole.take().map(|heading| ("street", heading)));
+fn column(heading: &Heading) -> Column {
+    let twin = heading.has_twin().then(|| (heading.text.clone(), heading.place));
+    let column = Column { twin, ..Column::new(heading.name()) };
+    match heading.meaning {
+        Some(Meaning::Single("birthday" | "anniversary")) => column.holds(ColumnType::Date),
+        // An event that is not synced must not make its row unreadable.
+        Some(Meaning::Numbered { field: "anniversary", part: "value", .. }) => {
+            Column { admits_text: true, ..column.holds(ColumnType::Date) }
+        }
+        _ => column,
     }
-    (!parts.is_empty()).then_some(Slot { field, label, parts, whole, separator })
+}
+
+fn singles(row: &[Heading]) -> BTreeMap<&'static str, String> {
+    let mut ranked = Vec::from_iter(row);
+    ranked.sort_by_key(|heading| (!heading.is_kept, heading.rank));
+    let mut singles = BTreeMap::new();
+    for heading in ranked {
+        if let Some(Meaning::Single(field)) = heading.meaning {
+            singles.entry(field).or_insert_with(|| heading.name());
+        }
+    }
+    singles
+}
+
+fn split_birthday(row: &[Heading]) -> Option<SplitDate> {
+    let name = |meaning| row.iter().find(|heading| heading.meaning == Some(meaning)).map(Heading::name);
+    Some(SplitDate {
+        year: name(Meaning::BirthYear),
+        month: name(Meaning::BirthMonth)?,
+        day: name(Meaning::DayOfBirthMonth)?,
+    })
+}
+
+/// What the columns of one slot have in common.
+#[derive(PartialEq)]
+enum Group {
+    Alone(usize),
+    Address(Place),
+    Numbered(&'static str, u32),
+}
+
+fn slots(row: &[Heading]) -> Vec<Slot> {
+    let mut groups = Vec::<(Group, Slot)>::new();
+    for heading in row {
+        let alone = Group::Alone(heading.place);
+        let (group, field, label, part, separator) = match heading.meaning {
+            Some(Meaning::Email(label)) => (alone, "emails", label, "value", None),
+            Some(Meaning::Phone(label)) => (alone, "phones", label, "value", None),
+            Some(Meaning::Website(label)) => (alone, "urls", label, "value", None),
+            Some(Meaning::Categories(separator)) => (alone, "categories", "", "value", Some(separator)),
+            Some(Meaning::Address(place, part)) => {
+                (Group::Address(place), "addresses", place.label(), part, None)
+            }
+            Some(Meaning::Numbered { field, number, part }) => {
+                (Group::Numbered(field, number), field, "", part, Some(GOOGLES_SEPARATOR))
+            }
+            _ => continue,
+        };
+        let at = groups.iter().position(|(other, _)| *other == group).unwrap_or_else(|| {
+            let label = Label::Implied(label);
+            groups.push((group, Slot { field, label, parts: BTreeMap::new(), whole: None, separator }));
+            groups.len() - 1
+        });
+        groups[at].1.parts.entry(part).or_insert_with(|| heading.name());
+    }
+    groups.into_iter().filter_map(|(_, slot)| finished(slot)).collect()
+}
+
+/// Takes the label and the whole address out from among the parts.
+fn finished(mut slot: Slot) -> Option<Slot> {
+    if let Some(heading) = slot.parts.remove(LABEL) {
+        slot.label = Label::Column(heading);
+    }
+    slot.whole = slot.parts.remove(WHOLE);
+    if !slot.parts.contains_key("street") {
+        slot.parts.extend(slot.whole.take().map(|heading| ("street", heading)));
+    }
+    (!slot.parts.is_empty()).then_some(slot)
 }

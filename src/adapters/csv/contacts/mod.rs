@@ -2,7 +2,11 @@
 
 mod connector;
 mod convert;
+mod days;
+mod dictionary;
 mod headings;
+mod languages;
+mod meanings;
 mod slot;
 mod stored;
 

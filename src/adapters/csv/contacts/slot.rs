@@ -40,6 +40,13 @@ fn label_of(element: &Value) -> &str {
     element.label().and_then(Value::as_text).unwrap_or_default()
 }
 
+/// Whether it is the name that Exchange has for a mailbox, such as `/o=Acme/ou=Staff/cn=ada`. Outlook exports
+/// that for the `E-mail Type` `EX`, and no mail can be sent to it from anywhere else.
+fn is_exchange_name(text: &str) -> bool {
+    let attribute = text.trim_start().strip_prefix('/').and_then(|path| path.split_once('='));
+    attribute.is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_alphabetic()))
+}
+
 impl Slot {
     pub fn headings(&self) -> impl Iterator<Item = &str> {
         let label = if let Label::Column(heading) = &self.label { Some(heading) } else { None };
@@ -52,7 +59,30 @@ impl Slot {
             .map_or_else(|| vec![text], |separator| text.split(separator.trim()).map(str::trim).collect())
     }
 
+    /// Whether a value means something only to the program that exported it, as Google's `* myContacts` does.
+    fn is_private(&self, piece: &str) -> bool {
+        match self.field {
+            "categories" => piece.starts_with("* "),
+            "emails" => is_exchange_name(piece),
+            _ => false,
+        }
+    }
+
     pub fn read(&self, cells: &Record) -> Vec<Value> {
+        self.elements(cells, false)
+    }
+
+    /// The private values that `read` leaves out.
+    pub fn withheld(&self, cells: &Record) -> Vec<Value> {
+        self.elements(cells, true)
+    }
+
+    /// Whether a private value leaves it no room.
+    pub fn is_blocked(&self, cells: &Record) -> bool {
+        self.separator.is_none() && !self.withheld(cells).is_empty()
+    }
+
+    fn elements(&self, cells: &Record, private: bool) -> Vec<Value> {
         let mut parts: Vec<_> =
             self.parts.iter().map(|(part, heading)| (*part, self.pieces(cells, heading))).collect();
         if parts.iter().flat_map(|(_, pieces)| pieces).all(|piece| piece.is_empty()) {
@@ -75,6 +105,9 @@ impl Slot {
                 .iter()
                 .filter_map(|(part, pieces)| Some((*part, *pieces.get(at).filter(|p| !p.is_empty())?)));
             let element = Some(filled.collect::<Record>()).filter(|element| !element.is_empty())?;
+            if self.is_private(element.text("value").unwrap_or_default()) != private {
+                return None;
+            }
             Some(match self.field {
                 "categories" => unstarred(element.text("value")?).into(),
                 _ if label.is_empty() => element.into(),
@@ -84,11 +117,11 @@ impl Slot {
         (0..parts.iter().map(|(_, pieces)| pieces.len()).max().unwrap_or(0)).filter_map(element).collect()
     }
 
-    /// Replaces its cells. The elements have one label, and are several only if it has a separator.
+    /// Replaces its cells, but for their private values. The elements have one label, and are several only if
+    /// it has a separator.
     pub fn write(&self, cells: &mut Record, elements: &[Value]) {
-        let starred: Vec<String> =
-            self.headings().flat_map(|heading| self.pieces(cells, heading)).map(Into::into).collect();
-        self.headings().for_each(|heading| drop(cells.remove(heading)));
+        let old: Record = self.headings().filter_map(|it| Some((it, cells.remove(it)?))).collect();
+        let old_pieces = Vec::from_iter(self.headings().flat_map(|heading| self.pieces(&old, heading)));
         let piece = |element: &Value, part: &str| {
             let value = match element.as_structure() {
                 Some(parts) => parts.get(part),
@@ -97,10 +130,11 @@ impl Slot {
             let text = value
                 .map(|value| value.as_text().map_or_else(|| value.to_string(), Into::into))
                 .unwrap_or_default();
-            Some(format!("* {text}")).filter(|text| starred.contains(text)).unwrap_or(text)
+            Some(format!("* {text}")).filter(|text| old_pieces.contains(&text.as_str())).unwrap_or(text)
         };
         for (part, heading) in &self.parts {
-            let pieces: Vec<_> = elements.iter().map(|element| piece(element, part)).collect();
+            let new: Vec<_> = elements.iter().map(|element| piece(element, part)).collect();
+            let pieces = self.with_private(self.pieces(&old, heading), &new);
             if pieces.iter().any(|piece| !piece.is_empty()) {
                 cells.insert(heading, pieces.join(self.separator.unwrap_or_default()));
             }
@@ -113,6 +147,17 @@ impl Slot {
         }
     }
 
+    /// The `new` pieces of a cell, with the private ones of the `old` where they were.
+    fn with_private<'a>(&self, mut old: Vec<&'a str>, new: &'a [String]) -> Vec<&'a str> {
+        let new = Vec::from_iter(new.iter().map(String::as_str));
+        if !old.iter().any(|piece| self.is_private(piece)) {
+            return new;
+        }
+        old.retain(|piece| self.is_private(piece) || new.contains(piece));
+        let added = Vec::from_iter(new.into_iter().filter(|piece| !old.contains(piece)));
+        [old, added].concat()
+    }
+
     /// The element as it would read back from here.
     pub fn held(&self, element: &Value) -> Option<Value> {
         let mut cells = Record::new();
@@ -123,6 +168,8 @@ impl Slot {
     /// How badly the element would fit beside those that it has, if at all. Zero is best.
     pub fn misfit(&self, element: &Value, others: &[Value]) -> Option<u8> {
         let (label, held) = (label_of(element), self.held(element)?);
+        let named = LABELS.iter().find(|(_, name)| name.eq_ignore_ascii_case(label));
+        let label = named.map_or(label, |(types, _)| types);
         let has = |label: &str, word: &str| label.split(',').any(|other| other == word);
         match (&self.label, others.first()) {
             (_, Some(other)) => (self.separator.is_some() && label_of(other) == label_of(&held)).then_some(3),
@@ -134,9 +181,17 @@ impl Slot {
             (Label::Implied(own), _) if own.split(',').all(|word| has(label, word)) => {
                 Some(if has(label, "cell") && *own != "cell" { 2 } else { 1 })
             }
-            (Label::Implied(_), _) => Some(WORST_FIT),
+            (Label::Implied("home" | "work" | "cell" | "home,fax" | "work,fax"), _) => {
+                matches!(label, "" | "other" | "fax").then_some(GUESS)
+            }
+            (Label::Implied(_), _) => None,
         }
+    }
+
+    pub fn is_for_work(&self) -> bool {
+        matches!(self.label, Label::Implied("work" | "work,fax"))
     }
 }
 
-pub(super) const WORST_FIT: u8 = 4;
+/// The worst fit: the heading says home, work or mobile, and the element does not say.
+pub(super) const GUESS: u8 = 4;

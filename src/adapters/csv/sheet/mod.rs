@@ -1,5 +1,6 @@
 //! A file's text as rows that can be read and changed.
 
+mod carry_over;
 mod format_1;
 mod grid;
 mod hashing;
