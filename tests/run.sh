@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs every test with all features, including those that need a server or the corpus.
 #
-# HUBSYNC_CORPUS names a folder of real exports, in vcard/ and ical/. They are other people's, so
+# HUBSYNC_CORPUS names a folder of real exports, in vcard/, ical/ and people/. They are other people's, so
 # they are not in this repository. Without it the tests in modules named `corpus` are left out.
 set -euo pipefail
 
@@ -30,6 +30,8 @@ trap stop_servers EXIT
 source tests/postgres.sh
 # shellcheck source=/dev/null
 source tests/dav.sh
+# shellcheck source=/dev/null
+source tests/matching.sh
 
 status=0
 cargo test --locked --all-features --no-fail-fast --tests -- "${selection[@]}" || status=$?

@@ -10,13 +10,13 @@ use crate::books::{Books, USER, contacts};
 use crate::programs::{joined, output};
 use crate::sample::Person;
 use crate::table::{Amount, Target, grouped};
-use crate::{Fallible, Run, ensure};
+use crate::{Fallible, Run, duplicates, ensure};
 
 pub const CHILD: &str = "--growth-child";
 
 type Case = (&'static str, fn(usize) -> Fallible);
 
-const CASES: [Case; 5] = [
+const CASES: [Case; 7] = [
     ("First sync", |size| Books::new()?.fill(contacts(size), []).checked(0, size, counted_session)),
     ("Joining two full books", |size| {
         Books::new()?.fill(contacts(size), contacts(size).rev()).checked(size, 0, counted_session)
@@ -37,12 +37,14 @@ const CASES: [Case; 5] = [
         })
     }),
     ("Copying and merging the elements of one set", one_set),
+    ("Listing the duplicates", |size| list_duplicates(size, None)),
+    ("Listing the duplicates of one surname", |size| list_duplicates(size, Some("Smith"))),
 ];
 
 /// Only what runs within this function is counted.
 #[inline(never)]
-fn counted(hub: &Hub) -> Fallible<Report> {
-    Ok(hub.sync(USER)?)
+fn counted<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 /// Turns callgrind on or off for this process. Making and checking the books would take it as long again.
@@ -59,7 +61,7 @@ fn instrument(state: &str) -> Fallible {
 
 fn counted_session(hub: &Hub) -> Fallible<(Report, ())> {
     instrument("on")?;
-    Ok((counted(hub)?, instrument("off")?))
+    Ok((counted(|| hub.sync(USER))?, instrument("off")?))
 }
 
 /// They have no UIDs and only the CRM has titles, so nothing but a name's keys can join them.
@@ -89,6 +91,15 @@ fn one_set(size: usize) -> Fallible {
     };
     let rows = [books.crm.rows(), books.phone.rows()].concat();
     ensure(rows.len() == 2 && rows.iter().all(is_right), report)
+}
+
+fn list_duplicates(size: usize, surname: Option<&str>) -> Fallible {
+    let books = Books::new()?.fill(duplicates::book(size, surname), []);
+    books.hub.sync(USER)?;
+    instrument("on")?;
+    let found = counted(|| books.hub.duplicates(USER))?;
+    instrument("off")?;
+    duplicates::check(&found, size)
 }
 
 pub fn child(name: &str, size: usize) -> Fallible {

@@ -7,7 +7,7 @@ use hubsync::{Hub, Record, Report};
 
 use crate::books::{Books, USER, contacts};
 use crate::table::{Target, grouped};
-use crate::{Fallible, Run, ensure};
+use crate::{Fallible, Run, duplicates, ensure};
 
 /// Each figure is the best of these, so that none pays for fresh memory.
 const ROUNDS: usize = 3;
@@ -41,5 +41,14 @@ pub fn run(run: &mut Run) -> Fallible {
     }
     run.table.row("First sync", first, ("JSON", yardstick), Target::AtMost(3.0));
     run.table.row("Joining two full books", join, ("JSON", yardstick), Target::None);
+    for (name, surname) in [("Listing the duplicates", None), ("The same, all of one surname", Some("Smith"))]
+    {
+        let books = Books::new()?.fill(duplicates::book(count, surname), []);
+        let sync = books.checked(0, count, timed_session)?;
+        let start = Instant::now();
+        let (found, listing) = (books.hub.duplicates(USER)?, start.elapsed());
+        duplicates::check(&found, count)?;
+        run.table.row(name, listing, ("their first sync", sync), Target::Under(1.0));
+    }
     Ok(())
 }

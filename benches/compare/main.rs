@@ -12,6 +12,7 @@ mod books;
 mod cards;
 mod dav;
 mod disk;
+mod duplicates;
 mod folders;
 mod growth;
 mod in_memory;

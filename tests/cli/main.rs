@@ -11,6 +11,7 @@ mod formats;
 mod frozen;
 #[cfg(target_os = "linux")]
 mod kills;
+mod matching;
 mod operating;
 mod places;
 mod repointing;

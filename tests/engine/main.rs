@@ -27,6 +27,7 @@ mod lossy_systems;
 mod lost_edits;
 mod mappings;
 mod mass_deletes;
+mod matching;
 mod missed_changes;
 mod mistaken_rows;
 mod moved_rows;

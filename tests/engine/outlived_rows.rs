@@ -91,3 +91,12 @@ fn an_edit_of_a_cut_copy_that_outlived_its_record_brings_that_copy_back_as_it_st
         .assert_holds("a hub", []);
     world.edit("b", "Ada", "role=poet").sync().assert_all(["Ada; note=eng; role=poet"]).assert_quiet();
 }
+
+#[test]
+fn half_an_event_in_a_copy_that_outlived_it_does_not_replace_the_whole_of_the_next() {
+    let world = World::of(Domain::calendar(), [ideal().drops("end"), ideal()]);
+    world.bind("a", |binding| binding.receives(Operations::CREATE | Operations::UPDATE));
+    world.create("b", "Fair; uid=u; start=2030-02-01; end=2030-02-03").settle().delete("b", "Fair").settle();
+    let next = "Fair; uid=u; start=2030-03-01; end=2030-03-03";
+    world.create_as("b", "anew", next).sync().assert_holds("b hub", [next]).assert_quiet();
+}

@@ -11,6 +11,11 @@ fn component(kind: &str, uid: &str) -> String {
     )
 }
 
+/// As it is once the hub has written to it.
+fn restamped(text: &str) -> String {
+    text.replace("DTSTAMP:20300101T000000Z", "DTSTAMP:20300101T000001Z")
+}
+
 #[test]
 fn events_and_tasks_share_a_folder_and_a_file() {
     let (event, task) = (component("VEVENT", "event"), component("VTODO", "task"));
@@ -18,10 +23,13 @@ fn events_and_tasks_share_a_folder_and_a_file() {
         let both = calendar(&format!("{event}{task}"));
         assert_eq!(world.put(name, &both).sync().names("b"), ["event.ics", "task.ics"]);
         world.edit("b/task.ics", "The task", "A task").edit("b/event.ics", "The event", "An event").sync();
-        assert_eq!(world.text(name), both.replace("The task", "A task").replace("The event", "An event"));
+        assert_eq!(
+            world.text(name),
+            restamped(&both).replace("The task", "A task").replace("The event", "An event")
+        );
         assert_eq!(
             world.remove("b/event.ics").sync().text(name),
-            calendar(&task.replace("The task", "A task"))
+            calendar(&restamped(&task).replace("The task", "A task"))
         );
     }
 }
@@ -30,7 +38,7 @@ fn events_and_tasks_share_a_folder_and_a_file() {
 fn a_weekly_meeting_retitled_on_each_side_keeps_its_start_and_zone() {
     let (world, original) = (World::new(), calendar(&component("VEVENT", "x")));
     world.put("a/x.ics", &original).sync().edit("b/x.ics", "The x", "Two").sync();
-    assert_eq!(world.text("a/x.ics"), original.replace("The x", "Two"));
+    assert_eq!(world.text("a/x.ics"), restamped(&original).replace("The x", "Two"));
     let copy = world.edit("a/x.ics", "Two", "Three").sync().text("b/x.ics");
     assert!(copy.contains("DTSTART;TZID=Europe/Berlin:20300107T090000") && copy.contains("Three"), "{copy}");
 }

@@ -2,7 +2,7 @@
 //! its square. Records that share a key make a block.
 
 use super::profile;
-use super::profile::{Profile, TermKind};
+use super::profile::{Profile, Term, TermKind};
 
 /// In a larger block each record meets only so many of the next, which are the nearest by name.
 const NEIGHBOURS: usize = 5;
@@ -22,15 +22,15 @@ pub fn pairs(mut keys: Vec<(u64, usize)>) -> Vec<(usize, usize)> {
     pairs
 }
 
-/// One e-mail address or number is enough. Of the other values it takes any two, so that a typing error in a few
-/// leaves some pair whole. A pair's key is a sum, so names may have changed places.
+/// One e-mail address, number or date of birth is enough. Of the other values it takes any two, so that a typing
+/// error in a few leaves some pair whole. A pair's key is a sum, so names may have changed places.
 pub fn keys_of(contact: &Profile) -> Vec<u64> {
-    let address = contact.addresses.first();
-    let names = [&contact.given, &contact.family];
-    let places = address.into_iter().flat_map(|it| it.lines.iter().chain([&it.city, &it.postal_code]));
-    let terms = names.into_iter().chain(places).flatten().map(|term| term.hash);
-    let values = Vec::from_iter(terms.chain(contact.birthday.map(|(_, hash)| hash)));
-    let mut keys = Vec::from_iter(contact.phones.iter().map(|phone| phone.hash));
+    let (address, birthday) = (contact.addresses.first(), contact.birthday.map(|(_, hash)| hash));
+    let places = address.into_iter().flat_map(|it| it.lines.iter().chain([&it.city]));
+    let words = [&contact.given, &contact.family].into_iter().chain(places).flatten().map(Term::rough_hash);
+    let code = address.and_then(|it| Some(it.postal_code.as_ref()?.hash));
+    let values = Vec::from_iter(words.chain(code).chain(birthday));
+    let mut keys = Vec::from_iter(contact.phones.iter().map(|phone| phone.hash).chain(birthday));
     for (at, first) in values.iter().enumerate() {
         keys.extend(values[at + 1..].iter().map(|second| first.wrapping_add(*second)));
     }

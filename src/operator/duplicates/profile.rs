@@ -96,13 +96,19 @@ impl Term {
         (!text.is_empty()).then(|| Self { hash: hash(kind, &text), letters, text: text.into() })
     }
 
+    /// A hash that stays the same when letters change places or are doubled.
+    pub fn rough_hash(&self) -> u64 {
+        Digest::new("").number(self.letters).finish()
+    }
+
     /// How many slips of the finger part the two, if they are few enough for texts so long.
     pub fn slips(&self, other: &Self) -> Option<usize> {
         let most = match self.text.len().max(other.text.len()) {
             _ if self.hash == other.hash => return Some(0),
             ..3 => return None,
             3..6 => 1,
-            _ => 2,
+            6..20 => 2,
+            _ => 3,
         };
         let may_be_near = self.text.len().abs_diff(other.text.len()) <= most
             && (self.letters ^ other.letters).count_ones() as usize <= 2 * most;

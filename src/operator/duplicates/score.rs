@@ -180,10 +180,10 @@ impl Census {
             (0, None) => sign(Agreement::Same, 8.0, 5.0),
             (1, Some(_)) => sign(Agreement::Similar, 4.0, 2.0),
             _ if is_swapped => sign(Agreement::Similar, 6.0, 3.0),
-            // Too near for a sibling.
-            (_, Some(0..=1)) => sign(Agreement::Different, -1.0, -1.0),
+            // Few strangers are so near in age, and few siblings.
+            (_, Some(0..=1)) => sign(Agreement::Different, 0.5, -0.5),
             (_, Some(apart)) if GENERATION.contains(&apart) => sign(Agreement::Different, -4.0, -5.5),
-            _ => sign(Agreement::Different, -4.0, -4.0),
+            _ => sign(Agreement::Different, -3.5, -3.5),
         }
     }
 

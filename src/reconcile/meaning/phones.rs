@@ -78,7 +78,6 @@ impl Number {
                 "39" | "378" => rest,
                 // The mark of a mobile, which is dialled only from abroad.
                 "52" if rest.len() == 11 => rest.strip_prefix('1').unwrap_or(rest),
-                "54" if rest.len() == 11 => rest.strip_prefix('9').unwrap_or(rest),
                 _ => rest.trim_start_matches('0'),
             },
         ))
@@ -117,9 +116,9 @@ impl Number {
     }
 }
 
-/// Within Argentina, 15 is dialled between a mobile's area code and its number.
+/// An Argentine mobile has 9 before its area code from abroad, and 15 after it at home.
 fn is_argentine_mobile(dialled: &str, rest: &str) -> bool {
-    let mut splits = (2..=4).filter_map(|area| rest.split_at_checked(area));
+    let mut splits = (2..=4).filter_map(|area| rest.strip_prefix('9')?.split_at_checked(area));
     splits.any(|(area, number)| dialled.trim_start_matches('0') == [area, "15", number].concat())
 }
 

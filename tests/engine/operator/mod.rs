@@ -4,6 +4,7 @@ mod busy_calendar;
 mod decisions;
 mod dry_run;
 mod explain;
+mod merging;
 mod status;
 mod undo;
 mod verify;
@@ -74,6 +75,9 @@ fn every_action_takes_the_lease() {
             hub.conflicts(USER, 1).err(),
             hub.bring_back(USER, "1".parse().unwrap()).err(),
             hub.split(USER, record, None).err(),
+            hub.duplicates(USER).err(),
+            hub.merge(USER, &MergeOptions::above(0.9)).err(),
+            hub.keep_apart(USER, record, record).err(),
             hub.dry_run_undo(USER, &undo).err(),
             hub.undo(USER, &undo).err(),
             hub.verify_with(USER, &options).err(),
@@ -82,7 +86,7 @@ fn every_action_takes_the_lease() {
         sender.send(errors.map(|error| matches!(error, Some(Error::Busy(_))))).unwrap();
     });
     world.sync();
-    assert_eq!(outcomes.recv().unwrap(), [true; 11]);
+    assert_eq!(outcomes.recv().unwrap(), [true; 14]);
 }
 
 #[test]

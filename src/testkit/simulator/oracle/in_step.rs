@@ -121,6 +121,8 @@ impl Oracle<'_> {
             (system.cells(&row.fields), world.hub_cells(&model::damage(&system.habits, record.clone())));
         let own = world.truth.rows.get(id).map(|facts| &facts.own);
         let is_own = |cell: &Cell| own.is_some_and(|own| own.iter().any(|other| other.contends_with(cell)));
+        let may_pass_for_copy = place.is_some_and(|place| place.has_raced_create)
+            && world.truth.rows.get(id).is_some_and(|facts| facts.made_by_user.is_some());
         let is_limited = system.habits.loses(Loss::KeepsTwoElements);
         let is_right = |cell: &Cell| match (cell, held.get(cell), case.cells.get(cell)) {
             (_, held, hub) if held == hub || case.is_respelt(cell) => true,
@@ -129,6 +131,12 @@ impl Oracle<'_> {
                 if !world.gives(at, Operations::UPDATE)
                     && !world.mirrors(at)
                     && self.may_have_outlived(case, at) =>
+            {
+                true
+            }
+            // A user's row that passes for a create's copy looks as if they had cleared what it lacks.
+            (_, None, _)
+                if may_pass_for_copy && !world.gives(at, Operations::UPDATE) && !world.mirrors(at) =>
             {
                 true
             }
