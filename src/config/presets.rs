@@ -29,6 +29,8 @@ impl Domain {
             JoinKey::new([shared]).without(["full_name", "given_name", "family_name"]).unless_different([
                 "organization",
                 "department",
+                "emails",
+                "phones",
                 "addresses",
                 "birthday",
             ])
@@ -66,6 +68,7 @@ impl Domain {
             .key(
                 person(&[])
                     .without(["emails", "phones", "addresses", "birthday"])
+                    .unless_different(["nickname", "department", "title", "urls", "note"])
                     .only_if_equal(["name_suffix", "organization"]),
             )
             .described_by(["full_name", "given_name", "family_name", "emails", "phones", "organization"])

@@ -144,7 +144,11 @@ fn of_row(env: Env<'_>, entry: &Entry, link: Option<&Link>) -> Option<Cause> {
         _ if is_withdrawn => Some(Cause::Withdrawn),
         Some((LinkState::Paused(..), _)) => Some(filtered(None)),
         Some((LinkState::Removed { .. }, _)) => Some(Cause::OneWay),
-        _ if forms::is_unwanted(context, hub) => Some(Cause::NotCarried),
+        _ if forms::is_unwanted(context, hub) => Some(if context.group_form == GroupForm::Categories {
+            Cause::Spelling
+        } else {
+            Cause::NotCarried
+        }),
         _ => match filter::check(context, hub, env.now) {
             FilterResult::Fails(until) if context.level != Level::None => Some(filtered(until)),
             _ => Some(owed_if(Operations::CREATE)),
@@ -182,7 +186,7 @@ fn cause(env: Env<'_>, hub: &Record, link: &Link, held: &Record, field: &FieldNa
         }
         () if link.bases.is_unconfirmed(field) => Cause::Unconfirmed,
         () if is_respelt(domain, field, hub, held) => Cause::Spelling,
-        () if context.group_form == GroupForm::Cards && field == CATEGORIES => Cause::NotCarried,
+        () if context.group_form == GroupForm::Cards && field == CATEGORIES => Cause::Spelling,
         () if !context.receives_edit(field) || link.bases.local_edits.contains(field) => Cause::OneWay,
         // What it refers to has no row there, or no record here.
         () if context.reference_fields.contains_key(field) => Cause::NotCarried,

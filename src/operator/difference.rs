@@ -153,7 +153,7 @@ impl Display for Cause {
             Self::CutShort => "cut short to fit".into(),
             Self::Altered => "the system did not keep it as it was sent".into(),
             Self::Unconfirmed => "an edit there, or the system's own doing; left as found".into(),
-            Self::Spelling => "the same, as it is spelt there".into(),
+            Self::Spelling => "the same, in the form that is used there".into(),
             Self::Mapped => "set by the mapping".into(),
             Self::OneWay => "the configuration does not let this change pass".into(),
             Self::Filtered { filter, until } => {

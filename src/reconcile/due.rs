@@ -1,5 +1,6 @@
 //! When a link next needs attention.
 
+use super::groups::forms;
 use super::references;
 use super::rules::context::{CollectionRules, ContextRules};
 use super::rules::filter;
@@ -33,7 +34,9 @@ pub fn schedule(
     if let Some(Pause::RecordFiltered { retraction }) = link.pause() {
         let is_retracted = link.maker == Maker::Hub
             && context.receives.contains(Operations::DELETE)
-            && (context.filtered_out == FilteredOut::Retract || is_withdrawn);
+            && (context.filtered_out == FilteredOut::Retract
+                || is_withdrawn
+                || forms::is_misplaced(context, fields));
         link.set_delete_stage(retraction.or(Some(DeleteStage::Proposed)).filter(|_| is_retracted));
     }
     if link.is_present() {

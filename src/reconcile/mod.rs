@@ -18,6 +18,7 @@ pub mod read;
 pub mod references;
 pub mod rules;
 pub mod uids;
+pub mod upgrade;
 pub mod values;
 pub mod write;
 

@@ -75,7 +75,10 @@ pub fn replace(rule: &Rule, value: &Value, mut other: impl FnMut(&str) -> Option
         Some(element.as_structure().map_or(new.clone(), |parts| parts.clone().with("value", new).into()))
     };
     match value {
-        Value::List(elements) => Value::list(elements.iter().map(|it| one(it).unwrap_or_else(|| it.clone()))),
+        // Two UIDs may stand for one record.
+        Value::List(elements) => Value::list(indexmap::IndexSet::<Value>::from_iter(
+            elements.iter().map(|it| one(it).unwrap_or_else(|| it.clone())),
+        )),
         _ => one(value).unwrap_or_else(|| value.clone()),
     }
 }
@@ -176,6 +179,17 @@ pub fn track(
     for context in &collection.contexts {
         if alias(context, after) != before.and_then(|entry| alias(context, entry))
             && let Some(link) = after.link_mut(context.id).filter(|link| link.is_present())
+        {
+            link.is_unannounced = true;
+        }
+    }
+}
+
+/// Has every row announced that has an alias. An earlier configuration may have sent the hub's UIDs for it.
+pub fn announce_aliases(collection: &CollectionRules, entry: &mut Entry) {
+    for context in collection.contexts.iter().filter(|it| it.domain().uid_fields().next().is_some()) {
+        if alias(context, entry).is_some()
+            && let Some(link) = entry.link_mut(context.id)
         {
             link.is_unannounced = true;
         }

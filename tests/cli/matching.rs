@@ -71,6 +71,8 @@ fn a_birthday_with_no_year_has_none_in_any_form() {
     desk.sync("--state s.db a b people.csv");
     assert_eq!(lines(&desk.text("b/ann.vcf"), "BDAY"), ["BDAY:--0203"]);
     assert!(desk.text("people.csv").contains("--02-03"), "{}", desk.text("people.csv"));
+    desk.edit("people.csv", "--02-03", "1990-02-03").sync("--state s.db a b people.csv");
+    assert_eq!(lines(&desk.text("a/ann.vcf"), "BDAY"), ["BDAY:1990-02-03"]);
 }
 
 fn synced(kind: &str, more: &str) -> Desk {
@@ -86,6 +88,30 @@ fn a_cancelled_class_stays_cancelled_when_its_series_moves_to_another_day() {
     desk.edit("b/e.ics", "END:VEVENT", "EXDATE;TZID=Europe/Berlin:20300408T190000\r\nEND:VEVENT").sync(BOTH);
     for file in ["a/e.ics", "b/e.ics"] {
         assert_eq!(lines(&desk.text(file), "EXDATE"), ["EXDATE;TZID=Europe/Berlin:20300409T200000"]);
+    }
+}
+
+#[test]
+fn a_cancellation_does_not_move_onto_a_class_that_was_there_already() {
+    let desk = synced("VEVENT", "DTSTART:20300304T190000Z\r\nRRULE:FREQ=WEEKLY;BYDAY=MO,WE,FR\r\n");
+    desk.edit("a/e.ics", "20300304", "20300308").edit("a/e.ics", "MO,WE,FR", "MO,FR");
+    desk.edit("b/e.ics", "END:VEVENT", "EXDATE:20300320T190000Z\r\nEND:VEVENT").sync(BOTH).has("conflict");
+    assert_eq!(lines(&desk.text("a/e.ics"), "EXDATE"), [""; 0]);
+}
+
+#[test]
+fn an_exception_that_follows_its_series_has_a_later_stamp() {
+    let desk = synced("VEVENT", "DTSTART:20300304T190000Z\r\nRRULE:FREQ=WEEKLY\r\n");
+    let times = "RECURRENCE-ID:20300311T190000Z\r\nDTSTART:20300311T190000Z\r\nDTSTAMP:20300101T000000Z";
+    desk.edit(
+        "b/e.ics",
+        "END:VCALENDAR",
+        &format!("BEGIN:VEVENT\r\nUID:e\r\n{times}\r\nEND:VEVENT\r\nEND:VCALENDAR"),
+    );
+    desk.edit("a/e.ics", "T190000Z", "T200000Z").sync(BOTH);
+    for text in ["a/e.ics", "b/e.ics"].map(|file| desk.text(file)) {
+        assert_eq!(lines(&text, "RECURRENCE-ID"), ["RECURRENCE-ID:20300311T200000Z"]);
+        assert_eq!(lines(&text, "DTSTAMP"), ["DTSTAMP:20300101T000001Z"; 2]);
     }
 }
 

@@ -36,6 +36,8 @@ fn a_year_alone_is_left_alone_and_an_impossible_day_clears_nothing() {
     let sheet = synced(&text("Ada,1985,,,"));
     sheet.edit([("note", "Hi")]);
     assert_eq!((sheet.contact().get("birthday"), sheet.text()), (None, text("Ada,1985,,,Hi")));
+    sheet.edit([("birthday", "--0506")]);
+    assert_eq!(sheet.text(), text("Ada,1985,,,Hi"));
     sheet.type_in(&text("Ada,1985,2,3,Hi"));
     sheet.save(&text("Ada,1985,2,30,Hi"));
     assert!(sheet.hub.sync("ada").unwrap().to_string().contains("birthday"));

@@ -257,10 +257,15 @@ impl Writer<'_> {
                 .unwrap_or_default()
                 .into();
         }
+        let is_update =
+            calendar.children.iter().filter_map(Child::as_node).any(|node| node.name == layout.name());
         let mut new = Vec::new();
         for mut fields in wanted.into_iter().flatten() {
             let given = fields.get(field::SEQUENCE).and_then(Value::as_integer);
             given.max(least_sequence).and_then(|sequence| fields.insert(field::SEQUENCE, sequence));
+            if is_update && fields.get(field::STAMP).is_none() {
+                fields.put(&field::STAMP.into(), record.get(field::STAMP));
+            }
             new.extend(self.component(None, layout, fields)?);
         }
         Ok(new)

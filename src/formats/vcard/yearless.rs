@@ -25,13 +25,12 @@ pub(super) fn read(property: &mut Property) {
     }
 }
 
-/// Puts such a year back, in a version that needs it.
+/// Puts such a year back, in a version that needs it. Anywhere else the parameter goes.
 pub(super) fn write(property: &mut Property, version: Version) {
-    let ([year], Some(day)) = (property.parameters.get(OMIT_YEAR), property.text().strip_prefix("--")) else {
-        return;
-    };
-    match NaiveDate::parse_from_str(&format!("{year}{}", day.replace('-', "")), "%Y%m%d") {
-        Ok(date) if version < Version::V4_0 => property.value = date.into(),
+    let [year] = property.parameters.get(OMIT_YEAR) else { return };
+    let text = property.text().strip_prefix("--").map(|day| format!("{year}{}", day.replace('-', "")));
+    match text.and_then(|text| NaiveDate::parse_from_str(&text, "%Y%m%d").ok()) {
+        Some(date) if version < Version::V4_0 => property.value = date.into(),
         _ => drop(property.parameters.take(OMIT_YEAR)),
     }
 }

@@ -26,10 +26,9 @@ pub fn pairs(mut keys: Vec<(u64, usize)>) -> Vec<(usize, usize)> {
 /// error in a few leaves some pair whole. A pair's key is a sum, so names may have changed places.
 pub fn keys_of(contact: &Profile) -> Vec<u64> {
     let (address, birthday) = (contact.addresses.first(), contact.birthday.map(|(_, hash)| hash));
-    let places = address.into_iter().flat_map(|it| it.lines.iter().chain([&it.city]));
-    let words = [&contact.given, &contact.family].into_iter().chain(places).flatten().map(Term::rough_hash);
-    let code = address.and_then(|it| Some(it.postal_code.as_ref()?.hash));
-    let values = Vec::from_iter(words.chain(code).chain(birthday));
+    let places = address.into_iter().flat_map(|it| it.lines.iter().chain([&it.city, &it.postal_code]));
+    let names = [&contact.given, &contact.family].into_iter().flatten().map(Term::rough_hash);
+    let values = Vec::from_iter(names.chain(places.flatten().map(|term| term.hash)).chain(birthday));
     let mut keys = Vec::from_iter(contact.phones.iter().map(|phone| phone.hash).chain(birthday));
     for (at, first) in values.iter().enumerate() {
         keys.extend(values[at + 1..].iter().map(|second| first.wrapping_add(*second)));

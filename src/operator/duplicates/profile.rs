@@ -185,7 +185,7 @@ impl Profile {
 impl Phone {
     fn new(element: &Value) -> Option<Self> {
         let number = Number::read(&phones::text_of(element)?)?;
-        let is_mobile = element.label().and_then(Value::as_text).is_some_and(|label| label.contains("cell"));
+        let is_mobile = phones::is_mobile(element);
         Some(Self { hash: hash(TermKind::Phone, number.key()), number, is_mobile })
     }
 }

@@ -23,6 +23,8 @@ const HIGHEST_IF_CONTRADICTED: f64 = 0.7;
 const UNSEEN_RECORDS: f64 = 50.0;
 /// The odds of one person against namesakes, with only the name to go by.
 const NAME_ALONE: f64 = 1.4;
+/// The bits of one e-mail address against housemates, who may share that too.
+const SHARED_MAILBOX: f64 = 2.5;
 /// A company, its address and its switchboard say much the same, so all but the strongest count for this share.
 const REPEATED: f64 = 0.3;
 /// The years between a parent's birth and a child's.
@@ -92,7 +94,7 @@ impl Census {
         })
     }
 
-    /// The score of a pair with its reasons, unless it is less than `least`.
+    /// The score of a pair with its reasons, unless it is less than `least`, which is at least a half.
     pub fn score(&self, ours: &Profile, theirs: &Profile, least: f64) -> Option<(f64, Vec<Reason>)> {
         if are_surely_two(ours, theirs) {
             return None;
@@ -100,8 +102,12 @@ impl Census {
         let [given, family] = self.names(ours, theirs);
         let birthday =
             ours.birthday.zip(theirs.birthday).map(|(a, b)| self.birthday(a, b)).unwrap_or_default();
-        let email = strongest(each_pair(&ours.emails, &theirs.emails).map(|(a, b)| self.email(a, b)));
         let phone = strongest(each_pair(&ours.phones, &theirs.phones).map(|(a, b)| self.phone(a, b)));
+        // Most pairs end here, before the costly comparisons.
+        if given.personal + family.personal + birthday.personal + phone.personal + SHARED_MAILBOX < 0.0 {
+            return None;
+        }
+        let email = strongest(each_pair(&ours.emails, &theirs.emails).map(|(a, b)| self.email(a, b)));
         let address =
             strongest(each_pair(&ours.addresses, &theirs.addresses).map(|(a, b)| self.address(a, b)));
         let company = ours.company.as_ref().zip(theirs.company.as_ref()).map(|(a, b)| self.company(a, b));
@@ -130,7 +136,12 @@ impl Census {
             signs.iter().map(|(_, sign)| sign.personal).sum(),
             NAME_ALONE + unlikeness(given, ours, theirs) + unlikeness(family, ours, theirs) + others,
         ];
-        let is_contradicted = has_one_junior || [given, birthday].iter().any(Sign::is_against);
+        // Paul and Paula are a typing error apart, and share all but a mobile and a birthday.
+        let is_confirmed = phone.personal > 0.0 || birthday.agreement == Some(Agreement::Same);
+        let is_contradicted = has_one_junior
+            || given.is_against()
+            || given.agreement == Some(Agreement::Similar) && !is_short_form(ours, theirs) && !is_confirmed
+            || birthday.agreement.is_some_and(|it| it != Agreement::Same);
         let score = 1.0 / (1.0 + odds.iter().map(|bits| (-bits).exp2()).sum::<f64>());
         let score = score.min(if is_contradicted { HIGHEST_IF_CONTRADICTED } else { HIGHEST });
         let reason =
@@ -140,15 +151,19 @@ impl Census {
 
     /// The signs of the given and the family name, which one of the two may have the other way round.
     fn names(&self, ours: &Profile, theirs: &Profile) -> [Sign; 2] {
-        let is_short_form = ours.full_given_names.iter().any(|name| theirs.full_given_names.contains(name));
         // A name of one word is the whole name, and so rarer than a given name.
         let usual = if ours.family.is_none() && theirs.family.is_none() { 2000.0 } else { 200.0 };
         let given = |a: &Term, b: &Term| match self.shared(a, b, usual) {
             Some((Agreement::Same, bits)) => sign(Agreement::Same, bits, 5.0),
-            _ if is_short_form || is_part_of(a, b) => sign(Agreement::Similar, 5.0, 4.0),
+            _ if is_short_form(ours, theirs) => sign(Agreement::Similar, 5.0, 4.0),
+            _ if is_part_of(a, b) => sign(Agreement::Similar, 5.0, 1.5),
             Some((similar, bits)) => sign(similar, bits, 3.0),
             None if names::is_initial(&a.text, &b.text) || names::is_initial(&b.text, &a.text) => {
                 sign(Agreement::Similar, 3.0, 1.5)
+            }
+            // One word may be what only this book calls them, such as Mum.
+            None if ours.family.is_none() != theirs.family.is_none() => {
+                sign(Agreement::Different, -4.0, -3.0)
             }
             None => sign(Agreement::Different, -4.0, -5.0),
         };
@@ -193,7 +208,7 @@ impl Census {
         let letters = |text: &str| text.replace(|letter: char| letter.is_ascii_digit(), "");
         let is_own = a.len().min(b.len()) >= LEAST_MAILBOX;
         match self.shared(ours, theirs, 1e6) {
-            Some((Agreement::Same, bits)) => sign(Agreement::Same, bits, 2.5),
+            Some((Agreement::Same, bits)) => sign(Agreement::Same, bits, SHARED_MAILBOX),
             // `ann1` and `ann2` are two people, and so may `jo` and `mo` be.
             Some((similar, _)) if a == b || is_own && letters(a) != letters(b) => sign(similar, 11.0, 2.0),
             _ if a == b && is_own => sign(Agreement::Similar, 5.0, 1.0),
@@ -204,7 +219,7 @@ impl Census {
     fn phone(&self, ours: &Phone, theirs: &Phone) -> Sign {
         let is_mobile = ours.is_mobile || theirs.is_mobile;
         match ours.hash == theirs.hash && ours.number.is_same(&theirs.number) {
-            true => sign(Agreement::Same, self.rarity(ours.hash, 1e6), if is_mobile { 2.5 } else { 0.0 }),
+            true => sign(Agreement::Same, self.rarity(ours.hash, 1e6), if is_mobile { 4.0 } else { 0.0 }),
             false => sign(Agreement::Different, -1.1, 0.0),
         }
     }
@@ -249,11 +264,8 @@ impl Census {
     }
 }
 
-/// Whether two contacts differ in something that one person cannot have two of.
-pub fn are_contradicted(contacts: &[Profile; 2]) -> bool {
-    let (census, [ours, theirs]) = (Census::of(contacts), contacts);
-    let birthday = ours.birthday.zip(theirs.birthday).map(|(a, b)| census.birthday(a, b)).unwrap_or_default();
-    are_surely_two(ours, theirs) || [census.names(ours, theirs)[0], birthday].iter().any(Sign::is_against)
+fn is_short_form(ours: &Profile, theirs: &Profile) -> bool {
+    ours.full_given_names.iter().any(|name| theirs.full_given_names.contains(name))
 }
 
 fn are_surely_two(ours: &Profile, theirs: &Profile) -> bool {
@@ -265,7 +277,7 @@ fn are_surely_two(ours: &Profile, theirs: &Profile) -> bool {
 
 /// As Alex is of Alexandra, and Smith of Smith-Jones.
 fn is_part_of(ours: &Term, theirs: &Term) -> bool {
-    const LEAST: usize = 4;
+    const LEAST: usize = 3;
     let (short, long) = if ours.text.len() < theirs.text.len() { (ours, theirs) } else { (theirs, ours) };
     short.text.len() >= LEAST && (long.text.starts_with(&*short.text) || long.text.ends_with(&*short.text))
 }

@@ -6,17 +6,18 @@ mod uniting;
 use std::collections::{HashMap, HashSet};
 
 use super::diff::{Diff, DiffKind, FieldChange};
+use super::duplicates::LEAST;
 use super::duplicates::profile::Profile;
-use super::duplicates::{LEAST, score};
+use super::duplicates::score::Census;
 use super::{by_hand, duplicates, timeline};
-use crate::config::{Class, Domain, JoinKey, Operations, Rule};
+use crate::config::{Class, Domain, JoinKey, Operations};
 use crate::reconcile::groups::forms;
 use crate::reconcile::guard::deletes;
 use crate::reconcile::meaning::compare;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::reconcile::values::elements;
 use crate::reconcile::{references, uids};
-use crate::record::{ConnectorName, Record, RecordId, Reference, Value};
+use crate::record::{ConnectorName, Record, RecordId, Reference};
 use crate::session::client::Layout;
 use crate::session::commit::draft::Draft;
 use crate::session::commit::walk::Walk;
@@ -24,7 +25,7 @@ use crate::session::error::Error;
 use crate::session::schedule::agenda;
 use crate::session::state::Session;
 use crate::session::steps::prepare;
-use crate::store::{ContextId, Deletion, Entry, Event, JournalEntry, Key, Link, RecordEntry};
+use crate::store::{ContextId, Deletion, Entry, Event, JournalEntry, Key, Link, Lookup, RecordEntry};
 use result::{Merge, MergedPair};
 use uniting::United;
 
@@ -95,7 +96,7 @@ fn merge_from(
             pair.swap(0, 1);
         }
         let has_grown = ids.iter().any(|id| grown.contains(id));
-        let merged = match has_grown && have_come_apart(&collection.domain, &pair) {
+        let merged = match has_grown && have_come_apart(&collection.domain, &pair, least) {
             true => Err(refusal(
                 &collection.domain,
                 &pair,
@@ -117,18 +118,18 @@ fn merge_from(
 }
 
 /// A card with only a name is like both a father's and his son's, and must not make one of the two.
-fn have_come_apart(domain: &Domain, pair: &[Draft; 2]) -> bool {
+fn have_come_apart(domain: &Domain, pair: &[Draft; 2], least: f64) -> bool {
     let [Some(ours), Some(theirs)] = pair.each_ref().map(|draft| draft.record()) else { return true };
-    let is_contradicted = || {
+    let is_unlikely = || {
         let contacts =
             [(pair[0].id, ours), (pair[1].id, theirs)].map(|(id, it)| Profile::new(domain, id, it));
-        score::are_contradicted(&contacts)
+        Census::of(&contacts).score(&contacts[0], &contacts[1], least).is_none()
     };
     let differs =
         |rule: &JoinKey| rule.vetoes().any(|it| compare::differ(domain, it, &ours.fields, &theirs.fields));
     ours.distinct_from.contains(&pair[1].id)
         || theirs.distinct_from.contains(&pair[0].id)
-        || if domain.class == Class::Contact { is_contradicted() } else { domain.keys.iter().any(differs) }
+        || if domain.class == Class::Contact { is_unlikely() } else { domain.keys.iter().any(differs) }
 }
 
 /// Two live records of one collection.
@@ -187,6 +188,7 @@ fn merge_pair(
     let (names, ids) = ([&spare, &kept].map(|draft| uids::of_entry(draft)), [spare.id, kept.id]);
     by_hand::edit(domain, &mut kept.entry, repointed(domain, &fields, ids, &names), now, &mut kept.effects);
     let changes = timeline::field_changes(kept.effects.events.iter().map(|(_, event)| event));
+    let others = spare.record().map(|record| record.distinct_from.clone()).unwrap_or_default();
     let stays_in = absorb(collection, &mut kept, &mut spare, &lost);
     let merged = MergedPair {
         kept: Diff {
@@ -213,6 +215,11 @@ fn merge_pair(
             let fields = repointed(&own.domain, fields, ids, names);
             by_hand::edit(&own.domain, &mut referrer.entry, fields, now, &mut referrer.effects);
             session.store.save(own, &mut referrer, now);
+        }
+    }
+    for mut other in session.store.load(&Lookup::Ids(&others))? {
+        if !ids.contains(&other.id) {
+            note_distinct(session, collection, &mut other, ids[1]);
         }
     }
     agenda::wake(session)?;
@@ -286,13 +293,8 @@ fn repointed(
         };
         let by_id = references::rewrite(value, &mut each).unwrap_or_else(|| value.clone());
         let moved = uids::replace(rule, &by_id, |uid| (uid == old_uid).then(|| new_uid.clone()));
-        match rule {
-            _ if moved == *value => {}
-            Rule::Set(_) => {
-                _ = fields
-                    .insert(field, Value::list(indexmap::IndexSet::<&Value>::from_iter(moved.elements())))
-            }
-            _ => _ = fields.insert(field, moved),
+        if moved != *value {
+            fields.insert(field, moved);
         }
     }
     fields
@@ -329,12 +331,21 @@ pub fn give_back_rows(
 pub fn keep_apart(session: &mut Session<'_>, ids: [RecordId; 2]) -> Result<(), Error> {
     let layout = prepare::known_layout(session)?;
     let (collection, pair) = load(session, &layout, ids)?;
-    // Each notes the other, so that it holds if either is merged into a third.
     for (mut draft, other) in pair.into_iter().zip([ids[1], ids[0]]) {
-        if let Some(entry) = draft.body.record_mut().filter(|it| !it.record.distinct_from.contains(&other)) {
-            entry.record.distinct_from.push(other);
-        }
-        session.store.save(collection, &mut draft, session.now());
+        note_distinct(session, collection, &mut draft, other);
     }
     session.store.commit()
+}
+
+/// Each of two notes the other, so that it can be passed on when either is merged into a third.
+fn note_distinct(
+    session: &mut Session<'_>,
+    collection: &CollectionRules,
+    draft: &mut Draft,
+    other: RecordId,
+) {
+    if let Some(entry) = draft.body.record_mut().filter(|it| !it.record.distinct_from.contains(&other)) {
+        entry.record.distinct_from.push(other);
+    }
+    session.store.save(collection, draft, session.now());
 }

@@ -8,6 +8,7 @@ use crate::operator::diff::{DiffKind, FieldChange};
 use crate::operator::timeline::Moment;
 use crate::operator::{by_hand, timeline};
 use crate::reconcile::effects::Effects;
+use crate::reconcile::groups::forms;
 use crate::reconcile::rules::context::{CollectionRules, ContextRules};
 use crate::reconcile::rules::filter;
 use crate::reconcile::values::elements;
@@ -288,7 +289,9 @@ pub fn out_of_reach(
     let is_barred =
         |context: &&ContextRules| match (kind, entry.link(context.id).is_some_and(Link::is_present)) {
             (DiffKind::Restore, false) => {
-                !context.receives.contains(Operations::CREATE) || !filter::admits(context, &fields, now)
+                !forms::is_unwanted(context, &fields)
+                    && (!context.receives.contains(Operations::CREATE)
+                        || !filter::admits(context, &fields, now))
             }
             (DiffKind::Delete, true) => !context.receives.contains(Operations::DELETE),
             (DiffKind::Restore | DiffKind::Update, true) => {

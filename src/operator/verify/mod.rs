@@ -150,7 +150,8 @@ fn note(
     name: impl Fn() -> String,
     differences: Vec<Difference>,
 ) {
-    found.findings.extend(differences.into_iter().map(|difference| Finding {
+    let differences = differences.into_iter().filter(|difference| difference.cause != Cause::Spelling);
+    found.findings.extend(differences.map(|difference| Finding {
         record: entry.filter(|entry| entry.record().is_some()).map(Entry::id),
         row: row.cloned(),
         description: name(),

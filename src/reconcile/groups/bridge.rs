@@ -154,6 +154,25 @@ impl Changes {
         }
     }
 
+    /// The names of the groups that have changes, or whose category someone is to lose.
+    pub fn group_names(&self) -> BTreeSet<String> {
+        let left = self.people.values().flatten().filter_map(|change| folded(change.old.as_ref()?));
+        self.groups.keys().cloned().chain(left).collect()
+    }
+
+    /// Whoever is in this group keeps its category, although they have left another of that name.
+    pub fn keep_members_of(&mut self, domain: &Domain, group: &HubRecord) {
+        let fields = share(domain, group);
+        let Some(name) = fields.get(NAME).and_then(folded) else { return };
+        for member in members(&fields) {
+            for change in self.people.get_mut(member).into_iter().flatten() {
+                change.old.take_if(|old| {
+                    folded(old).as_ref() == Some(&name) && change.new != fields.get(NAME).cloned()
+                });
+            }
+        }
+    }
+
     fn recategorise(&mut self, person: &str, old: Option<Value>, new: Option<Value>, origin: &Origin) {
         if old != new {
             let change = CategoryChange { old, new, origin: origin.clone() };
@@ -162,22 +181,17 @@ impl Changes {
     }
 }
 
-/// Makes one change to a record, and to what it has carried over.
-fn apply(
-    domain: &Domain,
-    entry: &mut Entry,
-    origin: &Origin,
-    change: impl Fn(&mut Record),
-    effects: &mut Effects,
-) {
+/// Makes one change to a record, and to what it has carried over. It is not journalled: an undo takes back its
+/// cause, and that is then carried over like any other change.
+fn apply(domain: &Domain, entry: &mut Entry, origin: &Origin, change: impl Fn(&mut Record)) {
     let Some(mut fields) = entry.fields().cloned() else { return };
     change(&mut fields);
-    edit::edit(domain, entry, fields, origin, effects);
+    edit::edit(domain, entry, fields, origin, &mut Effects::default());
     entry.body.record_mut().and_then(|it| it.record.bridged.as_mut()).into_iter().for_each(change);
 }
 
 impl CategoryChange {
-    pub fn apply(&self, domain: &Domain, person: &mut Entry, effects: &mut Effects) {
+    pub fn apply(&self, domain: &Domain, person: &mut Entry) {
         let change = |fields: &mut Record| {
             let mut categories = fields.elements(CATEGORIES).to_vec();
             let is_as = |name: &Option<Value>, category: &Value| {
@@ -192,7 +206,7 @@ impl CategoryChange {
             fields.put(&CATEGORIES.into(), elements::to_value(categories).as_ref());
         };
         if person.fields().is_some_and(|fields| !forms::is_group(domain, fields)) {
-            apply(domain, person, &self.origin, change, effects);
+            apply(domain, person, &self.origin, change);
         }
     }
 }
@@ -200,7 +214,7 @@ impl CategoryChange {
 impl MemberChanges {
     /// Those who have left go from any group of this name, and those who have joined are added to the first that
     /// still has it.
-    pub fn apply(&mut self, domain: &Domain, group: &mut Entry, effects: &mut Effects) {
+    pub fn apply(&mut self, domain: &Domain, group: &mut Entry) {
         let has_name = group.fields().and_then(|fields| folded(fields.get(NAME)?)) == folded(&self.name);
         let joined = if has_name { std::mem::take(&mut self.joined) } else { BTreeSet::new() };
         let change = |fields: &mut Record| {
@@ -212,7 +226,7 @@ impl MemberChanges {
             let all = elements::to_value(kept.chain(new));
             fields.put(&MEMBERS.into(), all.as_ref());
         };
-        apply(domain, group, &self.origin, change, effects);
+        apply(domain, group, &self.origin, change);
     }
 
     /// Whether some have joined a group that has no record.

@@ -23,6 +23,11 @@ pub fn is_unwanted(context: &ContextRules, fields: &Record) -> bool {
         && is_group(context.domain(), fields)
 }
 
+/// Whether this is a group, whose row in a context passes for a person. The first release made such rows.
+pub fn is_misplaced(context: &ContextRules, fields: &Record) -> bool {
+    is_unwanted(context, fields) && !context.translator.holds(&KIND.into())
+}
+
 /// Gives the fields of a new row the form that its context uses.
 pub fn fit(context: &ContextRules, fields: &mut Record) {
     if context.group_form == GroupForm::Cards {

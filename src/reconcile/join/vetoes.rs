@@ -35,7 +35,10 @@ pub fn stop(
     is_excused: impl Fn(&FieldName) -> bool,
 ) -> bool {
     let [left, right] = pair.map(|fields| forms::is_group(domain, fields));
-    left != right && rule.vetoes().next().is_some() || find(domain, rule, pair, is_excused).is_some()
+    let is_by_name = rule.fields().any(|field| domain.meaning_of(field) == Some(Meaning::Name));
+    left != right && rule.vetoes().next().is_some()
+        || is_by_name && compare::have_other_accents(domain, pair[0], pair[1])
+        || find(domain, rule, pair, is_excused).is_some()
 }
 
 /// The same for a row and a record. What a system's limits account for is no evidence.

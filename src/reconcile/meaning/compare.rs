@@ -5,7 +5,7 @@ use super::days::Day;
 use super::names::{Name, Titles};
 use super::phones::Number;
 use super::{addresses, days, names, phones, properties, words};
-use crate::config::{Domain, ElementKey, Meaning};
+use crate::config::{Class, Domain, ElementKey, Meaning};
 use crate::record::{FieldName, Record, Timestamp, Value};
 
 /// Every two elements are compared, so a long set is judged by its first few.
@@ -46,13 +46,25 @@ pub fn instant(value: &Value) -> Option<Timestamp> {
     if let Value::DateTime(time) = value { time.instant() } else { None }
 }
 
-/// Whether two records' values of a field that is no set are one value in two spellings.
+/// Whether two records say the same in a field that is no set, each in its own way.
 pub fn are_respelt(domain: &Domain, field: &FieldName, left: &Record, right: &Record) -> bool {
     let meaning = domain.meaning_of(field);
     // A series follows the clock changes of its own zone.
     let recurs = || domain.is_scheduled() && [left, right].iter().any(|it| it.get("recurrence").is_some());
     let values = left.get(field).zip(right.get(field));
     values.is_some_and(|(ours, theirs)| are_same(meaning, ours, theirs)) && (meaning.is_some() || !recurs())
+        || meaning == Some(Meaning::Name)
+            && domain.class == Class::Contact
+            && is_name_recast(domain, field, left, right)
+}
+
+/// Systems divide one name into its parts in different ways, and each makes up its own for a card that has none.
+fn is_name_recast(domain: &Domain, field: &FieldName, left: &Record, right: &Record) -> bool {
+    const PARTS: [&str; 3] = ["given_name", "middle_name", "family_name"];
+    let whole =
+        |fields: &Record| Vec::from_iter(PARTS.iter().filter_map(|part| fields.text(*part))).join(",");
+    PARTS.contains(&field.as_str()) && names::are_same(&whole(left), &whole(right))
+        || !has_name(domain, left) && !has_name(domain, right)
 }
 
 fn meaning_fields(domain: &Domain, wanted: Meaning) -> impl Iterator<Item = &FieldName> {
@@ -73,19 +85,26 @@ pub fn marks(domain: &Domain, fields: &Record) -> Titles {
 
 /// Whether a record has a person's name. Programs fill in a company, an address or a number where there is none.
 pub fn has_name(domain: &Domain, fields: &Record) -> bool {
+    let is_email = |text: &str| text.contains('@') && !text.trim().contains(' ');
     let names = || {
-        texts(domain, Meaning::Name, fields)
-            .filter(|it| it.contains(char::is_alphabetic) && !it.contains('@'))
+        texts(domain, Meaning::Name, fields).filter(|it| it.contains(char::is_alphabetic) && !is_email(it))
     };
     let is_company = |company: &str| {
         let company = Company::read(company).words;
-        let is_within = |name: &str| {
-            Company::read(name).words.split(' ').all(|it| company.split(' ').any(|word| word == it))
-        };
-        let is_named = |word: &str| names().any(|name| words::plain(name).split(' ').any(|it| it == word));
-        names().all(is_within) && company.split(' ').all(is_named)
+        names().all(|name| Company::read(name).words == company)
     };
-    names().next().is_some() && !texts(domain, Meaning::Company, fields).any(is_company)
+    match names().take(3).count() {
+        0 => false,
+        // A company's name may stand in both the full name and one part.
+        1..=2 => !texts(domain, Meaning::Company, fields).any(is_company),
+        _ => true,
+    }
+}
+
+/// Whether two records' names have one word with different accents on it.
+pub fn have_other_accents(domain: &Domain, left: &Record, right: &Record) -> bool {
+    let names = |fields| texts(domain, Meaning::Name, fields);
+    names(left).any(|ours| names(right).any(|theirs| words::have_other_accents(ours, theirs)))
 }
 
 fn filled<'r>(fields: &'r Record, field: &FieldName) -> impl Iterator<Item = &'r Value> + use<'r> {
@@ -102,7 +121,8 @@ pub fn has(domain: &Domain, field: &FieldName, fields: &Record) -> bool {
     }
 }
 
-/// Whether two records both have a field, and no value of the one could be a value of the other.
+/// Whether two records both have a field, and no value of the one could be a value of the other. A shared line
+/// does not count between two who each have a mobile of their own.
 pub fn differ(domain: &Domain, field: &FieldName, left: &Record, right: &Record) -> bool {
     let meaning = domain.meaning_of(field);
     let both_have = [left, right].iter().all(|it| filled(it, field).next().is_some());
@@ -125,7 +145,22 @@ pub fn differ(domain: &Domain, field: &FieldName, left: &Record, right: &Record)
     let shares_none =
         || both_have && !filled(left, field).any(|ours| filled(right, field).any(|it| could_be(ours, it)));
     match meaning {
-        Some(Meaning::NamePrefix) => marks(domain, left).differ_in_sex(marks(domain, right)),
+        Some(Meaning::NamePrefix) => {
+            let [ours, theirs] = [left, right].map(|it| marks(domain, it));
+            let is_one_word =
+                |it| texts(domain, Meaning::Name, it).all(|name| !Name::read(name).words.contains(' '));
+            // Dr Patel and Mrs Patel have only their titles to tell them by.
+            ours.differ_in_sex(theirs)
+                || ours.differ_in_kind(theirs) && is_one_word(left) && is_one_word(right)
+        }
+        Some(Meaning::Phone) => {
+            let have_own_mobiles = [[left, right], [right, left]].iter().all(|[one, other]| {
+                let is_shared = |ours| filled(other, field).any(|theirs| phones::are_same(ours, theirs));
+                let mut mobiles = filled(one, field).filter(|it| phones::is_mobile(it)).peekable();
+                mobiles.peek().is_some() && !mobiles.any(is_shared)
+            });
+            have_own_mobiles || shares_none()
+        }
         Some(Meaning::NameSuffix) => match [left, right].map(|it| marks(domain, it).generation) {
             [None, None] => shares_none(),
             [ours, theirs] => ours.zip(theirs).is_some_and(|(ours, theirs)| ours != theirs),

@@ -13,6 +13,7 @@ pub struct Name {
 /// What titles say that can tell two people of one name apart.
 #[derive(Clone, Copy, Default)]
 pub struct Titles {
+    pub has_prefix: bool,
     pub sex: Option<Sex>,
     pub generation: Option<Generation>,
 }
@@ -38,7 +39,7 @@ fn title(word: &str) -> Option<Titles> {
         | "dipl" | "mag" => None,
         _ => return None,
     };
-    Some(Titles { sex, generation: None })
+    Some(Titles { has_prefix: true, sex, generation: None })
 }
 
 fn generation(word: &str) -> Option<Generation> {
@@ -59,7 +60,11 @@ fn degree(word: &str) -> Option<()> {
 
 impl Titles {
     pub fn or(self, other: Self) -> Self {
-        Self { sex: self.sex.or(other.sex), generation: self.generation.or(other.generation) }
+        Self {
+            has_prefix: self.has_prefix || other.has_prefix,
+            sex: self.sex.or(other.sex),
+            generation: self.generation.or(other.generation),
+        }
     }
 
     /// Of a field that holds only titles.
@@ -69,11 +74,16 @@ impl Titles {
 
     /// Of a field that holds only what follows a name.
     pub fn of_suffix(text: &str) -> Self {
-        Self { sex: None, generation: words::plain(text).split(' ').find_map(generation) }
+        Self { generation: words::plain(text).split(' ').find_map(generation), ..Self::default() }
     }
 
     pub fn differ_in_sex(self, other: Self) -> bool {
         self.sex.zip(other.sex).is_some_and(|(ours, theirs)| ours != theirs)
+    }
+
+    /// Whether both have a title, and only one of those shows a sex.
+    pub fn differ_in_kind(self, other: Self) -> bool {
+        self.has_prefix && other.has_prefix && self.sex != other.sex
     }
 
     pub fn differ_in_generation(self, other: Self) -> bool {
@@ -96,7 +106,7 @@ impl Name {
             while let Some((before, generation)) = suffix(rest)
                 && !(before.is_empty() && name.words.is_empty())
             {
-                (name.marks, rest) = (name.marks.or(Titles { sex: None, generation }), before);
+                (name.marks, rest) = (name.marks.or(Titles { generation, ..Titles::default() }), before);
             }
             if !name.words.is_empty() && !rest.is_empty() {
                 name.words.push(' ');
@@ -140,7 +150,7 @@ pub fn keys(text: &str) -> Vec<String> {
     let mut keys = Vec::new();
     for name in words::spellings(text).map(|it| Name::read(&it)) {
         if name.words.is_empty() {
-            keys.push(text.trim().to_owned());
+            keys.extend(Some(text.trim().to_owned()).filter(|text| !text.is_empty()));
         } else if name.words.chars().all(is_unspaced) {
             keys.extend([name.each_word().collect(), name.words.rsplit(' ').collect()]);
         } else {
@@ -153,6 +163,7 @@ pub fn keys(text: &str) -> Vec<String> {
 pub fn are_same(left: &str, right: &str) -> bool {
     let ([ours, theirs], others) = ([left, right].map(|it| Name::read(it).marks), keys(right));
     keys(left).iter().any(|key| others.contains(key))
+        && !words::have_other_accents(left, right)
         && !ours.differ_in_sex(theirs)
         && !ours.differ_in_generation(theirs)
 }

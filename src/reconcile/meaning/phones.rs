@@ -135,3 +135,7 @@ pub fn text_of(value: &Value) -> Option<Cow<'_, str>> {
         _ => None,
     }
 }
+
+pub fn is_mobile(number: &Value) -> bool {
+    number.label().and_then(Value::as_text).is_some_and(|label| label.contains("cell"))
+}

@@ -1,12 +1,13 @@
 //! Text as its words, without case, accents or punctuation.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// Lower-case words with single spaces between. Only the accents of European scripts are dropped: elsewhere a
-/// mark is a vowel or a tone, and makes another name.
+/// Lower-case words with single spaces between. Only the accents of Latin, Greek and Cyrillic letters are dropped:
+/// elsewhere a mark is a vowel, and makes another name.
 pub fn plain(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     if text.is_ascii() {
@@ -58,6 +59,23 @@ pub fn spellings(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
         text.nfc().map(|letter| spelt_out(letter).map_or_else(|| letter.to_string(), str::to_owned)).collect()
     });
     std::iter::once(Cow::Borrowed(text)).chain(other.map(Cow::Owned))
+}
+
+/// Whether a word has accents in both texts, and not the same. People leave accents out, but `Thúy` is not `Thủy`.
+pub fn have_other_accents(left: &str, right: &str) -> bool {
+    let accented = |text: &str| {
+        let text = String::from_iter(text.nfc().flat_map(char::to_lowercase));
+        let words = text
+            .split(|letter: char| !letter.is_alphabetic())
+            .filter(|word| word.nfd().any(is_combining_mark));
+        Vec::from_iter(words.map(|word| (plain(word), word.to_owned())))
+    };
+    if left.is_ascii() || right.is_ascii() {
+        return false;
+    }
+    let theirs = HashSet::<_>::from_iter(accented(right));
+    let plain_words = HashSet::<_>::from_iter(theirs.iter().map(|(plain, _)| plain));
+    accented(left).iter().any(|word| plain_words.contains(&word.0) && !theirs.contains(word))
 }
 
 /// Words in the order of the alphabet.

@@ -75,7 +75,8 @@ pub fn merge(env: Env<'_>, record: HubRecord, bases: Bases, row: Incoming<'_>) -
     // What is tied to the occurrences of a series waits until it is known when those are.
     let mut tied = Vec::from_iter(fields.extract_if(.., |field| series::is_tied(domain, field)));
     fields.iter().for_each(|field| visit(&mut merge, &mut pass, field, seen, observed));
-    if let Some(moved) = agreed.and_then(|agreed| Move::of(&merge, before.clone(), agreed)) {
+    let moved = agreed.and_then(|agreed| Move::of(&merge, before.clone(), agreed));
+    if let Some(moved) = &moved {
         for field in moved.fields(&merge) {
             tied.retain(|other| *other != field);
             moved.merge(&mut merge, &field, [seen, observed], |merge, seen, observed| {
@@ -84,6 +85,9 @@ pub fn merge(env: Env<'_>, record: HubRecord, bases: Bases, row: Incoming<'_>) -
         }
     }
     tied.iter().for_each(|field| visit(&mut merge, &mut pass, field, seen, observed));
+    if !tied.is_empty() && moved.is_none() {
+        series::keep_changed_occurrences(&mut merge, [&before, observed]);
+    }
     let mut found = pass.found;
     found.hub_changed = !elements::same_content(domain, &before, &merge.record.fields);
     if found.hub_changed {

@@ -86,10 +86,16 @@ fn landing(domain: &Domain, id: &Value, from: &Record, to: &Record) -> Option<Va
     let candidates = Vec::from_iter((0..=days.abs().min(MOST_DAYS)).filter_map(back));
     let Some(series) = &domain.series else { return (days == 0).then(|| like(new, moved)) };
     let (first, last) = (*candidates.iter().min()?, *candidates.iter().max()?);
-    let mut bare = to.clone();
-    bare.retain(|field, _| field != "exceptions" && field != "excluded_dates");
-    let occurrences = series.0(&bare, like(new, first).approximate_instant()? - 2 * SAME_DAY)?;
-    let starts = occurrences.take(MOST_OCCURRENCES).map_while(|it| clock(it.get("start")?));
-    let starts = HashSet::<NaiveDateTime>::from_iter(starts.take_while(|start| *start <= last));
-    candidates.into_iter().find(|local| starts.contains(local)).map(|local| like(new, local))
+    let starts = |fields: &Record| {
+        let mut bare = fields.clone();
+        bare.retain(|field, _| field != "exceptions" && field != "excluded_dates");
+        let occurrences = series.0(&bare, like(new, first).approximate_instant()? - 4 * SAME_DAY)?;
+        let starts = occurrences.take(MOST_OCCURRENCES).map_while(|it| clock(it.get("start")?));
+        Some(HashSet::<NaiveDateTime>::from_iter(starts.take_while(|start| start.date() <= last.date())))
+    };
+    let (old_starts, new_starts) = (starts(from)?, starts(to)?);
+    let landing = candidates.iter().find(|local| new_starts.contains(local))?;
+    // A day that had an occurrence already has not taken this one's place.
+    let is_taken = landing != candidates.first()? && old_starts.iter().any(|it| it.date() == landing.date());
+    (!is_taken).then(|| like(new, *landing))
 }

@@ -8,6 +8,7 @@ use super::state::Merge;
 use crate::config::{Domain, Rule};
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
+use crate::store::CellId;
 
 /// The sets whose elements are each about one occurrence.
 const TIED: [&str; 2] = ["exceptions", "excluded_dates"];
@@ -90,7 +91,8 @@ impl Move {
         merge.record.fields = hub.set_in(field, &merge.record.fields);
         merge.bases.agreed = agreed.set_in(field, &merge.bases.agreed);
         visit(merge, &was.set_in(field, seen), &row.set_in(field, observed));
-        hub.stranded.iter().chain(&row.stranded).for_each(|element| lose(merge, field, element));
+        let start = elements::cell(domain, &"start".into(), None);
+        hub.stranded.iter().chain(&row.stranded).for_each(|element| lose(merge, field, element, &start));
         if !row.moved.is_empty() {
             // The row keeps its old times until it is written to, and its base must say so.
             let old_times: HashMap<&Value, &Value> =
@@ -143,13 +145,31 @@ impl Followed {
     }
 }
 
-/// An element loses a conflict to the move of its series.
-fn lose(merge: &mut Merge<'_>, field: &FieldName, element: &Value) {
+/// Where one user has cancelled an occurrence and another has changed it, the change stands, as an edit beats a
+/// delete. `sides` are the hub and the row from before the merge.
+pub fn keep_changed_occurrences(merge: &mut Merge<'_>, sides: [&Record; 2]) {
+    let [exceptions, excluded] = TIED.map(FieldName::from);
+    let in_both = |fields: &Record| {
+        let cancelled = HashSet::<&Value>::from_iter(fields.elements(&excluded));
+        let changed =
+            fields.elements(&exceptions).iter().filter(|it| cancelled.contains(occurrences::id_of(it)));
+        Vec::from_iter(changed.cloned())
+    };
+    let old = sides.map(in_both).concat();
+    let old = HashSet::<&Value>::from_iter(old.iter().map(occurrences::id_of));
+    for exception in in_both(&merge.record.fields).iter().filter(|it| !old.contains(occurrences::id_of(it))) {
+        let winner = elements::cell(merge.env.domain(), &exceptions, Some(exception));
+        lose(merge, &excluded, occurrences::id_of(exception), &winner);
+    }
+}
+
+/// An element loses a conflict to another cell.
+fn lose(merge: &mut Merge<'_>, field: &FieldName, element: &Value, winner: &CellId) {
     let (domain, record) = (merge.env.domain(), &mut merge.record);
     if !record.fields.elements(field).contains(element) {
         return;
     }
-    let winner = &record.origin_of(&elements::cell(domain, &"start".into(), None)).connector;
+    let winner = &record.origin_of(winner).connector;
     let loser = &record.origin_of(&elements::cell(domain, field, Some(element))).connector;
     merge.effects.conflict(field, (None, winner), (Some(element), loser));
     let others =

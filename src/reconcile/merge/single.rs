@@ -108,7 +108,7 @@ impl Joining<'_> {
             {
                 Some(hub)
             }
-            (Some(hub), Some(_))
+            (hub, _)
                 if compare::are_respelt(
                     context.domain(),
                     member,
@@ -116,7 +116,7 @@ impl Joining<'_> {
                     self.observed,
                 ) =>
             {
-                Some(hub)
+                hub
             }
             (hub, None) if context.drops(member) => hub,
             (hub, _) if !context.gives_edit(member) => hub,

@@ -11,10 +11,10 @@ use crate::reconcile::guard::deletes;
 use crate::reconcile::merge::fields::{Findings, Incoming, Merged};
 use crate::reconcile::merge::unconfirmed::TypedOver;
 use crate::reconcile::merge::{fields, unconfirmed};
-use crate::reconcile::references;
 use crate::reconcile::references::Referents;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
+use crate::reconcile::{references, upgrade};
 use crate::record::{FieldName, Record};
 use crate::store::{Bases, CellId, HubRecord, Intent, Link, Origin, Targets};
 
@@ -68,6 +68,9 @@ impl Reading {
         let targets = referents.targets(context, &view, &old.bases.targets);
         let observed = references::resolve(context, view.clone(), &targets);
         let mut seen = references::view(context, &old.bases.seen, &old.bases.targets);
+        if old.bases.revision < context.revision() {
+            upgrade::seen(env.domain(), &mut seen, &observed);
+        }
         let has_changed = !elements::same_content(env.domain(), &seen, &observed);
 
         // First our own writes are taken out, so that what still differs from `seen` is a user's doing.

@@ -65,7 +65,9 @@ pub fn check(context: &ContextRules, fields: &Record, now: Timestamp) -> FilterR
 /// Whether a linked record goes on syncing. Date windows have no say in that.
 pub fn follows(context: &ContextRules, fields: &Record) -> bool {
     let retracts_free = context.is_busy_only && context.filtered_out == FilteredOut::Retract;
-    (!retracts_free || busy::takes_time(fields)) && all(&context.filters, fields, None) != Some(false)
+    (!retracts_free || busy::takes_time(fields))
+        && !forms::is_misplaced(context, fields)
+        && all(&context.filters, fields, None) != Some(false)
 }
 
 fn collect_dates<'a>(filter: &'a Filter, dates: &mut Vec<(&'a FieldName, When)>) {

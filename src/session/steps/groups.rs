@@ -40,22 +40,26 @@ fn bridge_page(session: &mut Session<'_>, context: SyncContext<'_>, page: Vec<Dr
         changes.welcome(domain, group, &newcomers, now);
     }
     work.add(domain, session.store.owners_of(collection, changes.people.keys().map(String::as_str))?);
-    let keys = Vec::from_iter(changes.groups.keys().map(|name| bridge::key_of_group(collection, name)));
+    let keys =
+        Vec::from_iter(changes.group_names().iter().map(|name| bridge::key_of_group(collection, name)));
     work.add(domain, referring(session, &keys)?);
-    for Draft { entry, effects, .. } in work.drafts.values_mut() {
+    for group in work.groups.values().flatten().filter_map(|id| work.drafts[id].record()) {
+        changes.keep_members_of(domain, group);
+    }
+    for Draft { entry, .. } in work.drafts.values_mut() {
         for change in changes.people.get(&uids::of_entry(entry)).into_iter().flatten() {
-            change.apply(domain, entry, effects);
+            change.apply(domain, entry);
         }
     }
     for (name, change) in &mut changes.groups {
         for id in work.groups.get(name).into_iter().flatten() {
             let group = &mut work.drafts[id];
-            change.apply(domain, &mut group.entry, &mut group.effects);
+            change.apply(domain, &mut group.entry);
         }
         if change.needs_group() && forms::is_wanted(collection, GroupForm::Cards) {
             let mut group = session.store.draft(collection, Body::Vacant);
             group.body = change.new_group(group.id);
-            change.apply(domain, &mut group.entry, &mut group.effects);
+            change.apply(domain, &mut group.entry);
             work.drafts.insert(group.id, group);
         }
     }

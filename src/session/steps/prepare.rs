@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::bookmark;
 use crate::config::Level;
 use crate::connector::Capabilities;
-use crate::reconcile::derived;
 use crate::reconcile::groups::forms;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::reconcile::rules::lifetime::Location;
 use crate::reconcile::rules::resolve::Configured;
 use crate::reconcile::rules::{lifetime, resolve, revision};
+use crate::reconcile::{derived, uids, upgrade};
 use crate::record::{ConnectorName, Digest, DomainName};
 use crate::report::Status;
 use crate::session::client::{ContextClient, Layout};
@@ -206,6 +206,8 @@ fn fill(session: &mut Session<'_>, collection: &mut CollectionRules) -> Result<(
     while !walk.is_done() {
         let (page, now) = (session.next_page(&mut walk)?, session.now());
         for mut draft in page {
+            upgrade::entry(&collection.domain, &mut draft);
+            uids::announce_aliases(collection, &mut draft);
             derived::invalidate(&mut draft);
             session.store.save(collection, &mut draft, now);
         }

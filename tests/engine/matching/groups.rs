@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use hubsync::Value;
+use hubsync::operator::UndoOptions;
 
 use crate::world::*;
 
@@ -83,4 +84,26 @@ fn a_crash_while_the_forms_are_written_doubles_no_group() {
         world.create("b", "Bob; uid=bob; categories=[Chess]").crash_after_writing(system).recover();
         assert_in_both_forms(world.assert_count("a", 4), &[["Choir", "Ann"], ["Chess", "Bob"]]);
     }
+}
+
+#[test]
+fn undoing_the_first_sync_leaves_each_user_their_own_groups() {
+    let world = two_habits();
+    world.hub().undo(USER, &UndoOptions::new()).unwrap();
+    assert_in_both_forms(world.sync(), &[["Choir", "Ann"], ["Chess", "Bob"]]);
+}
+
+#[test]
+fn an_undo_crosses_between_the_forms_as_the_change_did() {
+    let world = two_habits();
+    world.edit("b", "Ann", "categories=[Chess]").settle().hub().undo(USER, &UndoOptions::new()).unwrap();
+    assert_in_both_forms(world.sync(), &[["Choir", "Ann"], ["Chess", "Bob"]]);
+}
+
+#[test]
+fn a_member_of_two_groups_of_one_name_keeps_the_category_when_one_goes() {
+    let world = two_habits();
+    world.create_as("a", "second", "Choir; uid=h; kind=group; members=[urn:uuid:ann, urn:uuid:bob]").settle();
+    world.delete("a", "second").sync();
+    assert_in_both_forms(&world, &[["Choir", "Ann"], ["Chess", "Bob"]]);
 }

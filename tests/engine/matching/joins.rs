@@ -69,6 +69,11 @@ fn evidence_against_a_join_stops_it() {
         ["Mr Sam Smith", "Mrs Sam Smith"],
         ["John Smith; middle_name=Paul", "John Smith; middle_name=Adam"],
         ["J Smith; given_name=John", "J Smith; given_name=Jane"],
+        ["Dr Patel", "Mrs Patel"],
+        ["Nguyễn Thị Thúy", "Nguyễn Thị Thủy"],
+        ["Anna @ Work", "Bob @ Work"],
+        ["John Smith; organization=John Smith Ltd", "John Smith Jr.; organization=John Smith"],
+        ["organization=Hill; emails=[ann@hill.example]", "organization=Hill; emails=[bob@hill.example]"],
         ["organization=Hill Taxis", "organization=Hill Coaches"],
         ["organization=Hill; department=Sales", "organization=Hill; department=Repairs"],
         ["organization=Hill", "Ann Roy; organization=Hill"],
@@ -87,6 +92,15 @@ fn namesakes_and_numbers_that_only_end_alike_stay_two() {
         ["Ann Roy; phones=[+44 7700 900123]", "Ann Roy; phones=[+49 7700 900123]"],
         ["Ann Roy; phones=[+44 7700 900123]", "Ann Roy; phones=[07800 900123]"],
         ["Ann Roy; phones=[+44 113 496 0000 x12]", "Ann Roy; phones=[0113 496 0000 x13]"],
+        [
+            "Ann Roy; phones=[0113 496 0000, 07700 900001/cell]",
+            "Ann Roy; phones=[0113 496 0000, 07700 900002/cell]",
+        ],
+        [
+            "Boots; organization=Boots; phones=[0113 496 0000]",
+            "Boots; organization=Boots; phones=[0161 496 0000]",
+        ],
+        ["Dave; note=plumber", "Dave; note=from school"],
         ["Choir; kind=group", "Choir"],
     ];
     assert_records(&Domain::contacts(), 2, &pairs);

@@ -65,6 +65,20 @@ fn a_cancellation_that_cannot_follow_is_a_conflict_that_is_shown() {
 }
 
 #[test]
+fn an_occurrence_that_is_cancelled_here_and_moved_there_is_a_conflict_that_the_move_wins() {
+    let moved = "exceptions=[{recurrence_id:2030-03-18T19:00:00Z|start:2030-03-19T08:00:00Z}]";
+    for [mover, canceller] in [["a", "b"], ["b", "a"]] {
+        let world = weekly("");
+        world
+            .edit(mover, "Yoga", moved)
+            .edit(canceller, "Yoga", "excluded_dates=[2030-03-18T19:00:00Z]")
+            .sync();
+        world.assert_all([&format!("{YOGA}; start=2030-03-04T19:00:00Z; {moved}")]);
+        world.assert_lost([&format!("{canceller}: excluded_dates=2030-03-18T19:00:00Z")]).assert_quiet();
+    }
+}
+
+#[test]
 fn a_series_that_only_one_user_has_touched_is_copied_as_it_stands() {
     let world = weekly("; excluded_dates=[2030-03-18T19:00:00Z]");
     world.edit("b", "Yoga", "start=2030-03-04T20:00:00Z").sync().assert_wrote("b", 0);

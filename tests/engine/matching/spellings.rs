@@ -1,6 +1,6 @@
 //! Each row keeps its own spelling of a value, and an edit is still an edit.
 
-use hubsync::*;
+use hubsync::Domain;
 
 use crate::world::*;
 
@@ -69,4 +69,34 @@ fn an_event_keeps_its_own_zone_in_each_system_until_it_is_moved() {
     world.create("a", here).create("b", there).sync().assert_wrote("a b", 0).assert_lost([]);
     world.edit("b", "Vet", "start=2030-03-01T11:00:00+01:00").sync();
     world.assert_all(["Vet; start=2030-03-01T11:00:00+01:00"]).assert_quiet();
+}
+
+#[test]
+fn a_name_that_is_divided_in_two_ways_or_made_up_for_a_company_stays_as_each_has_it() {
+    for pair in [
+        [
+            "Mary Ann Lee; given_name=Mary Ann; family_name=Lee",
+            "Mary Ann Lee; given_name=Mary; middle_name=Ann; family_name=Lee",
+        ],
+        ["Pizza Roma; given_name=Pizza Roma", "Pizza Roma; given_name=Pizza; family_name=Roma"],
+        ["Acme Ltd; organization=Acme Ltd", "organization=Acme Ltd"],
+    ] {
+        let [one, other] = pair.map(|row| format!("{row}; phones=[0113 496 0000]"));
+        for [here, there] in [[&one, &other], [&other, &one]] {
+            let world = World::ideal(2);
+            world.create_as("a", "1", here).create_as("b", "1", there).sync().assert_count("hub", 1);
+            world.assert_holds("a", [here]).assert_holds("b", [there]).assert_lost([]).assert_quiet();
+            assert!(world.hub().verify(USER).unwrap().contexts.iter().all(|it| it.findings.is_empty()));
+        }
+    }
+}
+
+#[test]
+fn two_flats_whose_numbers_have_changed_places_are_two_addresses() {
+    let (world, [one, other]) =
+        (World::ideal(2), ["{street:Flat 2 14 High St}", "{street:Flat 14 2 High St}"]);
+    world
+        .create("a", &format!("Ann; uid=1; addresses=[{one}]"))
+        .create("b", &format!("Ann; uid=1; addresses=[{other}]"));
+    world.sync().assert_all([&format!("Ann; uid=1; addresses=[{one}, {other}]")]);
 }

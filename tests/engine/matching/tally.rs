@@ -19,10 +19,10 @@ pub struct Tally {
     pub wrong_suggestions: usize,
 }
 
-/// Who a record's rows are about travels in its web addresses, which say nothing for a match or against one.
+/// Who a record's rows are about travels in its categories, which say nothing for a match or against one.
 fn people(record: &Record) -> Vec<&str> {
-    let urls = record.elements("urls").iter().filter_map(|url| url.unlabelled().as_text());
-    urls.map(|url| url.split_once(' ').unwrap().1).collect()
+    let marks = record.elements("categories").iter().filter_map(Value::as_text);
+    marks.map(|mark| mark.split_once(' ').unwrap().1).collect()
 }
 
 impl Tally {
@@ -34,7 +34,7 @@ impl Tally {
         for (system, book) in ["a", "b"].into_iter().zip(books) {
             for (person, mut row) in book {
                 row.retain(|_, value| *value != "".into());
-                world.folder(system).add(row.with("urls", Value::list([format!("{system} {person}")])));
+                world.folder(system).add(row.with("categories", Value::list([format!("{system} {person}")])));
             }
         }
         for record in world.sync().records("hub") {

@@ -54,6 +54,8 @@ fn typing_errors_a_changed_surname_and_a_name_alone_are_likely_within_one_system
         ["Margaret Whitlock; emails=[mw@example.org]", "Margaret Whitlcok; emails=[mw@example.org]"],
         ["Ann Roy; emails=[ann@example.org]; birthday=1990-02-03", "Ann Hale; emails=[ann@example.org]"],
         ["Lucy Ward; phones=[07700 900001]", "Lucy Ward"],
+        ["Ann Lee; phones=[07700 900001/cell]", "Annie Lee; phones=[07700 900001]"],
+        ["Mum; phones=[07700 900001/cell]", "Jane Ray; phones=[07700 900001]"],
         ["Lucy Ward; phones=[07700 900001]", "Ward, Lucy; phones=[+44 7700 900001]"],
         ["organization=Hill Taxis; phones=[0113 496 0000]", "Hill Taxis Ltd; phones=[0113 496 0000]"],
     ] {
@@ -73,6 +75,45 @@ fn housemates_are_not_listed() {
             pair.map(|row| format!("{row}; phones=[0113 496 0000/home]; addresses=[{{street:4 High St}}]"));
         assert_eq!(score(&one, &other), None, "{pair:?}");
     }
+}
+
+#[test]
+fn housemates_who_are_a_typing_error_apart_are_not_among_the_likeliest() {
+    for pair in [
+        ["Paul Neri", "Paula Neri"],
+        ["Daniel Ray", "Danielle Ray"],
+        ["Mario Rossi; birthday=1960-01-02", "Mario Rossi; birthday=1990-01-02"],
+    ] {
+        let [one, other] =
+            pair.map(|row| format!("{row}; phones=[0113 496 0000/home]; emails=[us@example.org]"));
+        assert!(score(&one, &other) <= Some(0.7), "{pair:?}");
+    }
+}
+
+#[test]
+fn two_that_differ_still_do_when_each_has_been_merged_into_another() {
+    let world = World::ideal(2);
+    for name in ["Rob", "Bob", "Robert", "Bobby"] {
+        world.create("a", &format!("{name} Smith; emails=[rs@example.org]"));
+    }
+    world.settle().hub().keep_apart(USER, world.id("Rob Smith"), world.id("Bob Smith")).unwrap();
+    world.merge("Robert Smith", "Rob Smith");
+    world.merge("Bobby Smith", "Bob Smith");
+    assert_eq!(world.settle().pairs(), []);
+}
+
+#[test]
+fn namesakes_are_not_merged_through_a_card_that_has_only_their_name() {
+    let world = World::ideal(2);
+    for n in ["1", "2"] {
+        world.create_as(
+            "a",
+            n,
+            &format!("John Smith; emails=[j{n}@example.org]; phones=[0113 496 000{n}]; organization=Firm{n}"),
+        );
+    }
+    world.create("a", "John Smith").settle().hub().merge(USER, &MergeOptions::above(0.6)).unwrap();
+    world.settle().assert_count("a b", 2);
 }
 
 #[test]

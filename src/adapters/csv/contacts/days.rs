@@ -84,6 +84,11 @@ impl SplitDate {
     }
 
     pub fn write(&self, cells: &mut Record, day: Option<Day>) {
+        // The hub has never read a year that stands alone, so it could not bring that back.
+        let has_lone_year = self.read(cells).is_none() && self.year.iter().any(|it| cells.get(it).is_some());
+        if has_lone_year && day.and_then(Day::year).is_none() {
+            return;
+        }
         self.headings().for_each(|heading| drop(cells.remove(heading)));
         let Some(day) = day else { return };
         if let Some((heading, year)) = self.year.as_ref().zip(day.year()) {

@@ -52,7 +52,7 @@ struct Apart {
 
 impl Display for Apart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Noted: they are two, and will not be listed again.")
+        f.write_str("Noted: they are two, and will not be listed again. `undo` does not take this back, but `merge` still takes their ids.")
     }
 }
 
