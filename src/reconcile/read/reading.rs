@@ -68,7 +68,7 @@ impl Reading {
         let targets = referents.targets(context, &view, &old.bases.targets);
         let observed = references::resolve(context, view.clone(), &targets);
         let mut seen = references::view(context, &old.bases.seen, &old.bases.targets);
-        if old.bases.revision < context.revision() {
+        if old.bases.are_known() && old.bases.revision < context.revision() {
             upgrade::seen(env.domain(), &mut seen, &observed);
         }
         let has_changed = !elements::same_content(env.domain(), &seen, &observed);
