@@ -121,8 +121,8 @@ pub use connector::delta::{
     Anchor, Change, DeltaPage, DeltaSource, Feed, Lifetime, PartialRow, StateChanges, SyncState, detection,
 };
 pub use connector::{
-    AdapterError, Call, Capabilities, Connector, Create, Creates, Delete, ErrorKind, Fidelity, Folder, Limit,
-    Listed, Outcome, Page, Read, Receipt, Row, Update, Versions, Write,
+    AdapterError, Call, Capabilities, Connector, Create, Creates, Delete, ErrorKind, Fidelity, Fields,
+    Folder, Limit, Listed, Outcome, Page, Read, Receipt, Row, Update, Versions, Write,
 };
 /// *Feature `ical`.*
 #[cfg(feature = "ical")]
@@ -130,14 +130,17 @@ pub use formats::ical;
 /// *Feature `vcard`.*
 #[cfg(feature = "vcard")]
 pub use formats::vcard;
-pub use hub::{Claim, Hub, HubBuilder, Records, SyncNow};
+pub use hub::{
+    ChangeCursor, ChangeKind, ChangePage, Claim, Hub, HubBuilder, RecordChange, Records, RowRef, SyncNow,
+    SyncedRecord,
+};
 #[doc(inline)]
 pub use memory::{MemoryConnector, MemoryStore};
 pub use reconcile::guard::decision::JoinDecision;
 pub use record::{
     AccountId, Bytes, CollectionName, ConnectorName, CreateKey, DateTime, Decimal, DomainName, FieldName,
-    InstanceName, PageToken, ParseValueError, Patch, Record, RecordId, Reference, RowId, ServerName,
-    SessionId, Target, Timestamp, UserId, Value, Version, Zone,
+    InstanceName, PageToken, ParseValueError, Patch, Record, RecordError, RecordId, Reference, RowId,
+    ServerName, SessionId, Target, Timestamp, UserId, Value, Version, Zone,
 };
 #[doc(inline)]
 pub use report::Report;

@@ -90,3 +90,9 @@ fn a_broken_promise_is_told_with_its_seed_and_a_shortened_history() {
     assert!((1..15).contains(&actions), "{story}");
     assert_eq!(broken.run(breach.seed()), Err(breach));
 }
+
+/// It takes a crash and two changes of configuration, and so is kept as its seed.
+#[test]
+fn a_respelt_element_that_was_left_as_found_is_sent_a_change_that_it_missed_while_only_read() {
+    Simulator::new().run(742_043_249_050).unwrap();
+}

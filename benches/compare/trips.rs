@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use hubsync::store::{
-    ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease,
-    Ledger, Lookup, Mark, Schedule, Scope, StoreError, UserDirectory,
+    ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Key, Lease,
+    Ledger, Lookup, Mark, Queue, Schedule, Scope, Sharer, StoreError, UserDirectory,
 };
 use hubsync::{
     AccountId, ConnectorName, Hub, MemoryStore, RowId, SessionId, StateStore, SyncState, User, UserId,
@@ -67,6 +67,8 @@ impl Dispatcher for Counting {
         dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
         claim(lease: &Lease) -> ();
         release(lease: &Lease) -> ();
+        queue() -> Queue;
+        sharers(keys: &[Key]) -> Vec<Sharer>;
     }
 }
 

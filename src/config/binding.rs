@@ -2,8 +2,10 @@
 
 use serde::Deserialize;
 
-use super::{ConfigError, Domain, Filter, Guard, Level, Mapping, Operations, Settings, Untaken};
-use crate::record::{ConnectorName, DomainName};
+use super::{
+    Class, ConfigError, Domain, Filter, Guard, Level, Mapping, Operations, Settings, Untaken, spelling,
+};
+use crate::record::{ConnectorName, DomainName, FieldName};
 
 /// What becomes of the copies of a record that stops matching a filter other than a date window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -18,11 +20,28 @@ pub enum FilteredOut {
     Retract,
 }
 
+/// Whose delete removes a [shared](Binding::shared) row for everyone. Anyone else's only takes them off the record.
+///
+/// With serde it is `"no_one"`, `"anyone"` or `{ named_in = "owner" }`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WhoDeletes {
+    /// Rows are deleted only in the shared system itself. This is the default, except in a calendar.
+    NoOne,
+    /// Any user who has the row.
+    Anyone,
+    /// The user whom this field of the row names, by the id of their account there or by one of their
+    /// [addresses](crate::User::address). In a calendar the default is the `organizer`.
+    NamedIn(FieldName),
+}
+
 /// A connector's part in a domain. Every connector has a default binding to each domain that it
 /// supports; give the builder one of these to change it.
 ///
 /// With serde it is a map of `connector`, `domain` and any of `their_name`, `priority`, `max_level`,
-/// `mapping`, `filters`, `gives`, `receives`, `untaken`, `filtered_out`, `owns_existence`, `busy_only` and `guard`.
+/// `mapping`, `filters`, `gives`, `receives`, `untaken`, `filtered_out`, `owns_existence`, `shared`,
+/// `who_deletes`, `busy_only` and `guard`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Binding {
@@ -46,6 +65,9 @@ pub struct Binding {
     pub(crate) filtered_out: FilteredOut,
     #[serde(default)]
     pub(crate) owns_existence: bool,
+    #[serde(default)]
+    pub(crate) shared: bool,
+    pub(crate) who_deletes: Option<WhoDeletes>,
     pub(crate) busy_only: Option<String>,
     #[serde(default)]
     pub(crate) guard: Guard,
@@ -67,6 +89,8 @@ impl Binding {
             untaken: Untaken::Stand,
             filtered_out: FilteredOut::Pause,
             owns_existence: false,
+            shared: false,
+            who_deletes: None,
             busy_only: None,
             guard: Guard::new(),
         }
@@ -143,6 +167,30 @@ impl Binding {
         self
     }
 
+    /// Several users see the system's rows, under the same ids, and it is where they meet: a team's CRM, say.
+    /// `docs/shared-systems.md` says what that changes.
+    #[must_use]
+    pub fn shared(mut self) -> Self {
+        self.shared = true;
+        self
+    }
+
+    /// Whose delete removes a [shared](Self::shared) row for everyone.
+    #[must_use]
+    pub fn who_deletes(mut self, who: WhoDeletes) -> Self {
+        self.who_deletes = Some(who);
+        self
+    }
+
+    /// `None` unless it is shared.
+    pub(crate) fn deleters(&self, domain: &Domain) -> Option<WhoDeletes> {
+        let usual = || match domain.class {
+            Class::Calendar => WhoDeletes::NamedIn("organizer".into()),
+            _ => WhoDeletes::NoOne,
+        };
+        self.shared.then(|| self.who_deletes.clone().unwrap_or_else(usual))
+    }
+
     /// Limits of its own for what the guard holds.
     #[must_use]
     pub fn guard(mut self, guard: Guard) -> Self {
@@ -153,6 +201,19 @@ impl Binding {
     pub(crate) fn check(&self, domain: &Domain) -> Result<(), ConfigError> {
         if self.owns_existence && self.max_level == Level::InboundOnly {
             return Err(ConfigError::new("it owns existence, but its level lets nothing into the hub"));
+        }
+        if self.who_deletes.is_some() && !self.shared {
+            return Err(ConfigError::new("who_deletes is for a shared binding"));
+        }
+        if let Some(WhoDeletes::NamedIn(name)) = self.who_deletes.as_ref()
+            && !domain.fields.contains_key(name)
+        {
+            let nearest = spelling::nearest(name, domain.fields.keys())
+                .map(|(_, it)| format!("; the nearest is {it:?}"));
+            let nearest = nearest.unwrap_or_default();
+            return Err(ConfigError::new(format_args!(
+                "who_deletes: the domain declares no field {name:?}{nearest}"
+            )));
         }
         self.guard.over(&Settings::new()).check_guard().map_err(|error| error.within("guard"))?;
         self.mapping.check(domain)?;

@@ -5,9 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::{ConfigError, ElementKey, Field, JoinKey, Level, Meaning, Policy, Rule, UID};
-use crate::record::{DomainName, FieldName, Record, Timestamp, Value};
+use crate::record::{DomainName, FieldName, Record, Timestamp, Value, fields_of};
 
 /// A kind of record: how its fields merge, what joins two rows, and how a record is named.
 ///
@@ -179,6 +180,17 @@ impl Domain {
         self
     }
 
+    /// Declares those of a struct's fields that it does not have yet: maps and JSON values as [maps](Field::map),
+    /// and the others as singles. It declares nothing for a struct with a flattened field.
+    #[must_use]
+    pub fn fields_of<T: DeserializeOwned>(mut self) -> Self {
+        for field in fields_of::<T>().unwrap_or_default() {
+            let kind = if field.has_keys { Field::map } else { Field::single };
+            self.fields.entry(field.name.into()).or_insert_with(kind);
+        }
+        self
+    }
+
     /// Says what a field's values are, so that they are compared by meaning. A set of phone numbers or of
     /// addresses says so by its [`ElementKey`].
     #[must_use]
@@ -289,6 +301,13 @@ impl Domain {
     /// The fields that hold references, each with the domain that it refers to.
     pub(crate) fn references(&self) -> impl Iterator<Item = (&FieldName, &DomainName)> {
         self.fields.iter().filter_map(|(name, field)| Some((name, field.refers_to.as_ref()?)))
+    }
+
+    pub(crate) fn map_fields(&self) -> impl Iterator<Item = &FieldName> {
+        self.fields
+            .iter()
+            .filter(|(_, field)| field.rule == Rule::Set(ElementKey::Entry))
+            .map(|(name, _)| name)
     }
 
     /// The fields that name other records by their UIDs.

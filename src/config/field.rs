@@ -58,6 +58,8 @@ pub enum ElementKey {
     Alarm,
     /// A line of vCard or iCalendar: its `name` if it may occur only once, and otherwise all of it.
     Property,
+    /// Its `label`, exactly. This is how the hub keeps the entries of a [map](Field::map).
+    Entry,
 }
 
 impl ElementKey {
@@ -66,6 +68,7 @@ impl ElementKey {
         let (own, fixed): (&[FieldName], &[&str]) = match self {
             Self::Parts(names) => (names, &[]),
             Self::Address => (&[], &ADDRESS_PARTS),
+            Self::Entry => (&[], &["label"]),
             Self::Alarm => (&[], &["trigger", "from_end", "action"]),
             _ => (&[], &[]),
         };
@@ -105,6 +108,12 @@ impl Field {
     /// Each element is a cell, so adds and removes from different sides all survive.
     pub fn set(key: ElementKey) -> Self {
         Self::new(Rule::Set(key))
+    }
+
+    /// A structure in which each key is a cell, so changes to different keys all survive. Reports and the journal
+    /// show an entry as its value, labelled with its key. With serde it is `{ set = "entry" }`.
+    pub fn map() -> Self {
+        Self::set(ElementKey::Entry)
     }
 
     /// All the fields in the group of this name are one cell, and win or lose together.

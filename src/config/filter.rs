@@ -6,7 +6,7 @@ use std::str::FromStr;
 use chrono::{NaiveDate, NaiveTime};
 use serde::{Deserialize, Serialize};
 
-use super::{ConfigError, Domain, Rule, ValueKind, span};
+use super::{ConfigError, Domain, Rule, ValueKind, span, spelling};
 use crate::record::{Digest, FieldName, ParseValueError, Timestamp, Value};
 
 /// How deeply `any`, `all` and `not` may nest.
@@ -107,7 +107,11 @@ impl Filter {
             Self::LessThan { field, value } => (field, "less_than", ordered_kind_of(value)),
         };
         let why = match (domain.fields.get(name), wanted) {
-            (None, _) => format!("domain {:?} does not declare that field", domain.name),
+            (None, _) => {
+                let meant =
+                    spelling::meant(name, domain.fields.keys()).map(|it| format!(". Did you mean {it:?}?"));
+                format!("domain {:?} does not declare that field{}", domain.name, meant.unwrap_or_default())
+            }
             (_, None) => "its value is of a kind that this test does not take".to_owned(),
             (Some(field), _) if field.refers_to.is_some() => "the field holds references".to_owned(),
             (Some(field), _) if field.rule == Rule::Volatile => "the field is volatile".to_owned(),

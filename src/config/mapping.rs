@@ -145,6 +145,12 @@ impl Mapping {
         self
     }
 
+    /// Whether a field passes either way, given whether the connector has one of that name.
+    pub(crate) fn passes(&self, field: &FieldName, is_own: bool) -> bool {
+        let map = self.fields.iter().find(|map| map.field == *field);
+        map.map_or(is_own && self.unlisted == Unlisted::Pass, |map| map.effective_level() != Level::None)
+    }
+
     pub(crate) fn has_functions(&self) -> bool {
         use Translation::{Convert, ReadDerived, WriteDerived};
         self.fields

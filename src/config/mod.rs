@@ -16,11 +16,12 @@ mod policy;
 mod presets;
 mod settings;
 mod span;
+mod spelling;
 mod user;
 
 use serde::Deserialize;
 
-pub use binding::{Binding, FilteredOut};
+pub use binding::{Binding, FilteredOut, WhoDeletes};
 pub use connector::{ConnectorSettings, EventMode, Instance};
 pub use domain::{Class, Domain, Occurrences};
 pub use error::ConfigError;
@@ -38,6 +39,7 @@ pub(crate) use policy::Ranking;
 pub use policy::{Contender, Policy, Winner};
 pub use settings::Settings;
 pub use span::parse_duration;
+pub(crate) use spelling::TheirNames;
 pub use user::{Account, Context, User};
 
 /// All of a hub's configuration but its adapters, as read by serde.

@@ -66,6 +66,9 @@ pub struct Settings {
     /// 30 days.
     #[serde(deserialize_with = "span::deserialize")]
     pub keep_journal: Duration,
+    /// How long the links of an account that was removed wait for it to return. Default 365 days.
+    #[serde(deserialize_with = "span::deserialize")]
+    pub keep_dormant: Duration,
     /// How often a context without [events](crate::config::EventMode) is due. Default 5 minutes.
     #[serde(deserialize_with = "span::deserialize")]
     pub poll_every: Duration,
@@ -100,6 +103,7 @@ impl Default for Settings {
             retry_after_at_most: Duration::from_hours(6),
             keep_history: Duration::from_hours(30 * 24),
             keep_journal: Duration::from_hours(30 * 24),
+            keep_dormant: Duration::from_hours(365 * 24),
             poll_every: Duration::from_mins(5),
             safety_interval: Duration::from_hours(6),
             time_slice: Duration::from_mins(1),
@@ -143,6 +147,7 @@ impl Settings {
         retry_after_at_most: Duration,
         keep_history: Duration,
         keep_journal: Duration,
+        keep_dormant: Duration,
         poll_every: Duration,
         safety_interval: Duration,
         time_slice: Duration,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Filter, Level, Mapping};
+use super::{ConfigError, Domain, Filter, Level, Mapping};
 use crate::record::{AccountId, CollectionName, ConnectorName, DomainName, ServerName, Target, UserId};
 
 /// Someone whose records are synced among their accounts. The serde form is also the stored one.
@@ -25,9 +25,12 @@ pub struct User {
     /// A disabled user is not synced.
     #[serde(default = "enabled")]
     pub enabled: bool,
-    /// At most one for each connector.
+    /// Reports name the first on a connector after that, and any other as `connector:account`.
     #[serde(default)]
     pub accounts: Vec<Account>,
+    /// The e-mail addresses by which meetings name them, besides any that are the ids of their accounts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub addresses: Vec<String>,
 }
 
 /// A user's identity on one connector.
@@ -85,7 +88,7 @@ pub(super) fn enabled() -> bool {
 impl User {
     /// A user with no accounts.
     pub fn new(id: impl Into<UserId>) -> Self {
-        Self { id: id.into(), enabled: true, accounts: Vec::new() }
+        Self { id: id.into(), enabled: true, accounts: Vec::new(), addresses: Vec::new() }
     }
 
     /// Adds an account with the default contexts.
@@ -99,6 +102,23 @@ impl User {
     pub fn with_account(mut self, account: Account) -> Self {
         self.accounts.push(account);
         self
+    }
+
+    /// Adds one of their [`addresses`](#structfield.addresses).
+    #[must_use]
+    pub fn address(mut self, address: impl Into<String>) -> Self {
+        self.addresses.push(address.into());
+        self
+    }
+
+    /// What reports and the journal call one of their accounts.
+    pub(crate) fn name_of(&self, connector: &ConnectorName, account: &AccountId) -> ConnectorName {
+        match self.accounts.iter().find(|it| it.connector == *connector) {
+            Some(first) if first.id != *account => {
+                format!("{}:{}", connector.as_str(), account.as_str()).into()
+            }
+            _ => connector.clone(),
+        }
     }
 }
 
@@ -153,6 +173,12 @@ impl Context {
             filters: None,
             mapping: None,
         }
+    }
+
+    /// Checks its own filters and mapping.
+    pub(crate) fn check(&self, domain: &Domain) -> Result<(), ConfigError> {
+        self.mapping.iter().try_for_each(|mapping| mapping.check(domain))?;
+        self.filters.iter().flatten().try_for_each(|filter| filter.check(domain))
     }
 
     /// Names its collection.

@@ -43,6 +43,8 @@ pub struct Capabilities {
     pub reactions: BTreeSet<FieldName>,
     /// Whether its rows are one file, which programs save whole.
     pub is_one_file: bool,
+    /// What it calls the data that the context reaches, whichever account asks.
+    pub place: Option<String>,
     pub(crate) as_stored: Option<Prediction>,
 }
 
@@ -133,6 +135,7 @@ impl Default for Capabilities {
             late_writes: Duration::from_mins(5),
             reactions: BTreeSet::new(),
             is_one_file: false,
+            place: None,
             as_stored: None,
         }
     }
@@ -204,6 +207,14 @@ impl Capabilities {
     #[must_use]
     pub fn one_file(mut self) -> Self {
         self.is_one_file = true;
+        self
+    }
+
+    /// Names the data that the context reaches, the same for every account that can reach it: a path or a URL,
+    /// say. Unless their binding is [shared](crate::Binding::shared), a second user may not write to it.
+    #[must_use]
+    pub fn place(mut self, name: impl Into<String>) -> Self {
+        self.place = Some(name.into());
         self
     }
 

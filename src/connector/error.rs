@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::Printable;
+use crate::record::{Printable, RecordError};
 
 type Cause = Box<dyn Error + Send + Sync>;
 
@@ -104,5 +104,12 @@ impl fmt::Display for AdapterError {
 impl Error for AdapterError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         self.cause.source()
+    }
+}
+
+/// One record does not fit, so it is [`Rejected`](ErrorKind::Rejected) and the others go on.
+impl From<RecordError> for AdapterError {
+    fn from(error: RecordError) -> Self {
+        Self::rejected(error)
     }
 }

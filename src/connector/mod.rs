@@ -5,12 +5,14 @@ mod call;
 mod capabilities;
 pub mod delta;
 mod error;
+mod fields;
 mod row;
 mod write;
 
 pub use call::Call;
 pub use capabilities::{Capabilities, Creates, Fidelity, Limit, Versions};
 pub use error::{AdapterError, ErrorKind};
+pub use fields::Fields;
 pub use row::{Folder, Listed, Page, Read, Row};
 pub use write::{Create, Delete, Outcome, Receipt, Update, Write};
 
@@ -41,7 +43,8 @@ pub trait Connector: Send + Sync {
     /// The rows with these ids: one answer for each, in order. It must reflect every completed write.
     ///
     /// Answer [`Read::Absent`] only when the row certainly does not exist, for that answer is what
-    /// confirms a delete. The call's filters must be ignored here.
+    /// confirms a delete. For a row that the account may no longer see, answer [`Read::Withdrawn`]. The call's
+    /// filters must be ignored here.
     fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError>;
 
     /// Carries out these writes: one outcome for each, in order.
@@ -56,6 +59,12 @@ pub trait Connector: Send + Sync {
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
         let _ = call;
         Ok(Capabilities::new())
+    }
+
+    /// The fields that its rows have in this domain. The builder asks, so do no I/O here.
+    fn fields(&self, domain: &Domain) -> Fields {
+        let _ = domain;
+        Fields::any()
     }
 
     /// The context's feed of changes. Without one, every session lists all rows.
@@ -118,6 +127,10 @@ macro_rules! forward {
 
             fn supports(&self, domain: &Domain) -> bool {
                 (**self).supports(domain)
+            }
+
+            fn fields(&self, domain: &Domain) -> Fields {
+                (**self).fields(domain)
             }
 
             fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {

@@ -1,6 +1,6 @@
 //! What a connector reads.
 
-use crate::record::{Bytes, CreateKey, PageToken, Record, RowId, Target, Timestamp, Version};
+use crate::record::{Bytes, CreateKey, PageToken, Record, RecordError, RowId, Target, Timestamp, Version};
 
 /// A record as a system has it.
 ///
@@ -39,6 +39,11 @@ impl Row {
             create_key: None,
             data: None,
         }
+    }
+
+    /// A row with the fields of a struct, as [`Record::from_typed`] gives them.
+    pub fn typed<T: serde::Serialize + ?Sized>(id: impl Into<RowId>, value: &T) -> Result<Self, RecordError> {
+        Ok(Self::new(id, Record::from_typed(value)?))
     }
 
     /// Gives its version.
@@ -141,6 +146,8 @@ pub enum Read {
     Found(Row),
     /// There is certainly no such row.
     Absent,
+    /// This account may no longer see it. Its copies go, whatever was edited in them, and return if the row does.
+    Withdrawn,
     /// It cannot be read, for this reason. The hub reports it, and neither deletes nor overwrites it.
     Unreadable(String),
 }

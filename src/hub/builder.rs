@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Hub;
-use crate::config::{Binding, Config, ConfigError, ConnectorSettings, Domain, Settings};
-use crate::connector::Connector;
+use crate::config::{Binding, Config, ConfigError, ConnectorSettings, Domain, Level, Settings};
+use crate::connector::{Connector, Fields};
 use crate::host::{Clock, IdSource, RandomIds, SystemClock};
 use crate::record::{ConnectorName, Timestamp};
+use crate::session::setup::{check_spelling, known_fields};
 use crate::session::{DomainBindings, RegisteredConnector, Setup};
 use crate::store::{JournalEntry, StateStore, WithDispatcher};
 
@@ -121,7 +122,8 @@ impl HubBuilder {
             let place = format!("domain {:?}", domain.name);
             self.bind(domain).map_err(|error| error.within(place))
         };
-        let domains = domains.into_iter().map(bind).collect::<Result<_, _>>()?;
+        let domains = domains.into_iter().map(bind).collect::<Result<Vec<_>, _>>()?;
+        domains.iter().try_for_each(|bound| self.check_references(bound, &domains))?;
         let Self { store, clock, ids, connectors, .. } = self;
         let store = Box::new(WithDispatcher::new(store, clock.clone()));
         Ok(Hub(Arc::new(Setup {
@@ -201,6 +203,31 @@ impl HubBuilder {
         })
     }
 
+    /// A connector's references are ids of its own rows, so it must sync the domain that they point into.
+    fn check_references(&self, bound: &DomainBindings, all: &[DomainBindings]) -> Result<(), ConfigError> {
+        let known = known_fields(&self.connectors, &bound.domain);
+        let is_on = |binding: &&Binding| binding.max_level != Level::None;
+        for (field, target) in bound.domain.references() {
+            let targets = all.iter().filter(|it| it.domain.name == *target).flat_map(|it| &it.bindings);
+            let lacks_target =
+                |it: &&Binding| targets.clone().filter(is_on).all(|other| other.connector != it.connector);
+            let carries = |it: &&Binding| {
+                known.get(&it.connector).is_some_and(|own| it.mapping.passes(field, own.contains(field)))
+            };
+            if let Some(Binding { connector, .. }) =
+                bound.bindings.iter().filter(is_on).filter(lacks_target).find(carries)
+            {
+                let why = format_args!(
+                    "it refers to {target:?}, which {connector:?} does not sync, so its ids there cannot be \
+ resolved. Sync {target:?} there too, or give the field the level `none` in that binding's mapping"
+                );
+                return Err(ConfigError::new(why)
+                    .within(format_args!("domain {:?}: field {field:?}", bound.domain.name)));
+            }
+        }
+        Ok(())
+    }
+
     fn bind(&self, domain: Domain) -> Result<DomainBindings, ConfigError> {
         domain.check()?;
         for (name, field) in &domain.fields {
@@ -219,6 +246,10 @@ impl HubBuilder {
             .try_for_each(|name| self.known_connector(name))
             .map_err(|error| error.within("policy"))?;
 
+        let known = known_fields(&self.connectors, &domain);
+        let given = self.config.bindings.iter().filter(|binding| binding.domain == domain.name);
+        let mapped = given.flat_map(|binding| &binding.mapping.fields).map(|map| &map.field);
+        domain.check_spelling(&Vec::from_iter(known.values().flat_map(Fields::listed).chain(mapped)))?;
         let mut bindings = Vec::new();
         for RegisteredConnector { settings: ConnectorSettings { name, .. }, connector } in &self.connectors {
             let given = self
@@ -228,9 +259,9 @@ impl HubBuilder {
                 .find(|binding| binding.connector == *name && binding.domain == domain.name);
             let checked = match (given, connector.supports(&domain)) {
                 (Some(_), false) => Err(ConfigError::new("the connector does not support this domain")),
-                (Some(binding), true) => {
-                    binding.resolved(&domain).and_then(|it| it.check(&domain).map(|()| Some(it)))
-                }
+                (Some(binding), true) => check_spelling(&self.connectors, &domain, name, &binding.mapping)
+                    .and_then(|()| binding.resolved(&domain))
+                    .and_then(|it| it.check(&domain).map(|()| Some(it))),
                 (None, supports) => Ok(supports.then(|| Binding::new(name, &domain.name))),
             };
             bindings.extend(checked.map_err(|error| error.within(format_args!("binding of {name:?}")))?);

@@ -1,5 +1,6 @@
 //! Marking users, claiming those who are due, and running them.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
@@ -8,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::Hub;
 use crate::config::{ConfigError, Context, EventMode};
 use crate::host::IdSequence;
-use crate::record::{AccountId, CollectionName, ConnectorName, DomainName, SessionId, Target, UserId};
+use crate::reconcile::rules::sharing;
+use crate::record::{AccountId, CollectionName, ConnectorName, DomainName, RowId, SessionId, Target, UserId};
 use crate::report::Report;
-use crate::session::{Error, Session, SyncOptions, abort, new_lease, panic_message, run};
-use crate::store::{Schedule, Scope, StoreErrorKind};
+use crate::session::{Error, Session, SyncOptions, abort, meter, new_lease, panic_message, run};
+use crate::store::{Queue, Schedule, Scope, StoreErrorKind};
 
 /// What a system's event says has changed: an account, or some of its contexts.
 ///
@@ -87,9 +89,7 @@ impl Hub {
     /// Returns the account's user, or `None` if the hub syncs no such account, collection or target.
     pub fn mark(&self, event: SyncNow) -> Result<Option<UserId>, Error> {
         let (setup, connector) = (&self.0, &event.connector);
-        let registered = setup.connector(connector);
-        let registered = registered
-            .ok_or_else(|| ConfigError::new(format_args!("there is no connector {connector:?}")))?;
+        let within = self.delay_of_marks(connector)?;
         if let Some((domain, _)) = &event.part
             && !setup.domain(domain).is_some_and(|it| it.bindings.iter().any(|it| it.connector == *connector))
         {
@@ -99,12 +99,47 @@ impl Hub {
         }
         let Some(user) = setup.store.owner(connector, &event.account)? else { return Ok(None) };
         let Some(scope) = self.scope(&user, &event)? else { return Ok(None) };
-        let within = match registered.settings.events {
-            EventMode::Off | EventMode::AtOnce => Duration::ZERO,
-            EventMode::NextCycle => setup.settings.poll_every,
-        };
         setup.store.mark(&user, &scope, within)?;
         Ok(Some(user))
+    }
+
+    /// As [`mark`](Self::mark), for a [shared](crate::Binding::shared) system that says which rows have changed. It
+    /// marks the users who have any of them, and returns those. A user who has newly been given a row is not among them,
+    /// so `mark` their account.
+    pub fn mark_rows(
+        &self,
+        connector: impl Into<ConnectorName>,
+        domain: impl Into<DomainName>,
+        rows: impl IntoIterator<Item = impl Into<RowId>>,
+    ) -> Result<Vec<UserId>, Error> {
+        let (connector, domain) = (connector.into(), domain.into());
+        self.check_shared(&connector, &domain)?;
+        let (space, within) = (sharing::space(&connector, &domain), self.delay_of_marks(&connector)?);
+        let keys = Vec::from_iter(rows.into_iter().map(|row| sharing::key_of_row(space, &row.into())));
+        let users = BTreeSet::from_iter(self.0.store.sharers(&keys)?.into_iter().map(|sharer| sharer.user));
+        let scope = Scope::of(&[connector.as_str(), domain.as_str()]);
+        users.iter().try_for_each(|user| self.0.store.mark(user, &scope, within))?;
+        Ok(Vec::from_iter(users))
+    }
+
+    pub(crate) fn check_shared(
+        &self,
+        connector: &ConnectorName,
+        domain: &DomainName,
+    ) -> Result<(), ConfigError> {
+        let mut bindings = self.0.domain(domain).into_iter().flat_map(|bound| &bound.bindings);
+        match bindings.any(|binding| binding.connector == *connector && binding.shared) {
+            true => Ok(()),
+            false => Err(ConfigError::new(format_args!("{connector:?} has no shared binding to {domain:?}"))),
+        }
+    }
+
+    fn delay_of_marks(&self, connector: &ConnectorName) -> Result<Duration, ConfigError> {
+        match self.0.connector(connector).map(|registered| registered.settings.events) {
+            Some(EventMode::Off | EventMode::AtOnce) => Ok(Duration::ZERO),
+            Some(EventMode::NextCycle) => Ok(self.0.settings.poll_every),
+            None => Err(ConfigError::new(format_args!("there is no connector {connector:?}"))),
+        }
     }
 
     fn scope(&self, user: &UserId, event: &SyncNow) -> Result<Option<Scope>, Error> {
@@ -120,8 +155,9 @@ impl Hub {
             Part::Target(target) => context.target.as_ref() == Some(target),
         };
         let accounts = self.0.store.user(user)?.into_iter().flat_map(|user| user.accounts);
-        let mut contexts =
-            accounts.filter(|it| it.connector == connector).flat_map(|it| it.contexts_in(domain));
+        let mut contexts = accounts
+            .filter(|it| it.connector == connector && it.id == event.account)
+            .flat_map(|it| it.contexts_in(domain));
         Ok(contexts.find(is_named).map(|it| Scope::of(&[connector, domain.as_str(), it.collection.as_str()])))
     }
 
@@ -137,16 +173,34 @@ impl Hub {
         Ok(self.0.store.schedule(&user.into())?)
     }
 
-    /// Dispatches the user who has been due longest, if anyone is due.
+    /// How many users are due. With the feature `metrics`, this also sets the gauges of the queue.
+    pub fn queue(&self) -> Result<Queue, Error> {
+        Ok(self.0.store.queue().inspect(meter::queue)?)
+    }
+
+    /// Dispatches the user who has been due longest, if anyone is due. On the way, it prunes the journals of disabled
+    /// users, each once a day.
     pub fn claim(&self) -> Result<Option<Claim>, Error> {
         self.claim_avoiding(&[])
     }
 
     /// As [`claim`](Self::claim), passing over users with an account on one of these connectors.
     pub fn claim_avoiding(&self, connectors: &[ConnectorName]) -> Result<Option<Claim>, Error> {
-        let ticket = SessionId::from_bytes(IdSequence::new(self.0.clock.now(), &*self.0.ids).draw());
-        let user = self.0.store.dispatch(ticket, self.0.settings.lease, connectors)?;
-        Ok(user.map(|user| Claim { user, ticket }))
+        loop {
+            let ticket = SessionId::from_bytes(IdSequence::new(self.0.clock.now(), &*self.0.ids).draw());
+            let Some(user) = self.0.store.dispatch(ticket, self.0.settings.lease, connectors)? else {
+                return Ok(None);
+            };
+            // If the user cannot be read, their session says why.
+            let is_disabled =
+                self.0.store.user(&user).is_ok_and(|user| user.is_some_and(|user| !user.enabled));
+            let claim = Claim { user, ticket };
+            if !is_disabled {
+                return Ok(Some(claim));
+            }
+            // It only tidies up, and a failure has the user back off.
+            _ = self.run_claim(&claim, &SyncOptions::new());
+        }
     }
 
     /// Runs a claimed user's session, for the collections that are marked or due and for one
@@ -161,6 +215,12 @@ impl Hub {
 
     /// As [`run`](Self::run), with progress or a way to stop.
     pub fn run_with(&self, claim: &Claim, options: &SyncOptions) -> Result<Report, Error> {
+        let result = self.run_claim(claim, options);
+        meter::session(&result);
+        result
+    }
+
+    fn run_claim(&self, claim: &Claim, options: &SyncOptions) -> Result<Report, Error> {
         let started = self.0.clock.now();
         let (ids, lease) = new_lease(&self.0, &claim.user, started);
         let lease = lease.with_ticket(claim.ticket);

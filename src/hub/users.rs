@@ -2,8 +2,8 @@
 
 use super::Hub;
 use crate::config::{ConfigError, User};
-use crate::record::UserId;
-use crate::session::Error;
+use crate::record::{ConnectorName, UserId};
+use crate::session::{Error, Session, SyncOptions};
 use crate::store::{Expected, StoreErrorKind};
 
 /// A change is lost to another only if that one succeeds, so this many in a row means a storm.
@@ -20,7 +20,8 @@ impl Hub {
     }
 
     /// Adds a user, or replaces their accounts and contexts. They are due at once. A context that they no
-    /// longer have is forgotten at the next session; no row is deleted because of it.
+    /// longer have lies [dormant](crate::config::Settings::keep_dormant), and resumes if they have it again. No row is
+    /// deleted because of it.
     pub fn put_user(&self, user: User) -> Result<(), Error> {
         self.put(&user, Expected::Anything).map(drop)
     }
@@ -72,6 +73,64 @@ impl Hub {
     /// is running commits nothing more.
     pub fn remove_user(&self, user: impl Into<UserId>) -> Result<(), Error> {
         Ok(self.0.store.remove_user(&user.into())?)
+    }
+
+    /// Moves all users' accounts from a connector's old name to the one that this hub has for it, with all that the hub
+    /// knows of their rows. Returns how many users that changed.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Busy`] if a session had one of them. The others have been dealt with; call it again.
+    pub fn rename_connector(
+        &self,
+        old: impl Into<ConnectorName>,
+        new: impl Into<ConnectorName>,
+    ) -> Result<u64, Error> {
+        let (old, new, mut count) = (old.into(), new.into(), 0);
+        if self.0.connector(&old).is_some() || self.0.connector(&new).is_none() {
+            return Err(ConfigError::new(format_args!(
+                "the hub must have a connector {new:?}, and none named {old:?}"
+            ))
+            .into());
+        }
+        let rename = |name: &mut ConnectorName| {
+            if *name == old {
+                name.clone_from(&new)
+            }
+        };
+        self.for_each_user(|user| {
+            if user.accounts.iter().any(|account| account.connector == old) {
+                // Under one lease, so that no session finds the two names apart.
+                let options = SyncOptions::new();
+                let mut session = Session::open(&self.0, &user.id, &options)?;
+                self.update_user(&user.id, |user| {
+                    user.accounts.iter_mut().for_each(|it| rename(&mut it.connector))
+                })?;
+                session.store.ledger.contexts.iter_mut().for_each(|state| rename(&mut state.connector));
+                session.store.ledger.accounts.iter_mut().for_each(|state| rename(&mut state.connector));
+                session.store.commit()?;
+                count += 1;
+            }
+            Ok(())
+        })?;
+        Ok(count)
+    }
+
+    /// A user who is busy does not hold up the others. The first such error is returned at the end.
+    pub(crate) fn for_each_user(&self, mut work: impl FnMut(User) -> Result<(), Error>) -> Result<(), Error> {
+        let (mut after, mut busy) = (None, None);
+        loop {
+            let page = self.users(after.as_ref(), self.0.settings.page_size)?;
+            let Some(last) = page.last() else { return busy.map_or(Ok(()), Err) };
+            after = Some(last.id.clone());
+            for user in page {
+                match work(user) {
+                    Ok(()) | Err(Error::UnknownUser(_)) => {}
+                    Err(error @ Error::Busy(_)) => _ = busy.get_or_insert(error),
+                    Err(error) => return Err(error),
+                }
+            }
+        }
     }
 
     /// Returns whether the store held what was expected.

@@ -31,7 +31,7 @@ pub struct MemoryConnector(Arc<Mutex<System>>);
 struct System {
     quirks: Quirks,
     folders: BTreeMap<(AccountId, DomainName, Option<Target>), MemoryFolder>,
-    late: Vec<(MemoryFolder, Write)>,
+    late: Vec<(MemoryFolder, AccountId, Write)>,
     calls: Calls,
 }
 
@@ -63,7 +63,7 @@ impl MemoryConnector {
 
     /// An account's usual folder for a domain.
     pub fn folder(&self, account: impl Into<AccountId>, domain: impl Into<DomainName>) -> MemoryFolder {
-        lock(&self.0).folders.entry((account.into(), domain.into(), None)).or_default().clone()
+        lock(&self.0).folder(account.into(), domain.into(), None)
     }
 
     /// The folder that a context with this target syncs.
@@ -73,7 +73,13 @@ impl MemoryConnector {
         domain: impl Into<DomainName>,
         target: impl Into<Target>,
     ) -> MemoryFolder {
-        lock(&self.0).folders.entry((account.into(), domain.into(), Some(target.into()))).or_default().clone()
+        lock(&self.0).folder(account.into(), domain.into(), Some(target.into()))
+    }
+
+    /// All accounts have the same folders, as in a team's CRM. See [`MemoryFolder::withdraw`].
+    #[must_use]
+    pub fn shared(self) -> Self {
+        self.with(|quirks| quirks.is_shared = true)
     }
 
     /// It changes every row that the hub writes, and declares no more than that it is not exact.
@@ -180,8 +186,8 @@ impl MemoryConnector {
     /// Carries out the writes that [`Fault::Late`] delayed, where their preconditions still hold.
     pub fn land_late_writes(&self) {
         let mut system = lock(&self.0);
-        for (folder, write) in std::mem::take(&mut system.late) {
-            lock(&folder.0).write(&write, &system.quirks);
+        for (folder, account, write) in std::mem::take(&mut system.late) {
+            lock(&folder.0).write(&account, &write, &system.quirks);
         }
     }
 
@@ -207,8 +213,15 @@ impl fmt::Debug for MemoryConnector {
 impl System {
     fn open(&mut self, call: &Call<'_>) -> Result<MemoryFolder, AdapterError> {
         self.quirks.begin_call()?;
-        let place = (call.account().clone(), call.domain().name().clone(), call.target().cloned());
-        Ok(self.folders.entry(place).or_default().clone())
+        Ok(self.folder(call.account().clone(), call.domain().name().clone(), call.target().cloned()))
+    }
+
+    fn owner(&self, account: AccountId) -> AccountId {
+        if self.quirks.is_shared { AccountId::default() } else { account }
+    }
+
+    fn folder(&mut self, account: AccountId, domain: DomainName, target: Option<Target>) -> MemoryFolder {
+        self.folders.entry((self.owner(account), domain, target)).or_default().clone()
     }
 
     fn listed(&self, row: Row) -> Listed {
@@ -218,14 +231,14 @@ impl System {
         }
     }
 
-    fn write(&mut self, folder: &MemoryFolder, write: &Write) -> Outcome {
+    fn write(&mut self, folder: &MemoryFolder, account: &AccountId, write: &Write) -> Outcome {
         let of_one_write =
             |fault: &mut Fault| matches!(fault, Fault::Answer(_) | Fault::Unanswered | Fault::Late);
         match self.quirks.faults.pop_front_if(of_one_write) {
             Some(Fault::Answer(outcome)) => return outcome,
-            Some(Fault::Late) => self.late.push((folder.clone(), write.clone())),
-            Some(_) => _ = lock(&folder.0).write(write, &self.quirks),
-            None => return lock(&folder.0).write(write, &self.quirks),
+            Some(Fault::Late) => self.late.push((folder.clone(), account.clone(), write.clone())),
+            Some(_) => _ = lock(&folder.0).write(account, write, &self.quirks),
+            None => return lock(&folder.0).write(account, write, &self.quirks),
         }
         Outcome::Unknown
     }
@@ -243,7 +256,7 @@ impl Connector for MemoryConnector {
         let folder = system.open(call)?;
         system.quirks.begin_page()?;
         let (rows, from) = (lock(&folder.0), page.map_or(Ok(0), |page| number(Some(page.as_str())))?);
-        let mut rest = rows.rows.range(from..);
+        let mut rest = rows.rows.range(from..).filter(|(_, row)| !rows.is_hidden(&row.id, call.account()));
         let listed = rest
             .by_ref()
             .take(system.quirks.page_size)
@@ -260,7 +273,11 @@ impl Connector for MemoryConnector {
         system.calls.rows_read += ids.len() as u64;
         let folder = system.open(call)?;
         let rows = lock(&folder.0);
-        Ok(ids.iter().map(|id| rows.get(id).map(|row| row.to_row(&system.quirks)).into()).collect())
+        let read = |id| match rows.get(id) {
+            Some(_) if rows.is_hidden(id, call.account()) => Read::Withdrawn,
+            stored => stored.map(|row| row.to_row(&system.quirks)).into(),
+        };
+        Ok(ids.iter().map(read).collect())
     }
 
     fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
@@ -271,7 +288,7 @@ impl Connector for MemoryConnector {
         let mut outcomes = Vec::with_capacity(writes.len());
         for write in writes {
             if system.quirks.faults.front() != Some(&Fault::ReplyLostAfter(0)) {
-                outcomes.push(system.write(&folder, write));
+                outcomes.push(system.write(&folder, call.account(), write));
             }
             if let Some(Fault::ReplyLostAfter(left)) = system.quirks.faults.front_mut() {
                 *left = left.saturating_sub(1);
@@ -294,10 +311,9 @@ impl Connector for MemoryConnector {
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
         let system = lock(&self.0);
         system.quirks.check_up()?;
-        let own = system
-            .folders
-            .keys()
-            .filter(|(account, domain, _)| account == call.account() && domain == call.domain().name());
+        let own = system.folders.keys().filter(|(account, domain, _)| {
+            *account == system.owner(call.account().clone()) && domain == call.domain().name()
+        });
         Ok(own
             .filter_map(|(_, _, target)| target.as_ref())
             .map(|target| Folder::new(target, target.as_str()))
@@ -330,7 +346,7 @@ impl DeltaSource for MemoryConnector {
         let mut rest = rows.log.range(last + 1..);
         let mut page = DeltaPage::new(rest.by_ref().take(system.quirks.page_size).map(|(change, id)| {
             last = *change;
-            match rows.get(id) {
+            match rows.get(id).filter(|_| !rows.is_hidden(id, call.account())) {
                 Some(row) => Change::Modify(system.listed(row.to_row(&system.quirks))),
                 None => Change::Delete(id.clone()),
             }

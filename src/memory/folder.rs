@@ -1,13 +1,13 @@
 //! One folder of an in-memory system, and the user's way into it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use super::lock;
 use super::quirks::Quirks;
 use crate::connector::{Creates, Outcome, Receipt, Row, Versions, Write};
-use crate::record::{CreateKey, Digest, Patch, Record, RowId, Timestamp, Value, Version};
+use crate::record::{AccountId, CreateKey, Digest, Patch, Record, RowId, Timestamp, Value, Version};
 
 #[derive(Default)]
 pub(super) struct Rows {
@@ -22,10 +22,12 @@ pub(super) struct Rows {
     /// The feed refuses tokens of an earlier generation.
     pub generation: u64,
     assigned: u64,
+    /// Each row that an account may not see.
+    hidden: HashSet<(RowId, AccountId)>,
 }
 
 pub(super) struct Stored {
-    id: RowId,
+    pub id: RowId,
     fields: Record,
     change: u64,
     modified: Option<Timestamp>,
@@ -55,6 +57,10 @@ impl Stored {
 impl Rows {
     pub fn get(&self, id: &RowId) -> Option<&Stored> {
         self.rows.get(self.places.get(id)?)
+    }
+
+    pub fn is_hidden(&self, id: &RowId, account: &AccountId) -> bool {
+        !self.hidden.is_empty() && self.hidden.contains(&(id.clone(), account.clone()))
     }
 
     fn get_mut(&mut self, id: &RowId) -> Option<&mut Stored> {
@@ -102,7 +108,7 @@ impl Rows {
     }
 
     /// Carries out one of the hub's writes.
-    pub fn write(&mut self, write: &Write, quirks: &Quirks) -> Outcome {
+    pub fn write(&mut self, account: &AccountId, write: &Write, quirks: &Quirks) -> Outcome {
         if let Some(reason) = quirks.rejection.as_ref().and_then(|reject| reject(write)) {
             return Outcome::Rejected(reason);
         }
@@ -111,7 +117,9 @@ impl Rows {
             Write::Update(update) => &update.id,
             Write::Delete(delete) => &delete.id,
         };
-        let Some(stored) = self.get(id) else { return Outcome::Gone };
+        let Some(stored) = self.get(id).filter(|_| !self.is_hidden(id, account)) else {
+            return Outcome::Gone;
+        };
         if quirks.capabilities.versions.are_checked() && write.expected() != stored.version(quirks).as_ref() {
             return Outcome::Mismatch;
         }
@@ -185,6 +193,21 @@ impl MemoryFolder {
     /// Deletes a row, and returns what it held.
     pub fn remove(&self, id: impl Into<RowId>) -> Option<Record> {
         lock(&self.0).remove(&id.into())
+    }
+
+    /// Takes away an account's access to a row. Until then, every account of a [shared](super::MemoryConnector::shared)
+    /// system has it.
+    pub fn withdraw(&self, id: impl Into<RowId>, account: impl Into<AccountId>) {
+        let (mut rows, id) = (lock(&self.0), id.into());
+        rows.note_change(&id);
+        rows.hidden.insert((id, account.into()));
+    }
+
+    /// Gives it back.
+    pub fn grant(&self, id: impl Into<RowId>, account: impl Into<AccountId>) {
+        let (mut rows, id) = (lock(&self.0), id.into());
+        rows.note_change(&id);
+        rows.hidden.remove(&(id, account.into()));
     }
 
     /// What a row holds.

@@ -70,6 +70,9 @@ impl Stored {
         let linked_twice =
             |row| StoreError::new(StoreErrorKind::Refused, format!("row {row:?} would be linked twice"));
         self.entries.apply(&changes.entries).map_err(linked_twice)?;
+        if !changes.erased.is_empty() {
+            self.journal.retain(|(_, entry)| !changes.erased.contains(&entry.record));
+        }
         self.journal.extend((self.last_position + 1..).zip(changes.journal.iter().cloned()));
         self.last_position += changes.journal.len() as u64;
         if let Some(pruning) = changes.pruning {

@@ -9,17 +9,19 @@ use super::explain::result::Explanations;
 use super::merge::MergeOptions;
 use super::merge::result::Merge;
 use super::overview::result::Overview;
+use super::shadow::Leasing;
 use super::split::result::Split;
 use super::undo::UndoOptions;
 use super::undo::result::Undo;
 use super::verify::result::Verification;
 use super::{
-    activity, conflicts, decide, dry_run, duplicates, explain, merge, overview, shadow, split, undo, verify,
+    activity, conflicts, decide, dry_run, duplicates, erase, explain, merge, overview, shadow, split, undo,
+    verify,
 };
 use crate::connector::Folder;
 use crate::hub::Hub;
 use crate::reconcile::guard::decision::{BatchDecision, JoinDecision};
-use crate::record::{ConnectorName, DomainName, RecordId, UserId};
+use crate::record::{ConnectorName, DomainName, RecordId, RowId, UserId};
 use crate::report::{Batch, DeleteBatch};
 use crate::session::error::Error;
 use crate::session::options::SyncOptions;
@@ -68,14 +70,14 @@ impl Hub {
         self.act(user, |session| decide::join(session, held, decision))
     }
 
-    /// Lets a parked account be called again, once it has signed in.
+    /// Lets a user's parked accounts on a connector be called again, once they have signed in. If a session has the
+    /// user just now, the next one does that.
     ///
     /// # Errors
     ///
-    /// [`Error::Busy`] while a session has the user, as a worker's may at any time: the account stays parked, so
-    /// call it again. [`Error::Config`] if the user has no account on this connector.
+    /// [`Error::Config`] if the user has no account on this connector.
     pub fn resume(&self, user: impl Into<UserId>, connector: impl Into<ConnectorName>) -> Result<(), Error> {
-        self.act(user, |session| decide::resume(session, &connector.into()))
+        decide::resume(&self.0, &user.into(), &connector.into())
     }
 
     /// Asks a connector where the user's account keeps a domain. If that call fails, so does this, with
@@ -92,8 +94,9 @@ impl Hub {
 
 /// # An operator's actions
 ///
-/// Each takes the user's lease, even one that only looks, and so can fail with [`Error::Busy`]. One that cannot
-/// be done as asked fails with [`Error::Refused`], and changes nothing. See [`operator`](crate::operator).
+/// One that changes anything or calls a system takes the user's lease, and so can fail with [`Error::Busy`]. The
+/// others can be called at any time. One that cannot be done as asked fails with [`Error::Refused`], and changes
+/// nothing. See [`operator`](crate::operator).
 impl Hub {
     /// Runs a session that reads the systems, but changes nothing in any system, feed or store. So the
     /// [account data](crate::Call::set_account_data) that a connector sets in it is dropped, as in [`verify`](Self::verify).
@@ -198,7 +201,7 @@ impl Hub {
 
     /// As [`verify`](Self::verify), with progress or a way to cancel.
     pub fn verify_with(&self, user: impl Into<UserId>, options: &SyncOptions) -> Result<Verification, Error> {
-        verify::verify(&mut Session::open(&shadow::of(&self.0), &user.into(), options)?)
+        verify::verify(&mut Session::open(&shadow::of(&self.0, Leasing::Real), &user.into(), options)?)
     }
 
     /// Verifies, and then runs a session that reads every row of the contexts that drifted. What changed
@@ -216,6 +219,46 @@ impl Hub {
         Ok(Verification { repair, ..verification })
     }
 
+    /// Erases a record: at once from the hub, its journal and the store's files, and at the next session from the
+    /// user's systems, shared ones aside. Only hashes of its keys stay, by which a copy that turns up later is
+    /// [held](crate::report::HoldReason::Erased). It cannot be undone. `record` may have been deleted already.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Refused`] if neither the hub nor its journal has such a record.
+    pub fn erase(&self, user: impl Into<UserId>, record: RecordId) -> Result<(), Error> {
+        self.act(user, |session| erase::erase(session, record))?;
+        Ok(self.0.store.scrub()?)
+    }
+
+    /// [Erases](Self::erase) the record of a [shared](crate::Binding::shared) row for every user who has it, or had it
+    /// and has it in their journal. Returns those users. The row itself is for the caller to delete.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Busy`] if a session had one of them. The others have been dealt with; call it again.
+    pub fn erase_shared(
+        &self,
+        connector: impl Into<ConnectorName>,
+        domain: impl Into<DomainName>,
+        row: impl Into<RowId>,
+    ) -> Result<Vec<UserId>, Error> {
+        let (connector, domain, row, mut erased) = (connector.into(), domain.into(), row.into(), Vec::new());
+        self.check_shared(&connector, &domain)?;
+        let find = |session: &mut Session<'_>| erase::records_of_row(session, &connector, &domain, &row);
+        let done = self.for_each_user(|user| {
+            if !self.look(&user.id, find)?.is_empty() {
+                self.act(&user.id, |session| {
+                    find(session)?.into_iter().try_for_each(|it| erase::erase(session, it))
+                })?;
+                erased.push(user.id);
+            }
+            Ok(())
+        });
+        self.0.store.scrub()?;
+        done.map(|()| erased)
+    }
+
     /// Does something under the user's lease.
     fn act<T>(
         &self,
@@ -225,12 +268,12 @@ impl Hub {
         work(&mut Session::open(&self.0, &user.into(), &SyncOptions::new())?)
     }
 
-    /// Does something under the user's lease, and keeps none of its changes.
+    /// Does something without the user's lease, and keeps none of its changes.
     fn look<T>(
         &self,
         user: impl Into<UserId>,
         work: impl FnOnce(&mut Session<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        work(&mut Session::open(&shadow::of(&self.0), &user.into(), &SyncOptions::new())?)
+        work(&mut Session::open(&shadow::of(&self.0, Leasing::None), &user.into(), &SyncOptions::new())?)
     }
 }

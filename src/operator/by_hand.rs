@@ -25,6 +25,9 @@ pub fn restore(entry: &mut Entry, fields: &Record, now: Timestamp, effects: &mut
     }
     let Some(entry) = entry.body.record_mut() else { return };
     entry.record.deleted = None;
+    if std::mem::take(&mut entry.record.is_hollow) {
+        (entry.record.fields, entry.record.keys) = (fields.clone(), None);
+    }
     entry.links_mut().iter_mut().filter(|link| link.is_gone()).for_each(Link::set_missing);
     effects.record(&JournalEntry::operator(), Event::Restored);
     entry.wake_links(None);
@@ -64,7 +67,7 @@ pub fn retire(
         effects.detached.push(row.into());
         spared.push(context.connector.clone());
     }
-    entry.record.deleted = Some(Deletion { connector: JournalEntry::operator(), by_owner: false });
+    entry.record.deleted = Some(Deletion::new(JournalEntry::operator(), now));
     effects.record(&JournalEntry::operator(), deleted);
     entry.wake_links(None);
     spared

@@ -76,7 +76,11 @@ fn is_present(env: Env<'_>, entry: &Entry) -> bool {
 
 /// Whether `seen` is what the system held at the end of the last session.
 fn has_good_base(link: &Link) -> bool {
-    link.is_live() && link.intents.is_empty() && link.bases.are_known() && link.suspect().is_none()
+    link.is_live()
+        && link.intents.is_empty()
+        && link.bases.are_known()
+        && link.suspect().is_none()
+        && !link.bases.is_faded
 }
 
 fn view(env: Env<'_>, link: &Link, row: &Record) -> Record {
@@ -129,7 +133,9 @@ fn of_row(env: Env<'_>, entry: &Entry, link: Option<&Link>) -> Option<Cause> {
         _ => {}
     }
     let Some(hub) = entry.fields() else {
-        return link.filter(|link| link.is_present()).map(|_| owed_if(Operations::DELETE));
+        let cause =
+            |(record, link)| if context.receives_delete(record, link) { Cause::Owed } else { Cause::OneWay };
+        return entry.record().zip(link.filter(|link| link.is_present())).map(cause);
     };
     let filtered = |until: Option<Timestamp>| {
         let fails = |now| context.filters.iter().find(|it| filter::test(it, hub, now) == Some(false));
@@ -190,7 +196,7 @@ fn cause(env: Env<'_>, hub: &Record, link: &Link, held: &Record, field: &FieldNa
         () if !context.receives_edit(field) || link.bases.local_edits.contains(field) => Cause::OneWay,
         // What it refers to has no row there, or no record here.
         () if context.reference_fields.contains_key(field) => Cause::NotCarried,
-        () if context.may_damage(field) => Cause::Altered,
+        () if context.may_damage(field) || translator.is_extension(field) => Cause::Altered,
         () => Cause::Unexplained,
     }
 }

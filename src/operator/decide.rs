@@ -1,17 +1,21 @@
 //! Recording what a person has decided. The next session acts on it.
 
-use crate::config::ConfigError;
+use std::time::Duration;
+
+use crate::config::{Account, ConfigError};
 use crate::connector::Folder;
 use crate::reconcile::guard::batches;
 use crate::reconcile::guard::decision::{BatchDecision, JoinDecision};
-use crate::record::{ConnectorName, DomainName, RecordId};
+use crate::record::{ConnectorName, DomainName, RecordId, UserId};
 use crate::report::Batch;
 use crate::session::error::{Error, Stop};
 use crate::session::fetch::calls;
+use crate::session::options::SyncOptions;
 use crate::session::schedule::agenda;
+use crate::session::setup::Setup;
 use crate::session::state::Session;
 use crate::session::steps::prepare;
-use crate::store::Link;
+use crate::store::{Link, Scope};
 
 /// Returns how many records the batch still had.
 pub fn batch(session: &mut Session<'_>, batch: Batch, decision: BatchDecision) -> Result<u64, Error> {
@@ -61,20 +65,23 @@ pub fn join(session: &mut Session<'_>, held: RecordId, decision: JoinDecision) -
     session.commit_all(context, &mut [draft])
 }
 
-pub fn resume(session: &mut Session<'_>, connector: &ConnectorName) -> Result<(), Error> {
-    if session.user.accounts.iter().all(|account| account.connector != *connector) {
-        let why = format!("user {:?} has no account on {connector:?}", session.user.id);
-        return Err(ConfigError::new(why).into());
+/// It works whether or not a session has the user.
+pub fn resume(setup: &Setup, user: &UserId, connector: &ConnectorName) -> Result<(), Error> {
+    let known = setup.store.user(user)?.ok_or_else(|| Error::UnknownUser(user.clone()))?;
+    let is_named =
+        |it: &&Account| it.connector == *connector || known.name_of(&it.connector, &it.id) == *connector;
+    let missing = || ConfigError::new(format_args!("user {user:?} has no account on {connector:?}"));
+    let connector = &known.accounts.iter().find(is_named).ok_or_else(missing)?.connector;
+    match Session::open(setup, user, &SyncOptions::new()) {
+        Err(Error::Busy(_)) => Ok(setup.store.mark(user, &Scope::resuming(connector), Duration::ZERO)?),
+        opened => {
+            let mut session = opened?;
+            agenda::wake(&session)?;
+            let own = session.store.ledger.accounts.iter_mut().filter(|state| state.connector == *connector);
+            own.for_each(|state| state.parked = None);
+            session.store.commit()
+        }
     }
-    agenda::wake(session)?;
-    session
-        .store
-        .ledger
-        .accounts
-        .iter_mut()
-        .filter(|state| state.connector == *connector)
-        .for_each(|state| state.parked = None);
-    session.store.commit()
 }
 
 /// Asks a connector where the user's account keeps a domain.
@@ -84,9 +91,7 @@ pub fn folders(
     domain: &DomainName,
 ) -> Result<Vec<Folder>, Error> {
     let clients = prepare::clients(session)?;
-    let client = clients
-        .iter()
-        .find(|client| client.binding.connector == *connector && client.binding.domain == *domain);
+    let client = clients.iter().find(|client| client.name == *connector && client.binding.domain == *domain);
     let missing = || {
         ConfigError::new(format_args!(
             "user {:?} has no account on {connector:?} for {domain:?}",

@@ -12,8 +12,9 @@
 //! | Part a wrong join | [`Hub::split`] | [`Split`] |
 //! | Take a session back | [`Hub::dry_run_undo`], [`Hub::undo`] | [`Undo`] |
 //! | Compare every row with the hub | [`Hub::verify`], [`Hub::repair`] | [`Verification`] |
+//! | Forget a person for good | [`Hub::erase`], [`Hub::erase_shared`] | |
 //!
-//! Each takes the user's lease. Each result can be serialised, and displays as text that is safe to print.
+//! Each result can be serialised, and displays as text that is safe to print.
 
 mod actions;
 mod activity;
@@ -25,6 +26,7 @@ mod diff;
 mod difference;
 mod dry_run;
 mod duplicates;
+mod erase;
 mod explain;
 mod journal;
 mod merge;

@@ -107,6 +107,7 @@ pub fn kind(event: &Event) -> Option<DiffKind> {
         Event::DeleteHeld => Some(DiffKind::Hold),
         Event::ChangeHeld => Some(DiffKind::HoldChange),
         Event::Lost { .. } | Event::SetAside { .. } | Event::DeleteLost => None,
+        Event::Withdrawn | Event::Erased => None,
         Event::Unlinked { .. } | Event::Merged { .. } | Event::Undid { .. } => None,
     }
 }

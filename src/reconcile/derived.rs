@@ -5,10 +5,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::effects::Effects;
+use super::forgetting::erasure;
 use super::groups::bridge;
 use super::merge::contested;
 use super::read::unmatched;
 use super::rules::context::{CollectionRules, ContextRules, Env};
+use super::shared::withdrawal;
 use super::values::{damage, elements};
 use super::{due, keys, references, uids};
 use crate::config::Level;
@@ -37,7 +39,10 @@ pub fn freed_identities<'a>(before: &'a Entry, after: Option<&'a Entry>) -> impl
 /// Forgets an entry's keys, because the configuration behind them has changed.
 pub fn invalidate(entry: &mut Entry) {
     if let Some((record, links)) = entry.body.record_mut().map(RecordEntry::parts_mut) {
-        record.keys = None;
+        // An erased record has nothing to make them of again.
+        if !record.is_erased() {
+            record.keys = None;
+        }
         links.iter_mut().for_each(|link| link.keys = None);
     }
 }
@@ -48,6 +53,7 @@ pub fn recompute(collection: &CollectionRules, body: &mut Body, now: Timestamp, 
         Body::Record(entry) => {
             recompute_links(collection, entry, now);
             let is_done = entry.is_deleted()
+                && !entry.record.is_erased()
                 && !entry.links().iter().any(|link| awaits_delete(collection, link))
                 && !bridge::is_waiting(collection, &entry.record);
             if is_done {
@@ -83,13 +89,23 @@ fn recompute_links(collection: &CollectionRules, entry: &mut RecordEntry, now: T
     let record_keys = record.keys.clone().unwrap_or_else(|| keys::of_record(collection, record));
     record.keys = Some(record_keys.clone());
     links.retain_mut(|link| {
-        let Some(context) = collection.context(link.context) else { return !is_deleted || link.is_present() };
+        if record.is_erased() {
+            erasure::strip(link);
+        }
+        let is_awaited = record.awaited_context() == Some(link.context);
+        let until = withdrawal::awaited_until(collection, record).filter(|until| is_awaited && *until > now);
+        let Some(context) = collection.context(link.context) else {
+            return !is_deleted || link.is_present() || until.is_some();
+        };
         let is_needed = if link.may_be_back() && context.level != Level::None {
             // It may be a row that has come back, and a feed need not report it again.
             link.due = Some(Timestamp::EPOCH);
             true
         } else if is_deleted {
-            due::after_delete(context, link)
+            let is_needed = due::after_delete(context, record, link);
+            link.due = link.due.or(until);
+            // The id of a row may be made of a name.
+            is_needed && !(record.is_erased() && link.is_missing() && link.intents.is_empty())
         } else {
             contested::add_changed(context, link, record);
             due::schedule(context, link, &record.fields, is_withdrawn, now)
@@ -128,7 +144,9 @@ fn outliving_rows(
         let view = if seen.is_empty() { entry.record.fields.clone() } else { context.view(seen) };
         // A paused link's `seen` is out of date, and so are the keys made of it.
         let was_paused = link.pause().is_some();
-        let revision = link.bases.revision.filter(|_| !was_paused);
+        // No edit brings back a record that its user has left, or may not see.
+        let is_final = context.is_shared() || entry.record.awaited_context().is_some() || link.bases.is_faded;
+        let revision = link.bases.revision.filter(|_| !was_paused && !is_final);
         // A user's row that the filter kept from ever merging was no copy of the record.
         let admission = match was_paused && !link.bases.are_known() && !link.is_intact_copy {
             true => Admission::Open,

@@ -7,7 +7,9 @@ use super::rules::filter;
 use super::rules::filter::FilterResult;
 use crate::config::{FilteredOut, Level, Operations, Untaken};
 use crate::record::{Record, Timestamp};
-use crate::store::{Body, ContextId, DeleteStage, Fate, Intent, Link, LinkState, LostCreate, Maker, Pause};
+use crate::store::{
+    Body, ContextId, DeleteStage, Fate, HubRecord, Intent, Link, LinkState, LostCreate, Maker, Pause,
+};
 
 const AT_ONCE: Timestamp = Timestamp::EPOCH;
 
@@ -33,6 +35,7 @@ pub fn schedule(
     }
     if let Some(Pause::RecordFiltered { retraction }) = link.pause() {
         let is_retracted = link.maker == Maker::Hub
+            && !context.is_shared()
             && context.receives.contains(Operations::DELETE)
             && (context.filtered_out == FilteredOut::Retract
                 || is_withdrawn
@@ -87,7 +90,7 @@ fn schedule_missing(
 }
 
 /// The same for a deleted record, which stays until every link has confirmed.
-pub fn after_delete(context: &ContextRules, link: &mut Link) -> bool {
+pub fn after_delete(context: &ContextRules, record: &HubRecord, link: &mut Link) -> bool {
     let is_on = context.level != Level::None;
     // A vanished row confirms the delete only once the join has shown that it has not just moved. That goes for
     // one whose delete was not taken, too.
@@ -98,13 +101,15 @@ pub fn after_delete(context: &ContextRules, link: &mut Link) -> bool {
             link.set_gone(if is_away { DeleteStage::Away } else { DeleteStage::Approved });
             None
         }
-        LinkState::Live(_) if context.receives.contains(Operations::DELETE) => {
+        LinkState::Live(_) if context.receives_delete(record, link) => {
             or_doubt(link, Some(next_attempt(link)))
         }
         // Its system must be read once more, since an edit there beats the delete.
         LinkState::Live(_) if link.owes_write && context.gives.contains(Operations::UPDATE) => {
             Some(next_attempt(link))
         }
+        // Those who keep the record are still owed its user's last edits.
+        LinkState::Live(_) if link.owes_write && context.is_shared() && is_on => Some(next_attempt(link)),
         // A write that landed after the row was let go would pass for its user's edit.
         LinkState::Live(_) => or_doubt(link, None).filter(|_| is_on),
         LinkState::Paused(..) | LinkState::Creating => {

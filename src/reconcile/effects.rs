@@ -23,6 +23,10 @@ pub enum Note {
     Updated,
     /// The row's delete has deleted the hub record.
     Deleted,
+    /// Its user may no longer see the row, so their copies go.
+    Withdrawn,
+    /// The row's delete has taken its user off a record that others keep.
+    Left,
     /// The row had changed only by our own write.
     Echo,
     /// A filter keeps the row from syncing.

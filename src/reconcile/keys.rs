@@ -13,7 +13,7 @@ use super::rules::context::{CollectionRules, ContextRules};
 use super::values::elements;
 use crate::config::{Domain, ElementKey, JoinKey, Meaning, Part, Rule};
 use crate::record::{Digest, FieldName, Record, Value};
-use crate::store::{ContextId, HubRecord, Key, Link};
+use crate::store::{CollectionId, ContextId, HubRecord, Key, Link};
 
 /// One rule gives a record no more keys than this, however large its sets.
 const MOST_PER_RULE: usize = 256;
@@ -31,8 +31,8 @@ fn space(name: &str, of: i64) -> Key {
     Key::new(&Digest::new(name).number(of.cast_unsigned()))
 }
 
-fn seed<'a>(collection: &CollectionRules, fields: impl Iterator<Item = &'a FieldName>) -> Digest {
-    fields.fold(Digest::new("key").number(collection.id.0.cast_unsigned()), |digest, field| {
+fn seed<'a>(collection: CollectionId, fields: impl Iterator<Item = &'a FieldName>) -> Digest {
+    fields.fold(Digest::new("key").number(collection.0.cast_unsigned()), |digest, field| {
         digest.text(field.as_str())
     })
 }
@@ -81,7 +81,8 @@ fn form_values(domain: &Domain, form: &[FieldName], fields: &Record, values: &mu
 
 /// One record's way through the rules. They share parts, such as the name, which are worked out only once.
 struct KeyMaker<'a> {
-    collection: &'a CollectionRules,
+    domain: &'a Domain,
+    collection: CollectionId,
     fields: &'a Record,
     parts: Vec<(&'a Part, Vec<u64>)>,
     /// The last fields that a rule was to be without, and whether the record is.
@@ -93,7 +94,7 @@ impl<'a> KeyMaker<'a> {
     fn part(&mut self, part: &'a Part) -> Option<usize> {
         let at = self.parts.iter().position(|(known, _)| *known == part).unwrap_or_else(|| {
             let mut values = Vec::new();
-            part.iter().for_each(|form| form_values(&self.collection.domain, form, self.fields, &mut values));
+            part.iter().for_each(|form| form_values(self.domain, form, self.fields, &mut values));
             values.sort_unstable();
             values.dedup();
             self.parts.push((part, values));
@@ -104,7 +105,7 @@ impl<'a> KeyMaker<'a> {
 
     fn is_without(&mut self, fields: &'a [FieldName]) -> bool {
         if self.without.0 != fields {
-            let has = |field| compare::has(&self.collection.domain, field, self.fields);
+            let has = |field| compare::has(self.domain, field, self.fields);
             self.without = (fields, !fields.iter().any(has));
         }
         self.without.1
@@ -131,11 +132,11 @@ impl<'a> KeyMaker<'a> {
     }
 }
 
-fn content_key(collection: &CollectionRules, fields: &Record) -> Option<Key> {
+fn content_key(domain: &Domain, collection: CollectionId, fields: &Record) -> Option<Key> {
     // Asked of all at once, the processor fetches their texts together.
     let (mut digest, has_blanks) = (None, fields.iter().any(|(_, value)| value.is_blank()));
     for (name, value) in fields.iter().filter(|(_, value)| !(has_blanks && value.is_blank())) {
-        let field = collection.domain.fields.get(name);
+        let field = domain.fields.get(name);
         let rule = field.map_or(&Rule::Single, |field| &field.rule);
         if matches!(rule, Rule::Identity | Rule::Volatile)
             || field.is_some_and(|field| field.refers_to.is_some())
@@ -156,9 +157,19 @@ fn content_key(collection: &CollectionRules, fields: &Record) -> Option<Key> {
 
 /// The plain keys of each rule, then of equal content.
 pub fn by_rule(collection: &CollectionRules, fields: &Record) -> Vec<Vec<Key>> {
-    let content = content_key(collection, fields);
-    let mut maker = KeyMaker { collection, fields, parts: Vec::new(), without: (&[], true) };
-    collection.domain.keys.iter().map(|rule| maker.keys(rule)).chain([Vec::from_iter(content)]).collect()
+    by_rule_in(&collection.domain, collection.id, fields)
+}
+
+fn by_rule_in(domain: &Domain, collection: CollectionId, fields: &Record) -> Vec<Vec<Key>> {
+    let content = content_key(domain, collection, fields);
+    let mut maker = KeyMaker { domain, collection, fields, parts: Vec::new(), without: (&[], true) };
+    domain.keys.iter().map(|rule| maker.keys(rule)).chain([Vec::from_iter(content)]).collect()
+}
+
+/// The keys by which users who add the same record to a shared system find each other, whatever they call their
+/// collections.
+pub fn shared(domain: &Domain, space: Key, fields: &Record) -> Vec<Key> {
+    by_rule_in(domain, CollectionId(space.0), fields).concat()
 }
 
 /// The same keys that a rule made of just that identity field would give.
@@ -170,7 +181,7 @@ pub fn identities(collection: &CollectionRules, fields: &Record) -> Vec<Key> {
 }
 
 pub fn identity(collection: &CollectionRules, field: &FieldName, value: &Value) -> Key {
-    Key::new(&seed(collection, std::iter::once(field)).number(Digest::new("").value(value).finish()))
+    Key::new(&seed(collection.id, std::iter::once(field)).number(Digest::new("").value(value).finish()))
 }
 
 /// One context for each different set of limits.
@@ -226,7 +237,8 @@ pub fn of_link(
     record_keys: &[Key],
 ) -> Arc<[Key]> {
     // A row that is its record, as most are, has no identity of its own.
-    let is_record = || link.is_present() && context.translator.is_transparent() && link.bases.seen == *fields;
+    let is_record =
+        || link.is_present() && link.bases.seen == *fields && context.translator.is_transparent(fields);
     if link.bases.seen.is_empty() || is_record() {
         return Arc::default();
     }
@@ -270,5 +282,11 @@ pub fn probe(collection: &CollectionRules, context: &ContextRules, view: &Record
 /// look for, so a record finds it under what the record has.
 pub fn kept_out(context: ContextId, keys: impl IntoIterator<Item = Key>) -> Arc<[Key]> {
     let space = space("kept out", context.0.into());
+    finish(keys.into_iter().map(|key| key.tagged(space)).collect())
+}
+
+/// Moves keys into the space of erased records, which no join looks in.
+pub fn erased(keys: impl IntoIterator<Item = Key>) -> Arc<[Key]> {
+    let space = space("erased", 0);
     finish(keys.into_iter().map(|key| key.tagged(space)).collect())
 }

@@ -228,11 +228,21 @@ pub fn resend_unsent(
     }
 }
 
+/// A link with a write in doubt is next read when that doubt ends, and by then the write may have replaced a user's
+/// reference to one of these rows. So this has it read now.
+pub fn read_early(link: &mut Link, arrived: &HashMap<RecordId, Key>) {
+    let has_arrived =
+        |(key, record): (&Key, &Option<RecordId>)| record.is_none() && arrived.values().any(|it| it == key);
+    link.owes_write |=
+        link.is_live() && !link.intents.is_empty() && link.bases.targets.rows.iter().any(has_arrived);
+}
+
 /// Whether a link's references can be resolved again from `seen`. Any other link is due to be read.
 pub fn can_revisit(context: &ContextRules, link: &Link) -> bool {
     let is_current = link.bases.revision == context.revision()
         && link.intents.is_empty()
         && link.suspect().is_none()
+        && !link.bases.is_faded
         && !link.has_trouble(TroubleKind::Unreadable);
     let refers = !link.bases.targets.rows.is_empty() || !uids::in_row(context, &link.bases.seen).is_empty();
     link.is_live() && is_current && refers

@@ -5,7 +5,7 @@
 use super::meaning::days::Day;
 use super::meaning::properties;
 use super::uids;
-use super::values::elements;
+use super::values::{elements, maps};
 use crate::config::{Class, Domain};
 use crate::record::{Record, Value};
 use crate::store::{Entry, RecordEntry};
@@ -17,6 +17,7 @@ pub fn entry(domain: &Domain, entry: &mut Entry) {
     if let Some((record, links)) = entry.body.record_mut().map(RecordEntry::parts_mut) {
         for old in links.iter_mut().map(|link| &mut link.bases.agreed).chain([&mut record.fields]) {
             fields(domain, old);
+            maps::adopt(domain, old);
         }
     }
 }

@@ -9,6 +9,7 @@ mod interning;
 mod names;
 mod printable;
 mod time;
+mod typed;
 mod value;
 mod wire;
 pub(crate) mod zones;
@@ -25,4 +26,6 @@ pub use names::{
 };
 pub(crate) use printable::Printable;
 pub use time::{DateTime, Timestamp, Zone};
+pub use typed::RecordError;
+pub(crate) use typed::fields_of;
 pub use value::{Patch, Record, Reference, Value};

@@ -144,6 +144,13 @@ impl DateTime {
         Some(Timestamp::from(self.local.and_utc()).shifted(-i64::from(east) * 1_000_000))
     }
 
+    /// The same time with an offset in place of its zone's name, if the tables know that.
+    pub(super) fn with_offset(&self) -> Self {
+        let Zone::Named(name) = &self.zone else { return self.clone() };
+        let offset = zones::offset_at(name, self.local).and_then(FixedOffset::east_opt);
+        offset.map_or_else(|| self.clone(), |offset| Self::new(self.local, Zone::Offset(offset)))
+    }
+
     /// Its instant, or else its time read as UTC.
     pub(crate) fn approximate_instant(&self) -> Timestamp {
         self.instant().unwrap_or_else(|| self.local.and_utc().into())

@@ -3,21 +3,55 @@
 use std::fmt;
 
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
-use serde::ser::SerializeMap;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{
-    Bytes, FieldName, ParseValueError, Record, Reference, Timestamp, Value, decode_base64, encode_base64,
+    Bytes, DateTime, Decimal, FieldName, ParseValueError, Record, Reference, Timestamp, Value, decode_base64,
+    encode_base64,
 };
 
-fn tagged<S: Serializer>(
-    serializer: S,
-    tag: &str,
-    content: &(impl Serialize + ?Sized),
-) -> Result<S::Ok, S::Error> {
-    let mut map = serializer.serialize_map(Some(1))?;
-    map.serialize_entry(tag, content)?;
-    map.end()
+/// The names by which a typed record's serializer knows our own values. Other formats ignore them.
+pub(super) const VALUE_NAME: &str = "hubsync::Value";
+pub(super) const BYTES_NAME: &str = "hubsync::Bytes";
+
+pub(super) const STRUCTURE: &str = "$structure";
+pub(super) const BYTES: &str = "$bytes";
+
+/// Whether a part's name looks like a tag, and must not be read back as one.
+pub(super) fn needs_tag(parts: &Record) -> bool {
+    parts.iter().any(|(name, _)| name.as_str().starts_with('$'))
+}
+
+/// The tag and the text of a value that serde has no kind for.
+pub(super) fn to_text(value: &Value) -> Option<(&'static str, String)> {
+    Some(match value {
+        Value::Decimal(number) => ("$decimal", number.as_str().to_owned()),
+        Value::Date(date) => ("$date", date.to_string()),
+        Value::DateTime(time) => ("$time", time.to_text()),
+        Value::Bytes(bytes) => (BYTES, encode_base64(bytes)),
+        Value::Reference(Reference::Row(row)) => ("$row", row.as_str().to_owned()),
+        Value::Reference(Reference::Record(record)) => ("$record", record.to_string()),
+        Value::Text(_) | Value::Integer(_) | Value::Boolean(_) | Value::List(_) | Value::Structure(_) => {
+            return None;
+        }
+    })
+}
+
+pub(super) fn from_text(tag: &str, text: &str) -> Result<Value, ParseValueError> {
+    Ok(match tag {
+        "$decimal" => Value::Decimal(text.parse()?),
+        "$date" => {
+            Value::Date(text.parse().map_err(|_| ParseValueError::new(text, "a date such as 2030-01-31"))?)
+        }
+        "$time" => Value::DateTime(text.parse()?),
+        BYTES => Value::Bytes(
+            decode_base64(text.as_bytes()).ok_or_else(|| ParseValueError::new(text, "base64"))?.into(),
+        ),
+        "$row" => Value::reference(text),
+        "$record" => Reference::Record(text.parse()?).into(),
+        _ => return Err(ParseValueError::new(tag, "a known kind of value")),
+    })
 }
 
 impl Serialize for Value {
@@ -27,17 +61,14 @@ impl Serialize for Value {
             Self::Integer(number) => serializer.serialize_i64(*number),
             Self::Boolean(flag) => serializer.serialize_bool(*flag),
             Self::List(elements) => serializer.collect_seq(elements.iter()),
-            // A part whose name looks like a tag must not be read back as one.
-            Self::Structure(parts) if parts.iter().any(|(name, _)| name.as_str().starts_with('$')) => {
-                tagged(serializer, "$structure", parts)
+            Self::Structure(parts) if needs_tag(parts) => {
+                serializer.serialize_newtype_variant(VALUE_NAME, 0, STRUCTURE, parts)
             }
             Self::Structure(parts) => parts.serialize(serializer),
-            Self::Decimal(number) => tagged(serializer, "$decimal", number.as_str()),
-            Self::Date(date) => tagged(serializer, "$date", &date.to_string()),
-            Self::DateTime(time) => tagged(serializer, "$time", &time.to_text()),
-            Self::Bytes(bytes) => tagged(serializer, "$bytes", bytes),
-            Self::Reference(Reference::Row(row)) => tagged(serializer, "$row", row),
-            Self::Reference(Reference::Record(record)) => tagged(serializer, "$record", record),
+            _ => {
+                let (tag, text) = to_text(self).unwrap_or_default();
+                serializer.serialize_newtype_variant(VALUE_NAME, 0, tag, &text)
+            }
         }
     }
 }
@@ -51,6 +82,10 @@ impl<'de> Visitor<'de> for ValueVisitor {
         f.write_str(
             r#"text, an integer, a boolean, a list, a map, or a tagged value such as {"$decimal": "1.5"}"#,
         )
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Value, E> {
@@ -78,19 +113,9 @@ impl<'de> Visitor<'de> for ValueVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let Some(first) = map.next_key::<FieldName>()? else { return Ok(Record::new().into()) };
         let value = match first.as_str() {
-            "$structure" => Value::Structure(map.next_value()?),
-            "$bytes" => Value::Bytes(map.next_value()?),
-            "$row" => Reference::Row(map.next_value()?).into(),
-            "$record" => Reference::Record(map.next_value()?).into(),
-            "$decimal" => Value::Decimal(map.next_value::<String>()?.parse().map_err(de::Error::custom)?),
-            "$time" => Value::DateTime(map.next_value::<String>()?.parse().map_err(de::Error::custom)?),
-            "$date" => {
-                let text = map.next_value::<String>()?;
-                let invalid = |_| de::Error::custom(ParseValueError::new(&text, "a date such as 2030-01-31"));
-                Value::Date(text.parse().map_err(invalid)?)
-            }
+            STRUCTURE => Value::Structure(map.next_value()?),
             tag if tag.starts_with('$') => {
-                return Err(de::Error::custom(format!("unknown kind of value {tag:?}")));
+                from_text(tag, &map.next_value::<String>()?).map_err(de::Error::custom)?
             }
             _ => {
                 let part = map.next_value::<Option<Value>>()?.map(|value| (first, value));
@@ -106,9 +131,31 @@ impl<'de> Visitor<'de> for ValueVisitor {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ValueVisitor)
+        deserializer.deserialize_newtype_struct(VALUE_NAME, ValueVisitor)
     }
 }
+
+/// These have the form of the [`Value`] that holds them, so that they can be fields of a typed record.
+macro_rules! as_values {
+    ($($kind:ident: $expected:literal),*) => {$(
+        impl Serialize for $kind {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                Value::$kind(self.clone()).serialize(serializer)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $kind {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                match Value::deserialize(deserializer)? {
+                    Value::$kind(value) => Ok(value),
+                    other => Err(de::Error::custom(ParseValueError::new(&other.to_string(), $expected))),
+                }
+            }
+        }
+    )*};
+}
+
+as_values!(Decimal: "a decimal", DateTime: "a date-time", Reference: "a reference");
 
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -143,7 +190,7 @@ impl<'de> Deserialize<'de> for Record {
 /// As base64 text.
 impl Serialize for Bytes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&encode_base64(self))
+        serializer.serialize_newtype_struct(BYTES_NAME, &encode_base64(self))
     }
 }
 

@@ -62,6 +62,8 @@ impl ContextReport {
         let parts = [
             tally("took", self.taken),
             counted(self.joined, format!("joined {}", self.joined)),
+            counted(self.withdrawn.count, format!("{} withdrawn", self.withdrawn.count)),
+            counted(self.left.count, format!("left {}", self.left.count)),
             tally("wrote", self.written),
             counted(
                 self.echoes,
@@ -154,6 +156,12 @@ impl Display for ContextReport {
         list(f, "not deleted", &self.undeleted, |name| {
             format!("{name} was edited or restored in the meantime")
         })?;
+        list(f, "withdrawn", &self.withdrawn, |name| {
+            format!("{name} may no longer be seen here, so its copies go")
+        })?;
+        list(f, "left", &self.left, |name| {
+            format!("{name} was deleted here, and stays for those who share it")
+        })?;
         list(f, "altered", &self.altered, ToString::to_string)?;
         list(f, "damaged", &self.damaged, ToString::to_string)?;
         list(f, "left as found", &self.unconfirmed, |it| {
@@ -227,6 +235,7 @@ impl Display for HeldJoin {
             HoldReason::SameIdentity => "has the same unique id as another item here",
             HoldReason::MaybeOurs => "may be a copy that an earlier sync made",
             HoldReason::LateCopy => "seems to be a second copy that an earlier sync made",
+            HoldReason::Erased => "seems to be a copy of a record that was erased",
         };
         let names = if names.is_empty() { String::new() } else { format!(" ({})", names.join("; ")) };
         write!(

@@ -151,6 +151,8 @@ pub enum HoldReason {
     MaybeOurs,
     /// It seems to be a create that landed after the hub gave it up.
     LateCopy,
+    /// It has a key of a record that was [erased](crate::Hub::erase). Nothing that it says is stored.
+    Erased,
 }
 
 /// A record that a held row may be.

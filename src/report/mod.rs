@@ -73,7 +73,11 @@ pub struct ContextReport {
     pub conflicts: Samples<Conflict>,
     /// Records whose delete lost to an edit.
     pub undeleted: Samples<String>,
-    /// Writes that the system did not keep as they were sent.
+    /// Records that the user may no longer see here, and whose copies therefore go.
+    pub withdrawn: Samples<String>,
+    /// Shared records whose copy the user deleted here. They have left them, and the others keep them.
+    pub left: Samples<String>,
+    /// Writes that the system did not keep as they were sent, or for which the mapping had too few slots.
     pub altered: Samples<Altered>,
     /// Rows in which another program mangled values, which were not taken for edits.
     pub damaged: Samples<Damaged>,
@@ -139,6 +143,11 @@ impl Tally {
 }
 
 impl ContextReport {
+    /// How many changes entered the hub from here, of any kind.
+    pub(crate) fn changes(&self) -> u64 {
+        self.taken.total() + self.joined + self.withdrawn.count + self.left.count
+    }
+
     /// How many rows and records are held, failing, in doubt, owed or pending.
     pub fn waiting(&self) -> u64 {
         let held: u64 = self.holds.iter().map(|hold| hold.records.count).sum();
@@ -160,9 +169,9 @@ impl Report {
 
     /// Whether the session took nothing and wrote nothing.
     pub fn is_quiet(&self) -> bool {
-        self.contexts.iter().all(|context| {
-            context.taken.total() + context.joined + context.written.total() + context.conflicts.count == 0
-        })
+        self.contexts
+            .iter()
+            .all(|context| context.changes() + context.written.total() + context.conflicts.count == 0)
     }
 
     /// Whether the session gave way with work left, for the next to carry on.

@@ -7,7 +7,7 @@ use super::setup::RegisteredConnector;
 use crate::config::{Binding, Context, Domain, Filter, Instance, Level, Settings};
 use crate::connector::Call;
 use crate::reconcile::rules::context::{CollectionRules, ContextRules};
-use crate::record::{AccountId, ServerName, Timestamp};
+use crate::record::{AccountId, ConnectorName, ServerName, Timestamp};
 use crate::store::{CollectionId, ContextId, Entry, UnmatchedRow};
 
 /// What it takes to call a connector for one context.
@@ -16,6 +16,8 @@ pub struct ContextClient<'a> {
     pub registered: &'a RegisteredConnector,
     pub domain: &'a Domain,
     pub binding: &'a Binding,
+    /// What reports call its account.
+    pub name: ConnectorName,
     pub account: AccountId,
     pub server: Option<ServerName>,
     pub language: Option<String>,
@@ -99,9 +101,9 @@ impl SyncContext<'_> {
     /// What a report calls an entry.
     pub fn describe(self, entry: &Entry) -> String {
         match (entry.record(), entry.body.unmatched().map(UnmatchedRow::fields)) {
-            (Some(record), _) => self.domain().describe(&record.fields),
+            (Some(record), _) if !record.is_hollow => self.domain().describe(&record.fields),
             (None, Some(fields)) if !fields.is_empty() => self.domain().describe(&self.view(&fields)),
-            (None, _) => format!("item {}", entry.row_id(self.id).cloned().unwrap_or_default()),
+            _ => format!("item {}", entry.row_id(self.id).cloned().unwrap_or_default()),
         }
     }
 }

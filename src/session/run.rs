@@ -4,7 +4,7 @@ use super::client::Layout;
 use super::error::Error;
 use super::schedule::{agenda, rewind};
 use super::state::Session;
-use super::steps::{arrivals, extract, finish, groups, guard, join, prepare, push, settle, slices};
+use super::steps::{arrivals, extract, finish, groups, guard, join, prepare, push, settle, slices, sweep};
 use crate::config::Operations;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::report::Report;
@@ -14,12 +14,13 @@ const MOST_ROUNDS: usize = 12;
 
 pub fn sync(session: &mut Session<'_>) -> Result<Report, Error> {
     if !session.user.enabled {
+        sweep::tidy(session)?;
         return Err(Error::Disabled(session.user.id.clone()));
     }
-    let clients = prepare::clients(session)?;
+    let mut clients = prepare::clients(session)?;
     rewind::contexts(session);
     agenda::draw_up(session, &clients)?;
-    let capabilities = prepare::ask_capabilities(session, &clients)?;
+    let capabilities = prepare::ask_capabilities(session, &mut clients)?;
     let mut layout = prepare::lay_out(session, clients, capabilities)?;
     rewind::records(session, &layout)?;
     slices::take_over(session, &layout)?;

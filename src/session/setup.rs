@@ -1,9 +1,10 @@
 //! A hub's checked configuration and its adapters, which all of its sessions share.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::config::{Binding, ConfigError, ConnectorSettings, Domain, Settings, User};
-use crate::connector::Connector;
+use crate::config::{Binding, ConfigError, ConnectorSettings, Domain, Mapping, Settings, TheirNames, User};
+use crate::connector::{Connector, Fields};
 use crate::host::{Clock, IdSource};
 use crate::record::{ConnectorName, DomainName, ServerName};
 use crate::store::FullStore;
@@ -38,6 +39,29 @@ pub fn unserved(instance: &str, server: Option<&ServerName>) -> String {
     }
 }
 
+/// The fields that the connectors which support a domain say they have.
+pub fn known_fields<'c>(
+    connectors: &'c [RegisteredConnector],
+    domain: &Domain,
+) -> BTreeMap<&'c ConnectorName, Fields> {
+    let able = connectors.iter().filter(|registered| registered.connector.supports(domain));
+    able.map(|registered| (&registered.settings.name, registered.connector.fields(domain))).collect()
+}
+
+/// Refuses a mapping of a connector's that misspells a field on either side.
+pub fn check_spelling(
+    connectors: &[RegisteredConnector],
+    domain: &Domain,
+    own: &ConnectorName,
+    mapping: &Mapping,
+) -> Result<(), ConfigError> {
+    let known = known_fields(connectors, domain);
+    let names = known.get(own).into_iter().flat_map(Fields::listed).collect();
+    let theirs =
+        TheirNames { names, are_all: known.get(own).is_some_and(|fields| fields.closed().is_some()) };
+    mapping.check_spelling(domain, &Vec::from_iter(known.values().flat_map(Fields::listed)), &theirs)
+}
+
 impl Setup {
     pub fn connector(&self, name: &ConnectorName) -> Option<&RegisteredConnector> {
         self.connectors.iter().find(|registered| registered.settings.name == *name)
@@ -52,8 +76,8 @@ impl Setup {
         let check = || {
             ConfigError::refuse_repeats(
                 &user.accounts,
-                |account| &account.connector,
-                |a, b| format!("accounts {:?} and {:?} are both on connector {:?}", a.id, b.id, a.connector),
+                |account| (&account.connector, &account.id),
+                |it, _| format!("account {:?} on {:?} is given twice", it.id, it.connector),
             )?;
             user.accounts.iter().try_for_each(|account| {
                 self.check_account(account)
@@ -105,8 +129,11 @@ impl Setup {
                         "its mapping is stored, so it cannot hold functions; put them in the binding",
                     ));
                 }
-                context.mapping.iter().try_for_each(|mapping| mapping.check(&bound.domain))?;
-                context.filters.iter().flatten().try_for_each(|filter| filter.check(&bound.domain))
+                context.check(&bound.domain)?;
+                let mapping = context.mapping.as_ref();
+                mapping.map_or(Ok(()), |mapping| {
+                    check_spelling(&self.connectors, &bound.domain, &account.connector, mapping)
+                })
             };
             check().map_err(|error| error.within(format_args!("context in {:?}", context.domain)))?;
         }

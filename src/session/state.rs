@@ -213,6 +213,8 @@ impl<'a> Session<'a> {
                 Note::Joined => report.joined += 1,
                 Note::Updated => report.taken.updated += 1,
                 Note::Deleted => report.taken.deleted += 1,
+                Note::Withdrawn => report.withdrawn.add(most, description),
+                Note::Left => report.left.add(most, description),
                 Note::Echo => report.echoes += 1,
                 Note::Filtered => report.filtered += 1,
                 Note::KeptFrom(other) => self.report(other).filtered += 1,

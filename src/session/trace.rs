@@ -60,7 +60,7 @@ mod spans {
                     "failed"
                 }
             };
-            span.record("status", status).record("taken", report.taken.total() + report.joined);
+            span.record("status", status).record("taken", report.changes());
             span.record("written", report.written.total()).record("waiting", report.waiting());
         }
     }

@@ -8,7 +8,7 @@ use super::commit::draft::Draft;
 use super::error::{Error, Stop};
 use super::fetch::calls;
 use super::state::Session;
-use super::steps::pages;
+use super::steps::{pages, rivals};
 use crate::connector::{AdapterError, ErrorKind, Outcome, Read, Receipt, Row, Write};
 use crate::reconcile::read::reading::ReadReason;
 use crate::reconcile::write::outcome;
@@ -52,6 +52,10 @@ pub fn write(
         return Ok(());
     }
     session.store.commit()?;
+    rivals::give_way(session, context, &mut page.drafts, &mut attempts)?;
+    if attempts.is_empty() {
+        return Ok(());
+    }
     let writes = Vec::from_iter(attempts.iter().map(|(_, attempt)| attempt.write.clone()));
     match send(session, context, &writes, env.now + session.setup.settings.call_timeout) {
         Ok(outcomes) => Ok(note_outcomes(session, context, page, attempts, &outcomes)?),

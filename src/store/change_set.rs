@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{ContextId, Entry, HistoryEntry, JournalEntry, LedgerChanges, SyncMark};
+use super::{ContextId, Edits, Entry, HistoryEntry, JournalEntry, Key, LedgerChanges, SyncMark};
 use crate::connector::delta::StateChanges;
 use crate::record::{RecordId, Timestamp};
 
@@ -15,6 +15,10 @@ pub struct ChangeSet {
     pub entries: Vec<EntryChange>,
     /// Entries to append to the journal.
     pub journal: Vec<JournalEntry>,
+    /// Records whose entries are dropped from the journal, before the new ones are put in.
+    pub erased: Vec<RecordId>,
+    /// Changes to what [`Dispatcher::sharers`](super::Dispatcher::sharers) finds. Any other store ignores them.
+    pub shares: Edits<(Key, RecordId)>,
     /// Changes to the ledger.
     pub ledger: Option<LedgerChanges>,
     /// Changes to contexts' sync states, in order.

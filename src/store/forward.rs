@@ -28,7 +28,8 @@ macro_rules! forward_dispatcher {
 
             use $crate::config::User;
             use $crate::record::{AccountId, ConnectorName, SessionId, UserId};
-            use $crate::store::{Dispatcher, Expected, Lease, Schedule, Scope, UserDirectory, forward_methods};
+            use $crate::store::{Dispatcher, Expected, Key, Lease, Queue, Schedule, Scope, Sharer, UserDirectory};
+            use $crate::store::forward_methods;
 
             impl<$($generics)*> UserDirectory for $store {
                 forward_methods! { |$this| $target;
@@ -46,6 +47,8 @@ macro_rules! forward_dispatcher {
                     dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
                     claim(lease: &Lease) -> ();
                     release(lease: &Lease) -> ();
+                    queue() -> Queue;
+                    sharers(keys: &[Key]) -> Vec<Sharer>;
                 }
             }
         };
@@ -64,6 +67,7 @@ macro_rules! pointers {
             forward_methods! { |pointer| **pointer;
                 commit(lease: &Lease, changes: &ChangeSet) -> ();
                 remove_user(id: &UserId) -> ();
+                scrub() -> ();
                 ledger(user: &UserId) -> Option<Ledger>;
                 sync_state(user: &UserId, context: ContextId) -> SyncState;
                 load(user: &UserId, lookup: &Lookup<'_>) -> Vec<Entry>;

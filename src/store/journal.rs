@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::CollectionId;
+use super::{CollectionId, ContextId};
 use crate::record::{ConnectorName, FieldName, Patch, Record, RecordId, RowId, SessionId, Timestamp, Value};
 
 /// One thing that happened to a hub record. The serde form is also the stored one.
@@ -74,7 +74,16 @@ pub enum Event {
         fields: Record,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         rows: Vec<RowId>,
+        /// The context of each row. The first release did not note them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        contexts: Vec<ContextId>,
     },
+    /// The user may no longer see the record's row in this system. Its delete follows.
+    #[serde(rename = "withdrawn")]
+    Withdrawn,
+    /// A person had the record erased, with all that the journal had on it.
+    #[serde(rename = "erased")]
+    Erased,
     /// A delete lost to an edit made elsewhere.
     #[serde(rename = "delete_lost")]
     DeleteLost,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::document::{Format, is_default};
 use super::{
-    Bookmark, CollectionId, ConfigHistory, ContextId, GroupHabits, GuardState, Handover, TrackRecord,
+    Bookmark, CollectionId, ConfigHistory, ContextId, GroupHabits, GuardState, Handover, Key, TrackRecord,
 };
 use crate::config::Level;
 use crate::connector::Limit;
@@ -38,6 +38,15 @@ pub struct Ledger {
     /// When that clock was last found to have been set back.
     #[serde(rename = "set_back", default, skip_serializing_if = "is_default")]
     pub(crate) set_back: Option<Timestamp>,
+    /// When what was kept for contexts that do not sync was last cut down.
+    #[serde(rename = "swept", default, skip_serializing_if = "is_default")]
+    pub(crate) swept: Option<Timestamp>,
+    /// Whether anyone has been erased, so that new rows must be compared with them.
+    #[serde(rename = "erasures", default, skip_serializing_if = "is_default")]
+    pub(crate) has_erasures: bool,
+    /// How often it has been copied to another store, where the journal has other positions.
+    #[serde(rename = "moves", default, skip_serializing_if = "is_default")]
+    pub(crate) moves: u32,
     #[serde(skip)]
     pub(super) unsplit: Unsplit,
 }
@@ -95,7 +104,10 @@ impl Ledger {
 
     /// The user's contexts.
     pub fn contexts(&self) -> impl Iterator<Item = ContextSummary<'_>> {
-        self.contexts.iter().map(|state| ContextSummary::new(state, self.parked(state)))
+        self.contexts
+            .iter()
+            .filter(|state| !state.is_dormant())
+            .map(|state| ContextSummary::new(state, self.parked(state)))
     }
 
     /// Why a context's account must sign in again.
@@ -162,7 +174,22 @@ pub(crate) struct ContextState {
     /// The same of that location's second name.
     #[serde(rename = "location_alias", default, skip_serializing_if = "is_default")]
     pub location_alias: Option<i64>,
-    /// The user no longer has it, and its links are being dropped.
+    /// Since when the user has not had it. Its links wait for it to return.
+    #[serde(rename = "dormant_since", default, skip_serializing_if = "is_default")]
+    pub dormant_since: Option<Timestamp>,
+    /// The user has it again, and it has yet to show the data that it had.
+    #[serde(rename = "returning", default, skip_serializing_if = "is_default")]
+    pub is_returning: bool,
+    /// When a session first had it, unless that is not known.
+    #[serde(rename = "added", default, skip_serializing_if = "is_default")]
+    pub added: Option<Timestamp>,
+    /// If its binding is shared, a hash of its connector and domain, under which all users index its rows.
+    #[serde(rename = "shared_as", default, skip_serializing_if = "is_default")]
+    pub shared_as: Option<Key>,
+    /// A hash of the place that it has claimed for its user alone.
+    #[serde(rename = "place", default, skip_serializing_if = "is_default")]
+    pub place: Option<Key>,
+    /// It will not return, and its links are being dropped.
     #[serde(rename = "retired", default, skip_serializing_if = "is_default")]
     pub retired: bool,
     #[serde(rename = "shape", default, skip_serializing_if = "is_default")]
@@ -221,6 +248,12 @@ pub(crate) struct ContextState {
     pub failures: u32,
     #[serde(rename = "bookmark", default, skip_serializing_if = "is_default")]
     pub bookmark: Option<Bookmark>,
+}
+
+impl ContextState {
+    pub fn is_dormant(&self) -> bool {
+        self.dormant_since.is_some() && !self.retired
+    }
 }
 
 /// How thoroughly a context must next be read.

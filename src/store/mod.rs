@@ -10,6 +10,7 @@
 //! stores share.
 
 mod change_set;
+mod copying;
 mod directory;
 mod dispatcher;
 mod document;
@@ -32,19 +33,22 @@ mod progress;
 mod revision;
 mod roster;
 mod schedule;
+mod shares;
 mod state_store;
 mod track_record;
 mod with_dispatcher;
 
 pub use change_set::{ChangeSet, EntryChange, Pruning};
+pub use copying::{Copied, copy};
 pub use directory::{Expected, UserDirectory};
 pub use dispatcher::Dispatcher;
 pub use edits::Edits;
 pub use entry::Entry;
 pub(crate) use entry::{
-    Action, Admission, Bases, Before, Body, CellId, DeleteStage, Deletion, Fate, HubRecord, Intent, JoinHold,
-    Link, LinkState, LinkedRow, LostCreate, Maker, Origin, Pause, Proof, RecordEntry, Respelling, Review,
-    RowContent, RowPast, Suspect, Targets, Trouble, TroubleKind, UnmatchedRow, UnmatchedState,
+    Action, Admission, Bases, Before, Body, CellId, DeleteCause, DeleteStage, Deletion, Fate, HubRecord,
+    Intent, JoinHold, Link, LinkState, LinkedRow, LostCreate, Maker, Origin, Pause, Proof, RecordEntry,
+    Respelling, Review, RowContent, RowPast, Suspect, Targets, Trouble, TroubleKind, UnmatchedRow,
+    UnmatchedState,
 };
 pub use error::{StoreError, StoreErrorKind};
 pub(crate) use forward::{forward_dispatcher, forward_methods};
@@ -64,7 +68,9 @@ pub use lookup::Lookup;
 pub(crate) use progress::{Bookmark, Extracted, Handover, Stage};
 pub(crate) use revision::{ConfigHistory, FieldHistory, Revision};
 pub(crate) use roster::Roster;
-pub use schedule::{Holder, Schedule, Scope, SessionState, SyncMark};
+pub use schedule::{Holder, Queue, Schedule, Scope, SessionState, SyncMark};
+pub use shares::Sharer;
+pub(crate) use shares::share_changes;
 pub use state_store::StateStore;
 pub(crate) use track_record::{Filling, TrackRecord};
 pub(crate) use with_dispatcher::FullStore;

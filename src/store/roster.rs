@@ -1,17 +1,18 @@
 //! A dispatcher in memory: whose accounts are whose, who is due, and who has them.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::{
-    ChangeSet, Dispatcher, Expected, Lease, LeaseError, LeaseState, Schedule, Scope, StoreError,
-    StoreErrorKind, SyncMark, UserDirectory,
+    ChangeSet, Dispatcher, Expected, Key, Lease, LeaseError, LeaseState, Queue, Schedule, Scope, Sharer,
+    StoreError, StoreErrorKind, SyncMark, UserDirectory,
 };
 use crate::config::User;
 use crate::host::Clock;
-use crate::record::{AccountId, ConnectorName, SessionId, Timestamp, UserId};
+use crate::record::{AccountId, ConnectorName, RecordId, SessionId, Timestamp, UserId};
 
 pub(crate) struct Roster {
     members: Mutex<Members>,
@@ -22,8 +23,8 @@ pub(crate) struct Roster {
 struct Members {
     by_id: BTreeMap<UserId, Member>,
     owners: HashMap<(ConnectorName, AccountId), UserId>,
-    /// The enabled users.
     queue: BTreeSet<(Timestamp, UserId)>,
+    shares: BTreeMap<Key, BTreeSet<(UserId, RecordId)>>,
     /// No user is stamped later than this.
     latest: Option<Timestamp>,
 }
@@ -64,7 +65,7 @@ impl Members {
         let member = self.by_id.get_mut(id)?;
         self.queue.remove(&(member.lease.due, id.clone()));
         let answer = change(member);
-        self.queue.extend(member.user.enabled.then(|| (member.lease.due, id.clone())));
+        self.queue.insert((member.lease.due, id.clone()));
         self.latest = self.latest.max(Some(member.lease.stamped));
         Some(answer)
     }
@@ -112,6 +113,15 @@ impl Roster {
         let mut renewed = member.lease;
         renewed.commit(lease, changes.due_in, self.clock.now())?;
         write()?;
+        for (key, entry) in &changes.shares.removed {
+            if let Entry::Occupied(mut sharers) = members.shares.entry(*key) {
+                sharers.get_mut().remove(&(lease.user.clone(), *entry));
+                sharers.get().is_empty().then(|| sharers.remove());
+            }
+        }
+        for (key, entry) in &changes.shares.put {
+            members.shares.entry(*key).or_default().insert((lease.user.clone(), *entry));
+        }
         let is_served = |mark: &SyncMark| {
             changes.served.iter().any(|served| served.scope == mark.scope && served.times == mark.times)
         };
@@ -131,6 +141,10 @@ impl Roster {
         let mut members = self.members();
         erase()?;
         members.take(id);
+        members.shares.retain(|_, sharers| {
+            sharers.retain(|(user, _)| user != id);
+            !sharers.is_empty()
+        });
         Ok(())
     }
 }
@@ -211,5 +225,28 @@ impl Dispatcher for Roster {
     fn release(&self, lease: &Lease) -> Result<(), StoreError> {
         self.members().change(&lease.user, |member| member.lease.release(lease));
         Ok(())
+    }
+
+    fn queue(&self) -> Result<Queue, StoreError> {
+        let (members, now, mut queue) = (self.members(), self.clock.now(), Queue::default());
+        let due = members.queue.iter().take_while(|(due, _)| *due <= now);
+        for member in due.filter_map(|(_, id)| members.by_id.get(id)).filter(|member| member.user.enabled) {
+            if member.lease.is_free(now) {
+                queue.waiting += 1;
+                queue.longest_wait = queue.longest_wait.max(now.duration_since(member.lease.due));
+            } else {
+                queue.running += 1;
+            }
+        }
+        Ok(queue)
+    }
+
+    fn sharers(&self, keys: &[Key]) -> Result<Vec<Sharer>, StoreError> {
+        let (members, mut found) = (self.members(), Vec::new());
+        for key in BTreeSet::from_iter(keys) {
+            let sharers = members.shares.get(key).into_iter().flatten();
+            found.extend(sharers.map(|(user, entry)| Sharer::new(*key, user, *entry)));
+        }
+        Ok(found)
     }
 }

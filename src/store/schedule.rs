@@ -1,8 +1,10 @@
 //! When a user is due, who has them, and which of their contexts are marked.
 
 use std::fmt::Write;
+use std::time::Duration;
 
-use crate::record::{SessionId, Timestamp};
+use super::JournalEntry;
+use crate::record::{ConnectorName, SessionId, Timestamp};
 
 /// What a store knows of a user besides their documents. Its times are on the store's clock.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +54,25 @@ pub struct SyncMark {
     pub times: u64,
     /// When it was last set.
     pub at: Timestamp,
+}
+
+/// How many enabled users wait for a session, and how many have one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Queue {
+    /// Those who are due, and under no running lease.
+    pub waiting: u64,
+    /// Those who are due, and under one.
+    pub running: u64,
+    /// How long the first of those who wait has been due.
+    pub longest_wait: Duration,
+}
+
+impl Queue {
+    /// A queue with these figures.
+    pub fn new(waiting: u64, running: u64, longest_wait: Duration) -> Self {
+        Self { waiting, running, longest_wait }
+    }
 }
 
 /// Some of a user's contexts. To a store it is text without control characters: `*` for all of them, or
@@ -110,6 +131,11 @@ impl Scope {
             }
         }
         Self(text)
+    }
+
+    /// Asks the next session to call the accounts on a connector again. It is a path that no context has.
+    pub(crate) fn resuming(connector: &ConnectorName) -> Self {
+        Self::of(&[JournalEntry::OPERATOR, "resume", connector.as_str()])
     }
 
     /// The scope whose [text](Self::as_str) was stored.

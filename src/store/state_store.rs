@@ -26,11 +26,17 @@ pub trait StateStore: Send + Sync {
     /// [`Refused`](super::StoreErrorKind::Refused) if two entries would be left with one row of one context.
     ///
     /// A [`Dispatcher`] has more to do in the same step. Any other store ignores the rest of the lease,
-    /// [`served`](ChangeSet::served) and [`due_in`](ChangeSet::due_in).
+    /// [`served`](ChangeSet::served), [`shares`](ChangeSet::shares) and [`due_in`](ChangeSet::due_in).
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError>;
 
     /// Erases all that is stored about a user. A [`Dispatcher`] also drops the user and their lease.
     fn remove_user(&self, id: &UserId) -> Result<(), StoreError>;
+
+    /// Destroys the copies of what commits have removed, such as those in a log or in free space. The hub calls it
+    /// after an [erasure](crate::Hub::erase).
+    fn scrub(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
 
     /// The ledger, with every committed change applied.
     fn ledger(&self, user: &UserId) -> Result<Option<Ledger>, StoreError>;

@@ -59,6 +59,7 @@ impl<S: StateStore> StateStore for WithDispatcher<S> {
     }
 
     forward_methods! { |this| this.store;
+        scrub() -> ();
         ledger(user: &UserId) -> Option<Ledger>;
         sync_state(user: &UserId, context: ContextId) -> SyncState;
         load(user: &UserId, lookup: &Lookup<'_>) -> Vec<Entry>;

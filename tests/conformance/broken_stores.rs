@@ -8,7 +8,8 @@ use std::time::Duration;
 use hubsync::host::{Clock, ManualClock};
 use hubsync::store::{
     ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder,
-    JournalQuery, Lease, Ledger, Lookup, Mark, Schedule, Scope, StoreError, StoreErrorKind, UserDirectory,
+    JournalQuery, Key, Lease, Ledger, Lookup, Mark, Queue, Schedule, Scope, Sharer, StoreError,
+    StoreErrorKind, UserDirectory,
 };
 use hubsync::testkit::StoreFixture;
 use hubsync::{
@@ -39,7 +40,10 @@ crate::flaws::flaws! { STORE:
     SkipsUnchangedUsers breaks putting_a_user_marks_them_and_makes_them_due,
     AlwaysReschedules breaks a_commit_says_when_its_user_is_next_due,
     DispatchesById breaks those_due_longest_are_dispatched_first,
-    DispatchesTheDisabled breaks a_disabled_user_is_not_dispatched,
+    PassesOverTheDisabled breaks a_disabled_user_is_dispatched_too_but_is_not_in_the_queue,
+    CountsTheRunningAsWaiting breaks the_queue_counts_those_who_are_due,
+    KeepsOldShares breaks shares_are_found_across_users_until_they_or_their_users_go,
+    KeepsErasedEvents breaks an_erased_record_leaves_the_journal_before_new_entries_are_put,
     AvoidsOneConnector breaks users_of_a_connector_to_avoid_are_passed_over,
     GivesTicketsForEver breaks a_user_is_dispatched_again_once_a_lease_has_run_out,
     ReusesTickets breaks a_ticket_admits_one_session,
@@ -185,6 +189,8 @@ impl StateStore for Flawed {
             ReclaimsOnCommit => drop(self.store.claim(lease)),
             ServesEveryMark => changes.served = self.store.schedule(&lease.user)?.unwrap().marks,
             OverwritesDueTimes => self.store.claim(lease)?,
+            KeepsOldShares => changes.shares.removed.clear(),
+            KeepsErasedEvents => changes.erased.clear(),
             HidesRefusals => return self.store.commit(lease, &changes).or(Ok(())),
             CommitsTheJournalFirst => {
                 part.journal = std::mem::take(&mut changes.journal);
@@ -359,7 +365,11 @@ impl Dispatcher for Flawed {
         match self.flaw {
             AvoidsOneConnector => self.store.dispatch(ticket, duration, &avoiding[..avoiding.len().min(1)]),
             GivesTicketsForEver => self.store.dispatch(ticket, Duration::MAX, avoiding),
-            DispatchesById | DispatchesTheDisabled | LooksAndThenDispatches => {
+            PassesOverTheDisabled => {
+                let user = self.store.dispatch(ticket, duration, avoiding)?;
+                Ok(user.filter(|user| self.store.user(user).unwrap().unwrap().enabled))
+            }
+            DispatchesById | LooksAndThenDispatches => {
                 let user = self.first_due()?;
                 std::thread::sleep(Duration::from_millis(20));
                 user.iter().for_each(|user| drop(self.store.claim(&Lease::new(user, ticket, duration))));
@@ -384,6 +394,18 @@ impl Dispatcher for Flawed {
         self.store.claim(lease)?;
         *self.holder.lock().unwrap() = Some((lease.clone(), self.clock.now() + lease.duration));
         Ok(())
+    }
+
+    fn queue(&self) -> Result<Queue, StoreError> {
+        let mut queue = self.store.queue()?;
+        if self.flaw == CountsTheRunningAsWaiting {
+            queue.waiting += queue.running;
+        }
+        Ok(queue)
+    }
+
+    fn sharers(&self, keys: &[Key]) -> Result<Vec<Sharer>, StoreError> {
+        self.store.sharers(keys)
     }
 
     fn release(&self, lease: &Lease) -> Result<(), StoreError> {

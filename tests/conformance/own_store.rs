@@ -101,6 +101,7 @@ impl Drawer {
         }
         drop(links);
         self.entries = entries;
+        self.journal.retain(|(_, entry)| !changes.erased.contains(&entry.record));
         for entry in &changes.journal {
             self.position += 1;
             self.journal.push((self.position, stored(entry)));

@@ -50,3 +50,16 @@ fn taking_back_an_edit_is_not_mistaken_for_a_late_write_whose_version_is_past() 
     world.edit("b", "Ada", "note=2").sync().edit("b", "Ada", "note=1").sync();
     world.assert_all(["Ada; note=1"]).assert_lost([]);
 }
+
+#[test]
+fn a_value_that_was_changed_back_is_shown_when_it_loses_to_the_owners_delete() {
+    let world = World::ideal(2);
+    world
+        .bind("b", Binding::owns_existence)
+        .create("b", "Ada; note=maths")
+        .settle()
+        .down("b")
+        .delete("b", "Ada");
+    change_and_change_back(&world).up("b").sync();
+    world.assert_all([]).assert_lost(["a: note=maths"]).assert_quiet();
+}

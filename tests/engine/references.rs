@@ -199,3 +199,20 @@ fn an_edit_that_waits_for_the_row_that_it_names_still_beats_a_delete() {
     world.sync().recover().assert_count("a b hub", 2).assert_quiet();
     assert_boss(&world, "b", "Ada", Some("Bob"));
 }
+
+#[test]
+fn a_reference_to_a_new_row_is_taken_before_a_late_write_can_replace_it() {
+    let world = people(ideal().versions(Versions::Unchecked));
+    world.create("a", "Ada").create("a", "Bob").settle();
+    world.edit("a", "Ada", "boss=@Bob").fail("b", memory::Fault::Late).sync();
+    world.create("b", "Cy").edit("b", "Ada", "boss=@Cy").sync();
+    assert_eq!(world.report().conflicts().count(), 1);
+}
+
+#[test]
+fn a_reference_that_waited_for_a_create_in_doubt_beats_a_delete() {
+    let world = people(ideal().assigns_ids());
+    world.create("a", "Ada").settle().create("a", "Bob").edit("a", "Ada", "boss=@Bob");
+    world.fail("b", memory::Fault::Unanswered).sync().delete("b", "Ada").sync();
+    assert_boss(&world, "b", "Ada", Some("Bob"));
+}

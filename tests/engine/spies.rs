@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hubsync::store::{
-    ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Lease,
-    Ledger, Lookup, Mark, Schedule, Scope, StoreError, StoreErrorKind, UserDirectory,
+    ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalQuery, Key, Lease,
+    Ledger, Lookup, Mark, Queue, Schedule, Scope, Sharer, StoreError, StoreErrorKind, UserDirectory,
 };
 use hubsync::*;
 
@@ -320,5 +320,7 @@ impl Dispatcher for Store {
         dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
         claim(lease: &Lease) -> ();
         release(lease: &Lease) -> ();
+        queue() -> Queue;
+        sharers(keys: &[Key]) -> Vec<Sharer>;
     }
 }

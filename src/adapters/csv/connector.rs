@@ -12,6 +12,7 @@ use super::lines::{self, Quoting};
 use super::register::Register;
 use super::sheet::Sheet;
 use super::{Layout, cells, damage, file, header, limits};
+use crate::Fields;
 use crate::adapters::files::{self, plain_name};
 use crate::{
     AdapterError, Call, Capabilities, Connector, Domain, DomainName, Outcome, Page, PageToken, Patch, Read,
@@ -208,11 +209,18 @@ impl Connector for CsvConnector {
     }
 
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
-        let layout = self.place(call)?.1.clone();
-        Ok(layout.capabilities().as_stored(move |sent| cells::as_stored(&layout, sent)))
+        let (path, layout) = self.place(call)?;
+        let (mut capabilities, layout) = (layout.capabilities(), layout.clone());
+        capabilities.place = files::identity(&path);
+        Ok(capabilities.as_stored(move |sent| cells::as_stored(&layout, sent)))
     }
 
     fn supports(&self, domain: &Domain) -> bool {
         self.domains.contains_key(domain.name())
+    }
+
+    fn fields(&self, domain: &Domain) -> Fields {
+        let names = self.domains.get(domain.name()).and_then(|(_, layout)| layout.capabilities().fields);
+        names.map(Fields::only).unwrap_or_default()
     }
 }

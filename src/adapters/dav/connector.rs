@@ -13,8 +13,8 @@ use super::url::Url;
 use super::{Credentials, DavOptions, Scheduling};
 use crate::adapters::items::Format;
 use crate::{
-    AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Folder, Listed,
-    Outcome, Page, PageToken, Read, RowId, SyncState, Versions, Write,
+    AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Fields, Folder,
+    Listed, Outcome, Page, PageToken, Read, RowId, SyncState, Versions, Write,
 };
 
 /// Reaches one CardDAV or CalDAV server, for any number of accounts. Clones share its connections.
@@ -67,6 +67,14 @@ impl DavConnector {
         self
     }
 
+    /// The server shows each account a collection of its own under one URL. Without this, two users who name the
+    /// same URL are taken to share its collection.
+    #[must_use]
+    pub fn same_url_per_account(mut self) -> Self {
+        self.settings.has_urls_per_account = true;
+        self
+    }
+
     /// Trusts the certificate authorities in this PEM text, instead of the system's.
     ///
     /// It fails unless the text holds one certificate or more, all of them sound.
@@ -112,6 +120,9 @@ impl DavConnector {
         if options.allow_http {
             self = self.allow_http();
         }
+        if options.same_url_per_account {
+            self = self.same_url_per_account();
+        }
         if options.send_invitations {
             self = self.scheduling(Scheduling::Server);
         }
@@ -144,11 +155,14 @@ impl Connector for DavConnector {
         Collection::visit(&self.settings, call, |collection| collection.write(writes))
     }
 
-    fn capabilities(&self, _: &Call<'_>) -> Result<Capabilities, AdapterError> {
-        Ok(Capabilities::new()
-            .versions(Versions::Repeating)
-            .keyed_creates()
-            .batch_size(self.settings.batch_size))
+    fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        let mut capabilities = Capabilities::new().versions(Versions::Repeating).keyed_creates();
+        // A collection that was discovered is the account's own.
+        let named = |it: &Collection<'_>| Ok((!it.memo.was_discovered).then(|| it.url.whole()));
+        if !self.settings.has_urls_per_account {
+            capabilities.place = Collection::visit(&self.settings, call, named)?;
+        }
+        Ok(capabilities.batch_size(self.settings.batch_size))
     }
 
     fn delta_source(&self, _: &Call<'_>) -> Option<&dyn DeltaSource> {
@@ -157,6 +171,10 @@ impl Connector for DavConnector {
 
     fn supports(&self, domain: &Domain) -> bool {
         Format::of(domain).is_some()
+    }
+
+    fn fields(&self, domain: &Domain) -> Fields {
+        Format::of(domain).map(Format::fields).unwrap_or_default()
     }
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {

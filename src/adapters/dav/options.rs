@@ -17,4 +17,6 @@ pub struct DavOptions {
     pub allow_http: bool,
     /// As [`Scheduling::Server`](super::Scheduling::Server).
     pub send_invitations: bool,
+    /// As [`same_url_per_account`](super::DavConnector::same_url_per_account).
+    pub same_url_per_account: bool,
 }

@@ -83,3 +83,8 @@ pub(crate) fn sweep_beside(path: &Path) {
 
 #[cfg(test)]
 mod tests;
+
+/// A name for a file or a folder that is the same by whichever path it is reached. `None` if it is not there.
+pub(crate) fn identity(path: &Path) -> Option<String> {
+    Some(path.canonicalize().ok()?.to_string_lossy().into_owned())
+}

@@ -2,7 +2,7 @@
 
 use crate::config::Class;
 use crate::ical::Component;
-use crate::{AdapterError, Call, Domain};
+use crate::{AdapterError, Call, Domain, Fields, vcard};
 
 /// A format, and the kind of item in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +26,14 @@ impl Format {
             let name = call.domain().name();
             AdapterError::misconfigured(format!("neither vCard nor iCalendar holds the records of {name}"))
         })
+    }
+
+    /// The fields that it has properties for. It keeps any other in an extension.
+    pub fn fields(self) -> Fields {
+        match self {
+            Self::Card => Fields::only(vcard::fields()).with_extensions(),
+            Self::Calendar(kind) => Fields::only(kind.fields()).with_extensions(),
+        }
     }
 
     /// What its files' names end in, without the dot.

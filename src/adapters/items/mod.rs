@@ -1,7 +1,5 @@
 //! Contacts, events and tasks as bytes, for the connectors that keep vCard and iCalendar.
-//!
-//! Both formats hold any field, in extensions where they have no property for it, so a connector on
-//! this layer declares no list of fields.
+
 #![cfg_attr(
     not(all(feature = "dav", feature = "vdir")),
     allow(dead_code, unused_imports, reason = "each connector uses its own part")

@@ -44,6 +44,7 @@ pub(super) fn commit(database: &Database, lease: &Lease, changes: &ChangeSet) ->
     columns!(arguments, served, served_keys, served_times);
     arguments.entries(changes)?;
     arguments.indexes(IndexChanges::of(&changes.entries));
+    arguments.hashes(&changes.shares);
     arguments.sync_states(changes);
     arguments.ledger(changes.ledger.as_ref().unwrap_or(&LedgerChanges::default()))?;
     arguments.past(changes)?;
@@ -100,12 +101,12 @@ impl<'a> Arguments<'a> {
             let rows = mark_rows(&marks).map(|(at, bit, id)| (number(at), i64::from(bit), uuid(id)));
             columns!(self, rows, mark_contexts, mark_bits, mark_entries);
         }
-        self.hashes(keys);
-        self.hashes(references);
+        self.hashes(&keys);
+        self.hashes(&references);
     }
 
-    fn hashes(&mut self, edits: Edits<(Key, RecordId)>) {
-        for keys in [edits.removed, edits.put] {
+    fn hashes(&mut self, edits: &Edits<(Key, RecordId)>) {
+        for keys in [&edits.removed, &edits.put] {
             columns!(self, keys.iter().map(|(key, id)| (key.0, uuid(*id))), hashes, entries);
         }
     }
@@ -167,6 +168,7 @@ impl<'a> Arguments<'a> {
     }
 
     fn past(&mut self, changes: &ChangeSet) -> Result<()> {
+        self.add(Vec::from_iter(changes.erased.iter().copied().map(uuid)));
         let events = changes
             .journal
             .iter()

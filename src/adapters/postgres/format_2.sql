@@ -13,5 +13,14 @@ ALTER TABLE {s}.data_contexts ADD COLUMN document text;
 CREATE TABLE {s}.data_account_states (owner bigint, key bytea, document text NOT NULL, PRIMARY KEY (owner, key))
     WITH (fillfactor = 70);
 
+-- What a user shares with others, such as a row of a shared system. It is read across users.
+CREATE TABLE {s}.data_shares (owner bigint, hash bigint, entry uuid, PRIMARY KEY (hash, owner, entry));
+CREATE INDEX ON {s}.data_shares (owner) WHERE owner IS NOT NULL;
+CREATE UNIQUE INDEX ON {s}.data_users (number);
+
+-- Disabled users come due too, to have their journals pruned.
+DROP INDEX {s}.data_users_due_number_idx;
+CREATE INDEX ON {s}.data_users (due, number);
+
 -- These have other parameters or results now, so they cannot simply be replaced.
 DROP FUNCTION IF EXISTS {s}.claim, {s}.commit_changes;

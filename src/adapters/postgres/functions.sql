@@ -68,7 +68,7 @@ BEGIN
     DELETE FROM {s}.data_users WHERE id = who RETURNING number INTO me;
     FOREACH name IN ARRAY ARRAY[
         'accounts', 'sync_marks', 'ledgers', 'account_states', 'contexts', 'sync_states', 'entries', 'links',
-        'rows', 'marks', 'keys', 'references', 'journal', 'history'
+        'rows', 'marks', 'keys', 'references', 'shares', 'journal', 'history'
     ] LOOP
         EXECUTE 'DELETE FROM {s}.data_' || name || ' WHERE owner = $1' USING me;
     END LOOP;
@@ -89,7 +89,7 @@ BEGIN
     RETURN QUERY UPDATE {s}.data_users SET session = ticket, started = NULL, leased_until = moment + term, stamped = moment
     WHERE id = (
         SELECT id FROM {s}.data_users
-        WHERE enabled AND due <= moment AND (session IS NULL OR leased_until <= moment) AND NOT connectors && avoiding
+        WHERE due <= moment AND (session IS NULL OR leased_until <= moment) AND NOT connectors && avoiding
         ORDER BY due, number LIMIT 1 FOR UPDATE SKIP LOCKED)
     RETURNING id;
 END $$;
@@ -130,6 +130,7 @@ CREATE OR REPLACE FUNCTION {s}.commit_changes(
     mark_contexts bigint[], mark_bits bigint[], mark_entries uuid[],
     old_key_hashes bigint[], old_key_entries uuid[], key_hashes bigint[], key_entries uuid[],
     old_reference_hashes bigint[], old_reference_entries uuid[], reference_hashes bigint[], reference_entries uuid[],
+    old_share_hashes bigint[], old_share_entries uuid[], share_hashes bigint[], share_entries uuid[],
     state_contexts bigint[], state_keys bytea[], state_wholes bytea[], state_temporary boolean[],
     state_values bytea[],
     ledger_document text, ledger_good_sync bigint,
@@ -139,6 +140,7 @@ CREATE OR REPLACE FUNCTION {s}.commit_changes(
     context_collections text[], context_targets text[], context_syncs bigint[], context_good_syncs bigint[],
     context_errors text[], context_levels text[], context_previous_levels text[], context_next_syncs bigint[],
     context_parked text[], context_documents text[],
+    erased_records uuid[],
     event_times bigint[], event_records uuid[], event_sessions uuid[], event_documents text[],
     prune_before bigint, prune_among bigint,
     history_started bigint, history_document text, history_from bigint, history_until bigint
@@ -217,6 +219,13 @@ BEGIN
         INSERT INTO {s}.data_references SELECT me, * FROM unnest(reference_hashes, reference_entries);
     END IF;
 
+    IF old_share_hashes <> '{}' OR share_hashes <> '{}' THEN
+        DELETE FROM {s}.data_shares WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM {s}.data_shares WHERE hash = h AND owner + 0 = me AND entry = e)
+            FROM unnest(old_share_hashes, old_share_entries) AS t (h, e)));
+        INSERT INTO {s}.data_shares SELECT me, * FROM unnest(share_hashes, share_entries);
+    END IF;
+
     IF state_keys <> '{}' THEN
         DELETE FROM {s}.data_sync_states WHERE ctid = ANY (ARRAY(
             SELECT (SELECT ctid FROM {s}.data_sync_states WHERE owner = me AND context = c AND key = k)
@@ -248,6 +257,9 @@ BEGIN
             level, previous_level, next_sync, parked, document) = ROW(excluded.*);
     END IF;
 
+    IF erased_records <> '{}' THEN
+        DELETE FROM {s}.data_journal WHERE owner = me AND record = ANY (erased_records);
+    END IF;
     IF event_times <> '{}' THEN
         INSERT INTO {s}.data_journal (owner, at, record, session, document)
         SELECT me, * FROM unnest(event_times, event_records, event_sessions, event_documents);

@@ -9,8 +9,8 @@ use uuid::Uuid;
 use super::database::{Database, micros};
 use super::names::{self, LONGEST_KEY, account_key, key, shown, whole};
 use crate::adapters::relational::{Failure, Result, encode_user};
-use crate::store::{Expected, Holder, Schedule, Scope, SyncMark};
-use crate::{SessionId, Timestamp, User, UserId};
+use crate::store::{Expected, Holder, Key, Queue, Schedule, Scope, Sharer, SyncMark};
+use crate::{RecordId, SessionId, Timestamp, User, UserId};
 
 pub(super) fn put(database: &Database, user: &User, expected: Expected) -> Result<()> {
     let id = user.id.as_str().as_bytes();
@@ -73,4 +73,21 @@ pub(super) fn schedule(database: &Database, user: &UserId) -> Result<Option<Sche
         None => None,
     };
     Ok(Some(Schedule::new(count(first, "revision")?, time(first, "due")?, holder, marks)))
+}
+
+pub(super) fn queue(database: &Database) -> Result<Queue> {
+    let Some(row) = database.query(&database.sql.queue, &[&database.now()])?.pop() else {
+        return Ok(Queue::default());
+    };
+    let figure = |column: usize| row.try_get(column).map(i64::unsigned_abs);
+    Ok(Queue::new(figure(0)?, figure(1)?, Duration::from_micros(figure(2)?)))
+}
+
+pub(super) fn sharers(database: &Database, keys: &[Key]) -> Result<Vec<Sharer>> {
+    let read = |row: &Row| {
+        let entry = RecordId::from_bytes(row.try_get::<_, Uuid>(2)?.into_bytes());
+        Ok(Sharer::new(Key(row.try_get(0)?), names::text(row.try_get(1)?)?, entry))
+    };
+    let keys = Vec::from_iter(keys.iter().map(|key| key.0));
+    database.query(&database.sql.sharers, &[&keys])?.iter().map(read).collect()
 }

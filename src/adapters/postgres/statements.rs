@@ -69,6 +69,13 @@ statements! {
     release: "UPDATE {s}.data_users SET session = NULL, started = NULL, leased_until = NULL
         WHERE id = $1 AND session = $2",
     commit: "SELECT {s}.commit_changes",
+    queue: "SELECT count(*) FILTER (WHERE is_free), count(*) FILTER (WHERE NOT is_free),
+            coalesce({s}.clock($1) - min(due) FILTER (WHERE is_free), 0)
+        FROM (SELECT due, session IS NULL OR leased_until <= {s}.clock($1) AS is_free FROM {s}.data_users
+            WHERE due <= {s}.clock($1) AND enabled) due",
+    sharers: "SELECT wanted, (SELECT id FROM {s}.data_users WHERE number = owner), entry
+        FROM (SELECT DISTINCT unnest($1::bigint[]) AS wanted) keys,
+            LATERAL (SELECT owner, entry FROM {s}.data_shares WHERE hash = wanted OFFSET 0) found",
 
     ledger: "SELECT 'head', document FROM {s}.data_ledgers WHERE owner = {u}
         UNION ALL SELECT 'account', document FROM {s}.data_account_states WHERE owner = {u}

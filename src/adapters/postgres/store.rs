@@ -13,7 +13,8 @@ use super::{commit, load, names, roster};
 use crate::adapters::relational::{decode, read_ledger};
 use crate::store::{
     ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder,
-    JournalQuery, Lease, LeaseError, Ledger, Lookup, Mark, Schedule, Scope, StoreError, UserDirectory,
+    JournalQuery, Key, Lease, LeaseError, Ledger, Lookup, Mark, Queue, Schedule, Scope, Sharer, StoreError,
+    UserDirectory,
 };
 use crate::{
     AccountId, ConnectorName, Lifetime, RowId, SessionId, StateStore, SyncState, User, UserId, Version,
@@ -199,5 +200,13 @@ impl Dispatcher for PostgresStore {
         self.0.placed(|| {
             self.0.write(&lease.user, &self.0.sql.release, &[&bytes(&lease.user), &uuid(lease.session)])
         })
+    }
+
+    fn queue(&self) -> Result<Queue, StoreError> {
+        self.0.placed(|| roster::queue(&self.0))
+    }
+
+    fn sharers(&self, keys: &[Key]) -> Result<Vec<Sharer>, StoreError> {
+        self.0.placed(|| roster::sharers(&self.0, keys))
     }
 }

@@ -10,6 +10,7 @@ use super::plan::Plan;
 use super::source::Source;
 use super::view::ViewFeed;
 use super::{Connection, DeltaTable, Driver, Table, since, triggers};
+use crate::Fields;
 use crate::{
     AdapterError, Call, Capabilities, Connector, DeltaSource, Domain, DomainName, Folder, Outcome, Page,
     PageToken, Read, RowId, Target, Write,
@@ -160,6 +161,14 @@ impl Connector for SqlConnector {
 
     fn supports(&self, domain: &Domain) -> bool {
         self.places.iter().any(|place| place.domain == *domain.name())
+    }
+
+    fn fields(&self, domain: &Domain) -> Fields {
+        let tables = self.places.iter().filter(|it| it.domain == *domain.name()).map(|it| &it.source.table);
+        Fields::only(tables.flat_map(|table| {
+            let lists = table.multi_values.iter().flat_map(|it| &it.attributes).map(|(_, column)| column);
+            table.columns.iter().chain(lists).map(|column| &column.field)
+        }))
     }
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {

@@ -145,7 +145,7 @@ impl<'a> Access<'a> {
     ) -> Result<Result<Fetched, Outcome>, AdapterError> {
         let Some(fetched) = self.locked(id)? else { return Ok(Err(Outcome::Gone)) };
         Ok(match self.plan.read(&fetched) {
-            Read::Absent => Err(Outcome::Gone),
+            Read::Absent | Read::Withdrawn => Err(Outcome::Gone),
             Read::Unreadable(reason) => Err(Outcome::Rejected(reason)),
             Read::Found(row) if version.is_some() && row.version.as_ref() != version => {
                 Err(Outcome::Mismatch)
@@ -227,7 +227,7 @@ impl<'a> Access<'a> {
         match self.locked(id)?.map_or(Read::Absent, |row| plan.read(&row)) {
             Read::Found(row) => Ok(Outcome::done(row)),
             Read::Unreadable(reason) => Err(AdapterError::rejected(reason)),
-            Read::Absent => Err(self.ignored()),
+            Read::Absent | Read::Withdrawn => Err(self.ignored()),
         }
     }
 

@@ -59,6 +59,11 @@ impl<'a> Commit<'a> {
 
     fn write_journal(&self, work: Work<'_>, user: UserNumber, documents: Documents<'_, '_>) -> Result<()> {
         let (sql, changes) = (work.sql, self.changes);
+        if !changes.erased.is_empty() {
+            // Their positions must not be used again.
+            work.execute(&sql.note_pruning, (user, work.first::<i64>(&sql.last_position, [user])?))?;
+            work.each(&sql.erase_events, changes.erased.iter().map(|record| (user, record.to_bytes())))?;
+        }
         if !changes.journal.is_empty() {
             let last: i64 = work.first(&sql.last_position, [user])?.unwrap_or(0);
             let mut add = work.statement(&sql.add_event)?;
@@ -132,6 +137,8 @@ impl<'a> Commit<'a> {
         work.each(&sql.add_mark, mark_rows(&marks.put).map(mark))?;
         let key = |(key, id): &(Key, RecordId)| (user, key.0, id.to_bytes());
         super::keys::write(work, user, keys)?;
+        work.each(&sql.remove_share, self.changes.shares.removed.iter().map(key))?;
+        work.each(&sql.add_share, self.changes.shares.put.iter().map(key))?;
         work.each(&sql.remove_reference, references.removed.iter().map(key))?;
         work.each(&sql.add_reference, references.put.iter().map(key))
     }

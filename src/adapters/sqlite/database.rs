@@ -1,5 +1,6 @@
 //! One connection, and the transactions on it.
 
+use std::io;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rusqlite::config::DbConfig;
@@ -7,7 +8,7 @@ use rusqlite::{CachedStatement, Connection, OptionalExtension, Params, Row, Tran
 
 use super::failure::{Failure, Result};
 use super::schema::{STEPS, known_format};
-use super::settings::Settings;
+use super::settings::{Owner, Settings};
 use super::statements::Statements;
 use crate::UserId;
 use crate::store::StoreError;
@@ -72,6 +73,24 @@ impl Database {
         read: impl FnOnce(Work<'_>, UserNumber) -> Result<T>,
     ) -> Result<T> {
         self.read(|work| work.user(user)?.map_or_else(|| Ok(T::default()), |number| read(work, number)))
+    }
+
+    /// Leaves no old copy of a row in the file or in its log.
+    pub fn scrub(&self) -> Result<()> {
+        self.with(|connection| {
+            // Deleted rows are zeroed, but a row that was moved within the file may have left a copy behind. An
+            // application's own file is not ours to rewrite, which would renumber its rows.
+            if self.settings.owner == Owner::Store && self.damage.get().is_none() {
+                connection.execute_batch("VACUUM")?;
+            }
+            match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+                false => Ok(()),
+                true => {
+                    Err(io::Error::new(io::ErrorKind::TimedOut, "a reader keeps the log from being emptied")
+                        .into())
+                }
+            }
+        })
     }
 
     /// Writes all or nothing.

@@ -16,3 +16,16 @@ CREATE TABLE {p}data_account_states (
     document TEXT NOT NULL,
     UNIQUE (user, connector, account)
 );
+
+-- What a user shares with others, such as a row of a shared system. It is read across users.
+CREATE TABLE {p}data_shares (
+    hash INTEGER NOT NULL,
+    user INTEGER NOT NULL,
+    entry BLOB NOT NULL,
+    PRIMARY KEY (hash, user, entry)
+) WITHOUT ROWID;
+CREATE INDEX {p}data_shares_by_user ON {p}data_shares (user);
+
+-- Disabled users come due too, to have their journals pruned.
+DROP INDEX {p}data_users_by_due;
+CREATE INDEX {p}data_users_by_due ON {p}data_users (due);

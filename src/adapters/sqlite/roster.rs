@@ -1,13 +1,16 @@
 //! Users: whose accounts are whose, who is due, and who has them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rusqlite::Row;
 
 use super::database::{UserNumber, Work};
 use super::failure::{Failure, Result, encode_user};
-use crate::store::{Expected, Holder, Lease, LeaseError, LeaseState, Schedule, Scope, SyncMark};
-use crate::{ConnectorName, SessionId, Timestamp, User, UserId};
+use crate::store::{
+    Expected, Holder, Key, Lease, LeaseError, LeaseState, Queue, Schedule, Scope, Sharer, SyncMark,
+};
+use crate::{ConnectorName, RecordId, SessionId, Timestamp, User, UserId};
 
 fn missing(user: UserNumber) -> Failure {
     Failure::Corrupt(format!("user number {user} is missing"))
@@ -112,4 +115,24 @@ pub(super) fn next_due(
 /// Up to `limit` users who are stamped in the future.
 pub(super) fn stamped_ahead(work: Work<'_>, now: Timestamp, limit: usize) -> Result<Vec<UserNumber>> {
     work.column(&work.sql.stamped_ahead, [now.as_micros()], limit)
+}
+
+pub(super) fn queue(work: Work<'_>, now: Timestamp) -> Result<Queue> {
+    let read = |row: &Row<'_>| {
+        let count = |column| row.get(column).map(i64::unsigned_abs);
+        let first = row.get::<_, Option<i64>>(2)?.map_or(now, Timestamp::from_micros);
+        Ok(Queue::new(count(0)?, count(1)?, now.duration_since(first)))
+    };
+    Ok(work.page(&work.sql.queue, [now.as_micros()], 1, read)?.pop().unwrap_or_default())
+}
+
+pub(super) fn sharers(work: Work<'_>, keys: &[Key]) -> Result<Vec<Sharer>> {
+    let mut found = Vec::new();
+    for key in BTreeSet::from_iter(keys) {
+        let read = |row: &Row<'_>| {
+            Ok(Sharer::new(*key, row.get::<_, String>(0)?, RecordId::from_bytes(row.get(1)?)))
+        };
+        found.extend(work.page(&work.sql.sharers, [key.0], usize::MAX, read)?);
+    }
+    Ok(found)
 }

@@ -23,12 +23,13 @@ pub(super) const USER_TABLES: &[&str] = &[
     "keys",
     "staged_keys",
     "references",
+    "shares",
     "journal",
     "history",
 ];
 
 /// The tables that format 1 lacks, each with the format that brought it.
-const LATER_TABLES: &[(&str, usize)] = &[("account_states", 2)];
+const LATER_TABLES: &[(&str, usize)] = &[("account_states", 2), ("shares", 2)];
 
 /// What every name in the database starts with. It is safe to put into SQL.
 #[derive(Clone, Debug)]

@@ -30,7 +30,7 @@ impl Settings {
     /// Sets what belongs to the connection, and nothing that is kept in the file.
     pub fn configured(&self, connection: Connection) -> Result<Connection> {
         connection.busy_timeout(self.lock_timeout)?;
-        connection.set_prepared_statement_cache_capacity(80);
+        connection.set_prepared_statement_cache_capacity(90);
         // Plans must not depend on the values bound, or each new value prepares its statement again.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // EXTRA is FULL under WAL, and is what a rollback journal needs to survive a power cut.

@@ -54,9 +54,15 @@ statements! {
         WHERE number = ?1",
     stamped_ahead: "SELECT number FROM {p}data_users WHERE stamped > ?1",
     next_due: "SELECT number, id FROM {p}data_users u
-        WHERE enabled AND due <= ?1 AND (session IS NULL OR leased_until <= ?1) AND NOT EXISTS (
+        WHERE due <= ?1 AND (session IS NULL OR leased_until <= ?1) AND NOT EXISTS (
             SELECT 1 FROM {p}data_accounts a WHERE a.user = u.number AND instr(?2, '<' || hex(a.connector) || '>'))
         ORDER BY due",
+    queue: "SELECT count(*) FILTER (WHERE is_free), count(*) FILTER (WHERE NOT is_free), min(due) FILTER (WHERE is_free)
+        FROM (SELECT due, session IS NULL OR leased_until <= ?1 AS is_free FROM {p}data_users WHERE due <= ?1 AND enabled)",
+
+    sharers: "SELECT u.id, s.entry FROM {p}data_shares s JOIN {p}data_users u ON u.number = s.user WHERE s.hash = ?1",
+    add_share: "INSERT INTO {p}data_shares VALUES (?2, ?1, ?3)",
+    remove_share: "DELETE FROM {p}data_shares WHERE hash = ?2 AND user = ?1 AND entry = ?3",
 
     ledger: "SELECT 'head', document FROM {p}data_ledgers WHERE user = ?1",
     account_states: "SELECT 'account', document FROM {p}data_account_states WHERE user = ?1",
@@ -137,6 +143,7 @@ statements! {
         FROM {p}data_users WHERE number = ?1",
     note_pruning: "UPDATE {p}data_users SET pruned_to = max(pruned_to, ?2) WHERE number = ?1",
     journal_positions: "SELECT position FROM {p}data_journal WHERE user = ?1 ORDER BY position",
+    erase_events: "DELETE FROM {p}data_journal WHERE user = ?1 AND record = ?2",
     prune_journal: "DELETE FROM {p}data_journal WHERE user = ?1 AND position <= ?2 AND at < ?3",
 
     history: "SELECT document FROM {p}data_history WHERE user = ?1 ORDER BY position DESC",
@@ -198,6 +205,8 @@ mod tests {
             (&sql.next_due, "(due<?)"),
             (&sql.next_due, "(user=?)"),
             (&sql.owner, "(connector=? AND id=?)"),
+            (&sql.sharers, "(hash=?)"),
+            (&sql.erase_events, "(user=? AND record=?)"),
             (&sql.journal, "(user=? AND rowid>? AND rowid<?)"),
             (&sql.journal_back, "(user=? AND rowid>? AND rowid<?)"),
             (&sql.prune_journal, "(user=? AND rowid<?)"),

@@ -18,7 +18,8 @@ use crate::adapters::parallel;
 use crate::adapters::relational::read_ledger;
 use crate::store::{
     ChangeSet, ContextId, Dispatcher, Entry, Expected, HistoryEntry, JournalEntry, JournalOrder,
-    JournalQuery, Lease, Ledger, Lookup, Mark, Schedule, Scope, StoreError, UserDirectory,
+    JournalQuery, Key, Lease, Ledger, Lookup, Mark, Queue, Schedule, Scope, Sharer, StoreError,
+    UserDirectory,
 };
 use crate::{
     AccountId, ConnectorName, Lifetime, RowId, SessionId, StateStore, SyncState, Timestamp, User, UserId,
@@ -97,6 +98,10 @@ impl StateStore for SqliteStore {
             statements.try_for_each(|sql| work.each(sql, user.map(|user| [user])))
         }))?;
         self.0.placed(self.0.with(|connection| self.0.settings.empty_log(connection)))
+    }
+
+    fn scrub(&self) -> Result<(), StoreError> {
+        self.0.placed(self.0.scrub())
     }
 
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
@@ -265,5 +270,13 @@ impl Dispatcher for SqliteStore {
             let user = work.user(&lease.user)?;
             user.map_or(Ok(()), |user| roster::change(work, user, |state| state.release(lease)))
         }))
+    }
+
+    fn queue(&self) -> Result<Queue, StoreError> {
+        self.0.placed(self.0.read(|work| roster::queue(work, self.now())))
+    }
+
+    fn sharers(&self, keys: &[Key]) -> Result<Vec<Sharer>, StoreError> {
+        self.0.placed(self.0.read(|work| roster::sharers(work, keys)))
     }
 }

@@ -7,8 +7,8 @@ use tokio::runtime::Handle;
 use super::wait::wait;
 use super::{AsyncConnector, AsyncDeltaSource};
 use crate::{
-    AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Folder, Outcome, Page,
-    PageToken, Patch, Read, Record, RowId, SyncState, Write,
+    AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Fields, Folder,
+    Outcome, Page, PageToken, Patch, Read, Record, RowId, SyncState, Write,
 };
 
 /// Makes a [`Connector`] of an [`AsyncConnector`].
@@ -66,6 +66,10 @@ impl<C: AsyncConnector> Connector for Bridge<C> {
 
     fn supports(&self, domain: &Domain) -> bool {
         self.connector.supports(domain)
+    }
+
+    fn fields(&self, domain: &Domain) -> Fields {
+        self.connector.fields(domain)
     }
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    AdapterError, Call, Capabilities, DeltaPage, Domain, Feed, Folder, Outcome, Page, PageToken, Patch, Read,
-    Record, RowId, SyncState, Write,
+    AdapterError, Call, Capabilities, DeltaPage, Domain, Feed, Fields, Folder, Outcome, Page, PageToken,
+    Patch, Read, Record, RowId, SyncState, Write,
 };
 
 /// What an async method returns. Implement such a method as an `async fn`.
@@ -37,6 +37,12 @@ pub trait AsyncConnector: Send + Sync {
     fn supports(&self, domain: &Domain) -> bool {
         let _ = domain;
         true
+    }
+
+    /// See [`Connector::fields`](crate::Connector::fields).
+    fn fields(&self, domain: &Domain) -> Fields {
+        let _ = domain;
+        Fields::any()
     }
 
     /// See [`Connector::folders`](crate::Connector::folders).
@@ -102,6 +108,10 @@ impl<C: AsyncConnector> AsyncConnector for Arc<C> {
 
     fn supports(&self, domain: &Domain) -> bool {
         C::supports(self, domain)
+    }
+
+    fn fields(&self, domain: &Domain) -> Fields {
+        C::fields(self, domain)
     }
 
     fn folders(&self, call: &Call<'_>) -> answer!(Vec<Folder>) {

@@ -12,11 +12,11 @@ use super::reader::Reader;
 use super::sightings::Sightings;
 use super::single::{Cache, Single};
 use super::snapshot::Snapshot;
-use crate::adapters::files::{failure, mistake, plain_name};
+use crate::adapters::files::{self, failure, mistake, plain_name};
 use crate::adapters::items::Format;
 use crate::{
-    AdapterError, Call, Capabilities, Connector, Domain, DomainName, Outcome, Page, PageToken, Read, RowId,
-    Versions, Write,
+    AdapterError, Call, Capabilities, Connector, Domain, DomainName, Fields, Outcome, Page, PageToken, Read,
+    RowId, Versions, Write,
 };
 
 /// A connector to `.vcf` and `.ics` files. A domain's class says which of them it is kept in, so events
@@ -145,12 +145,19 @@ impl Connector for VdirConnector {
         if let Some(Location::File(..)) = self.domains.get(call.domain().name()) {
             capabilities = capabilities.one_file();
         }
+        let (mut path, _) = self.top(call)?;
+        path.extend(call.target().map(|target| plain_name(target.as_str())).transpose()?);
+        capabilities.place = files::identity(&path);
         // A batch costs two flushes whatever its size, and nothing is under way once it has returned.
         Ok(Format::of_call(call)?.declare(capabilities.batch_size(10_000).late_writes(Duration::ZERO)))
     }
 
     fn supports(&self, domain: &Domain) -> bool {
         self.domains.contains_key(domain.name()) && Format::of(domain).is_some()
+    }
+
+    fn fields(&self, domain: &Domain) -> Fields {
+        Format::of(domain).map(Format::fields).unwrap_or_default()
     }
 
     /// The folders within the domain's folder, each called what its `displayname` file says.

@@ -167,3 +167,12 @@ impl Layout {
             || matches!(self, Self::Series(_)) && field::OF_ITEMS.contains(&name)
     }
 }
+
+impl Component {
+    /// The fields that it has properties for. Any other is written as an `X-HUBSYNC-FIELD`.
+    pub fn fields(self) -> impl Iterator<Item = &'static str> {
+        let layout = Layout::Series(self);
+        let sets = layout.sets().iter().map(|set| set.field());
+        layout.singles().flat_map(Single::fields).chain(sets).chain(field::OF_ITEMS)
+    }
+}

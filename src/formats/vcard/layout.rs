@@ -140,10 +140,14 @@ pub(super) fn property_name(written: &str) -> Cow<'static, str> {
     }
 }
 
+/// The fields that vCard has properties for. Any other is written as an `X-HUBSYNC-FIELD`.
+pub fn fields() -> impl Iterator<Item = &'static str> {
+    let singles = SINGLES.iter().flat_map(|single| single.fields.iter().copied().chain([single.details]));
+    singles.chain(SETS.iter().map(|set| set.field)).chain([CATEGORIES, MEMBERS, EXTRAS, VERSION])
+}
+
 pub(super) fn is_known_field(name: &str) -> bool {
-    SINGLES.iter().any(|single| single.details == name || single.fields.contains(&name))
-        || SETS.iter().any(|set| set.field == name)
-        || [CATEGORIES, MEMBERS, EXTRAS, VERSION].contains(&name)
+    fields().any(|field| field == name)
 }
 
 /// Whether a TYPE belongs in a label. Some only repeat what the property means anyway.

@@ -41,4 +41,5 @@ pub use super::lines::fold_line;
 pub use super::shared::{Error, ErrorKind};
 pub use book::Book;
 pub use card::Card;
+pub use layout::fields;
 pub use syntax::Version;

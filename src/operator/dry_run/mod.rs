@@ -37,7 +37,11 @@ impl Recorder {
 pub fn dry_run(setup: &Arc<Setup>, user: &UserId, options: &SyncOptions) -> Result<DryRun, Error> {
     let (recorder, mut options) = (Arc::<Recorder>::default(), options.clone());
     options.witness = Some(recorder.clone());
-    let report = run::sync(&mut Session::open(&shadow::listing_all(shadow::of(setup)), user, &options)?)?;
+    let report = run::sync(&mut Session::open(
+        &shadow::listing_all(shadow::of(setup, shadow::Leasing::Real)),
+        user,
+        &options,
+    )?)?;
     let diffs = |ContextReport { domain, collection, connector, .. }: &ContextReport| {
         let place =
             Place { domain: domain.clone(), collection: collection.clone(), connector: connector.clone() };

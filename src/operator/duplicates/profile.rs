@@ -111,9 +111,18 @@ impl Term {
             _ => 3,
         };
         let may_be_near = self.text.len().abs_diff(other.text.len()) <= most
-            && (self.letters ^ other.letters).count_ones() as usize <= 2 * most;
+            && (self.letters ^ other.letters).count_ones() as usize <= 2 * most
+            && !has_strays(&self.text, &other.text, most);
         may_be_near.then(|| strsim::osa_distance(&self.text, &other.text)).filter(|slips| *slips <= most)
     }
+}
+
+/// Whether more than `most` letters of one text have no match within `most` places in the other. Each takes a slip,
+/// and this is far quicker to find than the distance between two e-mail addresses.
+fn has_strays(ours: &str, theirs: &str, most: usize) -> bool {
+    let near = |at: usize| theirs.bytes().take(at + most + 1).skip(at.saturating_sub(most));
+    let mut strays = ours.bytes().enumerate().filter(|(at, letter)| near(*at).all(|other| other != *letter));
+    ours.is_ascii() && theirs.is_ascii() && strays.nth(most).is_some()
 }
 
 /// The given and the family name, as plain words.

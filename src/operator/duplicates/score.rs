@@ -86,11 +86,10 @@ impl Census {
     /// Whether two values are the same or nearly, and the bits of that.
     fn shared(&self, ours: &Term, theirs: &Term, usual: f64) -> Option<(Agreement, f64)> {
         let slips = ours.slips(theirs)?;
-        let bits = self.rarity(ours.hash, usual).min(self.rarity(theirs.hash, usual));
-        Some(if slips == 0 {
-            (Agreement::Same, bits)
-        } else {
-            (Agreement::Similar, bits - 1.5 * slips as f64)
+        let bits = self.rarity(ours.hash, usual);
+        Some(match slips {
+            0 => (Agreement::Same, bits),
+            _ => (Agreement::Similar, bits.min(self.rarity(theirs.hash, usual)) - 1.5 * slips as f64),
         })
     }
 

@@ -3,6 +3,7 @@
 mod provenance;
 pub mod result;
 mod search;
+mod teammates;
 
 use indexmap::IndexMap;
 
@@ -81,7 +82,7 @@ fn search(session: &mut Session<'_>, layout: &Layout<'_>, text: &str) -> Result<
     }
     let mut walk = journal::newest_first(session, |query| query);
     while let Some((_, entry)) = journal::next_event(session, &mut walk)? {
-        if let (Event::Deleted { fields, rows }, Some(collection)) =
+        if let (Event::Deleted { fields, rows, .. }, Some(collection)) =
             (&entry.event, layout.collection(entry.collection))
         {
             best.offer(search.fit(&collection.domain, fields, rows.iter()), entry.record, collection.id);
@@ -97,7 +98,7 @@ fn explain_record(
     id: RecordId,
 ) -> Result<Explanation, Error> {
     let ((positions, events), domain) = (journal::life(session, id)?, &collection.domain);
-    let vacant = Entry { id, collection: collection.id, body: Body::Vacant };
+    let vacant = Entry::new(id, collection.id, Body::Vacant);
     let entry = session.store.entry(id)?.map_or(vacant, |draft| draft.entry);
     let (record, delete) = (entry.record(), timeline::last_delete(events.iter()));
     let fields = record.map(|record| &record.fields).or(delete.map(|(_, fields)| fields));
@@ -110,11 +111,15 @@ fn explain_record(
         (None, None) => format!("record {id}"),
     };
     let stored = record.and_then(|record| record.deleted.as_ref());
-    let stored = stored.map(|it| Source { connector: it.connector.clone(), at: None, session: None });
+    let stored =
+        stored.map(|it| Source { connector: it.connector.clone(), at: it.at, session: None, teammate: None });
     let mut conflicts = Vec::new();
     for (position, event) in positions.iter().zip(&events).rev() {
         conflicts.extend(conflicts::past_conflict(session, layout, *position, event)?);
     }
+    let mut provenance =
+        fields.map(|fields| provenance::of(domain, fields, record, &events)).unwrap_or_default();
+    contexts.iter().try_for_each(|context| teammates::name(session, *context, &entry, &mut provenance))?;
     let names = Place::of_collection(&session.store.ledger, collection.id);
     Ok(Explanation {
         record: id,
@@ -127,7 +132,7 @@ fn explain_record(
             .filter(|_| entry.fields().is_none()),
         last_change: events.iter().rfind(|it| timeline::is_change(&it.event)).map(provenance::source),
         joins: provenance::joins(&events),
-        fields: fields.map(|fields| provenance::of(domain, fields, record, &events)).unwrap_or_default(),
+        fields: provenance,
         systems: contexts.into_iter().map(|context| system_view(session, context, &entry)).collect(),
         conflicts,
     })

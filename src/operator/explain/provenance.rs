@@ -9,7 +9,12 @@ use crate::record::{FieldName, Record, Value};
 use crate::store::{Event, HubRecord, JournalEntry};
 
 pub fn source(entry: &JournalEntry) -> Source {
-    Source { connector: entry.connector.clone(), at: Some(entry.at), session: Some(entry.session) }
+    Source {
+        connector: entry.connector.clone(),
+        at: Some(entry.at),
+        session: Some(entry.session),
+        teammate: None,
+    }
 }
 
 /// The journal tells most. Once it has been pruned, the record still knows each cell's system and time.
@@ -37,7 +42,12 @@ pub fn of(
             let stored = record.map(|record| {
                 let origin =
                     record.origins.get(&elements::cell(domain, field, Some(value))).unwrap_or(&record.origin);
-                Source { connector: origin.connector.clone(), at: Some(origin.at), session: None }
+                Source {
+                    connector: origin.connector.clone(),
+                    at: Some(origin.at),
+                    session: None,
+                    teammate: None,
+                }
             });
             all.push(Provenance {
                 field: field.clone(),

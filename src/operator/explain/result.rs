@@ -10,7 +10,7 @@ use crate::operator::difference::Difference;
 use crate::operator::text::{counted, moment};
 use crate::record::{
     CollectionName, ConnectorName, DomainName, FieldName, Printable, RecordId, RowId, SessionId, Timestamp,
-    Value,
+    UserId, Value,
 };
 use crate::report::Samples;
 
@@ -60,6 +60,8 @@ pub struct Source {
     pub at: Option<Timestamp>,
     /// The session, while the journal has it.
     pub session: Option<SessionId>,
+    /// For a value from a [shared](crate::Binding::shared) system: the other user in whose own system it was entered.
+    pub teammate: Option<UserId>,
 }
 
 /// Where a value came from.
@@ -91,6 +93,7 @@ pub struct SystemView {
 impl Display for Source {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "from {}", self.connector)?;
+        self.teammate.iter().try_for_each(|user| write!(f, " (an edit by {user})"))?;
         self.at.iter().try_for_each(|at| write!(f, " at {}", moment(*at)))
     }
 }

@@ -10,14 +10,14 @@ use super::duplicates::LEAST;
 use super::duplicates::profile::Profile;
 use super::duplicates::score::Census;
 use super::{by_hand, duplicates, timeline};
-use crate::config::{Class, Domain, JoinKey, Operations};
+use crate::config::{Class, Domain, JoinKey};
 use crate::reconcile::groups::forms;
 use crate::reconcile::guard::deletes;
 use crate::reconcile::meaning::compare;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::reconcile::values::elements;
 use crate::reconcile::{references, uids};
-use crate::record::{ConnectorName, Record, RecordId, Reference};
+use crate::record::{ConnectorName, Record, RecordId, Reference, Timestamp};
 use crate::session::client::Layout;
 use crate::session::commit::draft::Draft;
 use crate::session::commit::walk::Walk;
@@ -189,7 +189,7 @@ fn merge_pair(
     by_hand::edit(domain, &mut kept.entry, repointed(domain, &fields, ids, &names), now, &mut kept.effects);
     let changes = timeline::field_changes(kept.effects.events.iter().map(|(_, event)| event));
     let others = spare.record().map(|record| record.distinct_from.clone()).unwrap_or_default();
-    let stays_in = absorb(collection, &mut kept, &mut spare, &lost);
+    let stays_in = absorb(collection, &mut kept, &mut spare, &lost, now);
     let merged = MergedPair {
         kept: Diff {
             record: kept.id,
@@ -234,6 +234,7 @@ fn absorb(
     kept: &mut Draft,
     spare: &mut Draft,
     lost: &[FieldChange],
+    now: Timestamp,
 ) -> Vec<ConnectorName> {
     let into = kept.id;
     let (Some((ours, our_effects)), Some((theirs, effects))) = (kept.record_mut(), spare.record_mut()) else {
@@ -250,15 +251,16 @@ fn absorb(
     for context in &collection.contexts {
         if move_row(collection, context.id, theirs, ours) {
             moved.push(context.connector.clone());
-        } else if theirs.link(context.id).is_some_and(Link::is_present)
-            && !context.receives.contains(Operations::DELETE)
+        } else if theirs
+            .link(context.id)
+            .is_some_and(|link| link.is_present() && !context.receives_delete(&theirs.record, link))
         {
             stays_in.push(context.connector.clone());
         }
     }
     effects.record(&JournalEntry::operator(), Event::Merged { into, moved });
     effects.record(&JournalEntry::operator(), deletes::deleted_event(theirs));
-    theirs.record.deleted = Some(Deletion { connector: JournalEntry::operator(), by_owner: false });
+    theirs.record.deleted = Some(Deletion::new(JournalEntry::operator(), now));
     theirs.wake_links(None);
     stays_in
 }

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use crate::config::Domain;
 use crate::connector::delta::{DeltaPage, DeltaSource, Feed, SyncState};
 use crate::connector::{
-    AdapterError, Call, Capabilities, Connector, Folder, Outcome, Page, Read, Row, Write,
+    AdapterError, Call, Capabilities, Connector, Fields, Folder, Outcome, Page, Read, Row, Write,
 };
-use crate::record::{DomainName, PageToken, Patch, Record, RowId, Target};
+use crate::record::{AccountId, DomainName, PageToken, Patch, Record, RowId, Target};
 use crate::session::setup::Setup;
 
 #[derive(Clone)]
@@ -24,8 +24,7 @@ pub struct Pretence {
     contexts: Mutex<Contexts>,
 }
 
-/// A shadow serves one user, and so one account on each connector.
-type Contexts = HashMap<(DomainName, Option<Target>), Written>;
+type Contexts = HashMap<(AccountId, DomainName, Option<Target>), Written>;
 
 #[derive(Default)]
 struct Written {
@@ -57,7 +56,11 @@ impl Pretence {
     fn with_written<T>(&self, call: &Call<'_>, work: impl FnOnce(&mut Written) -> T) -> T {
         let mut contexts: MutexGuard<'_, Contexts> =
             self.contexts.lock().unwrap_or_else(PoisonError::into_inner);
-        work(contexts.entry((call.domain().name().clone(), call.target().cloned())).or_default())
+        work(
+            contexts
+                .entry((call.account().clone(), call.domain().name().clone(), call.target().cloned()))
+                .or_default(),
+        )
     }
 }
 
@@ -71,7 +74,7 @@ impl Written {
             Write::Delete(delete) => (delete.id.clone(), delete.expected.as_ref(), None),
         };
         match found {
-            Some(Read::Absent) => return Outcome::Gone,
+            Some(Read::Absent | Read::Withdrawn) => return Outcome::Gone,
             Some(Read::Found(row)) if row.version.is_none() || row.version.as_ref() == expected => {}
             Some(_) => return Outcome::Mismatch,
             None => {}
@@ -131,6 +134,10 @@ impl Connector for Pretence {
 
     fn supports(&self, domain: &Domain) -> bool {
         self.real.connector().supports(domain)
+    }
+
+    fn fields(&self, domain: &Domain) -> Fields {
+        self.real.connector().fields(domain)
     }
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {

@@ -1,5 +1,5 @@
 //! A hub that reads what the real one does, and keeps its writes to itself. Whatever runs on it
-//! changes nothing but the user's lease.
+//! changes nothing but, at most, the user's lease.
 
 mod connector;
 mod store;
@@ -10,6 +10,8 @@ use crate::config::Settings;
 use crate::host::{Clock, IdSource};
 use crate::record::Timestamp;
 use crate::session::setup::{DomainBindings, RegisteredConnector, Setup};
+
+pub use store::Leasing;
 
 /// More than any user has, and few enough for any store's limit.
 const ALL_SAMPLES: usize = i32::MAX as usize;
@@ -29,7 +31,7 @@ impl IdSource for Host {
 }
 
 /// A shadow for one session.
-pub fn of(setup: &Arc<Setup>) -> Setup {
+pub fn of(setup: &Arc<Setup>, leasing: Leasing) -> Setup {
     let registered = |(at, registered): (usize, &RegisteredConnector)| RegisteredConnector {
         settings: registered.settings.clone(),
         connector: Box::new(connector::Pretence::new(setup, at)),
@@ -39,7 +41,7 @@ pub fn of(setup: &Arc<Setup>) -> Setup {
         bindings: bound.bindings.clone(),
     };
     Setup {
-        store: Box::new(store::Overlay::new(setup)),
+        store: Box::new(store::Overlay::new(setup, leasing)),
         clock: Box::new(Host(setup.clone())),
         ids: Box::new(Host(setup.clone())),
         settings: setup.settings.clone(),

@@ -10,15 +10,24 @@ use crate::record::{AccountId, ConnectorName, RecordId, RowId, SessionId, Timest
 use crate::session::setup::Setup;
 use crate::store::{
     ChangeSet, ContextId, Dispatcher, Entries, Entry, EntryChange, Expected, HistoryEntry, JournalEntry,
-    JournalQuery, Lease, Ledger, Lookup, Mark, Schedule, Scope, StateStore, StoreError, StoreErrorKind,
-    UserDirectory,
+    JournalQuery, Key, Lease, Ledger, Lookup, Mark, Queue, Schedule, Scope, Sharer, StateStore, StoreError,
+    StoreErrorKind, UserDirectory,
 };
 
 /// The most entries that are asked of the real store at once in order to get past changed ones.
 const LONGEST_STRIDE: usize = 1000;
 
+/// Whether a shadow keeps sessions away from its user.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Leasing {
+    /// One that calls systems must, or it would find a session's writes there without their commits.
+    Real,
+    None,
+}
+
 pub struct Overlay {
     real: Arc<Setup>,
+    leasing: Leasing,
     layer: Mutex<Layer>,
 }
 
@@ -46,10 +55,10 @@ fn linked_twice(row: RowId) -> StoreError {
 }
 
 impl Overlay {
-    pub fn new(real: &Arc<Setup>) -> Self {
+    pub fn new(real: &Arc<Setup>, leasing: Leasing) -> Self {
         let (changed, hidden, shown, ledger, sync_states) = Default::default();
         let layer = Layer { changed, hidden, shown, ledger, sync_states, renewed: real.clock.now() };
-        Self { real: real.clone(), layer: Mutex::new(layer) }
+        Self { real: real.clone(), leasing, layer: Mutex::new(layer) }
     }
 
     fn layer(&self) -> MutexGuard<'_, Layer> {
@@ -93,7 +102,7 @@ impl StateStore for Overlay {
 
     fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
         let (layer, now) = (&mut *self.layer(), self.real.clock.now());
-        if now.distance_to(layer.renewed) > lease.duration / 8 {
+        if self.leasing == Leasing::Real && now.distance_to(layer.renewed) > lease.duration / 8 {
             // An empty commit renews the lease, and fails if another session has had the user.
             self.real.store.commit(lease, &ChangeSet::default())?;
             layer.renewed = now;
@@ -220,10 +229,18 @@ impl Dispatcher for Overlay {
     }
 
     fn claim(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.real.store.claim(lease)
+        if self.leasing == Leasing::Real { self.real.store.claim(lease) } else { Ok(()) }
     }
 
     fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.real.store.release(lease)
+        if self.leasing == Leasing::Real { self.real.store.release(lease) } else { Ok(()) }
+    }
+
+    fn queue(&self) -> Result<Queue, StoreError> {
+        self.real.store.queue()
+    }
+
+    fn sharers(&self, keys: &[Key]) -> Result<Vec<Sharer>, StoreError> {
+        self.real.store.sharers(keys)
     }
 }

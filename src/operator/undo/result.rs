@@ -74,6 +74,8 @@ pub enum KeptBecause {
     Split,
     /// The decision about its delete has been carried out or replaced.
     Decided,
+    /// Its user may no longer see it. It comes back if their access does.
+    Withdrawn,
     /// The hub no longer has its collection, or one of its systems.
     NotSynced,
 }
@@ -88,6 +90,7 @@ impl Display for KeptBecause {
             Self::Joined => "joined by that session; a wrong join is split, not undone",
             Self::Split => "a split is not undone; delete the record that is one too many",
             Self::Decided => "the decision has been carried out or replaced",
+            Self::Withdrawn => "access to it was withdrawn, and it comes back if that does",
             Self::NotSynced => "its collection or one of its systems is no longer synced",
         })
     }

@@ -123,7 +123,9 @@ impl Undoing<'_> {
     }
 
     fn restore(&self, entry: &mut Entry, effects: &mut Effects) -> Undone {
+        let mut events = self.story.undone.iter().chain(&self.story.later).map(|entry| &entry.event);
         match self.story.last_fields() {
+            Some(_) if events.any(|event| *event == Event::Withdrawn) => Undone::kept(KeptBecause::Withdrawn),
             Some(_) if self.is_replaced => Undone::kept(KeptBecause::AddedAgain),
             Some(fields) => {
                 by_hand::restore(entry, fields, self.now, effects);
@@ -161,7 +163,11 @@ impl Undoing<'_> {
             () if !was_undo && self.copies == Copies::Keep => Undone::kept(KeptBecause::Added),
             () if is_owed_its_own => Undone::kept(KeptBecause::DeletedSince),
             () if is_edited => Undone::kept(KeptBecause::EditedSince),
-            () if entry.record_links().iter().any(|link| self.collection.context(link.context).is_none()) => {
+            () if entry.record_links().iter().any(|link| {
+                self.collection.context(link.context).is_none()
+                    && !self.collection.dormant.contains(&link.context)
+            }) =>
+            {
                 Undone::kept(KeptBecause::NotSynced)
             }
             () => {
@@ -293,7 +299,10 @@ pub fn out_of_reach(
                     && (!context.receives.contains(Operations::CREATE)
                         || !filter::admits(context, &fields, now))
             }
-            (DiffKind::Delete, true) => !context.receives.contains(Operations::DELETE),
+            (DiffKind::Delete, true) => entry
+                .record()
+                .zip(entry.link(context.id))
+                .is_some_and(|(record, link)| !context.receives_delete(record, link)),
             (DiffKind::Restore | DiffKind::Update, true) => {
                 let is_refused = |field: &FieldName| {
                     elements::counts(&collection.domain, field)

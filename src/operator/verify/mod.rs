@@ -23,8 +23,8 @@ use result::{ContextVerification, Finding, Verification};
 
 /// For a shadow only, since a session commits what its calls teach it.
 pub fn verify(session: &mut Session<'_>) -> Result<Verification, Error> {
-    let clients = prepare::clients(session)?;
-    let capabilities = prepare::ask_capabilities(session, &clients)?;
+    let mut clients = prepare::clients(session)?;
+    let capabilities = prepare::ask_capabilities(session, &mut clients)?;
     let (layout, mut contexts) = (prepare::lay_out(session, clients, capabilities)?, Vec::new());
     for context in layout.all_contexts() {
         let mut found = ContextVerification { place: Place::of(context), ..ContextVerification::default() };
@@ -89,15 +89,15 @@ fn verify_rows(
             (Read::Found(row), Some(entry)) => compare_row(context, env, entry, row),
             (Read::Found(_), None) => vec![Cause::Unknown.into()],
             (Read::Unreadable(message), _) => vec![Cause::Unreadable { message: message.clone() }.into()],
-            (Read::Absent, Some(entry)) => compare::absent(env, entry),
-            (Read::Absent, None) => Vec::new(),
+            (Read::Absent | Read::Withdrawn, Some(entry)) => compare::absent(env, entry),
+            (Read::Absent | Read::Withdrawn, None) => Vec::new(),
         };
         let name = || match (&read, entry) {
             (_, Some(entry)) if entry.record().is_some() => context.describe(entry),
             (Read::Found(row), _) => env.domain().describe(&context.view(&row.fields)),
             _ => format!("item {id}"),
         };
-        found.rows += u64::from(read != Read::Absent);
+        found.rows += u64::from(!matches!(read, Read::Absent | Read::Withdrawn));
         note(found, entry, Some(id), name, differences);
     }
     session.show_progress(context, Phase::Extract, ids.len());

@@ -4,7 +4,9 @@ use super::deletes;
 use crate::reconcile::read::unmatched;
 use crate::reconcile::rules::context::Env;
 use crate::record::{Record, RecordId};
-use crate::store::{Admission, ContextId, DeleteStage, Entry, Event, Review, UnmatchedRow, UnmatchedState};
+use crate::store::{
+    Admission, ContextId, DeleteStage, Entry, Event, JoinHold, Review, UnmatchedRow, UnmatchedState,
+};
 
 /// What a held row is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +39,11 @@ impl JoinDecision {
         match (&row.state, self) {
             (UnmatchedState::Held(..), Self::Ignore) => {
                 decided = unmatched::keep_out(env, &decided, &Record::new())
+            }
+            // Its content was not kept, so it is read again.
+            (UnmatchedState::Held(_, JoinHold::Erased), _) => {
+                decided.state = UnmatchedState::KeptOut(None);
+                unmatched::recall(&mut decided)
             }
             (UnmatchedState::Held(content, _), _) => {
                 decided.state = UnmatchedState::New(content.clone(), None)

@@ -1,11 +1,15 @@
 //! What becomes of a delete once the guard or a person has decided.
 
+use std::collections::BTreeSet;
+
 use crate::config::Operations;
 use crate::reconcile::effects::{Effects, Note};
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::Record;
-use crate::store::{DeleteStage, Deletion, Event, HubRecord, Link, Maker, RecordEntry, Step};
+use crate::store::{
+    CellId, DeleteCause, DeleteStage, Deletion, Event, HubRecord, Link, Maker, RecordEntry, Step,
+};
 
 /// Moves a link's delete on to `stage`, and carries it out if that is approval.
 pub fn advance(env: Env<'_>, entry: &mut RecordEntry, stage: DeleteStage, effects: &mut Effects) {
@@ -19,15 +23,27 @@ pub fn advance(env: Env<'_>, entry: &mut RecordEntry, stage: DeleteStage, effect
 }
 
 fn carry_out(env: Env<'_>, entry: &mut RecordEntry, effects: &mut Effects) {
+    let is_leaving = is_leaving(env, entry);
     let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return };
     // A row that has left the filter is sent nothing, so it never owes a write.
-    let has_missed_edits = link.owes_write
+    let is_behind = link.owes_write
         || link.withdraws && !elements::same_content(env.domain(), &link.bases.agreed, &record.fields);
-    if record.deleted.is_some() {
+    let has_missed_edits = is_behind && (!is_leaving || has_own_edits(env, record, link));
+    let connector = context.connector.clone();
+    let deletion = match context.is_shared() {
+        true => Deletion::for_good(connector, DeleteCause::Vanished(context.id), env.now),
+        false => Deletion { by_owner: context.owns_existence, ..Deletion::new(connector, env.now) },
+    };
+    let (gives_deletes, beats_edits) = (context.gives.contains(Operations::DELETE), deletion.by_owner);
+    if let Some(earlier) = &mut record.deleted {
         link.set_missing();
-    } else if !context.gives.contains(Operations::DELETE) {
+        // Or an edit could still bring the record back, and with it a row that others no longer have.
+        if context.is_shared() && gives_deletes && earlier.cause == DeleteCause::Deleted {
+            *earlier = deletion;
+        }
+    } else if !gives_deletes {
         link.set_removed();
-    } else if has_missed_edits && !context.owns_existence {
+    } else if has_missed_edits && !beats_edits {
         // An edit that its user never saw beats the delete, and the row is made again. One that is merged only
         // after the delete revives the record, in `read::observe`.
         link.set_missing();
@@ -35,35 +51,62 @@ fn carry_out(env: Env<'_>, entry: &mut RecordEntry, effects: &mut Effects) {
         effects.notes.push(Note::DeleteUndone);
     } else {
         link.set_missing();
-        record.deleted =
-            Some(Deletion { connector: context.connector.clone(), by_owner: context.owns_existence });
-        if context.owns_existence {
-            beat_edits(env, record, &link.bases.agreed, effects);
+        record.deleted = Some(deletion);
+        if beats_edits {
+            beat_edits(env, record, &link.bases.agreed, &link.bases.contested, effects);
         }
         effects.record(&context.connector, deleted_event(entry));
-        effects.notes.push(Note::Deleted);
+        effects.notes.push(if is_leaving { Note::Left } else { Note::Deleted });
         entry.wake_links(Some(context.id));
     }
 }
 
-/// The owner of existence has deleted a record, which beats any edit. Shows as conflicts the values that it has
-/// gained since it was `before`.
-pub fn beat_edits(env: Env<'_>, record: &HubRecord, before: &Record, effects: &mut Effects) {
+/// Whether a delete would only take the user off a record that others keep.
+fn is_leaving(env: Env<'_>, entry: &RecordEntry) -> bool {
+    let stays = |link: &Link| {
+        env.collection.context(link.context).is_some_and(|it| it.is_only_left(&entry.record, link))
+    };
+    entry.links().iter().any(|link| link.is_present() && stays(link))
+}
+
+/// Whether a link has missed edits from the user's own systems. A teammate's edit keeps nobody on a record.
+fn has_own_edits(env: Env<'_>, record: &HubRecord, link: &Link) -> bool {
+    let missed = elements::changed_cells(env.domain(), &link.bases.agreed, &record.fields);
+    let mut sources = missed
+        .iter()
+        .chain(&link.bases.contested)
+        .map(|cell| env.collection.source_of(record.origin_of(cell)));
+    sources.any(|source| source.is_none_or(|it| !it.is_shared() && it.id != link.context))
+}
+
+/// A record has been deleted in a way that beats any edit. Shows as conflicts the values that it has
+/// gained since it was `before`, and those among the `contested` that users have changed back.
+pub fn beat_edits(
+    env: Env<'_>,
+    record: &HubRecord,
+    before: &Record,
+    contested: &BTreeSet<CellId>,
+    effects: &mut Effects,
+) {
     let (domain, Some(deletion)) = (env.domain(), &record.deleted) else { return };
-    for field in elements::changed(domain, before, &record.fields) {
+    let changed = elements::changed_cells(domain, before, &record.fields);
+    for (field, _) in record.fields.iter().filter(|(field, _)| elements::counts(domain, field)) {
         let old = elements::cell_values(domain, field, before);
-        for lost in elements::cell_values(domain, field, &record.fields).iter().filter(|it| !old.contains(it))
-        {
-            let loser = &record.origin_of(&elements::cell(domain, field, Some(lost))).connector;
-            effects.conflict(field, (None, &deletion.connector), (Some(lost), loser));
+        for value in elements::cell_values(domain, field, &record.fields) {
+            let cell = elements::cell(domain, field, Some(value));
+            if !old.contains(value) || contested.contains(&cell) && !changed.contains(&cell) {
+                let loser = &record.origin_of(&cell).connector;
+                effects.conflict(field, (None, &deletion.connector), (Some(value), loser));
+            }
         }
     }
 }
 
 /// All that is left of a deleted record once its links have confirmed.
 pub fn deleted_event(entry: &RecordEntry) -> Event {
-    let rows = entry.links().iter().filter_map(Link::row_id).cloned().collect();
-    Event::Deleted { fields: entry.record.fields.clone(), rows }
+    let (rows, contexts) =
+        entry.links().iter().filter_map(|it| Some((it.row_id()?.clone(), it.context))).unzip();
+    Event::Deleted { fields: entry.record.fields.clone(), rows, contexts }
 }
 
 /// A delete is refused: the row is put back, or the copy that was to be retracted becomes the user's own.

@@ -126,7 +126,7 @@ pub fn track(env: Env<'_>, ledger: &mut ContextState, before: Option<&Entry>, af
         }
         // A row that is about to be put back never really had its rejected values.
         (Some(old), _) if old.suspect().is_some_and(|it| matches!(it.review, Review::Rejected(_))) => {}
-        (Some(old), Some(_)) if old.bases.seen.is_empty() => {}
+        (Some(old), Some(new)) if old.bases.seen.is_empty() || old.bases.is_faded || new.bases.is_faded => {}
         (Some(old), Some(_)) => {
             let is_edited =
                 before.and_then(Entry::fields).is_some_and(|fields| Some(fields) != after.fields());

@@ -16,8 +16,8 @@ use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::FieldName;
 use crate::store::{
-    Before, Body, Deletion, Entry, Event, HoldKind, HubRecord, JournalEntry, Link, Maker, Origin,
-    RecordEntry, Review, Suspect, UnmatchedRow,
+    Before, Body, DeleteCause, Deletion, Entry, Event, HoldKind, HubRecord, JournalEntry, Link, Maker,
+    Origin, RecordEntry, Review, Suspect, UnmatchedRow,
 };
 
 pub enum Reviewed {
@@ -209,7 +209,7 @@ fn delete_again(
     link.maker = if row.may_be_ours { Maker::Hub } else { Maker::User };
     let mut record = HubRecord::new(link.bases.agreed.clone(), Origin::operator(env.now));
     // A person has decided, so a reference that is resolved later must not pass for an edit that beats the delete.
-    record.deleted = Some(Deletion { connector: JournalEntry::operator(), by_owner: true });
+    record.deleted = Some(Deletion::for_good(JournalEntry::operator(), DeleteCause::Deleted, env.now));
     let entry = RecordEntry::new(record, vec![link]);
     effects.record(&JournalEntry::operator(), deletes::deleted_event(&entry));
     entry

@@ -27,6 +27,7 @@ pub fn screen(
     referents: &Referents,
     effects: &mut Effects,
 ) {
+    let is_awaited = entry.record.awaited_context() == Some(env.context.id);
     let Some(link) = entry.link_mut(env.context.id) else { return };
     if link.delete_stage() == Some(DeleteStage::Away) {
         // Its whole place has returned, which is not a user's wish to have back a record that was deleted since.
@@ -39,7 +40,7 @@ pub fn screen(
         && link.version().is_some_and(|version| row.version.as_ref() == Some(version));
     let is_unchanged =
         link.is_present() && link.intents.is_empty() && (link.bases.seen == row.fields || is_read_anew);
-    let is_no_edit = link.suspect().is_none() && (is_unchanged || !link.bases.are_known());
+    let is_no_edit = link.suspect().is_none() && (is_unchanged || is_awaited || !link.bases.are_known());
     if is_no_edit || matches!(reason, ReadReason::Receipt | ReadReason::Remembered) {
         return observe::found(env, entry, row, reason, referents, effects);
     }

@@ -3,6 +3,7 @@
 use crate::config::{FilteredOut, Operations};
 use crate::connector::Row;
 use crate::reconcile::effects::{Effects, Note};
+use crate::reconcile::forgetting::fading;
 use crate::reconcile::guard::suspect;
 use crate::reconcile::merge::unconfirmed;
 use crate::reconcile::read::reading::ReadReason;
@@ -44,8 +45,10 @@ pub fn attach(
                 link.bases.respellings.append(&mut earlier.bases.respellings);
             }
             if let Admission::Outlived { is_intact, .. } = new.admission {
-                link.is_intact_copy =
-                    is_intact || context.is_exact() && !context.translator.may_be_cut(&row.fields);
+                // Others may have edited a shared row since, so it is never written over.
+                link.is_intact_copy = is_intact
+                    || context.is_shared()
+                    || context.is_exact() && !context.translator.may_be_cut(&row.fields);
                 if !link.is_intact_copy {
                     link.bases.targets =
                         referents.targets(context, &context.view(&row.fields), &Targets::default());
@@ -55,7 +58,9 @@ pub fn attach(
             entry.put_link(link);
         }
     }
-    suspect::screen(env, entry, &row, ReadReason::Reported, referents, effects);
+    if fading::recover(env, entry, &row) {
+        suspect::screen(env, entry, &row, ReadReason::Reported, referents, effects);
+    }
 }
 
 fn is_as_seen(env: Env<'_>, link: &Link, fields: &Record) -> bool {

@@ -10,7 +10,8 @@ use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{Record, RecordId};
 use crate::store::{
-    Admission, Deletion, Entry, HubRecord, JoinHold, JournalEntry, Key, Link, UnmatchedRow, UnmatchedState,
+    Admission, DeleteCause, Deletion, Entry, HubRecord, JoinHold, JournalEntry, Key, Link, UnmatchedRow,
+    UnmatchedState,
 };
 
 /// A row is compared with no more records than this for each of its keys.
@@ -92,8 +93,16 @@ impl Pool {
         let deletion = entry.record().and_then(|record| record.deleted.as_ref());
         // A deleted record is met by its own moved row, or by a row that can revive it while the delete spreads.
         let is_open = deletion.is_none_or(|deletion| {
-            link.is_some_and(Link::is_gone)
-                || env.context.gives.contains(Operations::CREATE) && !is_rejection(deletion)
+            match deletion.cause {
+                // Someone may add anew a person whom the team has deleted.
+                DeleteCause::Vanished(context) if context != env.context.id => {
+                    link.is_some_and(Link::is_gone)
+                }
+                _ => {
+                    link.is_some_and(Link::is_gone)
+                        || env.context.gives.contains(Operations::CREATE) && !is_rejection(deletion)
+                }
+            }
         });
         if link.is_some_and(Link::is_present) {
             self.take(at, &keys);
@@ -144,6 +153,9 @@ impl Pool {
         let vanished = self.weigh_move(env, new, &mut found);
         // A person's decision comes first.
         match new.admission {
+            _ if new.hold() == Some(JoinHold::Erased) => {
+                return JoinVerdict::Hold(JoinHold::Erased, Vec::new());
+            }
             Admission::Distinct => return JoinVerdict::New { is_twin: matches!(found, Match::Twin) },
             Admission::SameAs(id)
                 if let Some(at) = self.by_id.get(&id).filter(|at| !self.taken.contains(at)) =>

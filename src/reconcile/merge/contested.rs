@@ -50,7 +50,12 @@ pub fn catch_up(context: &ContextRules, bases: &mut Bases) {
 /// Whether a field, or an element of it, was left as found and the hub has had nothing new for it since.
 pub fn is_left_alone(context: &ContextRules, bases: &Bases, field: &FieldName, element: Option<Key>) -> bool {
     let cell = CellId { field: field.clone(), element };
-    bases.unconfirmed.contains(&cell) && !bases.contested.contains(&whole_cell(context, &cell))
+    // The hub changes an element under its own spelling.
+    let ours = element
+        .and_then(|theirs| bases.our_key(field, theirs))
+        .map(|key| CellId { element: Some(key), ..cell.clone() });
+    bases.unconfirmed.contains(&cell)
+        && !ours.into_iter().chain([whole_cell(context, &cell)]).any(|it| bases.contested.contains(&it))
 }
 
 /// A group's members are left as found one by one, but change as one cell.

@@ -160,7 +160,8 @@ fn examine(merge: &mut Merge<'_>, field: &FieldName, seen: &Record, observed: &R
         let cut = elements::differing(seen.elements(field), observed.elements(field));
         unconfirmed::leave(env, bases, field, &cut, observed, &mut merge.effects);
     }
-    let is_dropped = now.is_none() && context.translator.lacks(field);
+    let is_dropped =
+        now.is_none() && (context.translator.lacks(field) || context.translator.is_extension(field));
     let is_edited = !elements::same(env.domain(), field, before, now) && !is_cut && !is_dropped;
     let Some(revision) = bases.revision else { return FieldState { is_edited, must_join: true } };
 

@@ -27,8 +27,10 @@ pub fn winner(collection: &CollectionRules, cell: &Cell<'_>, hub: Entered<'_>, r
             theirs.modified.zip(ours.modified).map_or(Ordering::Equal, |(row, hub)| row.cmp(&hub))
         }
         Ranking::Prefer(order) => {
-            let place =
-                |origin: &Origin| order.iter().position(|it| *it == origin.connector).unwrap_or(usize::MAX);
+            let place = |origin: &Origin| {
+                let system = collection.source_of(origin).map_or(&origin.connector, |source| &source.system);
+                order.iter().position(|it| it == system).unwrap_or(usize::MAX)
+            };
             place(ours).cmp(&place(theirs))
         }
     };

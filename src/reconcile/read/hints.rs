@@ -100,6 +100,7 @@ fn may_be_older(link: &Link, row: &Row) -> bool {
 /// Whether `seen` is the row as of the feed's last word on it, so that a partial change can be applied to it.
 fn has_whole_row(link: &Link) -> bool {
     link.is_live()
+        && !link.bases.is_faded
         && link.intents.is_empty()
         && !link.is_echo_pending()
         && link.trouble.is_none()

@@ -6,9 +6,11 @@ use super::reading::ReadReason;
 use super::{observe, unmatched};
 use crate::connector::Read;
 use crate::reconcile::effects::Effects;
+use crate::reconcile::forgetting::fading;
 use crate::reconcile::guard::suspect;
 use crate::reconcile::references::Referents;
 use crate::reconcile::rules::context::Env;
+use crate::reconcile::shared::withdrawal;
 use crate::record::RowId;
 use crate::store::{Body, ContextState, Entry, RecordEntry, UnmatchedRow};
 
@@ -43,14 +45,25 @@ impl Intake<'_> {
     }
 
     fn linked(&self, entry: &mut RecordEntry, id: &RowId, read: Read, effects: &mut Effects) {
-        if let Read::Found(row) = &read {
-            return suspect::screen(self.env, entry, row, self.reason, self.referents, effects);
-        }
-        let Some(link) = entry.link_mut(self.env.context.id) else { return };
+        let (env, is_erased) = (self.env, entry.record.is_erased());
+        let Some(link) = entry.link_mut(env.context.id) else { return };
+        let read = match read {
+            Read::Found(row) if is_erased => return fading::await_delete(env, link, &row),
+            Read::Found(row) if withdrawal::is_filtered_away(env.context, link, &row) => Read::Withdrawn,
+            Read::Found(row) => {
+                if fading::recover(env, entry, &row) {
+                    suspect::screen(env, entry, &row, self.reason, self.referents, effects);
+                }
+                return;
+            }
+            other => other,
+        };
         suspect::forget(link);
         match read {
             Read::Unreadable(why) => observe::unreadable(link, id, &why),
-            _ => observe::absent(self.env, entry),
+            // A system may say the same of a row that the hub has deleted.
+            Read::Withdrawn if !link.is_taken_back() => withdrawal::withdraw(env, entry, effects),
+            _ => observe::absent(env, entry),
         }
     }
 
@@ -67,7 +80,9 @@ impl Intake<'_> {
                 suspect::screen_unmatched(self.env, &state.guard, earlier, &mut row);
                 row.into()
             }
-            Read::Absent => unmatched::absent(earlier, self.reason).map_or(Body::Vacant, Body::from),
+            Read::Absent | Read::Withdrawn => {
+                unmatched::absent(earlier, self.reason).map_or(Body::Vacant, Body::from)
+            }
             Read::Unreadable(why) => {
                 state.has_new_unreadable_row |= earlier.is_new();
                 unmatched::unreadable(earlier, &why).into()

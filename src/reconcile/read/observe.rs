@@ -7,12 +7,14 @@ use crate::reconcile::effects::{Effects, Note};
 use crate::reconcile::merge::contested;
 use crate::reconcile::merge::fields::Findings;
 use crate::reconcile::references::Referents;
-use crate::reconcile::rules::context::Env;
+use crate::reconcile::rules::context::{ContextRules, Env};
 use crate::reconcile::rules::filter;
+use crate::reconcile::shared::withdrawal;
 use crate::reconcile::values::elements;
 use crate::record::{Record, RowId};
 use crate::store::{
-    Action, DeleteStage, Event, Fate, Intent, Link, Maker, Pause, Proof, RecordEntry, Trouble, TroubleKind,
+    Action, DeleteStage, Event, Fate, HubRecord, Intent, Link, Maker, Pause, Proof, RecordEntry, Trouble,
+    TroubleKind,
 };
 
 pub fn found(
@@ -24,18 +26,21 @@ pub fn found(
     effects: &mut Effects,
 ) {
     let (context, is_withdrawn) = (env.context, entry.is_withdrawn());
+    if entry.record.awaited_context() == Some(context.id) {
+        withdrawal::take_back_edits(env, entry);
+    }
     let Some((record, link)) = entry.linked(context.id) else { return };
     link.trouble.take_if(|trouble| trouble.is_unreadable());
     let is_restored = !link.is_present() && came_back(env, link, row);
     let is_new_here = is_restored || !link.bases.are_known();
-    if is_new_here && record.deleted.is_some() && !context.gives.contains(Operations::CREATE) {
+    if is_new_here && record.deleted.is_some() && !can_revive(context, record) {
         // Its user wants it, but cannot bring the record back; paused, it outlives the record.
         return link.set_paused(Pause::RowEdited);
     }
     let reading = Reading::of(env, record, link, row, reason, referents);
     let found = &reading.found;
-    let is_filtered =
-        is_withdrawn && link.maker == Maker::Hub || !filter::follows(context, &reading.record.fields);
+    let is_filtered = !record.is_taken_away()
+        && (is_withdrawn && link.maker == Maker::Hub || !filter::follows(context, &reading.record.fields));
     // A reading that fails a filter is dropped whole. `seen` then stays as it was, so the row's edits are found
     // again once it passes. Only a reading with no edit in it is kept, for what it says of our own writes.
     let is_only_echo = link.bases.are_known()
@@ -49,6 +54,14 @@ pub fn found(
     match is_filtered {
         true => pause(env, entry, row, &reading.found, &reading.observed, effects),
         false => spread(env, entry, &reading.found, &reading.observed, is_restored, effects),
+    }
+}
+
+/// Whether a row that is new to a deleted record, or has been restored, brings it back.
+fn can_revive(context: &ContextRules, record: &HubRecord) -> bool {
+    match record.awaited_context() {
+        Some(awaited) => awaited == context.id,
+        None => context.gives.contains(Operations::CREATE) && !record.is_erased(),
     }
 }
 
@@ -99,10 +112,13 @@ fn spread(
     }
     // An edit beats a delete elsewhere, and so does a row that a user has just made or restored. Where the edit
     // is merged before the delete, `guard::deletes` gives the same result.
-    let is_wanted = (is_restored || is_join) && context.gives.contains(Operations::CREATE);
-    if record.deleted.take_if(|deletion| is_wanted || found.edit && !deletion.by_owner).is_some() {
+    let is_awaited = record.awaited_context() == Some(context.id);
+    let is_wanted = is_awaited || (is_restored || is_join) && can_revive(context, record);
+    // A teammate's edit does not bring back a record that the user has left.
+    let is_edited = found.edit && !context.is_only_left(record, link);
+    if record.deleted.take_if(|deletion| is_wanted || is_edited && !deletion.by_owner).is_some() {
         effects.record(&context.connector, Event::Restored);
-        effects.notes.push(Note::DeleteUndone);
+        effects.notes.push(if is_awaited { Note::Created } else { Note::DeleteUndone });
     }
     // A row that its user has kept from the record is not deleted with it.
     if record.deleted.is_none() || link.pause() != Some(Pause::RowEdited) {
@@ -165,7 +181,8 @@ pub fn absent(env: Env<'_>, entry: &mut RecordEntry) {
     let is_ours = link.has_delete_intent();
     let was_never_seen =
         link.unseen_write().is_some_and(|it| it.is_create() && it.fate != Fate::Landed(Proof::Seen));
-    let outside_filter = link.pause().filter(|_| !link.withdraws);
+    // A shared row that has gone is never made again unasked.
+    let outside_filter = link.pause().filter(|_| !link.withdraws && !context.is_shared());
     link.trouble.take_if(|trouble| trouble.is_unreadable());
     if !link.is_present() {
         return end_doubts(env, link);
@@ -179,6 +196,10 @@ pub fn absent(env: Env<'_>, entry: &mut RecordEntry) {
         link.owes_write = true;
     } else if is_deleted {
         link.set_gone(DeleteStage::Approved);
+    } else if was_never_seen && context.is_shared() {
+        // It may have been given to someone else at once, or never stored.
+        link.intents.clear();
+        link.set_removed();
     } else if was_never_seen {
         // More likely than a user's delete is a system that never stored it.
         link.set_missing();

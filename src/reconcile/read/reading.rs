@@ -106,8 +106,11 @@ impl Reading {
         let is_typed = context.limits_hash.is_some() && is_current;
         let origin = Origin { is_typed, ..context.origin(env.now, row.modified) };
         let incoming = Incoming { seen: &seen, observed: &visible, origin, typed_over };
-        let agreed_under_delete =
-            old_record.deleted.as_ref().filter(|it| it.by_owner).map(|_| link.bases.agreed.clone());
+        let agreed_under_delete = old_record
+            .deleted
+            .as_ref()
+            .filter(|it| it.by_owner && it.awaited_context() != Some(context.id))
+            .map(|_| link.bases.agreed.clone());
         let Merged { record, bases, effects: of_merge, mut found } =
             fields::merge(env, old_record.clone(), std::mem::take(&mut link.bases), incoming);
         link.bases = bases;
@@ -122,7 +125,7 @@ impl Reading {
             for field in elements::changed(env.domain(), &agreed, &link.bases.agreed).filter(|_| found.edit) {
                 before.put(field, agreed.get(field));
             }
-            deletes::beat_edits(env, &record, &before, &mut effects);
+            deletes::beat_edits(env, &record, &before, &BTreeSet::new(), &mut effects);
         }
 
         // Last, the link remembers the row.

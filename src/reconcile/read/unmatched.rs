@@ -32,6 +32,7 @@ pub fn found(env: Env<'_>, earlier: &UnmatchedRow, row: Row, effects: &mut Effec
         {
             UnmatchedState::New(content, None)
         }
+        UnmatchedState::Held(_, JoinHold::Erased) => earlier.state.clone(),
         UnmatchedState::Held(_, hold) => UnmatchedState::Held(content, *hold),
         _ => UnmatchedState::New(content, None),
     };
@@ -94,7 +95,9 @@ pub fn absent(earlier: &UnmatchedRow, reason: ReadReason) -> Option<UnmatchedRow
 
 pub fn unreadable(earlier: &UnmatchedRow, message: &str) -> UnmatchedRow {
     let state = match earlier.hold() {
-        Some(late @ JoinHold::LateCopy) => UnmatchedState::Held(RowContent::default(), late),
+        Some(hold @ (JoinHold::LateCopy | JoinHold::Erased)) => {
+            UnmatchedState::Held(RowContent::default(), hold)
+        }
         _ => UnmatchedState::KeptOut(None),
     };
     let admission = match earlier.admission {

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::sharing::Sharing;
 use super::translate::Translator;
 use crate::config::{Domain, Filter, FilteredOut, Level, Operations, Rule, Scope, Settings, Untaken};
 use crate::connector::{Capabilities, Fidelity};
 use crate::reconcile::values::damage::Lossiness;
 use crate::record::{ConnectorName, FieldName, Record, Timestamp, Value};
-use crate::store::{CollectionId, ConfigHistory, ContextId, Key, Origin, Revision, TrackRecord};
+use crate::store::{
+    CollectionId, ConfigHistory, ContextId, DeleteCause, HubRecord, Key, Link, Origin, Revision, TrackRecord,
+};
 
 /// The contexts among which one set of records syncs.
 pub struct CollectionRules {
@@ -16,8 +19,10 @@ pub struct CollectionRules {
     pub domain: Arc<Domain>,
     /// In order of priority.
     pub contexts: Vec<ContextRules>,
-    /// Contexts that the user no longer has. A context that is in neither list has no connector in
-    /// this hub, and its links wait as they are.
+    /// Contexts that the user has given up for now. Their links wait as they are, and so do those of a context that
+    /// is in no list, whose connector this hub lacks.
+    pub dormant: Vec<ContextId>,
+    /// Contexts that will not return.
     pub retired: Vec<ContextId>,
     /// Whether any field refers to records of this domain.
     pub is_referred_to: bool,
@@ -29,7 +34,9 @@ pub struct CollectionRules {
 /// One context.
 pub struct ContextRules {
     pub id: ContextId,
+    /// What reports and the journal call it: the name of its `system`, unless that is a user's second account there.
     pub connector: ConnectorName,
+    pub system: ConnectorName,
     pub level: Level,
     /// What enters the hub, and what is written, after levels and ownership.
     pub gives: Operations,
@@ -37,6 +44,8 @@ pub struct ContextRules {
     pub untaken: Untaken,
     pub filtered_out: FilteredOut,
     pub owns_existence: bool,
+    /// `None` unless other users see its rows too.
+    pub sharing: Option<Sharing>,
     pub filters: Vec<Filter>,
     /// It is given no copy of an event that takes no time.
     pub is_busy_only: bool,
@@ -146,6 +155,23 @@ impl ContextRules {
             && self.receives_new(field)
             && self.translator.scope(field) == Scope::Always
             && *self.translator.domain().rule(field) != Rule::Identity
+    }
+
+    /// Whether a link's row is deleted with its record.
+    pub fn receives_delete(&self, record: &HubRecord, link: &Link) -> bool {
+        self.receives.contains(Operations::DELETE) && !self.is_only_left(record, link)
+    }
+
+    /// Whether the record's delete only takes its user off a row, which stays for the others who share it.
+    pub fn is_only_left(&self, record: &HubRecord, link: &Link) -> bool {
+        let is_users = record.deleted.as_ref().is_none_or(|deletion| deletion.cause == DeleteCause::Deleted);
+        self.sharing
+            .as_ref()
+            .is_some_and(|it| !(is_users && it.lets_delete(&self.translator, &link.bases.seen)))
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.sharing.is_some()
     }
 
     /// Whether an edit to this field that is not taken is reverted.

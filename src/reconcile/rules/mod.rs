@@ -5,5 +5,6 @@ pub mod filter;
 pub mod lifetime;
 pub mod resolve;
 pub mod revision;
+pub mod sharing;
 pub mod track_record;
 pub mod translate;

@@ -3,17 +3,22 @@
 use std::sync::Arc;
 
 use super::context::{ContextRules, GroupForm};
+use super::sharing::Sharing;
 use super::translate::Translator;
 use super::{revision, track_record};
 use crate::config::{Binding, Domain, Filter, FilteredOut, Level, Mapping, Operations, busy};
-use crate::connector::Capabilities;
-use crate::record::FieldName;
+use crate::connector::{Capabilities, Fields};
+use crate::record::{ConnectorName, FieldName};
 use crate::store::{ConfigHistory, ContextId, ContextState, Scan, Shape, TrackRecord};
 
 /// What the configuration says of one context.
 pub struct Configured<'a> {
     pub domain: &'a Arc<Domain>,
     pub binding: &'a Binding,
+    /// What reports call it.
+    pub name: ConnectorName,
+    pub fields: Fields,
+    pub sharing: Option<Sharing>,
     pub level: Level,
     pub filters: &'a [Filter],
     pub mapping: &'a Mapping,
@@ -35,11 +40,14 @@ pub fn context_rules(
         state.previous_level = state.level.replace(level);
     }
     if let Some(capabilities) = &answer {
-        state.shape = Shape { fields: capabilities.fields.clone(), limits: capabilities.limits.clone() };
+        let fields = capabilities.fields.as_ref().or(given.fields.closed()).cloned();
+        state.shape = Shape { fields, limits: capabilities.limits.clone() };
     }
+    state.shared_as = given.sharing.as_ref().map(|sharing| sharing.space);
     let withheld = given.reference_fields.iter().filter(|(_, target)| target.is_none());
     let withheld = withheld.map(|(field, _)| field.clone()).collect();
-    let translator = Translator::new(given.domain.clone(), given.mapping, state.shape.clone(), withheld);
+    let translator =
+        Translator::new(given.domain.clone(), given.mapping, given.fields, state.shape.clone(), withheld);
     // A copy that cannot be marked as free has to go, or it would go on blocking its time.
     let cannot_mark_free = binding.busy_only.is_some()
         && busy::FREE.iter().any(|(field, _)| !translator.holds(&(*field).into()));
@@ -51,7 +59,9 @@ pub fn context_rules(
     };
     let mut rules = ContextRules {
         id: state.id,
-        connector: binding.connector.clone(),
+        connector: given.name,
+        system: binding.connector.clone(),
+        sharing: given.sharing,
         level,
         gives: if level.gives() { gives } else { Operations::NONE },
         receives: if level.receives() { receives } else { Operations::NONE },

@@ -1,13 +1,10 @@
 //! Noticing that configuration has changed since a row was read or a key worked out.
 
 use super::context::{CollectionRules, ContextRules};
-use super::translate::Translator;
+use super::translate::{ANY_OTHER, Translator};
 use crate::config::{Domain, ElementKey, Filter, Level, Meaning, Rule};
 use crate::record::{Digest, FieldName};
 use crate::store::{ConfigHistory, FieldHistory, Key, Revision};
-
-/// A name that no system has, to ask how fields without a mapping or a limit are treated.
-const ANY_OTHER: &str = "\0";
 
 fn field_hashes(context: &ContextRules, field: &FieldName) -> (Option<i64>, Option<i64>) {
     let meaning = context.translator.meaning(field);
@@ -86,6 +83,7 @@ pub fn fingerprint(collection: &CollectionRules) -> i64 {
     for context in &collection.contexts {
         let limits = context.limits_hash.map_or(0, |hash| hash.0.cast_unsigned());
         digest = digest.number(context.id.0.into()).number(context.config.revision.0.into()).number(limits);
+        digest = context.sharing.iter().fold(digest, |digest, it| digest.number(it.space.0.cast_unsigned()));
     }
     for context in collection.contexts.iter().filter(|_| collection.bridges_groups) {
         digest = digest.number(context.group_form as u64);
@@ -127,6 +125,7 @@ fn digest_rule(digest: Digest, rule: &Rule) -> Digest {
         Rule::Set(ElementKey::Address) => digest.text("address"),
         Rule::Set(ElementKey::Alarm) => digest.text("alarm"),
         Rule::Set(ElementKey::Property) => digest.text("property"),
+        Rule::Set(ElementKey::Entry) => digest.text("entry"),
         Rule::Set(ElementKey::Parts(names)) => {
             names.iter().map(FieldName::as_str).fold(digest.text("parts"), Digest::text)
         }

@@ -1,19 +1,26 @@
 //! Between a system's rows and the hub's fields: the mapping, and the limits that the system declares.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use crate::config::{Domain, FieldMap, Level, Mapping, Rule, Scope, Slot, Translation, Unlisted, Untaken};
-use crate::connector::Limit;
-use crate::reconcile::values::elements;
+use crate::config::{
+    Domain, ElementKey, FieldMap, Level, Mapping, Rule, Scope, Slot, Translation, Unlisted, Untaken,
+};
+use crate::connector::{Fields, Limit};
+use crate::reconcile::values::{elements, maps};
 use crate::record::{Digest, FieldName, Record, Value};
 use crate::store::Shape;
+
+/// A name that no system has, to ask how fields without a mapping or a limit are treated.
+pub const ANY_OTHER: &str = "\0";
 
 pub struct Translator {
     domain: Arc<Domain>,
     maps: BTreeMap<FieldName, FieldMap>,
     unlisted: Unlisted,
     shape: Shape,
+    /// The connector's own fields, if it has said. No other passes unless it is mapped.
+    own: Option<HashSet<FieldName>>,
     /// Names that pass neither way: those that the mapping uses for other fields, and references
     /// that have no context to point into.
     blocked: BTreeSet<FieldName>,
@@ -28,7 +35,13 @@ enum Route<'a> {
 }
 
 impl Translator {
-    pub fn new(domain: Arc<Domain>, mapping: &Mapping, shape: Shape, withheld: BTreeSet<FieldName>) -> Self {
+    pub fn new(
+        domain: Arc<Domain>,
+        mapping: &Mapping,
+        fields: Fields,
+        shape: Shape,
+        withheld: BTreeSet<FieldName>,
+    ) -> Self {
         let maps: BTreeMap<_, _> = (mapping.fields.iter().filter(|map| !withheld.contains(&map.field)))
             .map(|map| (map.field.clone(), map.clone()))
             .collect();
@@ -40,7 +53,8 @@ impl Translator {
             .filter(|(_, field)| matches!(field.rule, Rule::Set(_)) || field.refers_to.is_some());
         let special =
             shaped.map(|(name, _)| name).chain(maps.keys()).chain(shape.limits.keys()).cloned().collect();
-        Self { domain, maps, unlisted: mapping.unlisted, shape, blocked, special }
+        let own = fields.names.map(|names| names.into_iter().chain([ANY_OTHER.into()]).collect());
+        Self { domain, maps, unlisted: mapping.unlisted, shape, own, blocked, special }
     }
 
     pub fn domain(&self) -> &Domain {
@@ -52,8 +66,22 @@ impl Translator {
             Some(map) if map.effective_level() == Level::None => Route::Nowhere,
             Some(map) => Route::Mapped(map),
             None if self.unlisted == Unlisted::Ignore || self.blocked.contains(field) => Route::Nowhere,
-            None => Route::Direct,
+            None if self.is_own(field) => Route::Direct,
+            None => Route::Nowhere,
         }
+    }
+
+    fn is_own(&self, theirs: &FieldName) -> bool {
+        self.own.as_ref().is_none_or(|own| own.contains(theirs))
+    }
+
+    /// Whether the system keeps this field in a form that other programs may drop.
+    pub fn is_extension(&self, field: &FieldName) -> bool {
+        self.maps.get(field).is_some_and(|map| map.their_fields().iter().any(|theirs| !self.is_own(theirs)))
+    }
+
+    fn is_map(&self, field: &FieldName) -> bool {
+        *self.domain.rule(field) == Rule::Set(ElementKey::Entry)
     }
 
     pub fn level(&self, field: &FieldName) -> Level {
@@ -117,18 +145,20 @@ impl Translator {
         self.special.iter().chain(&self.blocked).chain(self.shape.fields.iter().flatten()).collect()
     }
 
-    /// Whether rows are written just as the hub holds its records.
-    pub fn is_transparent(&self) -> bool {
+    /// Whether these fields are the same in a row as in the hub.
+    pub fn is_transparent(&self, fields: &Record) -> bool {
         self.maps.is_empty()
             && self.unlisted == Unlisted::Pass
             && self.blocked.is_empty()
             && self.shape == Shape::default()
+            && (self.own.is_none() || fields.iter().all(|(name, _)| self.is_own(name)))
+            && self.domain.map_fields().all(|field| fields.get(field).is_none())
     }
 
     /// A row in the hub's names. References are still row ids.
     pub fn view(&self, row: &Record) -> Record {
         let mut view = row.clone();
-        if !self.is_transparent() {
+        if !self.is_transparent(row) {
             view.retain(|name, _| matches!(self.route(name), Route::Direct));
         }
         for field in &self.special {
@@ -162,12 +192,29 @@ impl Translator {
                 })),
             },
         };
-        elements::normalise(self.domain.fields.get(field), value)
+        match self.domain.fields.get(field) {
+            Some(declared)
+                if declared.rule == Rule::Set(ElementKey::Entry) && self.slots(field).is_none() =>
+            {
+                maps::to_entries(&value)
+            }
+            declared => elements::normalise(declared, value),
+        }
+    }
+
+    fn slots(&self, field: &FieldName) -> Option<&[Slot]> {
+        if let Translation::Slots(slots) = &self.maps.get(field)?.translate { Some(slots) } else { None }
+    }
+
+    /// The elements of a set for which the mapping has no slot.
+    pub fn without_slot<'h>(&self, field: &FieldName, hub: &'h Record) -> Vec<&'h Value> {
+        self.slots(field).map(|slots| fill(slots, hub.elements(field)).1).unwrap_or_default()
     }
 
     /// What the system's fields should hold for one field of `hub`.
     pub fn write(&self, field: &FieldName, hub: &Record) -> Vec<(FieldName, Option<Value>)> {
-        let value = hub.get(field);
+        let map = hub.get(field).filter(|_| self.is_map(field)).map(maps::from_entries);
+        let value = map.as_ref().or(hub.get(field));
         let mut written = match self.route(field) {
             Route::Nowhere => Vec::new(),
             Route::Direct => vec![(field.clone(), value.cloned())],
@@ -181,7 +228,7 @@ impl Translator {
                     Translation::Convert { write, .. } => one(value.and_then(|value| write.0(value))),
                     Translation::WriteConstant(value) => one(Some(value.clone())),
                     Translation::WriteDerived { derive, .. } => one(derive.0(hub)),
-                    Translation::Slots(slots) => fill(slots, hub.elements(field)),
+                    Translation::Slots(slots) => fill(slots, hub.elements(field)).0,
                     Translation::ReadConstant(_) | Translation::ReadDerived { .. } => Vec::new(),
                 }
             }
@@ -250,6 +297,8 @@ impl Translator {
         let digest = Digest::new("meaning");
         match self.route(field) {
             Route::Direct => Some(digest),
+            // It was not read before it was mapped, unlike the fields that nothing names.
+            Route::Mapped(map) if self.is_extension(field) => Some(map.digest_translation(digest)),
             Route::Mapped(map) if matches!(map.translate, Translation::AsIs) && map.their_name() == field => {
                 Some(digest)
             }
@@ -287,7 +336,8 @@ fn with_label(value: &Value, label: &str) -> Value {
 }
 
 /// Labelled slots choose first, so that an unlabelled one does not take the only mobile number.
-fn fill(slots: &[Slot], elements: &[Value]) -> Vec<(FieldName, Option<Value>)> {
+/// Also returns the elements that are left over.
+fn fill<'v>(slots: &[Slot], elements: &'v [Value]) -> (Vec<(FieldName, Option<Value>)>, Vec<&'v Value>) {
     let mut left: Vec<&Value> = elements.iter().collect();
     let (labelled, unlabelled): (Vec<&Slot>, Vec<&Slot>) =
         slots.iter().partition(|slot| !slot.label.is_empty());
@@ -298,7 +348,7 @@ fn fill(slots: &[Slot], elements: &[Value]) -> Vec<(FieldName, Option<Value>)> {
         };
         (slot.theirs.clone(), left.iter().position(fits).map(|at| left.remove(at).unlabelled().clone()))
     };
-    labelled.into_iter().chain(unlabelled).map(fill_one).collect()
+    (labelled.into_iter().chain(unlabelled).map(fill_one).collect(), left)
 }
 
 fn fit(limit: &Limit, value: &Value) -> Value {

@@ -42,7 +42,7 @@ pub fn record() -> impl Strategy<Value = Record> {
 }
 
 pub fn entry_of(number: u8, body: Body) -> Entry {
-    Entry { id: RecordId::from_bytes([number; 16]), collection: CollectionId(1), body }
+    Entry::new(RecordId::from_bytes([number; 16]), CollectionId(1), body)
 }
 
 impl World {
@@ -60,6 +60,9 @@ impl World {
             let given = Configured {
                 domain: &domain,
                 binding,
+                name: name.into(),
+                fields: crate::Fields::any(),
+                sharing: None,
                 level: Level::Full,
                 filters: &[],
                 mapping: &binding.mapping,
@@ -77,6 +80,7 @@ impl World {
             domain,
             contexts: contexts.into(),
             retired: Vec::new(),
+            dormant: Vec::new(),
             is_referred_to: false,
             bridges_groups: false,
             settings: Arc::new(Settings::new()),

@@ -71,6 +71,12 @@ pub fn key_text(rule: &ElementKey, element: &Value) -> Option<String> {
             digits
         }
         ElementKey::Value => element.unlabelled().as_text()?.to_owned(),
+        // The empty key is a key too.
+        ElementKey::Entry => {
+            return Some(
+                element.label().and_then(Value::as_text).map(|key| format!("={key}")).unwrap_or_default(),
+            );
+        }
         ElementKey::Parts(_) | ElementKey::Address | ElementKey::Alarm => {
             let parts = element.as_structure()?;
             let text = |name: &str| match parts.get(name) {

@@ -11,7 +11,7 @@ use crate::reconcile::effects::{Effects, Note};
 use crate::reconcile::merge::{contested, unconfirmed};
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
-use crate::record::{CreateKey, Record, RowId, Timestamp};
+use crate::record::{CreateKey, FieldName, Record, RowId, Timestamp, Value};
 use crate::store::{
     Action, Bases, Body, ContextId, Entry, Fate, HubRecord, Intent, Link, LinkState, Maker, Pause, Proof,
     RecordEntry, Trouble, TroubleKind,
@@ -62,6 +62,7 @@ pub fn begin(
         expected: expected.clone(),
         is_overtaken: false,
     };
+    note_unslotted(env, &record.fields, link, &plan, effects);
     let write = match plan {
         Plan::Wait => return None,
         // Its row was sent nothing, and is owed all that it missed if the delete is undone.
@@ -118,11 +119,43 @@ pub fn begin(
         }
         Plan::Delete => {
             unconfirmed::before_write(env, record, &mut link.bases, &Record::new(), effects);
-            Write::Delete(Delete { id: link.row_id()?.clone(), expected, data: link.data.clone() })
+            // The intent is about to be committed, and a connector's data may have the row's values.
+            let data = if record.is_hollow { link.data.take() } else { link.data.clone() };
+            Write::Delete(Delete { id: link.row_id()?.clone(), expected, data })
         }
     };
     link.intents.push(intent);
     Some(Attempt { write, repeats: None })
+}
+
+/// Reports the sets that have gained an element for which the mapping has no slot.
+fn note_unslotted(env: Env<'_>, hub: &Record, link: &Link, plan: &Plan, effects: &mut Effects) {
+    let (context, is_create) = (env.context, matches!(plan, Plan::Create { .. }));
+    let has_new = |field: &&FieldName| {
+        let is_new = |element: &&Value| is_create || !link.bases.agreed.elements(field).contains(element);
+        context.receives_new(field) && context.translator.without_slot(field, hub).iter().any(is_new)
+    };
+    if is_create || link.is_live() && matches!(plan, Plan::Update(_) | Plan::CatchUp) {
+        let fields = Vec::from_iter(context.translator.implicit_fields().filter(has_new).cloned());
+        effects.notes.extend((!fields.is_empty()).then_some(Note::Altered(fields)));
+    }
+}
+
+/// Takes back a create that has not been sent, since another user is adding the same record. It is tried again after
+/// `wait`, unless their row has been joined by then.
+pub fn give_way(env: Env<'_>, link: &mut Link, attempt: &Attempt, wait: Option<Duration>) {
+    match attempt.repeats {
+        Some(until) => {
+            link.intents.iter_mut().filter(|it| it.is_create()).for_each(|it| it.fate = Fate::Doubt(until))
+        }
+        None => {
+            link.intents.pop();
+            link.end_creating();
+        }
+    }
+    if wait.is_some() {
+        fail(env, link, TroubleKind::Delayed, "another user is adding it just now", wait);
+    }
 }
 
 /// Nothing more is owed. For cells that the context may not be sent, `agreed` follows the hub.

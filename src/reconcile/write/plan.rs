@@ -11,7 +11,7 @@ use crate::reconcile::rules::context::Env;
 use crate::reconcile::rules::filter;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Timestamp};
-use crate::store::{DeleteStage, Intent, LinkState, Maker, RecordEntry, Targets};
+use crate::store::{DeleteStage, HubRecord, Intent, Link, LinkState, Maker, RecordEntry, Targets};
 
 pub enum Plan {
     /// Nothing can be done now.
@@ -46,8 +46,11 @@ pub fn plan(env: Env<'_>, entry: &RecordEntry, referents: &Referents) -> Plan {
         _ if is_failing || link.suspect().is_some() => Plan::Wait,
 
         LinkState::Live(_) if link.unseen_write().is_some() => Plan::Wait,
-        LinkState::Live(_) if is_deleted && context.receives.contains(Operations::DELETE) => Plan::Delete,
-        LinkState::Live(_) if is_deleted && link.owes_write => Plan::LeaveRow,
+        LinkState::Live(_) if is_deleted && context.receives_delete(&entry.record, link) => Plan::Delete,
+        LinkState::Live(_) if is_deleted && link.owes_write => {
+            last_edits(env, &entry.record, link, referents).unwrap_or(Plan::LeaveRow)
+        }
+        LinkState::Live(_) if link.bases.is_faded => Plan::Wait,
         LinkState::Live(_) if is_deleted => Plan::Wait,
         LinkState::Live(_) if !filter::follows(context, hub) => Plan::Pause,
         LinkState::Live(_) if link.maker == Maker::Hub && entry.is_withdrawn() => Plan::Pause,
@@ -70,8 +73,9 @@ pub fn plan(env: Env<'_>, entry: &RecordEntry, referents: &Referents) -> Plan {
         }
         LinkState::Missing { .. } | LinkState::Removed { .. } => {
             let is_owed = link.is_missing()
-                || elements::changed(env.domain(), &link.bases.agreed, hub)
-                    .any(|it| context.receives_new(it));
+                || !context.is_shared()
+                    && elements::changed(env.domain(), &link.bases.agreed, hub)
+                        .any(|it| context.receives_new(it));
             let may_create = context.receives.contains(Operations::CREATE) && !entry.is_withdrawn();
             match is_owed && may_create && filter::admits(context, hub, env.now) {
                 true => create(env, hub, referents),
@@ -79,6 +83,16 @@ pub fn plan(env: Env<'_>, entry: &RecordEntry, referents: &Referents) -> Plan {
             }
         }
     }
+}
+
+/// What a user had edited before they left a shared record.
+fn last_edits(env: Env<'_>, record: &HubRecord, link: &Link, referents: &Referents) -> Option<Plan> {
+    let has_left = env.context.is_shared() && record.deleted.as_ref().is_some_and(|it| !it.by_owner);
+    let has_base = link.bases.are_known() && !link.bases.is_faded && !record.is_hollow;
+    let is_owed = has_left && has_base && filter::follows(env.context, &record.fields);
+    is_owed
+        .then(|| update::update(env, &record.fields, &link.bases, referents))?
+        .map(|it| Plan::Update(Box::new(it)))
 }
 
 /// For a report: the time from which a due link's write can be made. `None` if it is owed none, or is reported
@@ -106,7 +120,7 @@ fn create(env: Env<'_>, hub: &Record, referents: &Referents) -> Plan {
         );
     }
     forms::fit(context, &mut fields);
-    if context.translator.is_transparent() {
+    if context.translator.is_transparent(&fields) {
         return Plan::Create { row: fields, targets };
     }
     let names: BTreeSet<&FieldName> =

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::plan::Plan;
 use crate::reconcile::rules::context::ContextRules;
-use crate::record::RecordId;
+use crate::record::{RecordId, RowId};
 use crate::store::{ContextId, Entry, Link, LinkState, TroubleKind};
 
 /// Every create in doubt is compared with every new row, so a session stops making them here.
@@ -22,6 +22,8 @@ pub struct WriteRisks {
     pub unanswered_creates: usize,
     /// Records that a held row may be.
     pub held_candidates: HashSet<RecordId>,
+    /// The rows that other users have added to a shared system, and that were looked for before a create.
+    pub rival_rows: HashSet<RowId>,
 }
 
 impl WriteRisks {
@@ -61,7 +63,9 @@ pub fn must_read(entry: &Entry, context: ContextId) -> bool {
     link.row_id().is_some()
         && match link.state() {
             _ if link.may_be_back() => true,
-            LinkState::Live(_) => !link.intents.is_empty() || link.has_trouble(TroubleKind::Unreadable),
+            LinkState::Live(_) => {
+                link.bases.is_faded || !link.intents.is_empty() || link.has_trouble(TroubleKind::Unreadable)
+            }
             LinkState::Missing { .. } => link.doubts().next().is_some(),
             LinkState::Paused(..) => true,
             LinkState::Creating | LinkState::Gone { .. } | LinkState::Removed { .. } => false,

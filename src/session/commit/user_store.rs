@@ -1,6 +1,7 @@
 //! A session's dealings with the store: its lease, its look-ups, and the changes it has yet to commit.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 
@@ -13,6 +14,7 @@ use crate::reconcile::groups::forms;
 use crate::reconcile::guard::past;
 use crate::reconcile::references::Referents;
 use crate::reconcile::rules::context::{CollectionRules, Env};
+use crate::reconcile::shared::index;
 use crate::reconcile::uids::Aliases;
 use crate::reconcile::write::creates;
 use crate::reconcile::{derived, references, uids};
@@ -22,8 +24,8 @@ use crate::session::error::Error;
 use crate::session::schedule::clock;
 use crate::session::setup::Setup;
 use crate::store::{
-    AccountState, Body, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, Lease, Ledger,
-    LedgerChanges, Lookup, Mark, StoreErrorKind,
+    AccountState, Body, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, Key, Lease,
+    Ledger, LedgerChanges, Lookup, Mark, Scope, Sharer, StoreErrorKind, share_changes,
 };
 
 pub struct UserStore<'a> {
@@ -35,6 +37,8 @@ pub struct UserStore<'a> {
     /// All that is to be committed but the entries and the ledger.
     pub pending: ChangeSet,
     entries: IndexMap<RecordId, EntryChange>,
+    /// The shared rows that have been written since the last commit, each with what its other users must sync.
+    written: BTreeMap<Key, Scope>,
     renewed: Timestamp,
     /// The latest time that the clock showed before this session.
     pub previous_time: Option<Timestamp>,
@@ -62,6 +66,7 @@ impl<'a> UserStore<'a> {
             stored_ledger,
             pending,
             entries,
+            written: BTreeMap::new(),
             renewed: now,
             previous_time: None,
             journalled: 0,
@@ -219,7 +224,7 @@ impl<'a> UserStore<'a> {
 
     /// A new entry.
     pub fn draft(&mut self, collection: &CollectionRules, body: Body) -> Draft {
-        let entry = Entry { id: RecordId::from_bytes(self.ids.draw()), collection: collection.id, body };
+        let entry = Entry::new(RecordId::from_bytes(self.ids.draw()), collection.id, body);
         Draft { entry, stored: None, effects: Effects::default() }
     }
 
@@ -238,6 +243,12 @@ impl<'a> UserStore<'a> {
         }
         uids::track(collection, &mut self.ledger.contexts, draft.stored.as_ref(), &mut draft.entry);
         forms::track(collection, &mut self.ledger.contexts, &draft.entry);
+        draft.entry.shares = index::keys_of(&collection.domain, &self.ledger.contexts, &draft.entry);
+        for (state, row) in
+            draft.stored.iter().flat_map(|it| index::written(&self.ledger.contexts, it, &draft.entry))
+        {
+            self.written.insert(row, Scope::of(&[state.connector.as_str(), state.domain.as_str()]));
+        }
         let (session, record) = (self.lease.session, draft.id);
         let events = draft.effects.events.drain(..);
         self.pending.journal.extend(events.map(|(connector, event)| JournalEntry {
@@ -269,9 +280,10 @@ impl<'a> UserStore<'a> {
     }
 
     pub fn commit(&mut self) -> Result<(), Error> {
-        let ChangeSet { journal, sync_states, due_in, pruning, .. } = &self.pending;
+        let ChangeSet { journal, erased, sync_states, due_in, pruning, .. } = &self.pending;
         let is_idle = self.entries.is_empty()
             && journal.is_empty()
+            && erased.is_empty()
             && sync_states.is_empty()
             && due_in.is_none()
             && pruning.is_none();
@@ -287,7 +299,28 @@ impl<'a> UserStore<'a> {
         }
     }
 
+    /// The other users who have any of these keys.
+    pub fn sharers(&self, keys: &[Key]) -> Result<Vec<Sharer>, Error> {
+        let mut sharers = if keys.is_empty() { Vec::new() } else { self.setup.store.sharers(keys)? };
+        sharers.retain(|sharer| sharer.user != self.lease.user);
+        sharers.sort_unstable();
+        Ok(sharers)
+    }
+
+    /// Makes due the others who have a row that this session has written.
+    fn fan_out(&mut self) -> Result<(), Error> {
+        let written = std::mem::take(&mut self.written);
+        let sharers = self.sharers(&Vec::from_iter(written.keys().copied()))?;
+        let marks =
+            BTreeSet::from_iter(sharers.iter().filter_map(|it| Some((&it.user, written.get(&it.key)?))));
+        Ok(marks
+            .into_iter()
+            .try_for_each(|(user, scope)| self.setup.store.mark(user, scope, Duration::ZERO))?)
+    }
+
     fn commit_now(&mut self) -> Result<(), Error> {
+        // First, since only a write that is still in doubt would have it done again.
+        self.fan_out()?;
         let mut changes = std::mem::take(&mut self.pending);
         changes.entries = self
             .entries
@@ -295,6 +328,7 @@ impl<'a> UserStore<'a> {
             .map(|(_, change)| change)
             .filter(|c| c.before.is_some() || c.after.is_some())
             .collect();
+        changes.shares = share_changes(&changes.entries, [&self.stored_ledger, &self.ledger]);
         let now = self.setup.clock.now();
         let latest = self.ledger.latest.or(self.previous_time);
         // The ledger is seldom written for the time alone.

@@ -8,6 +8,7 @@ use crate::connector::{AdapterError, Call, Connector, ErrorKind};
 use crate::record::Timestamp;
 use crate::session::client::ContextClient;
 use crate::session::error::{Stop, panic_message};
+use crate::session::meter;
 use crate::session::setup::unserved;
 use crate::session::state::Session;
 
@@ -57,6 +58,7 @@ pub fn once<T>(
         }),
         false => attempt(),
     };
+    meter::call(&client.binding.connector, || session.now().duration_since(now));
     let next = route.get(1).filter(|_| result.as_ref().is_err_and(blames_instance)).or(route.first());
     session.store.account(client).instance = next.map(|instance| instance.name.clone());
     let new_data = call.account_data.into_inner().unwrap_or_else(PoisonError::into_inner);

@@ -38,9 +38,17 @@ fn is_marked(client: &ContextClient<'_>, marks: &[SyncMark]) -> bool {
 /// Reads the user's marks. A session that was asked for by name then syncs everything.
 pub fn draw_up(session: &mut Session<'_>, clients: &[ContextClient<'_>]) -> Result<(), Error> {
     let marks = session.setup.store.schedule(&session.user.id)?.map(|it| it.marks).unwrap_or_default();
+    let mut has_resumed = false;
+    for account in &mut session.store.ledger.accounts {
+        if account.parked.is_some()
+            && marks.iter().any(|mark| mark.scope == Scope::resuming(&account.connector))
+        {
+            (account.parked, has_resumed) = (None, true);
+        }
+    }
     if session.is_dispatched() {
         // Whatever changed the user may have mended a failing context, so that is tried again too.
-        let is_all = marks.iter().any(|mark| mark.scope == Scope::all());
+        let is_all = has_resumed || marks.iter().any(|mark| mark.scope == Scope::all());
         let mut due = Vec::new();
         for client in clients {
             let state = session.store.state(client.id);

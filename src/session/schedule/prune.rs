@@ -13,20 +13,29 @@ const MOST_PRUNED_PAGES: usize = 10;
 /// Forgets the sessions and the journal entries whose time is up. Those that are dated in the future
 /// count as made when the clock was found to be set back.
 pub fn prune(session: &mut Session<'_>) -> Result<(), Error> {
+    prune_up_to(session, MOST_PRUNED_PAGES + session.store.journalled / session.setup.settings.page_size)
+}
+
+/// The same however long it takes, for a user who has few sessions.
+pub fn prune_all(session: &mut Session<'_>) -> Result<(), Error> {
+    prune_up_to(session, usize::MAX)
+}
+
+fn prune_up_to(session: &mut Session<'_>, pages: usize) -> Result<(), Error> {
     let now = clock::believed(session.started, session.store.previous_time);
     let from = now - session.setup.settings.keep_history;
     session.store.pending.history_from = Some(from);
     if session.store.ledger.set_back.is_some_and(|found| found < from) {
         session.store.pending.history_until = Some(session.now() + TOLERANCE);
     }
-    prune_journal(session, now - session.setup.settings.keep_journal)
+    prune_journal(session, now - session.setup.settings.keep_journal, pages)
 }
 
 /// Drops a page in each commit. What is left waits for the next session.
-fn prune_journal(session: &mut Session<'_>, before: Timestamp) -> Result<(), Error> {
+fn prune_journal(session: &mut Session<'_>, before: Timestamp, pages: usize) -> Result<(), Error> {
     let (store, page) = (&session.setup.store, session.setup.settings.page_size);
     let future = session.now() + TOLERANCE;
-    for _ in 0..MOST_PRUNED_PAGES + session.store.journalled / page {
+    for _ in 0..pages {
         let Some((_, first)) = store.journal(&session.user.id, &JournalQuery::first(1))?.pop() else {
             break;
         };

@@ -98,9 +98,12 @@ fn revisit(
     });
     pages::take_in(session, context, session.now(), answers.collect(), ReadReason::Remembered)?;
     for draft in own {
-        let was_owed = session.progress(context.id).owed_referrers.contains(&draft.id);
+        // The row may be from a create in doubt, for which earlier sessions had the reference wait.
+        let was_owed = session.progress(context.id).owed_referrers.contains(&draft.id)
+            || session.progress(arrived.context).expects_copies;
         if let Some((record, link)) = draft.body.record_mut().and_then(|entry| entry.linked(context.id)) {
             references::resend_arrivals(&context, &record.fields, link, &arrived.rows);
+            references::read_early(link, &arrived.rows);
             if context.id == arrived.context {
                 uids::resend_arrivals(&context, &record.fields, link, &arrived.uids);
             }

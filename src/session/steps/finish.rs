@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{holds, polling, slices};
+use super::{holds, polling, slices, sweep};
 use crate::config::{Level, Operations};
 use crate::reconcile::guard::past;
 use crate::reconcile::write::plan;
@@ -31,6 +31,9 @@ pub fn finish(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<Report, 
             is_off = report.status == Status::Off;
         }
         is_good &= is_off || session.store.state(context.id).error.is_none();
+    }
+    if !session.slice.has_yielded {
+        sweep::sweep(session, layout)?;
     }
     agenda::close(session, layout, ended);
     let skipped = skipped(session, layout);
@@ -163,26 +166,31 @@ pub fn skipped(session: &Session<'_>, layout: &Layout<'_>) -> Vec<Skipped> {
     let mut skipped = Vec::new();
     for account in &session.user.accounts {
         let connector = &account.connector;
-        let mut skip =
-            |domain, reason| skipped.push(Skipped { connector: connector.clone(), domain, reason });
+        let name = session.user.name_of(connector, &account.id);
+        let mut skip = |domain, reason| skipped.push(Skipped { connector: name.clone(), domain, reason });
         if session.setup.connector(connector).is_none() {
             skip(None, SkipReason::NoConnector);
             continue;
         }
-        if account.contexts.is_empty() && layout.all_contexts().all(|context| context.connector != *connector)
-        {
+        if account.contexts.is_empty() && layout.all_contexts().all(|context| context.connector != name) {
             skip(None, SkipReason::NoBinding);
         }
         let is_bound = |domain: &DomainName| {
             layout
                 .all_contexts()
-                .any(|context| context.connector == *connector && context.client.context.domain == *domain)
+                .any(|context| context.connector == name && context.client.context.domain == *domain)
         };
         let named = account.contexts.iter().filter(|it| it.level != Level::None).map(|it| &it.domain);
         for domain in BTreeSet::from_iter(named).into_iter().filter(|domain| !is_bound(domain)) {
             skip(Some(domain.clone()), SkipReason::NoBinding);
         }
-        for state in session.store.ledger.contexts.iter().filter(|state| state.connector == *connector) {
+        for state in session
+            .store
+            .ledger
+            .contexts
+            .iter()
+            .filter(|state| state.connector == *connector && state.account == account.id)
+        {
             if state.needs_attention && session.agenda.skipped.contains(&state.id) {
                 skip(Some(state.domain.clone()), SkipReason::NotDue);
             }
@@ -201,7 +209,7 @@ fn context_history(report: &ContextReport) -> Option<ContextHistory> {
         connector: report.connector.clone(),
         domain: report.domain.clone(),
         collection: report.collection.clone(),
-        taken: report.taken.total() + report.joined,
+        taken: report.changes(),
         written: report.written.total(),
         error,
     })

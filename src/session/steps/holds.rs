@@ -133,6 +133,7 @@ pub fn held_join(context: SyncContext<'_>, entry: &Entry) -> Option<HeldJoin> {
         JoinHold::SameIdentity => HoldReason::SameIdentity,
         JoinHold::MaybeOurs => HoldReason::MaybeOurs,
         JoinHold::LateCopy => HoldReason::LateCopy,
+        JoinHold::Erased => HoldReason::Erased,
     };
     Some(HeldJoin {
         id: entry.id,

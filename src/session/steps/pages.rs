@@ -1,9 +1,10 @@
 //! One page of rows, from what is said of them to the drafts that are saved.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::connector::{Read, Row, Versions};
 use crate::reconcile::effects::Note;
+use crate::reconcile::forgetting::erasure;
 use crate::reconcile::join::promote;
 use crate::reconcile::read::hints::{Belief, ChangeHint};
 use crate::reconcile::read::intake::Intake;
@@ -17,7 +18,7 @@ use crate::session::commit::draft::Draft;
 use crate::session::error::{Error, Stop};
 use crate::session::fetch::rows;
 use crate::session::state::Session;
-use crate::store::{Body, Entry, Link, Lookup, TrackRecord};
+use crate::store::{Body, Entry, Key, Link, Lookup, TrackRecord, UnmatchedRow};
 
 /// A row's draft, and what is known of the row.
 pub type Answer<'d> = (&'d mut Draft, RowId, Read);
@@ -103,7 +104,7 @@ pub fn take_in(
                 }
             }
             Read::Unreadable(_) => _ = session.progress(context.id).tried.insert(draft.id),
-            Read::Absent => {}
+            Read::Absent | Read::Withdrawn => {}
         }
     }
     let linked = answers.iter().filter_map(|(draft, _, read)| match read {
@@ -120,9 +121,30 @@ pub fn take_in(
         expects_copies: session.progress(context.id).expects_copies,
     };
     let state = session.store.state(context.id);
+    let mut rows = Vec::new();
     for (draft, id, read) in answers {
         intake.take(state, &mut draft.entry.body, id, read, &mut draft.effects);
+        rows.extend(draft.body.unmatched_mut());
     }
+    hold_erased(session, context, rows)
+}
+
+/// Drops the content of the rows that are like a record which was erased, before any of it is committed.
+pub fn hold_erased(
+    session: &Session<'_>,
+    context: SyncContext<'_>,
+    mut rows: Vec<&mut UnmatchedRow>,
+) -> Result<(), Error> {
+    rows.retain(|row| session.store.ledger.has_erasures && erasure::is_unasked(row));
+    let sought = Vec::from_iter(
+        rows.iter().map(|row| erasure::sought_by(context.collection, &context, &row.fields())),
+    );
+    let erased =
+        session.store.read(&Lookup::Keys { keys: &sought.concat(), lacking: None, limit_each: 1 })?;
+    let keys = HashSet::<Key>::from_iter(erased.iter().flat_map(Entry::keys));
+    let alike =
+        rows.into_iter().zip(sought).filter(|(_, sought)| sought.iter().any(|key| keys.contains(key)));
+    alike.for_each(|(row, _)| erasure::hold(row));
     Ok(())
 }
 

@@ -2,21 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::bookmark;
-use crate::config::Level;
+use super::{bookmark, opening};
+use crate::config::{Level, User};
 use crate::connector::Capabilities;
 use crate::reconcile::groups::forms;
 use crate::reconcile::rules::context::CollectionRules;
-use crate::reconcile::rules::lifetime::Location;
+use crate::reconcile::rules::lifetime::{Location, Wanted};
 use crate::reconcile::rules::resolve::Configured;
-use crate::reconcile::rules::{lifetime, resolve, revision};
+use crate::reconcile::rules::sharing::Sharing;
+use crate::reconcile::rules::{lifetime, resolve, revision, sharing};
 use crate::reconcile::{derived, uids, upgrade};
 use crate::record::{ConnectorName, Digest, DomainName};
 use crate::report::Status;
 use crate::session::client::{ContextClient, Layout};
 use crate::session::commit::walk::Walk;
 use crate::session::error::Error;
-use crate::session::fetch::calls;
+use crate::session::schedule::clock;
 use crate::session::setup::{DomainBindings, Setup};
 use crate::session::state::Session;
 use crate::store::{CollectionId, ContextId, ContextState, Key};
@@ -36,59 +37,61 @@ fn location(setup: &Setup, connector: &ConnectorName, domain: &DomainName) -> Op
 
 /// The user's contexts in order of domain and priority, each matched with its state in the ledger.
 pub fn clients<'a>(session: &mut Session<'a>) -> Result<Vec<ContextClient<'a>>, Error> {
-    let (setup, user, ledger, mut clients) =
-        (session.setup, &session.user, &mut session.store.ledger, Vec::new());
+    let (setup, user, mut clients) = (session.setup, &session.user, Vec::new());
+    let (now, ledger) =
+        (clock::believed(session.started, session.store.previous_time), &mut session.store.ledger);
+    let is_gone = |name: &ConnectorName| {
+        setup.connector(name).is_none() && user.accounts.iter().all(|it| it.connector != *name)
+    };
     lifetime::retire_relocated(ledger, |state| location(setup, &state.connector, &state.domain));
     for (domain, binding) in
         setup.domains.iter().flat_map(|it| it.bindings.iter().map(|binding| (&*it.domain, binding)))
     {
-        let account = user.accounts.iter().find(|account| account.connector == binding.connector);
-        let (Some(account), Some(registered)) = (account, setup.connector(&binding.connector)) else {
-            continue;
-        };
-        for context in account.contexts_in(&binding.domain) {
-            // The domain may have changed since the user was stored.
-            let filters = context.filters.iter().flatten().try_for_each(|filter| filter.check(domain));
-            filters
-                .and_then(|()| context.mapping.iter().try_for_each(|mapping| mapping.check(domain)))
-                .map_err(|error| {
-                    error.within(format_args!(
-                        "user {:?}: context of {:?} in {:?}",
-                        user.id, binding.connector, binding.domain
-                    ))
-                })?;
-            clients.push(ContextClient {
-                id: lifetime::id_of(
-                    ledger,
+        let Some(registered) = setup.connector(&binding.connector) else { continue };
+        for account in user.accounts.iter().filter(|account| account.connector == binding.connector) {
+            for context in account.contexts_in(&binding.domain) {
+                // The domain may have changed since the user was stored.
+                let place = format_args!(
+                    "user {:?}: context of {:?} in {:?}",
+                    user.id, binding.connector, binding.domain
+                );
+                context.check(domain).map_err(|error| error.within(place))?;
+                let wanted = Wanted {
                     account,
-                    &context,
-                    location(setup, &binding.connector, &binding.domain),
-                ),
-                registered,
-                domain,
-                binding,
-                account: account.id.clone(),
-                server: account.server.clone(),
-                language: account.language.clone(),
-                context,
-            });
+                    context: &context,
+                    location: location(setup, &binding.connector, &binding.domain),
+                };
+                lifetime::adopt_renamed(ledger, &wanted, is_gone);
+                clients.push(ContextClient {
+                    id: lifetime::id_of(ledger, &wanted, now),
+                    registered,
+                    domain,
+                    binding,
+                    name: user.name_of(&account.connector, &account.id),
+                    account: account.id.clone(),
+                    server: account.server.clone(),
+                    language: account.language.clone(),
+                    context,
+                });
+            }
         }
     }
-    lifetime::retire_all_but(
-        ledger,
-        &user.accounts,
-        &Vec::from_iter(clients.iter().map(|it| (it.id, it.binding))),
-    );
+    let active = Vec::from_iter(clients.iter().map(|it| (it.id, it.binding)));
+    for dormant in lifetime::set_aside_all_but(ledger, &user.accounts, &active, (&setup.settings, now)) {
+        bookmark::discard(session, dormant)?;
+        session.store.clear_sync_state(dormant)?;
+    }
     Ok(clients)
 }
 
-/// Asks each context that may be called what it can do.
-pub fn ask_capabilities(
-    session: &mut Session<'_>,
-    clients: &[ContextClient<'_>],
+/// Asks each context that may be called what it can do. One that has returned with other data starts afresh.
+pub fn ask_capabilities<'a>(
+    session: &mut Session<'a>,
+    clients: &mut Vec<ContextClient<'a>>,
 ) -> Result<BTreeMap<ContextId, Capabilities>, Error> {
     let mut answers = BTreeMap::new();
-    for client in clients {
+    for at in 0..clients.len() {
+        let client = &clients[at];
         let rest = session.agenda.resting.get(&client.id).copied();
         session.report(client.id).status = match session.store.state(client.id).retry_at.max(rest) {
             _ if session.agenda.skipped.contains(&client.id) => Status::Off,
@@ -96,13 +99,12 @@ pub fn ask_capabilities(
             Some(time) if time > session.started => Status::Waiting(time),
             _ => Status::Synced,
         };
-        session.attempt(client, |session| {
-            answers.insert(
-                client.id,
-                calls::call(session, client, |connector, call| connector.capabilities(call))?,
-            );
-            Ok(())
-        })?;
+        let mut answer = None;
+        session.attempt(client, |session| opening::open(session, client).map(|it| answer = Some(it)))?;
+        if session.store.state(client.id).retired {
+            *clients = self::clients(session)?;
+        }
+        answers.extend(answer.map(|answer| (clients[at].id, answer)));
     }
     Ok(answers)
 }
@@ -128,28 +130,29 @@ pub fn lay_out<'a>(
                 clients.iter().filter(|it| it.binding.domain == domain.name && it.context.collection == name);
             let rules = |it: &ContextClient<'_>| {
                 resolve::context_rules(
-                    configured(bound, it, &clients),
+                    configured(bound, &session.user, it, &clients),
                     answers.remove(&it.id),
                     session.store.state(it.id),
                 )
             };
             let contexts = own.map(rules).collect();
-            let is_retired =
-                |it: &&ContextState| it.retired && it.domain == domain.name && it.collection == name;
+            let states = session
+                .store
+                .ledger
+                .contexts
+                .iter()
+                .filter(|it| it.domain == domain.name && it.collection == name);
+            let ids = |is_it: fn(&ContextState) -> bool| {
+                states.clone().filter(|it| is_it(it)).map(|it| it.id).collect()
+            };
             let refers =
                 |other: &DomainBindings| other.domain.references().any(|(_, target)| *target == domain.name);
             collections.push(CollectionRules {
                 id: CollectionId::new(&domain.name, &name),
                 domain: domain.clone(),
                 contexts,
-                retired: session
-                    .store
-                    .ledger
-                    .contexts
-                    .iter()
-                    .filter(is_retired)
-                    .map(|state| state.id)
-                    .collect(),
+                dormant: ids(ContextState::is_dormant),
+                retired: ids(|state| state.retired),
                 bridges_groups: false,
                 is_referred_to: setup.domains.iter().any(refers),
                 settings: setup.settings.clone(),
@@ -163,19 +166,24 @@ pub fn lay_out<'a>(
 
 fn configured<'a>(
     bound: &'a DomainBindings,
+    user: &User,
     client: &'a ContextClient<'_>,
     all: &[ContextClient<'_>],
 ) -> Configured<'a> {
     let binding = client.binding;
     // A reference points into the account's collection of the same name, or else into its first.
     let target = |domain: &DomainName| {
-        let own =
-            all.iter().filter(|it| it.binding.connector == binding.connector && it.binding.domain == *domain);
+        let own = all.iter().filter(|it| it.name == client.name && it.binding.domain == *domain);
         own.min_by_key(|it| it.context.collection != client.context.collection).map(|it| it.id)
     };
     Configured {
         domain: &bound.domain,
         binding,
+        name: client.name.clone(),
+        fields: client.registered.connector.fields(client.domain),
+        sharing: binding.deleters(client.domain).map(|deleters| {
+            Sharing::new(sharing::space(&binding.connector, &binding.domain), deleters, user, &client.account)
+        }),
         level: client.level(),
         filters: client.filters(),
         mapping: client.context.mapping.as_ref().unwrap_or(&binding.mapping),

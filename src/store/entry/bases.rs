@@ -48,6 +48,8 @@ pub(crate) struct Bases {
     /// Fields to send although the hub has not changed them.
     pub resend: BTreeSet<FieldName>,
     pub respellings: Vec<Respelling>,
+    /// `seen` and `agreed` have hashes in place of the values that the record lacks, until the row is next read.
+    pub is_faded: bool,
 }
 
 /// An element of a set that has another key in `seen` than in `agreed`, as when a system adds a country code.

@@ -24,6 +24,8 @@ pub(crate) struct HubRecord {
     pub distinct_from: Vec<RecordId>,
     /// Its categories, or as a group its name and members, when they were last carried over to the other form.
     pub bridged: Option<Record>,
+    /// It is deleted, and its values have been dropped. Only its keys and its links are left.
+    pub is_hollow: bool,
 }
 
 /// The unit of conflict: a single field, a group, or an element of a set.
@@ -59,9 +61,49 @@ pub(crate) struct Origin {
 pub(crate) struct Deletion {
     #[serde(rename = "from")]
     pub connector: ConnectorName,
-    /// It came from the system that owns existence, or from a person who rejected the row, so no edit undoes it.
+    /// No edit undoes it: it came from a system that owns existence or is shared, or from a person who rejected the row.
     #[serde(rename = "by_owner", default, skip_serializing_if = "is_default")]
     pub by_owner: bool,
+    #[serde(rename = "cause", default, skip_serializing_if = "is_default")]
+    pub cause: DeleteCause,
+    /// `None` in format 1.
+    #[serde(rename = "at", with = "optional_micros", default, skip_serializing_if = "is_default")]
+    pub at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum DeleteCause {
+    #[default]
+    #[serde(rename = "deleted")]
+    Deleted,
+    /// Its row in this shared context is absent: deleted for everyone, or hidden by a system that does not say which.
+    #[serde(rename = "vanished")]
+    Vanished(ContextId),
+    /// The user may no longer see its row in this context.
+    #[serde(rename = "withdrawn")]
+    Withdrawn(ContextId),
+    #[serde(rename = "erased")]
+    Erased,
+}
+
+impl Deletion {
+    /// A delete that an edit beats.
+    pub fn new(connector: ConnectorName, at: Timestamp) -> Self {
+        Self { connector, by_owner: false, cause: DeleteCause::Deleted, at: Some(at) }
+    }
+
+    /// A delete that beats any edit.
+    pub fn for_good(connector: ConnectorName, cause: DeleteCause, at: Timestamp) -> Self {
+        Self { by_owner: true, cause, ..Self::new(connector, at) }
+    }
+
+    /// The context whose row alone can bring the record back.
+    pub fn awaited_context(&self) -> Option<ContextId> {
+        match self.cause {
+            DeleteCause::Vanished(context) | DeleteCause::Withdrawn(context) => Some(context),
+            DeleteCause::Deleted | DeleteCause::Erased => None,
+        }
+    }
 }
 
 impl HubRecord {
@@ -75,7 +117,24 @@ impl HubRecord {
             references: Vec::new(),
             distinct_from: Vec::new(),
             bridged: None,
+            is_hollow: false,
         }
+    }
+
+    pub fn is_erased(&self) -> bool {
+        self.deleted.as_ref().is_some_and(|deletion| deletion.cause == DeleteCause::Erased)
+    }
+
+    /// Whether its copies go whatever was edited in them, and whatever the filters say.
+    pub fn is_taken_away(&self) -> bool {
+        self.deleted
+            .as_ref()
+            .is_some_and(|it| matches!(it.cause, DeleteCause::Withdrawn(_) | DeleteCause::Erased))
+    }
+
+    /// See [`Deletion::awaited_context`].
+    pub fn awaited_context(&self) -> Option<ContextId> {
+        self.deleted.as_ref()?.awaited_context()
     }
 
     /// Where a cell's value was entered.

@@ -14,7 +14,7 @@ use super::{CollectionId, ContextId, Key, LinkIndex};
 use crate::record::{Record, RecordId, RowId, Timestamp};
 
 pub(crate) use bases::{Bases, Respelling, Targets};
-pub(crate) use hub_record::{CellId, Deletion, HubRecord, Origin};
+pub(crate) use hub_record::{CellId, DeleteCause, Deletion, HubRecord, Origin};
 pub(crate) use intent::{Action, Fate, Intent, LostCreate, Proof};
 pub(crate) use link::{DeleteStage, Link, LinkState, LinkedRow, Maker, Pause, RowPast};
 pub(crate) use record_entry::RecordEntry;
@@ -30,6 +30,8 @@ pub struct Entry {
     pub(crate) id: RecordId,
     pub(crate) collection: CollectionId,
     pub(crate) body: Body,
+    /// The keys under which other users find it, in order. They are worked out whenever it is saved.
+    pub(crate) shares: Vec<Key>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +68,10 @@ impl Body {
 }
 
 impl Entry {
+    pub(crate) fn new(id: RecordId, collection: CollectionId, body: Body) -> Self {
+        Self { id, collection, body, shares: Vec::new() }
+    }
+
     /// Its id.
     pub fn id(&self) -> RecordId {
         self.id

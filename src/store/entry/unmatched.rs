@@ -85,6 +85,9 @@ pub(crate) enum JoinHold {
     /// It is much like a create that was given up.
     #[serde(rename = "late_copy")]
     LateCopy,
+    /// It has a key of someone who was erased. Its content is not kept.
+    #[serde(rename = "erased")]
+    Erased,
 }
 
 impl Admission {

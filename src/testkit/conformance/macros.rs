@@ -135,6 +135,7 @@ macro_rules! __conformance_clauses {
         users_with_the_same_ids_and_rows_are_kept_apart
         the_journal_is_read_backwards_too
         pruning_drops_only_the_old_among_the_first_entries
+        an_erased_record_leaves_the_journal_before_new_entries_are_put
         a_pruned_position_is_not_used_again
         an_entry_reads_back_whole
         a_replaced_or_removed_entry_leaves_no_trace
@@ -183,7 +184,9 @@ macro_rules! __conformance_clauses {
         putting_a_user_marks_them_and_makes_them_due
         a_commit_says_when_its_user_is_next_due
         those_due_longest_are_dispatched_first
-        a_disabled_user_is_not_dispatched
+        a_disabled_user_is_dispatched_too_but_is_not_in_the_queue
+        the_queue_counts_those_who_are_due
+        shares_are_found_across_users_until_they_or_their_users_go
         users_of_a_connector_to_avoid_are_passed_over
         a_user_is_dispatched_again_once_a_lease_has_run_out
         a_ticket_admits_one_session

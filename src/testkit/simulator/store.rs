@@ -9,7 +9,8 @@ use super::tally::Reached;
 use super::world::{Shared, trace};
 use crate::store::{
     ChangeSet, ContextId, Dispatcher, Entry, Expected, FullStore, HistoryEntry, JournalEntry, JournalQuery,
-    Lease, Ledger, Lookup, Mark, Schedule, Scope, StoreError, StoreErrorKind, UserDirectory,
+    Key, Lease, Ledger, Lookup, Mark, Queue, Schedule, Scope, Sharer, StoreError, StoreErrorKind,
+    UserDirectory,
 };
 use crate::{AccountId, ConnectorName, RowId, SessionId, StateStore, SyncState, User, UserId, Version};
 
@@ -91,5 +92,7 @@ impl Dispatcher for Faulty {
         fn dispatch(ticket: SessionId, duration: Duration, avoiding: &[ConnectorName]) -> Option<UserId>;
         fn claim(lease: &Lease) -> ();
         fn release(lease: &Lease) -> ();
+        fn queue() -> Queue;
+        fn sharers(keys: &[Key]) -> Vec<Sharer>;
     }
 }

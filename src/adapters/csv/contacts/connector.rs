@@ -315,7 +315,8 @@ impl Connector for ContactSheet {
         let made_up = headings.makes_up_full_names().then_some("full_name");
         let fields: BTreeSet<_> = headings.columns().map(|(field, _)| field).chain(made_up).collect();
         let capabilities = Capabilities::new().fields(fields).versions(Versions::Repeating);
-        let capabilities = capabilities.as_stored(move |sent| headings.as_stored(sent));
+        let mut capabilities = capabilities.as_stored(move |sent| headings.as_stored(sent));
+        capabilities.place = crate::adapters::files::identity(&self.path);
         Ok(capabilities.batch_size(10_000).late_writes(Duration::ZERO).one_file())
     }
 

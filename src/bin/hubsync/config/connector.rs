@@ -42,6 +42,7 @@ pub struct ConnectorForm {
     allow_http: bool,
     #[serde(default)]
     send_invitations: bool,
+    same_url_per_account: bool,
     date_order: Option<DateOrder>,
     encoding: Option<String>,
     #[serde(default)]
@@ -176,6 +177,7 @@ impl ConnectorForm {
             ("trusted_hosts", !self.trusted_hosts.is_empty()),
             ("allow_http", self.allow_http),
             ("send_invitations", self.send_invitations),
+            ("same_url_per_account", self.same_url_per_account),
             ("date_order", self.date_order.is_some()),
             ("encoding", self.encoding.is_some()),
             ("layouts", !self.layouts.is_empty()),
@@ -230,7 +232,15 @@ impl ConnectorForm {
                 self.plain(Arc::new(self.held(place, all)?.into_iter().fold(VdirConnector::new(), keep)))
             }
             _ => {
-                let dav = ["password", "token", "ca_file", "trusted_hosts", "allow_http", "send_invitations"];
+                let dav = [
+                    "password",
+                    "token",
+                    "ca_file",
+                    "trusted_hosts",
+                    "allow_http",
+                    "send_invitations",
+                    "same_url_per_account",
+                ];
                 match place {
                     Place::Dav(_) => self.allow("a server, which bindings limit", &dav),
                     Place::Csv(_) => self.allow("a CSV file", &["domains", "date_order", "encoding"]),
@@ -294,6 +304,7 @@ impl ConnectorForm {
         access.dav.trusted_hosts.clone_from(&self.trusted_hosts);
         access.dav.allow_http = self.allow_http;
         access.dav.send_invitations = self.send_invitations;
+        access.dav.same_url_per_account = self.same_url_per_account;
         access.csv.date_order = self.date_order;
         access.csv.encoding.clone_from(&self.encoding);
         Ok(access)

@@ -43,6 +43,8 @@ pub struct StoredLink {
     pub contested: BTreeSet<CellId>,
     #[serde(rename = "aliases", skip_serializing_if = "is_default")]
     pub respellings: Vec<Respelling>,
+    #[serde(rename = "faded", skip_serializing_if = "is_default")]
+    pub is_faded: bool,
     #[serde(rename = "maker", skip_serializing_if = "is_default")]
     pub maker: Maker,
     #[serde(rename = "intact", skip_serializing_if = "is_default")]

@@ -31,6 +31,7 @@ pub fn write(link: &Link, hub: &Record) -> StoredLink {
         local_edits: bases.local_edits.clone(),
         contested: bases.contested.clone(),
         respellings: bases.respellings.clone(),
+        is_faded: bases.is_faded,
         maker: link.maker,
         is_intact: link.is_intact_copy,
         withdraws: link.withdraws,
@@ -95,6 +96,7 @@ pub fn read(stored: StoredLink, record: &HubRecord) -> Option<Link> {
         local_edits: stored.local_edits,
         resend,
         respellings: stored.respellings,
+        is_faded: stored.is_faded,
     };
     Some(Link {
         context: stored.context,

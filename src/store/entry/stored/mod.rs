@@ -15,7 +15,7 @@ use super::hub_record::{CellId, Deletion, HubRecord, Origin};
 use super::record_entry::RecordEntry;
 use super::{Body, Entry};
 use crate::record::{Record, RecordId};
-use crate::store::document::Format;
+use crate::store::document::{Format, is_default};
 use crate::store::{CollectionId, Key};
 use form::StoredLink;
 
@@ -31,6 +31,8 @@ struct StoredEntry<'a> {
     record: Option<StoredRecord<'a>>,
     #[serde(rename = "links")]
     links: Vec<StoredLink>,
+    #[serde(rename = "shares", default, skip_serializing_if = "<[Key]>::is_empty")]
+    shares: Cow<'a, [Key]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +53,8 @@ struct StoredRecord<'a> {
     distinct_from: Vec<RecordId>,
     #[serde(rename = "bridged", default, skip_serializing_if = "Option::is_none")]
     bridged: Option<Record>,
+    #[serde(rename = "hollow", default, skip_serializing_if = "is_default")]
+    is_hollow: bool,
 }
 
 impl Serialize for Entry {
@@ -72,15 +76,23 @@ impl Serialize for Entry {
             references: Cow::Borrowed(&record.references),
             distinct_from: record.distinct_from.clone(),
             bridged: record.bridged.clone(),
+            is_hollow: record.is_hollow,
         });
-        StoredEntry { format: Format, id: self.id, collection: self.collection, record, links }
-            .serialize(serializer)
+        StoredEntry {
+            format: Format,
+            id: self.id,
+            collection: self.collection,
+            record,
+            links,
+            shares: Cow::Borrowed(&self.shares),
+        }
+        .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Entry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let StoredEntry { format: Format, id, collection, record, links } =
+        let StoredEntry { format: Format, id, collection, record, links, shares } =
             StoredEntry::deserialize(deserializer)?;
         let body = match record {
             Some(record) => read_record(record, links),
@@ -88,7 +100,7 @@ impl<'de> Deserialize<'de> for Entry {
         };
         let damaged =
             || de::Error::custom(format_args!("entry {id} has a link in a state that it cannot be in"));
-        Ok(Self { id, collection, body: body.ok_or_else(damaged)? })
+        Ok(Self { id, collection, body: body.ok_or_else(damaged)?, shares: shares.into_owned() })
     }
 }
 
@@ -102,6 +114,7 @@ fn read_record(stored: StoredRecord<'_>, links: Vec<StoredLink>) -> Option<Body>
         references: stored.references.into_owned(),
         distinct_from: stored.distinct_from,
         bridged: stored.bridged,
+        is_hollow: stored.is_hollow,
     };
     let links = links.into_iter().map(|link| linked::read(link, &record)).collect::<Option<_>>()?;
     Some(Body::Record(RecordEntry::new(record, links)))

@@ -215,6 +215,19 @@ pub(super) fn a_pruned_position_is_not_used_again(fixture: &StoreFixture) -> Che
     has_events(fixture, &lease, &JournalQuery::first(10).after(last), &[9])
 }
 
+pub(super) fn an_erased_record_leaves_the_journal_before_new_entries_are_put(
+    fixture: &StoreFixture,
+) -> Checked {
+    let (lease, old, new) =
+        (fixture.begin("ada")?, vec![event(1, 2, 1)?, event(1, 1, 2)?], vec![event(2, 1, 9)?]);
+    fixture.store.commit(&lease, &changes(|changes| changes.journal = old))?;
+    let last = last_position(fixture, &lease)?;
+    fixture.store.commit(&lease, &changes(|it| (it.erased, it.journal) = (vec![new[0].record], new)))?;
+    fixture.store.scrub()?;
+    has_events(fixture, &lease, &JournalQuery::first(10), &[1, 9])?;
+    has_events(fixture, &lease, &JournalQuery::first(10).after(last), &[9])
+}
+
 pub(super) fn the_history_gives_the_last_committed_first(fixture: &StoreFixture) -> Checked {
     let lease = fixture.begin("ada")?;
     let [a, b, c] = [past_session(2, 10)?, past_session(3, 30)?, past_session(1, 20)?];

@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::StoreFixture;
 use super::fixture::{at_once, fails};
 use super::leases::rival;
-use super::samples::{AWKWARD, changes, session};
+use super::samples::{AWKWARD, changes, id, session};
 use crate::store::StoreErrorKind::{Busy, LeaseLost};
-use crate::store::{ChangeSet, Expected, Lease, Schedule, Scope};
+use crate::store::{ChangeSet, Expected, Key, Lease, Schedule, Scope, Sharer};
 use crate::testkit::Violation;
 use crate::testkit::conformance::suite::{Checked, same};
 use crate::{ConnectorName, User, UserId};
@@ -80,14 +80,45 @@ pub(super) fn those_due_longest_are_dispatched_first(fixture: &StoreFixture) -> 
     fixture.dispatches("in turn", &[], &["cy", "ada", "dee"])
 }
 
-pub(super) fn a_disabled_user_is_not_dispatched(fixture: &StoreFixture) -> Checked {
+pub(super) fn a_disabled_user_is_dispatched_too_but_is_not_in_the_queue(fixture: &StoreFixture) -> Checked {
     let mut ada = User::new("ada");
     ada.enabled = false;
     fixture.put(&ada)?;
-    fixture.mark("ada", NOW)?;
-    fixture.dispatches("while disabled", &[], &[])?;
-    fixture.put(&User::new("ada"))?;
-    fixture.dispatches("once enabled", &[], &["ada"])
+    same("those who wait", fixture.store.queue()?.waiting, 0)?;
+    fixture.dispatches("while disabled", &[], &["ada"])
+}
+
+pub(super) fn the_queue_counts_those_who_are_due(fixture: &StoreFixture) -> Checked {
+    fixture.idle("ada")?;
+    fixture.begin("bob")?;
+    ["cy", "dee"].into_iter().try_for_each(|user| fixture.put(&User::new(user)))?;
+    fixture.wait(2);
+    let queue = fixture.store.queue()?;
+    same("those who wait, and those who run", (queue.waiting, queue.running), (2, 1))?;
+    same("whether the longest wait is as long as it was", queue.longest_wait >= fixture.term / 4, true)
+}
+
+pub(super) fn shares_are_found_across_users_until_they_or_their_users_go(fixture: &StoreFixture) -> Checked {
+    let ([low, high], [ada, bob]) =
+        ([Key(i64::MIN), Key(7)], [fixture.begin("ada")?, fixture.begin(AWKWARD)?]);
+    let finds = |what: &str, expected: &[(Key, &str, u32)]| {
+        let mut found = fixture.store.sharers(&[high, low, high, Key(0)])?;
+        found.sort();
+        same(
+            what,
+            found,
+            Vec::from_iter(expected.iter().map(|(key, user, n)| Sharer::new(*key, *user, id(*n)))),
+        )
+    };
+    fixture
+        .store
+        .commit(&ada, &changes(|it| it.shares.put = vec![(low, id(1)), (high, id(1)), (high, id(2))]))?;
+    fixture.store.commit(&bob, &changes(|it| it.shares.put = vec![(high, id(1))]))?;
+    finds("the sharers", &[(low, "ada", 1), (high, AWKWARD, 1), (high, "ada", 1), (high, "ada", 2)])?;
+    fixture.store.commit(&ada, &changes(|it| it.shares.removed = vec![(high, id(1))]))?;
+    finds("the sharers after a removal", &[(low, "ada", 1), (high, AWKWARD, 1), (high, "ada", 2)])?;
+    fixture.store.remove_user(&ada.user)?;
+    finds("the sharers without a user", &[(high, AWKWARD, 1)])
 }
 
 pub(super) fn users_of_a_connector_to_avoid_are_passed_over(fixture: &StoreFixture) -> Checked {

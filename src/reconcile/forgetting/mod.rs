@@ -1,0 +1,5 @@
+//! Dropping values that the hub should no longer have: by [`fading`] once the journal has lost them, and by
+//! [`erasure`] on request.
+
+pub mod erasure;
+pub mod fading;

@@ -1,0 +1,48 @@
+//! What an entry shows of itself to other users: which shared rows it has, and which records it has added there.
+
+use crate::config::Domain;
+use crate::reconcile::keys;
+use crate::reconcile::rules::sharing;
+use crate::store::{Body, ContextState, Entry, Key, Link, Maker};
+
+/// In order. `contexts` are all of the user's.
+pub fn keys_of(domain: &Domain, contexts: &[ContextState], entry: &Entry) -> Vec<Key> {
+    let mut found = Vec::new();
+    for (context, space) in contexts.iter().filter_map(|state| Some((state.id, state.shared_as?))) {
+        let has_left = match &entry.body {
+            Body::Record(entry) => entry.record.is_erased(),
+            Body::Unmatched(row) => row.admission.is_outlived(),
+            Body::LostCreate(_) | Body::Vacant => true,
+        };
+        found.extend(entry.row_id(context).filter(|_| !has_left).map(|row| sharing::key_of_row(space, row)));
+        if let Some(fields) = entry.fields().filter(|_| entry.link(context).is_some_and(is_added)) {
+            found.extend(keys::shared(domain, space, fields));
+        }
+    }
+    found.sort_unstable();
+    found.dedup();
+    found
+}
+
+/// Whether the hub has made a link's row, or is making it.
+pub fn is_added(link: &Link) -> bool {
+    link.is_creating() || link.is_present() && link.maker == Maker::Hub
+}
+
+/// The keys of the shared rows that a change to an entry shows our writes to have changed. Every write is in doubt
+/// until such a change is committed, so none is missed if a session dies.
+pub fn written<'a>(
+    contexts: &'a [ContextState],
+    before: &'a Entry,
+    after: &'a Entry,
+) -> impl Iterator<Item = (&'a ContextState, Key)> {
+    contexts.iter().filter_map(move |state| {
+        let (space, old, new) = (state.shared_as?, before.link(state.id)?, after.link(state.id));
+        let has_changed = |new: &Link| {
+            new.unseen_write().is_some() || !new.is_present() || new.bases.seen != old.bases.seen
+        };
+        let is_settled = old.doubts().count() > new.map_or(0, |new| new.doubts().count());
+        (is_settled && new.is_none_or(has_changed))
+            .then_some((state, sharing::key_of_row(space, &old.row()?.id)))
+    })
+}

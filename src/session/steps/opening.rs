@@ -1,0 +1,86 @@
+//! A session's first calls to a context: what it can do, whether it is the user's to write to, and whether it has the
+//! data that it had before it was dormant.
+
+use crate::connector::{AdapterError, Capabilities, Read};
+use crate::reconcile::forgetting::fading;
+use crate::reconcile::rules::lifetime;
+use crate::record::Digest;
+use crate::session::client::ContextClient;
+use crate::session::error::Stop;
+use crate::session::fetch::calls;
+use crate::session::state::Session;
+use crate::store::{Key, Lookup};
+
+/// How many of its old rows a context that returns is asked for.
+const SAMPLE: usize = 100;
+
+/// It retires a context that has returned with other data.
+pub fn open(session: &mut Session<'_>, client: &ContextClient<'_>) -> Result<Capabilities, Stop> {
+    let capabilities = calls::call(session, client, |connector, call| connector.capabilities(call))?;
+    claim_place(session, client, &capabilities)?;
+    if session.store.state(client.id).is_returning {
+        let has_other_data = has_other_data(session, client, capabilities.batch_size.clamp(1, SAMPLE))?;
+        let state = session.store.state(client.id);
+        (state.is_returning, state.retired) = (false, has_other_data);
+        lifetime::forget_unused_accounts(&mut session.store.ledger);
+    }
+    Ok(capabilities)
+}
+
+/// Two users who write to one place would each take the other's copies for new records.
+fn claim_place(
+    session: &mut Session<'_>,
+    client: &ContextClient<'_>,
+    capabilities: &Capabilities,
+) -> Result<(), Stop> {
+    let name = capabilities.place.as_ref().filter(|_| !client.binding.shared && client.level().receives());
+    let place =
+        name.map(|name| Key::new(&Digest::new("place").text(client.binding.domain.as_str()).text(name)));
+    let state = session.store.state(client.id);
+    let Some(key) = place.filter(|_| state.place != place) else {
+        state.place = place;
+        return Ok(());
+    };
+    let mut other = session.store.sharers(&[key])?.pop();
+    if other.is_none() {
+        // Of two who claim it at once, at least one then finds the other.
+        session.store.state(client.id).place = place;
+        session.store.commit()?;
+        other = session.store.sharers(&[key])?.pop();
+    }
+    let Some(other) = other else { return Ok(()) };
+    session.store.state(client.id).place = None;
+    Err(Stop::Context(AdapterError::misconfigured(format!(
+        "users {:?} and {:?} have the same place on {:?}. Give each their own, or declare the binding shared",
+        other.user, session.user.id, client.binding.connector
+    ))))
+}
+
+/// Ids may be used again, as by a database that was built anew, so the rows must also be like what they were.
+fn has_other_data(
+    session: &mut Session<'_>,
+    client: &ContextClient<'_>,
+    sample: usize,
+) -> Result<bool, Stop> {
+    let ids = Vec::from_iter(session.store.rows(client.id, None, sample)?.into_iter().map(|(id, _)| id));
+    let entries = session.store.read(&Lookup::Rows { context: client.id, rows: &ids })?;
+    let links =
+        entries.iter().filter_map(|entry| entry.link(client.id)).filter(|link| !link.bases.seen.is_empty());
+    let (links, ids): (Vec<_>, Vec<_>) =
+        links.filter_map(|link| Some((link, link.row_id()?.clone()))).unzip();
+    if ids.is_empty() {
+        return Ok(false);
+    }
+    let (mut same, mut other) = (0, 0);
+    for (link, read) in
+        links.into_iter().zip(calls::call(session, client, |connector, call| connector.read(call, &ids))?)
+    {
+        match read {
+            Read::Found(row) if !fading::is_recognised(client.domain, link, &row) => other += 1,
+            Read::Found(_) | Read::Withdrawn | Read::Unreadable(_) => same += 1,
+            Read::Absent => {}
+        }
+    }
+    // To start afresh in a shared system would add to it all that the user may no longer see.
+    Ok(other > same || same == 0 && !client.binding.shared)
+}
