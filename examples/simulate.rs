@@ -4,26 +4,28 @@
 //!
 //! With the feature `sqlite`, `--store sqlite` keeps the state in SQLite, in memory. With the feature `postgres`,
 //! `--store postgres` keeps it in passing schemas on the server that `HUBSYNC_POSTGRES` names. `--threads N` sets how
-//! many histories run at once, and `--breaches N` after how many broken promises it stops.
+//! many histories run at once, and `--breaches N` after how many broken promises it stops. `--users team` plays teams that
+//! share a system, in place of one user.
 #![allow(
     clippy::disallowed_methods,
     clippy::disallowed_macros,
     reason = "a program with arguments, threads and output"
 )]
 
+use std::fmt::Display;
 use std::num::NonZero;
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use hubsync::testkit::{Simulator, Tally};
+use hubsync::testkit::{Breach, Simulator};
 
-const USAGE: &str =
-    "usage: simulate [--seeds FROM..TO] [--store memory|sqlite|postgres] [--threads N] [--breaches N]";
+const USAGE: &str = "usage: simulate [--seeds FROM..TO] [--users one|team] [--store memory|sqlite|postgres] [--threads N] [--breaches N]";
 
 struct Options {
     seeds: Range<u64>,
     simulator: Simulator,
+    is_team: bool,
     threads: usize,
     most_breaches: u64,
 }
@@ -31,7 +33,7 @@ struct Options {
 fn options() -> Result<Options, String> {
     let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
     let (mut options, mut arguments) = (
-        Options { seeds: 0..1000, simulator: Simulator::new(), threads, most_breaches: 1 },
+        Options { seeds: 0..1000, simulator: Simulator::new(), is_team: false, threads, most_breaches: 1 },
         std::env::args_os().skip(1),
     );
     while let Some(name) = arguments.next() {
@@ -45,6 +47,7 @@ fn options() -> Result<Options, String> {
             (Some("--breaches"), count) if let Ok(count @ 1..) = count.parse() => {
                 options.most_breaches = count
             }
+            (Some("--users"), users @ ("one" | "team")) => options.is_team = users == "team",
             (Some("--store"), "memory") => {}
             #[cfg(feature = "sqlite")]
             (Some("--store"), "sqlite") => {
@@ -104,16 +107,24 @@ mod postgres {
     }
 }
 
+/// Plays one history, and tallies what it reached.
+type Play<T> = fn(&Simulator, u64) -> Result<T, Breach>;
+
 /// Takes seeds from `next` until they run out, or the threads have found enough breaches.
-fn work(options: &Options, next: &AtomicU64, breaches: &AtomicU64) -> Tally {
-    let mut tally = Tally::default();
+fn work<T: AddAssign + Default>(
+    options: &Options,
+    play: Play<T>,
+    next: &AtomicU64,
+    breaches: &AtomicU64,
+) -> T {
+    let mut tally = T::default();
     let take = || {
         next.try_update(Ordering::Relaxed, Ordering::Relaxed, |seed| {
             options.seeds.contains(&seed).then(|| seed + 1)
         })
     };
     while let Ok(seed) = take() {
-        match options.simulator.run(seed) {
+        match play(&options.simulator, seed) {
             Ok(more) => tally += more,
             Err(breach) => {
                 eprintln!("{breach}");
@@ -127,20 +138,24 @@ fn work(options: &Options, next: &AtomicU64, breaches: &AtomicU64) -> Tally {
 }
 
 fn main() -> ExitCode {
-    let options = match options() {
-        Ok(options) => options,
+    match options() {
+        Ok(options) if options.is_team => play_all(&options, Simulator::run_team),
+        Ok(options) => play_all(&options, Simulator::run),
         Err(message) => {
             eprintln!("{message}");
-            return ExitCode::from(2);
+            ExitCode::from(2)
         }
-    };
+    }
+}
+
+fn play_all<T: AddAssign + Default + Display + Send>(options: &Options, play: Play<T>) -> ExitCode {
     let (next, breaches) = (AtomicU64::new(options.seeds.start), AtomicU64::new(0));
     let outcomes: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> =
-            (0..options.threads).map(|_| scope.spawn(|| work(&options, &next, &breaches))).collect();
+            (0..options.threads).map(|_| scope.spawn(|| work(options, play, &next, &breaches))).collect();
         threads.into_iter().map(|thread| thread.join()).collect()
     });
-    let mut tally = Tally::default();
+    let mut tally = T::default();
     for outcome in outcomes {
         let Ok(more) = outcome else {
             eprintln!("a history panicked");

@@ -26,6 +26,7 @@
 //! | To | Start at |
 //! |---|---|
 //! | Reach a system | [`Connector`], whose three methods give a two-way sync. [`Capabilities`] says what it can hold. |
+//! | Use your own structs | [`Record::from_typed`], [`Record::to_typed`], [`Page::typed`], [`Read::typed`] and [`Domain::fields_of`] |
 //! | Read only what changed | [`DeltaSource`], or the ready-made ones in [`detection`] |
 //! | Say what a record is, and how it merges | [`Domain`], with [`Field`](config::Field), [`JoinKey`](config::JoinKey) and [`Policy`](config::Policy) |
 //! | Rename fields, filter, or sync one way | [`Binding`], with [`Mapping`](config::Mapping), [`Filter`] and [`Level`] |
@@ -36,6 +37,9 @@
 //! | Find and merge duplicates | [`Hub::duplicates`], [`Hub::merge`] |
 //! | Preview, explain, verify or undo | [`operator`] |
 //! | Serve many users | [`Hub::mark`], [`Hub::claim`] and [`Hub::run`], or the feature `worker` |
+//! | Serve a team that shares a system | [`Binding::shared`], [`Read::Withdrawn`] and [`Hub::mark_rows`] |
+//! | Show records and changes in your pages | [`Hub::record_of_row`], [`Hub::changes`], [`Hub::overview`] |
+//! | Erase a person, or move to another store | [`Hub::erase`], [`store::copy`] |
 //! | Test without a real system | [`memory`], [`host`] and the feature `testkit` |
 //!
 //! # Features
@@ -55,6 +59,7 @@
 //! | `worker` | A pool of threads that runs the users who are due |
 //! | `tokio` | Async connectors, and an async handle on the hub |
 //! | `tracing` | A span for each session and context. No module. |
+//! | `metrics` | Counters and timings, through the `metrics` facade. No module. |
 //! | `testkit` | Conformance suites for the three traits, with their macros, and the simulator |
 //! | `cli` | The command `hubsync`. No module. |
 //!
@@ -159,6 +164,12 @@ mod manual {
     struct Configuration;
     #[doc = include_str!("../docs/connectors.md")]
     struct Connectors;
+    #[doc = include_str!("../docs/typed-records.md")]
+    struct TypedRecords;
+    #[doc = include_str!("../docs/shared-systems.md")]
+    struct SharedSystems;
+    #[doc = include_str!("../docs/customers.md")]
+    struct Customers;
     #[cfg(feature = "worker")]
     #[doc = include_str!("../docs/many-users.md")]
     struct ManyUsers;

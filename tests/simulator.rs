@@ -5,7 +5,7 @@ use hubsync::store::{
     ChangeSet, ContextId, Dispatcher, Entry, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
     Mark, StoreError,
 };
-use hubsync::testkit::{Breach, Simulator, Tally};
+use hubsync::testkit::{Breach, Simulator, Tally, TeamTally};
 use hubsync::{MemoryStore, RowId, StateStore, SyncState, UserId, Version};
 
 fn play(simulator: &Simulator, seeds: std::ops::Range<u64>) -> Result<Tally, Breach> {
@@ -36,6 +36,13 @@ fn on_sqlite_the_promises_hold_and_the_histories_are_the_same() {
 fn the_promises_hold_when_every_session_yields_after_each_page() {
     let simulator = Simulator::new();
     (0..60).try_for_each(|seed| simulator.run_in_slices(seed).map(drop)).unwrap();
+}
+
+#[test]
+fn the_promises_hold_for_teams_that_share_a_system_and_every_rule_of_sharing_is_reached() {
+    let (simulator, mut tally) = (Simulator::new(), TeamTally::default());
+    (0..200).for_each(|seed| tally += simulator.run_team(seed).unwrap());
+    assert_eq!((tally.histories(), tally.iter().count()), (200, 14), "{tally}");
 }
 
 #[test]

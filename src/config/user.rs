@@ -188,7 +188,8 @@ impl Context {
         self
     }
 
-    /// Says where the system keeps it.
+    /// Says where the system keeps it, if the account has several places for the domain: a folder's name, say, or a
+    /// collection's URL. [`Hub::folders`](crate::Hub::folders) lists them.
     #[must_use]
     pub fn target(mut self, target: impl Into<Target>) -> Self {
         self.target = Some(target.into());

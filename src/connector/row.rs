@@ -130,6 +130,15 @@ impl Page {
         Self { rows: rows.into_iter().map(Into::into).collect(), next: None }
     }
 
+    /// The last page, of ids and structs. One that [makes no record](Record::from_typed) is listed by its id alone, so
+    /// that it holds up no other.
+    pub fn typed(rows: impl IntoIterator<Item = (impl Into<RowId>, impl serde::Serialize)>) -> Self {
+        Self::new(rows.into_iter().map(|(id, value)| {
+            let id = id.into();
+            Row::typed(&id, &value).map_or(Listed::Id(id, None), Listed::Row)
+        }))
+    }
+
     /// Says where the listing goes on, if it does.
     #[must_use]
     pub fn next(mut self, page: Option<impl Into<PageToken>>) -> Self {
@@ -150,6 +159,14 @@ pub enum Read {
     Withdrawn,
     /// It cannot be read, for this reason. The hub reports it, and neither deletes nor overwrites it.
     Unreadable(String),
+}
+
+impl Read {
+    /// The answer for a struct, or for its absence. One that [makes no record](Record::from_typed) is unreadable.
+    pub fn typed(id: impl Into<RowId>, value: Option<impl serde::Serialize>) -> Self {
+        let row = value.map(|value| Row::typed(id, &value)).transpose();
+        row.map_or_else(|error| Self::Unreadable(error.to_string()), Self::from)
+    }
 }
 
 impl From<Option<Row>> for Read {

@@ -39,8 +39,8 @@ pub fn freed_identities<'a>(before: &'a Entry, after: Option<&'a Entry>) -> impl
 /// Forgets an entry's keys, because the configuration behind them has changed.
 pub fn invalidate(entry: &mut Entry) {
     if let Some((record, links)) = entry.body.record_mut().map(RecordEntry::parts_mut) {
-        // An erased record has nothing to make them of again.
-        if !record.is_erased() {
+        // A hollow record has nothing to make them of again.
+        if !record.is_hollow {
             record.keys = None;
         }
         links.iter_mut().for_each(|link| link.keys = None);
@@ -95,7 +95,7 @@ fn recompute_links(collection: &CollectionRules, entry: &mut RecordEntry, now: T
         let is_awaited = record.awaited_context() == Some(link.context);
         let until = withdrawal::awaited_until(collection, record).filter(|until| is_awaited && *until > now);
         let Some(context) = collection.context(link.context) else {
-            return !is_deleted || link.is_present() || until.is_some();
+            return !is_deleted || link.is_present() || link.create_in_doubt().is_some() || until.is_some();
         };
         let is_needed = if link.may_be_back() && context.level != Level::None {
             // It may be a row that has come back, and a feed need not report it again.
@@ -148,7 +148,11 @@ fn outliving_rows(
         let is_final = context.is_shared() || entry.record.awaited_context().is_some() || link.bases.is_faded;
         let revision = link.bases.revision.filter(|_| !was_paused && !is_final);
         // A user's row that the filter kept from ever merging was no copy of the record.
-        let admission = match was_paused && !link.bases.are_known() && !link.is_intact_copy {
+        let admission = match was_paused
+            && !link.bases.are_known()
+            && !link.is_intact_copy
+            && entry.record.awaited_context().is_none()
+        {
             true => Admission::Open,
             false => Admission::Outlived { revision, is_intact: is_intact(context, link) },
         };

@@ -120,7 +120,8 @@ fn a_weekly_meeting_keeps_its_zone_when_each_side_retitles_it(server: Server) {
     let (name, stored) = remote.only();
     remote.put(&name, &stored.replace("SUMMARY:m", "SUMMARY:Theirs"));
     world.sync();
-    assert_eq!(world.row("m").1, original.with("title", "Theirs"));
+    let advanced: hubsync::DateTime = "2030-01-01T00:00:01Z".parse().unwrap();
+    assert_eq!(world.row("m").1, original.with("title", "Theirs").with("stamp", advanced));
     world.local.edit(row, [("title", "Ours")]);
     world.sync();
     for line in ["SUMMARY:Ours", "DTSTART;TZID=Europe/Berlin:20300107T090000", "\nTZID:Europe/Berlin"] {

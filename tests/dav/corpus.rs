@@ -11,8 +11,8 @@ use crate::journey::{Journey, files, folder};
 use crate::servers::setting;
 
 /// Fields that a program may bring up to date with any edit, and their properties.
-const VOLATILE: [(&str, &str); 3] =
-    [("revision", "LAST-MODIFIED"), ("stamp", "DTSTAMP"), ("sequence", "SEQUENCE")];
+const VOLATILE: [(&str, &str); 4] =
+    [("revision", "REV"), ("revision", "LAST-MODIFIED"), ("stamp", "DTSTAMP"), ("sequence", "SEQUENCE")];
 
 #[track_caller]
 fn assert_in_step(reports: &[Report]) {

@@ -53,7 +53,7 @@ fn no_change_is_one_request_a_collection_and_one_edit_is_two_even_in_a_new_proce
             relay.take_purposes().join(" "),
         )
     };
-    assert_eq!(session(), (3, "describe token list multiget describe token list multiget".into()));
+    assert_eq!(session(), (3, "describe describe token list multiget token list multiget".into()));
     assert_eq!(session(), (0, "sync sync".into()));
     home.put("a.vcf", &card("a", "NOTE:edited\r\n"));
     assert_eq!(session(), (1, "sync multiget sync".into()));

@@ -152,7 +152,7 @@ fn mistakes_in_a_user_are_named_and_the_user_is_not_stored() {
     let function = Mapping::new().field(FieldMap::new("note").read_derived(1, |_| None));
     for (user, words) in [
         (ada().account("erp", "1"), "ada erp"),
-        (ada().account("crm", "first").account("crm", "second"), "crm first second"),
+        (ada().account("crm", "twice").account("crm", "twice"), "crm twice"),
         (with(vec![Context::new("cars")]), "ada crm cars"),
         (with(vec![contacts().target("/1"), contacts().target("/2")]), "/1 /2"),
         (with(vec![contacts().collection("work"), contacts().collection("home")]), "work home target"),

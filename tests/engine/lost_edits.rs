@@ -249,7 +249,7 @@ fn the_journal_tells_a_records_life_with_origins() {
             ("a", json!({ "created": { "row": "Ada" } })),
             ("b", json!({ "joined": { "row": "Ada" } })),
             ("b", json!({ "changed": { "field": "note", "before": "0", "after": "1" } })),
-            ("a", json!({ "deleted": { "fields": last, "rows": ["Ada", "Ada"] } })),
+            ("a", json!({ "deleted": { "fields": last, "rows": ["Ada", "Ada"], "contexts": [1, 2] } })),
         ]
     );
     assert_eq!(read(JournalQuery::first(10).session(session)), life[2..3]);

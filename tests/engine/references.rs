@@ -206,7 +206,7 @@ fn a_reference_to_a_new_row_is_taken_before_a_late_write_can_replace_it() {
     world.create("a", "Ada").create("a", "Bob").settle();
     world.edit("a", "Ada", "boss=@Bob").fail("b", memory::Fault::Late).sync();
     world.create("b", "Cy").edit("b", "Ada", "boss=@Cy").sync();
-    assert_eq!(world.report().conflicts().count(), 1);
+    assert_boss(&world, "a", "Ada", Some("Cy"));
 }
 
 #[test]

@@ -128,7 +128,7 @@ fn dispatching_does_not_read_the_idle_users() {
     drop(hub);
     let idle = format!(
         "INSERT INTO {}.data_users (id, enabled, due, document)
-        SELECT n::text::bytea, n % 2 = 0, (n % 2 = 0)::int * 9e18, '' FROM generate_series(1, 20000) n",
+        SELECT n::text::bytea, n % 2 = 0, 9e18, '' FROM generate_series(1, 20000) n",
         schema.name
     );
     rows(&Postgres::new(&address(&schema)).unwrap(), &idle);

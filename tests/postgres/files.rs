@@ -24,6 +24,8 @@ pub struct Files {
     root: PathBuf,
     creates: Creates,
     latency: Duration,
+    /// If all accounts have one book, whether an account may see a row of it.
+    may_see: Option<fn(&str, &str) -> bool>,
 }
 
 pub struct Book(PathBuf);
@@ -35,13 +37,23 @@ impl Files {
             root: root.join(name),
             creates,
             latency,
+            may_see: None,
         })
     }
 
+    /// One book for all accounts. It makes its own ids, so that nothing but the hub keeps a row from doubling.
+    pub fn shared(self, may_see: fn(&str, &str) -> bool) -> Self {
+        Self { may_see: Some(may_see), creates: Creates::Unkeyed, ..self }
+    }
+
     pub fn book(&self, account: &str) -> Book {
-        let folder = self.root.join(account);
+        let folder = self.root.join(if self.may_see.is_some() { "all" } else { account });
         fs::create_dir_all(&folder).unwrap();
         Book(folder)
+    }
+
+    fn visible(&self, call: &Call<'_>) -> Vec<Row> {
+        self.reach(call).rows_where(|id| self.may_see.is_none_or(|it| it(call.account().as_str(), id)))
     }
 
     fn reach(&self, call: &Call<'_>) -> Book {
@@ -51,10 +63,12 @@ impl Files {
 }
 
 impl Book {
-    fn versions(&self) -> BTreeMap<String, u32> {
+    fn versions(&self, is_wanted: impl Fn(&str) -> bool) -> BTreeMap<String, u32> {
         let mut latest = BTreeMap::new();
         for file in fs::read_dir(&self.0).unwrap() {
-            if let Some((id, version)) = file.unwrap().file_name().to_str().unwrap().split_once('@') {
+            if let Some((id, version)) = file.unwrap().file_name().to_str().unwrap().split_once('@')
+                && is_wanted(id)
+            {
                 let known = latest.entry(id.to_owned()).or_default();
                 *known = version.parse::<u32>().unwrap().max(*known);
             }
@@ -63,16 +77,20 @@ impl Book {
     }
 
     pub fn rows(&self) -> Vec<Row> {
+        self.rows_where(|_| true)
+    }
+
+    pub fn rows_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Row> {
         let row = |(id, version): (String, u32)| {
             let text = Some(fs::read(self.0.join(format!("{id}@{version}"))).unwrap())
                 .filter(|it| !it.is_empty())?;
             Some(Row::new(id, serde_json::from_slice::<Record>(&text).unwrap()).version(version.to_string()))
         };
-        self.versions().into_iter().filter_map(row).collect()
+        self.versions(is_wanted).into_iter().filter_map(row).collect()
     }
 
     /// Returns the new version, unless the row is no longer at `after`.
-    fn put(&self, id: &str, after: Option<&Version>, fields: Option<&Record>) -> Option<String> {
+    pub fn put(&self, id: &str, after: Option<&Version>, fields: Option<&Record>) -> Option<String> {
         let version = after.map_or(1, |version| version.as_str().parse::<u32>().unwrap() + 1);
         let draft = self.0.join(Uuid::new_v4().to_string());
         fs::write(&draft, fields.map(|fields| serde_json::to_vec(fields).unwrap()).unwrap_or_default())
@@ -101,11 +119,11 @@ impl Book {
 
 impl Connector for Files {
     fn list(&self, call: &Call<'_>, _: Option<&PageToken>) -> Result<Page, AdapterError> {
-        Ok(Page::new(self.reach(call).rows()))
+        Ok(Page::new(self.visible(call)))
     }
 
     fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
-        let rows = self.reach(call).rows();
+        let rows = self.visible(call);
         Ok(ids
             .iter()
             .map(|id| rows.iter().find(|row| row.id == *id).cloned().map_or(Read::Absent, Read::Found))

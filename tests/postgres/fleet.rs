@@ -1,95 +1,23 @@
 //! Four worker processes on one server, while everything goes wrong.
 
-use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
-use hubsync::config::Settings;
-use hubsync::postgres::PostgresStore;
 use hubsync::sql::Postgres;
-use hubsync::store::StoreErrorKind;
-use hubsync::worker::Worker;
-use hubsync::{Domain, Error, Hub, Record, User};
+use hubsync::{Hub, Record, User};
 
 use crate::cluster::Cluster;
-use crate::files::{Files, WRITING};
+use crate::files::Files;
+use crate::process::{LEASE, Process, builder, signal, work_if_child};
 use crate::schema::{person, rows, until};
 
 const USERS: usize = 1000;
-const LEASE: Duration = Duration::from_secs(4);
 
 fn hub(url: &str, root: &Path) -> Hub {
-    let settings = Settings::new().lease(LEASE).call_timeout(LEASE / 2).retry_after(Duration::from_secs(1));
-    // So that no poll can make up for a mark or a retry that was lost.
-    let settings = settings.retry_after_at_most(Duration::from_secs(2)).poll_every(Duration::from_hours(1));
     let [crm, phone] = Files::pair(root, Duration::from_millis(5));
-    let builder =
-        Hub::builder(PostgresStore::open(url).unwrap()).settings(settings).domain(Domain::contacts());
-    builder.connector("crm", crm).connector("phone", phone).build().unwrap()
-}
-
-fn signal(name: &str, process: u32) {
-    assert!(
-        Command::new("bash").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success()
-    );
-}
-
-/// A child's part. It freezes at each line of its input, and stops at its end.
-fn work(url: &str, root: &Path) {
-    let worker = Worker::new(hub(url, root)).threads(4).idle_wait(Duration::from_millis(100));
-    let worker = worker.on_session(|user, result| match result {
-        Ok(_) => println!("\nsynced"),
-        Err(Error::Store(error)) if error.kind() == StoreErrorKind::LeaseLost => println!("\nfenced"),
-        Err(Error::Store(error)) if error.kind() == StoreErrorKind::Unavailable => println!("\nunavailable"),
-        Err(error) => eprintln!("{user}: {error}"),
-    });
-    let running = worker.start().unwrap();
-    for _ in std::io::stdin().lines() {
-        let _between_writes = WRITING.write().unwrap();
-        println!("\nfreezing");
-        signal("STOP", std::process::id());
-    }
-    running.stop();
-}
-
-struct Process {
-    child: Child,
-    said: Arc<Mutex<HashMap<String, usize>>>,
-}
-
-impl Process {
-    fn start(url: &str, root: &Path) -> Self {
-        let mut command = Command::new(env::current_exe().unwrap());
-        command.args([thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"]);
-        command.env("HUBSYNC_TEST_WORKER", url).env("HUBSYNC_TEST_SYSTEMS", root);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (output, said) =
-            (BufReader::new(child.stdout.take().unwrap()), Arc::<Mutex<HashMap<_, _>>>::default());
-        let heard = said.clone();
-        thread::spawn(move || {
-            output.lines().for_each(|line| *heard.lock().unwrap().entry(line.unwrap()).or_default() += 1)
-        });
-        Self { child, said }
-    }
-
-    fn count(&self, word: &str) -> usize {
-        self.said.lock().unwrap().get(word).copied().unwrap_or(0)
-    }
-
-    fn sync_some(&self) {
-        let enough = self.count("synced") + 8;
-        until("a worker synced some users", || self.count("synced") >= enough);
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        drop((self.child.kill(), self.child.wait()));
-    }
+    builder(url).connector("crm", crm).connector("phone", phone).build().unwrap()
 }
 
 fn name(user: usize) -> String {
@@ -99,8 +27,8 @@ fn name(user: usize) -> String {
 #[test]
 #[ignore = "needs PostgreSQL, and starts a cluster of its own"]
 fn every_user_converges_through_kills_a_freeze_and_a_restart() {
-    if let (Ok(url), Ok(root)) = (env::var("HUBSYNC_TEST_WORKER"), env::var("HUBSYNC_TEST_SYSTEMS")) {
-        return work(&url, Path::new(&root));
+    if work_if_child(hub) {
+        return;
     }
     let (directory, mut cluster) = (tempfile::tempdir().unwrap(), Cluster::start());
     let (url, root) = (cluster.url.clone(), directory.path());

@@ -18,10 +18,13 @@ mod fleet;
 #[path = "../shared/hubs.rs"]
 mod hubs;
 mod leases;
+mod lifetime;
 mod opening;
 mod outages;
+mod process;
 mod relay;
 mod schema;
+mod team;
 #[path = "../shared/time.rs"]
 mod time;
 mod tls;

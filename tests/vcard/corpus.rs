@@ -98,12 +98,14 @@ fn every_export_merged_with_itself_gives_no_duplicate_and_no_conflict() {
     }
 }
 
-const ONE_JOHN_DOE: [&str; 4] = ["evolution-3.0", "gmail-3.0", "lotus-notes-3.0", "outlook-2.1"];
-const OTHER_JOHN_DOES: [&str; 3] = ["blackberry-2.1", "outlook2003-2.1", "android-2.1-multi"];
+const ONE_JOHN_DOE: [&str; 3] = ["evolution-3.0", "gmail-3.0", "outlook-2.1"];
+/// The first has his e-mail address, but another birthday and suffix.
+const OTHER_JOHN_DOES: [&str; 4] =
+    ["lotus-notes-3.0", "blackberry-2.1", "outlook2003-2.1", "android-2.1-multi"];
 
 #[test]
 #[ignore = "needs the corpus"]
-fn four_differing_exports_of_john_doe_join_and_keep_every_way_to_reach_him() {
+fn three_differing_exports_of_john_doe_join_and_keep_every_way_to_reach_him() {
     let paths = exports(&ONE_JOHN_DOE);
     let merge = Merge::of_paths(&paths);
     let [john] = &merge.records()[..] else { panic!("{}", merge.log) };
@@ -125,7 +127,7 @@ fn his_namesakes_join_neither_him_nor_each_other() {
     let others = exports(&OTHER_JOHN_DOES).into_iter().flat_map(|path| Merge::of_paths(&[path]).records());
     let expected: Vec<Record> =
         Merge::of_paths(&exports(&ONE_JOHN_DOE)).records().into_iter().chain(others).collect();
-    assert_eq!(expected.len(), 9);
+    assert_eq!(expected.len(), 10);
     assert_eq!(
         Merge::of_paths(&exports(&[&ONE_JOHN_DOE[..], &OTHER_JOHN_DOES].concat())).records(),
         expected

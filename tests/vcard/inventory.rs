@@ -2,7 +2,7 @@
 //! only `base64` and `encoding_rs`.
 //!
 //! It disregards spelling: order, folds, escapes, encodings, the case of names and parameters, group
-//! numbers, the punctuation of dates, and the parameters CHARSET, ENCODING and VALUE.
+//! numbers, the punctuation of dates, Apple's names for KIND and MEMBER, and the parameters CHARSET, ENCODING and VALUE.
 
 use std::collections::BTreeSet;
 
@@ -114,6 +114,7 @@ fn facts(line: &str, legacy: &'static Encoding) -> Vec<Fact> {
     let mut words = head.split(|character| outside_quotes(';', character));
     let path = words.next().unwrap_or_default();
     let (group, name) = path.rsplit_once('.').map_or((None, path), |(group, name)| (Some(group), name));
+    let name = name.strip_prefix("x-addressbookserver-").unwrap_or(name);
     let mut parameters = BTreeSet::new();
     for word in words {
         let (key, values) = word.split_once('=').unwrap_or(("type", word));

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::config::{Domain, Rule};
 use crate::connector::Row;
+use crate::reconcile::effects::Effects;
 use crate::reconcile::guard::suspect;
 use crate::reconcile::references;
 use crate::reconcile::rules::context::Env;
@@ -84,7 +85,10 @@ fn is_orphan(stalled: &Stalled, entry: &RecordEntry) -> bool {
 fn fade_record(stalled: &Stalled, entry: &mut RecordEntry, now: Timestamp) {
     let (record, links) = entry.parts_mut();
     if record.deleted.as_mut().is_some_and(|deletion| *deletion.at.get_or_insert(now) < stalled.since) {
+        // A copy that a create in doubt has made can then be known only by the hashes of its keys.
+        let keys = record.keys.clone().filter(|_| record.is_hollow || links.iter().any(Link::is_creating));
         make_hollow(record);
+        record.keys = keys;
     }
     let kept = HashSet::<&Value>::from_iter(values(&record.fields).flat_map(|it| [it, it.unlabelled()]));
     for link in links.iter_mut().filter(|link| record.is_hollow || stalled.contexts.contains(&link.context)) {
@@ -129,7 +133,7 @@ fn fade_link(link: &mut Link, kept: &HashSet<&Value>) {
 
 /// Gets back from a row what its link has only the hashes of. Returns whether there is anything to merge: there is
 /// not if the record's values are gone, and the row is only waiting to be deleted.
-pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row) -> bool {
+pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut Effects) -> bool {
     let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return true };
     if !link.bases.is_faded && !record.is_hollow {
         return true;
@@ -144,13 +148,20 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row) -> bool {
     let seen_view = context.view(&seen);
     let is_as_before = link.is_present() && elements::same_content(env.domain(), &seen_view, &view);
     let has_base = link.bases.are_known() && !record.is_hollow;
-    if record
-        .deleted
-        .as_ref()
-        .is_some_and(|it| !has_base && (is_as_before || it.by_owner && link.is_present()))
+    let is_late_copy = !link.is_present() && link.create_in_doubt().is_some();
+    if let Some(deletion) =
+        record.deleted.as_ref().filter(|_| !has_base && (link.is_present() || is_late_copy))
     {
-        await_delete(env, link, row);
-        return false;
+        let is_only_left = context.is_only_left(record, link);
+        if is_as_before || is_late_copy || is_only_left || deletion.by_owner {
+            if !is_only_left && !is_late_copy {
+                for (field, value) in edits(env.domain(), &seen_view, &view) {
+                    effects.conflict(field, (None, &deletion.connector), (Some(value), &context.connector));
+                }
+            }
+            await_delete(env, link, row);
+            return false;
+        }
     }
     if has_base {
         link.intents.iter_mut().for_each(|intent| rewrite(&mut intent.row, recovered));
@@ -162,13 +173,31 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row) -> bool {
         link.bases = Bases::default();
         link.intents.clear();
     }
-    // The row alone fills the record again. That may lack what another system had, which must not pass for a clear.
     if std::mem::take(&mut record.is_hollow) {
-        for other in entry.links_mut() {
+        record.keys = None;
+        // The row alone fills the record again. That may lack what another system had, which must not pass for a clear,
+        // unless that system's copy was to be taken away in any case.
+        let was_withdrawn = record.awaited_context().is_some();
+        for other in entry.links_mut().iter_mut().filter(|it| !was_withdrawn || !it.bases.is_faded) {
             (other.bases.revision, other.bases.agreed) = (None, Record::new());
         }
     }
     true
+}
+
+/// The values that a row has gained.
+fn edits<'a>(
+    domain: &'a Domain,
+    seen: &'a Record,
+    now: &'a Record,
+) -> impl Iterator<Item = (&'a FieldName, &'a Value)> {
+    now.iter().filter(|(field, _)| elements::counts(domain, field)).flat_map(|(field, _)| {
+        let old = elements::cell_values(domain, field, seen);
+        elements::cell_values(domain, field, now)
+            .iter()
+            .filter(|it| !old.contains(it))
+            .map(move |it| (field, it))
+    })
 }
 
 /// Notes just enough of a row to delete it.
@@ -188,11 +217,10 @@ fn replace_lost(domain: &Domain, bases: &mut Bases, seen: &Record) {
         bases.agreed.iter().filter(|(_, it)| is_lost(it)).map(|(name, _)| name.clone()).collect();
     rewrite(&mut bases.agreed, |value| (!is_hash(value)).then(|| value.clone()));
     for field in lost {
-        let is_set = matches!(domain.rule(&field), Rule::Set(_));
-        match seen.get(&field).filter(|value| !is_lost(value)) {
-            Some(_) if is_set => _ = bases.resend.insert(field),
-            Some(value) => bases.agreed.put(&field, Some(value)),
-            None => {}
+        if matches!(domain.rule(&field), Rule::Set(_)) {
+            bases.resend.insert(field);
+        } else if let Some(value) = seen.get(&field).filter(|value| !is_lost(value)) {
+            bases.agreed.put(&field, Some(value));
         }
     }
 }

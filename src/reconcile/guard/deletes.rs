@@ -7,6 +7,7 @@ use crate::reconcile::effects::{Effects, Note};
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::Record;
+use crate::store::Origin;
 use crate::store::{
     CellId, DeleteCause, DeleteStage, Deletion, Event, HubRecord, Link, Maker, RecordEntry, Step,
 };
@@ -63,8 +64,12 @@ fn carry_out(env: Env<'_>, entry: &mut RecordEntry, effects: &mut Effects) {
 
 /// Whether a delete would only take the user off a record that others keep.
 fn is_leaving(env: Env<'_>, entry: &RecordEntry) -> bool {
-    let stays = |link: &Link| {
-        env.collection.context(link.context).is_some_and(|it| it.is_only_left(&entry.record, link))
+    let stays = |link: &Link| match env.collection.context(link.context) {
+        Some(context) => context.is_only_left(&entry.record, link),
+        None => env
+            .collection
+            .sharing(link.context)
+            .is_some_and(|it| !it.lets_delete(|field| entry.record.fields.get(field).cloned())),
     };
     entry.links().iter().any(|link| link.is_present() && stays(link))
 }
@@ -72,11 +77,9 @@ fn is_leaving(env: Env<'_>, entry: &RecordEntry) -> bool {
 /// Whether a link has missed edits from the user's own systems. A teammate's edit keeps nobody on a record.
 fn has_own_edits(env: Env<'_>, record: &HubRecord, link: &Link) -> bool {
     let missed = elements::changed_cells(env.domain(), &link.bases.agreed, &record.fields);
-    let mut sources = missed
-        .iter()
-        .chain(&link.bases.contested)
-        .map(|cell| env.collection.source_of(record.origin_of(cell)));
-    sources.any(|source| source.is_none_or(|it| !it.is_shared() && it.id != link.context))
+    let source = |origin: &Origin| origin.context.or(env.collection.source_of(origin).map(|it| it.id));
+    let mut sources = missed.iter().chain(&link.bases.contested).map(|cell| source(record.origin_of(cell)));
+    sources.any(|source| source.is_none_or(|it| env.collection.sharing(it).is_none() && it != link.context))
 }
 
 /// A record has been deleted in a way that beats any edit. Shows as conflicts the values that it has

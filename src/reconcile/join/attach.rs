@@ -58,7 +58,7 @@ pub fn attach(
             entry.put_link(link);
         }
     }
-    if fading::recover(env, entry, &row) {
+    if fading::recover(env, entry, &row, effects) {
         suspect::screen(env, entry, &row, ReadReason::Reported, referents, effects);
     }
 }

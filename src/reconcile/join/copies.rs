@@ -169,6 +169,18 @@ impl Likeness {
     }
 }
 
+/// Whether a row is more like one of the creates that other users have in doubt than like any of `ours`.
+pub fn is_theirs(
+    env: Env<'_>,
+    row: &UnmatchedRow,
+    ours: &[CreateFingerprint],
+    theirs: &[CreateFingerprint],
+) -> bool {
+    let row = CreateFingerprint::of_row(env, row);
+    let closest = |creates: &[CreateFingerprint]| creates.iter().map(|sent| sent.closeness(env, &row)).max();
+    closest(theirs) > closest(ours)
+}
+
 /// The place of the first create in doubt that is at least this like a row. `None` also if the row is more like
 /// one that was given up, which the join will tie it to.
 pub fn maker_of(

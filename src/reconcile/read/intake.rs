@@ -51,7 +51,7 @@ impl Intake<'_> {
             Read::Found(row) if is_erased => return fading::await_delete(env, link, &row),
             Read::Found(row) if withdrawal::is_filtered_away(env.context, link, &row) => Read::Withdrawn,
             Read::Found(row) => {
-                if fading::recover(env, entry, &row) {
+                if fading::recover(env, entry, &row, effects) {
                     suspect::screen(env, entry, &row, self.reason, self.referents, effects);
                 }
                 return;

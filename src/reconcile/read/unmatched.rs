@@ -9,6 +9,7 @@ use crate::reconcile::rules::context::{ContextRules, Env};
 use crate::reconcile::rules::filter;
 use crate::reconcile::rules::filter::FilterResult;
 use crate::record::{Record, RowId, Timestamp};
+use crate::store::Maker;
 use crate::store::{Admission, ContextId, JoinHold, Link, RowContent, Trouble, UnmatchedRow, UnmatchedState};
 
 /// What stands for a row that the hub has not met. While creates are in doubt it may be their copy, and so is
@@ -126,7 +127,13 @@ pub fn keep_out(env: Env<'_>, row: &UnmatchedRow, view: &Record) -> UnmatchedRow
         _ => None,
     };
     let kept_out = kept_out(env, row.id.clone(), admission, view);
-    UnmatchedRow { version: row.version.clone(), respellings: row.respellings.clone(), due, ..kept_out }
+    UnmatchedRow {
+        version: row.version.clone(),
+        respellings: row.respellings.clone(),
+        may_be_ours: row.may_be_ours && admission.is_outlived() && env.context.is_shared(),
+        due,
+        ..kept_out
+    }
 }
 
 /// The same for a row that leaves its record. `None` if the link has no row.
@@ -136,6 +143,8 @@ pub fn leave_behind(env: Env<'_>, link: &Link, admission: Admission, view: &Reco
     Some(UnmatchedRow {
         version: row.version.clone(),
         respellings: link.bases.respellings.clone(),
+        // Or a teammate could take it for the copy of a create of theirs.
+        may_be_ours: env.context.is_shared() && link.maker == Maker::Hub,
         ..kept_out
     })
 }

@@ -22,6 +22,8 @@ pub struct CollectionRules {
     /// Contexts that the user has given up for now. Their links wait as they are, and so do those of a context that
     /// is in no list, whose connector this hub lacks.
     pub dormant: Vec<ContextId>,
+    /// The rules of those among them that are shared.
+    pub dormant_sharing: Vec<(ContextId, Sharing)>,
     /// Contexts that will not return.
     pub retired: Vec<ContextId>,
     /// Whether any field refers to records of this domain.
@@ -95,6 +97,12 @@ impl CollectionRules {
         origin.context.and_then(|id| self.context(id)).or_else(|| self.context_of(&origin.connector))
     }
 
+    /// The rules of a shared context, even one that is dormant.
+    pub fn sharing(&self, id: ContextId) -> Option<&Sharing> {
+        let dormant = || self.dormant_sharing.iter().find(|(dormant, _)| *dormant == id).map(|(_, it)| it);
+        self.context(id).map_or_else(dormant, |context| context.sharing.as_ref())
+    }
+
     pub fn context_of(&self, connector: &ConnectorName) -> Option<&ContextRules> {
         self.contexts.iter().find(|context| context.connector == *connector)
     }
@@ -165,9 +173,9 @@ impl ContextRules {
     /// Whether the record's delete only takes its user off a row, which stays for the others who share it.
     pub fn is_only_left(&self, record: &HubRecord, link: &Link) -> bool {
         let is_users = record.deleted.as_ref().is_none_or(|deletion| deletion.cause == DeleteCause::Deleted);
-        self.sharing
-            .as_ref()
-            .is_some_and(|it| !(is_users && it.lets_delete(&self.translator, &link.bases.seen)))
+        self.sharing.as_ref().is_some_and(|it| {
+            !(is_users && it.lets_delete(|field| self.translator.read(field, &link.bases.seen)))
+        })
     }
 
     pub fn is_shared(&self) -> bool {

@@ -1,8 +1,9 @@
 //! The rules of a context whose rows several users see.
 
-use super::translate::Translator;
 use crate::config::{User, WhoDeletes};
-use crate::record::{AccountId, ConnectorName, Digest, DomainName, Record, RowId};
+use crate::record::FieldName;
+use crate::record::Value;
+use crate::record::{AccountId, ConnectorName, Digest, DomainName, RowId};
 use crate::store::Key;
 
 pub struct Sharing {
@@ -22,6 +23,11 @@ pub fn key_of_row(space: Key, row: &RowId) -> Key {
     Key::new(&Digest::new("shared row").number(space.0.cast_unsigned()).text(row.as_str()))
 }
 
+/// The key under which the user whose hub made a row is found.
+pub fn key_of_maker(space: Key, row: &RowId) -> Key {
+    Key::new(&Digest::new("made row").number(space.0.cast_unsigned()).text(row.as_str()))
+}
+
 fn plain(name: &str) -> String {
     name.trim().to_lowercase().trim_start_matches("mailto:").to_owned()
 }
@@ -34,12 +40,12 @@ impl Sharing {
         Self { space, deleters, names: names.map(plain).collect() }
     }
 
-    /// Whether the user may delete this row for everyone.
-    pub fn lets_delete(&self, translator: &Translator, row: &Record) -> bool {
+    /// Whether the user may delete for everyone the row that has these values, by the hub's names.
+    pub fn lets_delete(&self, value_of: impl FnOnce(&FieldName) -> Option<Value>) -> bool {
         match &self.deleters {
             WhoDeletes::NoOne => false,
             WhoDeletes::Anyone => true,
-            WhoDeletes::NamedIn(field) => translator.read(field, row).is_some_and(|named| {
+            WhoDeletes::NamedIn(field) => value_of(field).is_some_and(|named| {
                 named.elements().iter().any(|it| self.names.contains(&plain(&it.unlabelled().to_string())))
             }),
         }

@@ -15,8 +15,14 @@ pub fn keys_of(domain: &Domain, contexts: &[ContextState], entry: &Entry) -> Vec
             Body::LostCreate(_) | Body::Vacant => true,
         };
         found.extend(entry.row_id(context).filter(|_| !has_left).map(|row| sharing::key_of_row(space, row)));
-        if let Some(fields) = entry.fields().filter(|_| entry.link(context).is_some_and(is_added)) {
-            found.extend(keys::shared(domain, space, fields));
+        let is_maker = match &entry.body {
+            Body::Unmatched(row) => row.may_be_ours && row.admission.is_outlived(),
+            _ => entry.link(context).is_some_and(|link| link.maker == Maker::Hub),
+        };
+        found.extend(entry.row_id(context).filter(|_| is_maker).map(|row| sharing::key_of_maker(space, row)));
+        // Also of a deleted record, whose create may yet land.
+        if let Some(added) = entry.body.record().filter(|it| it.link(context).is_some_and(is_added)) {
+            found.extend(keys::shared(domain, space, &added.record.fields));
         }
     }
     found.sort_unstable();

@@ -81,6 +81,7 @@ impl World {
             contexts: contexts.into(),
             retired: Vec::new(),
             dormant: Vec::new(),
+            dormant_sharing: Vec::new(),
             is_referred_to: false,
             bridges_groups: false,
             settings: Arc::new(Settings::new()),

@@ -104,8 +104,10 @@ pub fn resume(env: Env<'_>, entry: &mut RecordEntry, create: &Intent, effects: &
 pub fn give_up(env: Env<'_>, link: &mut Link, effects: &mut Effects) {
     let (context, forget_at) = (link.context, env.now + LostCreate::REMEMBERED);
     let creates = link.intents.extract_if(.., |intent| intent.is_create() && intent.is_in_doubt());
-    effects
-        .detached
-        .extend(creates.map(|create| Body::LostCreate(Box::new(LostCreate { context, create, forget_at }))));
+    // In a shared system a row like it is more likely a teammate's, and to hold it would keep it from no one else.
+    let remembered = creates.filter(|_| !env.context.is_shared());
+    effects.detached.extend(
+        remembered.map(|create| Body::LostCreate(Box::new(LostCreate { context, create, forget_at }))),
+    );
     link.end_creating();
 }

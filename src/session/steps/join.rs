@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{holds, pages};
+use super::{holds, pages, rivals};
 use crate::reconcile::join::copies::{CreateFingerprint, Likeness};
 use crate::reconcile::join::matching::{Awaited, JoinVerdict, MOST_CANDIDATES, Pool, Rank};
 use crate::reconcile::join::{attach, copies, matching, promote};
@@ -144,6 +144,13 @@ pub fn find_copies(session: &mut Session<'_>, context: SyncContext<'_>) -> Resul
     let (env, marks) = (session.env(context), marks_to_join(session, context.id)?);
     let (mut sent, mut records) = creates(session, context, Mark::InDoubt)?;
     let given_up = if marks.is_empty() { Vec::new() } else { creates(session, context, Mark::Abandoned)?.0 };
+    for mark in marks.iter().filter(|_| context.is_shared()) {
+        let mut walk = Walk::marked(context.id, *mark);
+        while let Some(mut page) = session.store.next_page(&mut walk)? {
+            session.checkpoint()?;
+            rivals::disown(session, context, &sent, &mut page)?;
+        }
+    }
     for (least, mark) in
         Likeness::BINDING.into_iter().flat_map(|least| marks.iter().map(move |mark| (least, *mark)))
     {

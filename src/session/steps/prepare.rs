@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{bookmark, opening};
+use crate::config::Binding;
+use crate::config::Domain;
 use crate::config::{Level, User};
 use crate::connector::Capabilities;
 use crate::reconcile::groups::forms;
@@ -12,6 +14,7 @@ use crate::reconcile::rules::resolve::Configured;
 use crate::reconcile::rules::sharing::Sharing;
 use crate::reconcile::rules::{lifetime, resolve, revision, sharing};
 use crate::reconcile::{derived, uids, upgrade};
+use crate::record::AccountId;
 use crate::record::{ConnectorName, Digest, DomainName};
 use crate::report::Status;
 use crate::session::client::{ContextClient, Layout};
@@ -152,6 +155,14 @@ pub fn lay_out<'a>(
                 domain: domain.clone(),
                 contexts,
                 dormant: ids(ContextState::is_dormant),
+                dormant_sharing: states
+                    .clone()
+                    .filter(|it| it.is_dormant())
+                    .filter_map(|state| {
+                        let binding = bound.bindings.iter().find(|it| it.connector == state.connector)?;
+                        Some((state.id, sharing_of(binding, domain, &session.user, &state.account)?))
+                    })
+                    .collect(),
                 retired: ids(|state| state.retired),
                 bridges_groups: false,
                 is_referred_to: setup.domains.iter().any(refers),
@@ -162,6 +173,15 @@ pub fn lay_out<'a>(
     // References cross collections, so every one is brought up to date before any is synced.
     collections.iter_mut().try_for_each(|collection| bring_up_to_date(session, collection))?;
     Ok(Layout { collections, clients: clients.into_iter().map(|client| (client.id, client)).collect() })
+}
+
+fn sharing_of(binding: &Binding, domain: &Domain, user: &User, account: &AccountId) -> Option<Sharing> {
+    Some(Sharing::new(
+        sharing::space(&binding.connector, &binding.domain),
+        binding.deleters(domain)?,
+        user,
+        account,
+    ))
 }
 
 fn configured<'a>(
@@ -181,9 +201,7 @@ fn configured<'a>(
         binding,
         name: client.name.clone(),
         fields: client.registered.connector.fields(client.domain),
-        sharing: binding.deleters(client.domain).map(|deleters| {
-            Sharing::new(sharing::space(&binding.connector, &binding.domain), deleters, user, &client.account)
-        }),
+        sharing: sharing_of(binding, client.domain, user, &client.account),
         level: client.level(),
         filters: client.filters(),
         mapping: client.context.mapping.as_ref().unwrap_or(&binding.mapping),

@@ -8,9 +8,12 @@ use std::time::Duration;
 
 use super::pages;
 use crate::connector::Write;
+use crate::reconcile::join::copies;
+use crate::reconcile::join::copies::CreateFingerprint;
 use crate::reconcile::join::vetoes;
 use crate::reconcile::keys;
 use crate::reconcile::read::hints::ChangeHint;
+use crate::reconcile::rules::sharing;
 use crate::reconcile::shared::index;
 use crate::reconcile::write::outcome;
 use crate::reconcile::write::outcome::Attempt;
@@ -19,6 +22,7 @@ use crate::session::client::SyncContext;
 use crate::session::commit::draft::Draft;
 use crate::session::error::{Error, Stop};
 use crate::session::state::Session;
+use crate::store::RecordEntry;
 use crate::store::{ContextId, Key, Link, Lookup, Sharer};
 
 /// What the users who have added the same record have to show for it.
@@ -80,6 +84,38 @@ pub fn give_way(
     Ok(session.store.commit()?)
 }
 
+/// Notes which of a page of new rows are other users' doing, so that none passes for the copy of a create of ours.
+pub fn disown(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    ours: &[CreateFingerprint],
+    page: &mut [Draft],
+) -> Result<(), Error> {
+    let Some(space) = context.sharing.as_ref().map(|sharing| sharing.space) else { return Ok(()) };
+    let (env, mut contexts) = (session.env(context), HashMap::new());
+    for draft in page {
+        let Some(row) = draft.body.unmatched_mut().filter(|it| it.may_be_ours && !it.admission.is_outlived())
+        else {
+            continue;
+        };
+        let (maker, view, mut theirs) =
+            (sharing::key_of_maker(space, &row.id), context.view(&row.fields()), Vec::new());
+        let sharers = session.store.sharers(&Vec::from_iter(
+            keys::shared(context.domain(), space, &view).into_iter().chain([maker]),
+        ))?;
+        for sharer in sharers.iter().filter(|sharer| sharer.key != maker) {
+            let links = links_of(session, context, space, sharer, &view, &mut contexts)?;
+            let creates = links.iter().filter(|link| link.is_creating()).filter_map(Link::create_in_doubt);
+            theirs.extend(creates.map(|create| CreateFingerprint::of_create(env, create)));
+        }
+        if sharers.iter().any(|sharer| sharer.key == maker) || copies::is_theirs(env, row, ours, &theirs) {
+            row.may_be_ours = false;
+            session.save(context, draft);
+        }
+    }
+    session.store.commit()
+}
+
 /// The links by which another user has added this very record. `contexts` remembers each user's in this system.
 fn links_of(
     session: &Session<'_>,
@@ -95,9 +131,11 @@ fn links_of(
         contexts
             .insert(user.clone(), states.filter(|it| it.shared_as == Some(space)).map(|it| it.id).collect());
     }
-    let is_same = |theirs: &Record| vetoes::rule_that_joins(context.collection, [fields, theirs]).is_some();
+    let is_same = |theirs: &RecordEntry| {
+        vetoes::rule_that_joins(context.collection, [fields, &theirs.record.fields]).is_some()
+    };
     let theirs =
-        store.load(user, &Lookup::Ids(&[*entry]))?.pop().filter(|it| it.fields().is_some_and(is_same));
+        store.load(user, &Lookup::Ids(&[*entry]))?.pop().filter(|it| it.body.record().is_some_and(is_same));
     let links = contexts.get(user).into_iter().flatten().filter_map(|id| theirs.as_ref()?.link(*id));
     Ok(links.filter(|link| index::is_added(link)).cloned().collect())
 }

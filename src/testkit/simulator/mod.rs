@@ -21,6 +21,7 @@ mod script;
 mod store;
 mod system;
 mod tally;
+mod team;
 mod troubles;
 mod truth;
 mod upsets;
@@ -32,6 +33,7 @@ use std::fmt;
 use run::MakeStore;
 use script::Script;
 pub use tally::Tally;
+pub use team::TeamTally;
 
 use crate::host::ManualClock;
 use crate::store::{StoreError, WithDispatcher};
@@ -79,6 +81,12 @@ impl Simulator {
     /// As [`run`](Self::run), with each session played as dispatched ones that yield after every page.
     pub fn run_in_slices(&self, seed: u64) -> Result<Tally, Breach> {
         self.play(seed, Script { is_sliced: true, ..Script::draw(seed) })
+    }
+
+    /// Plays one history of two to four users who share a system, in which access is granted and withdrawn, and
+    /// accounts are removed and brought back.
+    pub fn run_team(&self, seed: u64) -> Result<TeamTally, Breach> {
+        team::play(seed, &self.0).map_err(|(promise, story)| Breach { seed, promise, story })
     }
 
     fn play(&self, seed: u64, mut script: Script) -> Result<Tally, Breach> {

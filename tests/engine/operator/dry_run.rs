@@ -91,7 +91,7 @@ fn a_slow_one_keeps_its_lease() {
     let (hub, clock) = (world.crowd("a", 10).hub(), world.clock.clone());
     world.system("a").before(move |_, _| {
         clock.advance(MINUTE);
-        assert!(matches!(hub.overview(USER), Err(Error::Busy(_))));
+        assert!(matches!(hub.sync(USER), Err(Error::Busy(_))));
         Ok(())
     });
     assert_eq!(world.hub().dry_run(USER).unwrap().contexts[1].written.len(), 10);

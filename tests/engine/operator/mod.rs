@@ -61,7 +61,7 @@ fn assert_says(text: impl ToString, part: &str) {
 }
 
 #[test]
-fn every_action_takes_the_lease() {
+fn every_action_takes_the_lease_and_no_read_does() {
     let world = World::ideal(2);
     let record = world.create("a", "Ada").sync().explain("Ada").record;
     let (hub, (sender, outcomes)) = (world.hub(), std::sync::mpsc::channel());
@@ -69,24 +69,26 @@ fn every_action_takes_the_lease() {
         let (options, undo) = (SyncOptions::new(), UndoOptions::new());
         let errors = [
             hub.dry_run(USER).err(),
-            hub.explain(USER, "Ada").err(),
-            hub.overview(USER).err(),
-            hub.activity(USER, 1).err(),
-            hub.conflicts(USER, 1).err(),
             hub.bring_back(USER, "1".parse().unwrap()).err(),
             hub.split(USER, record, None).err(),
-            hub.duplicates(USER).err(),
             hub.merge(USER, &MergeOptions::above(0.9)).err(),
             hub.keep_apart(USER, record, record).err(),
-            hub.dry_run_undo(USER, &undo).err(),
             hub.undo(USER, &undo).err(),
             hub.verify_with(USER, &options).err(),
             hub.repair_with(USER, &options).err(),
         ];
-        sender.send(errors.map(|error| matches!(error, Some(Error::Busy(_))))).unwrap();
+        let reads = [
+            hub.explain(USER, "Ada").is_ok(),
+            hub.overview(USER).is_ok(),
+            hub.activity(USER, 1).is_ok(),
+            hub.conflicts(USER, 1).is_ok(),
+            hub.duplicates(USER).is_ok(),
+            hub.dry_run_undo(USER, &undo).is_ok(),
+        ];
+        sender.send((errors.map(|error| matches!(error, Some(Error::Busy(_)))), reads)).unwrap();
     });
     world.sync();
-    assert_eq!(outcomes.recv().unwrap(), [true; 14]);
+    assert_eq!(outcomes.recv().unwrap(), ([true; 8], [true; 6]));
 }
 
 #[test]

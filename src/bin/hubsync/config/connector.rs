@@ -42,6 +42,7 @@ pub struct ConnectorForm {
     allow_http: bool,
     #[serde(default)]
     send_invitations: bool,
+    #[serde(default)]
     same_url_per_account: bool,
     date_order: Option<DateOrder>,
     encoding: Option<String>,

@@ -1,0 +1,231 @@
+//! What the users did and what their hubs were shown, and the promises that follow from that. It reads no link.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::people::{Person, USERS, typed};
+use super::script::{CRM, SYSTEMS};
+use crate::config::WhoDeletes;
+use crate::store::{Event, JournalEntry};
+use crate::{Record, Write};
+
+/// One user's dealings with one person.
+#[derive(Default)]
+pub struct Dealings {
+    /// The systems in which they added the person by hand, until their hub has tied those rows to the shared one.
+    pub added_in: BTreeSet<usize>,
+    /// The shared system's last word to their hub was that the row is withdrawn.
+    told_withdrawn: Option<Told>,
+    /// They have deleted a copy by hand.
+    pub has_deleted: bool,
+    /// Nothing has opposed that delete, so the person must not return to them.
+    pub is_delete_final: bool,
+    /// Their hub has deleted the shared row, and so makes it again if an edit beats that.
+    has_deleted_row: bool,
+    pub last_edit: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Told {
+    InThisSession,
+    ForGood,
+}
+
+pub struct Truth {
+    who_deletes: WhoDeletes,
+    pub tick: u64,
+    pub dealings: BTreeMap<(usize, Person), Dealings>,
+    /// For each user, when the last session began that was undisturbed and left all their accounts in step.
+    pub calm: [u64; 4],
+    /// The values that no user has typed over or deleted, and that have lost no conflict.
+    pub owed: BTreeMap<String, Person>,
+    /// Elements that a user has removed in the shared system.
+    pub removed: BTreeSet<String>,
+    /// For each user, the values that one of their accounts has shown.
+    shown: [BTreeSet<String>; 4],
+    /// For each user, a leak that stands if their session has taken in what it was told.
+    suspected: [Option<String>; 4],
+    pub breach: Option<String>,
+    pub reached: BTreeSet<&'static str>,
+    pub story: Option<Vec<String>>,
+}
+
+impl Truth {
+    pub fn new(who_deletes: WhoDeletes, is_told: bool) -> Self {
+        let (dealings, calm, owed, removed, shown, suspected, reached) = Default::default();
+        let story = is_told.then(Vec::new);
+        Self {
+            who_deletes,
+            tick: 0,
+            dealings,
+            calm,
+            owed,
+            removed,
+            shown,
+            suspected,
+            breach: None,
+            reached,
+            story,
+        }
+    }
+
+    pub fn tell(&mut self, line: impl FnOnce() -> String) {
+        if let Some(story) = &mut self.story {
+            story.push(line());
+        }
+    }
+
+    pub fn require(&mut self, holds: bool, promise: impl FnOnce() -> String) {
+        if !holds && self.breach.is_none() {
+            self.breach = Some(promise());
+        }
+    }
+
+    pub fn of(&mut self, user: usize, person: Person) -> &mut Dealings {
+        self.dealings.entry((user, person)).or_default()
+    }
+
+    pub fn may_delete(&self, user: usize, person: Person) -> bool {
+        match self.who_deletes {
+            WhoDeletes::NoOne => false,
+            WhoDeletes::Anyone => true,
+            WhoDeletes::NamedIn(_) => person.owner() == user,
+        }
+    }
+
+    /// An edit beats its own user's delete, and anyone's that was for everyone.
+    pub fn note_edit(&mut self, editor: Option<usize>, person: Person) {
+        for user in 0..USERS.len() {
+            if editor == Some(user) || self.may_delete(user, person) {
+                let tick = self.tick;
+                let dealings = self.of(user, person);
+                (dealings.last_edit, dealings.is_delete_final) = (tick, false);
+            }
+        }
+    }
+
+    pub fn show(&mut self, user: usize, system: usize, fields: &Record) {
+        self.shown[user].extend(typed(fields));
+        if system == CRM {
+            self.of(user, Person::of(fields)).told_withdrawn = None;
+        }
+    }
+
+    pub fn tell_withdrawn(&mut self, user: usize, fields: &Record) {
+        self.of(user, Person::of(fields)).told_withdrawn.get_or_insert(Told::InThisSession);
+    }
+
+    /// `has_read_crm` says that the session got to its end, and the shared system did not fail in it.
+    pub fn end_session(&mut self, user: usize, has_read_crm: bool) {
+        for (_, dealings) in self
+            .dealings
+            .iter_mut()
+            .filter(|((of, _), it)| *of == user && it.told_withdrawn == Some(Told::InThisSession))
+        {
+            dealings.told_withdrawn = has_read_crm.then_some(Told::ForGood);
+        }
+        let leak = self.suspected[user].take().filter(|_| has_read_crm);
+        self.require(leak.is_none(), || leak.unwrap_or_default());
+    }
+
+    /// `held` is what the row that it names holds.
+    pub fn check_write(&mut self, user: usize, system: usize, write: &Write, held: Option<Record>) {
+        let (name, place) = (USERS[user], SYSTEMS[system]);
+        let sent = match write {
+            Write::Create(create) => &create.fields,
+            Write::Update(update) => &update.fields,
+            Write::Delete(delete) => {
+                self.tell(|| format!("  {name}'s {place} is to delete {}", delete.id));
+                return held
+                    .filter(|_| system == CRM)
+                    .into_iter()
+                    .for_each(|it| self.check_shared_delete(user, Person::of(&it)));
+            }
+        };
+        self.tell(|| format!("  {name}'s {place} is sent, for {:?}: {sent:?}", write.id()));
+        let person = Person::of(sent);
+        let unseen = typed(sent).into_iter().find(|value| !self.shown[user].contains(value));
+        self.require(unseen.is_none(), || {
+            format!("access: {name}'s {place} is sent {unseen:?}, which they never saw")
+        });
+        let leak = || format!("access: {name}'s {place} is sent {person:?}, which is withdrawn from them");
+        match self.of(user, person).told_withdrawn {
+            Some(Told::ForGood) => self.require(false, leak),
+            Some(Told::InThisSession) => self.suspected[user] = Some(leak()),
+            None => {}
+        }
+        if system == CRM && write.id().is_none() {
+            // The others have left or deleted another row.
+            (0..USERS.len())
+                .filter(|other| *other != user)
+                .for_each(|other| self.of(other, person).is_delete_final = false);
+            let dealings = self.of(user, person);
+            let is_theirs = !dealings.added_in.is_empty() || dealings.has_deleted_row;
+            self.require(is_theirs, || {
+                format!("P4: {name}'s hub makes a shared row of {person:?}, whom they never added")
+            });
+        }
+    }
+
+    fn check_shared_delete(&mut self, user: usize, person: Person) {
+        let is_allowed = self.may_delete(user, person) && self.of(user, person).has_deleted;
+        self.require(is_allowed, || format!("P6: {}'s hub deletes {person:?} for everyone", USERS[user]));
+        self.of(user, person).has_deleted_row = true;
+        self.reached.insert("rule: a user deletes for everyone");
+    }
+
+    pub fn note_journal(&mut self, user: usize, entries: &[JournalEntry]) {
+        for JournalEntry { connector, event, .. } in entries {
+            self.tell(|| format!("  {}'s journal, from {connector}: {event:?}", USERS[user]));
+            let rule = match event {
+                Event::Lost { value, kept, .. } => {
+                    value.iter().for_each(|lost| _ = self.owed.remove(&lost.to_string()));
+                    if kept.is_some() {
+                        "rule: a conflict"
+                    } else {
+                        "rule: an edit loses to a withdrawal or a delete"
+                    }
+                }
+                Event::Withdrawn => "rule: a record is withdrawn",
+                Event::Restored if connector == SYSTEMS[CRM] => "rule: a record returns with its row",
+                Event::Joined { .. } if connector == SYSTEMS[CRM] => {
+                    "rule: a user's own row joins a shared one"
+                }
+                _ => continue,
+            };
+            self.reached.insert(rule);
+        }
+    }
+
+    /// Judges one person once all is quiet. `rows` are the shared ones, and `copies` has for each user whether they
+    /// may see the person, and the rows in each of their own systems.
+    pub fn judge(&mut self, person: Person, rows: &[Record], copies: &[(bool, Vec<Vec<Record>>)]) {
+        self.require(rows.len() <= 1, || format!("P5: the shared system has {rows:?}"));
+        let values = rows.first().map(typed);
+        let lost = self
+            .owed
+            .iter()
+            .find(|(it, of)| **of == person && values.as_ref().is_none_or(|all| !all.contains(*it)));
+        let lost = lost.map(|(value, _)| value.clone());
+        self.require(lost.is_none(), || {
+            format!("P3: {lost:?} of {person:?} is lost, and no conflict shows it")
+        });
+        let back = values.iter().flatten().find(|value| self.removed.contains(*value));
+        self.require(back.is_none(), || format!("P3: {back:?} of {person:?} was removed, and is there"));
+        for (user, (may_see, systems)) in copies.iter().enumerate() {
+            let (name, has_none) = (USERS[user], systems.iter().all(Vec::is_empty));
+            let has_all = systems.iter().all(|own| own.len() == 1 && Some(typed(&own[0])) == values);
+            let Dealings { has_deleted, is_delete_final, .. } = *self.of(user, person);
+            let may_delete = self.may_delete(user, person);
+            let (holds, promise) = match () {
+                () if !may_see && !rows.is_empty() => (has_none, "access: they may not see it"),
+                () if rows.is_empty() => (has_none, "P1: it has no shared row"),
+                () if is_delete_final && may_delete => (false, "P6: they deleted it for everyone"),
+                () if is_delete_final => (has_none, "leaving: they left it"),
+                () => (has_all || has_deleted && has_none, "P1: they share it"),
+            };
+            self.require(holds, || {
+                format!("{promise}, but of {person:?} {name} has {systems:?}, and the team {rows:?}")
+            });
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The systems and the store as the hub reaches them. The world hears of every call, and can act before it.
+
+use std::sync::{Arc, MutexGuard, Weak};
+
+use super::oracle::Truth;
+use super::people::user_of;
+use crate::memory::MemoryFolder;
+use crate::store::{
+    ChangeSet, ContextId, Dispatcher, Entry, FullStore, HistoryEntry, JournalEntry, JournalQuery, Lease,
+    Ledger, Lookup, Mark, StoreError, StoreErrorKind, forward_dispatcher, forward_methods,
+};
+use crate::{
+    AdapterError, Call, Capabilities, Change, Connector, DeltaPage, DeltaSource, Feed, Listed,
+    MemoryConnector, Outcome, Page, PageToken, Read, Row, RowId, StateStore, SyncState, UserId, Version,
+    Write,
+};
+
+pub trait Watcher: Send + Sync {
+    fn truth(&self) -> MutexGuard<'_, Truth>;
+    fn folder(&self, user: usize, system: usize) -> MemoryFolder;
+    fn before_call(&self, user: usize);
+    /// If this commit is to fail, whether it is applied all the same.
+    fn failing_commit(&self, user: usize) -> Option<bool>;
+}
+
+pub struct Watched {
+    pub world: Weak<dyn Watcher>,
+    pub at: usize,
+    pub system: MemoryConnector,
+}
+
+fn row_in(listed: &Listed) -> Option<&Row> {
+    if let Listed::Row(row) = listed { Some(row) } else { None }
+}
+
+impl Watched {
+    /// The world, and the number of the call's user.
+    fn begin(&self, call: &Call<'_>) -> Result<(Arc<dyn Watcher>, usize), AdapterError> {
+        let world =
+            self.world.upgrade().ok_or_else(|| AdapterError::misconfigured("the history has ended"))?;
+        let user = user_of(call.account().as_str());
+        world.before_call(user);
+        Ok((world, user))
+    }
+}
+
+impl Connector for Watched {
+    fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
+        let (world, user) = self.begin(call)?;
+        let page = self.system.list(call, page)?;
+        page.rows.iter().filter_map(row_in).for_each(|row| world.truth().show(user, self.at, &row.fields));
+        Ok(page)
+    }
+
+    fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+        let (world, user) = self.begin(call)?;
+        let reads = self.system.read(call, ids)?;
+        for (id, read) in ids.iter().zip(&reads) {
+            match (read, world.folder(user, self.at).get(id)) {
+                (Read::Found(row), _) => world.truth().show(user, self.at, &row.fields),
+                (Read::Withdrawn, Some(hidden)) => world.truth().tell_withdrawn(user, &hidden),
+                _ => {}
+            }
+        }
+        Ok(reads)
+    }
+
+    fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+        let (world, user) = self.begin(call)?;
+        let folder = world.folder(user, self.at);
+        for write in writes {
+            world.truth().check_write(user, self.at, write, write.id().and_then(|id| folder.get(id)));
+        }
+        let outcomes = self.system.write(call, writes);
+        world.truth().tell(|| format!("    -> {outcomes:?}"));
+        outcomes
+    }
+
+    fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
+        self.system.capabilities(call)
+    }
+
+    fn delta_source(&self, call: &Call<'_>) -> Option<&dyn DeltaSource> {
+        self.system.delta_source(call).and(Some(self))
+    }
+}
+
+impl DeltaSource for Watched {
+    fn feed(&self) -> Feed {
+        self.system.feed()
+    }
+
+    fn position(&self, call: &Call<'_>) -> Result<SyncState, AdapterError> {
+        self.system.position(call)
+    }
+
+    fn poll(&self, call: &Call<'_>, state: &SyncState) -> Result<DeltaPage, AdapterError> {
+        let (world, user) = self.begin(call)?;
+        let page = self.system.poll(call, state)?;
+        for change in &page.changes {
+            if let Change::Modify(Listed::Row(row)) = change {
+                world.truth().show(user, self.at, &row.fields);
+            }
+        }
+        Ok(page)
+    }
+}
+
+pub struct Failing {
+    pub world: Weak<dyn Watcher>,
+    pub store: Box<dyn FullStore>,
+}
+
+impl StateStore for Failing {
+    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
+        Some(self)
+    }
+
+    fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
+        let failed = || StoreError::new(StoreErrorKind::Unavailable, "simulated fault");
+        let world = self.world.upgrade().ok_or_else(failed)?;
+        let user = user_of(lease.user.as_str());
+        let is_applied_anyway = world.failing_commit(user);
+        if is_applied_anyway != Some(false) {
+            self.store.commit(lease, changes)?;
+            world.truth().note_journal(user, &changes.journal);
+        }
+        is_applied_anyway.map_or(Ok(()), |_| Err(failed()))
+    }
+
+    forward_methods! { |this| this.store;
+        remove_user(id: &UserId) -> ();
+        ledger(user: &UserId) -> Option<Ledger>;
+        sync_state(user: &UserId, context: ContextId) -> SyncState;
+        load(user: &UserId, lookup: &Lookup<'_>) -> Vec<Entry>;
+        rows(user: &UserId, context: ContextId, after: Option<&RowId>, limit: usize) -> Vec<(RowId, Option<Version>)>;
+        count(user: &UserId, context: ContextId, mark: Mark) -> u64;
+        journal(user: &UserId, query: &JournalQuery) -> Vec<(u64, JournalEntry)>;
+        history(user: &UserId, limit: usize) -> Vec<HistoryEntry>;
+    }
+}
+
+forward_dispatcher!([] Failing, |this| this.store);

@@ -1,0 +1,112 @@
+//! A person who is erased is gone from the store, and stays gone.
+
+use std::fs;
+
+use hubsync::operator::MergeOptions;
+use hubsync::report::HoldReason;
+use hubsync::sqlite::SqliteStore;
+use hubsync::*;
+
+use crate::team::*;
+
+const MARY: &str = "Mary Somerville";
+
+fn with_mary(team: Team) -> (Team, RecordId) {
+    team.crm().put("7", person(MARY).with("note", "first secret"));
+    team.crm().put("8", person("Charles Babbage"));
+    team.settle().crm().edit("7", [("note", "second secret")]);
+    let record = team.settle().hub.record_of_row("ada", "crm", "contacts", "7").unwrap().unwrap().id;
+    (team, record)
+}
+
+#[track_caller]
+fn assert_forgotten(stored: &str) {
+    assert!(
+        !stored.contains("omerville") && !stored.contains("secret") && stored.contains("Babbage"),
+        "{stored}"
+    );
+}
+
+#[test]
+fn she_goes_from_the_store_at_once_and_from_a_system_that_was_down_when_it_is_up() {
+    let (team, record) = with_mary(Team::apart());
+    team.phone.go_down();
+    team.hub.erase("ada", record).unwrap();
+    assert_forgotten(&team.stored("ada"));
+    team.phone("ada").edit(team.copy("ada", MARY), [("note", "third secret")]);
+    team.sync("ada");
+    team.phone.come_up();
+    assert_eq!((team.settle().crm().len(), team.phone("ada").len()), (1, 1));
+    assert_forgotten(&team.stored("ada"));
+    let changes = team.hub.changes("ada", None, 100).unwrap().changes;
+    assert_eq!(
+        Vec::from_iter(changes.iter().filter(|it| it.record == record).map(|it| it.kind)),
+        [ChangeKind::Erased]
+    );
+}
+
+#[test]
+fn a_copy_that_turns_up_later_is_held_unread_until_a_person_lets_it_in() {
+    let (team, record) = with_mary(Team::apart());
+    team.hub.erase("ada", record).unwrap();
+    team.settle().pass_days(400);
+    team.phone("ada").add(person(MARY).with("note", "old secret"));
+    let held = team.sync("ada").held_joins().next().unwrap().clone();
+    assert_eq!((held.reason, team.crm().len()), (HoldReason::Erased, 1));
+    team.hub.sync_with("ada", &SyncOptions::new().full()).unwrap();
+    assert_forgotten(&team.stored("ada"));
+    team.hub.settle_join("ada", held.id, JoinDecision::Different).unwrap();
+    assert_eq!(texts(&team.settle().crm(), "note"), ["old secret"]);
+}
+
+#[test]
+fn a_deleted_record_is_erased_from_the_journal_with_the_duplicate_that_it_took_in() {
+    let (team, record) = with_mary(Team::apart());
+    team.crm().put("9", Record::new().with("full_name", "M. Somerville").with("title", "merged secret"));
+    let spare = team.settle().hub.record_of_row("ada", "crm", "contacts", "9").unwrap().unwrap().id;
+    team.hub.merge("ada", &MergeOptions::pair(record, spare)).unwrap();
+    team.settle().crm().remove("7");
+    team.settle().hub.erase("ada", record).unwrap();
+    assert_forgotten(&team.stored("ada"));
+    let unknown = team.hub.erase("ada", RecordId::from_bytes([1; 16])).unwrap_err();
+    assert!(matches!(unknown, Error::Refused(_)));
+}
+
+#[test]
+fn a_shared_row_is_erased_for_all_who_have_or_had_it() {
+    let (team, _) = with_mary(Team::new());
+    team.phone("bob").remove(team.copy("bob", MARY));
+    team.crm().withdraw("7", "cy");
+    assert_eq!(team.settle().hub.erase_shared("crm", "contacts", "7").unwrap(), USERS);
+    team.crm().grant("7", "cy");
+    assert_eq!(team.settle().counts(), [1, 1, 1]);
+    USERS.into_iter().for_each(|user| assert_forgotten(&team.stored(user)));
+}
+
+#[test]
+fn her_values_are_in_none_of_sqlites_files() {
+    let (team, folder) = (Team::apart(), tempfile::tempdir().unwrap());
+    let builder =
+        Hub::builder(SqliteStore::open(folder.path().join("state.db")).unwrap()).domain(Domain::contacts());
+    let hub =
+        builder.connector("crm", team.crm.clone()).connector("phone", team.phone.clone()).build().unwrap();
+    hub.add_user(user("ada")).unwrap();
+    // Documents are compressed, which leaves a word whole only where nothing before it is like it.
+    let secrets = ["Qz7xW9kJv2", "Ym4Hp8Bn3T", "Lc6Rd1Gs5F"];
+    let found = || {
+        let files = Vec::from_iter(
+            fs::read_dir(folder.path()).unwrap().map(|it| fs::read(it.unwrap().path()).unwrap()),
+        );
+        secrets.map(|word| files.iter().any(|file| file.windows(word.len()).any(|it| it == word.as_bytes())))
+    };
+    team.crm().put("7", [("full_name", secrets[0]), ("note", secrets[1])]);
+    (0..300).for_each(|n| _ = team.crm().add(person(&format!("Person {n}"))));
+    hub.sync("ada").unwrap();
+    team.crm().edit("7", [("note", secrets[2])]);
+    hub.sync("ada").unwrap();
+    assert_eq!(found(), [true; 3]);
+    hub.erase("ada", hub.record_of_row("ada", "crm", "contacts", "7").unwrap().unwrap().id).unwrap();
+    assert_eq!(found(), [false; 3]);
+    assert!(hub.sync("ada").unwrap().is_in_step());
+    assert_eq!((found(), team.phone("ada").len()), ([false; 3], 300));
+}
