@@ -42,7 +42,11 @@ fn the_promises_hold_when_every_session_yields_after_each_page() {
 fn the_promises_hold_for_teams_that_share_a_system_and_every_rule_of_sharing_is_reached() {
     let (simulator, mut tally) = (Simulator::new(), TeamTally::default());
     (0..200).for_each(|seed| tally += simulator.run_team(seed).unwrap());
-    assert_eq!((tally.histories(), tally.iter().count()), (200, 14), "{tally}");
+    assert_eq!(
+        (tally.histories(), tally.iter().filter(|(name, _)| !name.starts_with("excuse")).count()),
+        (200, 14),
+        "{tally}"
+    );
 }
 
 #[test]

@@ -78,8 +78,7 @@ fn a_shared_row_is_erased_for_all_who_have_or_had_it() {
     team.phone("bob").remove(team.copy("bob", MARY));
     team.crm().withdraw("7", "cy");
     assert_eq!(team.settle().hub.erase_shared("crm", "contacts", "7").unwrap(), USERS);
-    team.crm().grant("7", "cy");
-    assert_eq!(team.settle().counts(), [1, 1, 1]);
+    team.crm().grant("7", "cy"); assert_eq!(team.sync("cy").held_joins().next().unwrap().reason, HoldReason::Erased); team.crm().remove("7"); assert_eq!(team.settle().counts(), [1, 1, 1]);
     USERS.into_iter().for_each(|user| assert_forgotten(&team.stored(user)));
 }
 
@@ -91,13 +90,13 @@ fn her_values_are_in_none_of_sqlites_files() {
     let hub =
         builder.connector("crm", team.crm.clone()).connector("phone", team.phone.clone()).build().unwrap();
     hub.add_user(user("ada")).unwrap();
-    // Documents are compressed, which leaves a word whole only where nothing before it is like it.
+    // Documents are compressed, which leaves whole only the middle of a word that is like no other.
     let secrets = ["Qz7xW9kJv2", "Ym4Hp8Bn3T", "Lc6Rd1Gs5F"];
     let found = || {
         let files = Vec::from_iter(
             fs::read_dir(folder.path()).unwrap().map(|it| fs::read(it.unwrap().path()).unwrap()),
         );
-        secrets.map(|word| files.iter().any(|file| file.windows(word.len()).any(|it| it == word.as_bytes())))
+        secrets.map(|word| &word[2..8]).map(|word| files.iter().any(|file| file.windows(word.len()).any(|it| it == word.as_bytes())))
     };
     team.crm().put("7", [("full_name", secrets[0]), ("note", secrets[1])]);
     (0..300).for_each(|n| _ = team.crm().add(person(&format!("Person {n}"))));

@@ -45,7 +45,7 @@ fn a_crms_own_fields_reach_a_card_only_once_they_are_asked_for() {
     let (_, card) = cards.sync(&[]);
     assert!(card.contains("Babbage") && !card.contains("X-HUBSYNC"), "{card}");
     let (_, card) = cards.sync(&["stage"]);
-    assert!(card.contains("won") && !card.contains("9000"), "{card}");
+    assert!(card.contains("won") && !card.contains("worth"), "{card}");
 }
 
 #[test]

@@ -117,8 +117,12 @@ fn fade_link(link: &mut Link, kept: &HashSet<&Value>) {
     let dropped = |value: &Value| is_kept(value).then(|| value.clone());
     for intent in &mut link.intents {
         rewrite(&mut intent.hub, dropped);
-        // A create may be sent again just as it is.
-        if intent.is_create() { rewrite(&mut intent.row, dropped) } else { rewrite(&mut intent.row, hashed) }
+        // A live record's create may be sent again just as it is.
+        if intent.is_create() && !kept.is_empty() {
+            rewrite(&mut intent.row, dropped)
+        } else {
+            rewrite(&mut intent.row, hashed)
+        }
     }
     let bases = &mut link.bases;
     [&mut bases.seen, &mut bases.agreed].into_iter().for_each(|fields| rewrite(fields, hashed));
@@ -146,15 +150,15 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
     let mut seen = link.bases.seen.clone();
     rewrite(&mut seen, recovered);
     let seen_view = context.view(&seen);
-    let is_as_before = link.is_present() && elements::same_content(env.domain(), &seen_view, &view);
+    let is_as_before = elements::same_content(env.domain(), &seen_view, &view);
     let has_base = link.bases.are_known() && !record.is_hollow;
     let is_late_copy = !link.is_present() && link.create_in_doubt().is_some();
     if let Some(deletion) =
         record.deleted.as_ref().filter(|_| !has_base && (link.is_present() || is_late_copy))
     {
         let is_only_left = context.is_only_left(record, link);
-        if is_as_before || is_late_copy || is_only_left || deletion.by_owner {
-            if !is_only_left && !is_late_copy {
+        if is_as_before || is_only_left || deletion.by_owner {
+            if !is_only_left {
                 for (field, value) in edits(env.domain(), &seen_view, &view) {
                     effects.conflict(field, (None, &deletion.connector), (Some(value), &context.connector));
                 }
@@ -178,8 +182,13 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
         // The row alone fills the record again. That may lack what another system had, which must not pass for a clear,
         // unless that system's copy was to be taken away in any case.
         let was_withdrawn = record.awaited_context().is_some();
-        for other in entry.links_mut().iter_mut().filter(|it| !was_withdrawn || !it.bases.is_faded) {
-            (other.bases.revision, other.bases.agreed) = (None, Record::new());
+        for other in entry.links_mut() {
+            if !was_withdrawn || !other.bases.is_faded {
+                (other.bases.revision, other.bases.agreed) = (None, Record::new());
+            }
+            for create in other.intents.iter_mut().filter(|intent| intent.is_create()) {
+                rewrite(&mut create.row, |value| (!is_hash(value)).then(|| value.clone()));
+            }
         }
     }
     true

@@ -47,6 +47,7 @@ pub fn join(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), E
     if !marks.is_empty() {
         let (lost, given_up) = creates(session, context, Mark::Abandoned)?;
         let (unsure, in_doubt) = creates(session, context, Mark::InDoubt)?;
+        rivals::disown(session, context, &marks, &unsure)?;
         let awaited = Awaited { in_doubt: unsure, given_up: lost };
         let mut joining =
             Joining { awaited, in_doubt, given_up, deferred: BTreeMap::new(), rivals: HashSet::new() };
@@ -144,13 +145,7 @@ pub fn find_copies(session: &mut Session<'_>, context: SyncContext<'_>) -> Resul
     let (env, marks) = (session.env(context), marks_to_join(session, context.id)?);
     let (mut sent, mut records) = creates(session, context, Mark::InDoubt)?;
     let given_up = if marks.is_empty() { Vec::new() } else { creates(session, context, Mark::Abandoned)?.0 };
-    for mark in marks.iter().filter(|_| context.is_shared()) {
-        let mut walk = Walk::marked(context.id, *mark);
-        while let Some(mut page) = session.store.next_page(&mut walk)? {
-            session.checkpoint()?;
-            rivals::disown(session, context, &sent, &mut page)?;
-        }
-    }
+    rivals::disown(session, context, &marks, &sent)?;
     for (least, mark) in
         Likeness::BINDING.into_iter().flat_map(|least| marks.iter().map(move |mark| (least, *mark)))
     {

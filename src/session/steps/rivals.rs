@@ -20,8 +20,10 @@ use crate::reconcile::write::outcome::Attempt;
 use crate::record::{Digest, Record, RowId, UserId};
 use crate::session::client::SyncContext;
 use crate::session::commit::draft::Draft;
+use crate::session::commit::walk::Walk;
 use crate::session::error::{Error, Stop};
 use crate::session::state::Session;
+use crate::store::Mark;
 use crate::store::RecordEntry;
 use crate::store::{ContextId, Key, Link, Lookup, Sharer};
 
@@ -84,14 +86,31 @@ pub fn give_way(
     Ok(session.store.commit()?)
 }
 
-/// Notes which of a page of new rows are other users' doing, so that none passes for the copy of a create of ours.
+/// Notes which of the rows with these marks are other users' doing, so that none passes for the copy of one of `ours`.
 pub fn disown(
     session: &mut Session<'_>,
     context: SyncContext<'_>,
+    marks: &[Mark],
+    ours: &[CreateFingerprint],
+) -> Result<(), Error> {
+    let Some(sharing) = context.sharing.as_ref().filter(|_| !ours.is_empty()) else { return Ok(()) };
+    for mark in marks {
+        let mut walk = Walk::marked(context.id, *mark);
+        while let Some(mut page) = session.store.next_page(&mut walk)? {
+            session.checkpoint()?;
+            disown_page(session, context, sharing.space, ours, &mut page)?;
+        }
+    }
+    Ok(())
+}
+
+fn disown_page(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    space: Key,
     ours: &[CreateFingerprint],
     page: &mut [Draft],
 ) -> Result<(), Error> {
-    let Some(space) = context.sharing.as_ref().map(|sharing| sharing.space) else { return Ok(()) };
     let (env, mut contexts) = (session.env(context), HashMap::new());
     for draft in page {
         let Some(row) = draft.body.unmatched_mut().filter(|it| it.may_be_ours && !it.admission.is_outlived())

@@ -19,8 +19,6 @@ pub struct Dealings {
     pub has_deleted: bool,
     /// Nothing has opposed that delete, so the person must not return to them.
     pub is_delete_final: bool,
-    /// Their hub has deleted the shared row, and so makes it again if an edit beats that.
-    has_deleted_row: bool,
     pub last_edit: u64,
 }
 
@@ -40,6 +38,10 @@ pub struct Truth {
     pub owed: BTreeMap<String, Person>,
     /// Elements that a user has removed in the shared system.
     pub removed: BTreeSet<String>,
+    /// Elements that a user has removed in any system.
+    pub dropped: BTreeSet<String>,
+    /// The users whose hub could only guess that an edited row was the copy of its create, and left it as found.
+    unsure: BTreeSet<usize>,
     /// For each user, the values that one of their accounts has shown.
     shown: [BTreeSet<String>; 4],
     /// For each user, a leak that stands if their session has taken in what it was told.
@@ -52,6 +54,7 @@ pub struct Truth {
 impl Truth {
     pub fn new(who_deletes: WhoDeletes, is_told: bool) -> Self {
         let (dealings, calm, owed, removed, shown, suspected, reached) = Default::default();
+        let (dropped, unsure) = Default::default();
         let story = is_told.then(Vec::new);
         Self {
             who_deletes,
@@ -60,6 +63,8 @@ impl Truth {
             calm,
             owed,
             removed,
+            dropped,
+            unsure,
             shown,
             suspected,
             breach: None,
@@ -158,8 +163,9 @@ impl Truth {
             (0..USERS.len())
                 .filter(|other| *other != user)
                 .for_each(|other| self.of(other, person).is_delete_final = false);
-            let dealings = self.of(user, person);
-            let is_theirs = !dealings.added_in.is_empty() || dealings.has_deleted_row;
+            let (may_delete, dealings) = (self.may_delete(user, person), self.of(user, person));
+            // An edit can beat their delete. After a crash their hub cannot know whether it or another removed the row.
+            let is_theirs = !dealings.added_in.is_empty() || dealings.has_deleted && may_delete;
             self.require(is_theirs, || {
                 format!("P4: {name}'s hub makes a shared row of {person:?}, whom they never added")
             });
@@ -169,7 +175,7 @@ impl Truth {
     fn check_shared_delete(&mut self, user: usize, person: Person) {
         let is_allowed = self.may_delete(user, person) && self.of(user, person).has_deleted;
         self.require(is_allowed, || format!("P6: {}'s hub deletes {person:?} for everyone", USERS[user]));
-        self.of(user, person).has_deleted_row = true;
+
         self.reached.insert("rule: a user deletes for everyone");
     }
 
@@ -184,6 +190,10 @@ impl Truth {
                     } else {
                         "rule: an edit loses to a withdrawal or a delete"
                     }
+                }
+                Event::SetAside { .. } => {
+                    self.unsure.insert(user);
+                    "excuse: an edited copy is left as found"
                 }
                 Event::Withdrawn => "rule: a record is withdrawn",
                 Event::Restored if connector == SYSTEMS[CRM] => "rule: a record returns with its row",
@@ -213,7 +223,11 @@ impl Truth {
         self.require(back.is_none(), || format!("P3: {back:?} of {person:?} was removed, and is there"));
         for (user, (may_see, systems)) in copies.iter().enumerate() {
             let (name, has_none) = (USERS[user], systems.iter().all(Vec::is_empty));
-            let has_all = systems.iter().all(|own| own.len() == 1 && Some(typed(&own[0])) == values);
+            let may_differ = |value: &String| self.unsure.contains(&user) && self.dropped.contains(value);
+            let agrees = |own: &Record| {
+                values.as_ref().is_some_and(|all| typed(own).symmetric_difference(all).all(may_differ))
+            };
+            let has_all = systems.iter().all(|own| own.len() == 1 && agrees(&own[0]));
             let Dealings { has_deleted, is_delete_final, .. } = *self.of(user, person);
             let may_delete = self.may_delete(user, person);
             let (holds, promise) = match () {

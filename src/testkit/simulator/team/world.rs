@@ -229,8 +229,9 @@ impl World {
         let mut truth = self.truth();
         truth.tell(|| format!("{} edits {id} in {}: {patch:?}", USERS[user], SYSTEMS[system]));
         typed(&fields).difference(&typed(&edited)).for_each(|replaced| _ = truth.owed.remove(replaced));
-        if system == CRM && edited.elements(TAGS).len() < tags.len() {
-            truth.removed.insert(tags[0].to_string());
+        if edited.elements(TAGS).len() < tags.len() {
+            truth.dropped.insert(tags[0].to_string());
+            truth.removed.extend((system == CRM).then(|| tags[0].to_string()));
         }
         truth.note_edit((system != CRM).then_some(user), person);
     }
