@@ -78,7 +78,10 @@ fn a_shared_row_is_erased_for_all_who_have_or_had_it() {
     team.phone("bob").remove(team.copy("bob", MARY));
     team.crm().withdraw("7", "cy");
     assert_eq!(team.settle().hub.erase_shared("crm", "contacts", "7").unwrap(), USERS);
-    team.crm().grant("7", "cy"); assert_eq!(team.sync("cy").held_joins().next().unwrap().reason, HoldReason::Erased); team.crm().remove("7"); assert_eq!(team.settle().counts(), [1, 1, 1]);
+    team.crm().grant("7", "cy");
+    assert_eq!(team.sync("cy").held_joins().next().unwrap().reason, HoldReason::Erased);
+    team.crm().remove("7");
+    assert_eq!(team.settle().counts(), [1, 1, 1]);
     USERS.into_iter().for_each(|user| assert_forgotten(&team.stored(user)));
 }
 
@@ -96,7 +99,9 @@ fn her_values_are_in_none_of_sqlites_files() {
         let files = Vec::from_iter(
             fs::read_dir(folder.path()).unwrap().map(|it| fs::read(it.unwrap().path()).unwrap()),
         );
-        secrets.map(|word| &word[2..8]).map(|word| files.iter().any(|file| file.windows(word.len()).any(|it| it == word.as_bytes())))
+        secrets
+            .map(|word| &word[2..8])
+            .map(|word| files.iter().any(|file| file.windows(word.len()).any(|it| it == word.as_bytes())))
     };
     team.crm().put("7", [("full_name", secrets[0]), ("note", secrets[1])]);
     (0..300).for_each(|n| _ = team.crm().add(person(&format!("Person {n}"))));

@@ -138,6 +138,9 @@ fn fade_link(link: &mut Link, kept: &HashSet<&Value>) {
 /// Gets back from a row what its link has only the hashes of. Returns whether there is anything to merge: there is
 /// not if the record's values are gone, and the row is only waiting to be deleted.
 pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut Effects) -> bool {
+    // To bring back a record that others have kept, this row would have to push its old values on them.
+    let is_kept_by_others =
+        entry.links().iter().any(|it| it.is_present() && env.collection.sharing(it.context).is_some());
     let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return true };
     if !link.bases.is_faded && !record.is_hollow {
         return true;
@@ -157,7 +160,7 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
         record.deleted.as_ref().filter(|_| !has_base && (link.is_present() || is_late_copy))
     {
         let is_only_left = context.is_only_left(record, link);
-        if is_as_before || is_only_left || deletion.by_owner {
+        if is_as_before || is_only_left || deletion.by_owner || is_kept_by_others && !context.is_shared() {
             if !is_only_left {
                 for (field, value) in edits(env.domain(), &seen_view, &view) {
                     effects.conflict(field, (None, &deletion.connector), (Some(value), &context.connector));

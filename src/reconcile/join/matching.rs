@@ -96,7 +96,7 @@ impl Pool {
             match deletion.cause {
                 // Someone may add anew a person whom the team has deleted.
                 DeleteCause::Vanished(context) if context != env.context.id => {
-                    link.is_some_and(Link::is_gone)
+                    link.is_some_and(|link| link.is_gone() || link.is_creating())
                 }
                 _ => {
                     link.is_some_and(Link::is_gone)

@@ -149,7 +149,7 @@ fn make_dormant(state: &mut ContextState, now: Timestamp) {
         scan: Scan::All,
         level: Some(Level::None),
         previous_level: state.level,
-        shared_as: None,
+
         place: None,
         error: None,
         failures: 0,

@@ -8,13 +8,20 @@ use crate::store::{Body, ContextState, Entry, Key, Link, Maker};
 /// In order. `contexts` are all of the user's.
 pub fn keys_of(domain: &Domain, contexts: &[ContextState], entry: &Entry) -> Vec<Key> {
     let mut found = Vec::new();
-    for (context, space) in contexts.iter().filter_map(|state| Some((state.id, state.shared_as?))) {
+    for (state, space) in contexts.iter().filter_map(|state| Some((state, state.shared_as?))) {
+        let context = state.id;
         let has_left = match &entry.body {
             Body::Record(entry) => entry.record.is_erased(),
             Body::Unmatched(row) => row.admission.is_outlived(),
             Body::LostCreate(_) | Body::Vacant => true,
         };
-        found.extend(entry.row_id(context).filter(|_| !has_left).map(|row| sharing::key_of_row(space, row)));
+        // Nobody wakes a user for an account that they have given up, but what it has added still counts.
+        found.extend(
+            entry
+                .row_id(context)
+                .filter(|_| !has_left && state.dormant_since.is_none())
+                .map(|row| sharing::key_of_row(space, row)),
+        );
         let is_maker = match &entry.body {
             Body::Unmatched(row) => row.may_be_ours && row.admission.is_outlived(),
             _ => entry.link(context).is_some_and(|link| link.maker == Maker::Hub),
@@ -32,7 +39,7 @@ pub fn keys_of(domain: &Domain, contexts: &[ContextState], entry: &Entry) -> Vec
 
 /// Whether the hub has made a link's row, or is making it.
 pub fn is_added(link: &Link) -> bool {
-    link.is_creating() || link.is_present() && link.maker == Maker::Hub
+    link.create_in_doubt().is_some() || link.is_present() && link.maker == Maker::Hub
 }
 
 /// The keys of the shared rows that a change to an entry shows our writes to have changed. Every write is in doubt

@@ -61,6 +61,7 @@ pub fn begin(
         fields: BTreeSet::new(),
         expected: expected.clone(),
         is_overtaken: false,
+        deletes: None,
     };
     note_unslotted(env, &record.fields, link, &plan, effects);
     let write = match plan {
@@ -121,6 +122,7 @@ pub fn begin(
             unconfirmed::before_write(env, record, &mut link.bases, &Record::new(), effects);
             // The intent is about to be committed, and a connector's data may have the row's values.
             let data = if record.is_hollow { link.data.take() } else { link.data.clone() };
+            intent.deletes = link.row_id().cloned();
             Write::Delete(Delete { id: link.row_id()?.clone(), expected, data })
         }
     };

@@ -23,6 +23,7 @@ use crate::session::commit::draft::Draft;
 use crate::session::commit::walk::Walk;
 use crate::session::error::{Error, Stop};
 use crate::session::state::Session;
+use crate::store::Intent;
 use crate::store::Mark;
 use crate::store::RecordEntry;
 use crate::store::{ContextId, Key, Link, Lookup, Sharer};
@@ -55,7 +56,7 @@ pub fn give_way(
         for sharer in sharers.iter().filter(|sharer| keys.contains(&sharer.key)) {
             for link in links_of(session, context, space, sharer, fields, &mut contexts)? {
                 rivals.is_under_way |=
-                    link.is_creating() && link.doubts().any(|until| until > session.started);
+                    link.create_in_doubt().and_then(Intent::in_doubt_until) > Some(session.started);
                 rivals.rows.extend(link.row().map(|row| row.id.clone()));
             }
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::connector::Versions;
+use crate::record::RowId;
 use crate::record::{CreateKey, FieldName, Record, Timestamp, Version};
 use crate::store::document::micros;
 use crate::store::{ContextId, LinkIndex, Mark, Marks};
@@ -22,6 +23,8 @@ pub(crate) struct Intent {
     /// The hub's names for what an update sends.
     pub fields: BTreeSet<FieldName>,
     pub expected: Option<Version>,
+    /// The row that a delete names, unless it is of format 1.
+    pub deletes: Option<RowId>,
     /// The row was last seen under another version, so this cannot land unless a user first changes it back.
     pub is_overtaken: bool,
 }

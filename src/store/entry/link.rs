@@ -398,7 +398,11 @@ impl Link {
 
     /// Whether the hub has tried to delete the row.
     pub fn has_delete_intent(&self) -> bool {
-        self.intents.iter().any(|intent| intent.action == Action::Delete)
+        // One that is still in doubt may have been for an earlier row.
+        let names_row = |intent: &Intent| {
+            intent.deletes.as_ref().zip(self.row_id()).is_none_or(|(named, row)| named == row)
+        };
+        self.intents.iter().any(|intent| intent.action == Action::Delete && names_row(intent))
     }
 
     pub fn index(&self) -> LinkIndex<'_> {

@@ -186,6 +186,8 @@ pub struct StoredIntent {
     expected: Option<Version>,
     #[serde(rename = "overtaken", default, skip_serializing_if = "is_default")]
     is_overtaken: bool,
+    #[serde(rename = "deletes", default, skip_serializing_if = "is_default")]
+    deletes: Option<RowId>,
 }
 
 impl StoredIntent {
@@ -198,14 +200,15 @@ impl StoredIntent {
             fields: FieldNames::List(intent.fields.clone()),
             expected: intent.expected.clone(),
             is_overtaken: intent.is_overtaken,
+            deletes: intent.deletes.clone(),
         }
     }
 
     pub fn read(self, hub: &Record) -> Intent {
-        let Self { action, fate, expected, is_overtaken, .. } = self;
+        let Self { action, fate, expected, is_overtaken, deletes, .. } = self;
         let (first, others) = self.fields.split();
         let (row, hub) = (self.row.apply_to(hub), self.hub.apply_to(hub));
-        Intent { action, fate, row, hub, fields: &first | &others, expected, is_overtaken }
+        Intent { action, fate, row, hub, fields: &first | &others, expected, is_overtaken, deletes }
     }
 }
 

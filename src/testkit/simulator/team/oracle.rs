@@ -37,7 +37,7 @@ pub struct Truth {
     /// The values that no user has typed over or deleted, and that have lost no conflict.
     pub owed: BTreeMap<String, Person>,
     /// Elements that a user has removed in the shared system.
-    pub removed: BTreeSet<String>,
+    pub removed: BTreeMap<String, Person>,
     /// Elements that a user has removed in any system.
     pub dropped: BTreeSet<String>,
     /// The users whose hub could only guess that an edited row was the copy of its create, and left it as found.
@@ -219,7 +219,7 @@ impl Truth {
         self.require(lost.is_none(), || {
             format!("P3: {lost:?} of {person:?} is lost, and no conflict shows it")
         });
-        let back = values.iter().flatten().find(|value| self.removed.contains(*value));
+        let back = values.iter().flatten().find(|value| self.removed.contains_key(*value));
         self.require(back.is_none(), || format!("P3: {back:?} of {person:?} was removed, and is there"));
         for (user, (may_see, systems)) in copies.iter().enumerate() {
             let (name, has_none) = (USERS[user], systems.iter().all(Vec::is_empty));

@@ -231,7 +231,7 @@ impl World {
         typed(&fields).difference(&typed(&edited)).for_each(|replaced| _ = truth.owed.remove(replaced));
         if edited.elements(TAGS).len() < tags.len() {
             truth.dropped.insert(tags[0].to_string());
-            truth.removed.extend((system == CRM).then(|| tags[0].to_string()));
+            truth.removed.extend((system == CRM).then(|| (tags[0].to_string(), person)));
         }
         truth.note_edit((system != CRM).then_some(user), person);
     }
@@ -254,6 +254,11 @@ impl World {
             .flat_map(|(it, system)| self.copies(it, system, person))
             .all(|it| typed(&it) == typed(&fields));
         let is_visible = self.rows(user, CRM).iter().any(|(_, it)| Person::of(it) == person);
+        if system == CRM {
+            // A late create would make the row again, which is among the excuses. And what was removed goes with the row.
+            self.systems[CRM].land_late_writes();
+            self.truth().removed.retain(|_, of| *of != person);
+        }
         self.folder(user, system).remove(&id);
         let mut truth = self.truth();
         truth.tell(|| format!("{} deletes {id} in {}", USERS[user], SYSTEMS[system]));
@@ -292,10 +297,12 @@ impl World {
         self.truth().tell(|| format!("late writes land, and {minutes} minutes pass"));
         self.systems.iter().for_each(MemoryConnector::land_late_writes);
         self.clock.advance(Duration::from_mins(minutes));
-        if Duration::from_mins(minutes) > Settings::new().keep_journal
-            && !self.state().disconnected.is_empty()
-        {
-            self.reach("user: an account is away for longer than the journal");
+        if Duration::from_mins(minutes) > Settings::new().keep_journal {
+            // The hub forgets a deleted record, so an edit of an old copy brings it back as that stands.
+            self.truth().removed.retain(|_, person| !self.copies(0, CRM, *person).is_empty());
+            if !self.state().disconnected.is_empty() {
+                self.reach("user: an account is away for longer than the journal");
+            }
         }
     }
 
