@@ -212,3 +212,58 @@ fn one_folder_under_two_users_is_refused_with_both_names() {
     hub.remove_user("ada").unwrap();
     assert!(hub.sync("bob").unwrap().is_in_step());
 }
+
+#[test]
+fn a_teammates_row_is_not_taken_for_the_copy_of_a_create_that_never_landed() {
+    for is_keyed in [true, false] {
+        let team = Team::new();
+        let _same_system = (!is_keyed).then(|| team.crm.clone().assigns_ids());
+        team.settle().phone("ada").add(person(CHARLES).with("title", "Inventor"));
+        team.phone("bob").add(person(CHARLES).with("note", "met"));
+        (0..3).for_each(|_| team.crm.fail(Fault::Answer(Outcome::Unknown)));
+        team.sync("ada");
+        team.crm.come_up();
+        team.clock.advance(10 * MINUTE);
+        team.sync("bob");
+        assert_eq!((team.settle().counts(), team.crm().len()), ([1, 1, 1], 1));
+        assert_eq!([texts(&team.crm(), "title"), texts(&team.crm(), "note")], [["Inventor"], ["met"]]);
+    }
+}
+
+#[test]
+fn a_user_can_leave_an_edited_record_while_their_shared_account_is_disconnected() {
+    let (team, row) = with_charles(Team::new());
+    team.phone("bob").remove(team.copy("bob", CHARLES));
+    team.crm().edit(row, [("title", "Inventor")]);
+    team.phone.go_down();
+    team.sync("bob");
+    team.phone.come_up();
+    team.hub.put_user(User::new("bob").account("phone", "bob")).unwrap();
+    team.sync("bob");
+    team.hub.put_user(user("bob")).unwrap();
+    assert_eq!(team.settle().counts(), [1, 0, 1]);
+}
+
+#[test]
+fn a_copy_whose_create_was_in_doubt_for_months_is_still_withdrawn_and_makes_no_clone() {
+    let team = Team::new();
+    let (row, _same_system) = (team.crm().add(person(CHARLES)), team.phone.clone().assigns_ids());
+    team.phone.fail(Fault::Unanswered);
+    team.sync("ada");
+    team.hub.put_user(User::new("ada").account("crm", "ada")).unwrap();
+    team.crm().withdraw(row, "ada");
+    team.pass_days(40);
+    team.hub.put_user(user("ada")).unwrap();
+    assert_eq!((team.settle().counts(), team.crm().len()), ([0, 1, 1], 1));
+}
+
+#[test]
+fn an_organizers_delete_still_cancels_a_meeting_after_the_shared_system_was_down_for_months() {
+    let team = Team::of(Domain::calendar(), Binding::shared);
+    team.crm().add([("title", "Review"), ("organizer", "ada")]);
+    team.settle().crm.go_down();
+    team.phone("ada").remove(team.copy("ada", "Review"));
+    team.pass_days(40);
+    team.crm.come_up();
+    assert_eq!((team.settle().counts(), team.crm().len()), ([0, 0, 0], 0));
+}

@@ -156,9 +156,12 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
     let is_as_before = elements::same_content(env.domain(), &seen_view, &view);
     let has_base = link.bases.are_known() && !record.is_hollow;
     let is_late_copy = !link.is_present() && link.create_in_doubt().is_some();
-    if let Some(deletion) =
-        record.deleted.as_ref().filter(|_| !has_base && (link.is_present() || is_late_copy))
-    {
+    let is_old_row = !seen.is_empty() && (link.is_present() || is_late_copy);
+    if let Some(deletion) = record.deleted.as_ref().filter(|_| !has_base && is_old_row) {
+        if context.is_shared() {
+            // It may say who deletes the row.
+            link.bases.seen = seen.clone();
+        }
         let is_only_left = context.is_only_left(record, link);
         if is_as_before || is_only_left || deletion.by_owner || is_kept_by_others && !context.is_shared() {
             if !is_only_left {

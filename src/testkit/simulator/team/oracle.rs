@@ -140,10 +140,12 @@ impl Truth {
             Write::Update(update) => &update.fields,
             Write::Delete(delete) => {
                 self.tell(|| format!("  {name}'s {place} is to delete {}", delete.id));
-                return held
-                    .filter(|_| system == CRM)
-                    .into_iter()
-                    .for_each(|it| self.check_shared_delete(user, Person::of(&it)));
+                let Some(person) = held.as_ref().map(Person::of) else { return };
+                if system == CRM {
+                    return self.check_shared_delete(user, person);
+                }
+                // Until this is settled, their own delete of the copy looks just like it.
+                return self.of(user, person).last_edit = self.tick;
             }
         };
         self.tell(|| format!("  {name}'s {place} is sent, for {:?}: {sent:?}", write.id()));
