@@ -40,6 +40,8 @@ pub struct Domain {
     pub(crate) keys: Vec<JoinKey>,
     pub(crate) described_by: Vec<FieldName>,
     pub(crate) series: Option<Series>,
+    /// A struct's field that has the name of one that cards and events keep about themselves.
+    pub(crate) clash: Option<FieldName>,
 }
 
 /// What a domain's records are, for connectors that know only some kinds.
@@ -128,6 +130,7 @@ impl Domain {
             policy: Policy::priority(),
             fields: BTreeMap::new(),
             meanings: BTreeMap::new(),
+            clash: None,
             keys: Vec::new(),
             described_by: Vec::new(),
             series: None,
@@ -181,12 +184,17 @@ impl Domain {
     }
 
     /// Declares those of a struct's fields that it does not have yet: maps and JSON values as [maps](Field::map),
-    /// and the others as singles. It declares nothing for a struct with a flattened field.
+    /// and the others as singles. It declares nothing for a struct with a flattened field. The hub's builder refuses a field
+    /// that a ready-made domain has as volatile, such as `product`, since other programs write over those.
     #[must_use]
     pub fn fields_of<T: DeserializeOwned>(mut self) -> Self {
         for field in fields_of::<T>().unwrap_or_default() {
             let kind = if field.has_keys { Field::map } else { Field::single };
-            self.fields.entry(field.name.into()).or_insert_with(kind);
+            let is_volatile =
+                self.fields.entry(field.name.into()).or_insert_with(kind).rule == Rule::Volatile;
+            if is_volatile && self.class != Class::Custom {
+                self.clash = Some(field.name.into());
+            }
         }
         self
     }
@@ -317,6 +325,11 @@ impl Domain {
 
     /// Checks what can be checked without knowing the rest of the hub.
     pub(crate) fn check(&self) -> Result<(), ConfigError> {
+        if let Some(name) = &self.clash {
+            return Err(ConfigError::new(format_args!(
+                "the struct's field {name:?} is one that other programs fill and write over. Give it another name with serde"
+            )));
+        }
         for (name, field) in &self.fields {
             field.check().map_err(|error| error.within(format_args!("field {name:?}")))?;
             if field.holds_uids && *self.rule(&UID.into()) != Rule::Identity {

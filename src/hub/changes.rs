@@ -35,7 +35,7 @@ pub struct ChangePage {
     pub next: ChangeCursor,
     /// Whether more may follow at once.
     pub has_more: bool,
-    /// Changes may have been missed, since the cursor was older than the journal or from another store. Read all
+    /// Changes may have been missed, as when the cursor was older than the journal or from another store. Read all
     /// [`records`](Hub::records) again, and then go on from `next`.
     pub has_gap: bool,
 }
@@ -90,8 +90,13 @@ impl Hub {
         let (user, now, limit) = (user.into(), self.0.clock.now(), limit.max(1));
         let names = self.names(&user)?;
         let moves = names.ledger.moves;
-        let has_gap = after.is_some_and(|it| it.moves != moves || it.at < now - self.0.settings.keep_journal);
-        let from = after.filter(|it| it.moves == moves).map_or(0, |it| it.position);
+        // A user who was removed and added again has a new journal.
+        let began = names.ledger.contexts.iter().map(|state| state.added).min().flatten();
+        let is_of_this_journal =
+            |it: &ChangeCursor| it.moves == moves && (it.position == 0 || Some(it.at) >= began);
+        let has_gap =
+            after.is_some_and(|it| !is_of_this_journal(&it) || it.at < now - self.0.settings.keep_journal);
+        let from = after.filter(is_of_this_journal).map_or(0, |it| it.position);
         let entries = self.0.store.journal(&user, &JournalQuery::first(limit).after(from))?;
         let has_more = entries.len() >= limit;
         let next = match entries.last() {

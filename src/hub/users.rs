@@ -99,7 +99,11 @@ impl Hub {
             }
         };
         self.for_each_user(|user| {
-            if user.accounts.iter().any(|account| account.connector == old) {
+            // An account that is dormant is only in the ledger.
+            let states = self.0.store.ledger(&user.id)?.unwrap_or_default().contexts;
+            if user.accounts.iter().any(|it| it.connector == old)
+                || states.iter().any(|it| it.connector == old)
+            {
                 // Under one lease, so that no session finds the two names apart.
                 let options = SyncOptions::new();
                 let mut session = Session::open(&self.0, &user.id, &options)?;

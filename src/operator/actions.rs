@@ -1,5 +1,7 @@
 //! The hub's methods for an operator. Each opens a session, and calls the module of its action.
 
+use std::collections::BTreeSet;
+
 use super::activity::result::Activity;
 use super::conflicts::result::{ConflictId, Conflicts};
 use super::diff::Diff;
@@ -232,31 +234,55 @@ impl Hub {
     }
 
     /// [Erases](Self::erase) the record of a [shared](crate::Binding::shared) row for every user who has it, or had it
-    /// and has it in their journal. Returns those users. The row itself is for the caller to delete.
+    /// and has not forgotten that. Returns those users. The row itself is for the caller to delete.
     ///
     /// # Errors
     ///
     /// [`Error::Busy`] if a session had one of them. The others have been dealt with; call it again.
+    /// [`Error::Refused`] if users have rows of that id in different targets. Then nothing is erased.
     pub fn erase_shared(
         &self,
         connector: impl Into<ConnectorName>,
         domain: impl Into<DomainName>,
         row: impl Into<RowId>,
     ) -> Result<Vec<UserId>, Error> {
-        let (connector, domain, row, mut erased) = (connector.into(), domain.into(), row.into(), Vec::new());
+        let (connector, domain, row) = (connector.into(), domain.into(), row.into());
         self.check_shared(&connector, &domain)?;
-        let find = |session: &mut Session<'_>| erase::records_of_row(session, &connector, &domain, &row);
-        let done = self.for_each_user(|user| {
-            if !self.look(&user.id, find)?.is_empty() {
-                self.act(&user.id, |session| {
-                    find(session)?.into_iter().try_for_each(|it| erase::erase(session, it))
-                })?;
-                erased.push(user.id);
-            }
+        let find = |session: &mut Session<'_>| erase::traces_of_row(session, &connector, &domain, &row);
+        let (mut users, mut targets, mut keys, mut busy) =
+            (Vec::new(), BTreeSet::new(), BTreeSet::new(), None);
+        self.for_each_user(|user| {
+            let mut traces = self.look(&user.id, find)?;
+            users.extend((!traces.targets.is_empty()).then_some((traces.records.is_empty(), user.id)));
+            targets.append(&mut traces.targets);
+            keys.append(&mut traces.keys);
             Ok(())
-        });
+        })?;
+        if targets.len() > 1 {
+            let why = format!(
+                "row {row:?} is in several targets, where it may be several people: erase each user's record"
+            );
+            return Err(Error::Refused(why));
+        }
+        // Those who have a record go first, since the others need its keys.
+        users.sort();
+        for (_, user) in &users {
+            let result = self.act(user, |session| {
+                let traces = find(session)?;
+                for record in &traces.records {
+                    keys.append(&mut erase::erase(session, *record)?);
+                }
+                let mut unerased =
+                    traces.kept_out.iter().filter(|_| traces.records.is_empty() && !keys.is_empty());
+                unerased.try_for_each(|collection| erase::bar(session, *collection, &keys))
+            });
+            match result {
+                Err(error @ Error::Busy(_)) => busy = Some(error),
+                result => result?,
+            }
+        }
         self.0.store.scrub()?;
-        done.map(|()| erased)
+        busy.map_or_else(|| Ok(users.into_iter().map(|(_, user)| user).collect()), Err)
     }
 
     /// Does something under the user's lease.

@@ -62,18 +62,29 @@ impl Serialize for Value {
             Self::Boolean(flag) => serializer.serialize_bool(*flag),
             Self::List(elements) => serializer.collect_seq(elements.iter()),
             Self::Structure(parts) if needs_tag(parts) => {
-                serializer.serialize_newtype_variant(VALUE_NAME, 0, STRUCTURE, parts)
+                serializer.serialize_newtype_struct(VALUE_NAME, &Tagged(STRUCTURE, parts))
             }
             Self::Structure(parts) => parts.serialize(serializer),
             _ => {
                 let (tag, text) = to_text(self).unwrap_or_default();
-                serializer.serialize_newtype_variant(VALUE_NAME, 0, tag, &text)
+                serializer.serialize_newtype_struct(VALUE_NAME, &Tagged(tag, text))
             }
         }
     }
 }
 
-struct ValueVisitor;
+struct Tagged<T>(&'static str, T);
+
+impl<T: Serialize> Serialize for Tagged<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map([(self.0, &self.1)])
+    }
+}
+
+struct ValueVisitor {
+    /// A float has lost the digits that were written, so only a decimal that asks is given one.
+    takes_floats: bool,
+}
 
 impl<'de> Visitor<'de> for ValueVisitor {
     type Value = Value;
@@ -106,6 +117,11 @@ impl<'de> Visitor<'de> for ValueVisitor {
             .map_err(|_| E::invalid_value(de::Unexpected::Unsigned(number), &self))
     }
 
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Value, E> {
+        let decimal = self.takes_floats.then(|| number.to_string().parse().ok()).flatten();
+        decimal.map(Value::Decimal).ok_or_else(|| E::invalid_type(de::Unexpected::Float(number), &self))
+    }
+
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
         std::iter::from_fn(|| seq.next_element().transpose()).collect::<Result<_, _>>().map(Value::List)
     }
@@ -131,13 +147,14 @@ impl<'de> Visitor<'de> for ValueVisitor {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_newtype_struct(VALUE_NAME, ValueVisitor)
+        deserializer.deserialize_newtype_struct(VALUE_NAME, ValueVisitor { takes_floats: false })
     }
 }
 
 /// These have the form of the [`Value`] that holds them, so that they can be fields of a typed record.
+/// They are also read from a text or a number, as other systems and flattened structs give them.
 macro_rules! as_values {
-    ($($kind:ident: $expected:literal),*) => {$(
+    ($($kind:ident: $expected:literal, $parse:expr);*) => {$(
         impl Serialize for $kind {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 Value::$kind(self.clone()).serialize(serializer)
@@ -146,16 +163,23 @@ macro_rules! as_values {
 
         impl<'de> Deserialize<'de> for $kind {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                match Value::deserialize(deserializer)? {
+                let refuse = |text: &str| de::Error::custom(ParseValueError::new(text, $expected));
+                match deserializer.deserialize_newtype_struct(VALUE_NAME, ValueVisitor { takes_floats: true })? {
                     Value::$kind(value) => Ok(value),
-                    other => Err(de::Error::custom(ParseValueError::new(&other.to_string(), $expected))),
+                    Value::Text(text) => $parse(&*text).ok_or_else(|| refuse(&text)),
+                    Value::Integer(number) => $parse(&*number.to_string()).ok_or_else(|| refuse(&number.to_string())),
+                    other => Err(refuse(&other.to_string())),
                 }
             }
         }
     )*};
 }
 
-as_values!(Decimal: "a decimal", DateTime: "a date-time", Reference: "a reference");
+as_values! {
+    Decimal: "a decimal", |text: &str| text.parse().ok();
+    DateTime: "a date-time", |text: &str| text.parse().ok();
+    Reference: "a reference", |text: &str| Some(Reference::Row(text.into()))
+}
 
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -79,12 +79,23 @@ impl Setup {
                 |account| (&account.connector, &account.id),
                 |it, _| format!("account {:?} on {:?} is given twice", it.id, it.connector),
             )?;
+            self.check_shared_accounts(user)?;
             user.accounts.iter().try_for_each(|account| {
                 self.check_account(account)
                     .map_err(|error| error.within(format_args!("account on {:?}", account.connector)))
             })
         };
         check().map_err(|error| error.within(format_args!("user {:?}", user.id)))
+    }
+
+    /// Each of two such accounts would add a new record to the shared system.
+    fn check_shared_accounts(&self, user: &User) -> Result<(), ConfigError> {
+        self.domains.iter().flat_map(|bound| &bound.bindings).filter(|it| it.shared).try_for_each(|binding| {
+let accounts = user.accounts.iter().filter(|it| it.connector == binding.connector);
+let contexts = accounts.flat_map(|it| it.contexts_in(&binding.domain).into_iter().map(|context| (&it.id, context.collection.clone())));
+ConfigError::refuse_repeats(&Vec::from_iter(contexts), |(_, collection)| collection.clone(), |(one, _), (other, _)| {
+format!("accounts {one:?} and {other:?} both sync one collection of {:?} with {:?}, which is shared", binding.domain, binding.connector)
+})})
     }
 
     fn check_account(&self, account: &crate::config::Account) -> Result<(), ConfigError> {

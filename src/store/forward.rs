@@ -20,9 +20,10 @@ macro_rules! forward_methods {
     )*};
 }
 
-/// Implements `UserDirectory` and `Dispatcher` for a type, with the generic parameters in brackets.
+/// Implements `UserDirectory` and `Dispatcher` for a type, with the generic parameters in brackets. A method that is
+/// named last is given each user before they are put.
 macro_rules! forward_dispatcher {
-    ([$($generics:tt)*] $store:ty, |$this:ident| $target:expr) => {
+    ([$($generics:tt)*] $store:ty, |$this:ident| $target:expr $(, $before_put:ident)?) => {
         const _: () = {
             use std::time::Duration;
 
@@ -32,8 +33,13 @@ macro_rules! forward_dispatcher {
             use $crate::store::forward_methods;
 
             impl<$($generics)*> UserDirectory for $store {
+                fn put_user(&self, user: &User, expected: Expected) -> Result<(), $crate::store::StoreError> {
+                    let $this = self;
+                    $($this.$before_put(&user.id)?;)?
+                    $target.put_user(user, expected)
+                }
+
                 forward_methods! { |$this| $target;
-                    put_user(user: &User, expected: Expected) -> ();
                     user(id: &UserId) -> Option<User>;
                     users(after: Option<&UserId>, limit: usize) -> Vec<User>;
                     owner(connector: &ConnectorName, account: &AccountId) -> Option<UserId>;

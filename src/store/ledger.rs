@@ -44,7 +44,8 @@ pub struct Ledger {
     /// Whether anyone has been erased, so that new rows must be compared with them.
     #[serde(rename = "erasures", default, skip_serializing_if = "is_default")]
     pub(crate) has_erasures: bool,
-    /// How often it has been copied to another store, where the journal has other positions.
+    /// How often the feed of changes has been broken: by a copy to another store, where the journal has other positions,
+    /// or by records that were dropped with their accounts.
     #[serde(rename = "moves", default, skip_serializing_if = "is_default")]
     pub(crate) moves: u32,
     #[serde(skip)]

@@ -70,6 +70,12 @@ impl Members {
         Some(answer)
     }
 
+    fn add_shares(&mut self, user: &UserId, shares: &[(Key, RecordId)]) {
+        for (key, entry) in shares {
+            self.shares.entry(*key).or_default().insert((user.clone(), *entry));
+        }
+    }
+
     fn stamp_those_ahead(&mut self, now: Timestamp) {
         if self.latest > Some(now) {
             let ahead = self.by_id.iter().filter(|(_, member)| member.lease.stamped > now);
@@ -93,6 +99,10 @@ impl Roster {
 
     pub fn len(&self) -> usize {
         self.members().by_id.len()
+    }
+
+    pub fn add_shares(&self, user: &UserId, shares: &[(Key, RecordId)]) {
+        self.members().add_shares(user, shares);
     }
 
     /// A separate roster with the same users, and what `copy` makes of their state at that moment.
@@ -119,9 +129,7 @@ impl Roster {
                 sharers.get().is_empty().then(|| sharers.remove());
             }
         }
-        for (key, entry) in &changes.shares.put {
-            members.shares.entry(*key).or_default().insert((lease.user.clone(), *entry));
-        }
+        members.add_shares(&lease.user, &changes.shares.put);
         let is_served = |mark: &SyncMark| {
             changes.served.iter().any(|served| served.scope == mark.scope && served.times == mark.times)
         };

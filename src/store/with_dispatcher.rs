@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::UserDirectory;
+use super::shares;
 use super::{
     ChangeSet, ContextId, Dispatcher, Entry, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
     Mark, Roster, StateStore, StoreError, forward_dispatcher, forward_methods,
@@ -30,6 +32,14 @@ impl<S: StateStore> WithDispatcher<S> {
     /// Wraps a store. Leases that are kept in memory run on this clock.
     pub fn new(store: S, clock: impl Clock + 'static) -> Self {
         Self { store, roster: Roster::new(Arc::new(clock)) }
+    }
+
+    /// The roster starts empty, and commits tell it only what changes.
+    fn recall_shares(&self, user: &UserId) -> Result<(), StoreError> {
+        if self.store.dispatcher().is_none() && self.roster.user(user)?.is_none() {
+            self.roster.add_shares(user, &shares::stored(&self.store, user)?);
+        }
+        Ok(())
     }
 }
 
@@ -70,4 +80,4 @@ impl<S: StateStore> StateStore for WithDispatcher<S> {
     }
 }
 
-forward_dispatcher!([S: StateStore] WithDispatcher<S>, |this| this.store.dispatcher().unwrap_or(&this.roster));
+forward_dispatcher!([S: StateStore] WithDispatcher<S>, |this| this.store.dispatcher().unwrap_or(&this.roster), recall_shares);

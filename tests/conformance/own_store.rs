@@ -255,6 +255,19 @@ fn after_a_restart_a_user_is_added_again_and_syncs_on() {
 }
 
 #[test]
+fn after_a_restart_it_is_still_known_who_has_a_shared_row() {
+    let (shelf, systems) = (Shelf::default(), systems());
+    let row = systems[0].folder("ada", "contacts").rows().remove(0).0;
+    for _ in 0..2 {
+        let shared = hubsync::Binding::new("crm", "contacts").shared();
+        let hub = builder(shelf.clone(), &systems).binding(shared).build().unwrap();
+        hub.add_user(ada()).unwrap();
+        hub.sync("ada").unwrap();
+        assert_eq!(hub.mark_rows("crm", "contacts", [&row]).unwrap(), ["ada"]);
+    }
+}
+
+#[test]
 fn its_users_come_due_on_the_hubs_clock() {
     let clock = ManualClock::new(Timestamp::EPOCH);
     let hub = builder(Shelf::default(), &systems()).clock(clock.clone()).build().unwrap();

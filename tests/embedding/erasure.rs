@@ -114,3 +114,58 @@ fn her_values_are_in_none_of_sqlites_files() {
     assert!(hub.sync("ada").unwrap().is_in_step());
     assert_eq!((found(), team.phone("ada").len()), ([false; 3], 300));
 }
+
+#[test]
+fn a_backup_with_her_former_address_is_held_too() {
+    let (team, record) = with_mary(Team::apart());
+    team.crm().edit("7", [("emails", Value::list([Value::labelled("new@example.org", "work")]))]);
+    team.settle().hub.erase("ada", record).unwrap();
+    team.settle().phone("ada").add(person(MARY));
+    assert_eq!((team.sync("ada").held_joins().count(), team.crm().len()), (1, 1));
+}
+
+#[test]
+fn a_twin_that_was_held_in_an_account_which_is_now_away_is_erased_too() {
+    let (team, record) = with_mary(Team::apart());
+    team.phone("ada").edit(team.copy("ada", MARY), [("uid", "u1")]);
+    team.settle().phone("ada").add(person(MARY).with("uid", "u1").with("note", "twin's secret"));
+    assert_eq!(team.sync("ada").held_joins().count(), 1);
+    team.hub.put_user(User::new("ada").account("crm", "ada")).unwrap();
+    team.hub.erase("ada", record).unwrap();
+    assert_forgotten(&team.stored("ada"));
+}
+
+#[test]
+fn a_user_who_left_her_long_ago_cannot_bring_her_back() {
+    let (team, _) = with_mary(Team::new());
+    team.phone("bob").remove(team.copy("bob", MARY));
+    team.settle().pass_days(40);
+    team.hub.erase_shared("crm", "contacts", "7").unwrap();
+    team.crm().remove("7");
+    team.settle().phone("bob").add(person(MARY));
+    assert_eq!((team.sync("bob").held_joins().count(), team.crm().len()), (1, 1));
+}
+
+#[test]
+fn a_user_whose_account_was_away_when_the_connector_was_renamed_is_not_missed() {
+    let (team, _) = with_mary(Team::new());
+    team.hub.put_user(User::new("bob").account("phone", "bob")).unwrap();
+    team.sync("bob");
+    let builder = team.builder().connector("sales", team.crm.clone()).connector("phone", team.phone.clone());
+    let hub = builder.binding(Binding::new("sales", "contacts").shared()).build().unwrap();
+    hub.rename_connector("crm", "sales").unwrap();
+    assert_eq!(hub.erase_shared("sales", "contacts", "7").unwrap(), USERS);
+    assert_forgotten(&team.stored("bob"));
+}
+
+#[test]
+fn an_id_that_two_targets_have_erases_nobody() {
+    let team = Team::new();
+    for (name, target) in [("ada", "east"), ("bob", "west")] {
+        let account = Account::new("crm", name).context(Context::new("contacts").target(target));
+        team.hub.put_user(User::new(name).with_account(account).account("phone", name)).unwrap();
+        team.crm.folder_at(name, "contacts", target).put("7", person(target));
+    }
+    assert!(matches!(team.settle().hub.erase_shared("crm", "contacts", "7"), Err(Error::Refused(_))));
+    assert_eq!(team.settle().counts(), [1, 1, 0]);
+}

@@ -131,7 +131,7 @@ fn nor_after_all_of_a_users_accounts_are_removed() {
     let team = three();
     team.hub.put_user(User::new("ada")).unwrap();
     team.pass_days(34);
-    assert_eq!(team.stored("ada"), "[[],[]]");
+    assert!(team.stored("ada").starts_with("[[],[],"));
     team.hub.put_user(user("ada")).unwrap();
     assert_eq!((team.settle().crm().len(), team.phone("ada").len()), (3, 3));
 }
@@ -168,4 +168,44 @@ fn a_store_is_moved_to_another_and_back_and_syncing_goes_on() {
     assert_two(&team);
     assert!(hub.changes("ada", Some(cursor), 100).unwrap().has_gap);
     assert_eq!(store::copy(&sqlite, &back).unwrap().skipped, ["ada"]);
+}
+
+#[test]
+fn nothing_outlives_the_journal_because_a_system_refuses_a_delete() {
+    let team = three();
+    let refuse = |write: &Write| matches!(write, Write::Delete(_)).then(|| "Somerville stays".to_owned());
+    let _same_system = team.phone.clone().rejects(refuse);
+    change_all(&team);
+    team.sync("ada");
+    team.pass_days(33);
+    assert_eq!((lingering(&team), team.phone("ada").len()), (vec![], 3));
+}
+
+#[test]
+fn one_deleted_row_does_not_make_a_system_with_small_batches_start_afresh() {
+    let team = three();
+    let _same_system = team.crm.clone().declares(|it| it.batch_size(1));
+    keep_only(&team, "phone");
+    team.crm().remove("bare");
+    team.hub.put_user(user("ada")).unwrap();
+    assert_eq!((team.settle().crm().len(), team.phone("ada").len()), (2, 2));
+}
+
+#[test]
+fn a_teammate_who_returns_clones_nothing_however_long_they_had_no_account() {
+    for days in [0, 34] {
+        let team = Team::new();
+        ["Hidden", "Deleted", "Kept"].into_iter().for_each(|name| team.crm().put(name, person(name)));
+        let cursor = team.settle().hub.changes("bob", None, 100).unwrap().next;
+        team.hub.put_user(User::new("bob")).unwrap();
+        team.sync("bob");
+        team.crm().withdraw("Hidden", "bob");
+        team.crm().remove("Deleted");
+        team.pass_days(days);
+        assert_eq!(team.hub.changes("bob", Some(cursor), 100).unwrap().has_gap, days > 0);
+        team.hub.put_user(user("bob")).unwrap();
+        team.settle().phone("bob").edit(team.copy("bob", "Kept"), [("note", "met")]);
+        assert_eq!(texts(&team.settle().crm(), "full_name"), ["Hidden", "Kept"]);
+        assert_eq!(texts(&team.crm(), "note"), ["met"]);
+    }
 }

@@ -75,3 +75,14 @@ fn the_queue_says_how_many_wait_and_for_how_long() {
     let queue = team.hub.queue().unwrap();
     assert_eq!((queue.waiting, queue.running, queue.longest_wait), (2, 1, MINUTE));
 }
+
+#[test]
+fn a_cursor_from_before_a_user_was_removed_and_added_again_has_a_gap() {
+    let team = Team::apart();
+    team.crm().add(person("Charles Babbage"));
+    let cursor = team.settle().hub.changes("ada", None, 100).unwrap().next;
+    team.hub.remove_user("ada").unwrap();
+    team.clock.advance(MINUTE);
+    team.hub.add_user(user("ada")).unwrap();
+    assert!(team.settle().hub.changes("ada", Some(cursor), 100).unwrap().has_gap);
+}

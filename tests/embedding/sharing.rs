@@ -86,13 +86,17 @@ fn a_row_that_leaves_a_filter_which_retracts_is_withdrawn_too() {
 }
 
 #[test]
-fn a_withdrawn_copy_that_is_restored_from_a_backup_makes_no_clone() {
-    let (team, row) = with_charles(Team::new());
-    let (id, card) = team.phone("bob").rows().remove(0);
-    team.crm().withdraw(&row, "bob");
-    team.settle().phone("bob").put(id, card);
-    team.settle().pass_days(40);
-    assert_eq!(team.settle().crm().len(), 1);
+fn a_withdrawn_copy_that_is_restored_from_a_backup_goes_again_and_makes_no_clone() {
+    for new_id in [None, Some(RowId::from("restored"))] {
+        let (team, row) = with_charles(Team::new());
+        let (id, card) = team.phone("bob").rows().remove(0);
+        team.crm().withdraw(&row, "bob");
+        team.settle().phone("bob").put(new_id.unwrap_or(id), card.with("note", "call back"));
+        assert_eq!(lost(&team.sync("bob")), ["call back"]);
+        assert_eq!(team.settle().counts(), [1, 0, 1]);
+        team.pass_days(40);
+        assert_eq!(team.settle().crm().len(), 1);
+    }
 }
 
 #[test]
@@ -266,4 +270,10 @@ fn an_organizers_delete_still_cancels_a_meeting_after_the_shared_system_was_down
     team.pass_days(40);
     team.crm.come_up();
     assert_eq!((team.settle().counts(), team.crm().len()), ([0, 0, 0], 0));
+}
+
+#[test]
+fn two_accounts_of_one_user_on_a_shared_system_are_refused() {
+    let error = Team::new().hub.put_user(user("ada").account("crm", "second")).unwrap_err().to_string();
+    assert!(error.contains(r#""ada" and "second""#), "{error}");
 }

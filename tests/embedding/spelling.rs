@@ -56,3 +56,15 @@ fn a_reference_that_a_connector_could_never_resolve_is_refused() {
     assert!(error.contains(r#"field "firm": it refers to "firms", which "crm" does not sync"#), "{error}");
     build(Mapping::new().field(FieldMap::new("firm").level(Level::None))).unwrap();
 }
+
+#[test]
+fn a_structs_field_that_phones_would_write_over_is_refused() {
+    #[derive(serde::Deserialize)]
+    struct Customer {
+        #[serde(rename = "product")]
+        _product: String,
+    }
+    let error = build(Domain::contacts().fields_of::<Customer>(), Mapping::new()).unwrap_err().to_string();
+    assert!(error.contains(r#"field "product""#), "{error}");
+    build(Domain::new("orders").fields_of::<Customer>(), Mapping::new()).unwrap();
+}

@@ -111,7 +111,7 @@ impl Team {
         USERS.map(|user| self.phone(user).len())
     }
 
-    /// All that the store has of a user's records.
+    /// The user's entries, journal, ledger and history.
     pub fn stored(&self, user: &str) -> String {
         let collection = CollectionId::new(self.domain.name(), &CollectionName::default());
         let entries =
@@ -119,6 +119,8 @@ impl Team {
         serde_json::to_string(&(
             entries.unwrap(),
             self.hub.journal(user, &JournalQuery::first(1000)).unwrap(),
+            self.store.ledger(&user.into()).unwrap(),
+            self.hub.history(user, 1000).unwrap(),
         ))
         .unwrap()
     }

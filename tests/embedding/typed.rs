@@ -154,3 +154,18 @@ fn a_struct_that_makes_no_record_holds_up_no_other() {
     assert!(matches!(Read::typed("1", Some(&broken)), Read::Unreadable(why) if why.contains("chance")));
     assert_eq!(Read::typed("3", None::<Deal>), Read::Absent);
 }
+
+#[test]
+fn decimals_and_references_are_read_as_other_systems_and_tagged_enums_give_them() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    enum Line {
+        Item { price: Decimal, product: Reference },
+    }
+    for price in ["19.90", "19.5", "5"] {
+        let line = Line::Item { price: price.parse().unwrap(), product: Reference::Row("9".into()) };
+        assert_eq!(Record::from_typed(&line).unwrap().to_typed::<Line>().unwrap(), line);
+    }
+    let record = Record::from_typed(&deal()).unwrap();
+    assert_eq!(record.with("price", "19.90").to_typed::<Deal>().unwrap(), deal());
+}

@@ -51,6 +51,7 @@ pub fn erase(entry: &mut RecordEntry, keys: impl Iterator<Item = Key>, now: Time
 pub fn strip(link: &mut Link) {
     link.bases = Bases::default();
     link.past = RowPast::default();
+    fading::forget_message(link);
     link.keys = Some(Arc::default());
     link.row_mut().into_iter().for_each(|row| row.suspect = None);
 }

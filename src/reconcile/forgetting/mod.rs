@@ -3,3 +3,4 @@
 
 pub mod erasure;
 pub mod fading;
+pub mod recovery;

@@ -3,7 +3,7 @@
 use crate::config::{FilteredOut, Operations};
 use crate::connector::Row;
 use crate::reconcile::effects::{Effects, Note};
-use crate::reconcile::forgetting::fading;
+use crate::reconcile::forgetting::recovery;
 use crate::reconcile::guard::suspect;
 use crate::reconcile::merge::unconfirmed;
 use crate::reconcile::read::reading::ReadReason;
@@ -62,7 +62,7 @@ pub fn attach(
             entry.put_link(link);
         }
     }
-    if fading::recover(env, entry, &row, effects) {
+    if recovery::recover(env, entry, &row, effects) {
         suspect::screen(env, entry, &row, ReadReason::Reported, referents, effects);
     }
 }

@@ -39,7 +39,7 @@ pub fn keys_of(domain: &Domain, contexts: &[ContextState], entry: &Entry) -> Vec
 
 /// Whether the hub has made a link's row, or is making it.
 pub fn is_added(link: &Link) -> bool {
-    link.create_in_doubt().is_some() || link.is_present() && link.maker == Maker::Hub
+    link.create_in_doubt().is_some() || link.row_id().is_some() && link.maker == Maker::Hub
 }
 
 /// The keys of the shared rows that a change to an entry shows our writes to have changed. Every write is in doubt

@@ -82,7 +82,8 @@ pub fn bind(env: Env<'_>, link: &mut Link, row: &RowId, proof: Proof, effects: &
     } else if !is_keyed {
         link.intents.retain(|intent| !intent.is_create());
     }
-    link.maker = if proof == Proof::Guessed { Maker::User } else { Maker::Hub };
+    // A shared row is never retracted, and teammates must not take it for their own copy.
+    link.maker = if proof == Proof::Guessed && !env.context.is_shared() { Maker::User } else { Maker::Hub };
     link.bases.agreed = create.hub.clone();
     link.trouble = None;
     link.is_unannounced = env.collection.is_referred_to;

@@ -15,7 +15,7 @@ type Result<T = Value> = std::result::Result<T, RecordError>;
 const NULL: &str = "$null";
 
 pub fn is_null(parts: &Record) -> bool {
-    parts.len() == 1 && parts.get(NULL).is_some()
+    parts.len() == 1 && parts.get(NULL) == Some(&true.into())
 }
 
 pub fn value_of<T: Serialize + ?Sized>(value: &T) -> Result {
@@ -119,24 +119,24 @@ impl Serializer for Encoder {
             (wire::BYTES_NAME, Value::Text(text)) => {
                 wire::from_text(wire::BYTES, &text).map_err(RecordError::new)
             }
+            (wire::VALUE_NAME, Value::Structure(tagged)) => match tagged.iter().next() {
+                Some((tag, Value::Text(text))) => {
+                    wire::from_text(tag.as_str(), text).map_err(RecordError::new)
+                }
+                part => part.map(|(_, parts)| parts.clone()).ok_or_else(RecordError::no_value),
+            },
             (_, value) => Ok(value),
         }
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
         self,
-        name: &'static str,
+        _: &'static str,
         _: u32,
         variant: &'static str,
         value: &T,
     ) -> Result {
-        match (name, value_of(value).map_err(|error| error.in_field(variant))?) {
-            (wire::VALUE_NAME, Value::Text(text)) => {
-                wire::from_text(variant, &text).map_err(RecordError::new)
-            }
-            (wire::VALUE_NAME, value) => Ok(value),
-            (_, value) => Ok(in_variant(Some(variant), value)),
-        }
+        Ok(in_variant(Some(variant), value_of(value).map_err(|error| error.in_field(variant))?))
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Result<Elements> {

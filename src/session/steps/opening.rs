@@ -2,13 +2,14 @@
 //! data that it had before it was dormant.
 
 use crate::connector::{AdapterError, Capabilities, Read};
-use crate::reconcile::forgetting::fading;
+use crate::reconcile::forgetting::recovery;
 use crate::reconcile::rules::lifetime;
 use crate::record::Digest;
 use crate::session::client::ContextClient;
 use crate::session::error::Stop;
 use crate::session::fetch::calls;
 use crate::session::state::Session;
+use crate::store::ContextState;
 use crate::store::{Key, Lookup};
 
 /// How many of its old rows a context that returns is asked for.
@@ -19,7 +20,9 @@ pub fn open(session: &mut Session<'_>, client: &ContextClient<'_>) -> Result<Cap
     let capabilities = calls::call(session, client, |connector, call| connector.capabilities(call))?;
     claim_place(session, client, &capabilities)?;
     if session.store.state(client.id).is_returning {
-        let has_other_data = has_other_data(session, client, capabilities.batch_size.clamp(1, SAMPLE))?;
+        // To start afresh in a shared system would add to it all that the user may no longer see.
+        let has_other_data =
+            !client.binding.shared && has_other_data(session, client, capabilities.batch_size.max(1))?;
         let state = session.store.state(client.id);
         (state.is_returning, state.retired) = (false, has_other_data);
         lifetime::forget_unused_accounts(&mut session.store.ledger);
@@ -41,6 +44,16 @@ fn claim_place(
         state.place = place;
         return Ok(());
     };
+    let is_own = |it: &&ContextState| {
+        it.place == place && it.connector == client.binding.connector && it.account != client.account
+    };
+    if let Some(own) = session.store.ledger.contexts.iter().find(is_own) {
+        let why = format!(
+            "accounts {:?} and {:?} have the same place on {:?}",
+            own.account, client.account, own.connector
+        );
+        return Err(Stop::Context(AdapterError::misconfigured(why)));
+    }
     let mut other = session.store.sharers(&[key])?.pop();
     if other.is_none() {
         // Of two who claim it at once, at least one then finds the other.
@@ -60,9 +73,9 @@ fn claim_place(
 fn has_other_data(
     session: &mut Session<'_>,
     client: &ContextClient<'_>,
-    sample: usize,
+    batch_size: usize,
 ) -> Result<bool, Stop> {
-    let ids = Vec::from_iter(session.store.rows(client.id, None, sample)?.into_iter().map(|(id, _)| id));
+    let ids = Vec::from_iter(session.store.rows(client.id, None, SAMPLE)?.into_iter().map(|(id, _)| id));
     let entries = session.store.read(&Lookup::Rows { context: client.id, rows: &ids })?;
     let links =
         entries.iter().filter_map(|entry| entry.link(client.id)).filter(|link| !link.bases.seen.is_empty());
@@ -71,16 +84,16 @@ fn has_other_data(
     if ids.is_empty() {
         return Ok(false);
     }
-    let (mut same, mut other) = (0, 0);
-    for (link, read) in
-        links.into_iter().zip(calls::call(session, client, |connector, call| connector.read(call, &ids))?)
-    {
+    let (mut same, mut other, mut reads) = (0, 0, Vec::new());
+    for batch in ids.chunks(batch_size) {
+        reads.extend(calls::call(session, client, |connector, call| connector.read(call, batch))?);
+    }
+    for (link, read) in links.into_iter().zip(reads) {
         match read {
-            Read::Found(row) if !fading::is_recognised(client.domain, link, &row) => other += 1,
+            Read::Found(row) if !recovery::is_recognised(client.domain, link, &row) => other += 1,
             Read::Found(_) | Read::Withdrawn | Read::Unreadable(_) => same += 1,
             Read::Absent => {}
         }
     }
-    // To start afresh in a shared system would add to it all that the user may no longer see.
-    Ok(other > same || same == 0 && !client.binding.shared)
+    Ok(other > same || same == 0)
 }

@@ -57,7 +57,7 @@ pub fn give_way(
             for link in links_of(session, context, space, sharer, fields, &mut contexts)? {
                 rivals.is_under_way |=
                     link.create_in_doubt().and_then(Intent::in_doubt_until) > Some(session.started);
-                rivals.rows.extend(link.row().map(|row| row.id.clone()));
+                rivals.rows.extend(link.row_id().cloned());
             }
         }
         let known = session.store.read(&Lookup::Rows { context: context.id, rows: &rivals.rows })?;

@@ -12,6 +12,7 @@ use crate::session::commit::walk::Walk;
 use crate::session::error::Error;
 use crate::session::schedule::{clock, prune};
 use crate::session::state::Session;
+use crate::store::Mark;
 use crate::store::{CollectionId, ContextState, Scan};
 
 const EVERY: Duration = Duration::from_hours(24);
@@ -28,6 +29,13 @@ pub fn sweep(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<(), Error
         has_swept |= !stalled.contexts.is_empty();
         if holds_anything(session, &stalled)? {
             fade(session, collection, &stalled)?;
+        }
+        // A deleted record also stays while a system refuses its delete.
+        for context in &collection.contexts {
+            if session.store.state(context.id).needs_attention {
+                fade_along(session, collection, &stalled, Walk::marked(context.id, Mark::Failing))?;
+                has_swept = true;
+            }
         }
     }
     if has_swept {
@@ -78,13 +86,26 @@ fn holds_anything(session: &Session<'_>, stalled: &Stalled) -> Result<bool, Erro
 fn fade(session: &mut Session<'_>, collection: &CollectionRules, stalled: &Stalled) -> Result<(), Error> {
     // Only a read gets back what has faded.
     stalled.contexts.iter().for_each(|context| session.store.state(*context).scan = Scan::All);
-    let mut walk = Walk::collection(collection.id);
+    fade_along(session, collection, stalled, Walk::collection(collection.id))
+}
+
+fn fade_along(
+    session: &mut Session<'_>,
+    collection: &CollectionRules,
+    stalled: &Stalled,
+    mut walk: Walk<'_>,
+) -> Result<(), Error> {
     while !walk.is_done() {
         let (page, now) = (session.next_page(&mut walk)?, session.now());
+        let mut has_dropped_records = false;
         for mut draft in page {
-            fading::fade(stalled, &mut draft.body, now);
+            let was_record = draft.body.record().is_some();
+            fading::fade(collection, stalled, &mut draft.entry.body, now, &mut draft.effects);
+            has_dropped_records |= was_record && draft.body.record().is_none();
             session.store.save(collection, &mut draft, now);
         }
+        // The journal does not show that, so its readers must be told of a gap.
+        session.store.ledger.moves += u32::from(has_dropped_records);
         session.store.commit()?;
     }
     Ok(())

@@ -38,6 +38,9 @@ pub struct Truth {
     pub owed: BTreeMap<String, Person>,
     /// Elements that a user has removed in the shared system.
     pub removed: BTreeMap<String, Person>,
+    /// The values that each user's hub has sent to the shared system since it was last calm. If one is removed there,
+    /// the hub may take its write not to have landed.
+    pub unconfirmed: [BTreeSet<String>; 4],
     /// Elements that a user has removed in any system.
     pub dropped: BTreeSet<String>,
     /// The users whose hub could only guess that an edited row was the copy of its create, and left it as found.
@@ -54,7 +57,7 @@ pub struct Truth {
 impl Truth {
     pub fn new(who_deletes: WhoDeletes, is_told: bool) -> Self {
         let (dealings, calm, owed, removed, shown, suspected, reached) = Default::default();
-        let (dropped, unsure) = Default::default();
+        let (unconfirmed, dropped, unsure) = Default::default();
         let story = is_told.then(Vec::new);
         Self {
             who_deletes,
@@ -63,6 +66,7 @@ impl Truth {
             calm,
             owed,
             removed,
+            unconfirmed,
             dropped,
             unsure,
             shown,
@@ -150,6 +154,9 @@ impl Truth {
         };
         self.tell(|| format!("  {name}'s {place} is sent, for {:?}: {sent:?}", write.id()));
         let person = Person::of(sent);
+        if system == CRM {
+            self.unconfirmed[user].extend(&typed(sent) - &held.as_ref().map(typed).unwrap_or_default());
+        }
         let unseen = typed(sent).into_iter().find(|value| !self.shown[user].contains(value));
         self.require(unseen.is_none(), || {
             format!("access: {name}'s {place} is sent {unseen:?}, which they never saw")

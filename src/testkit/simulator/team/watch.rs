@@ -4,6 +4,7 @@ use std::sync::{Arc, MutexGuard, Weak};
 
 use super::oracle::Truth;
 use super::people::user_of;
+use super::script::CRM;
 use crate::memory::MemoryFolder;
 use crate::store::{
     ChangeSet, ContextId, Dispatcher, Entry, FullStore, HistoryEntry, JournalEntry, JournalQuery, Lease,
@@ -68,6 +69,10 @@ impl Connector for Watched {
     fn write(&self, call: &Call<'_>, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
         let (world, user) = self.begin(call)?;
         let folder = world.folder(user, self.at);
+        if self.at == CRM && writes.iter().any(|write| matches!(write, Write::Delete(_))) {
+            // As before a user's delete.
+            self.system.land_late_writes();
+        }
         for write in writes {
             world.truth().check_write(user, self.at, write, write.id().and_then(|id| folder.get(id)));
         }

@@ -231,7 +231,9 @@ impl World {
         typed(&fields).difference(&typed(&edited)).for_each(|replaced| _ = truth.owed.remove(replaced));
         if edited.elements(TAGS).len() < tags.len() {
             truth.dropped.insert(tags[0].to_string());
-            truth.removed.extend((system == CRM).then(|| (tags[0].to_string(), person)));
+            let is_sure =
+                system == CRM && truth.unconfirmed.iter().all(|it| !it.contains(&tags[0].to_string()));
+            truth.removed.extend(is_sure.then(|| (tags[0].to_string(), person)));
         }
         truth.note_edit((system != CRM).then_some(user), person);
     }
@@ -336,6 +338,7 @@ impl World {
             && !self.state().disconnected.contains_key(&user)
         {
             self.truth().calm[user] = began;
+            self.truth().unconfirmed[user].clear();
         }
         for hold in report.holds() {
             // A step between two calls may have removed the account.

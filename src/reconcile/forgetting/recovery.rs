@@ -1,0 +1,141 @@
+//! Reading a row again whose link has [faded](super::fading). The row gives back the values that it still has.
+
+use std::collections::{HashMap, HashSet};
+
+use super::fading::{hash, is_hash, rewrite, values};
+use crate::config::{Domain, Rule};
+use crate::connector::Row;
+use crate::reconcile::effects::Effects;
+use crate::reconcile::rules::context::Env;
+use crate::reconcile::values::elements;
+use crate::record::{FieldName, Record, Value};
+use crate::store::{Bases, Link, RecordEntry};
+
+/// Returns whether there is anything to merge. There is not if the record's values are gone and its delete stands.
+pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut Effects) -> bool {
+    let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return true };
+    if !link.bases.is_faded && !record.is_hollow {
+        return true;
+    }
+    let view = context.view(&row.fields);
+    let known = HashMap::<Value, &Value>::from_iter(
+        values(&row.fields).chain(values(&view)).map(|it| (hash(it), it)),
+    );
+    let recovered = |value: &Value| Some(known.get(value).copied().unwrap_or(value).clone());
+    let mut seen = link.bases.seen.clone();
+    rewrite(&mut seen, recovered);
+    if link.bases.are_known() && !record.is_hollow {
+        link.intents.iter_mut().for_each(|intent| rewrite(&mut intent.row, recovered));
+        rewrite(&mut link.bases.agreed, recovered);
+        replace_lost(env.domain(), &mut link.bases, &context.view(&seen));
+        (link.bases.seen, link.bases.is_faded) = (seen, false);
+        return true;
+    }
+    if delete_stands(env, entry, &seen, row, effects) {
+        return false;
+    }
+    if let Some(link) = entry.link_mut(context.id) {
+        link.bases = Bases::default();
+        link.intents.clear();
+    }
+    if entry.record.is_hollow {
+        refill(env, entry);
+    }
+    true
+}
+
+/// Whether the record stays deleted, whatever was edited in a row that last held `seen`. If so the row awaits its delete.
+fn delete_stands(
+    env: Env<'_>,
+    entry: &mut RecordEntry,
+    seen: &Record,
+    row: &Row,
+    effects: &mut Effects,
+) -> bool {
+    // To bring back a record that others have kept, a copy would have to push its old values on them.
+    let is_kept_by_others =
+        entry.links().iter().any(|it| it.is_present() && env.collection.sharing(it.context).is_some());
+    let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return false };
+    let is_old_row = !seen.is_empty() && (link.is_present() || link.create_in_doubt().is_some());
+    let Some(deletion) = record.deleted.as_ref().filter(|_| is_old_row) else { return false };
+    if context.is_shared() {
+        // It may say who deletes the row.
+        link.bases.seen = seen.clone();
+    }
+    let (before, now) = (context.view(seen), context.view(&row.fields));
+    if !context.is_only_left(record, link) && !elements::same_content(env.domain(), &before, &now) {
+        let beats_edits = deletion.by_owner || is_kept_by_others && !context.is_shared();
+        if !beats_edits {
+            return false;
+        }
+        for (field, value) in edits(env.domain(), &before, &now) {
+            effects.conflict(field, (None, &deletion.connector), (Some(value), &context.connector));
+        }
+    }
+    await_delete(env, link, row);
+    true
+}
+
+/// Has one row fill a hollow record again. What it lacks of another row's must not pass for a clear. So other rows
+/// join it anew, except that old copies of a shared row keep their bases for the fields that it has.
+fn refill(env: Env<'_>, entry: &mut RecordEntry) {
+    (entry.record.is_hollow, entry.record.keys) = (false, None);
+    for link in entry.links_mut() {
+        match env.context.is_shared() && link.bases.is_faded {
+            true => link.bases.agreed.retain(|field, _| env.context.receives_new(field)),
+            false => (link.bases.revision, link.bases.agreed) = (None, Record::new()),
+        }
+        for create in link.intents.iter_mut().filter(|intent| intent.is_create()) {
+            rewrite(&mut create.row, |value| (!is_hash(value)).then(|| value.clone()));
+        }
+    }
+}
+
+/// The values that a row has gained.
+fn edits<'a>(
+    domain: &'a Domain,
+    seen: &'a Record,
+    now: &'a Record,
+) -> impl Iterator<Item = (&'a FieldName, &'a Value)> {
+    now.iter().filter(|(field, _)| elements::counts(domain, field)).flat_map(|(field, _)| {
+        let old = elements::cell_values(domain, field, seen);
+        elements::cell_values(domain, field, now)
+            .iter()
+            .filter(|it| !old.contains(it))
+            .map(move |it| (field, it))
+    })
+}
+
+/// Notes just enough of a row to delete it.
+pub fn await_delete(env: Env<'_>, link: &mut Link, row: &Row) {
+    link.set_live(&row.id);
+    link.set_version(row.version.clone());
+    link.set_echo_pending(false);
+    link.data = row.data.clone();
+    link.trouble.take_if(|trouble| trouble.is_unreadable());
+    link.intents.retain(|intent| intent.in_doubt_until() > Some(env.now));
+}
+
+/// Takes out of `agreed` the hashes of values that the row lacks, or has in its system's own form.
+fn replace_lost(domain: &Domain, bases: &mut Bases, seen: &Record) {
+    let is_lost = |value: &Value| value.elements().iter().any(is_hash);
+    let lost: Vec<FieldName> =
+        bases.agreed.iter().filter(|(_, it)| is_lost(it)).map(|(name, _)| name.clone()).collect();
+    rewrite(&mut bases.agreed, |value| (!is_hash(value)).then(|| value.clone()));
+    for field in lost {
+        if matches!(domain.rule(&field), Rule::Set(_)) {
+            bases.resend.insert(field);
+        } else if let Some(value) = seen.get(&field).filter(|value| !is_lost(value)) {
+            bases.agreed.put(&field, Some(value));
+        }
+    }
+}
+
+/// Whether a row still has at least half of the values that its link last saw.
+pub fn is_recognised(domain: &Domain, link: &Link, row: &Row) -> bool {
+    let now = HashSet::<Value>::from_iter(values(&row.fields).flat_map(|it| [it.clone(), hash(it)]));
+    let telling = link.bases.seen.iter().filter(|(field, _)| *domain.rule(field) != Rule::Volatile);
+    let (kept, changed): (Vec<&Value>, Vec<_>) =
+        telling.flat_map(|(_, it)| it.elements()).partition(|it| now.contains(it));
+    kept.len() >= changed.len()
+}
