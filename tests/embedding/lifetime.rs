@@ -209,3 +209,15 @@ fn a_teammate_who_returns_clones_nothing_however_long_they_had_no_account() {
         assert_eq!(texts(&team.crm(), "note"), ["met"]);
     }
 }
+
+#[test]
+fn an_address_that_was_removed_in_an_account_long_away_and_relabelled_elsewhere_is_a_conflict() {
+    let team = three();
+    keep_only(&team, "crm");
+    let relabelled = Value::list([Value::labelled("charles.babbage@example.org", "home")]);
+    team.crm().edit("renamed", [("emails", relabelled)]);
+    team.phone("ada").edit(team.copy("ada", "Charles Babbage"), Patch::new().clear("emails"));
+    team.pass_days(40);
+    team.hub.put_user(user("ada")).unwrap();
+    assert_eq!(team.sync("ada").conflicts().count(), 1);
+}

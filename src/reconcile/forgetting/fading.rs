@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 
 use crate::reconcile::rules::context::CollectionRules;
+use crate::record::FieldName;
 use crate::store::UnmatchedRow;
 
 use crate::reconcile::effects::Effects;
@@ -18,8 +19,23 @@ use crate::store::{
 
 const FADED: &str = "$faded";
 
+/// The hash of a labelled value without its label, by which it is known if the hub has given it another.
+const PLAIN: &str = "$plain";
+
+fn digest(value: &Value) -> i64 {
+    Digest::new("faded").value(value).finish().cast_signed()
+}
+
 pub(super) fn hash(value: &Value) -> Value {
-    Record::new().with(FADED, Digest::new("faded").value(value).finish().cast_signed()).into()
+    let plain = value.as_structure().map(|_| (PLAIN, digest(value.unlabelled())));
+    Record::from_iter(plain.into_iter().chain([(FADED, digest(value))])).into()
+}
+
+/// For a hash of an element that the record now has under another label, that element under a label of neither.
+pub(super) fn relabelled(hash: &Value, record: &Record) -> Option<Value> {
+    let plain = hash.as_structure()?.get(PLAIN)?.as_integer()?;
+    let element = values(record).map(Value::unlabelled).find(|it| digest(it) == plain)?;
+    Some(Value::labelled(element.clone(), "?"))
 }
 
 pub(super) fn is_hash(value: &Value) -> bool {
@@ -149,19 +165,25 @@ fn fade_link(link: &mut Link, kept: &HashSet<&Value>) {
         refers || is_hash(value) || kept.contains(value)
     };
     let hashed = |value: &Value| Some(if is_kept(value) { value.clone() } else { hash(value) });
-    let dropped = |value: &Value| is_kept(value).then(|| value.clone());
+    // A system's own form of a current value is no old value. Where only its name could tell, it may be either.
+    let fade_row = |row: &mut Record, hub: &Record| {
+        let is_current = |field: &FieldName| hub.elements(field).iter().all(|it| is_kept(it) && !is_hash(it));
+        let is_all_current = hub.iter().all(|(field, _)| is_current(field));
+        let mut current = row.clone();
+        current.retain(|field, _| {
+            !hub.is_empty() && (is_all_current || hub.get(field).is_some() && is_current(field))
+        });
+        rewrite(row, hashed);
+        current.iter().for_each(|(field, value)| row.put(field, Some(value)));
+    };
     for intent in &mut link.intents {
-        rewrite(&mut intent.hub, dropped);
-        // A live record's create may be sent again just as it is.
-        if intent.is_create() && !kept.is_empty() {
-            rewrite(&mut intent.row, dropped)
-        } else {
-            rewrite(&mut intent.row, hashed)
-        }
+        fade_row(&mut intent.row, &intent.hub);
+        rewrite(&mut intent.hub, hashed);
     }
     let bases = &mut link.bases;
-    [&mut bases.seen, &mut bases.agreed].into_iter().for_each(|fields| rewrite(fields, hashed));
-    let rows = link.intents.iter().map(|intent| &intent.row);
+    fade_row(&mut bases.seen, &bases.agreed);
+    rewrite(&mut bases.agreed, hashed);
+    let rows = link.intents.iter().flat_map(|intent| [&intent.row, &intent.hub]);
     bases.is_faded = rows.chain([&bases.seen, &bases.agreed]).any(|fields| values(fields).any(is_hash));
     link.past.overwritten = Record::new();
     if kept.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::fading::{hash, is_hash, rewrite, values};
+use super::fading::{hash, is_hash, relabelled, rewrite, values};
 use crate::config::{Domain, Rule};
 use crate::connector::Row;
 use crate::reconcile::effects::Effects;
@@ -19,13 +19,19 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
     }
     let view = context.view(&row.fields);
     let known = HashMap::<Value, &Value>::from_iter(
-        values(&row.fields).chain(values(&view)).map(|it| (hash(it), it)),
+        values(&row.fields).chain(values(&view)).chain(values(&record.fields)).map(|it| (hash(it), it)),
     );
-    let recovered = |value: &Value| Some(known.get(value).copied().unwrap_or(value).clone());
+    let recovered = |value: &Value| {
+        let found = known.get(value).map(|it| (*it).clone()).or_else(|| relabelled(value, &record.fields));
+        Some(found.unwrap_or_else(|| value.clone()))
+    };
     let mut seen = link.bases.seen.clone();
     rewrite(&mut seen, recovered);
     if link.bases.are_known() && !record.is_hollow {
-        link.intents.iter_mut().for_each(|intent| rewrite(&mut intent.row, recovered));
+        for intent in &mut link.intents {
+            [&mut intent.row, &mut intent.hub].into_iter().for_each(|fields| rewrite(fields, recovered));
+            rewrite(&mut intent.hub, |value| (!is_hash(value)).then(|| value.clone()));
+        }
         rewrite(&mut link.bases.agreed, recovered);
         replace_lost(env.domain(), &mut link.bases, &context.view(&seen));
         (link.bases.seen, link.bases.is_faded) = (seen, false);
@@ -84,9 +90,6 @@ fn refill(env: Env<'_>, entry: &mut RecordEntry) {
         match env.context.is_shared() && link.bases.is_faded {
             true => link.bases.agreed.retain(|field, _| env.context.receives_new(field)),
             false => (link.bases.revision, link.bases.agreed) = (None, Record::new()),
-        }
-        for create in link.intents.iter_mut().filter(|intent| intent.is_create()) {
-            rewrite(&mut create.row, |value| (!is_hash(value)).then(|| value.clone()));
         }
     }
 }

@@ -36,6 +36,7 @@ pub fn attach(
             match link.unseen_write().filter(|_| record.is_hollow) {
                 // Only the hashes of what was sent are left to show an edit.
                 Some(create) => link.bases.seen = create.row.clone(),
+                None if link.bases.is_faded => {}
                 None => leave_differences(env, &record.fields, link, &row, effects),
             }
         }

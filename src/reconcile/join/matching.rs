@@ -227,15 +227,15 @@ impl Pool {
         let mut by_rule: Vec<Vec<usize>> = probe.rules.iter().map(|keys| self.candidates(keys)).collect();
         let has_candidates = |(rule, candidates): (usize, &mut Vec<usize>)| {
             candidates.retain(|at| !self.is_vetoed(env, rule, &probe.view, *at));
-            // Or the row would bring back an old record beside the one that the user has just added.
-            if env.context.is_shared() && candidates.iter().any(|at| !self.deleted.contains(at)) {
-                candidates.retain(|at| !self.deleted.contains(at));
-            }
             !candidates.is_empty()
         };
         let Some(strongest) = by_rule.iter_mut().enumerate().position(has_candidates) else {
             return Match::None;
         };
+        // Or a shared row would bring back an old record beside the one that the user has just added.
+        if env.context.is_shared() && by_rule[strongest].iter().any(|at| !self.deleted.contains(at)) {
+            by_rule.iter_mut().for_each(|candidates| candidates.retain(|at| !self.deleted.contains(at)));
+        }
         let matches = |at: &usize, rule: usize| {
             probe.rules[rule].iter().any(|key| self.keys[*at].binary_search(key).is_ok())
         };

@@ -204,6 +204,7 @@ pub fn absent(env: Env<'_>, entry: &mut RecordEntry) {
     } else if was_never_seen && context.is_shared() {
         // It may have been given to someone else at once, or never stored.
         link.intents.clear();
+        link.bases.revision = None;
         link.set_removed();
     } else if was_never_seen {
         // More likely than a user's delete is a system that never stored it.

@@ -23,6 +23,7 @@ pub fn can_repeat(env: Env<'_>, entry: &RecordEntry) -> bool {
         env.context.is_shared() && entry.link(env.context.id).is_some_and(|link| is_overdue(link, env.now));
     env.context.capabilities.creates == Creates::Keyed
         && !may_have_rival
+        && entry.link(env.context.id).is_none_or(|link| !link.bases.is_faded)
         && env.context.receives.contains(Operations::CREATE)
         && !entry.is_deleted()
 }

@@ -212,6 +212,8 @@ pub fn finish(
         link.end_creating();
     }
     match (outcome, &attempt.write, intent) {
+        // A shared row may have been withdrawn, or deleted by another, and then no edit may make it again.
+        (Outcome::Gone, Write::Delete(_), _) if env.context.is_shared() => Next::Read,
         (Outcome::Done(_) | Outcome::Gone, Write::Delete(_), _) => {
             link.set_taken_back();
             link.intents

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{holds, pages, rivals};
+use crate::reconcile::forgetting::recovery;
 use crate::reconcile::join::copies::{CreateFingerprint, Likeness};
 use crate::reconcile::join::matching::{Awaited, JoinVerdict, MOST_CANDIDATES, Pool, Rank};
 use crate::reconcile::join::{attach, copies, matching, promote};
@@ -169,7 +170,9 @@ pub fn find_copies(session: &mut Session<'_>, context: SyncContext<'_>) -> Resul
             let rows = copies.iter().filter_map(|(record, row)| Some((record.link(context.id)?, row)));
             let env = Env { track_record: &pages::learn_from(session, context, rows), ..env };
             for (mut record, row) in copies {
-                if let Some((entry, effects)) = record.record_mut() {
+                if let Some((entry, effects)) = record.record_mut()
+                    && recovery::recover(env, entry, &row, effects)
+                {
                     observe::found(env, entry, &row, ReadReason::Reported, &referents, effects);
                 }
                 session.save(context, &mut record);

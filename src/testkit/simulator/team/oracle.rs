@@ -20,6 +20,8 @@ pub struct Dealings {
     /// Nothing has opposed that delete, so the person must not return to them.
     pub is_delete_final: bool,
     pub last_edit: u64,
+    /// The row that they added was deleted before their hub had surely seen it.
+    may_keep: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,6 +111,17 @@ impl Truth {
                 let dealings = self.of(user, person);
                 (dealings.last_edit, dealings.is_delete_final) = (tick, false);
             }
+        }
+    }
+
+    /// What was removed from the row goes with it.
+    pub fn note_shared_delete(&mut self, fields: &Record) {
+        let person = Person::of(fields);
+        self.removed.retain(|_, of| *of != person);
+        for user in 0..USERS.len() {
+            let is_unseen = !self.of(user, person).added_in.is_empty()
+                && self.of(user, person).last_edit >= self.calm[user];
+            self.of(user, person).may_keep |= is_unseen;
         }
     }
 
@@ -237,11 +250,11 @@ impl Truth {
                 values.as_ref().is_some_and(|all| typed(own).symmetric_difference(all).all(may_differ))
             };
             let has_all = systems.iter().all(|own| own.len() == 1 && agrees(&own[0]));
-            let Dealings { has_deleted, is_delete_final, .. } = *self.of(user, person);
+            let Dealings { has_deleted, is_delete_final, may_keep, .. } = *self.of(user, person);
             let may_delete = self.may_delete(user, person);
             let (holds, promise) = match () {
                 () if !may_see && !rows.is_empty() => (has_none, "access: they may not see it"),
-                () if rows.is_empty() => (has_none, "P1: it has no shared row"),
+                () if rows.is_empty() => (has_none || may_keep, "P1: it has no shared row"),
                 () if is_delete_final && may_delete => (false, "P6: they deleted it for everyone"),
                 () if is_delete_final => (has_none, "leaving: they left it"),
                 () => (has_all || has_deleted && has_none, "P1: they share it"),

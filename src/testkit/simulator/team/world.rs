@@ -256,10 +256,10 @@ impl World {
             .flat_map(|(it, system)| self.copies(it, system, person))
             .all(|it| typed(&it) == typed(&fields));
         let is_visible = self.rows(user, CRM).iter().any(|(_, it)| Person::of(it) == person);
+        // A late create would make the row again, which is among the excuses.
+        self.systems[system].land_late_writes();
         if system == CRM {
-            // A late create would make the row again, which is among the excuses. And what was removed goes with the row.
-            self.systems[CRM].land_late_writes();
-            self.truth().removed.retain(|_, of| *of != person);
+            self.truth().note_shared_delete(&fields);
         }
         self.folder(user, system).remove(&id);
         let mut truth = self.truth();
