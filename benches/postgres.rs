@@ -11,6 +11,7 @@
 
 #[path = "../tests/postgres/cluster.rs"]
 mod cluster;
+#[expect(dead_code, reason = "no system here is shared")]
 #[path = "../tests/postgres/files.rs"]
 mod files;
 

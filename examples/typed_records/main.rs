@@ -53,7 +53,7 @@ fn edit_on_both_sides() -> Fallible<[Deal; 3]> {
 
 fn first_deal() -> Fallible<Deal> {
     Ok(Deal {
-        code: uuid::Uuid::new_v4(),
+        code: "0b7e6c1a-3f52-4d08-9a41-7c5de2f81b36".parse()?,
         title: "Difference engine".into(),
         price: "17470.00".parse()?,
         chance: 0.25,

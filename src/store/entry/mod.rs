@@ -35,6 +35,7 @@ pub struct Entry {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::large_enum_variant, reason = "nearly every entry is a record")]
 pub(crate) enum Body {
     Record(RecordEntry),
     Unmatched(Box<UnmatchedRow>),

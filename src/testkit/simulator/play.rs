@@ -76,6 +76,12 @@ impl Run<'_> {
         self.wait(RETRY_TIMES, dice.roll());
         self.wait(if needs_scan { FULL_SCAN_EVERY } else { Duration::ZERO }, dice.roll());
         if self.world.lock().systems.iter().any(|system| system.is_down) {
+            if needs_scan {
+                // That wait was as long as the journal, so the hub forgets the records that only await these systems.
+                let world = &mut *self.world.lock();
+                (world.truth.systems.iter_mut().zip(&world.systems))
+                    .for_each(|(it, system)| it.has_spared_rows |= system.is_down);
+            }
             self.converge(dice)?;
             Oracle::new(&self.world.lock(), self.script)
                 .convergence()

@@ -44,7 +44,7 @@ pub struct SystemFacts {
     pub rollback_rejected: Tick,
     pub has_had_filter: bool,
     pub has_retracted: bool,
-    /// It has been configured so that its rows can outlive their records.
+    /// Its rows can outlive their records, by its configuration or by its long absence.
     pub has_spared_rows: bool,
     /// When it last stopped being a system that is sent no updates.
     pub unwritten_until: Tick,

@@ -1,5 +1,6 @@
 //! Histories of two to four users who share one system, each with a phone and perhaps a laptop of their own.
 
+mod deeds;
 mod oracle;
 mod people;
 mod script;

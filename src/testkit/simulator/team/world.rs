@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
 
 use super::oracle::Truth;
-use super::people::{ANCHOR, DOMAIN, Person, SINGLES, TAGS, USERS, domain, typed};
-use super::script::{CRM, Deed, SYSTEMS, Script, Step, Upsets};
+use super::people::{DOMAIN, Person, USERS, domain};
+use super::script::{CRM, Deed, SYSTEMS, Script, Upsets};
 use super::watch::{Failing, Watched, Watcher};
 use crate::config::{ConnectorSettings, EventMode, Settings};
 use crate::host::{ManualClock, SeededIds};
@@ -14,29 +13,29 @@ use crate::memory::MemoryFolder;
 use crate::report::Status;
 use crate::testkit::simulator::dice::Dice;
 use crate::testkit::simulator::run::MakeStore;
-use crate::{Binding, Error, Hub, MemoryConnector, Patch, Record, RowId, Timestamp, User, Value};
+use crate::{Binding, Error, Hub, MemoryConnector, Record, RowId, Timestamp, User};
 
 /// A change passes from a user's system to the shared one, to a teammate's, and perhaps back as a conflict's winner.
 const MOST_ROUNDS: usize = 8;
 
 pub struct World {
-    script: Script,
-    clock: ManualClock,
-    systems: [MemoryConnector; 3],
+    pub script: Script,
+    pub clock: ManualClock,
+    pub systems: [MemoryConnector; 3],
     hub: OnceLock<Hub>,
     truth: Mutex<Truth>,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct State {
-    people: i64,
-    hidden: BTreeSet<(usize, RowId)>,
+pub struct State {
+    pub people: i64,
+    pub hidden: BTreeSet<(usize, RowId)>,
     /// The one account that each user is without.
-    disconnected: BTreeMap<usize, usize>,
-    down: BTreeSet<usize>,
+    pub disconnected: BTreeMap<usize, usize>,
+    pub down: BTreeSet<usize>,
     /// What is left of the upsets of each session that is running.
-    upsets: BTreeMap<usize, Upsets>,
+    pub upsets: BTreeMap<usize, Upsets>,
 }
 
 type Played = (Result<BTreeSet<&'static str>, String>, Vec<String>);
@@ -58,11 +57,11 @@ pub fn play(script: &Script, make: &MakeStore, is_told: bool) -> Played {
 }
 
 impl World {
-    fn state(&self) -> MutexGuard<'_, State> {
+    pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn reach(&self, what: &'static str) {
+    pub fn reach(&self, what: &'static str) {
         self.truth().reached.insert(what);
     }
 
@@ -98,11 +97,11 @@ impl World {
         self.check_fan_out(hub)
     }
 
-    fn users(&self) -> std::ops::Range<usize> {
+    pub fn users(&self) -> std::ops::Range<usize> {
         0..self.script.users.len()
     }
 
-    fn put_user(&self, hub: &Hub, user: usize) -> Result<(), Error> {
+    pub fn put_user(&self, hub: &Hub, user: usize) -> Result<(), Error> {
         let without = self.state().disconnected.get(&user).copied();
         let systems = (0..self.script.users[user]).filter(|system| Some(*system) != without);
         hub.put_user(
@@ -111,205 +110,19 @@ impl World {
     }
 
     /// The rows of an account, as its user sees them.
-    fn rows(&self, user: usize, system: usize) -> Vec<(RowId, Record)> {
+    pub fn rows(&self, user: usize, system: usize) -> Vec<(RowId, Record)> {
         let (mut rows, state) = (self.folder(user, system).rows(), self.state());
         rows.retain(|(id, _)| system != CRM || !state.hidden.contains(&(user, id.clone())));
         rows
     }
 
-    fn copies(&self, user: usize, system: usize, person: Person) -> Vec<Record> {
+    pub fn copies(&self, user: usize, system: usize, person: Person) -> Vec<Record> {
         let rows = self.folder(user, system).rows().into_iter().map(|(_, fields)| fields);
         rows.filter(|fields| Person::of(fields) == person).collect()
     }
 
-    fn new_person(&self) -> Person {
-        let mut state = self.state();
-        state.people += 1;
-        Person(state.people - 1)
-    }
-
-    fn new_value(&self, person: Person) -> String {
-        let mut truth = self.truth();
-        truth.tick += 1;
-        let value = format!("v{}", truth.tick);
-        truth.owed.insert(value.clone(), person);
-        value
-    }
-
-    fn take(&self, hub: &Hub, step: &Step) -> Result<(), Error> {
-        let (user, system, dice) = (step.user, step.system, &mut Dice::new(step.roll));
-        let mortal = |(_, fields): &(RowId, Record)| Person::of(fields) != ANCHOR;
-        self.truth().tick += 1;
-        match &step.deed {
-            Deed::Add => self.add(user, system, self.new_person()),
-            Deed::AddTwice => {
-                let person = self.new_person();
-                let both = [user, (user + 1) % self.users().len()];
-                // A session that has read the phone would put the teammate's row beside this one.
-                let is_syncing = both.iter().any(|user| self.state().upsets.contains_key(user));
-                both.into_iter()
-                    .take(if is_syncing { 1 } else { 2 })
-                    .for_each(|user| self.add(user, 1, person));
-                self.reach("user: two add one person");
-            }
-            Deed::Edit => dice
-                .pick(self.rows(user, system))
-                .into_iter()
-                .for_each(|row| self.edit(user, system, row, dice)),
-            Deed::Delete => {
-                if let Some(row) = dice.pick(self.rows(user, system).into_iter().filter(mortal)) {
-                    self.delete(hub, user, system, row)?;
-                }
-            }
-            Deed::Withdraw => {
-                if let Some(row) = dice.pick(self.rows(user, CRM).into_iter().filter(mortal)) {
-                    self.withdraw(hub, user, row)?;
-                }
-            }
-            Deed::Grant => {
-                let hidden = dice.pick(self.state().hidden.clone());
-                if let Some((user, id)) = hidden {
-                    self.truth().tell(|| format!("{} may see {id} again", USERS[user]));
-                    self.folder(user, CRM).grant(&id, USERS[user]);
-                    self.state().hidden.remove(&(user, id));
-                }
-            }
-            Deed::Disconnect => {
-                let returning = self.state().disconnected.remove(&user);
-                self.state().disconnected.extend(returning.is_none().then_some((user, system)));
-                self.truth().tell(|| {
-                    format!("{} is without {:?}", USERS[user], returning.is_none().then_some(SYSTEMS[system]))
-                });
-                self.reach(if returning.is_some() {
-                    "user: an account returns"
-                } else {
-                    "user: an account is removed"
-                });
-                self.put_user(hub, user)?;
-            }
-            Deed::DownOrUp => {
-                let was_down = !self.state().down.insert(system) && self.state().down.remove(&system);
-                if was_down {
-                    self.systems[system].come_up()
-                } else {
-                    self.systems[system].go_down()
-                }
-                self.truth()
-                    .tell(|| format!("{} is {}", SYSTEMS[system], if was_down { "up" } else { "down" }));
-            }
-            Deed::Fail(fault) => {
-                self.truth().tell(|| format!("{} is to fail: {fault:?}", SYSTEMS[system]));
-                self.systems[system].fail(fault.clone());
-            }
-            Deed::Wait { minutes } => self.wait(*minutes),
-            Deed::Sync(upsets) => _ = self.sync(hub, user, upsets)?,
-        }
-        Ok(())
-    }
-
-    fn add(&self, user: usize, system: usize, person: Person) {
-        let tags = Value::list([self.new_value(person)]);
-        let fields = person.record().with(SINGLES[0], self.new_value(person)).with(TAGS, tags);
-        let id = self.folder(user, system).add(fields.clone());
-        let mut truth = self.truth();
-        truth.tell(|| format!("{} adds {id} to {}: {fields:?}", USERS[user], SYSTEMS[system]));
-        truth.of(user, person).added_in.extend((system != CRM).then_some(system));
-        truth.note_edit((system != CRM).then_some(user), person);
-    }
-
-    fn edit(&self, user: usize, system: usize, (id, fields): (RowId, Record), dice: &mut Dice) {
-        let (person, tags) = (Person::of(&fields), fields.elements(TAGS));
-        let patch = match dice.pick(SINGLES.map(Some).into_iter().chain([None])).flatten() {
-            Some(field) => Patch::new().set(field, self.new_value(person)),
-            None if tags.len() < 2 => Patch::new()
-                .set(TAGS, Value::list(tags.iter().cloned().chain([self.new_value(person).into()]))),
-            None => Patch::new().set(TAGS, Value::list(&tags[1..])),
-        };
-        let edited = self.folder(user, system).edit(&id, patch.clone()).unwrap_or_default();
-        let mut truth = self.truth();
-        truth.tell(|| format!("{} edits {id} in {}: {patch:?}", USERS[user], SYSTEMS[system]));
-        typed(&fields).difference(&typed(&edited)).for_each(|replaced| _ = truth.owed.remove(replaced));
-        if edited.elements(TAGS).len() < tags.len() {
-            truth.dropped.insert(tags[0].to_string());
-            let is_sure =
-                system == CRM && truth.unconfirmed.iter().all(|it| !it.contains(&tags[0].to_string()));
-            truth.removed.extend(is_sure.then(|| (tags[0].to_string(), person)));
-        }
-        truth.note_edit((system != CRM).then_some(user), person);
-    }
-
-    fn delete(
-        &self,
-        hub: &Hub,
-        user: usize,
-        system: usize,
-        (id, fields): (RowId, Record),
-    ) -> Result<(), Error> {
-        let (person, may_delete) = (Person::of(&fields), self.truth().may_delete(user, Person::of(&fields)));
-        // A delete of a row that the hub has not tied to the shared one tells it nothing.
-        let record = hub.record_of_row(USERS[user], SYSTEMS[system], DOMAIN, &id)?;
-        let is_known = record.is_some_and(|it| it.rows.iter().any(|row| row.connector == SYSTEMS[CRM]));
-        let rivals = self.users().filter(|other| may_delete || *other == user);
-        let places = rivals
-            .flat_map(|it| (usize::from(!may_delete)..self.script.users[it]).map(move |system| (it, system)));
-        let is_as_all = places
-            .flat_map(|(it, system)| self.copies(it, system, person))
-            .all(|it| typed(&it) == typed(&fields));
-        let is_visible = self.rows(user, CRM).iter().any(|(_, it)| Person::of(it) == person);
-        // A late create would make the row again, which is among the excuses.
-        self.systems[system].land_late_writes();
-        if system == CRM {
-            self.truth().note_shared_delete(&fields);
-        }
-        self.folder(user, system).remove(&id);
-        let mut truth = self.truth();
-        truth.tell(|| format!("{} deletes {id} in {}", USERS[user], SYSTEMS[system]));
-        typed(&fields).iter().for_each(|value| _ = truth.owed.remove(value));
-        if system != CRM {
-            let calm = truth.calm[user];
-            let dealings = truth.of(user, person);
-            dealings.has_deleted = true;
-            dealings.is_delete_final = is_known && is_visible && is_as_all && dealings.last_edit < calm;
-        }
-        Ok(())
-    }
-
-    /// Someone who has added the person themselves, and cannot see that the team has them, rightly adds them again.
-    /// So that is left out.
-    fn withdraw(&self, hub: &Hub, user: usize, (id, fields): (RowId, Record)) -> Result<(), Error> {
-        let (person, record) =
-            (Person::of(&fields), hub.record_of_row(USERS[user], SYSTEMS[CRM], DOMAIN, &id)?);
-        let is_tied = |system: &usize| {
-            record.iter().flat_map(|it| &it.rows).any(|row| row.connector == SYSTEMS[*system])
-        };
-        let mut truth = self.truth();
-        let dealings = truth.of(user, person);
-        if dealings.added_in.iter().all(is_tied) {
-            dealings.added_in.clear();
-            dealings.is_delete_final = false;
-            truth.tell(|| format!("{} may no longer see {id}", USERS[user]));
-            self.folder(user, CRM).withdraw(&id, USERS[user]);
-            self.state().hidden.insert((user, id));
-        }
-        Ok(())
-    }
-
-    /// Late writes land within their window.
-    fn wait(&self, minutes: u64) {
-        self.truth().tell(|| format!("late writes land, and {minutes} minutes pass"));
-        self.systems.iter().for_each(MemoryConnector::land_late_writes);
-        self.clock.advance(Duration::from_mins(minutes));
-        if Duration::from_mins(minutes) > Settings::new().keep_journal {
-            // The hub forgets a deleted record, so an edit of an old copy brings it back as that stands.
-            self.truth().removed.retain(|_, person| !self.copies(0, CRM, *person).is_empty());
-            if !self.state().disconnected.is_empty() {
-                self.reach("user: an account is away for longer than the journal");
-            }
-        }
-    }
-
     /// Returns whether the session found all in step, and did nothing. Whatever it holds is approved.
-    fn sync(&self, hub: &Hub, user: usize, upsets: &Upsets) -> Result<bool, Error> {
+    pub fn sync(&self, hub: &Hub, user: usize, upsets: &Upsets) -> Result<bool, Error> {
         if self.state().upsets.contains_key(&user) {
             return Ok(false);
         }
