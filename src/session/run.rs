@@ -78,6 +78,10 @@ fn round(session: &mut Session<'_>, layout: &Layout<'_>, collection: &Collection
     let before = session.store.saved;
     for &context in &makers_first {
         join::find_copies(session, context)?;
+        // In a shared system a new row may be one that a teammate has added in place of the create.
+        if context.is_shared() {
+            join::join(session, context)?;
+        }
         session.attempt(context.client, |session| push::repeat_creates(session, context))?;
         join::join(session, context)?;
     }

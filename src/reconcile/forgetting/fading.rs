@@ -4,6 +4,8 @@
 
 use std::collections::HashSet;
 
+use crate::config::Domain;
+use crate::config::Rule;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::record::FieldName;
 use crate::store::UnmatchedRow;
@@ -77,7 +79,7 @@ pub fn fade(
             effects.detached.extend(copies_of_shared(collection, entry).map(Body::from));
             true
         }
-        Body::Record(entry) => return fade_record(stalled, entry, now),
+        Body::Record(entry) => return fade_record(&collection.domain, stalled, entry, now),
         Body::LostCreate(lost) => lost.forget_at < now,
         Body::Unmatched(row) if row.content().is_none() || !stalled.contexts.contains(&row.context) => false,
         Body::Unmatched(row) => {
@@ -126,9 +128,14 @@ fn is_orphan(stalled: &Stalled, entry: &RecordEntry) -> bool {
     !entry.is_deleted() && (stalled.is_all_abandoned || is_only_there)
 }
 
-fn fade_record(stalled: &Stalled, entry: &mut RecordEntry, now: Timestamp) {
+fn fade_record(domain: &Domain, stalled: &Stalled, entry: &mut RecordEntry, now: Timestamp) {
     let (record, links) = entry.parts_mut();
-    if record.deleted.as_mut().is_some_and(|deletion| *deletion.at.get_or_insert(now) < stalled.since) {
+    // The guard has yet to rule on a row that may bring the record back.
+    let is_waiting =
+        links.iter().any(|link| link.suspect().is_some() && !stalled.contexts.contains(&link.context));
+    if record.deleted.as_mut().is_some_and(|deletion| *deletion.at.get_or_insert(now) < stalled.since)
+        && !is_waiting
+    {
         // A copy that a create in doubt has made can then be known only by the hashes of its keys.
         let keys = record.keys.clone().filter(|_| record.is_hollow || links.iter().any(Link::is_creating));
         make_hollow(record);
@@ -136,8 +143,24 @@ fn fade_record(stalled: &Stalled, entry: &mut RecordEntry, now: Timestamp) {
     }
     let kept = HashSet::<&Value>::from_iter(values(&record.fields).flat_map(|it| [it, it.unlabelled()]));
     for link in links.iter_mut().filter(|link| record.is_hollow || stalled.contexts.contains(&link.context)) {
-        fade_link(link, &kept);
+        let respelt = respelt(domain, &record.fields, link);
+        fade_link(link, &kept.iter().copied().chain(&respelt).collect());
     }
+}
+
+/// The elements of a row that are its system's spellings of ones that the record still has.
+fn respelt(domain: &Domain, hub: &Record, link: &Link) -> Vec<Value> {
+    let mut found = Vec::new();
+    for it in &link.bases.respellings {
+        if let Rule::Set(rule) = domain.rule(&it.field)
+            && elements::keys(rule, hub.elements(&it.field)).contains(&it.ours)
+        {
+            found.extend(
+                values(&link.bases.seen).filter(|theirs| elements::key(rule, theirs) == it.theirs).cloned(),
+            );
+        }
+    }
+    found
 }
 
 /// Leaves of a deleted record only that it is deleted.

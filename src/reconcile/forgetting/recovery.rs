@@ -3,12 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use super::fading::{hash, is_hash, relabelled, rewrite, values};
+use crate::config::Operations;
 use crate::config::{Domain, Rule};
 use crate::connector::Row;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
+use crate::store::Pause;
 use crate::store::{Bases, Link, RecordEntry};
 
 /// Returns whether there is anything to merge. There is not if the record's values are gone and its delete stands.
@@ -34,17 +36,23 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
         }
         rewrite(&mut link.bases.agreed, recovered);
         replace_lost(env.domain(), &mut link.bases, &context.view(&seen));
+        show_clears(env, &record.fields, &view, &mut seen);
         (link.bases.seen, link.bases.is_faded) = (seen, false);
         return true;
     }
     if delete_stands(env, entry, &seen, row, effects) {
         return false;
     }
-    if let Some(link) = entry.link_mut(context.id) {
-        link.bases = Bases::default();
-        link.intents.clear();
+    let (is_hollow, Some(link)) = (entry.record.is_hollow, entry.link_mut(context.id)) else { return true };
+    link.bases = Bases::default();
+    link.intents.clear();
+    if is_hollow && !context.gives.contains(Operations::UPDATE) {
+        // It could not fill the record, so it outlives that.
+        link.set_live(&row.id);
+        link.set_paused(Pause::RowEdited);
+        return false;
     }
-    if entry.record.is_hollow {
+    if is_hollow {
         refill(env, entry);
     }
     true
@@ -63,17 +71,20 @@ fn delete_stands(
         entry.links().iter().any(|it| it.is_present() && env.collection.sharing(it.context).is_some());
     let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return false };
     let is_old_row = !seen.is_empty() && (link.is_present() || link.create_in_doubt().is_some());
-    let Some(deletion) = record.deleted.as_ref().filter(|_| is_old_row) else { return false };
+    let Some(deletion) = record.deleted.clone().filter(|_| is_old_row) else { return false };
     if context.is_shared() {
         // It may say who deletes the row.
         link.bases.seen = seen.clone();
     }
     let (before, now) = (context.view(seen), context.view(&row.fields));
-    if !context.is_only_left(record, link) && !elements::same_content(env.domain(), &before, &now) {
+    let takes_edits = context.gives.contains(Operations::UPDATE) && !context.is_only_left(record, link);
+    if takes_edits && !elements::same_content(env.domain(), &before, &now) {
         let beats_edits = deletion.by_owner || is_kept_by_others && !context.is_shared();
         if !beats_edits {
             return false;
         }
+        // Or the next read could take the same edit after all.
+        record.deleted.iter_mut().for_each(|it| it.by_owner = true);
         for (field, value) in edits(env.domain(), &before, &now) {
             effects.conflict(field, (None, &deletion.connector), (Some(value), &context.connector));
         }
@@ -119,15 +130,33 @@ pub fn await_delete(env: Env<'_>, link: &mut Link, row: &Row) {
     link.intents.retain(|intent| intent.in_doubt_until() > Some(env.now));
 }
 
+/// A mapping may make nothing of a hash, and would then hide that a user has cleared the field. So the hub's value
+/// stands in for the one that has gone.
+fn show_clears(env: Env<'_>, hub: &Record, view: &Record, seen: &mut Record) {
+    let before = env.context.view(seen);
+    for (field, _) in hub.iter().filter(|(field, _)| view.get(field).is_none() && before.get(field).is_none())
+    {
+        for (theirs, value) in env.context.translator.write(field, hub) {
+            if seen.elements(&theirs).iter().any(is_hash) {
+                seen.put(&theirs, value.as_ref());
+            }
+        }
+    }
+}
+
 /// Takes out of `agreed` the hashes of values that the row lacks, or has in its system's own form.
 fn replace_lost(domain: &Domain, bases: &mut Bases, seen: &Record) {
     let is_lost = |value: &Value| value.elements().iter().any(is_hash);
-    let lost: Vec<FieldName> =
-        bases.agreed.iter().filter(|(_, it)| is_lost(it)).map(|(name, _)| name.clone()).collect();
+    let lost = Vec::from_iter(
+        bases.agreed.iter().filter(|(_, it)| is_lost(it)).map(|(name, it)| (name.clone(), it.clone())),
+    );
     rewrite(&mut bases.agreed, |value| (!is_hash(value)).then(|| value.clone()));
-    for field in lost {
+    for (field, value) in lost {
         if matches!(domain.rule(&field), Rule::Set(_)) {
-            bases.resend.insert(field);
+            // An element that `seen` has lost too was removed by the row's user. Any other may be there in another form.
+            let may_be_there = !seen.is_empty()
+                && value.elements().iter().any(|it| is_hash(it) && !seen.elements(&field).contains(it));
+            bases.resend.extend(may_be_there.then_some(field));
         } else if let Some(value) = seen.get(&field).filter(|value| !is_lost(value)) {
             bases.agreed.put(&field, Some(value));
         }

@@ -79,8 +79,9 @@ fn has_own_edits(env: Env<'_>, record: &HubRecord, link: &Link) -> bool {
     let missed = elements::changed_cells(env.domain(), &link.bases.agreed, &record.fields);
     let source = |origin: &Origin| origin.context.or(env.collection.source_of(origin).map(|it| it.id));
     // A hash in place of an element makes a cell that nobody has edited.
-    let missed = missed.iter().filter(|cell| !link.bases.is_faded || record.origins.contains_key(cell));
-    let mut sources = missed.chain(&link.bases.contested).map(|cell| source(record.origin_of(cell)));
+    let is_real = |cell: &&CellId| !link.bases.is_faded || record.origins.contains_key(cell);
+    let mut sources =
+        missed.iter().chain(&link.bases.contested).filter(is_real).map(|cell| source(record.origin_of(cell)));
     sources.any(|source| source.is_none_or(|it| env.collection.sharing(it).is_none() && it != link.context))
 }
 

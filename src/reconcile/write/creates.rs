@@ -18,11 +18,7 @@ const LOOKED_FOR: Duration = Duration::from_hours(24);
 
 /// Whether repeating this entry's create is harmless, and so the way to learn what became of it.
 pub fn can_repeat(env: Env<'_>, entry: &RecordEntry) -> bool {
-    // Once its doubt has ended, another user may have added the record in its place.
-    let may_have_rival =
-        env.context.is_shared() && entry.link(env.context.id).is_some_and(|link| is_overdue(link, env.now));
     env.context.capabilities.creates == Creates::Keyed
-        && !may_have_rival
         && entry.link(env.context.id).is_none_or(|link| !link.bases.is_faded)
         && env.context.receives.contains(Operations::CREATE)
         && !entry.is_deleted()

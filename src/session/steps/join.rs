@@ -308,7 +308,11 @@ fn give_up_creates(session: &mut Session<'_>, context: SyncContext<'_>) -> Resul
         may_be_hidden = page.iter().filter_map(|draft| draft.body.unmatched()).any(creates::may_hide_copy);
     }
     let held = &session.progress(context.id).risks.held_candidates;
-    for draft in drafts.iter_mut().filter(|draft| !held.contains(&draft.id)) {
+    // A shared row may have been hidden from its maker, and then only a repeat does not double it.
+    let awaits_repeat = |draft: &Draft| {
+        context.is_shared() && draft.body.record().is_some_and(|entry| !creates::needs_scan(env, entry))
+    };
+    for draft in drafts.iter_mut().filter(|draft| !held.contains(&draft.id) && !awaits_repeat(draft)) {
         if let Some(link) = draft.entry.link_mut(context.id) {
             creates::give_up_if_overdue(env, link, scanned_from, may_be_hidden, &mut draft.effects);
         }

@@ -156,6 +156,9 @@ impl World {
         typed(&fields).iter().for_each(|value| _ = truth.owed.remove(value));
         if system != CRM {
             let calm = truth.calm[user];
+            // A teammate's hub may hold an edit that no row shows.
+            let mut others = self.users().filter(|other| may_delete && *other != user);
+            let is_as_all = is_as_all && others.all(|it| !truth.of(it, person).has_deleted);
             let dealings = truth.of(user, person);
             dealings.has_deleted = true;
             dealings.is_delete_final = is_known && is_visible && is_as_all && dealings.last_edit < calm;
@@ -172,8 +175,10 @@ impl World {
             record.iter().flat_map(|it| &it.rows).any(|row| row.connector == SYSTEMS[*system])
         };
         let mut truth = self.truth();
+        let is_unseen =
+            record.is_none() && truth.unconfirmed[user].intersection(&typed(&fields)).next().is_some();
         let dealings = truth.of(user, person);
-        if dealings.added_in.iter().all(is_tied) {
+        if !is_unseen && dealings.added_in.iter().all(is_tied) {
             dealings.added_in.clear();
             dealings.is_delete_final = false;
             truth.tell(|| format!("{} may no longer see {id}", USERS[user]));
