@@ -96,7 +96,7 @@ fn recompute_links(collection: &CollectionRules, entry: &mut RecordEntry, now: T
         let until = withdrawal::awaited_until(collection, record).filter(|until| is_awaited && *until > now);
         let Some(context) = collection.context(link.context) else {
             let is_unsettled = link.is_present() || link.is_gone() || link.create_in_doubt().is_some();
-            return !is_deleted || is_unsettled || until.is_some();
+            return !is_deleted || is_unsettled || is_awaited;
         };
         let is_needed = if link.may_be_back() && context.level != Level::None {
             // It may be a row that has come back, and a feed need not report it again.

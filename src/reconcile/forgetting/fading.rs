@@ -33,7 +33,7 @@ pub(super) fn hash(value: &Value) -> Value {
     Record::from_iter(plain.into_iter().chain([(FADED, digest(value))])).into()
 }
 
-/// For a hash of an element that the record now has under another label, that element under a label of neither.
+/// For a hash of an element that these fields have under another label, that element under a label of neither.
 pub(super) fn relabelled(hash: &Value, record: &Record) -> Option<Value> {
     let plain = hash.as_structure()?.get(PLAIN)?.as_integer()?;
     let element = values(record).map(Value::unlabelled).find(|it| digest(it) == plain)?;

@@ -24,10 +24,16 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
         values(&row.fields).chain(values(&view)).chain(values(&record.fields)).map(|it| (hash(it), it)),
     );
     let recovered = |value: &Value| {
-        let found = known.get(value).map(|it| (*it).clone()).or_else(|| relabelled(value, &record.fields));
+        let found = known
+            .get(value)
+            .map(|it| (*it).clone())
+            .or_else(|| relabelled(value, &record.fields))
+            .or_else(|| relabelled(value, &view));
         Some(found.unwrap_or_else(|| value.clone()))
     };
-    let mut seen = link.bases.seen.clone();
+    // Of a copy that was never read, only what was sent can show an edit.
+    let sent = link.unseen_write().filter(|it| record.is_hollow && it.is_create()).map(|create| &create.row);
+    let mut seen = sent.unwrap_or(&link.bases.seen).clone();
     rewrite(&mut seen, recovered);
     if link.bases.are_known() && !record.is_hollow {
         for intent in &mut link.intents {
@@ -155,6 +161,7 @@ fn replace_lost(domain: &Domain, bases: &mut Bases, seen: &Record) {
         if matches!(domain.rule(&field), Rule::Set(_)) {
             // An element that `seen` has lost too was removed by the row's user. Any other may be there in another form.
             let may_be_there = !seen.is_empty()
+                && !bases.local_edits.contains(&field)
                 && value.elements().iter().any(|it| is_hash(it) && !seen.elements(&field).contains(it));
             bases.resend.extend(may_be_there.then_some(field));
         } else if let Some(value) = seen.get(&field).filter(|value| !is_lost(value)) {

@@ -59,6 +59,12 @@ fn carry_out(env: Env<'_>, entry: &mut RecordEntry, effects: &mut Effects) {
         effects.record(&context.connector, deleted_event(entry));
         effects.notes.push(if is_leaving { Note::Left } else { Note::Deleted });
         entry.wake_links(Some(context.id));
+        // Should a shared row return, it is joined as any new one, since the user may have added the person again.
+        entry
+            .link_mut(context.id)
+            .filter(|_| context.is_shared())
+            .into_iter()
+            .for_each(|link| link.set_last_row(None));
     }
 }
 

@@ -33,11 +33,8 @@ pub fn attach(
     match entry.linked(context.id) {
         Some((record, link)) if link.is_creating() && may_be_ours => {
             creates::bind(env, link, &row.id, Proof::Guessed, effects);
-            match link.unseen_write().filter(|_| record.is_hollow) {
-                // Only the hashes of what was sent are left to show an edit.
-                Some(create) => link.bases.seen = create.row.clone(),
-                None if link.bases.is_faded => {}
-                None => leave_differences(env, &record.fields, link, &row, effects),
+            if !link.bases.is_faded {
+                leave_differences(env, &record.fields, link, &row, effects);
             }
         }
         Some((record, link)) if is_last_row => keep_bases(env, record, link, &row, effects),

@@ -94,10 +94,8 @@ impl Pool {
         // A deleted record is met by its own moved row, or by a row that can revive it while the delete spreads.
         let is_open = deletion.is_none_or(|deletion| {
             match deletion.cause {
-                // Someone may add anew a person whom the team has deleted.
-                DeleteCause::Vanished(context) if context != env.context.id => {
-                    link.is_some_and(|link| link.is_gone() || link.is_creating())
-                }
+                // A person whom the team has deleted may be added anew, and must not get their old values back.
+                DeleteCause::Vanished(_) => link.is_some_and(|link| link.is_gone() || link.is_creating()),
                 _ => {
                     link.is_some_and(Link::is_gone)
                         || env.context.gives.contains(Operations::CREATE) && !is_rejection(deletion)

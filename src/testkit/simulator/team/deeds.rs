@@ -60,6 +60,10 @@ impl World {
                 if let Some((user, id)) = hidden {
                     self.truth().tell(|| format!("{} may see {id} again", USERS[user]));
                     self.folder(user, CRM).grant(&id, USERS[user]);
+                    if let Some(fields) = self.folder(user, CRM).get(&id) {
+                        // Its return counts as an edit until their copies have caught up.
+                        self.truth().note_edit(Some(user), Person::of(&fields));
+                    }
                     self.state().hidden.remove(&(user, id));
                 }
             }
@@ -161,7 +165,11 @@ impl World {
             let is_as_all = is_as_all && others.all(|it| !truth.of(it, person).has_deleted);
             let dealings = truth.of(user, person);
             dealings.has_deleted = true;
-            dealings.is_delete_final = is_known && is_visible && is_as_all && dealings.last_edit < calm;
+            dealings.is_delete_final = is_known
+                && is_visible
+                && is_as_all
+                && dealings.last_edit < calm
+                && !dealings.is_being_deleted;
         }
         Ok(())
     }
@@ -193,6 +201,7 @@ impl World {
         self.truth().tell(|| format!("late writes land, and {minutes} minutes pass"));
         self.systems.iter().for_each(MemoryConnector::land_late_writes);
         self.clock.advance(Duration::from_mins(minutes));
+        self.truth().dealings.values_mut().for_each(|it| it.is_being_deleted &= minutes < 60);
         if Duration::from_mins(minutes) > Settings::new().keep_journal {
             // The hub forgets a deleted record, so an edit of an old copy brings it back as that stands.
             self.truth().removed.retain(|_, person| !self.copies(0, CRM, *person).is_empty());

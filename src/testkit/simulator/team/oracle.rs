@@ -20,6 +20,8 @@ pub struct Dealings {
     /// Nothing has opposed that delete, so the person must not return to them.
     pub is_delete_final: bool,
     pub last_edit: u64,
+    /// Their hub has just sent a delete of a copy. While that is in doubt, their own looks just like it.
+    pub is_being_deleted: bool,
     /// The row that they added was deleted before their hub had surely seen it.
     may_keep: bool,
 }
@@ -161,14 +163,17 @@ impl Truth {
                 if system == CRM {
                     return self.check_shared_delete(user, person);
                 }
-                // Until this is settled, their own delete of the copy looks just like it.
-                return self.of(user, person).last_edit = self.tick;
+
+                return self.of(user, person).is_being_deleted = true;
             }
         };
         self.tell(|| format!("  {name}'s {place} is sent, for {:?}: {sent:?}", write.id()));
         let person = Person::of(sent);
         if system == CRM {
             self.unconfirmed[user].extend(&typed(sent) - &held.as_ref().map(typed).unwrap_or_default());
+        } else {
+            // Their hub may not learn that they were shown this, and then it beats their delete.
+            self.of(user, person).last_edit = self.tick;
         }
         let unseen = typed(sent).into_iter().find(|value| !self.shown[user].contains(value));
         self.require(unseen.is_none(), || {
@@ -233,10 +238,13 @@ impl Truth {
     pub fn judge(&mut self, person: Person, rows: &[Record], copies: &[(bool, Vec<Vec<Record>>)]) {
         self.require(rows.len() <= 1, || format!("P5: the shared system has {rows:?}"));
         let values = rows.first().map(typed);
-        let lost = self
-            .owed
-            .iter()
-            .find(|(it, of)| **of == person && values.as_ref().is_none_or(|all| !all.contains(*it)));
+        let keepers =
+            copies.iter().enumerate().filter(|(user, _)| rows.is_empty() && self.of(*user, person).may_keep);
+        let kept =
+            BTreeSet::from_iter(keepers.flat_map(|(_, (_, own))| own.iter().flatten()).flat_map(typed));
+        let lost = self.owed.iter().find(|(it, of)| {
+            **of == person && !kept.contains(*it) && values.as_ref().is_none_or(|all| !all.contains(*it))
+        });
         let lost = lost.map(|(value, _)| value.clone());
         self.require(lost.is_none(), || {
             format!("P3: {lost:?} of {person:?} is lost, and no conflict shows it")
