@@ -39,7 +39,7 @@ pub(crate) use policy::Ranking;
 pub use policy::{Contender, Policy, Winner};
 pub use settings::Settings;
 pub use span::parse_duration;
-pub(crate) use spelling::TheirNames;
+
 pub use user::{Account, Context, User};
 
 /// All of a hub's configuration but its adapters, as read by serde.

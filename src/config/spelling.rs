@@ -62,33 +62,22 @@ impl Domain {
     }
 }
 
-/// The names on one side of a mapping.
-pub(crate) struct TheirNames<'a> {
-    pub names: Vec<&'a FieldName>,
-    /// The system can hold no other.
-    pub are_all: bool,
-}
-
 impl Mapping {
-    /// `others` are the names that the domain's connectors have.
+    /// `others` are the names that the domain's connectors have, and `theirs` those of this one.
     pub(crate) fn check_spelling(
         &self,
         domain: &Domain,
         others: &[&FieldName],
-        theirs: &TheirNames<'_>,
+        theirs: &[&FieldName],
     ) -> Result<(), ConfigError> {
         let known = Vec::from_iter(domain.fields.keys().chain(others.iter().copied()));
         check(self.fields.iter().map(|map| &map.field), &known).map_err(|error| error.within("mapping"))?;
         for map in &self.fields {
-            for name in map.their_fields().into_iter().filter(|name| !theirs.names.contains(name)) {
-                let names = theirs.names.iter().copied();
-                let meant = match *name == map.field {
-                    // One list of fields may serve several systems, each of which has some.
-                    true => None,
-                    false if theirs.are_all => nearest(name, names).map(|(_, name)| name),
-                    false => meant(name, names),
-                };
-                if let Some(meant) = meant {
+            // One list of fields may serve several systems, each of which has some.
+            for name in
+                map.their_fields().into_iter().filter(|name| !theirs.contains(name) && **name != map.field)
+            {
+                if let Some(meant) = meant(name, theirs.iter().copied()) {
                     return Err(ConfigError::new(format_args!(
                         "mapping: the connector has no field {name:?}. Did you mean {meant:?}?"
                     )));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::config::{Binding, ConfigError, ConnectorSettings, Domain, Mapping, Settings, TheirNames, User};
+use crate::config::{Binding, ConfigError, ConnectorSettings, Domain, Mapping, Settings, User};
 use crate::connector::{Connector, Fields};
 use crate::host::{Clock, IdSource};
 use crate::record::{ConnectorName, DomainName, ServerName};
@@ -56,9 +56,7 @@ pub fn check_spelling(
     mapping: &Mapping,
 ) -> Result<(), ConfigError> {
     let known = known_fields(connectors, domain);
-    let names = known.get(own).into_iter().flat_map(Fields::listed).collect();
-    let theirs =
-        TheirNames { names, are_all: known.get(own).is_some_and(|fields| fields.closed().is_some()) };
+    let theirs = Vec::from_iter(known.get(own).into_iter().flat_map(Fields::listed));
     mapping.check_spelling(domain, &Vec::from_iter(known.values().flat_map(Fields::listed)), &theirs)
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{CollectionId, Edits, Entry, EntryChange, Key, Ledger, Lookup, StateStore, StoreError};
+use super::{Edits, Entry, EntryChange, Key, Ledger};
 use crate::record::{RecordId, UserId};
 
 /// A user who has a key among their [`shares`](super::ChangeSet::shares).
@@ -23,8 +23,6 @@ impl Sharer {
         Self { key, user: user.into(), entry }
     }
 }
-
-const PAGE: usize = 1000;
 
 /// A context's claim to its place belongs to no entry.
 const NO_ENTRY: RecordId = RecordId::from_bytes([0; 16]);
@@ -48,19 +46,4 @@ pub(crate) fn share_changes(entries: &[EntryChange], ledgers: [&Ledger; 2]) -> E
     });
     compare(&mut edits, NO_ENTRY, &old, &new);
     edits
-}
-
-/// All that a user's stored state has in the index.
-pub(super) fn stored(store: &impl StateStore, user: &UserId) -> Result<Vec<(Key, RecordId)>, StoreError> {
-    let ledger = store.ledger(user)?.unwrap_or_default();
-    let mut shares = share_changes(&[], [&Ledger::default(), &ledger]).put;
-    let shared = ledger.contexts.iter().filter(|state| state.shared_as.is_some());
-    for collection in BTreeSet::from_iter(shared.map(|it| CollectionId::new(&it.domain, &it.collection))) {
-        let mut page = store.load(user, &Lookup::Collection { collection, after: None, limit: PAGE })?;
-        while let Some(last) = page.last() {
-            shares.extend(page.iter().flat_map(|entry| entry.shares.iter().map(|key| (*key, entry.id))));
-            page = store.load(user, &Lookup::Collection { collection, after: Some(last.id), limit: PAGE })?;
-        }
-    }
-    Ok(shares)
 }

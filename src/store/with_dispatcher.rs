@@ -1,16 +1,20 @@
 //! Making a whole store of one that keeps only state.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
+use super::CollectionId;
+use super::Key;
 use super::UserDirectory;
-use super::shares;
+use super::share_changes;
 use super::{
     ChangeSet, ContextId, Dispatcher, Entry, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
     Mark, Roster, StateStore, StoreError, forward_dispatcher, forward_methods,
 };
 use crate::connector::delta::SyncState;
 use crate::host::Clock;
+use crate::record::RecordId;
 use crate::record::{RowId, UserId, Version};
 
 /// All that a hub needs of a store.
@@ -37,7 +41,7 @@ impl<S: StateStore> WithDispatcher<S> {
     /// The roster starts empty, and commits tell it only what changes.
     fn recall_shares(&self, user: &UserId) -> Result<(), StoreError> {
         if self.store.dispatcher().is_none() && self.roster.user(user)?.is_none() {
-            self.roster.add_shares(user, &shares::stored(&self.store, user)?);
+            self.roster.add_shares(user, &stored_shares(&self.store, user)?);
         }
         Ok(())
     }
@@ -81,3 +85,19 @@ impl<S: StateStore> StateStore for WithDispatcher<S> {
 }
 
 forward_dispatcher!([S: StateStore] WithDispatcher<S>, |this| this.store.dispatcher().unwrap_or(&this.roster), recall_shares);
+
+/// All that a user's stored state has in the index.
+fn stored_shares(store: &impl StateStore, user: &UserId) -> Result<Vec<(Key, RecordId)>, StoreError> {
+    const PAGE: usize = 1000;
+    let ledger = store.ledger(user)?.unwrap_or_default();
+    let mut shares = share_changes(&[], [&Ledger::default(), &ledger]).put;
+    let shared = ledger.contexts.iter().filter(|state| state.shared_as.is_some());
+    for collection in BTreeSet::from_iter(shared.map(|it| CollectionId::new(&it.domain, &it.collection))) {
+        let mut page = store.load(user, &Lookup::Collection { collection, after: None, limit: PAGE })?;
+        while let Some(last) = page.last() {
+            shares.extend(page.iter().flat_map(|entry| entry.shares.iter().map(|key| (*key, entry.id))));
+            page = store.load(user, &Lookup::Collection { collection, after: Some(last.id), limit: PAGE })?;
+        }
+    }
+    Ok(shares)
+}

@@ -111,10 +111,21 @@ impl Term {
             _ => 3,
         };
         let may_be_near = self.text.len().abs_diff(other.text.len()) <= most
-            && (self.letters ^ other.letters).count_ones() as usize <= 2 * most
-            && !has_strays(&self.text, &other.text, most);
-        may_be_near.then(|| strsim::osa_distance(&self.text, &other.text)).filter(|slips| *slips <= most)
+            && (self.letters ^ other.letters).count_ones() as usize <= 2 * most;
+        let [ours, theirs] = may_be_near.then(|| without_shared_ends(&self.text, &other.text))?;
+        (!has_strays(ours, theirs, most))
+            .then(|| strsim::osa_distance(ours, theirs))
+            .filter(|slips| *slips <= most)
     }
+}
+
+/// What two texts begin or end with alike takes no slip. Neighbours in a large book share much of that.
+fn without_shared_ends<'a>(ours: &'a str, theirs: &'a str) -> [&'a str; 2] {
+    let start =
+        ours.floor_char_boundary(ours.bytes().zip(theirs.bytes()).take_while(|(a, b)| a == b).count());
+    let (ours, theirs) = (&ours[start..], &theirs[start..]);
+    let shared = ours.bytes().rev().zip(theirs.bytes().rev()).take_while(|(a, b)| a == b).count();
+    [ours, theirs].map(|text| &text[..text.ceil_char_boundary(text.len() - shared)])
 }
 
 /// Whether more than `most` letters of one text have no match within `most` places in the other. Each takes a slip,
