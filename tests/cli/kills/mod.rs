@@ -115,6 +115,20 @@ impl Editor {
         command
     }
 
+    /// A new copy that is edited before any sync has seen it has only its name to be known by, so the hub asks.
+    fn answer_holds(&self) {
+        let status = self.places.desk.command("status --state s --json").output().unwrap();
+        let status: serde_json::Value = serde_json::from_slice(&status.stdout).unwrap();
+        let contexts = status["contexts"].as_array().unwrap().iter();
+        for held in contexts.filter_map(|it| it["held_joins"]["samples"].as_array()).flatten() {
+            let mut candidates = held["candidates"].as_array().into_iter().flatten();
+            if let Some(same) = candidates.find(|it| it["description"] == held["description"]) {
+                let [id, record] = [&held["id"], &same["record"]].map(|it| it.as_str().unwrap());
+                self.places.desk.run(&format!("resolve {id} --same {record} --state s"), 0);
+            }
+        }
+    }
+
     /// Syncs until all is in step, and returns the last exit status. A killed run's create in the sheet stays
     /// in doubt for a minute.
     fn settle(&self) -> Option<i32> {
@@ -123,6 +137,7 @@ impl Editor {
             if sync() == Some(0) {
                 break;
             }
+            self.answer_holds();
             thread::sleep(Duration::from_secs(1));
         }
         sync()
@@ -154,6 +169,7 @@ fn kill_syncs(editor: &mut Editor, mut dice: Dice) -> usize {
         } else {
             assert!(matches!(status.code(), Some(0 | 1)), "run {run}: {}", editor.places.desk.text("log"));
             ended += 1;
+            editor.answer_holds();
             span = span * 82 / 100;
         }
         span = span.min(Duration::from_secs(5));
