@@ -12,7 +12,7 @@
 declare -g ldap_root ldap_dir='' ldap_pid=''
 ldap_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)/ldap
 # shellcheck source=/dev/null
-source "$ldap_root/setup.sh"
+source "$ldap_root/../servers/setup.sh"
 
 stop_ldap() {
     if [[ -n $ldap_pid ]]; then

@@ -7,7 +7,7 @@ set -euo pipefail
 
 CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.."
 # shellcheck source=/dev/null
-source tests/ldap/setup.sh
+source tests/servers/setup.sh
 
 if ((EUID != 0)); then
     echo 'Samba needs root to make a domain; run this with sudo' >&2

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What tests/ldap.sh and tests/samba.sh both need.
+# What the scripts that start servers have in common.
 
 install_packages() {
     local -a as_root=(env DEBIAN_FRONTEND=noninteractive)
@@ -37,4 +37,16 @@ wait_until_ready() {
         if "$@" >/dev/null 2>&1; then return 0; fi
     done
     return 1
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo -n "$@"; fi
+}
+
+free_port() {
+    python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+is_listening() {
+    (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null
 }
