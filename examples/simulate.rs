@@ -4,8 +4,8 @@
 //!
 //! With the feature `sqlite`, `--store sqlite` keeps the state in SQLite, in memory. With the feature `postgres`,
 //! `--store postgres` keeps it in passing schemas on the server that `HUBSYNC_POSTGRES` names. `--threads N` sets how
-//! many histories run at once, and `--breaches N` after how many broken promises it stops. `--users team` plays teams that
-//! share a system, in place of one user.
+//! many histories run at once, and `--breaches N` after how many broken promises it stops. `--family teams` plays teams that
+//! share a system, and `--family accounts` collections that come and go.
 #![allow(
     clippy::disallowed_methods,
     clippy::disallowed_macros,
@@ -18,14 +18,15 @@ use std::ops::{AddAssign, Range};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use hubsync::testkit::{Breach, Simulator};
+use hubsync::testkit::{Breach, Coverage, Simulator};
 
-const USAGE: &str = "usage: simulate [--seeds FROM..TO] [--users one|team] [--store memory|sqlite|postgres] [--threads N] [--breaches N]";
+const USAGE: &str = "usage: simulate [--seeds FROM..TO] [--family records|teams|accounts] [--store memory|sqlite|postgres] [--threads N] [--breaches N]";
 
 struct Options {
     seeds: Range<u64>,
     simulator: Simulator,
-    is_team: bool,
+    /// What to play in place of the records of one user.
+    family: Option<Play<Coverage>>,
     threads: usize,
     most_breaches: u64,
 }
@@ -33,7 +34,7 @@ struct Options {
 fn options() -> Result<Options, String> {
     let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
     let (mut options, mut arguments) = (
-        Options { seeds: 0..1000, simulator: Simulator::new(), is_team: false, threads, most_breaches: 1 },
+        Options { seeds: 0..1000, simulator: Simulator::new(), family: None, threads, most_breaches: 1 },
         std::env::args_os().skip(1),
     );
     while let Some(name) = arguments.next() {
@@ -47,7 +48,9 @@ fn options() -> Result<Options, String> {
             (Some("--breaches"), count) if let Ok(count @ 1..) = count.parse() => {
                 options.most_breaches = count
             }
-            (Some("--users"), users @ ("one" | "team")) => options.is_team = users == "team",
+            (Some("--family"), "records") => options.family = None,
+            (Some("--family"), "teams") => options.family = Some(Simulator::run_team),
+            (Some("--family"), "accounts") => options.family = Some(Simulator::run_accounts),
             (Some("--store"), "memory") => {}
             #[cfg(feature = "sqlite")]
             (Some("--store"), "sqlite") => {
@@ -139,7 +142,7 @@ fn work<T: AddAssign + Default>(
 
 fn main() -> ExitCode {
     match options() {
-        Ok(options) if options.is_team => play_all(&options, Simulator::run_team),
+        Ok(options) if let Some(play) = options.family => play_all(&options, play),
         Ok(options) => play_all(&options, Simulator::run),
         Err(message) => {
             eprintln!("{message}");

@@ -125,13 +125,14 @@ pub use adapters::worker;
 /// The release of chrono whose dates and times are in [`Value`].
 pub use chrono;
 #[doc(inline)]
-pub use config::{Account, Binding, ConfigError, Context, Domain, Filter, Level, User};
+pub use config::{Account, Binding, Collections, ConfigError, Context, Domain, Filter, Level, User};
 pub use connector::delta::{
     Anchor, Change, DeltaPage, DeltaSource, Feed, Lifetime, PartialRow, StateChanges, SyncState, detection,
 };
 pub use connector::{
     AdapterError, Call, Capabilities, Connector, Create, Creates, Delete, ErrorKind, Fidelity, Fields,
-    Folder, Limit, Listed, Outcome, Page, Read, Receipt, Row, Update, Versions, Write,
+    Folder, FolderWrite, Limit, Listed, Look, Occasion, Outcome, Page, Read, Receipt, Row, Update, Versions,
+    Write,
 };
 /// *Feature `ical`.*
 #[cfg(feature = "ical")]

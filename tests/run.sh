@@ -5,8 +5,8 @@
 # they are not in this repository. Without it the tests in modules named `corpus` are left out.
 set -euo pipefail
 
-# Samba needs root, so tests/samba.sh runs its tests.
-selection=(--include-ignored --skip samba)
+# These need root, so tests/samba.sh and tests/servers.sh run their tests.
+selection=(--include-ignored --skip samba --skip cyrus --skip sogo --skip davical)
 if [[ -z ${HUBSYNC_CORPUS:-} ]]; then
     selection+=(--skip corpus::)
 elif [[ -d $HUBSYNC_CORPUS/vcard ]]; then

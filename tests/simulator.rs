@@ -5,7 +5,7 @@ use hubsync::store::{
     ChangeSet, ContextId, Dispatcher, Entry, HistoryEntry, JournalEntry, JournalQuery, Lease, Ledger, Lookup,
     Mark, StoreError,
 };
-use hubsync::testkit::{Breach, Simulator, Tally, TeamTally};
+use hubsync::testkit::{Breach, Coverage, Simulator, Tally};
 use hubsync::{MemoryStore, RowId, StateStore, SyncState, UserId, Version};
 
 fn play(simulator: &Simulator, seeds: std::ops::Range<u64>) -> Result<Tally, Breach> {
@@ -40,13 +40,20 @@ fn the_promises_hold_when_every_session_yields_after_each_page() {
 
 #[test]
 fn the_promises_hold_for_teams_that_share_a_system_and_every_rule_of_sharing_is_reached() {
-    let (simulator, mut tally) = (Simulator::new(), TeamTally::default());
+    let (simulator, mut tally) = (Simulator::new(), Coverage::default());
     (0..200).for_each(|seed| tally += simulator.run_team(seed).unwrap());
     assert_eq!(
         (tally.histories(), tally.iter().filter(|(name, _)| !name.starts_with("excuse")).count()),
         (200, 14),
         "{tally}"
     );
+}
+
+#[test]
+fn the_promises_hold_as_collections_come_and_go_and_every_rule_of_following_is_reached() {
+    let (simulator, mut tally) = (Simulator::new(), Coverage::default());
+    (0..200).for_each(|seed| tally += simulator.run_accounts(seed).unwrap());
+    assert_eq!(tally.iter().filter(|(name, _)| !name.starts_with("excuse")).count(), 14, "{tally}");
 }
 
 #[test]

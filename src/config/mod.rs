@@ -2,6 +2,7 @@
 
 mod binding;
 pub(crate) mod busy;
+mod collections;
 mod connector;
 mod domain;
 mod error;
@@ -22,6 +23,7 @@ mod user;
 use serde::Deserialize;
 
 pub use binding::{Binding, FilteredOut, WhoDeletes};
+pub use collections::Collections;
 pub use connector::{ConnectorSettings, EventMode, Instance};
 pub use domain::{Class, Domain, Occurrences};
 pub use error::ConfigError;

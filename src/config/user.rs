@@ -1,8 +1,10 @@
 //! Whose records are synced, and where they are.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::{ConfigError, Domain, Filter, Level, Mapping};
+use super::{Collections, ConfigError, Domain, Filter, Level, Mapping};
 use crate::record::{AccountId, CollectionName, ConnectorName, DomainName, ServerName, Target, UserId};
 
 /// Someone whose records are synced among their accounts. The serde form is also the stored one.
@@ -54,6 +56,12 @@ pub struct Account {
     /// At most one for each domain and collection.
     #[serde(default)]
     pub contexts: Vec<Context>,
+    /// Which of its own folders are [followed](Self::follow), if any are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follow: Option<Collections>,
+    /// Whatever the host wants to remember about it. The hub only stores this, unencrypted.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub notes: BTreeMap<String, String>,
 }
 
 /// One account's part in one domain and collection. Records sync among a user's contexts that share
@@ -131,6 +139,8 @@ impl Account {
             server: None,
             language: None,
             contexts: Vec::new(),
+            follow: None,
+            notes: BTreeMap::new(),
         }
     }
 
@@ -152,6 +162,22 @@ impl Account {
     pub(crate) fn contexts_in(&self, domain: &DomainName) -> Vec<Context> {
         let own = Vec::from_iter(self.contexts.iter().filter(|context| context.domain == *domain).cloned());
         if own.is_empty() { vec![Context::new(domain)] } else { own }
+    }
+
+    /// Syncs each of the account's own folders as a collection, as they are made, renamed and removed. Each is paired with
+    /// its like in the user's other accounts that do this, or is made there. `docs/collections.md` has the rules.
+    ///
+    /// In each domain, the context that has no name and no target stands for all those folders, and gives them its
+    /// level, filters and mapping.
+    #[must_use]
+    pub fn follow(mut self, collections: Collections) -> Self {
+        self.follow = Some(collections);
+        self
+    }
+
+    /// Whether one of its contexts stands for the folders that it follows.
+    pub(crate) fn follows_with(&self, context: &Context) -> bool {
+        self.follow.is_some() && context.target.is_none() && context.collection.as_str().is_empty()
     }
 
     /// Adds a context.

@@ -1,10 +1,12 @@
 //! What an adapter is told with every call.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use super::Scratch;
 use crate::config::{ConnectorSettings, Domain, Filter, Instance};
 use crate::host::{Clock, SystemClock};
 use crate::record::{AccountId, Bytes, ServerName, Target, Timestamp};
@@ -24,6 +26,7 @@ pub struct Call<'a> {
     pub(crate) deadline: Option<Timestamp>,
     pub(crate) clock: &'a dyn Clock,
     pub(crate) account_data: Mutex<Option<Bytes>>,
+    pub(crate) scratch: Option<&'a Scratch>,
 }
 
 impl<'a> Call<'a> {
@@ -43,6 +46,7 @@ impl<'a> Call<'a> {
             deadline: None,
             clock: &SystemClock,
             account_data: Mutex::new(None),
+            scratch: None,
         }
     }
 
@@ -140,6 +144,11 @@ impl<'a> Call<'a> {
         self.language
     }
 
+    /// The time on the hub's clock.
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
     /// When the call should give up, on the hub's clock. It must start no write after that.
     pub fn deadline(&self) -> Option<Timestamp> {
         self.deadline
@@ -154,6 +163,12 @@ impl<'a> Call<'a> {
     /// Whether the deadline has passed.
     pub fn is_overdue(&self) -> bool {
         self.time_left() == Some(Duration::ZERO)
+    }
+
+    /// A value that this account's calls share until the session ends, so that what one domain has asked the system
+    /// need not be asked again for the next. It starts as the default, and may do so again at any call.
+    pub fn scratch<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        self.scratch.map(Scratch::get).unwrap_or_default()
     }
 
     /// What the connector last stored for this account.

@@ -49,26 +49,35 @@ pub struct Capabilities {
     pub has_foreign_keys: bool,
     /// What it calls the data that the context reaches, whichever account asks.
     pub place: Option<String>,
-    pub(crate) as_stored: Option<Prediction>,
+    pub(crate) as_stored: Option<Hook<Predict>>,
+    pub(crate) before_reactions: Option<Hook<Unreact>>,
 }
 
-type Predict = dyn Fn(&Record) -> Option<Record> + Send + Sync;
-
 /// What a row would read back as, if these fields were written.
-#[derive(Clone)]
-pub(crate) struct Prediction(pub Arc<Predict>);
+type Predict = dyn Fn(&Record) -> Option<Record> + Send + Sync;
+/// From the row that was sent and the one that was found, the second without the system's reactions.
+type Unreact = dyn Fn(&Record, &Record) -> Record + Send + Sync;
 
-impl PartialEq for Prediction {
+/// A function of the connector's, which is equal only to itself.
+pub(crate) struct Hook<F: ?Sized>(pub Arc<F>);
+
+impl<F: ?Sized> Clone for Hook<F> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<F: ?Sized> PartialEq for Hook<F> {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
-impl Eq for Prediction {}
+impl<F: ?Sized> Eq for Hook<F> {}
 
-impl fmt::Debug for Prediction {
+impl<F: ?Sized> fmt::Debug for Hook<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Prediction")
+        f.write_str("Hook")
     }
 }
 
@@ -143,6 +152,7 @@ impl Default for Capabilities {
             has_foreign_keys: false,
             place: None,
             as_stored: None,
+            before_reactions: None,
         }
     }
 }
@@ -196,7 +206,7 @@ impl Capabilities {
     /// hub then finds is a user's edit.
     #[must_use]
     pub fn as_stored(mut self, predict: impl Fn(&Record) -> Option<Record> + Send + Sync + 'static) -> Self {
-        self.as_stored = Some(Prediction(Arc::new(predict)));
+        self.as_stored = Some(Hook(Arc::new(predict)));
         self
     }
 
@@ -205,6 +215,17 @@ impl Capabilities {
     #[must_use]
     pub fn reactions(mut self, fields: impl IntoIterator<Item = impl Into<FieldName>>) -> Self {
         self.reactions = fields.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// As [`reactions`](Self::reactions), where those are only part of a field. `without` is given the whole row as an
+    /// update sent it and as it was then found, and returns the second with the reactions taken back. It must do no I/O.
+    #[must_use]
+    pub fn reactions_within(
+        mut self,
+        without: impl Fn(&Record, &Record) -> Record + Send + Sync + 'static,
+    ) -> Self {
+        self.before_reactions = Some(Hook(Arc::new(without)));
         self
     }
 

@@ -6,19 +6,23 @@ mod capabilities;
 pub mod delta;
 mod error;
 mod fields;
+mod folder;
 mod row;
+mod scratch;
 mod write;
 
 pub use call::Call;
 pub use capabilities::{Capabilities, Creates, Fidelity, Limit, Versions};
 pub use error::{AdapterError, ErrorKind};
 pub use fields::Fields;
-pub use row::{Folder, Listed, Page, Read, Row};
-pub use write::{Create, Delete, Outcome, Receipt, Update, Write};
+pub use folder::{Folder, FolderWrite, Look};
+pub use row::{Listed, Page, Read, Row};
+pub(crate) use scratch::Scratch;
+pub use write::{Create, Delete, Occasion, Outcome, Receipt, Update, Write};
 
 use crate::config::Domain;
 use crate::connector::delta::DeltaSource;
-use crate::record::{PageToken, Patch, Record, RowId};
+use crate::record::{PageToken, Patch, Record, RowId, Target};
 
 /// The adapter to one system. [`list`](Self::list), [`read`](Self::read) and [`write`](Self::write)
 /// give a full two-way sync; the other methods make it cheaper.
@@ -79,10 +83,40 @@ pub trait Connector: Send + Sync {
         true
     }
 
-    /// The places in which the account keeps the call's domain, for a host to offer as targets.
+    /// Whether the system takes no writes at all. Its contexts then only give.
+    fn is_read_only(&self) -> bool {
+        false
+    }
+
+    /// The places in which the account keeps the call's domain: for a host to offer as targets, and for the hub to
+    /// [follow](crate::Account::follow). One that holds several domains has the same target in each.
+    ///
+    /// An account that cannot be listed is an error, never an empty list.
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
         let _ = call;
         Ok(Vec::new())
+    }
+
+    /// Makes, changes or removes one of those places, and returns its target.
+    ///
+    /// An error of the kind [`Rejected`](ErrorKind::Rejected) says that asking again will not help.
+    fn write_folder(&self, call: &Call<'_>, write: &FolderWrite) -> Result<Target, AdapterError> {
+        let _ = (call, write);
+        Err(AdapterError::rejected("the connector cannot make or change folders"))
+    }
+
+    /// Moves rows as they are to another of the account's places, where `None` is its usual one. It answers for each,
+    /// in order, with its id there, or with `None` if it stays. The hub then makes a copy and deletes the row.
+    ///
+    /// After an error, any of them may have moved.
+    fn move_rows(
+        &self,
+        call: &Call<'_>,
+        ids: &[RowId],
+        to: Option<&Target>,
+    ) -> Result<Vec<Option<RowId>>, AdapterError> {
+        let _ = (call, to);
+        Ok(vec![None; ids.len()])
     }
 
     /// For rows that other programs mangle, as a spreadsheet drops the zero from `0123`: the changes to
@@ -135,6 +169,23 @@ macro_rules! forward {
 
             fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
                 (**self).folders(call)
+            }
+
+            fn is_read_only(&self) -> bool {
+                (**self).is_read_only()
+            }
+
+            fn write_folder(&self, call: &Call<'_>, write: &FolderWrite) -> Result<Target, AdapterError> {
+                (**self).write_folder(call, write)
+            }
+
+            fn move_rows(
+                &self,
+                call: &Call<'_>,
+                ids: &[RowId],
+                to: Option<&Target>,
+            ) -> Result<Vec<Option<RowId>>, AdapterError> {
+                (**self).move_rows(call, ids, to)
             }
 
             fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {

@@ -1,6 +1,6 @@
 //! What a connector reads.
 
-use crate::record::{Bytes, CreateKey, PageToken, Record, RecordError, RowId, Target, Timestamp, Version};
+use crate::record::{Bytes, CreateKey, PageToken, Record, RecordError, RowId, Timestamp, Version};
 
 /// A record as a system has it.
 ///
@@ -172,22 +172,5 @@ impl Read {
 impl From<Option<Row>> for Read {
     fn from(row: Option<Row>) -> Self {
         row.map_or(Self::Absent, Self::Found)
-    }
-}
-
-/// A place in which an account keeps rows.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Folder {
-    /// What to give a context as its target.
-    pub target: Target,
-    /// What the user calls it.
-    pub name: String,
-}
-
-impl Folder {
-    /// A place and its name.
-    pub fn new(target: impl Into<Target>, name: impl Into<String>) -> Self {
-        Self { target: target.into(), name: name.into() }
     }
 }

@@ -26,6 +26,21 @@ pub struct Create {
     pub key: CreateKey,
     /// Its fields.
     pub fields: Record,
+    /// Why it is made, for a system that would tell others of it.
+    pub occasion: Occasion,
+}
+
+/// Why a row is made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Occasion {
+    /// The record was there already: this context or its source is new, or it was imported.
+    #[default]
+    Copy,
+    /// A user has made the record since both were first synced.
+    New,
+    /// The record had been deleted, everywhere or here, and is put back.
+    Return,
 }
 
 /// A change to a row. Use `changes` or `fields`, whichever the system takes.
@@ -59,7 +74,7 @@ pub struct Delete {
 impl Write {
     /// A create, as a hub would ask for it.
     pub fn create(key: CreateKey, fields: Record) -> Self {
-        Self::Create(Create { key, fields })
+        Self::Create(Create { key, fields, occasion: Occasion::Copy })
     }
 
     /// An update of a row that was read, as a hub would ask for it.

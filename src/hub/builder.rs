@@ -113,6 +113,11 @@ impl HubBuilder {
                 .filter(|registered| registered.settings.name == given.name)
                 .for_each(|registered| registered.settings = given.clone());
         }
+        for RegisteredConnector { settings, .. } in
+            self.connectors.iter_mut().filter(|it| it.connector.is_read_only())
+        {
+            settings.max_level = settings.max_level.intersect(Level::OutboundOnly);
+        }
         let domains = in_order(
             self.config.domains.clone(),
             |domain| domain.priority,

@@ -155,10 +155,15 @@ impl Hub {
             Part::Target(target) => context.target.as_ref() == Some(target),
         };
         let accounts = self.0.store.user(user)?.into_iter().flat_map(|user| user.accounts);
-        let mut contexts = accounts
-            .filter(|it| it.connector == connector && it.id == event.account)
-            .flat_map(|it| it.contexts_in(domain));
-        Ok(contexts.find(is_named).map(|it| Scope::of(&[connector, domain.as_str(), it.collection.as_str()])))
+        let Some(account) =
+            accounts.into_iter().find(|it| it.connector == connector && it.id == event.account)
+        else {
+            return Ok(None);
+        };
+        let named = account.contexts_in(domain).into_iter().find(is_named);
+        let scope = named.map(|it| Scope::of(&[connector, domain.as_str(), it.collection.as_str()]));
+        // A folder that it follows may be one that the hub has yet to hear of.
+        Ok(scope.or_else(|| account.follow.map(|_| Scope::of(&[connector, domain.as_str()]))))
     }
 
     /// Marks all of a user's contexts and makes them due at once, even those that are backing off.

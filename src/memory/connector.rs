@@ -1,6 +1,6 @@
 //! The in-memory connector.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
@@ -8,8 +8,8 @@ use super::quirks::{Fault, Listing, Quirks};
 use super::{MemoryFolder, lock};
 use crate::connector::delta::{Change, DeltaPage, DeltaSource, Feed, SyncState};
 use crate::connector::{
-    AdapterError, Call, Capabilities, Connector, Creates, Fidelity, Folder, Listed, Outcome, Page, Read, Row,
-    Versions, Write,
+    AdapterError, Call, Capabilities, Connector, Creates, Fidelity, Folder, FolderWrite, Listed, Look,
+    Outcome, Page, Read, Row, Versions, Write,
 };
 use crate::record::{AccountId, DomainName, FieldName, PageToken, Record, RowId, Target, Value};
 
@@ -31,6 +31,10 @@ pub struct MemoryConnector(Arc<Mutex<System>>);
 struct System {
     quirks: Quirks,
     folders: BTreeMap<(AccountId, DomainName, Option<Target>), MemoryFolder>,
+    /// The look of each folder that has been given one, whatever its domains.
+    looks: BTreeMap<(AccountId, Target), Look>,
+    /// Calls for these fail, until they are made again.
+    removed: BTreeSet<(AccountId, Target)>,
     late: Vec<(MemoryFolder, AccountId, Write)>,
     calls: Calls,
 }
@@ -66,7 +70,7 @@ impl MemoryConnector {
         lock(&self.0).folder(account.into(), domain.into(), None)
     }
 
-    /// The folder that a context with this target syncs.
+    /// The folder that a context with this target syncs. It is made if it is not there.
     pub fn folder_at(
         &self,
         account: impl Into<AccountId>,
@@ -74,6 +78,39 @@ impl MemoryConnector {
         target: impl Into<Target>,
     ) -> MemoryFolder {
         lock(&self.0).folder(account.into(), domain.into(), Some(target.into()))
+    }
+
+    /// The folders of an account that have a target, as its user sees them.
+    pub fn folders_of(&self, account: impl Into<AccountId>, domain: impl Into<DomainName>) -> Vec<Folder> {
+        let (system, domain) = (lock(&self.0), domain.into());
+        let owner = system.owner(account.into());
+        let own = system
+            .folders
+            .keys()
+            .filter(|(account, its_domain, _)| *account == owner && *its_domain == domain);
+        let describe = |target: &Target| {
+            let look = system.looks.get(&(owner.clone(), target.clone())).cloned().unwrap_or_default();
+            let folder =
+                Folder::with_id(target, target.as_str()).name(look.name.as_deref().unwrap_or_default());
+            let counts = system.parts(&owner, target).map(|part| {
+                let rows = lock(&part.0);
+                format!("{}.{} ", rows.generation, rows.changes)
+            });
+            Folder { look, version: Some(counts.collect::<String>().into()), ..folder }
+        };
+        own.filter_map(|(_, _, target)| target.as_ref()).map(describe).collect()
+    }
+
+    /// Names a folder, as its user would.
+    pub fn name_folder(&self, account: impl Into<AccountId>, target: impl Into<Target>, name: &str) {
+        let mut system = lock(&self.0);
+        let key = (system.owner(account.into()), target.into());
+        system.looks.entry(key).or_default().name = Some(name.into());
+    }
+
+    /// Removes a folder with all its rows, in every domain, as its user would.
+    pub fn remove_folder(&self, account: impl Into<AccountId>, target: impl Into<Target>) {
+        lock(&self.0).remove(account.into(), target.into());
     }
 
     /// All accounts have the same folders, as in a team's CRM. See [`MemoryFolder::withdraw`].
@@ -148,6 +185,12 @@ impl MemoryConnector {
         self.with(|quirks| quirks.has_feed = false)
     }
 
+    /// It cannot move a row from one folder to another.
+    #[must_use]
+    pub fn without_moves(self) -> Self {
+        self.with(|quirks| quirks.moves_rows = false)
+    }
+
     /// Its listings and its feed give ids and versions, but no rows.
     #[must_use]
     pub fn lists_ids(self) -> Self {
@@ -213,6 +256,11 @@ impl fmt::Debug for MemoryConnector {
 impl System {
     fn open(&mut self, call: &Call<'_>) -> Result<MemoryFolder, AdapterError> {
         self.quirks.begin_call()?;
+        if call.target().is_some_and(|target| {
+            self.removed.contains(&(self.owner(call.account().clone()), target.clone()))
+        }) {
+            return Err(AdapterError::misconfigured("the folder is gone"));
+        }
         Ok(self.folder(call.account().clone(), call.domain().name().clone(), call.target().cloned()))
     }
 
@@ -221,7 +269,34 @@ impl System {
     }
 
     fn folder(&mut self, account: AccountId, domain: DomainName, target: Option<Target>) -> MemoryFolder {
-        self.folders.entry((self.owner(account), domain, target)).or_default().clone()
+        let owner = self.owner(account);
+        target.iter().for_each(|target| _ = self.removed.remove(&(owner.clone(), target.clone())));
+        self.folders.entry((owner, domain, target)).or_default().clone()
+    }
+
+    fn remove(&mut self, account: AccountId, target: Target) {
+        let key = (self.owner(account), target);
+        self.folders.retain(|(account, _, target), _| (account, target.as_ref()) != (&key.0, Some(&key.1)));
+        self.looks.remove(&key);
+        self.removed.insert(key);
+    }
+
+    /// A folder's parts, one for each of its domains.
+    fn parts(&self, owner: &AccountId, target: &Target) -> impl Iterator<Item = &MemoryFolder> {
+        self.folders
+            .iter()
+            .filter(move |((account, _, it), _)| account == owner && it.as_ref() == Some(target))
+            .map(|(_, folder)| folder)
+    }
+
+    /// Fails a call that has been carried out, if its answer is to be lost.
+    fn answer<T>(&mut self, value: T) -> Result<T, AdapterError> {
+        let is_lost = self
+            .quirks
+            .faults
+            .pop_front_if(|it| matches!(it, Fault::Unanswered | Fault::ReplyLostAfter(_)))
+            .is_some();
+        if is_lost { Err(AdapterError::retry("the connection was lost")) } else { Ok(value) }
     }
 
     fn listed(&self, row: Row) -> Listed {
@@ -309,15 +384,53 @@ impl Connector for MemoryConnector {
     }
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
-        let system = lock(&self.0);
-        system.quirks.check_up()?;
-        let own = system.folders.keys().filter(|(account, domain, _)| {
-            *account == system.owner(call.account().clone()) && domain == call.domain().name()
-        });
-        Ok(own
-            .filter_map(|(_, _, target)| target.as_ref())
-            .map(|target| Folder::new(target, target.as_str()))
-            .collect())
+        lock(&self.0).quirks.check_up()?;
+        Ok(self.folders_of(call.account(), call.domain().name()))
+    }
+
+    fn write_folder(&self, call: &Call<'_>, write: &FolderWrite) -> Result<Target, AdapterError> {
+        let mut system = lock(&self.0);
+        system.quirks.begin_call()?;
+        let (owner, mut target) =
+            (system.owner(call.account().clone()), call.target().cloned().unwrap_or_default());
+        match write {
+            FolderWrite::Make { id, look, domains } => {
+                let mut ids = std::iter::once(id.clone())
+                    .chain((2..=u32::MAX).map(|number| format!("{id}-{number}")))
+                    .map(Target::from);
+                target = ids.find(|it| system.parts(&owner, it).next().is_none()).unwrap_or(target);
+                domains
+                    .iter()
+                    .for_each(|it| _ = system.folder(owner.clone(), it.name().clone(), Some(target.clone())));
+                system.looks.insert((owner, target.clone()), look.clone());
+            }
+            _ if system.parts(&owner, &target).next().is_none() => {
+                return Err(AdapterError::retry("the folder is gone"));
+            }
+            FolderWrite::Change(changes) => {
+                let look = system.looks.entry((owner, target.clone())).or_default();
+                *look = look.with(changes);
+            }
+            FolderWrite::Remove if system.parts(&owner, &target).all(MemoryFolder::is_empty) => {
+                system.remove(owner, target.clone())
+            }
+            FolderWrite::Remove => return Err(AdapterError::rejected("it is not empty")),
+        }
+        system.answer(target)
+    }
+
+    fn move_rows(
+        &self,
+        call: &Call<'_>,
+        ids: &[RowId],
+        to: Option<&Target>,
+    ) -> Result<Vec<Option<RowId>>, AdapterError> {
+        let mut system = lock(&self.0);
+        let from = system.open(call)?;
+        let key = (system.owner(call.account().clone()), call.domain().name().clone(), to.cloned());
+        let to = system.folders.get(&key).filter(|_| system.quirks.moves_rows).cloned();
+        let moved = ids.iter().map(|id| Some(to.as_ref()?.add(from.remove(id)?))).collect();
+        system.answer(moved)
     }
 }
 

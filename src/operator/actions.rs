@@ -92,6 +92,16 @@ impl Hub {
     ) -> Result<Vec<Folder>, Error> {
         self.act(user, |session| decide::folders(session, &connector.into(), &domain.into()))
     }
+
+    /// Whether a connector still shows most of the rows that the user had on it, or they had none. It asks for a sample, and
+    /// changes nothing. A host can so tell a place that has moved from another that was named in its stead.
+    pub fn has_same_data(
+        &self,
+        user: impl Into<UserId>,
+        connector: impl Into<ConnectorName>,
+    ) -> Result<bool, Error> {
+        self.look(user, |session| decide::has_same_data(session, &connector.into()))
+    }
 }
 
 /// # An operator's actions

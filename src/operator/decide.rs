@@ -14,13 +14,22 @@ use crate::session::options::SyncOptions;
 use crate::session::schedule::agenda;
 use crate::session::setup::Setup;
 use crate::session::state::Session;
+use crate::session::steps::following::{self, removal};
+use crate::session::steps::opening::{self, Sample};
 use crate::session::steps::prepare;
-use crate::store::{Link, Scope};
+use crate::store::{Link, Presence, Scope};
 
 /// Returns how many records the batch still had.
 pub fn batch(session: &mut Session<'_>, batch: Batch, decision: BatchDecision) -> Result<u64, Error> {
     let (layout, kind) = (prepare::known_layout(session)?, batch.kind);
     let context = layout.all_contexts().find(|context| context.id == batch.context);
+    if let Some(context) = context
+        && let Some(hold) = removal::hold(session, &layout, context)?.filter(|hold| hold.batch == batch)
+    {
+        removal::decide(session, context, decision);
+        agenda::wake(session)?;
+        return session.store.commit().map(|()| hold.records.count);
+    }
     let context =
         context.filter(|it| batches::waiting(session.store.state(it.id)).contains(&(kind, batch.session)));
     let context = context.ok_or_else(|| Error::Stale("that batch is no longer held, or has grown".into()))?;
@@ -90,7 +99,7 @@ pub fn folders(
     connector: &ConnectorName,
     domain: &DomainName,
 ) -> Result<Vec<Folder>, Error> {
-    let clients = prepare::clients(session)?;
+    let clients = [following::askers(session.setup, &session.user), prepare::clients(session)?].concat();
     let client = clients.iter().find(|client| client.name == *connector && client.binding.domain == *domain);
     let missing = || {
         ConfigError::new(format_args!(
@@ -104,4 +113,13 @@ pub fn folders(
             Stop::Session(error) => error,
         },
     )
+}
+
+/// Whether a connector shows the rows that the user's contexts on it had.
+pub fn has_same_data(session: &mut Session<'_>, connector: &ConnectorName) -> Result<bool, Error> {
+    let clients = prepare::clients(session)?;
+    let own =
+        clients.iter().filter(|client| client.name == *connector && client.presence == Presence::Present);
+    let sample: Sample = own.map(|client| opening::probe(session, client)).sum::<Result<_, _>>()?;
+    Ok(sample.is_same_data() || sample.other + sample.absent == 0)
 }

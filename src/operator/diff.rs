@@ -35,6 +35,8 @@ pub enum DiffKind {
     Update,
     /// It is deleted.
     Delete,
+    /// It goes to another collection.
+    Move,
     /// A deleted record comes back.
     Restore,
     /// Its delete waits for a person again.
@@ -70,6 +72,7 @@ impl DiffKind {
         match self {
             Self::Create | Self::Restore => '+',
             Self::Join => '=',
+            Self::Move => '>',
             Self::Update => '~',
             Self::Delete => '-',
             Self::Hold | Self::HoldChange => '?',
@@ -85,6 +88,7 @@ impl Display for DiffKind {
             Self::Update => "changed",
             Self::Delete => "deleted",
             Self::Restore => "restored",
+            Self::Move => "moved out",
             Self::Hold => "delete held again",
             Self::HoldChange => "change held again",
         })

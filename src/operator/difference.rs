@@ -181,6 +181,7 @@ impl Display for Cause {
                     HoldKind::Deletes | HoldKind::Clears => "many records lost this at once",
                     HoldKind::Shuffle => "values changed places or were overwritten in bulk",
                     HoldKind::Rollback => "the place looks as it did earlier",
+                    HoldKind::Vanished => "its collection is gone",
                 };
                 format!("held, to be approved or rejected, because {what}")
             }

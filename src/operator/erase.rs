@@ -166,7 +166,7 @@ fn deleted_fields(entry: &JournalEntry) -> Option<&Record> {
     if let Event::Deleted { fields, .. } = &entry.event { Some(fields) } else { None }
 }
 
-/// The deleted records that were the same person: merged into this one, or sure to have joined it. It adds what
+/// The deleted records that were the same person: merged or moved into this one, or sure to have joined it. It adds what
 /// they held to `forms`.
 fn other_lives(
     session: &mut Session<'_>,
@@ -180,7 +180,7 @@ fn other_lives(
         let is_same = |fields: &&Record| {
             forms.iter().any(|it| vetoes::rule_that_joins(collection, [it, fields]).is_some())
         };
-        let is_merged = matches!(entry.event, Event::Merged { into, .. } if lives.contains(&into));
+        let is_merged = matches!(entry.event, Event::Merged { into, .. } | Event::Moved { into } if lives.contains(&into));
         let is_earlier =
             entry.collection == collection.id && deleted_fields(&entry).filter(is_same).is_some();
         if (is_merged || is_earlier) && lives.insert(entry.record) {

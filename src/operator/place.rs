@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use serde::Serialize;
 
 use crate::config::Context;
-use crate::record::{CollectionName, ConnectorName, DomainName};
+use crate::record::{CollectionName, ConnectorName, DomainName, Printable};
 use crate::session::client::SyncContext;
 use crate::store::{CollectionId, Ledger};
 
@@ -17,15 +17,18 @@ pub struct Place {
     pub domain: DomainName,
     /// Its collection.
     pub collection: CollectionName,
+    /// What its user calls the collection, if they have renamed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renamed: Option<String>,
     /// Its connector.
     pub connector: ConnectorName,
 }
 
 impl Display for Place {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.collection.as_str() {
+        match self.renamed.as_deref().unwrap_or(self.collection.as_str()) {
             "" => write!(f, "{}/{}", self.domain, self.connector),
-            _ => write!(f, "{} ({})/{}", self.domain, self.collection, self.connector),
+            name => write!(f, "{} ({})/{}", self.domain, Printable(name), self.connector),
         }
     }
 }
@@ -33,7 +36,12 @@ impl Display for Place {
 impl Place {
     pub(super) fn of(context: SyncContext<'_>) -> Self {
         let Context { domain, collection, .. } = &context.client.context;
-        Self { domain: domain.clone(), collection: collection.clone(), connector: context.connector.clone() }
+        Self {
+            domain: domain.clone(),
+            collection: collection.clone(),
+            renamed: context.client.renamed.clone(),
+            connector: context.connector.clone(),
+        }
     }
 
     /// A collection's domain and name, with no connector.
@@ -42,6 +50,6 @@ impl Place {
             ledger.contexts.iter().find(|state| CollectionId::new(&state.domain, &state.collection) == id);
         let (domain, collection) =
             state.map(|it| (it.domain.clone(), it.collection.clone())).unwrap_or_default();
-        Self { domain, collection, ..Self::default() }
+        Self { renamed: ledger.new_name(&domain, &collection), domain, collection, ..Self::default() }
     }
 }

@@ -26,6 +26,7 @@ pub fn obstacle(status: &Status) -> Option<String> {
     match status {
         Status::Synced => None,
         Status::Off => Some("switched off".to_owned()),
+        Status::Missing => Some("is gone".to_owned()),
         Status::Unfinished => Some("not finished".to_owned()),
         Status::Waiting(until) => Some(format!("the system asked us to wait until {}", moment(*until))),
         Status::Parked(reason) => Some(format!("must sign in again: {}", Printable(reason))),

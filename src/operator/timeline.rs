@@ -105,6 +105,7 @@ pub fn kind(event: &Event) -> Option<DiffKind> {
         Event::Deleted { .. } | Event::DeleteApproved => Some(DiffKind::Delete),
         Event::Restored | Event::DeleteRejected | Event::ChangeRejected => Some(DiffKind::Restore),
         Event::DeleteHeld => Some(DiffKind::Hold),
+        Event::Moved { .. } => Some(DiffKind::Move),
         Event::ChangeHeld => Some(DiffKind::HoldChange),
         Event::Lost { .. } | Event::SetAside { .. } | Event::DeleteLost => None,
         Event::Withdrawn | Event::Erased => None,

@@ -4,6 +4,7 @@
 //! A row is [`read`] and [`merge`]d into a copy of its record (after [`join`] if it is new). The [`guard`] keeps
 //! that copy, or has the row wait. Then come [`derived`] and [`write`](mod@write). The other modules serve those.
 
+pub mod collections;
 pub mod derived;
 pub mod due;
 pub mod edit;
@@ -15,6 +16,7 @@ pub mod join;
 pub mod keys;
 pub mod meaning;
 pub mod merge;
+pub mod moves;
 pub mod read;
 pub mod references;
 pub mod rules;

@@ -107,8 +107,9 @@ impl Value {
         self.as_structure()?.get("label")
     }
 
-    /// When a date begins in UTC, or when a date-time is.
-    pub(crate) fn approximate_instant(&self) -> Option<Timestamp> {
+    /// The instant of a date or a time, for comparing. A date counts as its first moment in UTC, and a floating time as
+    /// that time in UTC.
+    pub fn approximate_instant(&self) -> Option<Timestamp> {
         match self {
             Self::Date(date) => Some(date.and_time(NaiveTime::MIN).and_utc().into()),
             Self::DateTime(time) => Some(time.approximate_instant()),

@@ -29,6 +29,7 @@ impl Report {
         };
         write!(f, "{heading}: {summary}")?;
         self.skipped.iter().try_for_each(|skipped| write!(f, "\n{skipped}"))?;
+        self.folders.iter().try_for_each(|folder| write!(f, "\n{folder}"))?;
         let is_dull = |context: &ContextReport| {
             context.is_in_step() && context.headlines().is_empty() && context.conflicts.count == 0
         };
@@ -39,8 +40,13 @@ impl Report {
     }
 }
 
-fn tally(verb: &str, tally: Tally) -> Option<String> {
-    let parts = [(tally.created, "new"), (tally.updated, "changed"), (tally.deleted, "deleted")];
+pub fn tally(verb: &str, tally: Tally) -> Option<String> {
+    let parts = [
+        (tally.created, "new"),
+        (tally.updated, "changed"),
+        (tally.deleted, "deleted"),
+        (tally.moved, "moved here"),
+    ];
     let parts: Vec<String> =
         parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
     (!parts.is_empty()).then(|| format!("{verb} {}", parts.join(", ")))
@@ -52,6 +58,7 @@ impl ContextReport {
         let status = match &self.status {
             Status::Off if self.waiting() > 0 => Some("switched off".into()),
             Status::Synced | Status::Off => None,
+            Status::Missing => Some("is gone".into()),
             Status::Unfinished => Some("to be continued".into()),
             Status::Waiting(until) => Some(format!("waiting until {until} to call the system again")),
             Status::Parked(reason) => {
@@ -144,7 +151,7 @@ impl Display for ContextReport {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.domain)?;
         if !self.collection.as_str().is_empty() {
-            write!(f, " ({})", self.collection)?;
+            write!(f, " ({})", Printable(self.renamed.as_deref().unwrap_or(self.collection.as_str())))?;
         }
         let headlines = self.headlines();
         write!(
@@ -263,6 +270,9 @@ impl Display for Skipped {
             SkipReason::NoConnector => "there is no such connector; add it again, or remove the account",
             SkipReason::NoBinding => {
                 "the connector has no such domain to sync; configure one, or remove this"
+            }
+            SkipReason::FoldersFailed => {
+                "its collections could not all be listed, made or changed; a sync says why"
             }
             SkipReason::NotDue => "it was not due, and is still held or failing",
         };

@@ -59,7 +59,8 @@ pub struct Batch {
 /// A batch of held deletes.
 pub type DeleteBatch = Batch;
 
-const SUFFIXES: [(HoldKind, &str); 4] = [
+const SUFFIXES: [(HoldKind, &str); 5] = [
+    (HoldKind::Vanished, ".vanished"),
     (HoldKind::Clears, ".clears"),
     (HoldKind::Shuffle, ".shuffle"),
     (HoldKind::Rollback, ".rollback"),
@@ -73,6 +74,7 @@ impl Hold {
         match (self.kind, self.as_of.map(chrono::DateTime::<chrono::Utc>::from)) {
             (HoldKind::Deletes, _) if !self.stops_writes => String::new(),
             (HoldKind::Deletes, _) => format!("{connector} looks emptied, as when a drive is not mounted: "),
+            (HoldKind::Vanished, _) => format!("the collection is gone from {connector}: "),
             (HoldKind::Clears, _) => format!("{connector} may have lost a column or a field: "),
             (HoldKind::Shuffle, _) => {
                 format!(
@@ -85,6 +87,14 @@ impl Hold {
                 format!("{connector} looks as it did {when}, as when a backup is restored: ")
             }
         }
+    }
+
+    fn write_vanished(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{}the other places keep it", self.cause())?;
+        if self.records.count > 0 {
+            write!(f, ", with its {} records ({})", self.records.count, some_of(&self.records))?;
+        }
+        f.write_str(". Approve to remove it everywhere, or reject to have it put back.")
     }
 
     fn field_names(&self) -> String {
@@ -101,6 +111,7 @@ impl Display for Hold {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { connector, out_of, records: Samples { count, .. }, .. } = self;
         let effect = match self.kind {
+            HoldKind::Vanished => return self.write_vanished(f),
             HoldKind::Deletes => "be deleted".to_owned(),
             HoldKind::Clears => format!("lose {}", self.field_names()),
             HoldKind::Shuffle => format!("have their {} replaced", self.field_names()),

@@ -120,6 +120,8 @@ pub enum SkipReason {
     NoBinding,
     /// It was not due in a dispatched session, and an earlier one left it held or failing.
     NotDue,
+    /// The last session could not list, make or change the folders that its account follows.
+    FoldersFailed,
 }
 
 /// A row that the hub will not join or spread without asking.

@@ -3,12 +3,14 @@
 //! The text of a report is for people, and its wording may change. Its fields and its serde form are for programs.
 
 pub(crate) mod display;
+mod folders;
 mod holds;
 mod items;
 mod progress;
 
 use serde::Serialize;
 
+pub use folders::{FolderEvent, FolderReport};
 pub use holds::{Batch, DeleteBatch, HeldDeletes, Hold};
 pub(crate) use items::some_of;
 pub use items::{
@@ -36,6 +38,8 @@ pub struct Report {
     /// Each of the user's contexts, in the order in which they were synced. A dispatched session leaves out
     /// the collections that were not due.
     pub contexts: Vec<ContextReport>,
+    /// What happened to the folders that accounts follow.
+    pub folders: Vec<FolderReport>,
     /// What has no part in `contexts`, and cannot be called in step.
     pub skipped: Vec<Skipped>,
 }
@@ -48,6 +52,9 @@ pub struct ContextReport {
     pub domain: DomainName,
     /// Its collection.
     pub collection: CollectionName,
+    /// What its user calls the collection, if they have renamed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renamed: Option<String>,
     /// Its connector.
     pub connector: ConnectorName,
     /// How far it got.
@@ -110,6 +117,8 @@ pub enum Status {
     Synced,
     /// Its level is `None`, or its connector is disabled.
     Off,
+    /// Its folder is gone from its account. That is held, or the next session acts on what a person has said.
+    Missing,
     /// The session yielded, and the next one carries on.
     Unfinished,
     /// It is not called before this time: the system asked that, or it is backing off after a failure.
@@ -136,12 +145,14 @@ pub struct Tally {
     pub updated: u64,
     /// Deleted ones.
     pub deleted: u64,
+    /// Those that came from another collection.
+    pub moved: u64,
 }
 
 impl Tally {
-    /// All three together.
+    /// All of them together.
     pub fn total(&self) -> u64 {
-        self.created + self.updated + self.deleted
+        self.created + self.updated + self.deleted + self.moved
     }
 }
 
@@ -167,14 +178,18 @@ impl Report {
     /// Whether nothing went wrong and nothing waits or was skipped. Conflicts do not count, since the
     /// policy settled them, and nor does what a system is known not to keep.
     pub fn is_in_step(&self) -> bool {
-        self.skipped.is_empty() && self.contexts.iter().all(ContextReport::is_in_step)
+        self.skipped.is_empty()
+            && !self.folders.iter().any(FolderReport::is_failure)
+            && self.contexts.iter().all(ContextReport::is_in_step)
     }
 
     /// Whether the session took nothing and wrote nothing.
     pub fn is_quiet(&self) -> bool {
-        self.contexts
-            .iter()
-            .all(|context| context.changes() + context.written.total() + context.conflicts.count == 0)
+        self.folders.iter().all(FolderReport::is_failure)
+            && self
+                .contexts
+                .iter()
+                .all(|context| context.changes() + context.written.total() + context.conflicts.count == 0)
     }
 
     /// Whether the session gave way with work left, for the next to carry on.

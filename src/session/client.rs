@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use super::setup::RegisteredConnector;
-use crate::config::{Binding, Context, Domain, Filter, Instance, Level, Settings};
+use crate::config::{Account, Binding, Context, Domain, Filter, Instance, Level, Settings, User};
 use crate::connector::Call;
 use crate::reconcile::rules::context::{CollectionRules, ContextRules};
 use crate::record::{AccountId, ConnectorName, ServerName, Timestamp};
-use crate::store::{CollectionId, ContextId, Entry, UnmatchedRow};
+use crate::store::{CollectionId, ContextId, Entry, Presence, UnmatchedRow};
 
 /// What it takes to call a connector for one context.
+#[derive(Clone)]
 pub struct ContextClient<'a> {
     pub id: ContextId,
     pub registered: &'a RegisteredConnector,
@@ -22,6 +23,12 @@ pub struct ContextClient<'a> {
     pub server: Option<ServerName>,
     pub language: Option<String>,
     pub context: Context,
+    /// Whether its folder is one that its account follows.
+    pub is_followed: bool,
+    /// Any other folder is taken to be present.
+    pub presence: Presence,
+    /// What its user calls the collection, if they have renamed it.
+    pub renamed: Option<String>,
 }
 
 pub struct Layout<'a> {
@@ -38,7 +45,30 @@ pub struct SyncContext<'a> {
     pub client: &'a ContextClient<'a>,
 }
 
-impl ContextClient<'_> {
+impl<'a> ContextClient<'a> {
+    /// A client that has no place in the ledger yet.
+    pub fn new(
+        registered: &'a RegisteredConnector,
+        (domain, binding): (&'a Domain, &'a Binding),
+        (user, account): (&User, &Account),
+        context: Context,
+    ) -> Self {
+        Self {
+            id: ContextId::default(),
+            registered,
+            domain,
+            binding,
+            name: user.name_of(&account.connector, &account.id),
+            account: account.id.clone(),
+            server: account.server.clone(),
+            language: account.language.clone(),
+            context,
+            is_followed: false,
+            presence: Presence::Present,
+            renamed: None,
+        }
+    }
+
     pub fn filters(&self) -> &[Filter] {
         self.context.filters.as_ref().unwrap_or(&self.binding.filters)
     }

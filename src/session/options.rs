@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::client::SyncContext;
+use crate::config::Account;
 use crate::connector::Write;
 use crate::record::ConnectorName;
 use crate::report::Progress;
@@ -24,6 +25,8 @@ pub trait Witness: Send + Sync {
 #[derive(Clone, Default)]
 pub struct SyncOptions {
     pub(super) full: bool,
+    pub(super) retries_now: bool,
+    pub(super) import: Option<Account>,
     cancel: Option<CancelToken>,
     give_way: Option<CancelToken>,
     pub(super) observer: Option<Arc<Observer>>,
@@ -40,6 +43,21 @@ impl SyncOptions {
     #[must_use]
     pub fn full(mut self) -> Self {
         self.full = true;
+        self
+    }
+
+    /// Tries again at once the writes that have failed, as when their cause has just been mended.
+    #[must_use]
+    pub fn retry_now(mut self) -> Self {
+        self.retries_now = true;
+        self
+    }
+
+    /// Takes in an account's rows once, as from an export. Each joins its record or becomes a new one. Nothing is written to
+    /// that account, nothing is deleted for what it lacks, and it is not remembered. Its connector must be one of the hub's.
+    #[must_use]
+    pub fn import(mut self, account: Account) -> Self {
+        self.import = Some(account);
         self
     }
 

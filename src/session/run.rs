@@ -4,7 +4,10 @@ use super::client::Layout;
 use super::error::Error;
 use super::schedule::{agenda, rewind};
 use super::state::{DeleteTurn, Session};
-use super::steps::{arrivals, extract, finish, groups, guard, join, prepare, push, settle, slices, sweep};
+use super::steps::following::{removal, survey};
+use super::steps::{
+    arrivals, extract, finish, groups, guard, import, join, moves, prepare, push, settle, slices, sweep,
+};
 use crate::config::Operations;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::report::Report;
@@ -17,24 +20,32 @@ pub fn sync(session: &mut Session<'_>) -> Result<Report, Error> {
         sweep::tidy(session)?;
         return Err(Error::Disabled(session.user.id.clone()));
     }
+    import::begin(session)?;
     let mut clients = prepare::clients(session)?;
     rewind::contexts(session);
     agenda::draw_up(session, &clients)?;
+    if survey::survey(session, &clients)? {
+        clients = prepare::clients(session)?;
+        // A collection that has a new folder is due, whichever made this session start.
+        session.agenda.skipped.clear();
+    }
     let capabilities = prepare::ask_capabilities(session, &mut clients)?;
     let mut layout = prepare::lay_out(session, clients, capabilities)?;
     rewind::records(session, &layout)?;
     slices::take_over(session, &layout)?;
     let mut has_changed = session.slice.is_resumed;
-    for at in 0..layout.collections.len() {
-        let contexts = Vec::from_iter(layout.contexts(&layout.collections[at]));
-        for &context in &contexts {
-            session.attempt(context.client, |session| extract::extract(session, context, &contexts))?;
-            session.progress(context.id).loaded = None;
-            guard::review_before_join(session, context)?;
+    let mut start = 0;
+    // A domain's collections are all read before any is written to, since rows move among them.
+    for count in
+        Vec::from_iter(layout.collections.chunk_by(|a, b| a.domain.name == b.domain.name).map(<[_]>::len))
+    {
+        let domain = start..start + count;
+        start = domain.end;
+        domain.clone().try_for_each(|at| read(session, &mut layout, at))?;
+        moves::follow(session, &layout, &layout.collections[domain.clone()])?;
+        for collection in &layout.collections[domain] {
+            has_changed |= rounds(session, &layout, &[collection])?;
         }
-        // Only its rows show which form of a group a context uses.
-        prepare::bring_up_to_date(session, &mut layout.collections[at])?;
-        has_changed |= rounds(session, &layout, &[&layout.collections[at]])?;
     }
     // A later collection may have made the rows that an earlier one refers to.
     if has_changed && layout.collections.len() > 1 && layout.collections.iter().any(|it| it.is_referred_to) {
@@ -46,7 +57,20 @@ pub fn sync(session: &mut Session<'_>) -> Result<Report, Error> {
             rounds(session, &layout, &Vec::from_iter(layout.collections.iter().rev()))?;
         }
     }
+    removal::finish(session, &layout)?;
     finish::finish(session, &layout)
+}
+
+/// Extracts the contexts of one collection.
+fn read(session: &mut Session<'_>, layout: &mut Layout<'_>, at: usize) -> Result<(), Error> {
+    let contexts = Vec::from_iter(layout.contexts(&layout.collections[at]));
+    for &context in &contexts {
+        session.attempt(context.client, |session| extract::extract(session, context, &contexts))?;
+        session.progress(context.id).loaded = None;
+        guard::review_before_join(session, context)?;
+    }
+    // Only its rows show which form of a group a context uses.
+    prepare::bring_up_to_date(session, &mut layout.collections[at])
 }
 
 /// Joins, settles and pushes until that changes nothing. Returns whether it ever did.
@@ -96,6 +120,7 @@ fn round(session: &mut Session<'_>, layout: &Layout<'_>, collection: &Collection
     }
     layout.contexts(collection).try_for_each(|context| arrivals::announce(session, layout, context))?;
     settle::settle(session, &extracted)?;
+    layout.contexts(collection).try_for_each(|context| removal::delete_records(session, context))?;
     extracted.first().map_or(Ok(()), |context| groups::bridge(session, *context))?;
     extracted
         .iter()

@@ -1,6 +1,7 @@
 //! What a session holds while it runs, and the few things that every step does with it.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::client::{ContextClient, SyncContext};
@@ -12,13 +13,15 @@ use super::options::SyncOptions;
 use super::setup::Setup;
 use super::trace::Trace;
 use crate::config::{Context, User};
-use crate::connector::ErrorKind;
+use crate::connector::{ErrorKind, Scratch};
 use crate::host::IdSequence;
 use crate::reconcile::effects::Note;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::write::risks::WriteRisks;
-use crate::record::{RecordId, SessionId, Timestamp, UserId};
-use crate::report::{Altered, Conflict, ContextReport, Damaged, Phase, Progress, Status};
+use crate::record::{
+    AccountId, ConnectorName, DomainName, RecordId, SessionId, Target, Timestamp, UserId, Version,
+};
+use crate::report::{Altered, Conflict, ContextReport, Damaged, FolderReport, Phase, Progress, Status};
 use crate::store::{ContextId, Entry, Handover, Key, Lease, Mark, SyncMark};
 
 pub struct Session<'a> {
@@ -30,6 +33,11 @@ pub struct Session<'a> {
     pub contexts: BTreeMap<ContextId, ContextProgress>,
     pub agenda: Agenda,
     pub slice: Slice,
+    pub survey: Survey,
+    /// What connectors keep for each account while the session lasts.
+    pub scratch: BTreeMap<(ConnectorName, AccountId), Arc<Scratch>>,
+    /// The entries of records that have moved to another collection, and of their rows there. They wait for a context that cannot be reached.
+    pub awaits_move: HashSet<RecordId>,
     pub delete_turn: DeleteTurn,
     pub has_put_off_deletes: bool,
     pub(super) trace: Trace,
@@ -81,6 +89,15 @@ pub struct Agenda {
     pub resting: BTreeMap<ContextId, Timestamp>,
 }
 
+/// What a session has learnt of the folders that accounts follow. An account is known by what reports call it.
+#[derive(Default)]
+pub struct Survey {
+    /// For each account and domain that was to be listed: `Synced`, or what stopped that.
+    pub statuses: BTreeMap<(ConnectorName, DomainName), Status>,
+    pub versions: BTreeMap<(ConnectorName, Target), Version>,
+    pub reports: Vec<FolderReport>,
+}
+
 /// A session's place in a chain of slices.
 #[derive(Default)]
 pub struct Slice {
@@ -129,6 +146,9 @@ impl<'a> Session<'a> {
             store,
             contexts: BTreeMap::new(),
             agenda: Agenda::default(),
+            survey: Survey::default(),
+            scratch: BTreeMap::new(),
+            awaits_move: HashSet::new(),
             slice,
         })
     }
@@ -282,7 +302,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Shows `each` the entries that have these marks.
+    /// Shows `each` the entries that have these marks, but for those that have only moved.
     pub fn visit_marked(
         &mut self,
         context: ContextId,
@@ -293,7 +313,9 @@ impl<'a> Session<'a> {
             let mut walk = Walk::marked(context, mark);
             while let Some(page) = self.store.next_page(&mut walk)? {
                 self.checkpoint()?;
-                page.iter().for_each(|draft| each(draft, mark));
+                page.iter()
+                    .filter(|it| !self.awaits_move.contains(&it.id))
+                    .for_each(|draft| each(draft, mark));
             }
         }
         Ok(())

@@ -50,6 +50,7 @@ mod spans {
         pub fn record(&self, context: ContextId, report: &ContextReport) {
             let Some(span) = self.contexts.get(&context) else { return };
             let status = match &report.status {
+                Status::Missing => "missing",
                 Status::Synced => "synced",
                 Status::Off => "off",
                 Status::Unfinished => "unfinished",

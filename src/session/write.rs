@@ -51,6 +51,7 @@ pub fn write(
     if attempts.is_empty() {
         return Ok(());
     }
+    session.store.state(context.id).folder_version = None;
     session.store.commit()?;
     rivals::give_way(session, context, &mut page.drafts, &mut attempts)?;
     if attempts.is_empty() {

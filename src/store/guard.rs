@@ -24,6 +24,9 @@ pub enum HoldKind {
     /// The context is as it was at an earlier time.
     #[serde(rename = "rollback")]
     Rollback,
+    /// A folder that its account [follows](crate::Account::follow) is gone.
+    #[serde(rename = "vanished")]
+    Vanished,
 }
 
 impl HoldKind {
@@ -32,6 +35,7 @@ impl HoldKind {
         match self {
             Self::Deletes => &[Mark::HeldDelete],
             Self::Clears => &[Mark::HeldClear],
+            Self::Vanished => &[],
             Self::Shuffle => &[Mark::HeldShuffle],
             Self::Rollback => &[Mark::HeldRollback, Mark::HeldDelete],
         }

@@ -125,6 +125,10 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         moved: Vec<ConnectorName>,
     },
+    /// A user moved the record to another collection, where it is the record `into`. Its delete follows.
+    #[serde(rename = "moved")]
+    #[non_exhaustive]
+    Moved { into: RecordId },
     /// The record's other events in this session take back those of an earlier one.
     #[serde(rename = "undid")]
     #[non_exhaustive]

@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::document::{Format, is_default};
 use super::{
-    Bookmark, CollectionId, ConfigHistory, ContextId, GroupHabits, GuardState, Handover, Key, TrackRecord,
+    Bookmark, CollectionId, ConfigHistory, ContextId, FollowedFolder, Following, GroupHabits, GuardState,
+    Handover, Key, TrackRecord,
 };
 use crate::config::Level;
 use crate::connector::Limit;
 use crate::record::{
     AccountId, Bytes, CollectionName, ConnectorName, DomainName, FieldName, InstanceName, SessionId, Target,
-    Timestamp,
+    Timestamp, Version,
 };
 
 /// What the hub remembers of a user's accounts and contexts. A commit brings only the
@@ -111,6 +112,23 @@ impl Ledger {
             .map(|state| ContextSummary::new(state, self.parked(state)))
     }
 
+    /// The folders that an account follows.
+    pub(crate) fn folders(&self, connector: &ConnectorName, account: &AccountId) -> &[FollowedFolder] {
+        let state = self.accounts.iter().find(|it| it.connector == *connector && it.account == *account);
+        state.and_then(|state| state.following.as_ref()).map_or(&[], |following| &following.folders)
+    }
+
+    /// What a followed collection is called now, if that is not the name by which the hub knows it.
+    pub(crate) fn new_name(&self, domain: &DomainName, collection: &CollectionName) -> Option<String> {
+        let mut folders = self.accounts.iter().flat_map(|it| &it.following).flat_map(|it| &it.folders);
+        let name = folders
+            .find(|it| it.collection == *collection && it.domains.contains(domain))?
+            .shared
+            .name
+            .clone();
+        name.filter(|name| name != collection.as_str())
+    }
+
     /// Why a context's account must sign in again.
     pub(super) fn parked(&self, context: &ContextState) -> Option<&str> {
         let is_its = |it: &&AccountState| it.connector == context.connector && it.account == context.account;
@@ -153,6 +171,8 @@ pub(crate) struct AccountState {
     /// The instance that it stays on until that fails.
     #[serde(rename = "instance", default, skip_serializing_if = "is_default")]
     pub instance: Option<InstanceName>,
+    #[serde(rename = "following", default, skip_serializing_if = "is_default")]
+    pub following: Option<Following>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -229,6 +249,12 @@ pub(crate) struct ContextState {
     pub held_in: Option<SessionId>,
     #[serde(rename = "guard", default, skip_serializing_if = "is_default")]
     pub guard: GuardState,
+    /// The version of its folder, from before its feed was last read to the end.
+    #[serde(rename = "folder_version", default, skip_serializing_if = "is_default")]
+    pub folder_version: Option<Version>,
+    /// When the first session ended that read and wrote it without an error. Format 1 did not note that.
+    #[serde(rename = "first_synced", default, skip_serializing_if = "is_default")]
+    pub first_synced: Option<Timestamp>,
     #[serde(rename = "last_sync", default, skip_serializing_if = "is_default")]
     pub last_sync: Option<Timestamp>,
     #[serde(rename = "last_good_sync", default, skip_serializing_if = "is_default")]

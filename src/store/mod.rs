@@ -17,6 +17,7 @@ mod document;
 mod edits;
 mod entry;
 mod error;
+mod following;
 mod forward;
 mod group_habits;
 mod guard;
@@ -51,6 +52,7 @@ pub(crate) use entry::{
     UnmatchedState,
 };
 pub use error::{StoreError, StoreErrorKind};
+pub(crate) use following::{Family, FollowedFolder, Following, Presence};
 pub(crate) use forward::{forward_dispatcher, forward_methods};
 pub(crate) use group_habits::{GroupHabits, Usage};
 pub use guard::HoldKind;

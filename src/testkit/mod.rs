@@ -9,4 +9,4 @@ mod conformance;
 mod simulator;
 
 pub use conformance::{HookError, StoreFixture, Suite, SystemFixture, Verdict, Violation};
-pub use simulator::{Breach, Simulator, Tally, TeamTally};
+pub use simulator::{Breach, Coverage, Simulator, Tally};

@@ -45,7 +45,10 @@ impl Desk {
     /// The arguments are split at spaces. The environment has nothing of ours, and no proxy.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hubsync"));
-        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(&self.0)
+            .env("XDG_STATE_HOME", self.path("xdg"));
         for (name, _) in std::env::vars_os() {
             if name
                 .to_str()

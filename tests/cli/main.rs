@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod accidents;
+mod collections;
 mod configuration;
 mod databases;
 mod desk;
@@ -11,9 +12,11 @@ mod files;
 mod formats;
 mod frozen;
 mod habits;
+mod importing;
 #[cfg(target_os = "linux")]
 mod kills;
 mod matching;
+mod one_way;
 mod operating;
 mod places;
 mod repointing;

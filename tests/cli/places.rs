@@ -76,7 +76,7 @@ fn what_cannot_run_says_why_and_leaves_no_state() {
         desk.run(&format!("sync --state s {places}"), 2).has(cause);
         assert!(!desk.path("s").exists());
     }
-    desk.run("sync a b", 2).has("--state");
+
     assert!(desk.run("sync --json --state s a", 2).json()["error"].is_string());
 }
 
@@ -88,6 +88,29 @@ fn a_state_is_not_used_for_other_places_and_another_file_is_not_taken_for_one() 
         .run("sync --state diary a b", 2)
         .has("diary");
     assert!(desk.text("diary").ends_with("command.") && desk.names("c").is_empty());
+}
+
+#[test]
+fn with_no_state_named_one_is_kept_under_xdg() {
+    let desk = Desk::new();
+    desk.put("a/ada.vcf", card("Ada", "NOTE:one\r\n")).sync("a b");
+    desk.edit("a/ada.vcf", "one", "two").sync("").has("contacts/b: wrote 1 changed");
+    assert!(desk.path("xdg/hubsync/state.db").is_file());
+}
+
+#[test]
+fn a_moved_folder_and_a_directory_that_moved_with_its_state_go_on_where_they_were() {
+    let desk = Desk::new();
+    desk.folder("old/a").folder("old/b");
+    ["Ada", "Bob", "Cy"].iter().for_each(|name| _ = desk.put(&format!("old/a/{name}.vcf"), card(name, "")));
+    desk.sync("--state old/s old/a old/b");
+    fs::rename(desk.path("old"), desk.path("new")).unwrap();
+    fs::remove_file(desk.path("new/a/Bob.vcf")).unwrap();
+    desk.sync("--state new/s").has("wrote 1 deleted");
+    fs::rename(desk.path("new/b"), desk.path("c")).unwrap();
+    fs::remove_file(desk.path("new/a/Cy.vcf")).unwrap();
+    desk.sync("--state new/s new/a c").has("wrote 1 deleted");
+    assert_eq!(desk.names("c"), ["ada.vcf"]);
 }
 
 #[test]

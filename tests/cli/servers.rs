@@ -77,22 +77,26 @@ fn an_account_syncs_by_its_url_and_a_wrong_password_can_be_corrected() {
     server.make("days", CALENDAR);
     run(&format!("--state s a {url}"), "sesame", 0).has("tasks/127.0.0.1");
     run(&format!("--state t {url} b"), "sesame", 0);
-    assert_eq!(desk.names("b"), ["ada.vcf", "task.ics"]);
+    assert_eq!(desk.names("b/contacts/people"), ["ada.vcf"]);
+    assert_eq!(desk.names("b/calendars/days"), ["task.ics"]);
     desk.run("history --state t", 0);
     desk.run("verify --state t", 1).has("HUBSYNC_PASSWORD is not set");
-    desk.edit("b/ada.vcf", "one", "two");
+    desk.edit("b/contacts/people/ada.vcf", "one", "two");
     run("--state t", "wrong", 1).has("correct the user, password or token");
     run("--state t", "sesame", 0);
     Said::by(desk.command("sync --state s --password-command").arg("echo sesame"), 0);
     assert_eq!(desk.text("a/ada.vcf"), card("Ada", "NOTE:two\r\n"));
+    // The command is remembered.
+    desk.run("sync --state s", 0);
     assert!(!std::fs::read(desk.path("s")).unwrap().windows(6).any(|bytes| bytes == b"sesame"));
 
     server.make("others", ADDRESS_BOOK);
-    run(&format!("--state u b {url}"), "sesame", 2)
+    run("--state t", "sesame", 0).has("made the collection \"others\"");
+    run(&format!("--state u a {url}"), "sesame", 2)
         .has("several collections")
         .has(&format!("{url}/ada%40example.org/others/"));
     let connectors = format!(
-        "{{ name = 'b', place = 'b' }}, {{ name = 'x', place = '{url}/{USER}/others', password.env = 'HUBSYNC_PASSWORD' }}"
+        "{{ name = 'a', place = 'a' }}, {{ name = 'x', place = '{url}/{USER}/others', password.env = 'HUBSYNC_PASSWORD' }}"
     );
     desk.put("c.toml", format!("state = 'u'\nconnectors = [{connectors}]"));
     run("--config c.toml", "sesame", 0).has("contacts/x: wrote 1 new");

@@ -32,7 +32,7 @@ fn meeting(more: &str) -> String {
     item("VEVENT", "m", &format!("{START}{PARTIES}{more}"))
 }
 
-fn record(item: &str) -> Record {
+pub fn record(item: &str) -> Record {
     Item::parse(item.as_bytes()).unwrap().to_record()
 }
 

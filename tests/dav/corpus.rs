@@ -1,4 +1,4 @@
-//! Real exports, through both servers.
+//! Real exports, through the real servers.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,8 +8,11 @@ use hubsync::ical::Component;
 use hubsync::{Call, Connector, Domain, Outcome, Patch, Record, Report, Row, Value, Write};
 
 use crate::journey::{Journey, files, folder};
-use crate::servers::setting;
+use crate::servers::{Server, setting};
 
+on_servers!([cyrus Cyrus, sogo Sogo, davical Davical] [every_card_travels, every_event_and_task_travels]);
+
+const KINDS: [Component; 3] = [Component::Event, Component::Task, Component::Journal];
 /// Fields that a program may bring up to date with any edit, and their properties.
 const VOLATILE: [(&str, &str); 4] =
     [("revision", "REV"), ("revision", "LAST-MODIFIED"), ("stamp", "DTSTAMP"), ("sequence", "SEQUENCE")];
@@ -38,8 +41,7 @@ fn lines(bytes: &[u8]) -> BTreeSet<String> {
     String::from_utf8_lossy(bytes).replace("\r", "").replace("\n ", "").lines().map(str::to_owned).collect()
 }
 
-fn travel(kind: &str, domains: Vec<Domain>) {
-    let journey = Journey::new(domains);
+fn travel(kind: &str, journey: &Journey) {
     let (source, end) = (journey.source(), journey.end());
     for (path, bytes) in files(&Path::new(&setting("HUBSYNC_CORPUS")).join(kind)) {
         fs::write(source.join(path.file_name().unwrap()), bytes).unwrap();
@@ -79,11 +81,21 @@ fn travel(kind: &str, domains: Vec<Domain>) {
 #[test]
 #[ignore = "needs the corpus and the servers of tests/dav.sh"]
 fn every_card_travels_and_only_an_edit_comes_back() {
-    travel("vcard", vec![Domain::contacts()]);
+    travel("vcard", &Journey::new(vec![Domain::contacts()]));
 }
 
 #[test]
 #[ignore = "needs the corpus and the servers of tests/dav.sh"]
 fn every_event_task_and_journal_travels_and_only_an_edit_comes_back() {
-    travel("ical", [Component::Event, Component::Task, Component::Journal].map(Component::domain).into());
+    travel("ical", &Journey::new(KINDS.map(Component::domain).into()));
+}
+
+fn every_card_travels(server: Server) {
+    travel("vcard", &Journey::through(&[server], vec![Domain::contacts()]));
+}
+
+fn every_event_and_task_travels(server: Server) {
+    // SOGo's calendars have no journals.
+    let kinds = KINDS.into_iter().filter(|kind| server != Server::Sogo || *kind != Component::Journal);
+    travel("ical", &Journey::through(&[server], kinds.map(Component::domain).collect()));
 }

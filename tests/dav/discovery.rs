@@ -61,7 +61,10 @@ fn a_web_site_leads_to_its_dav_service() {
     let folders = site.connector("").folders(&call()).unwrap();
     assert_eq!(
         folders,
-        [Folder::new("/dav/home/a/", "Friends & family"), Folder::new("/dav/home/b%20c/", "b c")]
+        [
+            Folder::with_id("/dav/home/a/", "a").name("Friends & family"),
+            Folder::with_id("/dav/home/b%20c/", "b c")
+        ]
     );
 }
 

@@ -1,4 +1,4 @@
-//! From a folder through Radicale and Xandikos to another folder, with a hub of its own for each leg.
+//! From a folder through some servers to another folder, with a hub of its own for each leg.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,8 +14,8 @@ use crate::servers::{Remote, Server};
 pub struct Journey {
     domains: Vec<Domain>,
     directory: tempfile::TempDir,
-    remotes: [Remote; 2],
-    legs: [Hub; 3],
+    remotes: Vec<Remote>,
+    legs: Vec<Hub>,
 }
 
 pub fn folder(domains: &[Domain], path: &Path) -> VdirConnector {
@@ -34,15 +34,16 @@ pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 
 impl Journey {
     pub fn new(domains: Vec<Domain>) -> Self {
+        Self::through(&[Server::Radicale, Server::Xandikos], domains)
+    }
+
+    pub fn through(servers: &[Server], domains: Vec<Domain>) -> Self {
         let directory = tempfile::tempdir().unwrap();
-        let remotes = [Server::Radicale, Server::Xandikos].map(|server| server.collection(&domains[0]));
+        let remotes = Vec::from_iter(servers.iter().map(|server| server.collection(&domains[0])));
         let [source, end] = ["source", "end"].map(|name| folder(&domains, &directory.path().join(name)));
-        let [radicale, xandikos] = remotes.each_ref().map(Remote::connector);
-        let legs = [
-            hub(&domains, source, radicale.clone()),
-            hub(&domains, radicale, xandikos.clone()),
-            hub(&domains, xandikos, end),
-        ];
+        let mut legs = vec![hub(&domains, source, remotes[0].connector())];
+        legs.extend(remotes.windows(2).map(|pair| hub(&domains, pair[0].connector(), pair[1].connector())));
+        legs.push(hub(&domains, remotes[remotes.len() - 1].connector(), end));
         Self { domains, directory, remotes, legs }
     }
 

@@ -1,17 +1,16 @@
-//! The DAV connector: against mocks that the tests start, and against the servers of `tests/dav.sh`.
+//! The DAV connector: against mocks that the tests start, and against the servers of `tests/dav.sh` and `tests/servers.sh`.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail by panicking")]
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the connector works on a network")]
 
-/// Makes a test of each story for each real server.
-macro_rules! on_both_servers {
-    ($($story:ident),* $(,)?) => {
-        on_both_servers!(@ radicale Radicale $($story)*);
-        on_both_servers!(@ xandikos Xandikos $($story)*);
+/// Makes a test of each story for each of these real servers.
+macro_rules! on_servers {
+    ([$($module:ident $server:ident),*] $stories:tt) => {
+        $(on_servers!($module $server $stories);)*
     };
-    (@ $module:ident $server:ident $($story:ident)*) => {
+    ($module:ident $server:ident [$($story:ident),* $(,)?]) => {
         mod $module {$(
             #[test]
-            #[ignore = "needs the servers of tests/dav.sh"]
+            #[ignore = "needs a server, which tests/dav.sh or tests/servers.sh starts"]
             fn $story() {
                 super::$story(crate::servers::Server::$server);
             }
@@ -19,19 +18,31 @@ macro_rules! on_both_servers {
     };
 }
 
+/// The two that need no root.
+macro_rules! on_both_servers {
+    ($($stories:tt)*) => {
+        on_servers!([radicale Radicale, xandikos Xandikos] [$($stories)*]);
+    };
+}
+
+mod accounts;
+mod addresses;
 mod calendars;
 mod conformance;
 mod corpus;
 mod discovery;
+mod feeds;
 #[path = "../shared/hubs.rs"]
 mod hubs;
 mod journey;
+mod meetings;
 mod mock;
 mod network;
 mod peer;
 mod replies;
 mod servers;
 mod signing_in;
+mod stand_ins;
 mod syncing;
 mod world;
 

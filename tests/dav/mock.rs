@@ -51,9 +51,10 @@ impl Request {
     pub fn purpose(&self) -> &str {
         match self.method.as_str() {
             "REPORT" if self.body.contains("multiget") => "multiget",
+            "REPORT" if self.body.contains("calendar-query") => "query",
             "REPORT" => "sync",
             "PROPFIND" if self.body.contains("getetag") => "list",
-            "PROPFIND" if self.body.contains("sync-token") => "token",
+            "PROPFIND" if self.body.contains("sync-token") && !self.body.contains("displayname") => "token",
             "PROPFIND" => "describe",
             method => method,
         }

@@ -35,7 +35,7 @@ fn guarded(expected: &'static str) -> impl Fn(&Request) -> Reply {
 }
 
 /// A new authority's certificate, and a server's settings with one from it for this host.
-fn certified(host: &str) -> (String, Option<Arc<ServerConfig>>) {
+pub fn certified(host: &str) -> (String, Option<Arc<ServerConfig>>) {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "Test authority");

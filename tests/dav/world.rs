@@ -6,7 +6,7 @@ use hubsync::dav::DavConnector;
 use hubsync::host::ManualClock;
 use hubsync::memory::MemoryFolder;
 use hubsync::report::ContextReport;
-use hubsync::{Domain, Hub, MemoryConnector, Record, Report, RowId, Timestamp};
+use hubsync::{Binding, Domain, Filter, Hub, MemoryConnector, Record, Report, RowId, Timestamp};
 
 use crate::hubs::{between, in_memory};
 
@@ -22,10 +22,20 @@ impl World {
     }
 
     pub fn new(domain: Domain, dav: DavConnector) -> Self {
+        Self::filtered(domain, dav, Filter::All(Vec::new()))
+    }
+
+    pub fn filtered(domain: Domain, dav: DavConnector, filter: Filter) -> Self {
         let (memory, clock) =
             (MemoryConnector::new(), ManualClock::new(Timestamp::from_micros(1_800_000_000_000_000)));
         let local = memory.folder("ada", domain.name().as_str());
-        let hub = between(in_memory([domain]).clock(clock.clone()), "ada", ("local", memory), ("dav", dav));
+        let binding = Binding::new("dav", domain.name()).filter(filter);
+        let hub = between(
+            in_memory([domain]).binding(binding).clock(clock.clone()),
+            "ada",
+            ("local", memory),
+            ("dav", dav),
+        );
         Self { hub, local, clock }
     }
 

@@ -29,7 +29,7 @@ fn a_report_reads_as_what_happened() {
 fn a_report_serialises() {
     let b = &serde_json::to_value(busy().report()).unwrap()["contexts"][1];
     assert_eq!([&b["connector"], &b["status"]], ["b", "synced"]);
-    assert_eq!(b["written"], json!({ "created": 1, "updated": 1, "deleted": 1 }));
+    assert_eq!(b["written"], json!({ "created": 1, "updated": 1, "deleted": 1, "moved": 0 }));
     let conflict = &b["conflicts"]["samples"][0];
     assert_eq!([&conflict["description"], &conflict["kept"], &conflict["lost"]], ["Ada", "poet", "pilot"]);
 }

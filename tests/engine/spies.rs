@@ -193,6 +193,21 @@ impl Connector for System {
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
         self.memory.folders(call)
     }
+
+    fn write_folder(&self, call: &Call<'_>, write: &FolderWrite) -> Result<Target, AdapterError> {
+        self.begin("write_folder", call)?;
+        self.memory.write_folder(call, write)
+    }
+
+    fn move_rows(
+        &self,
+        call: &Call<'_>,
+        ids: &[RowId],
+        to: Option<&Target>,
+    ) -> Result<Vec<Option<RowId>>, AdapterError> {
+        self.begin("move_rows", call)?;
+        self.memory.move_rows(call, ids, to)
+    }
 }
 
 impl DeltaSource for System {

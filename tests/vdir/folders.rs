@@ -130,10 +130,8 @@ fn accounts_targets_and_ids_cannot_lead_out_of_the_folder() {
     fs::create_dir(world.path("a/work")).unwrap();
     world.put("a/work/displayname", "At work\n").put("b/x.vcf", card("x", "X", ""));
     let connector = VdirConnector::new().folder_per_account("contacts", world.path(""));
-    assert_eq!(
-        connector.folders(&Call::new("a", &domain)).unwrap(),
-        [hubsync::Folder::new("work", "At work")]
-    );
+    let [folder] = connector.folders(&Call::new("a", &domain)).unwrap().try_into().unwrap();
+    assert_eq!((folder.target.as_str(), folder.name.as_str()), ("work", "At work"));
     assert!(connector.list(&Call::new("a", &domain).with_target("work"), None).is_ok());
     assert!(connector.list(&Call::new("a", &domain).with_target("../b"), None).is_err());
     assert!(connector.list(&Call::new("..", &domain), None).is_err());

@@ -12,9 +12,9 @@ use super::remembered::{Memo, Remembered};
 use super::reply::{Fact, Response};
 use super::settings::Settings;
 use super::url::{Named, Url};
-use super::{escape, requests, scheduling};
+use super::{escape, learnt, originals, requests, scheduling};
 use crate::adapters::items::{Fault, Format, Item};
-use crate::{AdapterError, Call, ErrorKind, Read, Row, RowId, Version};
+use crate::{AdapterError, Call, ErrorKind, Read, Row, RowId, Target, Version};
 
 pub(super) struct Collection<'a> {
     pub client: Client<'a>,
@@ -50,7 +50,7 @@ impl Member {
     pub fn item(&self, format: Format) -> Result<Item, Fault> {
         match format {
             Format::Card => Item::parse(format, &escape::unescaped(&self.bytes)),
-            _ => Item::parse(format, &scheduling::hidden(&self.bytes)),
+            _ => Item::parse(format, &scheduling::hidden(&escape::unescaped(&self.bytes))),
         }
     }
 }
@@ -67,14 +67,23 @@ impl<'a> Collection<'a> {
         call: &'a Call<'a>,
         work: impl FnOnce(&Self) -> Result<T, AdapterError>,
     ) -> Result<T, AdapterError> {
+        Self::visit_at(settings, call, call.target(), work)
+    }
+
+    /// The same for another of the account's collections.
+    pub fn visit_at<T>(
+        settings: &'a Settings,
+        call: &'a Call<'a>,
+        target: Option<&Target>,
+        work: impl FnOnce(&Self) -> Result<T, AdapterError>,
+    ) -> Result<T, AdapterError> {
         let (format, client) = (Format::of_call(call)?, Client::new(settings, call));
-        let remembered = Remembered::new(call, &settings.base, format);
+        let remembered = Remembered::new(call, &settings.base, format, target);
         let memo = match remembered.get()? {
             Some(memo) => memo,
             None => {
-                let (url, choice) = Discovery { client: &client, format }.choose()?;
-                let was_discovered = choice == Choice::Discovered;
-                let memo = Memo { url: url.whole(), was_discovered, refused_sync: false };
+                let (url, choice) = Discovery { client: &client, format }.choose(target)?;
+                let memo = Memo::new(&url, choice == Choice::Discovered);
                 remembered.set(Some(memo.clone()))?;
                 memo
             }
@@ -155,7 +164,7 @@ impl<'a> Collection<'a> {
     }
 
     /// False where the media type shows another kind of item, as in `text/calendar; component=vtodo`.
-    fn may_hold(&self, member: &Response) -> bool {
+    pub fn may_hold(&self, member: &Response) -> bool {
         let mut parameters = member.get(Fact::ContentType).unwrap_or_default().split(';');
         let component = parameters.find_map(|parameter| parameter.trim().strip_prefix("component="));
         let kind = component.unwrap_or_default().trim_matches('"').to_ascii_uppercase();
@@ -165,8 +174,14 @@ impl<'a> Collection<'a> {
     pub fn read(&self, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
         let read = |(id, fetched): (&RowId, Fetched)| match fetched {
             Fetched::Found(member) => match member.item(self.format) {
-                Ok(item) => Read::Found(Row::new(id, item.to_record()).version(member.version())),
-                Err(Fault::OtherKind(_)) if self.format != Format::Card => Read::Absent,
+                Ok(item) => {
+                    self.note_kind(id, &member, self.format);
+                    Read::Found(Row::new(id, item.to_record()).version(member.version()))
+                }
+                Err(Fault::OtherKind(kind)) if self.format != Format::Card => {
+                    self.note_kind(id, &member, kind);
+                    Read::Absent
+                }
                 Err(fault) => Read::Unreadable(fault.to_string()),
             },
             Fetched::Absent => Read::Absent,
@@ -175,16 +190,66 @@ impl<'a> Collection<'a> {
         Ok(ids.iter().zip(self.fetch(ids)?).map(read).collect())
     }
 
+    /// So that the calendar's other contexts need not fetch it.
+    fn note_kind(&self, id: &RowId, member: &Member, kind: Format) {
+        if kind != Format::Card {
+            learnt::with(self.client.call, |it| {
+                it.kinds.insert((self.memo.url.clone(), id.clone()), (member.version(), kind))
+            });
+        }
+    }
+
+    /// Whether a member is known to be another kind of item at this version.
+    pub fn is_other_kind(&self, id: &RowId, version: Option<&Version>) -> bool {
+        let known =
+            learnt::with(self.client.call, |it| it.kinds.get(&(self.memo.url.clone(), id.clone())).cloned());
+        known.is_some_and(|(known, kind)| Some(&known) == version && kind != self.format)
+    }
+
     /// One answer for each id. What a multiget does not settle is fetched alone.
     pub fn fetch(&self, ids: &[RowId]) -> Result<Vec<Fetched>, AdapterError> {
         let mut answers = Vec::with_capacity(ids.len());
         for batch in ids.chunks(self.client.settings.batch_size) {
             let mut settled = self.multiget(batch)?;
-            for id in batch {
-                answers.push(settled.remove(id).map_or_else(|| self.get(id), Ok)?);
-            }
+            let mut fetched = batch
+                .iter()
+                .map(|id| settled.remove(id).map_or_else(|| self.get(id), Ok))
+                .collect::<Result<Vec<_>, _>>()?;
+            self.restore_versions(batch, &mut fetched)?;
+            answers.append(&mut fetched);
         }
         Ok(answers)
+    }
+
+    /// Puts the stored card in the place of each that the server has converted.
+    fn restore_versions(&self, ids: &[RowId], fetched: &mut [Fetched]) -> Result<(), AdapterError> {
+        let found = ids
+            .iter()
+            .zip(fetched)
+            .filter_map(|(id, it)| if let Fetched::Found(member) = it { Some((id, member)) } else { None });
+        let mut suspects = HashMap::<_, _>::from_iter(
+            found.filter(|(_, it)| self.format == Format::Card && originals::may_be_converted(&it.bytes)),
+        );
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let reply = self.client.send(
+            &self.url,
+            &requests::multiget_version_4(suspects.keys().filter_map(|id| self.url.member(id))),
+        )?;
+        // Any other server may refuse to be asked so, and has converted nothing.
+        if reply.status != 207 && reply.error().kind() != ErrorKind::Retry {
+            return Ok(());
+        }
+        for (id, response) in self.members(&reply, reply.multistatus()?.responses)?.0 {
+            if let (Some(member), Some(card), Some(etag)) =
+                (suspects.remove(&id), response.get(Fact::Data), response.get(Fact::Etag))
+                && originals::is_stored(card, &member.bytes, response.get(Fact::Length))
+            {
+                *member = Member { bytes: format!("{card}\n").into(), etag: Some(etag.into()) };
+            }
+        }
+        Ok(())
     }
 
     fn multiget(&self, ids: &[RowId]) -> Result<HashMap<RowId, Fetched>, AdapterError> {

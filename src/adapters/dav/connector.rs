@@ -1,20 +1,22 @@
 //! The connector itself.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::answers;
 use super::collection::Collection;
-use super::discovery::Discovery;
-use super::http::Client;
+use super::discovery::Choice;
+use super::folders::Folders;
 use super::settings::Settings;
 use super::url::Url;
 use super::{Credentials, DavOptions, Scheduling};
 use crate::adapters::items::Format;
 use crate::{
     AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Fields, Folder,
-    Listed, Outcome, Page, PageToken, Read, RowId, SyncState, Versions, Write,
+    FolderWrite, Listed, Outcome, Page, PageToken, Read, RowId, SyncState, Target, Versions, Write,
 };
 
 /// Reaches one CardDAV or CalDAV server, for any number of accounts. Clones share its connections.
@@ -34,6 +36,35 @@ impl DavConnector {
         let base = Url::parse(url)
             .map_err(|why| AdapterError::misconfigured(format!("the server's URL is unusable: {why}")))?;
         Ok(Self { settings: Settings::new(base) })
+    }
+
+    /// A connector to the server of an address such as `ada@example.org`, which is found by the domain's SRV records, or else by its
+    /// well-known URLs. Credentials may go to any host in that domain. It makes no request yet.
+    ///
+    /// It fails unless there is a domain after the last `@`.
+    pub fn for_address(address: &str) -> Result<Self, AdapterError> {
+        let domain = address
+            .rsplit_once('@')
+            .map(|(_, domain)| domain)
+            .filter(|it| !it.contains(['/', '?', '#', ':']));
+        let domain =
+            domain.ok_or_else(|| AdapterError::misconfigured("an address is written as NAME@DOMAIN"))?;
+        let mut connector =
+            Self::new(&format!("https://{domain}/"))?.trust_host(domain).trust_host(&format!("*.{domain}"));
+        connector.settings.is_address = true;
+        Ok(connector)
+    }
+
+    /// Asks this name server for SRV records, and not those of `/etc/resolv.conf`.
+    #[must_use]
+    pub fn name_server(mut self, server: SocketAddr) -> Self {
+        self.settings.name_server = Some(server);
+        self
+    }
+
+    /// Whether the URL is one collection's, and not an account's. It asks the server.
+    pub fn is_collection(&self, call: &Call<'_>) -> Result<bool, AdapterError> {
+        Ok(Folders::new(&self.settings, call)?.discovery().search()?.choice == Choice::Named)
     }
 
     /// Says where credentials come from. `ask` is called once in each call that makes a request, and
@@ -133,7 +164,7 @@ impl DavConnector {
             self = self.same_url_per_account();
         }
         if options.send_invitations {
-            self = self.scheduling(Scheduling::Server);
+            self = self.scheduling(Scheduling::NewMeetings);
         }
         #[allow(clippy::disallowed_methods, reason = "the host has named the file")]
         let read = |path: &PathBuf| {
@@ -161,7 +192,7 @@ impl fmt::Debug for DavConnector {
 
 impl Connector for DavConnector {
     fn list(&self, call: &Call<'_>, _: Option<&PageToken>) -> Result<Page, AdapterError> {
-        let members = Collection::visit(&self.settings, call, Collection::list)?;
+        let members = Collection::visit(&self.settings, call, Collection::list_in_window)?;
         Ok(Page::new(members.into_iter().map(|(id, version)| Listed::Id(id, version))))
     }
 
@@ -175,6 +206,9 @@ impl Connector for DavConnector {
 
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
         let mut capabilities = Capabilities::new().versions(Versions::Repeating).keyed_creates();
+        if Format::of_call(call)? != Format::Card {
+            capabilities = capabilities.reactions_within(answers::as_sent);
+        }
         // A collection that was discovered is the account's own.
         let named = |it: &Collection<'_>| Ok((!it.memo.was_discovered).then(|| it.url.whole()));
         if !self.settings.has_urls_per_account {
@@ -196,9 +230,21 @@ impl Connector for DavConnector {
     }
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
-        let found =
-            Discovery { client: &Client::new(&self.settings, call), format: Format::of_call(call)? }.all()?;
-        Ok(found.iter().map(|found| found.folder(&self.settings.base)).collect())
+        Folders::new(&self.settings, call)?.list()
+    }
+
+    fn write_folder(&self, call: &Call<'_>, write: &FolderWrite) -> Result<Target, AdapterError> {
+        Folders::new(&self.settings, call)?.write(write)
+    }
+
+    fn move_rows(
+        &self,
+        call: &Call<'_>,
+        ids: &[RowId],
+        to: Option<&Target>,
+    ) -> Result<Vec<Option<RowId>>, AdapterError> {
+        let other = Collection::visit_at(&self.settings, call, to, |other| Ok(other.url.clone()))?;
+        Collection::visit(&self.settings, call, |collection| collection.move_to(ids, &other))
     }
 }
 

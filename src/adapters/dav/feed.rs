@@ -1,16 +1,24 @@
 //! A collection's changes: by sync token (RFC 6578), or else by comparing ETags.
 
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
 use super::collection::{Collection, Extent, version};
+use super::learnt::{self, Changes};
 use super::remembered::Memo;
 use super::reply::Fact;
 use super::requests;
-use crate::{AdapterError, Change, DeltaPage, ErrorKind, Lifetime, Listed, SyncState, Version};
+use crate::adapters::items::Format;
+use crate::{AdapterError, Change, DeltaPage, ErrorKind, Lifetime, Listed, RowId, SyncState, Version};
 
 /// The URL that the state belongs to.
 const COLLECTION: &str = "collection";
 const TOKEN: &str = "token";
 /// Without a token, this and a member's name hold its ETag.
 const ETAG: &str = "etag/";
+/// This and a member's name say that the hub has been shown one that a date window had left out.
+const SHOWN: &str = "shown/";
 
 impl Collection<'_> {
     pub(super) fn position(&self) -> Result<SyncState, AdapterError> {
@@ -18,24 +26,58 @@ impl Collection<'_> {
         if self.memo.refused_sync {
             // The server gets another chance at the next full scan.
             self.remembered.set(Some(Memo { refused_sync: false, ..self.memo.clone() }))?;
-        } else if let Some(token) =
-            self.ask(&requests::sync_token())?.1.iter().find_map(|r| r.get(Fact::SyncToken))
-        {
-            return Ok(state.with(TOKEN, token));
+        } else {
+            let (reply, responses) = self.ask(&requests::sync_token())?;
+            if let Some(token) = responses.iter().find_map(|it| it.get(Fact::SyncToken)) {
+                return Ok(state.with(
+                    TOKEN,
+                    reply.second_under_way(token).map_or(token.into(), |second| (second - 1).to_string()),
+                ));
+            }
         }
-        let etags = self.list()?.into_iter();
-        Ok(etags.fold(state, |state, (id, etag)| state.with(entry(id.as_str()), text(etag.as_ref()))))
+        Ok(with_etags(state, self.list()?))
     }
 
     pub(super) fn poll(&self, state: &SyncState) -> Result<DeltaPage, AdapterError> {
         if state.text(COLLECTION) != Some(&self.memo.url) {
             return Err(AdapterError::cursor_expired("the position belongs to another collection"));
         }
-        state.text(TOKEN).map_or_else(|| self.compare_etags(state), |token| self.changes_since(token))
+        let mut page = match state.text(TOKEN) {
+            Some(token) => self.changes_since(token)?,
+            None => compare_etags(state, self.list()?),
+        };
+        for id in self.memo.overlooked.iter().filter(|id| state.get(&format!("{SHOWN}{id}")).is_none()) {
+            page.changes.push(Change::Modify(id.clone().into()));
+            page = page.set(format!("{SHOWN}{id}"), "");
+        }
+        Ok(page)
     }
 
     fn changes_since(&self, token: &str) -> Result<DeltaPage, AdapterError> {
-        let reply = self.client.send(&self.url, &requests::changes_since(token))?;
+        let key = (self.memo.url.clone(), token.to_owned());
+        // Each of a calendar's contexts can use the same report, but only once.
+        let known = learnt::with(self.client.call, |it| {
+            it.reports.get_mut(&key).and_then(|(report, had)| had.insert(self.format).then(|| report.clone()))
+        });
+        let report = known.map_or_else(|| self.report(token).map(Arc::new), Ok)?;
+        if self.format != Format::Card {
+            learnt::with(self.client.call, |it| {
+                it.reports.entry(key).or_insert((report.clone(), [self.format].into())).0 = report.clone()
+            });
+        }
+        let changes = report.members.iter().map(|(id, member)| {
+            let version = member.get(Fact::Etag).map(version);
+            match member.is_missing() || !self.may_hold(member) || self.is_other_kind(id, version.as_ref()) {
+                true => Change::Delete(id.clone()),
+                false => Change::Modify(Listed::Id(id.clone(), version)),
+            }
+        });
+        let page = DeltaPage::new(changes).set(TOKEN, report.token.as_str());
+        Ok(if report.has_more { page.more() } else { page })
+    }
+
+    fn report(&self, token: &str) -> Result<Changes, AdapterError> {
+        let reply = self.client.send(&self.url, &requests::changes_since(self.format, token))?;
         let whole = match reply.status {
             404 => return Err(self.missing()),
             400..=407 | 409..=422 | 501 | 507 => {
@@ -57,12 +99,7 @@ impl Collection<'_> {
         };
         let next = whole.sync_token.filter(|next| extent == Extent::Whole || next != token);
         let next = next.ok_or_else(|| self.refusal("the server gave no new sync token".into()))?;
-        let changes = members.into_iter().map(|(id, member)| match member.is_missing() {
-            true => Change::Delete(id),
-            false => Change::Modify(Listed::Id(id, member.get(Fact::Etag).map(version))),
-        });
-        let page = DeltaPage::new(changes).set(TOKEN, next);
-        Ok(if extent == Extent::Truncated { page.more() } else { page })
+        Ok(Changes { members, token: next, has_more: extent == Extent::Truncated })
     }
 
     /// Asks for a full scan, after which ETags are compared.
@@ -70,24 +107,30 @@ impl Collection<'_> {
         let noted = self.remembered.set(Some(Memo { refused_sync: true, ..self.memo.clone() }));
         noted.err().unwrap_or_else(|| AdapterError::cursor_expired(why))
     }
+}
 
-    fn compare_etags(&self, state: &SyncState) -> Result<DeltaPage, AdapterError> {
-        let (listed, mut page) = (self.list()?, DeltaPage::default());
-        for (name, ..) in state.iter() {
-            if let Some(id) = name.strip_prefix(ETAG).filter(|id| !listed.contains_key(*id)) {
-                page.changes.push(Change::Delete(id.into()));
-                page.state.remove(name);
-            }
+/// A position that has these members' versions.
+pub(super) fn with_etags(state: SyncState, listed: IndexMap<RowId, Option<Version>>) -> SyncState {
+    listed.into_iter().fold(state, |state, (id, etag)| state.with(entry(id.as_str()), text(etag.as_ref())))
+}
+
+/// What has changed since such a position.
+pub(super) fn compare_etags(state: &SyncState, listed: IndexMap<RowId, Option<Version>>) -> DeltaPage {
+    let mut page = DeltaPage::default();
+    for (name, ..) in state.iter() {
+        if let Some(id) = name.strip_prefix(ETAG).filter(|id| !listed.contains_key(*id)) {
+            page.changes.push(Change::Delete(id.into()));
+            page.state.remove(name);
         }
-        for (id, etag) in listed {
-            let name = entry(id.as_str());
-            if etag.is_none() || state.text(&name) != Some(text(etag.as_ref())) {
-                page.state.set(name, text(etag.as_ref()), Lifetime::Lasting);
-                page.changes.push(Change::Modify(Listed::Id(id, etag)));
-            }
-        }
-        Ok(page)
     }
+    for (id, etag) in listed {
+        let name = entry(id.as_str());
+        if etag.is_none() || state.text(&name) != Some(text(etag.as_ref())) {
+            page.state.set(name, text(etag.as_ref()), Lifetime::Lasting);
+            page.changes.push(Change::Modify(Listed::Id(id, etag)));
+        }
+    }
+    page
 }
 
 fn entry(id: &str) -> String {

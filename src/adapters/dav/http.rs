@@ -24,8 +24,14 @@ pub(super) enum Method {
     Propfind,
     Report,
     Get,
+    /// A GET of something that is no member of a collection, and so may be redirected to any name.
+    Download,
     Put,
     Delete,
+    Move,
+    Mkcol,
+    Mkcalendar,
+    Proppatch,
 }
 
 impl Method {
@@ -33,14 +39,18 @@ impl Method {
         match self {
             Self::Propfind => "PROPFIND",
             Self::Report => "REPORT",
-            Self::Get => "GET",
+            Self::Get | Self::Download => "GET",
+            Self::Move => "MOVE",
+            Self::Mkcol => "MKCOL",
+            Self::Mkcalendar => "MKCALENDAR",
+            Self::Proppatch => "PROPPATCH",
             Self::Put => "PUT",
             Self::Delete => "DELETE",
         }
     }
 
     fn is_write(self) -> bool {
-        matches!(self, Self::Put | Self::Delete)
+        !matches!(self, Self::Propfind | Self::Report | Self::Get | Self::Download)
     }
 
     fn is_for_member(self) -> bool {
@@ -81,6 +91,18 @@ pub(super) struct Reply {
 impl Reply {
     pub fn header(&self, name: &str) -> Option<&str> {
         str::from_utf8(self.headers.get(name)?.as_bytes()).ok()
+    }
+
+    /// The time on the server's clock.
+    pub fn date(&self) -> Timestamp {
+        self.header("date").and_then(time).unwrap_or_else(|| SystemClock.now())
+    }
+
+    /// A sync token or a tag, if it is the second of the last change, as SOGo's are, and that may not have ended. Another change
+    /// within it would not show.
+    pub fn second_under_way(&self, token: &str) -> Option<i64> {
+        let now = self.date().as_micros() / 1_000_000;
+        token.parse().ok().filter(|second: &i64| second.abs_diff(now) <= 2)
     }
 
     /// Whether a proxy says that it could not reach the server, or gave up on it.
@@ -182,7 +204,7 @@ impl<'a> Client<'a> {
         )))
     }
 
-    fn may_sign(&self, url: &Url) -> bool {
+    pub fn may_sign(&self, url: &Url) -> bool {
         credentials::may_receive(url, &self.settings.base, &self.settings.trusted_hosts)
     }
 
@@ -379,16 +401,19 @@ impl<'a> Client<'a> {
     }
 }
 
+fn time(text: &str) -> Option<Timestamp> {
+    Some(Timestamp::from_micros(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp_micros()))
+}
+
 fn busy(reply: &Reply) -> AdapterError {
     let message = format!("{}: {}", reply.url, reply.verdict());
-    let time = |text: &str| {
-        let time = chrono::DateTime::parse_from_rfc2822(text).ok()?;
-        Some(Timestamp::from_micros(time.timestamp_micros()))
-    };
     let wait = reply.header("retry-after").and_then(|after| {
-        // A date is on the server's clock.
-        let now = reply.header("date").and_then(time).unwrap_or_else(|| SystemClock.now());
-        after.trim().parse().map(Duration::from_secs).ok().or_else(|| Some(time(after)?.duration_since(now)))
+        after
+            .trim()
+            .parse()
+            .map(Duration::from_secs)
+            .ok()
+            .or_else(|| Some(time(after)?.duration_since(reply.date())))
     });
     match wait {
         Some(wait) => AdapterError::retry_after(wait.min(LONGEST_WAIT), message),

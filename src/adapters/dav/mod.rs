@@ -1,4 +1,4 @@
-//! A two-way connector for CardDAV address books and CalDAV calendars.
+//! A two-way connector for CardDAV address books and CalDAV calendars, and one that reads a published calendar.
 //!
 //! ```
 //! use hubsync::dav::{Credentials, DavConnector};
@@ -10,27 +10,36 @@
 //!
 //! `docs/dav.md` says how collections are found, what is sent, and what the limits are.
 
+mod answers;
+mod calendar_feed;
 mod collection;
 mod connector;
+mod consent;
 mod credentials;
 mod digest;
 mod discovery;
 mod escape;
 mod feed;
+mod folders;
 mod http;
+mod learnt;
 mod lines;
 mod options;
+mod originals;
 mod remembered;
 mod reply;
 mod requests;
 mod scheduling;
 mod settings;
+mod srv;
 #[cfg(test)]
 mod tests;
 mod transport;
 mod url;
+mod window;
 mod writes;
 
+pub use calendar_feed::CalendarFeed;
 pub use connector::DavConnector;
 pub use credentials::Credentials;
 pub use options::DavOptions;

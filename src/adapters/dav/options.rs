@@ -19,7 +19,7 @@ pub struct DavOptions {
     pub trusted_hosts: Vec<String>,
     /// As [`allow_http`](super::DavConnector::allow_http).
     pub allow_http: bool,
-    /// As [`Scheduling::Server`](super::Scheduling::Server).
+    /// As [`Scheduling::NewMeetings`](super::Scheduling::NewMeetings).
     pub send_invitations: bool,
     /// As [`same_url_per_account`](super::DavConnector::same_url_per_account).
     pub same_url_per_account: bool,

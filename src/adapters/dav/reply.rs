@@ -14,6 +14,9 @@ pub(super) const DAV: &str = "DAV:";
 pub(super) const CARDDAV: &str = "urn:ietf:params:xml:ns:carddav";
 pub(super) const CALDAV: &str = "urn:ietf:params:xml:ns:caldav";
 
+pub(super) const APPLE: &str = "http://apple.com/ns/ical/";
+pub(super) const CALENDAR_SERVER: &str = "http://calendarserver.org/ns/";
+
 const MOST_DEPTH: usize = 32;
 const MOST_RESPONSES: usize = 1_000_000;
 /// In one response.
@@ -50,8 +53,18 @@ pub(super) enum Fact {
     ContentType,
     /// The vCard or iCalendar text.
     Data,
+    Length,
     DisplayName,
+    Color,
+    Order,
     SyncToken,
+    /// It changes whenever a member does.
+    CollectionTag,
+    Owner,
+    /// An address by which meetings name a principal.
+    Address,
+    /// It is someone else's, who has shared it.
+    IsShared,
     Principal,
     AddressBookHome,
     CalendarHome,
@@ -147,6 +160,13 @@ impl Tag {
             (DAV, "getetag") => Self::Text(Fact::Etag),
             (DAV, "getcontenttype") => Self::Text(Fact::ContentType),
             (DAV, "displayname") => Self::Text(Fact::DisplayName),
+            (DAV, "getcontentlength") => Self::Text(Fact::Length),
+            (APPLE, "calendar-color") => Self::Text(Fact::Color),
+            (APPLE, "calendar-order") => Self::Text(Fact::Order),
+            (CALENDAR_SERVER, "getctag") => Self::Text(Fact::CollectionTag),
+            (CALENDAR_SERVER, "shared") => Self::Type(Fact::IsShared),
+            (DAV, "owner") => Self::Hrefs(Fact::Owner),
+            (CALDAV, "calendar-user-address-set") => Self::Hrefs(Fact::Address),
             (DAV, "sync-token") => Self::Text(Fact::SyncToken),
             (CARDDAV, "address-data") | (CALDAV, "calendar-data") => Self::Text(Fact::Data),
             (DAV, "current-user-principal") => Self::Hrefs(Fact::Principal),

@@ -1,11 +1,12 @@
-//! The requests that read.
+//! The requests that have XML, and the GET of a member.
 
 use quick_xml::escape::escape;
 
 use super::http::{Method, Request};
-use super::reply::{CALDAV, CARDDAV, DAV};
+use super::reply::{APPLE, CALDAV, CALENDAR_SERVER, CARDDAV, DAV};
 use super::url::Url;
 use crate::adapters::items::Format;
+use crate::{Look, Timestamp};
 
 /// Whether a PROPFIND is about a collection's members too.
 #[derive(Clone, Copy)]
@@ -25,12 +26,21 @@ pub(super) fn describe_anonymously(format: Format, depth: Depth) -> Request {
 }
 
 fn describe_with(format: Format, depth: Depth, principal: &str) -> Request {
-    let common = format!("<d:resourcetype/><d:displayname/><d:current-user-privilege-set/>{principal}");
+    let common = format!(
+        "<d:resourcetype/><d:displayname/><d:current-user-privilege-set/><d:owner/><s:getctag/><d:sync-token/>{principal}"
+    );
     let own = match format {
         Format::Card => "<a:addressbook-home-set/>",
-        _ => "<c:calendar-home-set/><c:supported-calendar-component-set/>",
+        _ => {
+            "<c:calendar-home-set/><c:supported-calendar-component-set/><i:calendar-color/><i:calendar-order/>"
+        }
     };
     propfind(depth, &format!("{common}{own}"))
+}
+
+/// Who the user is, and by which addresses meetings name them.
+pub(super) fn addresses() -> Request {
+    propfind(Depth::Itself, "<d:current-user-principal/><c:calendar-user-address-set/>")
 }
 
 pub(super) fn resource_type() -> Request {
@@ -42,18 +52,83 @@ pub(super) fn sync_token() -> Request {
 }
 
 pub(super) fn listing(format: Format) -> Request {
-    // The media type may tell events from tasks.
-    let own = if format == Format::Card { "" } else { "<d:getcontenttype/>" };
-    propfind(Depth::Members, &format!("<d:resourcetype/><d:getetag/>{own}"))
+    propfind(Depth::Members, &format!("<d:resourcetype/>{}", member_properties(format)))
 }
 
-pub(super) fn changes_since(token: &str) -> Request {
-    // Xandikos truncates silently when given a limit, so never send one.
-    let token = escape(token);
-    let within = format!(
-        "<d:sync-token>{token}</d:sync-token><d:sync-level>1</d:sync-level><d:prop><d:getetag/></d:prop>"
+/// The media type may tell events from tasks.
+fn member_properties(format: Format) -> &'static str {
+    if format == Format::Card { "<d:getetag/>" } else { "<d:getetag/><d:getcontenttype/>" }
+}
+
+/// A test on a calendar's events.
+pub(super) enum Query<'a> {
+    EndsAfter(Timestamp),
+    Has(&'static str),
+    Uid(&'a str),
+}
+
+pub(super) fn events(query: &Query<'_>) -> Request {
+    let test = match query {
+        Query::EndsAfter(time) => format!(
+            r#"<c:time-range start="{}"/>"#,
+            chrono::DateTime::<chrono::Utc>::from(*time).format("%Y%m%dT%H%M%SZ")
+        ),
+        Query::Has(property) => format!(r#"<c:prop-filter name="{property}"/>"#),
+        Query::Uid(uid) => format!(
+            r#"<c:prop-filter name="UID"><c:text-match collation="i;octet">{}</c:text-match></c:prop-filter>"#,
+            escape(*uid)
+        ),
+    };
+    let filter = format!(
+        r#"<c:comp-filter name="VCALENDAR"><c:comp-filter name="VEVENT">{test}</c:comp-filter></c:comp-filter>"#
     );
-    xml(Method::Report, Depth::Itself, "d:sync-collection", &within)
+    xml(
+        Method::Report,
+        Some(Depth::Members),
+        "c:calendar-query",
+        &format!("<d:prop><d:getetag/></d:prop><c:filter>{filter}</c:filter>"),
+    )
+}
+
+/// The properties that hold a look. An address book has only a name.
+pub(super) fn properties(format: Format, look: &Look) -> Vec<String> {
+    // XML cannot hold most control characters.
+    let name = look.name.iter().map(|name| {
+        format!("<d:displayname>{}</d:displayname>", escape(name.replace(char::is_control, " ")))
+    });
+    // Apple's programs want eight digits.
+    let color =
+        look.color.iter().map(|color| format!("<i:calendar-color>{:F<9}</i:calendar-color>", escape(color)));
+    let order = look.order.iter().map(|order| format!("<i:calendar-order>{order}</i:calendar-order>"));
+    name.chain(color.chain(order).filter(|_| format != Format::Card)).collect()
+}
+
+pub(super) fn make(format: Format, look: &Look) -> Request {
+    let (method, root, kind) = match format {
+        Format::Card => {
+            (Method::Mkcol, "d:mkcol", "<d:resourcetype><d:collection/><a:addressbook/></d:resourcetype>")
+        }
+        _ => (Method::Mkcalendar, "c:mkcalendar", ""),
+    };
+    xml(
+        method,
+        None,
+        root,
+        &format!("<d:set><d:prop>{kind}{}</d:prop></d:set>", properties(format, look).concat()),
+    )
+}
+
+pub(super) fn set(property: &str) -> Request {
+    xml(Method::Proppatch, None, "d:propertyupdate", &format!("<d:set><d:prop>{property}</d:prop></d:set>"))
+}
+
+pub(super) fn changes_since(format: Format, token: &str) -> Request {
+    // Xandikos truncates silently when given a limit, so never send one.
+    let (token, properties) = (escape(token), member_properties(format));
+    let within = format!(
+        "<d:sync-token>{token}</d:sync-token><d:sync-level>1</d:sync-level><d:prop>{properties}</d:prop>"
+    );
+    xml(Method::Report, Some(Depth::Itself), "d:sync-collection", &within)
 }
 
 pub(super) fn multiget(format: Format, members: impl Iterator<Item = Url>) -> Request {
@@ -61,8 +136,28 @@ pub(super) fn multiget(format: Format, members: impl Iterator<Item = Url>) -> Re
         Format::Card => ("a:addressbook-multiget", "a:address-data"),
         _ => ("c:calendar-multiget", "c:calendar-data"),
     };
-    let hrefs: String = members.map(|url| format!("<d:href>{}</d:href>", escape(url.path()))).collect();
-    xml(Method::Report, Depth::Itself, root, &format!("<d:prop><d:getetag/><{data}/></d:prop>{hrefs}"))
+    xml(
+        Method::Report,
+        Some(Depth::Itself),
+        root,
+        &format!("<d:prop><d:getetag/><{data}/></d:prop>{}", hrefs(members)),
+    )
+}
+
+/// Cards as vCard 4.0, each with the size that it is stored in.
+pub(super) fn multiget_version_4(members: impl Iterator<Item = Url>) -> Request {
+    let properties =
+        r#"<d:getetag/><d:getcontentlength/><a:address-data content-type="text/vcard" version="4.0"/>"#;
+    xml(
+        Method::Report,
+        Some(Depth::Itself),
+        "a:addressbook-multiget",
+        &format!("<d:prop>{properties}</d:prop>{}", hrefs(members)),
+    )
+}
+
+fn hrefs(members: impl Iterator<Item = Url>) -> String {
+    members.map(|url| format!("<d:href>{}</d:href>", escape(url.path()))).collect()
 }
 
 pub(super) fn get(format: Format) -> Request {
@@ -74,15 +169,18 @@ pub(super) fn get(format: Format) -> Request {
 }
 
 fn propfind(depth: Depth, properties: &str) -> Request {
-    xml(Method::Propfind, depth, "d:propfind", &format!("<d:prop>{properties}</d:prop>"))
+    xml(Method::Propfind, Some(depth), "d:propfind", &format!("<d:prop>{properties}</d:prop>"))
 }
 
-fn xml(method: Method, depth: Depth, root: &str, within: &str) -> Request {
-    let names = format!(r#"xmlns:d="{DAV}" xmlns:a="{CARDDAV}" xmlns:c="{CALDAV}""#);
+fn xml(method: Method, depth: Option<Depth>, root: &str, within: &str) -> Request {
+    let names = format!(
+        r#"xmlns:d="{DAV}" xmlns:a="{CARDDAV}" xmlns:c="{CALDAV}" xmlns:i="{APPLE}" xmlns:s="{CALENDAR_SERVER}""#
+    );
     let body = format!(r#"<?xml version="1.0" encoding="utf-8"?><{root} {names}>{within}</{root}>"#);
-    let depth = match depth {
-        Depth::Itself => "0",
-        Depth::Members => "1",
-    };
-    Request::new(method).header("depth", depth).body("application/xml", body)
+    let request = Request::new(method).body("application/xml", body);
+    match depth {
+        None => request,
+        Some(Depth::Itself) => request.header("depth", "0"),
+        Some(Depth::Members) => request.header("depth", "1"),
+    }
 }

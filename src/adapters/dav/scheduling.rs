@@ -17,12 +17,15 @@ pub enum Scheduling {
     /// `SCHEDULE-AGENT=CLIENT`. They have had their invitations where the event was made.
     #[default]
     Client,
-    /// The server may send invitations, updates and cancellations.
+    /// The server invites to the meetings that users make or put back from now on, unless they are over, and invites
+    /// those whom they add to one that it looks after. Copies of what was there already are marked as with `Client`.
+    NewMeetings,
+    /// The server may send invitations, updates and cancellations for all that is written to it, copies too.
     Server,
 }
 
 /// An ORGANIZER or ATTENDEE line, unfolded.
-struct Party {
+pub(super) struct Party {
     /// The name and the ordinary parameters.
     head: Vec<u8>,
     /// The parameters about scheduling.
@@ -56,9 +59,40 @@ impl Party {
         None
     }
 
-    fn identity(&self) -> (bool, Vec<u8>) {
-        (starts_with(&self.head, b"ORGANIZER"), self.address.to_ascii_lowercase())
+    pub fn is_organizer(&self) -> bool {
+        starts_with(&self.head, b"ORGANIZER")
     }
+
+    pub fn identity(&self) -> (bool, Vec<u8>) {
+        (self.is_organizer(), self.address.to_ascii_lowercase())
+    }
+
+    pub fn is_at(&self, address: &str) -> bool {
+        self.address.get(1..).is_some_and(|own| own.trim_ascii().eq_ignore_ascii_case(address.as_bytes()))
+    }
+
+    /// Whether the server has been told to send nothing to it.
+    pub fn is_marked(&self) -> bool {
+        parameter(&self.scheduling, b"SCHEDULE-AGENT=").is_some_and(|agent| agent != b"SERVER")
+    }
+
+    pub fn answer(&self) -> Option<Vec<u8>> {
+        parameter(&self.head, b"PARTSTAT=")
+    }
+}
+
+fn parameter(all: &[u8], name: &[u8]) -> Option<Vec<u8>> {
+    let own = all.split(|byte| *byte == b';').find(|part| starts_with(part, name))?;
+    Some(own.get(name.len()..)?.to_ascii_uppercase())
+}
+
+pub(super) fn parties(item: &[u8]) -> impl Iterator<Item = Party> {
+    lines(item).filter_map(|(_, party)| party)
+}
+
+/// Whether the server tells anyone of what happens to an item. It does not for a copy that we have marked.
+pub(super) fn is_looked_after(item: &[u8]) -> bool {
+    parties(item).any(|party| !party.is_marked())
 }
 
 /// The item without the parameters about scheduling.
@@ -72,13 +106,15 @@ pub(super) fn hidden(item: &[u8]) -> Vec<u8> {
 /// would make it send them a cancellation.
 pub(super) fn marked(item: &[u8], before: &[u8], scheduling: Scheduling) -> Vec<u8> {
     let mut known = HashMap::new();
-    for party in lines(before).filter_map(|(_, party)| party) {
+    let is_copy = parties(before).any(|party| party.is_organizer() && party.is_marked());
+    for party in parties(before) {
         known.entry(party.identity()).or_insert(party.scheduling);
     }
     rewritten(item, |party| match (known.get(&party.identity()), scheduling) {
         (Some(known), _) => known.clone(),
         (None, Scheduling::Client) => MARKER.to_vec(),
-        (None, Scheduling::Server) => party.scheduling.clone(),
+        (None, Scheduling::NewMeetings) if is_copy => MARKER.to_vec(),
+        (None, Scheduling::NewMeetings | Scheduling::Server) => party.scheduling.clone(),
     })
 }
 

@@ -1,5 +1,6 @@
 //! All that a connector has been told about its server.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +15,9 @@ type Ask = dyn Fn(&Call<'_>) -> Result<Credentials, AdapterError> + Send + Sync;
 #[derive(Clone)]
 pub(super) struct Settings {
     pub base: Url,
+    /// It is only the domain of an address, so DNS may name another.
+    pub is_address: bool,
+    pub name_server: Option<SocketAddr>,
     pub credentials: Option<Arc<Ask>>,
     pub challenges: Arc<Challenges>,
     pub trusted_hosts: Vec<String>,
@@ -30,6 +34,8 @@ impl Settings {
     pub fn new(base: Url) -> Self {
         Self {
             base,
+            is_address: false,
+            name_server: None,
             credentials: None,
             challenges: Arc::default(),
             trusted_hosts: Vec::new(),

@@ -5,7 +5,7 @@ use std::fmt::{self, Write as _};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::{Host, Position};
 
-use crate::RowId;
+use crate::{RowId, Target};
 
 /// What people type and servers send unescaped, though a request cannot hold it. It is escaped before
 /// parsing, because the parser reads `\` as `/` and drops tabs, as browsers do.
@@ -137,6 +137,11 @@ impl Url {
             (Some(name), None) if !path.ends_with('/') => Named::Member(name.into()),
             _ => Named::Nested,
         }
+    }
+
+    /// What a context names it by: its path, if that is enough.
+    pub fn as_target(&self, base: &Self) -> Target {
+        if self.has_origin_of(base) { self.path().into() } else { self.whole().into() }
     }
 
     /// The last segment, decoded.

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::collection::{Collection, Fetched, Member, version};
-use super::escape;
 use super::http::{Failure, Method, Reply, Request};
 use super::lines::with_crlf;
 use super::scheduling::{self, Scheduling};
-use super::url::Named;
-use crate::adapters::items::{Fault, Format, Item, with_uid};
-use crate::{AdapterError, Create, ErrorKind, Outcome, Patch, Receipt, RowId, Version, Write};
+use super::url::{Named, Url};
+use super::{answers, escape, learnt};
+use crate::adapters::items::{Fault, Format, Item, uid, with_uid};
+use crate::{AdapterError, Create, ErrorKind, Occasion, Outcome, Patch, Receipt, RowId, Version, Write};
 
 impl Collection<'_> {
     pub(super) fn write(&self, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
@@ -75,10 +75,37 @@ impl Collection<'_> {
     fn create(&self, create: &Create) -> Result<Outcome, AdapterError> {
         // Named for its key and not its UID, so that whatever has this name is an earlier attempt's.
         let id = RowId::from(format!("{}.{}", create.key, self.format.extension()));
-        match Item::from_record(self.format, &with_uid(create)) {
-            Ok(item) => self.attempt(&id, None, self.put(&item, &[]).header("if-none-match", "*")),
-            Err(fault) => Ok(Outcome::Rejected(fault.to_string())),
+        let (call, mut fields, later) =
+            (self.client.call, with_uid(create), Outcome::RetryLater(Some(Duration::ZERO)));
+        // A server may have given it a name of its own, which only the next extract shows.
+        if learnt::with(call, |it| it.lost.contains(&create.key)) {
+            return Ok(if let Fetched::Found(_) = self.get(&id)? { Outcome::done(id) } else { later });
         }
+        if self.finds_overlooked(uid(&fields).unwrap_or_default(), &id)? {
+            return Ok(later);
+        }
+        let scheduling = match (self.client.settings.scheduling, self.format) {
+            (Scheduling::NewMeetings, Format::Calendar(kind))
+                if create.occasion == Occasion::Copy || answers::is_over(kind, &fields, call.now()) =>
+            {
+                Scheduling::Client
+            }
+            (scheduling, _) => scheduling,
+        };
+        if scheduling != Scheduling::Client
+            && create.occasion == Occasion::Return
+            && fields.get("attendees").is_some()
+        {
+            fields = answers::renewed(&fields);
+        }
+        let outcome = match Item::from_record(self.format, &fields) {
+            Ok(item) => self.put(&id, &item, None, scheduling)?,
+            Err(fault) => Outcome::Rejected(fault.to_string()),
+        };
+        if outcome == Outcome::Unknown {
+            learnt::with(call, |it| it.lost.insert(create.key));
+        }
+        Ok(outcome)
     }
 
     fn update(&self, id: &RowId, member: &Member, changes: &Patch) -> Result<Outcome, AdapterError> {
@@ -91,26 +118,82 @@ impl Collection<'_> {
             }
         });
         match changed {
-            Ok(item) => self.attempt(id, Some(member), self.put(&item, &member.bytes)),
+            Ok(item) => self.put(id, &item, Some(member), self.client.settings.scheduling),
             Err(Fault::OtherKind(_)) => Ok(Outcome::Gone),
             Err(fault) => Ok(Outcome::Rejected(fault.to_string())),
         }
     }
 
     fn delete(&self, id: &RowId, member: &Member) -> Result<Outcome, AdapterError> {
+        if let Some(why) = self.lacks_consent(&member.bytes, None)? {
+            return Ok(Outcome::Rejected(why));
+        }
         let mut request = Request::new(Method::Delete);
-        if self.format != Format::Card && self.client.settings.scheduling == Scheduling::Client {
+        // Of a meeting that the server looks after, this is the user's own delete, and the others must hear of it.
+        if self.format != Format::Card
+            && self.client.settings.scheduling != Scheduling::Server
+            && !scheduling::is_looked_after(&member.bytes)
+        {
             request = request.header("schedule-reply", "F");
         }
         self.attempt(id, Some(member), request)
     }
 
-    fn put(&self, item: &Item, before: &[u8]) -> Request {
+    fn put(
+        &self,
+        id: &RowId,
+        item: &Item,
+        before: Option<&Member>,
+        scheduling: Scheduling,
+    ) -> Result<Outcome, AdapterError> {
+        let old = before.map_or(&[][..], |member| &member.bytes);
         let body = match self.format {
-            Format::Card => with_crlf(&escape::escaped(item.as_bytes(), before)),
-            _ => with_crlf(&scheduling::marked(item.as_bytes(), before, self.client.settings.scheduling)),
+            Format::Card => escape::escaped(item.as_bytes(), old),
+            _ => scheduling::marked(item.as_bytes(), old, scheduling),
         };
-        Request::new(Method::Put).body(self.format.media_type(), body)
+        if let Some(why) = self.lacks_consent(old, Some(&body))? {
+            return Ok(Outcome::Rejected(why));
+        }
+        let send = |body: &[u8]| {
+            self.attempt(
+                id,
+                before,
+                Request::new(Method::Put).body(self.format.media_type(), with_crlf(body)),
+            )
+        };
+        match send(&body)? {
+            Outcome::Rejected(_)
+                if self.format != Format::Card
+                    && let Some(plainer) = escape::plainer(&body) =>
+            {
+                send(&plainer)
+            }
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// Moves members as they are, so that a meeting stays in the server's care and no one hears of it.
+    pub(super) fn move_to(&self, ids: &[RowId], other: &Url) -> Result<Vec<Option<RowId>>, AdapterError> {
+        let move_one = |id: &RowId| {
+            let (Some(from), Some(to), true) =
+                (self.url.member(id), other.member(id), other.has_origin_of(&self.url))
+            else {
+                return Ok(None);
+            };
+            let reply = self.client.send(
+                &from,
+                &Request::new(Method::Move).header("destination", to.whole()).header("overwrite", "F"),
+            )?;
+            match reply.status {
+                200 | 201 | 204 => Ok(Some(id.clone())),
+                // A server that fails may have moved it first.
+                202 | 207 | 500.. if !matches!(self.get(id)?, Fetched::Found(_)) => {
+                    Err(AdapterError::retry(reply.verdict()))
+                }
+                _ => Ok(None),
+            }
+        };
+        ids.iter().map(move_one).collect()
     }
 
     fn attempt(
@@ -122,7 +205,7 @@ impl Collection<'_> {
         let Some(url) = self.url.member(id) else { return Ok(Outcome::Gone) };
         let request = match before {
             Some(member) => request.header("if-match", member.etag.as_deref().unwrap_or("*")),
-            None => request,
+            None => request.header("if-none-match", "*"),
         };
         let reply = match self.client.send(&url, &request) {
             Ok(reply) => reply,

@@ -21,7 +21,7 @@ pub(crate) use directory::{Directory, parent};
 pub(crate) use draft::Draft;
 pub(crate) use verdict::Verdict;
 #[cfg(feature = "vdir")]
-pub(crate) use {draft::remove, hidden::is_ours, system::is_local};
+pub(crate) use {draft::remove, hidden::is_ours, system::is_local, system::rename_unless_taken};
 
 use crate::{AdapterError, ErrorKind};
 
@@ -66,7 +66,6 @@ pub(crate) fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<Verdict
 }
 
 /// Makes a file, and its directory, unless there is one.
-#[cfg(feature = "csv")]
 pub(crate) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::create_dir_all(parent(path))?;
     let directory = Directory::enter_swept(parent(path))?;

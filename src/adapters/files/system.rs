@@ -24,7 +24,7 @@ pub(super) fn is_unsupported(error: &io::Error) -> bool {
 }
 
 /// Renames a file, but never onto another.
-pub(super) fn rename_unless_taken(from: &Path, to: &Path) -> io::Result<Verdict> {
+pub(crate) fn rename_unless_taken(from: &Path, to: &Path) -> io::Result<Verdict> {
     let by_link = || match fs::hard_link(from, to) {
         Ok(()) => {
             drop(fs::remove_file(from));

@@ -10,6 +10,7 @@ use crate::{
     AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Fields, Folder,
     Outcome, Page, PageToken, Patch, Read, Record, RowId, SyncState, Write,
 };
+use crate::{FolderWrite, Target};
 
 /// Makes a [`Connector`] of an [`AsyncConnector`].
 ///
@@ -74,6 +75,23 @@ impl<C: AsyncConnector> Connector for Bridge<C> {
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
         wait(&self.runtime, call.time_left(), || self.connector.folders(call))
+    }
+
+    fn is_read_only(&self) -> bool {
+        self.connector.is_read_only()
+    }
+
+    fn write_folder(&self, call: &Call<'_>, write: &FolderWrite) -> Result<Target, AdapterError> {
+        wait(&self.runtime, call.time_left(), || self.connector.write_folder(call, write))
+    }
+
+    fn move_rows(
+        &self,
+        call: &Call<'_>,
+        ids: &[RowId],
+        to: Option<&Target>,
+    ) -> Result<Vec<Option<RowId>>, AdapterError> {
+        wait(&self.runtime, call.time_left(), || self.connector.move_rows(call, ids, to))
     }
 
     fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {

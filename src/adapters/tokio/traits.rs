@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    AdapterError, Call, Capabilities, DeltaPage, Domain, Feed, Fields, Folder, Outcome, Page, PageToken,
-    Patch, Read, Record, RowId, SyncState, Write,
+    AdapterError, Call, Capabilities, DeltaPage, Domain, Feed, Fields, Folder, FolderWrite, Outcome, Page,
+    PageToken, Patch, Read, Record, RowId, SyncState, Target, Write,
 };
 
 /// What an async method returns. Implement such a method as an `async fn`.
@@ -49,6 +49,23 @@ pub trait AsyncConnector: Send + Sync {
     fn folders(&self, call: &Call<'_>) -> answer!(Vec<Folder>) {
         let _ = call;
         async { Ok(Vec::new()) }
+    }
+
+    /// See [`Connector::is_read_only`](crate::Connector::is_read_only).
+    fn is_read_only(&self) -> bool {
+        false
+    }
+
+    /// See [`Connector::write_folder`](crate::Connector::write_folder).
+    fn write_folder(&self, call: &Call<'_>, write: &FolderWrite) -> answer!(Target) {
+        let _ = (call, write);
+        async { Err(AdapterError::rejected("the connector cannot make or change folders")) }
+    }
+
+    /// See [`Connector::move_rows`](crate::Connector::move_rows).
+    fn move_rows(&self, call: &Call<'_>, ids: &[RowId], to: Option<&Target>) -> answer!(Vec<Option<RowId>>) {
+        let _ = (call, to);
+        async { Ok(vec![None; ids.len()]) }
     }
 
     /// See [`Connector::undo_damage`](crate::Connector::undo_damage).
@@ -116,6 +133,18 @@ impl<C: AsyncConnector> AsyncConnector for Arc<C> {
 
     fn folders(&self, call: &Call<'_>) -> answer!(Vec<Folder>) {
         C::folders(self, call)
+    }
+
+    fn is_read_only(&self) -> bool {
+        C::is_read_only(self)
+    }
+
+    fn write_folder(&self, call: &Call<'_>, write: &FolderWrite) -> answer!(Target) {
+        C::write_folder(self, call, write)
+    }
+
+    fn move_rows(&self, call: &Call<'_>, ids: &[RowId], to: Option<&Target>) -> answer!(Vec<Option<RowId>>) {
+        C::move_rows(self, call, ids, to)
     }
 
     fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {

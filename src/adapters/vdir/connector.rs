@@ -1,22 +1,22 @@
 //! The connector itself.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, fs};
 
 use super::folder::Folder;
 use super::listing::Listings;
 use super::reader::Reader;
 use super::sightings::Sightings;
 use super::single::{Cache, Single};
-use super::snapshot::Snapshot;
-use crate::adapters::files::{self, failure, mistake, plain_name};
+use super::subfolders::{self, Subfolders};
+use crate::adapters::files::{self, mistake, plain_name};
 use crate::adapters::items::Format;
 use crate::{
-    AdapterError, Call, Capabilities, Connector, Domain, DomainName, Fields, Outcome, Page, PageToken, Read,
-    RowId, Versions, Write,
+    AdapterError, Call, Capabilities, Connector, Domain, DomainName, Fields, FolderWrite, Outcome, Page,
+    PageToken, Read, RowId, Target, Versions, Write,
 };
 
 /// A connector to `.vcf` and `.ics` files. A domain's class says which of them it is kept in, so events
@@ -92,6 +92,12 @@ impl VdirConnector {
         }
     }
 
+    /// `None` for a file.
+    fn subfolders(&self, call: &Call<'_>) -> Result<Option<Subfolders>, AdapterError> {
+        let ((path, None), format) = (self.top(call)?, Format::of_call(call)?) else { return Ok(None) };
+        Ok(Some(Subfolders { path, format }))
+    }
+
     /// Does some work in the call's place, and stores what that has taught the reader.
     fn at_place<T>(
         &self,
@@ -145,9 +151,7 @@ impl Connector for VdirConnector {
         if let Some(Location::File(..)) = self.domains.get(call.domain().name()) {
             capabilities = capabilities.one_file();
         }
-        let (mut path, _) = self.top(call)?;
-        path.extend(call.target().map(|target| plain_name(target.as_str())).transpose()?);
-        capabilities.place = files::identity(&path);
+        capabilities.place = files::identity(&within(&self.top(call)?.0, call.target())?);
         // A batch costs two flushes whatever its size, and nothing is under way once it has returned.
         Ok(Format::of_call(call)?.declare(capabilities.batch_size(10_000).late_writes(Duration::ZERO)))
     }
@@ -160,21 +164,37 @@ impl Connector for VdirConnector {
         Format::of(domain).map(Format::fields).unwrap_or_default()
     }
 
-    /// The folders within the domain's folder, each called what its `displayname` file says.
+    /// The folders within the domain's folder, but for those that hold something else.
     fn folders(&self, call: &Call<'_>) -> Result<Vec<crate::Folder>, AdapterError> {
-        const MOST_NAME_BYTES: u64 = 4096;
-        let (path, None) = self.top(call)? else { return Ok(Vec::new()) };
-        let entries = fs::read_dir(&path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        let describe = |entry: fs::DirEntry| {
-            let target = entry.file_name().into_string().ok().filter(|name| plain_name(name).is_ok())?;
-            let given = Snapshot::take(&entry.path().join("displayname"), MOST_NAME_BYTES).ok().flatten();
-            let name = given.map(|given| String::from_utf8_lossy(&given.bytes).trim().to_owned());
-            let name = name.filter(|name| !name.is_empty()).unwrap_or_else(|| target.clone());
-            entry.path().is_dir().then(|| crate::Folder::new(target, name))
-        };
-        let entries = entries.map_err(|error| failure(&path, "read", &error))?;
-        let mut folders: Vec<_> = entries.into_iter().filter_map(describe).collect();
-        folders.sort_by(|a, b| a.target.cmp(&b.target));
-        Ok(folders)
+        self.subfolders(call)?.map_or(Ok(Vec::new()), |subfolders| subfolders.list())
     }
+
+    fn write_folder(&self, call: &Call<'_>, write: &FolderWrite) -> Result<Target, AdapterError> {
+        let top = self.subfolders(call)?.ok_or_else(|| AdapterError::rejected("a file has no folders"))?;
+        let own = || {
+            call.target()
+                .map_or(Err(AdapterError::rejected("no folder is named")), |it| within(&top.path, Some(it)))
+        };
+        match write {
+            FolderWrite::Make { id, look, .. } => return top.make(id, look),
+            FolderWrite::Change(look) => subfolders::change(&own()?, look),
+            FolderWrite::Remove => subfolders::remove(&own()?),
+        }?;
+        Ok(call.target().cloned().unwrap_or_default())
+    }
+
+    fn move_rows(
+        &self,
+        call: &Call<'_>,
+        ids: &[RowId],
+        to: Option<&Target>,
+    ) -> Result<Vec<Option<RowId>>, AdapterError> {
+        let Some(top) = self.subfolders(call)? else { return Ok(vec![None; ids.len()]) };
+        subfolders::move_files([&within(&top.path, call.target())?, &within(&top.path, to)?], top.format, ids)
+    }
+}
+
+/// The folder that a target names.
+fn within(top: &Path, target: Option<&Target>) -> Result<PathBuf, AdapterError> {
+    target.map_or(Ok(top.into()), |target| Ok(top.join(plain_name(target.as_str())?)))
 }

@@ -22,6 +22,7 @@ mod sightings;
 mod single;
 mod snapshot;
 mod stored;
+mod subfolders;
 #[cfg(test)]
 mod tests;
 mod writing;

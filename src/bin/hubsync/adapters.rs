@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hubsync::csv::{ContactSheet, CsvOptions};
-use hubsync::dav::{Credentials, DavConnector, DavOptions};
+use hubsync::dav::{CalendarFeed, Credentials, DavConnector, DavOptions};
 use hubsync::vdir::VdirConnector;
-use hubsync::{AdapterError, Connector, DomainName};
+use hubsync::{AdapterError, Call, Connector, DomainName};
 
 use crate::Failure;
 use crate::place::{Place, Server};
@@ -41,6 +41,10 @@ pub fn connect(place: &Place, domains: &[DomainName], access: &Access) -> Result
         Place::Vcf(path) | Place::Ics(path) => files(VdirConnector::file, path),
         Place::Csv(path) => Arc::new(Reworded(sheet(path, domains, access))),
         Place::Dav(server) => Arc::new(dav(server, access)?),
+        Place::Feed(server) => {
+            let feed = CalendarFeed::new(&server.url())?.options(access.dav.clone())?;
+            Arc::new(credentials(server, access).into_iter().fold(feed, CalendarFeed::credentials))
+        }
     })
 }
 
@@ -48,17 +52,28 @@ pub fn sheet(path: &Path, domains: &[DomainName], access: &Access) -> ContactShe
     ContactSheet::new(path).domains(domains).options(access.csv.clone())
 }
 
-fn dav(server: &Server, access: &Access) -> Result<DavConnector, Failure> {
-    let dav = DavConnector::new(&server.url())?.options(access.dav.clone())?;
-    let Some(login) = access.login.clone() else { return Ok(dav) };
+pub fn dav(server: &Server, access: &Access) -> Result<DavConnector, Failure> {
+    let dav = server
+        .address()
+        .map_or_else(|| DavConnector::new(&server.url()), |it| DavConnector::for_address(&it))?;
+    Ok(credentials(server, access)
+        .into_iter()
+        .fold(dav.options(access.dav.clone())?, DavConnector::credentials))
+}
+
+fn credentials(
+    server: &Server,
+    access: &Access,
+) -> Option<impl Fn(&Call<'_>) -> Result<Credentials, AdapterError> + Send + Sync + use<>> {
+    let login = access.login.clone()?;
     let (Login::Password(secret) | Login::Token(secret)) = login.clone();
     let (secret, user) = (secret.at(&server.url()), server.user());
-    Ok(dav.credentials(move |call| {
+    Some(move |call: &Call<'_>| {
         let user = user.as_deref().unwrap_or(call.account().as_str());
         let secret = secret(user).map_err(AdapterError::misconfigured)?;
         Ok(match login {
             Login::Password(_) => Credentials::basic(user, secret),
             Login::Token(_) => Credentials::bearer(secret),
         })
-    }))
+    })
 }

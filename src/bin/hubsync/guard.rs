@@ -82,16 +82,25 @@ impl Limits {
     }
 }
 
-/// What a hold's changes are called.
-pub fn noun(hold: &Hold) -> &'static str {
-    if hold.kind == HoldKind::Deletes { "deletes" } else { "changes" }
+/// Says that a hold's changes are held.
+pub fn what_is_held(hold: &Hold) -> String {
+    match (hold.kind, hold.records.count) {
+        (HoldKind::Vanished, _) => "a collection is gone, and its removal is held".into(),
+        (HoldKind::Deletes, count) => format!("{count} deletes are held"),
+        (_, count) => format!("{count} changes are held"),
+    }
+}
+
+/// What rejecting a hold is for. `them` is what to call its records.
+pub fn rejection(hold: &Hold, them: &str) -> String {
+    format!("to put {} back", if hold.kind == HoldKind::Vanished { "it" } else { them })
 }
 
 /// What approving a hold is for.
 pub fn approval(hold: &Hold) -> &'static str {
-    if hold.kind == HoldKind::Deletes {
-        "to delete them everywhere"
-    } else {
-        "to make these changes everywhere"
+    match hold.kind {
+        HoldKind::Vanished => "to remove it everywhere, with all that is in it",
+        HoldKind::Deletes => "to delete them everywhere",
+        _ => "to make these changes everywhere",
     }
 }

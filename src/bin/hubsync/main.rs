@@ -6,8 +6,10 @@ mod answer;
 mod columns;
 mod config;
 mod ending;
+mod export;
 mod failure;
 mod guard;
+mod import;
 mod kinds;
 mod manual;
 mod operate;
@@ -24,6 +26,7 @@ mod source;
 mod span;
 mod state;
 mod sync;
+mod wishes;
 
 use std::process::ExitCode;
 
@@ -59,7 +62,9 @@ struct Arguments {
 enum Command {
     /// Sync some places with each other
     #[command(after_help = EXIT_STATUS)]
-    Sync(sync::Arguments),
+    Sync(Box<sync::Arguments>),
+    /// Take in an export once, and sync
+    Import(import::Arguments),
     #[command(flatten)]
     Operate(operate::Command),
     #[command(flatten)]
@@ -96,6 +101,7 @@ fn main() -> ExitCode {
     let output = if is_json { Output::Json } else { Output::Text };
     let ending = arguments.and_then(|arguments| match arguments.command {
         Command::Sync(arguments) => sync::run(&arguments, output),
+        Command::Import(arguments) => import::run(&arguments, output),
         Command::Operate(command) => operate::run(&command, output),
         Command::Manual(command) => manual::run(&command, Arguments::command()),
     });

@@ -17,7 +17,7 @@ const DATE_ORDERS: [(&str, DateOrder); 2] =
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Options for places")]
 pub struct PlaceOptions {
-    /// A shell command that prints a server's password, in place of HUBSYNC_PASSWORD
+    /// A shell command that prints a server's password, in place of HUBSYNC_PASSWORD. It is remembered
     #[arg(long, value_name = "COMMAND", env = "HUBSYNC_PASSWORD_COMMAND", hide_env_values = true)]
     pub password_command: Option<String>,
     /// Trust the certificate authorities in this PEM file, instead of the system's
@@ -29,6 +29,9 @@ pub struct PlaceOptions {
     /// Send a password or token to an http:// server on another machine, where anyone on the way can read it
     #[arg(long, env = "HUBSYNC_ALLOW_HTTP", value_parser = BoolishValueParser::new())]
     pub allow_http: bool,
+    /// Let servers invite the attendees of meetings that you make, add to or put back. Copies of older ones mail no one
+    #[arg(long, env = "HUBSYNC_SEND_INVITATIONS", value_parser = BoolishValueParser::new())]
+    pub send_invitations: bool,
     /// How to read a date such as 01/02/2030 in a CSV file. The state remembers it
     #[arg(long, value_name = "ORDER", env = "HUBSYNC_DATE_ORDER", value_parser = date_order())]
     pub date_order: Option<DateOrder>,
@@ -51,9 +54,17 @@ impl PlaceOptions {
     /// environment may be meant for other runs, and pass.
     pub fn check(subcommand: &ArgMatches) -> Result<(), Failure> {
         let is_typed = |id: &str| subcommand.value_source(id) == Some(ValueSource::CommandLine);
-        match ["password_command", "ca_file", "client_certificate", "allow_http", "date_order", "encoding"]
-            .into_iter()
-            .find(|id| is_typed(id))
+        match [
+            "password_command",
+            "ca_file",
+            "client_certificate",
+            "allow_http",
+            "send_invitations",
+            "date_order",
+            "encoding",
+        ]
+        .into_iter()
+        .find(|id| is_typed(id))
         {
             Some(id) if is_typed("config") => Err(Failure::new(format_args!(
                 "--{} does not apply with --config; give the connector `{}` there",
@@ -74,6 +85,9 @@ impl PlaceOptions {
             ("--encoding", self.encoding.as_deref()),
         ];
         let flags = flags.into_iter().filter_map(|(flag, value)| Some(format!(" {flag} {}", quoted(value?))));
-        flags.chain(self.allow_http.then(|| " --allow-http".into())).collect()
+        flags
+            .chain(self.allow_http.then(|| " --allow-http".into()))
+            .chain(self.send_invitations.then(|| " --send-invitations".into()))
+            .collect()
     }
 }

@@ -18,10 +18,13 @@ pub enum Place {
     Ics(PathBuf),
     Csv(PathBuf),
     Dav(Server),
+    /// A published calendar.
+    Feed(Server),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Server {
+    /// Empty for an address such as `ada@example.org`, whose server has to be found.
     scheme: String,
     /// As it is written in the URL.
     user: Option<String>,
@@ -48,6 +51,31 @@ impl Server {
         Ok(server)
     }
 
+    /// Its query is part of its name, and may be all that lets anyone read it.
+    fn parse_feed(scheme: &str, rest: &str) -> Option<Result<Self, Failure>> {
+        let is_webcal = ["webcal", "webcals"].iter().any(|it| scheme.eq_ignore_ascii_case(it));
+        let path = rest.find('/').map_or("/", |at| &rest[at..]);
+        let is_feed = is_webcal || without_query(path).to_ascii_lowercase().ends_with(".ics");
+        let server = is_feed.then(|| Self::split(if is_webcal { "https" } else { scheme }, rest))?;
+        Some(server.map(|server| Self { path: path.into(), scheme: scheme.to_ascii_lowercase(), ..server }))
+    }
+
+    fn of_address(text: &str) -> Option<Self> {
+        let (user, host) =
+            text.rsplit_once('@').filter(|_| !text.contains(['/', '\\', ':', '?', '#', ' ']))?;
+        let is_domain = !user.is_empty() && host.contains('.') && !host.ends_with('.');
+        is_domain.then(|| Self {
+            scheme: String::new(),
+            user: Some(user.into()),
+            host: host.to_ascii_lowercase(),
+            path: "/".into(),
+        })
+    }
+
+    pub fn address(&self) -> Option<String> {
+        self.user.as_ref().filter(|_| self.scheme.is_empty()).map(|user| format!("{user}@{}", self.host))
+    }
+
     /// Whether the host and port could be a user and the digits that start a password, as in
     /// `ada:1234/abc@host`. An address is no user's name, and a path may well have the user's own.
     fn may_be_login(&self) -> bool {
@@ -63,7 +91,7 @@ impl Server {
         let scheme = scheme.to_ascii_lowercase();
         if !matches!(&*scheme, "http" | "https") {
             return Err(Failure::new(format_args!(
-                "a server's URL begins with https:// or http://, not {scheme}://"
+                "a server's URL begins with https://, http:// or webcal://, not {scheme}://"
             )));
         }
         let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
@@ -88,7 +116,12 @@ impl Server {
 
     /// Without the user.
     pub fn url(&self) -> String {
-        format!("{}://{}{}", self.scheme, self.host, self.path)
+        format!(
+            "{}://{}{}",
+            if self.scheme.is_empty() { "https" } else { &self.scheme },
+            self.host,
+            self.path
+        )
     }
 
     /// Without the scheme or the way that an `@` is written, which change nothing about whose data it is.
@@ -97,6 +130,9 @@ impl Server {
     }
 
     pub fn user(&self) -> Option<String> {
+        if self.scheme.is_empty() {
+            return self.address();
+        }
         Some(percent_encoding::percent_decode_str(self.user.as_ref()?).decode_utf8_lossy().into())
     }
 }
@@ -155,7 +191,9 @@ impl Place {
     /// From the state, which may have a URL that an earlier release accepted and that can no longer be typed.
     pub fn remembered(id: &str) -> Result<Self, Failure> {
         match as_url(id) {
+            Some((scheme, rest)) if let Some(feed) = Server::parse_feed(scheme, rest) => feed.map(Self::Feed),
             Some((scheme, rest)) => Server::split(scheme, rest).map(Self::Dav),
+            None if let Some(server) = Server::of_address(id) => Ok(Self::Dav(server)),
             None => Self::parse(id, Path::new("")),
         }
     }
@@ -163,7 +201,8 @@ impl Place {
     /// A relative path starts from `base`. A final slash makes a folder of what is not there to look at.
     pub fn parse(text: &str, base: &Path) -> Result<Self, Failure> {
         if let Some((scheme, rest)) = as_url(text) {
-            return Server::parse(scheme, rest).map(Self::Dav);
+            return Server::parse_feed(scheme, rest)
+                .map_or_else(|| Server::parse(scheme, rest).map(Self::Dav), |it| it.map(Self::Feed));
         }
         if text.is_empty() {
             return Err(Failure::new("a place cannot be blank"));
@@ -184,17 +223,19 @@ impl Place {
             _ if path.exists() => Err(Failure::new(format_args!(
                 "{text:?} is no place: name a folder, a .vcf, .ics or .csv file, or a server's URL"
             ))),
-            _ => Ok(Self::Folder(path)),
+            _ => Ok(Server::of_address(text).map_or(Self::Folder(path), Self::Dav)),
         }
     }
 
     /// Its location, which is what the state knows it by. Parsing that gives the place again.
     pub fn id(&self) -> String {
         match self {
-            Self::Dav(Server { scheme, user: Some(user), host, path }) => {
+            Self::Dav(server) if let Some(address) = server.address() => address,
+            Self::Dav(Server { scheme, user: Some(user), host, path })
+            | Self::Feed(Server { scheme, user: Some(user), host, path }) => {
                 format!("{scheme}://{user}@{host}{path}")
             }
-            Self::Dav(server) => server.url(),
+            Self::Dav(server) | Self::Feed(server) => server.url(),
             // In a real path on Windows, a slash would be part of the name.
             Self::Folder(path) => format!("{}{}", path.display(), path::MAIN_SEPARATOR),
             Self::Vcf(path) | Self::Ics(path) | Self::Csv(path) => path.display().to_string(),
@@ -204,13 +245,20 @@ impl Place {
     pub fn path(&self) -> Option<&Path> {
         match self {
             Self::Folder(path) | Self::Vcf(path) | Self::Ics(path) | Self::Csv(path) => Some(path),
-            Self::Dav(_) => None,
+            Self::Dav(_) | Self::Feed(_) => None,
         }
+    }
+
+    pub fn server(&self) -> Option<&Server> {
+        if let Self::Dav(server) | Self::Feed(server) = self { Some(server) } else { None }
     }
 
     /// What a report could call it, shortest first.
     pub fn names(&self) -> impl Iterator<Item = String> {
         let short: Vec<_> = match self {
+            Self::Feed(Server { host, .. }) => {
+                std::iter::once(host.clone()).chain((2..100).map(|count| format!("{host}-{count}"))).collect()
+            }
             Self::Dav(Server { host, path, .. }) => {
                 let names = [host, &format!("{host}{path}")];
                 names.map(|name| without_query(name).trim_end_matches('/').to_owned()).into()
@@ -228,10 +276,17 @@ impl Place {
     /// What to call a collection that its server gives by URL or by path.
     pub fn beside(&self, target: &str) -> String {
         match (self, target.split_once("://").map(|(scheme, rest)| Server::split(scheme, rest))) {
-            (Self::Dav(server), Some(Ok(other))) => {
-                Self::Dav(Server { user: server.user.clone(), ..other }).to_string()
+            (Self::Dav(server), Some(Ok(other))) => Self::Dav(Server {
+                user: server.address().map(|it| it.replace('@', "%40")).or(server.user.clone()),
+                ..other
+            })
+            .to_string(),
+            (Self::Dav(server), _) if server.address().is_none() => {
+                Self::Dav(Server { path: target.into(), ..server.clone() }).to_string()
             }
-            (Self::Dav(server), _) => Self::Dav(Server { path: target.into(), ..server.clone() }).to_string(),
+            (Self::Dav(server), _) => {
+                format!("https://{}@{}{target}", self.id().replace('@', "%40"), server.host)
+            }
             _ => target.into(),
         }
     }
@@ -250,6 +305,7 @@ impl Place {
         match self {
             Self::Vcf(_) | Self::Csv(_) => [Kind::Contacts].into(),
             Self::Ics(_) => Kind::ICALENDAR.into(),
+            Self::Feed(_) => [Kind::Events].into(),
             Self::Folder(_) | Self::Dav(_) => Kind::ALL.into(),
         }
     }
@@ -260,4 +316,11 @@ impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(shown(&self.id()))
     }
+}
+
+/// The way to a path from a folder, if they share a root.
+pub fn way_from(folder: &Path, path: &Path) -> Option<PathBuf> {
+    let (up, rest) =
+        folder.ancestors().enumerate().find_map(|(up, above)| Some((up, path.strip_prefix(above).ok()?)))?;
+    Some(PathBuf::from_iter(std::iter::repeat_n("..", up)).join(rest))
 }

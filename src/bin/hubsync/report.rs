@@ -58,6 +58,13 @@ impl<'a> Synced<'a> {
             .has_duplicates()
             .then(|| format!("to see the likely duplicates and merge them, run `{}`", command("duplicates")));
         advice
+            .chain(
+                self.report
+                    .folders
+                    .iter()
+                    .filter(|it| it.is_failure())
+                    .map(|it| format!("{}: mend what failed, and sync again; nothing is lost", it.connector)),
+            )
             .chain(ways_back(self.report, &command))
             .chain(duplicates)
             .collect::<IndexSet<_>>()
@@ -71,7 +78,9 @@ impl<'a> Synced<'a> {
             let batches = context.holds.iter().map(|hold| hold.batch).collect();
             (context.status.clone(), context.waiting() + context.warnings.count, batches)
         };
-        self.report.contexts.iter().map(standing).collect()
+        let failures =
+            self.report.folders.iter().filter(|it| it.is_failure()).map(|_| (Status::Missing, 1, Vec::new()));
+        self.report.contexts.iter().map(standing).chain(failures).collect()
     }
 }
 
@@ -95,7 +104,8 @@ fn advice(context: &ContextReport, command: &dyn Fn(&str) -> String) -> Vec<Stri
     let has_failure =
         |is_write: bool| context.failures.samples.iter().any(|f| f.retry_at.is_some() == is_write);
     let decide = |hold: &Hold| {
-        let (count, noun, approval) = (hold.records.count, guard::noun(hold), guard::approval(hold));
+        let (held, rejection, approval) =
+            (guard::what_is_held(hold), guard::rejection(hold, "them"), guard::approval(hold));
         let (batch, approve, reject) = (hold.batch, command("approve"), command("reject"));
         let lapse = if hold.stops_writes {
             "\n    or bring back the real data, and the hold ends by itself"
@@ -103,7 +113,7 @@ fn advice(context: &ContextReport, command: &dyn Fn(&str) -> String) -> Vec<Stri
             ""
         };
         format!(
-            "{count} {noun} are held; decide, and then sync again\n    to put them back: `{reject} {batch}`\n    \
+            "{held}; decide, and then sync again\n    {rejection}: `{reject} {batch}`\n    \
              {approval}: `{approve} {batch}`{lapse}"
         )
     };
@@ -164,8 +174,10 @@ impl Display for Synced<'_> {
             context.damaged.samples.truncate(MOST_ALTERED);
             context.echoes = 0;
             // A place that is down is down for every kind, and once is enough to say so.
-            let stop = (context.connector.clone(), context.status.clone());
-            let is_busy = context.taken.total() + context.written.total() + context.waiting() > 0;
+            let folder = (context.status == Status::Missing).then(|| context.collection.clone());
+            let stop = (context.connector.clone(), context.status.clone(), folder);
+            let is_busy = context.taken.total() + context.written.total() + context.waiting() > 0
+                || !context.holds.is_empty();
             let is_repeat = stop.1 != Status::Synced && !is_busy && stopped.contains(&stop);
             stopped.push(stop);
             !is_repeat

@@ -1,7 +1,7 @@
 //! What every subcommand starts from: a hub and its users.
 
 use hubsync::csv::ContactSheet;
-use hubsync::{ConnectorName, Hub, User};
+use hubsync::{Account, ConnectorName, Hub, User};
 
 use crate::Failure;
 
@@ -16,6 +16,8 @@ pub struct Setup {
     pub servers: Vec<ConnectorName>,
     /// The CSV files whose headings are mapped by themselves.
     pub sheets: Vec<(ConnectorName, ContactSheet)>,
+    /// The account of the file that is to be imported.
+    pub import: Option<Account>,
     /// What the user should know about how the places were taken.
     pub notes: Vec<String>,
 }

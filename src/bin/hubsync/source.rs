@@ -9,33 +9,36 @@ use crate::guard::Limits;
 use crate::options::PlaceOptions;
 use crate::output::quoted;
 use crate::setup::{SOLE_USER, Setup};
-use crate::state::Purpose;
+use crate::state::{self, Purpose};
+use crate::wishes::{Choices, Wishes};
 use crate::{Failure, config, places, secret};
 
 #[derive(Debug, Args)]
-#[command(group = clap::ArgGroup::new("source").required(true))]
+#[command(group = clap::ArgGroup::new("source"))]
 pub struct Source {
-    /// Where the state is kept. It remembers its places
+    /// Where the state is kept. It remembers its places [default: hubsync/state.db in $XDG_STATE_HOME]
     #[arg(long, value_name = "FILE", group = "source")]
     state: Option<PathBuf>,
     /// A configuration in TOML, in place of --state and places
     #[arg(long, value_name = "FILE", group = "source")]
     config: Option<PathBuf>,
     /// Only this user of the configuration
-    #[arg(long, value_name = "ID", conflicts_with = "state")]
+    #[arg(long, value_name = "ID", conflicts_with = "state", requires = "config")]
     user: Option<String>,
     #[command(flatten)]
-    options: PlaceOptions,
+    pub options: PlaceOptions,
 }
 
 impl Source {
-    /// With no `places`, those that the state remembers.
-    pub fn open(&self, purpose: Purpose, places: &[String]) -> Result<Setup, Failure> {
-        self.open_with(purpose, places, &Limits::default())
+    /// The places that the state remembers, or the configuration's.
+    pub fn open(&self, purpose: Purpose) -> Result<Setup, Failure> {
+        self.open_with(
+            purpose,
+            Wishes { places: &[], choices: &Choices::default(), limits: &Limits::default(), import: None },
+        )
     }
 
-    /// The same, with these limits for the guard.
-    pub fn open_with(&self, purpose: Purpose, places: &[String], limits: &Limits) -> Result<Setup, Failure> {
+    pub fn open_with(&self, purpose: Purpose, wishes: Wishes<'_>) -> Result<Setup, Failure> {
         for path in [&self.state, &self.config, &self.options.ca_file, &self.options.client_certificate]
             .into_iter()
             .flatten()
@@ -43,9 +46,19 @@ impl Source {
             secret::refuse_as_path(path, Path::new(""))?;
         }
         let mut setup = match (&self.state, &self.config) {
-            (Some(state), _) => places::open(state, places, &self.options, limits, purpose)?,
-            (None, Some(config)) if places.is_empty() => config::open(config, limits, purpose)?,
-            (None, _) => return Err(Failure::new("name the places in the configuration, or use --state")),
+            (Some(state), _) => places::open(state, wishes, &self.options, purpose)?,
+            (None, None) => places::open(
+                &state::usual(purpose == Purpose::Sync && !wishes.places.is_empty())?,
+                wishes,
+                &self.options,
+                purpose,
+            )?,
+            (None, Some(config)) if wishes.places.is_empty() => {
+                config::open(config, wishes, &self.options, purpose)?
+            }
+            (None, Some(_)) => {
+                return Err(Failure::new("name the places in the configuration, or use --state"));
+            }
         };
         if let Some(wanted) = &self.user {
             setup.users.retain(|user| user.id == wanted.as_str());

@@ -1,8 +1,9 @@
 //! The SQLite file that holds the state.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use etcetera::BaseStrategy as _;
 use hubsync::sqlite::SqliteStore;
 use hubsync::store::{Dispatcher, Lease, UserDirectory};
 
@@ -28,6 +29,23 @@ pub fn open(path: &Path, purpose: Purpose) -> Result<SqliteStore, Failure> {
         (Purpose::Rehearse, true) => idle_copy(path)?,
         _ => SqliteStore::options().end_dead_sessions().open(path)?,
     })
+}
+
+/// The state for when none is named. With `is_wanted`, its folder is made.
+pub fn usual(is_wanted: bool) -> Result<PathBuf, Failure> {
+    let folders = etcetera::choose_base_strategy()
+        .map_err(|_| Failure::new("there is no home folder for the state; name it with --state FILE"))?;
+    let folder = folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("hubsync");
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    if is_wanted {
+        builder
+            .recursive(true)
+            .create(&folder)
+            .map_err(|error| Failure::new(format_args!("{folder:?} cannot be made: {error}")))?;
+    }
+    Ok(folder.join("state.db"))
 }
 
 pub fn missing(path: &Path) -> Failure {

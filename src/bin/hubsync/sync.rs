@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 
+use crate::wishes::{Choices, Wishes};
 use clap::Args;
+use hubsync::report::FolderEvent;
 use hubsync::{CancelToken, Error, SyncOptions, User, UserId};
 
 use crate::answer::Answer;
@@ -17,7 +19,8 @@ use crate::{Ending, Failure, Output, progress};
 
 #[derive(Debug, Args)]
 pub struct Arguments {
-    /// A folder, a .vcf, .ics or .csv file, or a CardDAV or CalDAV URL such as https://USER@HOST/PATH.
+    /// A folder, a folder of folders, a .vcf, .ics or .csv file, a CardDAV or CalDAV URL such as https://USER@HOST/PATH,
+    /// an address such as ada@example.org, or a calendar feed's URL.
     /// The first wins conflicts. Without any, those of the last sync
     #[arg(value_name = "PLACE")]
     places: Vec<String>,
@@ -38,6 +41,8 @@ pub struct Arguments {
     every: Span,
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    choices: Choices,
     #[command(flatten)]
     limits: Limits,
 }
@@ -74,23 +79,28 @@ struct Run<'a> {
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
+    let Arguments { places, choices, limits, source, .. } = arguments;
+    let wishes = Wishes { places, choices, limits, import: None };
+    let mut first = if arguments.full { SyncOptions::new().full() } else { SyncOptions::new() };
+    // Writes that were waiting for consent have it now.
+    if source.options.send_invitations {
+        first = first.retry_now();
+    }
     if arguments.dry_run {
-        let options = if arguments.full { SyncOptions::new().full() } else { SyncOptions::new() };
+        let command = format!("sync{}{}", wishes.arguments(), limits.flags());
         return crate::operate::dry_run(
-            &arguments.source,
-            &arguments.places,
-            &arguments.limits,
-            &options,
+            &source.open_with(Purpose::Rehearse, wishes)?,
+            source,
+            &first,
+            &command,
             output,
         );
     }
-    let setup = arguments.source.open_with(Purpose::Sync, &arguments.places, &arguments.limits)?;
-    let (interrupt, mut run) = (
-        Interrupt::catch()?,
-        Run { setup, source: &arguments.source, output, is_quiet: arguments.quiet, told: HashMap::new() },
-    );
+    let setup = source.open_with(Purpose::Sync, wishes)?;
+    let (interrupt, mut run) =
+        (Interrupt::catch()?, Run { setup, source, output, is_quiet: arguments.quiet, told: HashMap::new() });
     let options = SyncOptions::new().cancel_with(interrupt.token.clone());
-    let mut ending = run.round(&if arguments.full { options.clone().full() } else { options.clone() });
+    let mut ending = run.round(&first.cancel_with(interrupt.token.clone()));
     if !arguments.watch {
         return ending;
     }
@@ -104,6 +114,13 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
         }
         ending = run.round(&options);
     }
+}
+
+/// One session for each user, with its report.
+pub fn once(setup: Setup, source: &Source, options: &SyncOptions, output: Output) -> Result<Ending, Failure> {
+    let interrupt = Interrupt::catch()?;
+    Run { setup, source, output, is_quiet: false, told: HashMap::new() }
+        .round(&options.clone().cancel_with(interrupt.token.clone()))
 }
 
 impl Run<'_> {
@@ -155,6 +172,9 @@ impl Run<'_> {
         let is_news = !report.is_quiet() || self.told.get(&report.user) != Some(&synced.standing());
         let needs_a_person = !report.is_in_step()
             || report.conflicts().next().is_some()
+            || report.folders.iter().any(|it| {
+                matches!(it.event, FolderEvent::Lost(_) | FolderEvent::Refused(_) | FolderEvent::Alone(_))
+            })
             || !self.setup.notes.is_empty()
             || synced.has_duplicates();
         if is_news && (needs_a_person || !self.is_quiet) {

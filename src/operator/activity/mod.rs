@@ -84,7 +84,7 @@ fn summary(
     for (kind, entry) in events.iter().filter_map(|entry| Some((timeline::kind(&entry.event)?, entry))) {
         let source = if past.action == Action::Sync { entry.connector.as_str() } else { "" };
         let told = records.entry((entry.record, source)).or_insert((kind, entry));
-        if kind != DiffKind::Update {
+        if kind != DiffKind::Update && told.0 != DiffKind::Move {
             *told = (kind, entry);
         }
     }

@@ -42,9 +42,13 @@ pub fn dry_run(setup: &Arc<Setup>, user: &UserId, options: &SyncOptions) -> Resu
         user,
         &options,
     )?)?;
-    let diffs = |ContextReport { domain, collection, connector, .. }: &ContextReport| {
-        let place =
-            Place { domain: domain.clone(), collection: collection.clone(), connector: connector.clone() };
+    let diffs = |ContextReport { domain, collection, renamed, connector, .. }: &ContextReport| {
+        let place = Place {
+            domain: domain.clone(),
+            collection: collection.clone(),
+            renamed: renamed.clone(),
+            connector: connector.clone(),
+        };
         recorder.with(place, std::mem::take)
     };
     Ok(DryRun { contexts: report.contexts.iter().map(diffs).collect(), report })

@@ -8,7 +8,7 @@ use crate::operator::diff::{Diff, DiffKind};
 use crate::operator::place::Place;
 use crate::operator::text::{counted, obstacle};
 use crate::record::Printable;
-use crate::report::{Report, Status, some_of};
+use crate::report::{ContextReport, FolderEvent, FolderReport, Report, Status, display, some_of};
 use crate::store::HoldKind;
 
 /// All that a session would do, if every system stored just what it was sent.
@@ -35,14 +35,42 @@ pub struct ContextDiffs {
     pub written: Vec<Diff>,
 }
 
-impl Display for DryRun {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let writes: usize = self.contexts.iter().map(|context| context.written.len()).sum();
-        write!(f, "{}: dry run, so nothing was changed. A sync would ", self.report.user)?;
+impl DryRun {
+    /// A line for each place that would be written to, so that no one has to read the list to see a mistake.
+    fn write_summary(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (report, contexts) = (&self.report, || self.contexts.iter().zip(&self.report.contexts));
+        let is_write = |it: &&FolderReport| {
+            matches!(it.event, FolderEvent::Made | FolderEvent::Changed(_) | FolderEvent::Removed)
+        };
+        let writes = contexts().map(|(_, it)| it.written.total()).sum::<u64>()
+            + report.folders.iter().filter(is_write).count() as u64;
+        write!(f, "{}: dry run, so nothing was changed. A sync would ", report.user)?;
         match writes {
             0 => write!(f, "write nothing.")?,
             _ => write!(f, "make {}.", counted(writes, "write"))?,
         }
+        for (diffs, line) in
+            contexts().filter_map(|(diffs, it)| Some((diffs, display::tally("would get", it.written)?)))
+        {
+            write!(f, "\n  {} {line}", diffs.place)?;
+        }
+        report.folders.iter().try_for_each(|folder| write!(f, "\n  as if {folder}"))?;
+        let waiting = |it: &ContextReport| {
+            it.holds.iter().map(|hold| hold.records.count).sum::<u64>() + it.held_joins.count
+        };
+        let conflicts: u64 = report.contexts.iter().map(|it| it.conflicts.count).sum();
+        let held: u64 = report.contexts.iter().map(waiting).sum();
+        let counts = [(conflicts, "conflict", "be settled"), (held, "change", "wait for you")];
+        counts
+            .into_iter()
+            .filter(|(count, ..)| *count > 0)
+            .try_for_each(|(count, noun, fate)| write!(f, "\n  {} would {fate}", counted(count, noun)))
+    }
+}
+
+impl Display for DryRun {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write_summary(f)?;
         self.report.skipped.iter().try_for_each(|skipped| write!(f, "\n{skipped}"))?;
         for (ContextDiffs { place, taken, .. }, report) in self.contexts.iter().zip(&self.report.contexts) {
             if !taken.is_empty() {

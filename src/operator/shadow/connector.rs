@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use crate::config::Domain;
 use crate::connector::delta::{DeltaPage, DeltaSource, Feed, SyncState};
 use crate::connector::{
-    AdapterError, Call, Capabilities, Connector, Fields, Folder, Outcome, Page, Read, Row, Write,
+    AdapterError, Call, Capabilities, Connector, Fields, Folder, FolderWrite, Outcome, Page, Read, Row, Write,
 };
 use crate::record::{AccountId, DomainName, PageToken, Patch, Record, RowId, Target};
 use crate::session::setup::Setup;
@@ -22,6 +22,8 @@ pub struct Pretence {
     real: Real,
     feeds: [Unacknowledged; 2],
     contexts: Mutex<Contexts>,
+    /// The folders that it has pretended to make, each with its account and one of its domains.
+    made: Mutex<Vec<(AccountId, DomainName, Folder)>>,
 }
 
 type Contexts = HashMap<(AccountId, DomainName, Option<Target>), Written>;
@@ -50,15 +52,37 @@ impl Pretence {
     pub fn new(setup: &Arc<Setup>, at: usize) -> Self {
         let real = Real { setup: setup.clone(), at };
         let feeds = [Feed::Current, Feed::Log].map(|feed| Unacknowledged(real.clone(), feed));
-        Self { real, feeds, contexts: Mutex::default() }
+        Self { real, feeds, contexts: Mutex::default(), made: Mutex::default() }
+    }
+
+    fn made(&self, call: &Call<'_>) -> Vec<Folder> {
+        let made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        made.iter()
+            .filter(|(account, domain, _)| account == call.account() && domain == call.domain().name())
+            .map(|(.., folder)| folder.clone())
+            .collect()
+    }
+
+    /// Whether the system knows nothing of the call's folder.
+    fn is_made(&self, call: &Call<'_>) -> bool {
+        self.made(call).iter().any(|folder| Some(&folder.target) == call.target())
     }
 
     fn with_written<T>(&self, call: &Call<'_>, work: impl FnOnce(&mut Written) -> T) -> T {
+        self.written_at(call, call.target(), work)
+    }
+
+    fn written_at<T>(
+        &self,
+        call: &Call<'_>,
+        target: Option<&Target>,
+        work: impl FnOnce(&mut Written) -> T,
+    ) -> T {
         let mut contexts: MutexGuard<'_, Contexts> =
             self.contexts.lock().unwrap_or_else(PoisonError::into_inner);
         work(
             contexts
-                .entry((call.account().clone(), call.domain().name().clone(), call.target().cloned()))
+                .entry((call.account().clone(), call.domain().name().clone(), target.cloned()))
                 .or_default(),
         )
     }
@@ -89,7 +113,7 @@ impl Written {
 impl Connector for Pretence {
     /// A context is listed before it is written to.
     fn list(&self, call: &Call<'_>, page: Option<&PageToken>) -> Result<Page, AdapterError> {
-        self.real.connector().list(call, page)
+        if self.is_made(call) { Ok(Page::default()) } else { self.real.connector().list(call, page) }
     }
 
     fn read(&self, call: &Call<'_>, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
@@ -97,7 +121,11 @@ impl Connector for Pretence {
             self.with_written(call, |it| ids.iter().map(|id| it.rows.get(id).cloned()).collect());
         let others =
             Vec::from_iter(ids.iter().zip(&own).filter(|(_, own)| own.is_none()).map(|(id, _)| id.clone()));
-        let real = if others.is_empty() { Vec::new() } else { self.real.connector().read(call, &others)? };
+        let real = if others.is_empty() || self.is_made(call) {
+            vec![Read::Absent; others.len()]
+        } else {
+            self.real.connector().read(call, &others)?
+        };
         // A wrong number of answers stays wrong, for the session to notice.
         let mut real = real.into_iter();
         let mut answers =
@@ -124,11 +152,11 @@ impl Connector for Pretence {
     }
 
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
-        self.real.connector().capabilities(call)
+        if self.is_made(call) { Ok(Capabilities::new()) } else { self.real.connector().capabilities(call) }
     }
 
     fn delta_source(&self, call: &Call<'_>) -> Option<&dyn DeltaSource> {
-        let feed = self.real.connector().delta_source(call)?.feed();
+        let feed = self.real.connector().delta_source(call).filter(|_| !self.is_made(call))?.feed();
         Some(self.feeds.iter().find(|source| source.1 == feed)?)
     }
 
@@ -141,7 +169,38 @@ impl Connector for Pretence {
     }
 
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
-        self.real.connector().folders(call)
+        Ok([self.real.connector().folders(call)?, self.made(call)].concat())
+    }
+
+    fn write_folder(&self, call: &Call<'_>, write: &FolderWrite) -> Result<Target, AdapterError> {
+        let FolderWrite::Make { id, look, domains } = write else {
+            return Ok(call.target().cloned().unwrap_or_default());
+        };
+        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let folder =
+            Folder { look: look.clone(), ..Folder::with_id(format!("(new folder {})", made.len()), id) };
+        made.extend(
+            domains.iter().map(|domain| (call.account().clone(), domain.name().clone(), folder.clone())),
+        );
+        Ok(folder.target)
+    }
+
+    fn move_rows(
+        &self,
+        call: &Call<'_>,
+        ids: &[RowId],
+        to: Option<&Target>,
+    ) -> Result<Vec<Option<RowId>>, AdapterError> {
+        let moved = |read| {
+            let Read::Found(row) = read else { return None };
+            let id = RowId::from(format!("{} (moved)", row.id));
+            self.with_written(call, |written| written.rows.insert(row.id.clone(), None));
+            self.written_at(call, to, |written| {
+                written.rows.insert(id.clone(), Some(Row { id: id.clone(), ..row }))
+            });
+            Some(id)
+        };
+        Ok(self.read(call, ids)?.into_iter().map(moved).collect())
     }
 
     fn undo_damage(&self, domain: &Domain, last: &Record, read: &Record) -> Patch {

@@ -173,7 +173,9 @@ fn undo_record(
     let fields = timeline::field_changes(draft.effects.events.iter().map(|(_, event)| event));
     let out_of_reach = reversal::out_of_reach(collection, &draft, (kind, &fields), now);
     let diff = Diff { record, description, row: None, kind, fields };
-    undo.reversed.push(Reversal { diff, out_of_reach, spared: undone.spared });
+    let has_uninvited =
+        kind == DiffKind::Restore && draft.fields().is_some_and(|it| it.get("attendees").is_some());
+    undo.reversed.push(Reversal { diff, out_of_reach, spared: undone.spared, has_uninvited });
     draft.effects.record(&JournalEntry::operator(), Event::Undid { session: undo.undone });
     session.store.save(collection, &mut draft, now);
     Ok(())

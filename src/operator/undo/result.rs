@@ -39,6 +39,9 @@ pub struct Reversal {
     pub out_of_reach: Vec<ConnectorName>,
     /// The systems in which a user's own row stays, and stops syncing.
     pub spared: Vec<ConnectorName>,
+    /// It is a meeting that comes back. Attendees who were told that it was cancelled are not invited again, unless a
+    /// connector has been allowed to send invitations.
+    pub has_uninvited: bool,
 }
 
 /// Something that the session did, and the undo leaves.
@@ -72,6 +75,8 @@ pub enum KeptBecause {
     Joined,
     /// The session split it.
     Split,
+    /// A user moved it to another collection.
+    Moved,
     /// The decision about its delete has been carried out or replaced.
     Decided,
     /// Its user may no longer see it. It comes back if their access does.
@@ -89,6 +94,7 @@ impl Display for KeptBecause {
             Self::Added => "added by that session; copies are removed only on request",
             Self::Joined => "joined by that session; a wrong join is split, not undone",
             Self::Split => "a split is not undone; delete the record that is one too many",
+            Self::Moved => "moved to another collection; move it back where you moved it",
             Self::Decided => "the decision has been carried out or replaced",
             Self::Withdrawn => "access to it was withdrawn, and it comes back if that does",
             Self::NotSynced => "its collection or one of its systems is no longer synced",
@@ -104,6 +110,9 @@ impl Display for Reversal {
         }
         if !self.out_of_reach.is_empty() {
             write!(f, "; the configuration keeps this from {}", joined(&self.out_of_reach, ", "))?;
+        }
+        if self.has_uninvited {
+            f.write_str("; attendees who were told of its cancellation are not invited again, unless you let the sync send invitations")?;
         }
         self.diff.write_fields(f)
     }

@@ -18,7 +18,7 @@ use crate::session::error::{Error, Stop};
 use crate::session::fetch::rows;
 use crate::session::state::Session;
 use crate::session::steps::{finish, pages, prepare};
-use crate::store::{Entry, Lookup, Scan};
+use crate::store::{Entry, Lookup, Presence, Scan};
 use result::{ContextVerification, Finding, Verification};
 
 /// For a shadow only, since a session commits what its calls teach it.
@@ -26,7 +26,7 @@ pub fn verify(session: &mut Session<'_>) -> Result<Verification, Error> {
     let mut clients = prepare::clients(session)?;
     let capabilities = prepare::ask_capabilities(session, &mut clients)?;
     let (layout, mut contexts) = (prepare::lay_out(session, clients, capabilities)?, Vec::new());
-    for context in layout.all_contexts() {
+    for context in layout.all_contexts().filter(|it| !matches!(it.client.presence, Presence::Removed(_))) {
         let mut found = ContextVerification { place: Place::of(context), ..ContextVerification::default() };
         session.attempt(context.client, |session| verify_context(session, context, &mut found))?;
         found.status = session.report(context.id).status.clone();

@@ -74,7 +74,7 @@ pub fn start_anew(state: &mut GuardState, kind: HoldKind) {
     state.losses.retain(|loss| match kind {
         HoldKind::Deletes => loss.field.is_some(),
         HoldKind::Clears => loss.field.is_none(),
-        HoldKind::Shuffle => true,
+        HoldKind::Shuffle | HoldKind::Vanished => true,
         HoldKind::Rollback => false,
     });
 }

@@ -17,13 +17,15 @@ pub enum ChangeHint {
         version: Option<Version>,
         modified: Option<Timestamp>,
     },
+    /// That it has been deleted, which only a read confirms.
+    Deleted,
     /// Only that it is worth reading.
     Check,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Belief {
-    /// It has the version that the hub knows.
+    /// It has the version that the hub knows, or is gone and was never known.
     Unchanged,
     Row(Row),
     MustRead,
@@ -53,7 +55,8 @@ pub fn of_feed(page: DeltaPage, feed: Feed) -> IndexMap<RowId, ChangeHint> {
             {
                 ChangeHint::Partial { changes, version, modified }
             }
-            Change::ModifyAttribute(_) | Change::Delete(_) => ChangeHint::Check,
+            Change::ModifyAttribute(_) => ChangeHint::Check,
+            Change::Delete(_) => ChangeHint::Deleted,
         };
         hints.insert(id, hint);
     }
@@ -81,6 +84,7 @@ pub fn believe(hint: ChangeHint, body: &Body, context: ContextId, trusts_version
             row.fields.apply(&changes);
             Belief::Row(Row { version, modified, ..row })
         }
+        ChangeHint::Deleted if *body == Body::Vacant => Belief::Unchanged,
         _ => Belief::MustRead,
     }
 }

@@ -16,7 +16,7 @@ use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::reconcile::{references, upgrade};
 use crate::record::{FieldName, Record};
-use crate::store::{Bases, CellId, HubRecord, Intent, Link, Origin, Targets};
+use crate::store::{Action, Bases, CellId, HubRecord, Intent, Link, Origin, Targets};
 
 /// How the hub came to look at a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +79,7 @@ impl Reading {
             // That a row id has come to stand for a record is not our write's doing.
             let mut as_written = Targets { rows: targets.rows.clone(), ..Targets::default() };
             as_written.extend(old.bases.targets.clone());
+            let view = before_reactions(env, old, row).unwrap_or(view);
             let observed = &references::resolve(context, view, &as_written);
             let authorship =
                 if reason == ReadReason::Receipt { Authorship::Ours } else { Authorship::Unknown };
@@ -143,6 +144,13 @@ impl Reading {
         link.data = row.data.clone().or(link.data.take());
         Self { record, link, effects, found, observed }
     }
+}
+
+/// The row without what its system did on purpose in answer to our last update. That is then found to be an edit.
+fn before_reactions(env: Env<'_>, link: &Link, row: &Row) -> Option<Record> {
+    let without = env.context.capabilities.before_reactions.as_ref()?;
+    let update = link.intents.iter().rfind(|intent| intent.action == Action::Update)?;
+    Some(env.context.view(&without.0(&update.row, &row.fields)))
 }
 
 /// Our writes have left the row as `seen`. Of the cells that were left as found before, `at_risk`, each that they

@@ -61,6 +61,8 @@ pub struct ContextRules {
     pub reference_fields: BTreeMap<FieldName, ContextId>,
     pub capabilities: Capabilities,
     pub config: ConfigHistory,
+    /// When the first session ended that read and wrote it without an error.
+    pub first_synced: Option<Timestamp>,
     /// As it was when the session began.
     pub track_record: TrackRecord,
 }

@@ -96,18 +96,33 @@ pub fn retire_relocated(ledger: &mut Ledger, locate: impl Fn(&ContextState) -> O
             Some(now) if now.is_that_of(state) => {
                 (state.location, state.location_alias) = (Some(now.name), now.alias)
             }
-            Some(_) => state.retired = true,
+            Some(_) if state.retired => {}
+            Some(_) => {
+                state.retired = true;
+                let own = ledger
+                    .accounts
+                    .iter_mut()
+                    .filter(|it| (&it.connector, &it.account) == (&state.connector, &state.account));
+                own.for_each(|account| account.following = None);
+            }
             None => {}
         }
     }
     forget_unused_accounts(ledger);
 }
 
+/// Has these contexts start afresh, should they be wanted again.
+pub fn retire(ledger: &mut Ledger, is_among: impl Fn(&ContextState) -> bool) {
+    ledger.contexts.iter_mut().filter(|state| is_among(state)).for_each(|state| state.retired = true);
+}
+
 /// What a connector kept about the old data would mislead it, unless a context is still there.
 pub fn forget_unused_accounts(ledger: &mut Ledger) {
     let in_use = ledger.contexts.iter().filter(|state| !state.retired).map(|it| (&it.connector, &it.account));
     let in_use = BTreeSet::from_iter(in_use);
-    ledger.accounts.retain(|state| in_use.contains(&(&state.connector, &state.account)));
+    ledger
+        .accounts
+        .retain(|state| state.following.is_some() || in_use.contains(&(&state.connector, &state.account)));
 }
 
 /// Makes dormant the contexts that their user has given up, but not those whose connector this hub merely lacks.
@@ -132,6 +147,12 @@ pub fn set_aside_all_but(
         }
         let has_expired = |since| since + settings.keep_dormant <= now || state.last_sync.is_none();
         state.retired = state.dormant_since.is_some_and(has_expired);
+    }
+    for state in &mut ledger.accounts {
+        let is_own = |connector: &_, id: &_| (connector, id) == (&state.connector, &state.account);
+        let is_needed = accounts.iter().any(|it| it.follow.is_some() && is_own(&it.connector, &it.id))
+            || ledger.contexts.iter().any(|it| !it.retired && is_own(&it.connector, &it.account));
+        state.following.take_if(|_| !is_needed);
     }
     // One that is added again has signed in anew.
     ledger

@@ -81,6 +81,7 @@ pub fn context_rules(
             .collect(),
         capabilities: answer.unwrap_or_default(),
         config: ConfigHistory::default(),
+        first_synced: state.first_synced.or(state.last_good_sync),
         track_record: TrackRecord::default(),
     };
     rules.config = revision::advance(&rules, &state.config);

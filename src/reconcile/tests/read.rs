@@ -34,6 +34,7 @@ proptest! {
             match hint {
                 ChangeHint::Listed(listed) => prop_assert_eq!(said.last().copied(), Some(&Change::Modify(listed))),
                 ChangeHint::Partial { .. } => prop_assert!(matches!(said[..], [Change::ModifyAttribute(_)])),
+                ChangeHint::Deleted => prop_assert!(matches!(said.last(), Some(Change::Delete(_)))),
                 ChangeHint::Check => {}
             }
         }

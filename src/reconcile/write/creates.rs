@@ -4,15 +4,18 @@ use std::time::Duration;
 
 use crate::config::Operations;
 use crate::connector::Creates;
+use crate::connector::Occasion;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::forgetting::fading;
 use crate::reconcile::references;
+use crate::reconcile::rules::context::ContextRules;
 use crate::reconcile::rules::context::Env;
 use crate::record::{CreateKey, RowId, Timestamp};
 use crate::store::{
     Body, ContextId, Entry, Fate, Intent, Link, LinkState, LostCreate, Maker, Proof, RecordEntry,
     TroubleKind, UnmatchedRow,
 };
+use crate::store::{HubRecord, JournalEntry};
 
 /// How long after a create could last land a feed is given to report it.
 const LOOKED_FOR: Duration = Duration::from_hours(24);
@@ -114,4 +117,18 @@ pub fn give_up(env: Env<'_>, link: &mut Link, effects: &mut Effects) {
         remembered.map(|create| Body::LostCreate(Box::new(LostCreate { context, create, forget_at }))),
     );
     link.end_creating();
+}
+
+/// Why a link's row would be made.
+pub fn occasion(env: Env<'_>, record: &HubRecord, link: &Link) -> Occasion {
+    let was_syncing = |context: &ContextRules| context.first_synced.is_some_and(|it| it <= record.origin.at);
+    if link.row_id().is_some() || record.origin.connector == JournalEntry::OPERATOR {
+        Occasion::Return
+    } else if was_syncing(env.context)
+        && record.origin.context.and_then(|id| env.collection.context(id)).is_some_and(was_syncing)
+    {
+        Occasion::New
+    } else {
+        Occasion::Copy
+    }
 }

@@ -50,6 +50,7 @@ pub fn begin(
     effects: &mut Effects,
 ) -> Option<Attempt> {
     let (context, (record, link)) = (env.context, entry.linked(env.context.id)?);
+    let occasion = creates::occasion(env, record, link);
     // If this session dies, its call can go on until its deadline.
     let fate = Fate::Doubt(env.now + env.collection.settings.call_timeout + context.capabilities.late_writes);
     let (hub, expected) = (record.fields.clone(), link.version().cloned());
@@ -88,7 +89,7 @@ pub fn begin(
             let repeats = create.in_doubt_until().or(Some(env.now));
             create.fate = intent.fate;
             return Some(Attempt {
-                write: Write::Create(Create { key, fields: create.row.clone() }),
+                write: Write::Create(Create { key, fields: create.row.clone(), occasion }),
                 repeats,
             });
         }
@@ -102,7 +103,7 @@ pub fn begin(
             link.bases = Bases { revision: context.revision(), targets, ..Bases::default() };
             let key = new_key();
             intent = Intent { action: Action::Create(key), row: row.clone(), expected: None, ..intent };
-            Write::Create(Create { key, fields: row })
+            Write::Create(Create { key, fields: row, occasion })
         }
         Plan::Update(edit) => {
             let mut row = link.bases.seen.clone();

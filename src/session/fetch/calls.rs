@@ -44,7 +44,13 @@ pub fn once<T>(
     let now = session.now();
     let deadline = deadline.unwrap_or(now + session.setup.settings.call_timeout);
     let (route, data) = (route(session, client)?, session.store.account(client).data.clone());
+    let scratch = session
+        .scratch
+        .entry((client.binding.connector.clone(), client.account.clone()))
+        .or_default()
+        .clone();
     let call = Call {
+        scratch: Some(&scratch),
         account_data: Mutex::new(data.clone()),
         instance: route.first().copied(),
         clock: &*session.setup.clock,

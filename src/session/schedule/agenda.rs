@@ -80,6 +80,7 @@ pub fn reschedule(
     let next = match &report.status {
         Status::Synced => Some(next_sync(session, context, report, now)?),
         Status::Unfinished => None,
+        Status::Missing => Some(now + settings.poll_every),
         Status::Waiting(until) => Some(*until),
         Status::Off | Status::Parked(_) => Some(now + settings.longest_wait()),
         Status::Failed { .. } => {
@@ -126,6 +127,11 @@ fn next_sync(
 pub fn close(session: &mut Session<'_>, layout: &Layout<'_>, now: Timestamp) {
     let times = layout.all_contexts().map(|context| session.store.state(context.id).next_sync);
     let wait = times.map(|next| next.map_or(Duration::ZERO, |next| next.duration_since(now))).min();
+    // An account that follows its folders may have none yet, or one that could not be made.
+    let mut following =
+        session.store.ledger.accounts.iter().filter(|it| it.parked.is_none()).flat_map(|it| &it.following);
+    let has_to_look = following.any(|it| it.folders.is_empty() || it.error.is_some());
+    let wait = wait.into_iter().chain(has_to_look.then_some(session.setup.settings.poll_every)).min();
     // Contexts that an earlier slice read were not read again, so marks set since wait for the next cycle.
     let is_owed = session.slice.is_resumed && !session.agenda.marks.is_empty();
     session.store.pending.due_in =

@@ -19,6 +19,13 @@ pub fn contexts(session: &mut Session<'_>) {
     if wrong_time(session).is_none() {
         return;
     }
+    session
+        .store
+        .ledger
+        .accounts
+        .iter_mut()
+        .flat_map(|it| &mut it.following)
+        .for_each(|it| it.retry_at = None);
     for state in &mut session.store.ledger.contexts {
         state.retry_at = None;
         state.next_sync = None;

@@ -39,6 +39,7 @@ fn advance(
     let (mut walk, mut left) = (Walk::marked(context.id, Mark::Gone), 0);
     while let Some(mut page) = session.store.next_page(&mut walk)? {
         session.checkpoint()?;
+        page.retain(|draft| !session.awaits_move.contains(&draft.id));
         let (env, mut moved, mut unasked) = (session.env(context), 0, 0);
         for (entry, effects) in page.iter_mut().filter_map(Draft::record_mut) {
             let stage = entry.link(context.id).and_then(Link::delete_stage);

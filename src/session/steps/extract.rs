@@ -10,7 +10,7 @@ use crate::session::commit::walk::Walk;
 use crate::session::error::{Error, Stop};
 use crate::session::fetch::rows;
 use crate::session::state::Session;
-use crate::store::{Lookup, Mark};
+use crate::store::{Link, Lookup, Mark};
 
 /// `peers` are the contexts of its collection.
 pub fn extract(
@@ -39,6 +39,13 @@ pub fn extract(
             pages::read_into(session, context, page, ReadReason::Overdue)
         })?;
     }
+    if session.options.retries_now {
+        session.update_marked(context, Mark::Failing, |_, page| {
+            page.iter_mut().filter_map(|draft| draft.link_mut(context.id)).for_each(Link::retry_now);
+            Ok::<_, Error>(())
+        })?;
+    }
+    polling::note_folder_version(session, context);
     session.progress(context.id).is_extracted = true;
     Ok(())
 }
@@ -73,7 +80,9 @@ fn read_feed(session: &mut Session<'_>, context: SyncContext<'_>, feed: Feed) ->
         leftovers.extend(page.iter().map(|draft| draft.id));
     }
     // They are read after the poll, so that a row which is forgotten here is reported if it comes back.
-    match polling::poll(session, context, feed).and_then(|()| read_again(session, context, &leftovers)) {
+    match polling::poll_unless_unchanged(session, context, feed)
+        .and_then(|()| read_again(session, context, &leftovers))
+    {
         Err(Stop::Context(error)) if scan::blames_position(session.store.state(context.id), &error) => {
             session.report(context.id).scan_cause = Some(error.full_message());
             Ok(false)

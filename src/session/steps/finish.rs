@@ -2,18 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::{holds, polling, slices, sweep};
+use super::following::{self, removal};
+use super::{holds, import, polling, slices, sweep};
 use crate::config::{Level, Operations};
 use crate::reconcile::guard::past;
 use crate::reconcile::write::plan;
 use crate::record::{DomainName, Timestamp};
-use crate::report::{ContextReport, Failure, Owed, Report, Samples, SkipReason, Skipped, Status};
+use crate::report::{
+    ContextReport, Failure, FolderEvent, FolderReport, Owed, Report, Samples, SkipReason, Skipped, Status,
+};
 use crate::session::client::{Layout, SyncContext};
 use crate::session::commit::walk::Walk;
 use crate::session::error::Error;
 use crate::session::schedule::{agenda, prune};
 use crate::session::state::Session;
-use crate::store::{ContextHistory, Ending, Entry, HistoryEntry, Mark};
+use crate::store::{ContextHistory, Ending, Entry, HistoryEntry, Mark, Presence};
 
 pub fn finish(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<Report, Error> {
     let (started, ended) = (session.started, session.now());
@@ -24,7 +27,7 @@ pub fn finish(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<Report, 
     for context in layout.all_contexts() {
         let mut is_off = false;
         if !session.agenda.skipped.contains(&context.id) {
-            let report = contexts.push_mut(context_report(session, context, ended)?);
+            let report = contexts.push_mut(context_report(session, layout, context, ended)?);
             session.trace.record(context.id, report);
             agenda::reschedule(session, context, report, ended)?;
             session.store.state(context.id).needs_attention = !report.is_in_step();
@@ -32,6 +35,8 @@ pub fn finish(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<Report, 
         }
         is_good &= is_off || session.store.state(context.id).error.is_none();
     }
+    let folders = folder_reports(session, layout, &contexts);
+    is_good &= !folders.iter().any(FolderReport::is_failure);
     if !session.slice.has_yielded {
         sweep::sweep(session, layout)?;
     }
@@ -44,6 +49,7 @@ pub fn finish(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<Report, 
         started,
         ended,
         contexts,
+        folders,
         skipped,
     };
     // A user can be woken for a mark that the session before had served already.
@@ -52,14 +58,43 @@ pub fn finish(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<Report, 
         session.store.ledger.last_good_sync =
             is_good.then_some(started).or(session.store.ledger.last_good_sync);
     }
+    import::end(session);
     prune::prune(session)?;
     session.store.commit()?;
     Ok(report)
 }
 
+/// What happened to folders, and which of them have new records that no other has room for.
+fn folder_reports(
+    session: &mut Session<'_>,
+    layout: &Layout<'_>,
+    contexts: &[ContextReport],
+) -> Vec<FolderReport> {
+    let mut folders = std::mem::take(&mut session.survey.reports);
+    for report in contexts.iter().filter(|it| it.taken.created > 0) {
+        let followed = || {
+            layout.clients.values().filter(|it| it.is_followed && it.context.collection == report.collection)
+        };
+        let others = || followed().filter(|it| it.name != report.connector && it.domain.is_scheduled());
+        if others().next().is_some()
+            && followed().filter(|it| it.context.domain == report.domain && it.domain.is_scheduled()).count()
+                == 1
+        {
+            let name = report.renamed.clone().unwrap_or_else(|| report.collection.as_str().to_owned());
+            folders.push(FolderReport {
+                connector: report.connector.clone(),
+                name,
+                event: FolderEvent::Alone(report.domain.clone()),
+            });
+        }
+    }
+    folders
+}
+
 /// What the session did in a context, and all that waits there.
 pub fn context_report(
     session: &mut Session<'_>,
+    layout: &Layout<'_>,
     context: SyncContext<'_>,
     now: Timestamp,
 ) -> Result<ContextReport, Error> {
@@ -71,9 +106,17 @@ pub fn context_report(
     let mut report = ContextReport {
         domain: context.client.context.domain.clone(),
         collection: context.client.context.collection.clone(),
+        renamed: context.client.renamed.clone(),
         connector: context.connector.clone(),
         ..progress.report
     };
+    if removal::is_over(session, context) {
+        return Ok(ContextReport { status: Status::Off, ..report });
+    }
+    // Nothing is asked of it, but it is to be made again.
+    if report.status == Status::Off && matches!(context.client.presence, Presence::Removed(_)) {
+        report.status = Status::Missing;
+    }
     if report.status == Status::Synced && session.slice.has_yielded {
         report.status = Status::Unfinished;
     }
@@ -82,6 +125,7 @@ pub fn context_report(
         return Ok(report);
     }
     add_waiting(session, context, &mut report)?;
+    report.holds.extend(removal::hold(session, layout, context)?);
     let state = session.store.state(context.id);
     if progress.is_extracted && !session.slice.has_yielded {
         past::end_sync(&mut state.guard, report.holds.iter().any(|hold| hold.stops_writes));
@@ -89,6 +133,7 @@ pub fn context_report(
     match &report.status {
         Status::Synced => {
             state.last_sync = Some(now);
+            state.first_synced = context.first_synced.or(Some(now));
             state.last_good_sync = Some(now);
             state.error = None;
             state.retry_at = None;
@@ -97,7 +142,7 @@ pub fn context_report(
             state.last_sync = Some(now);
             state.error = Some(message.clone());
         }
-        Status::Off | Status::Unfinished | Status::Waiting(_) => {}
+        Status::Off | Status::Missing | Status::Unfinished | Status::Waiting(_) => {}
     }
     Ok(report)
 }
@@ -172,14 +217,13 @@ pub fn skipped(session: &Session<'_>, layout: &Layout<'_>) -> Vec<Skipped> {
             skip(None, SkipReason::NoConnector);
             continue;
         }
-        if account.contexts.is_empty() && layout.all_contexts().all(|context| context.connector != name) {
+        // One that follows its folders has no context until it has a folder.
+        let askers = following::askers(session.setup, &session.user);
+        let clients = || layout.clients.values().chain(&askers).filter(|client| client.name == name);
+        if account.contexts.is_empty() && clients().next().is_none() {
             skip(None, SkipReason::NoBinding);
         }
-        let is_bound = |domain: &DomainName| {
-            layout
-                .all_contexts()
-                .any(|context| context.connector == name && context.client.context.domain == *domain)
-        };
+        let is_bound = |domain: &DomainName| clients().any(|client| client.context.domain == *domain);
         let named = account.contexts.iter().filter(|it| it.level != Level::None).map(|it| &it.domain);
         for domain in BTreeSet::from_iter(named).into_iter().filter(|domain| !is_bound(domain)) {
             skip(Some(domain.clone()), SkipReason::NoBinding);
@@ -201,8 +245,9 @@ pub fn skipped(session: &Session<'_>, layout: &Layout<'_>) -> Vec<Skipped> {
 
 fn context_history(report: &ContextReport) -> Option<ContextHistory> {
     let error = match &report.status {
-        Status::Off | Status::Waiting(_) => return None,
-        Status::Synced | Status::Unfinished => None,
+        Status::Off | Status::Waiting(_) if report.changes() == 0 => return None,
+        Status::Off | Status::Waiting(_) => None,
+        Status::Synced | Status::Missing | Status::Unfinished => None,
         Status::Parked(message) | Status::Failed { message, .. } => Some(message.clone()),
     };
     Some(ContextHistory {
@@ -226,7 +271,11 @@ fn history(report: &Report) -> HistoryEntry {
         taken: contexts.iter().map(|context| context.taken).sum(),
         written: contexts.iter().map(|context| context.written).sum(),
         waiting: report.contexts.iter().map(ContextReport::waiting).sum(),
-        error: contexts.iter().find_map(error).or_else(|| unsynced.next().map(ToString::to_string)),
+        error: contexts
+            .iter()
+            .find_map(error)
+            .or_else(|| report.folders.iter().find(|it| it.is_failure()).map(ToString::to_string))
+            .or_else(|| unsynced.next().map(ToString::to_string)),
         ending: if report.has_yielded() { Ending::Yielded } else { Ending::Finished },
         contexts,
     }

@@ -75,7 +75,7 @@ pub fn is_frozen(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<
                         .iter()
                         .any(|it| it.record().is_none())
             }
-            HoldKind::Clears | HoldKind::Shuffle => false,
+            HoldKind::Clears | HoldKind::Shuffle | HoldKind::Vanished => false,
         };
         if is_frozen {
             return Ok(true);

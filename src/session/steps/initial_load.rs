@@ -22,7 +22,18 @@ pub fn consider(
     rows: usize,
 ) -> Result<(), Error> {
     let first = Lookup::Collection { collection: context.collection.id, after: None, limit: 1 };
-    let is_possible = rows.saturating_mul(LEAST_SHARE) >= session.setup.settings.page_size
+    // A row may have moved here from one of the account's other collections.
+    let states = session
+        .store
+        .ledger
+        .contexts
+        .iter()
+        .filter(|it| it.account == context.client.account && it.domain == context.domain().name);
+    let has_siblings = states
+        .into_iter()
+        .any(|it| it.connector == context.system && it.id != context.id && it.last_sync.is_some());
+    let is_possible = !has_siblings
+        && rows.saturating_mul(LEAST_SHARE) >= session.setup.settings.page_size
         && promote::can_load_at_once(&context)
         && session.store.state(context.id).last_scan.is_none()
         && session.store.read(&first)?.is_empty();

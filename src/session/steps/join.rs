@@ -219,11 +219,12 @@ fn load_pool(
 fn join_page(
     session: &mut Session<'_>,
     context: SyncContext<'_>,
-    page: Vec<Draft>,
+    mut page: Vec<Draft>,
     rank: Rank,
     joining: &mut Joining,
 ) -> Result<(), Error> {
     session.checkpoint()?;
+    page.retain(|draft| !session.awaits_move.contains(&draft.id));
     let (env, mut done) = (session.env(context), 0);
     let view =
         |draft: &Draft| context.view(&draft.body.unmatched().map(UnmatchedRow::fields).unwrap_or_default());

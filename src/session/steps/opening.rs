@@ -6,7 +6,7 @@ use crate::reconcile::forgetting::recovery;
 use crate::reconcile::rules::lifetime;
 use crate::record::Digest;
 use crate::session::client::ContextClient;
-use crate::session::error::Stop;
+use crate::session::error::{Error, Stop};
 use crate::session::fetch::calls;
 use crate::session::state::Session;
 use crate::store::ContextState;
@@ -22,7 +22,7 @@ pub fn open(session: &mut Session<'_>, client: &ContextClient<'_>) -> Result<Cap
     if session.store.state(client.id).is_returning {
         // To start afresh in a shared system would add to it all that the user may no longer see.
         let has_other_data =
-            !client.binding.shared && has_other_data(session, client, capabilities.batch_size.max(1))?;
+            !client.binding.shared && sample(session, client, capabilities.batch_size)?.is_other_data();
         let state = session.store.state(client.id);
         (state.is_returning, state.retired) = (false, has_other_data);
         lifetime::forget_unused_accounts(&mut session.store.ledger);
@@ -69,31 +69,70 @@ fn claim_place(
     ))))
 }
 
-/// Ids may be used again, as by a database that was built anew, so the rows must also be like what they were.
-fn has_other_data(
+/// What has become of some of a context's old rows.
+#[derive(Clone, Copy, Default)]
+pub struct Sample {
+    pub same: usize,
+    /// Ids may be used again, as by a database that was built anew, so a row must also be like what it was.
+    pub other: usize,
+    pub absent: usize,
+}
+
+impl Sample {
+    fn is_other_data(self) -> bool {
+        self.other > self.same || self.same == 0 && self.absent > 0
+    }
+
+    /// Enough to take a place that the hub has not met for one that it has lost.
+    pub fn is_same_data(self) -> bool {
+        self.same > 0 && self.same >= self.other + self.absent
+    }
+}
+
+/// Asks for some of the rows that the client's context had, wherever the client is aimed.
+pub fn sample(
     session: &mut Session<'_>,
     client: &ContextClient<'_>,
     batch_size: usize,
-) -> Result<bool, Stop> {
+) -> Result<Sample, Stop> {
     let ids = Vec::from_iter(session.store.rows(client.id, None, SAMPLE)?.into_iter().map(|(id, _)| id));
     let entries = session.store.read(&Lookup::Rows { context: client.id, rows: &ids })?;
     let links =
         entries.iter().filter_map(|entry| entry.link(client.id)).filter(|link| !link.bases.seen.is_empty());
     let (links, ids): (Vec<_>, Vec<_>) =
         links.filter_map(|link| Some((link, link.row_id()?.clone()))).unzip();
-    if ids.is_empty() {
-        return Ok(false);
-    }
-    let (mut same, mut other, mut reads) = (0, 0, Vec::new());
-    for batch in ids.chunks(batch_size) {
+    let (mut sample, mut reads) = (Sample::default(), Vec::new());
+    for batch in ids.chunks(batch_size.max(1)) {
         reads.extend(calls::call(session, client, |connector, call| connector.read(call, batch))?);
     }
     for (link, read) in links.into_iter().zip(reads) {
         match read {
-            Read::Found(row) if !recovery::is_recognised(client.domain, link, &row) => other += 1,
-            Read::Found(_) | Read::Withdrawn | Read::Unreadable(_) => same += 1,
-            Read::Absent => {}
+            Read::Found(row) if !recovery::is_recognised(client.domain, link, &row) => sample.other += 1,
+            Read::Found(_) | Read::Withdrawn | Read::Unreadable(_) => sample.same += 1,
+            Read::Absent => sample.absent += 1,
         }
     }
-    Ok(other > same || same == 0)
+    Ok(sample)
+}
+
+/// The same, for a client that has not been asked what it can do. One that cannot be read has none of its rows.
+pub fn probe(session: &mut Session<'_>, client: &ContextClient<'_>) -> Result<Sample, Error> {
+    let capabilities = calls::call(session, client, |connector, call| connector.capabilities(call));
+    match capabilities.and_then(|it| sample(session, client, it.batch_size)) {
+        Ok(sample) => Ok(sample),
+        Err(Stop::Context(_)) => {
+            Ok(Sample { absent: session.store.rows(client.id, None, SAMPLE)?.len(), ..Sample::default() })
+        }
+        Err(Stop::Session(error)) => Err(error),
+    }
+}
+
+impl std::iter::Sum for Sample {
+    fn sum<I: Iterator<Item = Self>>(samples: I) -> Self {
+        samples.fold(Self::default(), |sum, it| Self {
+            same: sum.same + it.same,
+            other: sum.other + it.other,
+            absent: sum.absent + it.absent,
+        })
+    }
 }

@@ -3,6 +3,7 @@
 use super::pages;
 use crate::connector::delta::{Feed, Lifetime, SyncState};
 use crate::reconcile::read::hints;
+use crate::record::Version;
 use crate::report::Phase;
 use crate::session::client::SyncContext;
 use crate::session::error::Stop;
@@ -11,7 +12,32 @@ use crate::session::fetch::rows::PageCheck;
 use crate::session::state::Session;
 use crate::store::ContextId;
 
+/// The version with which this session found the context's folder listed.
+fn folder_version(session: &Session<'_>, context: SyncContext<'_>) -> Option<Version> {
+    let target = context.client.context.target.clone()?;
+    session.survey.versions.get(&(context.connector.clone(), target)).cloned()
+}
+
+/// The context has been read to its end, and so has no change that is older than the listing of its folder.
+pub fn note_folder_version(session: &mut Session<'_>, context: SyncContext<'_>) {
+    session.store.state(context.id).folder_version = folder_version(session, context);
+}
+
+pub fn poll_unless_unchanged(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    feed: Feed,
+) -> Result<(), Stop> {
+    let (listed, state) = (folder_version(session, context), session.store.state(context.id));
+    if listed.is_some() && state.folder_version == listed && !state.has_feed_warned && !state.unacknowledged {
+        return Ok(());
+    }
+    poll(session, context, feed)
+}
+
 pub fn poll(session: &mut Session<'_>, context: SyncContext<'_>, feed: Feed) -> Result<(), Stop> {
+    // A version may come back, as a hash of the content does.
+    session.store.state(context.id).folder_version = None;
     let (mut position, mut check) = (session.store.sync_state(context.id)?, PageCheck::default());
     acknowledge(session, context, &position)?;
     // A cycle that an earlier session began may end before the changes made since, so another follows it.

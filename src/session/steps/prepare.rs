@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{bookmark, opening};
 use crate::config::Binding;
 use crate::config::Domain;
+use crate::config::{Account, Context};
 use crate::config::{Level, User};
 use crate::connector::Capabilities;
+use crate::reconcile::collections::side;
 use crate::reconcile::groups::forms;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::reconcile::rules::lifetime::{Location, Wanted};
@@ -24,6 +26,7 @@ use crate::session::schedule::clock;
 use crate::session::setup::{DomainBindings, Setup};
 use crate::session::state::Session;
 use crate::store::{CollectionId, ContextId, ContextState, Key};
+use crate::store::{Ledger, Presence};
 
 /// Where a connector keeps a domain, if the host has said. Its own name for the domain is part of that, since it
 /// can choose a collection or a type of row.
@@ -36,6 +39,28 @@ fn location(setup: &Setup, connector: &ConnectorName, domain: &DomainName) -> Op
         name: hash(settings.locations.get(domain)?),
         alias: settings.location_aliases.get(domain).map(hash),
     })
+}
+
+/// An account's contexts in a domain: those that it was given, and one for each folder that it follows.
+fn contexts(ledger: &Ledger, account: &Account, domain: &DomainName) -> Vec<(Context, Option<Presence>)> {
+    let (patterns, given): (Vec<_>, Vec<_>) =
+        account.contexts_in(domain).into_iter().partition(|it| account.follows_with(it));
+    let mut all = Vec::from_iter(given.into_iter().map(|context| (context, None)));
+    let Some((pattern, wanted)) = patterns.first().zip(account.follow.as_ref()) else { return all };
+    for folder in ledger.folders(&account.connector, &account.id) {
+        let is_given = |(it, _): &(Context, _)| {
+            it.collection == folder.collection || it.target.as_ref() == Some(&folder.target)
+        };
+        if folder.domains.contains(domain) && side::is_followed(wanted, folder) && !all.iter().any(is_given) {
+            let level =
+                pattern.level.intersect(if folder.is_read_only { Level::OutboundOnly } else { Level::Full });
+            all.push((
+                pattern.clone().collection(&folder.collection).target(&folder.target).level(level),
+                Some(folder.presence),
+            ));
+        }
+    }
+    all
 }
 
 /// The user's contexts in order of domain and priority, each matched with its state in the ledger.
@@ -52,7 +77,7 @@ pub fn clients<'a>(session: &mut Session<'a>) -> Result<Vec<ContextClient<'a>>, 
     {
         let Some(registered) = setup.connector(&binding.connector) else { continue };
         for account in user.accounts.iter().filter(|account| account.connector == binding.connector) {
-            for context in account.contexts_in(&binding.domain) {
+            for (context, presence) in contexts(ledger, account, &binding.domain) {
                 // The domain may have changed since the user was stored.
                 let place = format_args!(
                     "user {:?}: context of {:?} in {:?}",
@@ -67,14 +92,10 @@ pub fn clients<'a>(session: &mut Session<'a>) -> Result<Vec<ContextClient<'a>>, 
                 lifetime::adopt_renamed(ledger, &wanted, is_gone);
                 clients.push(ContextClient {
                     id: lifetime::id_of(ledger, &wanted, now),
-                    registered,
-                    domain,
-                    binding,
-                    name: user.name_of(&account.connector, &account.id),
-                    account: account.id.clone(),
-                    server: account.server.clone(),
-                    language: account.language.clone(),
-                    context,
+                    is_followed: presence.is_some(),
+                    presence: presence.unwrap_or_default(),
+                    renamed: ledger.new_name(&context.domain, &context.collection),
+                    ..ContextClient::new(registered, (domain, binding), (user, account), context)
                 });
             }
         }
@@ -96,11 +117,16 @@ pub fn ask_capabilities<'a>(
     for at in 0..clients.len() {
         let client = &clients[at];
         let rest = session.agenda.resting.get(&client.id).copied();
+        let listing =
+            session.survey.statuses.get(&(client.name.clone(), client.context.domain.clone())).cloned();
         session.report(client.id).status = match session.store.state(client.id).retry_at.max(rest) {
             _ if session.agenda.skipped.contains(&client.id) => Status::Off,
             _ if !client.registered.settings.enabled || client.level() == Level::None => Status::Off,
+            _ if matches!(client.presence, Presence::Removed(_)) => Status::Off,
+            _ if client.presence != Presence::Present => Status::Missing,
             Some(time) if time > session.started => Status::Waiting(time),
-            _ => Status::Synced,
+            // A system that could not list its folders is not asked about each of them.
+            _ => listing.filter(|_| client.is_followed).unwrap_or_default(),
         };
         let mut answer = None;
         session.attempt(client, |session| opening::open(session, client).map(|it| answer = Some(it)))?;

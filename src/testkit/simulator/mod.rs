@@ -1,11 +1,15 @@
 //! A deterministic simulation of the whole engine, through its public API.
 
 mod accidents;
+mod accounts;
 mod backup;
 mod commits;
 mod connector;
+mod coverage;
 mod dice;
+mod failing;
 mod feeds;
+mod habits;
 mod knowledge;
 mod landings;
 mod line;
@@ -30,10 +34,10 @@ mod world;
 
 use std::fmt;
 
+pub use coverage::Coverage;
 use run::MakeStore;
 use script::Script;
 pub use tally::Tally;
-pub use team::TeamTally;
 
 use crate::host::ManualClock;
 use crate::store::{StoreError, WithDispatcher};
@@ -85,8 +89,14 @@ impl Simulator {
 
     /// Plays one history of two to four users who share a system, in which access is granted and withdrawn, and
     /// accounts are removed and brought back.
-    pub fn run_team(&self, seed: u64) -> Result<TeamTally, Breach> {
+    pub fn run_team(&self, seed: u64) -> Result<Coverage, Breach> {
         team::play(seed, &self.0).map_err(|(promise, story)| Breach { seed, promise, story })
+    }
+
+    /// Plays one history of a user whose accounts [follow](crate::Account::follow) their own collections, in which those
+    /// appear, are renamed and vanish, and items move between them.
+    pub fn run_accounts(&self, seed: u64) -> Result<Coverage, Breach> {
+        accounts::play(seed, &self.0).map_err(|(promise, story)| Breach { seed, promise, story })
     }
 
     fn play(&self, seed: u64, mut script: Script) -> Result<Tally, Breach> {

@@ -12,6 +12,9 @@ fn it_shows_each_create_change_join_conflict_and_delete() {
     assert_eq!(
         world.only_looks(|hub| hub.dry_run(USER)).to_string(),
         r#"me: dry run, so nothing was changed. A sync would make 4 writes.
+  contacts/a would get 1 new, 1 deleted
+  contacts/b would get 2 changed
+  1 conflict would be settled
 from contacts/a:
   ~ Ada, b@x.example (changed)
       emails: - "a@x.example"

@@ -10,7 +10,7 @@ use hubsync::csv::{ContactSheet, CsvConnector, CsvOptions, DateOrder, Layout};
 use hubsync::ldap::{Entries, LdapConnector};
 use hubsync::sql::{Postgres, SqlConnector, Sqlite, Table};
 use hubsync::vdir::VdirConnector;
-use hubsync::{AccountId, ConnectorName, Domain, DomainName, Level};
+use hubsync::{AccountId, Collections, ConnectorName, Domain, DomainName, Level};
 use serde::Deserialize;
 
 use crate::Failure;
@@ -34,6 +34,7 @@ pub struct ConnectorForm {
     ldap: Option<String>,
 
     domains: Option<Vec<DomainName>>,
+    follow: Option<Collections>,
     #[serde(default)]
     per_account: bool,
     password: Option<Secret>,
@@ -71,6 +72,8 @@ pub struct Configured {
     pub adapter: Adapter,
     /// The sole user's. A place's is its location, so that another place starts afresh.
     pub account: AccountId,
+    /// Which of its folders the sole user's account follows.
+    pub follow: Option<Collections>,
     pub signs_in: bool,
     /// It has a password, and takes the name that goes with it from the account.
     pub needs_users: bool,
@@ -113,7 +116,7 @@ impl ConnectorForm {
             (Some(place), None, None, None) => {
                 let place = Place::parse(place, base)?;
                 let location = match &place {
-                    Place::Dav(server) => Some(Location::of_server(server.location())),
+                    Place::Dav(server) | Place::Feed(server) => Some(Location::of_server(server.location())),
                     _ => place.path().and_then(|path| folders.location(path)),
                 };
                 let mut configured = self.at_place(&place, domains, base)?;
@@ -155,6 +158,7 @@ impl ConnectorForm {
         let given = [
             ("domains", self.domains.is_some()),
             ("per_account", self.per_account),
+            ("follow", self.follow.is_some()),
             ("password", self.password.is_some()),
             ("token", self.token.is_some()),
             ("ca_file", self.ca_file.is_some()),
@@ -188,6 +192,7 @@ impl ConnectorForm {
             settings,
             adapter,
             account,
+            follow: self.follow.clone(),
             signs_in: false,
             needs_users: false,
             sheet: None,
@@ -254,12 +259,13 @@ impl ConnectorForm {
         let configured = match place {
             _ if !self.layouts.is_empty() => self.with_layouts(place, &access.csv)?,
             Place::Folder(path) if self.per_account => {
-                self.allow("a folder", &["domains", "per_account"])?;
+                self.allow("a folder", &["domains", "per_account", "follow"])?;
                 let keep = |connector: VdirConnector, domain| connector.folder_per_account(domain, path);
                 self.plain(Arc::new(self.held(place, all)?.into_iter().fold(VdirConnector::new(), keep)))
             }
             _ => {
                 let dav = [
+                    "follow",
                     "password",
                     "token",
                     "ca_file",
@@ -271,7 +277,8 @@ impl ConnectorForm {
                     "same_url_per_account",
                 ];
                 match place {
-                    Place::Dav(_) => self.allow("a server, which bindings limit", &dav),
+                    Place::Dav(_) | Place::Feed(_) => self.allow("a server, which bindings limit", &dav),
+                    Place::Folder(_) => self.allow("this place", &["domains", "follow"]),
                     Place::Csv(_) => self.allow("a CSV file", &["domains", "date_order", "encoding"]),
                     _ => self.allow("this place", &["domains"]),
                 }?;
@@ -285,8 +292,8 @@ impl ConnectorForm {
         };
         let account = if self.per_account { configured.account.clone() } else { place.id().into() };
         let needs_users =
-            self.password.is_some() && matches!(place, Place::Dav(server) if server.user().is_none());
-        Ok(Configured { account, needs_users, signs_in: matches!(place, Place::Dav(_)), ..configured })
+            self.password.is_some() && place.server().is_some_and(|server| server.user().is_none());
+        Ok(Configured { account, needs_users, signs_in: place.server().is_some(), ..configured })
     }
 
     fn with_layouts(&self, place: &Place, options: &CsvOptions) -> Result<Configured, Failure> {

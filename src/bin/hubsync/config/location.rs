@@ -1,6 +1,6 @@
 //! Where a connector's data is, so that one which is pointed elsewhere starts afresh.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use hubsync::DomainName;
 use hubsync::config::ConnectorSettings;
@@ -18,12 +18,7 @@ impl Folders<'_> {
     /// Names the data at a real path. A path that is away has no name, for it may be a link to a drive that
     /// is not mounted.
     pub fn location(self, path: &Path) -> Option<Location> {
-        let shared = self
-            .home
-            .ancestors()
-            .enumerate()
-            .find_map(|(up, above)| Some((up, path.strip_prefix(above).ok()?)));
-        let from_home = shared.map(|(up, rest)| PathBuf::from_iter(std::iter::repeat_n("..", up)).join(rest));
+        let from_home = crate::place::way_from(self.home, path);
         let text = |path: &Path| path.display().to_string();
         path.exists().then(|| Location { name: text(path), alias: from_home.as_deref().map(text) })
     }

@@ -16,11 +16,12 @@ use hubsync::{Account, Binding, Domain, Hub, HubBuilder, MemoryStore, StateStore
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::guard::Limits;
+use crate::options::PlaceOptions;
 use crate::secret::{self, Secret};
 use crate::setup::{self, SOLE_USER, Setup};
 use crate::state::{self, Purpose};
-use crate::{Failure, place};
+use crate::wishes::Wishes;
+use crate::{Failure, export, place};
 use connector::{Configured, ConnectorForm};
 
 const MOST_BYTES: u64 = 16 << 20;
@@ -104,7 +105,12 @@ struct Parts<'a> {
     connectors: Vec<Configured>,
 }
 
-pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Failure> {
+pub fn open(
+    path: &Path,
+    wishes: Wishes<'_>,
+    options: &PlaceOptions,
+    purpose: Purpose,
+) -> Result<Setup, Failure> {
     let (text, base) = (Text::read(path)?, path.parent().unwrap_or(Path::new("")));
     let form: Form = toml::from_str(&text.text)
         .map_err(|error| text.mistake(error.span(), without_value(error.message())))?;
@@ -136,7 +142,10 @@ pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Fai
         }
     };
     let settings = form.settings.as_ref().map(|it| it.get_ref().clone()).unwrap_or_default();
-    let hub = hub.settings(limits.over(settings)).build()?;
+    let mut sheets =
+        Vec::from_iter(parts.connectors.iter().filter_map(|it| Some((it.name.clone(), it.sheet.clone()?))));
+    let (hub, import) = export::add(hub, wishes.import, &parts.domains, options, &mut sheets)?;
+    let hub = hub.settings(wishes.limits.over(settings)).build()?;
     if form.users.is_empty() {
         users.iter_mut().try_for_each(|sole| keep_spellings(&hub, sole))?;
         users.iter_mut().try_for_each(|sole| follow_moves(&hub, ledger.as_ref(), sole))?;
@@ -157,12 +166,7 @@ pub fn open(path: &Path, limits: &Limits, purpose: Purpose) -> Result<Setup, Fai
         .filter(|connector| connector.signs_in)
         .map(|connector| connector.name.clone())
         .collect();
-    let sheets = parts
-        .connectors
-        .into_iter()
-        .filter_map(|connector| Some((connector.name, connector.sheet?)))
-        .collect();
-    Ok(Setup { hub, users, servers, sheets, notes })
+    Ok(Setup { hub, users, servers, sheets, import, notes })
 }
 
 /// A server whose URL is only written another way stays the account that it was.
@@ -250,6 +254,12 @@ impl Parts<'_> {
                 return text
                     .blame(&connectors[at], Err("a password needs a user: write https://USER@HOST/PATH"));
             }
+            if connector.follow.is_some() && !users.is_empty() {
+                return text.blame(
+                    &connectors[at],
+                    Err("with [[users]], `follow` belongs to each of their accounts"),
+                );
+            }
             if self.connectors[..at].iter().any(|earlier| earlier.name == connector.name) {
                 return text
                     .blame(&connectors[at], Err(format!("two connectors are named {:?}", connector.name)));
@@ -269,7 +279,14 @@ impl Parts<'_> {
         let sole = self
             .connectors
             .iter()
-            .fold(User::new(SOLE_USER), |user, connector| user.account(&connector.name, &connector.account));
+            .map(|connector| {
+                connector
+                    .follow
+                    .iter()
+                    .cloned()
+                    .fold(Account::new(&connector.name, &connector.account), Account::follow)
+            })
+            .fold(User::new(SOLE_USER), User::with_account);
         Ok(if users.is_empty() {
             vec![sole]
         } else {

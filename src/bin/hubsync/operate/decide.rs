@@ -67,6 +67,16 @@ impl Decided {
 impl Display for Decided {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (verb, noun, next) = match (self.verdict, self.kind) {
+            (Verdict::Approved, HoldKind::Vanished) => {
+                return write!(
+                    f,
+                    "Approved the removal of {}. The next sync removes it everywhere.",
+                    self.place
+                );
+            }
+            (Verdict::Rejected, HoldKind::Vanished) => {
+                return write!(f, "Rejected the removal of {}. The next sync puts it back.", self.place);
+            }
             (Verdict::Approved, HoldKind::Deletes) => ("Approved", "deletes", "deletes them everywhere"),
             (Verdict::Approved, _) => ("Approved", "changes", "makes them everywhere"),
             (Verdict::Rejected, HoldKind::Deletes) => ("Rejected", "deletes", "puts the records back"),

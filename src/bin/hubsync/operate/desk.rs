@@ -27,7 +27,7 @@ pub fn for_all(
     output: Output,
     work: impl Fn(&Desk<'_>) -> Result<Ending, Failure>,
 ) -> Result<Ending, Failure> {
-    each_user(&source.open(Purpose::Consult, &[])?, source, output, work)
+    each_user(&source.open(Purpose::Consult)?, source, output, work)
 }
 
 pub fn for_one(
@@ -35,7 +35,7 @@ pub fn for_one(
     output: Output,
     work: impl Fn(&Desk<'_>) -> Result<Ending, Failure>,
 ) -> Result<Ending, Failure> {
-    let setup = source.open(Purpose::Consult, &[])?;
+    let setup = source.open(Purpose::Consult)?;
     match &setup.users[..] {
         [first, _, ..] => Err(Failure::new(format_args!(
             "the configuration has {} users; name one, as in --user {}",

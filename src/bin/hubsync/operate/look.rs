@@ -62,7 +62,10 @@ pub(super) fn settling(desk: &Desk<'_>, context: &ContextOverview) -> Vec<String
     for held in &context.holds {
         let [reject, approve] =
             ["reject", "approve"].map(|verb| desk.line(format_args!("{verb} {}", held.batch)));
-        advice.push(format!("to put the {} back, run {reject}", held.records.count));
+        advice.push(format!(
+            "{}, run {reject}",
+            guard::rejection(held, &format!("the {}", held.records.count))
+        ));
         advice.push(format!("{}, run {approve}", guard::approval(held)));
     }
     advice.extend(context.held_joins.samples.iter().map(|held| choices(desk, held)));

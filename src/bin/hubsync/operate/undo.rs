@@ -54,6 +54,15 @@ pub(super) fn run(desk: &Desk<'_>, arguments: &Arguments) -> Result<Ending, Fail
         }
         None => vec![format!("to do it, run {}", again(arguments.remove_copies))],
     };
+    if undo.session.is_some() && undo.reversed.iter().any(|it| it.has_uninvited) {
+        advice.insert(
+            1,
+            format!(
+                "to have the attendees invited again, make that sync {}",
+                desk.line("sync --send-invitations")
+            ),
+        );
+    }
     if undo.kept.iter().any(|kept| kept.because == KeptBecause::Added) {
         advice.push(format!("to remove the copies of what it added, run {}", again(true)));
     }
@@ -70,10 +79,9 @@ fn refuse_while_held(desk: &Desk<'_>) -> Result<(), Failure> {
         return Ok(());
     };
     Err(Failure::new(format_args!(
-        "{} {} are held and have not spread, so they need no undo. To put the records back, run {}. \
+        "{}. Nothing of that has spread, so it needs no undo. To put the records back, run {}. \
          To undo something else, name a session from {}",
-        held.records.count,
-        crate::guard::noun(held),
+        crate::guard::what_is_held(held),
         desk.line(format_args!("reject {}", held.batch)),
         desk.line("history"),
     )))

@@ -5,10 +5,9 @@ use hubsync::SyncOptions;
 use hubsync::operator::Gravity;
 
 use super::desk::{Desk, each_user};
-use crate::guard::Limits;
-use crate::output::quoted;
+use crate::setup::Setup;
 use crate::source::Source;
-use crate::state::Purpose;
+
 use crate::{Ending, Failure, Output, progress};
 
 #[derive(Debug, Args)]
@@ -52,24 +51,20 @@ pub(super) fn run(desk: &Desk<'_>, arguments: &Arguments) -> Result<Ending, Fail
     desk.tell(&found, advice, Ending::attention_if(!is_well))
 }
 
+/// `command` is the subcommand that would do it, with its own arguments.
 pub fn dry_run(
+    setup: &Setup,
     source: &Source,
-    places: &[String],
-    limits: &Limits,
     options: &SyncOptions,
+    command: &str,
     output: Output,
 ) -> Result<Ending, Failure> {
-    let setup = source.open_with(Purpose::Rehearse, places, limits)?;
-    each_user(&setup, source, output, |desk| {
+    each_user(setup, source, output, |desk| {
         let dry_run = desk.ask(|hub, user| hub.dry_run_with(user, &progress::shown(options.clone())))?;
-        let places: String = places.iter().map(|place| format!(" {}", quoted(place))).collect();
         let advice = match dry_run.report.is_quiet() && dry_run.report.is_in_step() {
             true => Vec::new(),
             false => {
-                vec![format!(
-                    "to do it, run {}",
-                    desk.line(format_args!("sync{places}{}{}", source.flags(), limits.flags()))
-                )]
+                vec![format!("to do it, run {}", desk.line(format_args!("{command}{}", source.flags())))]
             }
         };
         desk.tell(&dry_run, advice, Ending::attention_if(!dry_run.report.is_in_step()))

@@ -3,7 +3,8 @@
 use crate::config::WhoDeletes;
 use crate::memory::Fault;
 use crate::testkit::simulator::dice::Dice;
-use crate::{ErrorKind, MemoryConnector, Outcome, Versions};
+use crate::testkit::simulator::habits::Habits;
+use crate::{ErrorKind, Outcome};
 
 /// The shared system comes first.
 pub const SYSTEMS: [&str; 3] = ["crm", "phone", "laptop"];
@@ -18,15 +19,6 @@ pub struct Script {
     pub is_crm_last: bool,
     pub page_size: usize,
     pub steps: Vec<Step>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Habits {
-    versions: Versions,
-    has_feed: bool,
-    has_keyed_creates: bool,
-    lists_ids: bool,
-    page_size: usize,
 }
 
 /// `roll` chooses the row and the field, so that leaving out one step changes no other.
@@ -63,30 +55,6 @@ pub struct Upsets {
     pub interludes: Vec<(usize, Step)>,
     /// The commit that fails, and whether it is applied all the same.
     pub failing_commit: Option<(usize, bool)>,
-}
-
-impl Habits {
-    fn draw(dice: &mut Dice) -> Self {
-        Self {
-            versions: dice.one_of([Versions::Unique, Versions::Repeating]),
-            has_feed: dice.percent(60),
-            has_keyed_creates: dice.percent(50),
-            lists_ids: dice.percent(30),
-            page_size: dice.one_of([2, 100]),
-        }
-    }
-
-    pub fn system(self) -> MemoryConnector {
-        let mut system = MemoryConnector::new().versions(self.versions).page_size(self.page_size);
-        for (has_it, quirk) in [
-            (!self.has_feed, MemoryConnector::without_feed as fn(_) -> _),
-            (!self.has_keyed_creates, MemoryConnector::assigns_ids),
-            (self.lists_ids, MemoryConnector::lists_ids),
-        ] {
-            system = if has_it { quirk(system) } else { system };
-        }
-        system
-    }
 }
 
 impl Script {

@@ -1,4 +1,4 @@
-//! The systems and the store as the hub reaches them. The world hears of every call, and can act before it.
+//! The systems as the hub reaches them. The world hears of every call, and can act before it.
 
 use std::sync::{Arc, MutexGuard, Weak};
 
@@ -6,22 +6,15 @@ use super::oracle::Truth;
 use super::people::user_of;
 use super::script::CRM;
 use crate::memory::MemoryFolder;
-use crate::store::{
-    ChangeSet, ContextId, Dispatcher, Entry, FullStore, HistoryEntry, JournalEntry, JournalQuery, Lease,
-    Ledger, Lookup, Mark, StoreError, StoreErrorKind, forward_dispatcher, forward_methods,
-};
 use crate::{
     AdapterError, Call, Capabilities, Change, Connector, DeltaPage, DeltaSource, Feed, Listed,
-    MemoryConnector, Outcome, Page, PageToken, Read, Row, RowId, StateStore, SyncState, UserId, Version,
-    Write,
+    MemoryConnector, Outcome, Page, PageToken, Read, Row, RowId, SyncState, Write,
 };
 
 pub trait Watcher: Send + Sync {
     fn truth(&self) -> MutexGuard<'_, Truth>;
     fn folder(&self, user: usize, system: usize) -> MemoryFolder;
     fn before_call(&self, user: usize);
-    /// If this commit is to fail, whether it is applied all the same.
-    fn failing_commit(&self, user: usize) -> Option<bool>;
 }
 
 pub struct Watched {
@@ -110,42 +103,3 @@ impl DeltaSource for Watched {
         Ok(page)
     }
 }
-
-pub struct Failing {
-    pub world: Weak<dyn Watcher>,
-    pub store: Box<dyn FullStore>,
-}
-
-impl StateStore for Failing {
-    fn dispatcher(&self) -> Option<&dyn Dispatcher> {
-        Some(self)
-    }
-
-    fn commit(&self, lease: &Lease, changes: &ChangeSet) -> Result<(), StoreError> {
-        let failed = || StoreError::new(StoreErrorKind::Unavailable, "simulated fault");
-        let world = self.world.upgrade().ok_or_else(failed)?;
-        let user = user_of(lease.user.as_str());
-        let is_applied_anyway = world.failing_commit(user);
-        if is_applied_anyway != Some(false) {
-            self.store.commit(lease, changes)?;
-            world.truth().note_journal(user, &changes.journal);
-        }
-        if is_applied_anyway == Some(true) {
-            world.truth().note_unanswered_commit(user);
-        }
-        is_applied_anyway.map_or(Ok(()), |_| Err(failed()))
-    }
-
-    forward_methods! { |this| this.store;
-        remove_user(id: &UserId) -> ();
-        ledger(user: &UserId) -> Option<Ledger>;
-        sync_state(user: &UserId, context: ContextId) -> SyncState;
-        load(user: &UserId, lookup: &Lookup<'_>) -> Vec<Entry>;
-        rows(user: &UserId, context: ContextId, after: Option<&RowId>, limit: usize) -> Vec<(RowId, Option<Version>)>;
-        count(user: &UserId, context: ContextId, mark: Mark) -> u64;
-        journal(user: &UserId, query: &JournalQuery) -> Vec<(u64, JournalEntry)>;
-        history(user: &UserId, limit: usize) -> Vec<HistoryEntry>;
-    }
-}
-
-forward_dispatcher!([] Failing, |this| this.store);

@@ -4,16 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::oracle::Truth;
-use super::people::{DOMAIN, Person, USERS, domain};
+use super::people::{DOMAIN, Person, USERS, domain, user_of};
 use super::script::{CRM, Deed, SYSTEMS, Script, Upsets};
-use super::watch::{Failing, Watched, Watcher};
+use super::watch::{Watched, Watcher};
 use crate::config::{ConnectorSettings, EventMode, Settings};
 use crate::host::{ManualClock, SeededIds};
 use crate::memory::MemoryFolder;
 use crate::report::Status;
+use crate::store::JournalEntry;
+use crate::testkit::simulator::coverage::Played;
 use crate::testkit::simulator::dice::Dice;
+use crate::testkit::simulator::failing::{Committer, Failing};
 use crate::testkit::simulator::run::MakeStore;
-use crate::{Binding, Error, Hub, MemoryConnector, Record, RowId, Timestamp, User};
+use crate::{Binding, Error, Hub, MemoryConnector, Record, RowId, Timestamp, User, UserId};
 
 /// A change passes from a user's system to the shared one, to a teammate's, and perhaps back as a conflict's winner.
 const MOST_ROUNDS: usize = 8;
@@ -37,8 +40,6 @@ pub struct State {
     /// What is left of the upsets of each session that is running.
     pub upsets: BTreeMap<usize, Upsets>,
 }
-
-type Played = (Result<BTreeSet<&'static str>, String>, Vec<String>);
 
 pub fn play(script: &Script, make: &MakeStore, is_told: bool) -> Played {
     let world = Arc::new(World {
@@ -233,10 +234,19 @@ impl Watcher for World {
             self.truth().require(failure.is_none(), || format!("failure: {failure:?}"));
         }
     }
+}
 
-    fn failing_commit(&self, user: usize) -> Option<bool> {
+impl Committer for World {
+    fn note_commit(&self, user: &UserId, journal: &[JournalEntry], is_answered: bool) {
+        self.truth().note_journal(user_of(user.as_str()), journal);
+        if !is_answered {
+            self.truth().note_unanswered_commit(user_of(user.as_str()));
+        }
+    }
+
+    fn failing_commit(&self, user: &UserId) -> Option<bool> {
         let mut state = self.state();
-        let failing = &mut state.upsets.get_mut(&user)?.failing_commit;
+        let failing = &mut state.upsets.get_mut(&user_of(user.as_str()))?.failing_commit;
         failing
             .take_if(|(commits, _)| commits.checked_sub(1).map(|left| *commits = left).is_none())
             .map(|it| it.1)

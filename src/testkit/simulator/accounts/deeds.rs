@@ -1,0 +1,157 @@
+//! What the user does to their folders and items.
+
+use super::picture::{self, Calendar, FIELDS, Item, Picture, Shelf, USER};
+use super::script::{Deed, Step};
+use super::world::State;
+use crate::testkit::simulator::dice::Dice;
+use crate::{MemoryConnector, Record, RowId, Target};
+
+impl State {
+    fn number(&mut self) -> usize {
+        self.numbers += 1;
+        self.numbers
+    }
+
+    /// Does nothing if there is nothing to do it to.
+    pub fn act(&mut self, step: &Step, is_in_session: bool) -> Option<()> {
+        let (at, dice) = (step.system, &mut Dice::new(step.roll));
+        let system = self.systems[at].clone();
+        let picture = Picture::of(&system);
+        let (shelf, row) = (dice.pick(&picture.0), dice.pick(picture.rows()));
+        let told = match &step.deed {
+            Deed::MakeFolder => self.make_folder(&[at]),
+            Deed::MakeFolderTwice => self.make_folder(&[at, (at + 1) % self.systems.len()]),
+            Deed::Rename => self.rename(at, shelf?)?,
+            Deed::Relocate => self.relocate(&system, shelf?)?,
+            Deed::RemoveFolder => self.remove_folder(at, shelf?)?,
+            Deed::Restore => self.restore()?,
+            Deed::Add => {
+                let (shelf, item) = (shelf?, Item(format!("item{}", self.number())));
+                picture::folder(&system, &shelf.target).add(item.record());
+                self.truth.item(item.clone()).added_to = Some(shelf.calendar);
+                format!("adds {item:?} to {}", shelf.target)
+            }
+            Deed::Edit => {
+                let ((shelf, id, fields), field, value) =
+                    (row?, dice.one_of(FIELDS), format!("v{}", self.number()));
+                picture::folder(&system, &shelf.target).edit(id, [(field, value.as_str())]);
+                self.truth.item(Item::of(fields)).typed.entry((field, at)).or_default().push(value.clone());
+                format!("gives {:?} in {} the {field} {value}", Item::of(fields), shelf.target)
+            }
+            Deed::Delete => {
+                let (shelf, id, fields) = row?;
+                picture::folder(&system, &shelf.target).remove(id);
+                self.truth.item(Item::of(fields)).is_deleted = true;
+                format!("deletes {:?} from {}", Item::of(fields), shelf.target)
+            }
+            Deed::Move => self.move_row(at, row?, shelf?, is_in_session)?,
+            Deed::DownOrUp => {
+                let was_down = !self.down.insert(at) && self.down.remove(&at);
+                if was_down {
+                    system.come_up()
+                } else {
+                    system.go_down()
+                }
+                self.truth.reached.insert("fault: a system is down");
+                format!("is {}", if was_down { "up" } else { "down" })
+            }
+            Deed::Fail(fault) => {
+                system.fail(fault.clone());
+                format!("will meet {fault:?}")
+            }
+            Deed::Approve | Deed::Reject | Deed::Sync(_) => return None,
+        };
+        self.truth.tell(|| format!("{}s{at}: {told}", if is_in_session { "    " } else { "" }));
+        Some(())
+    }
+
+    fn make_folder(&mut self, systems: &[usize]) -> String {
+        let (calendar, name) = (Calendar(self.number()), format!("name{}", self.numbers));
+        for at in systems {
+            let target = Target::from(format!("{}-s{at}", calendar.0));
+            put(&self.systems[*at], &Shelf { target, calendar, name: name.clone(), rows: Vec::new() });
+            self.truth
+                .calendars
+                .entry(calendar)
+                .or_default()
+                .names
+                .entry(*at)
+                .or_default()
+                .push(name.clone());
+        }
+        format!("makes {calendar:?} in {systems:?}")
+    }
+
+    /// Two folders that the hub has yet to pair are only known as one by their name.
+    fn is_paired(&self, shelf: &Shelf) -> bool {
+        self.truth.calm.shelves(shelf.calendar).next().is_some()
+            && !self.truth.approved.contains(&shelf.calendar)
+    }
+
+    fn rename(&mut self, at: usize, shelf: &Shelf) -> Option<String> {
+        let name = format!("name{}", self.number());
+        (self.is_paired(shelf) && !self.relocated.contains(&shelf.calendar)).then_some(())?;
+        self.systems[at].name_folder(USER, &shelf.target, &name);
+        self.truth
+            .calendars
+            .entry(shelf.calendar)
+            .or_default()
+            .names
+            .entry(at)
+            .or_default()
+            .push(name.clone());
+        Some(format!("calls {} {name}", shelf.target))
+    }
+
+    /// With a new name too, an empty one would be another folder for all that anyone can tell.
+    fn relocate(&mut self, system: &MemoryConnector, shelf: &Shelf) -> Option<String> {
+        (self.is_paired(shelf) && !self.truth.calendars.contains_key(&shelf.calendar)).then_some(())?;
+        let target = Target::from(format!("{}-r{}", shelf.calendar.0, self.number()));
+        system.remove_folder(USER, &shelf.target);
+        put(system, &Shelf { target: target.clone(), ..shelf.clone() });
+        self.relocated.insert(shelf.calendar);
+        self.truth.reached.insert("user: gave a folder a new id");
+        Some(format!("relocates {} to {target}", shelf.target))
+    }
+
+    fn remove_folder(&mut self, at: usize, shelf: &Shelf) -> Option<String> {
+        self.systems[at].remove_folder(USER, &shelf.target);
+        self.truth.calendars.entry(shelf.calendar).or_default().is_dropped = true;
+        for item in shelf.items() {
+            self.truth.items.entry(item).and_modify(|deeds| deeds.is_dropped = true);
+        }
+        self.removed = Some((at, shelf.clone()));
+        Some(format!("removes {}", shelf.target))
+    }
+
+    fn restore(&mut self) -> Option<String> {
+        let (at, shelf) = self.removed.take()?;
+        Picture::of(&self.systems[at]).shelves(shelf.calendar).next().is_none().then_some(())?;
+        put(&self.systems[at], &shelf);
+        self.truth.reached.insert("user: restored a folder");
+        Some(format!("restores {} in s{at}", shelf.target))
+    }
+
+    fn move_row(
+        &mut self,
+        at: usize,
+        (from, id, fields): (&Shelf, &RowId, &Record),
+        to: &Shelf,
+        is_in_session: bool,
+    ) -> Option<String> {
+        let item = Item::of(fields);
+        to.items().all(|it| it != item).then_some(())?;
+        picture::folder(&self.systems[at], &from.target).remove(id);
+        picture::folder(&self.systems[at], &to.target).add(fields.clone());
+        let deeds = self.truth.item(item.clone());
+        deeds.moves.push((at, to.calendar));
+        deeds.is_move_split |= is_in_session;
+        Some(format!("moves {item:?} from {} to {}", from.target, to.target))
+    }
+}
+
+fn put(system: &MemoryConnector, shelf: &Shelf) {
+    let folder = picture::folder(system, &shelf.target);
+    shelf.rows.iter().for_each(|(id, fields)| folder.put(id, fields.clone()));
+    system.name_folder(USER, &shelf.target, &shelf.name);
+}

@@ -1,0 +1,237 @@
+//! Collections that follow their accounts: none may be doubled, or lost unasked, and an item that moves stays one item.
+
+use hubsync::memory::{Fault, MemoryFolder};
+use hubsync::report::{FolderEvent, HoldKind};
+use hubsync::*;
+
+use crate::world::{USER, World, ideal};
+
+fn following(systems: impl IntoIterator<Item = MemoryConnector>, wanted: &Collections) -> World {
+    let systems = Vec::from_iter(systems);
+    let accounts = Vec::from_iter(
+        ["a", "b", "c"]
+            .into_iter()
+            .take(systems.len())
+            .map(|it| Account::new(it, USER).follow(wanted.clone())),
+    );
+    let world = World::of(Domain::calendar(), systems);
+    world.accounts(accounts);
+    world
+}
+
+/// Both have `home`, with two events, and `work`.
+fn in_step(systems: [MemoryConnector; 2]) -> World {
+    let world = following(systems, &Collections::all());
+    world.at("a", "work");
+    world.add("a", "home", "Dentist").add("a", "home", "Lunch").settle().assert_in_step();
+    world
+}
+
+impl World {
+    fn at(&self, system: &str, target: &str) -> MemoryFolder {
+        self.system(system).folder_at(USER, "calendar", target)
+    }
+
+    fn add(&self, system: &str, target: &str, title: &str) -> &Self {
+        self.at(system, target).add([("uid", title), ("title", title)]);
+        self
+    }
+
+    fn carry(&self, system: &str, title: &str, [from, to]: [&str; 2]) -> &Self {
+        let from = self.at(system, from);
+        self.at(system, to).add(from.remove(from.find("title", title).unwrap()).unwrap());
+        self
+    }
+
+    fn note(&self, system: &str, target: &str, title: &str, note: &str) -> &Self {
+        let folder = self.at(system, target);
+        folder.edit(folder.find("title", title).unwrap(), [("note", note)]);
+        self
+    }
+
+    /// Each of these systems has just these folders, each as `Name: Title (note), Title`.
+    #[track_caller]
+    fn assert_folders<const N: usize>(&self, systems: &str, expected: [&str; N]) -> &Self {
+        for system in systems.split(' ') {
+            let describe = |folder: Folder| {
+                let event = |(_, it): (RowId, Record)| {
+                    format!(
+                        " {}{}",
+                        it.text("title").unwrap(),
+                        it.text("note").map(|it| format!(" ({it})")).unwrap_or_default()
+                    )
+                };
+                let mut events =
+                    Vec::from_iter(self.at(system, folder.target.as_str()).rows().into_iter().map(event));
+                events.sort();
+                format!("{}:{}", folder.name, events.join(","))
+            };
+            let mut found =
+                Vec::from_iter(self.system(system).folders_of(USER, "calendar").into_iter().map(describe));
+            found.sort();
+            assert_eq!(found, expected, "in {system}, after {}", self.report());
+        }
+        self
+    }
+
+    #[track_caller]
+    fn vanished(&self) -> report::Batch {
+        let [hold] = Vec::from_iter(self.report().holds().cloned()).try_into().unwrap();
+        assert_eq!((hold.kind, self.report().is_in_step()), (HoldKind::Vanished, false));
+        hold.batch
+    }
+}
+
+#[test]
+fn folders_pair_by_id_and_then_by_name_and_the_rest_are_made() {
+    let world = following([ideal(), ideal()], &Collections::all());
+    world
+        .add("a", "1", "Dentist")
+        .add("b", "1", "Lunch")
+        .add("a", "2", "Review")
+        .add("b", "9", "Plans")
+        .add("b", "choir", "Song");
+    world.system("a").name_folder(USER, "2", "Work");
+    world.system("b").name_folder(USER, "9", "WORK");
+    world
+        .sync()
+        .assert_in_step()
+        .assert_folders("a b", ["1: Dentist, Lunch", "Work: Plans, Review", "choir: Song"]);
+}
+
+#[test]
+fn a_pair_outlasts_an_exchange_of_names() {
+    let world = in_step([ideal(), ideal()]);
+    world.system("b").name_folder(USER, "home", "work");
+    world.system("b").name_folder(USER, "work", "home");
+    world
+        .sync()
+        .assert_folders("a b", ["home:", "work: Dentist, Lunch"])
+        .assert_wrote("a b", 0)
+        .assert_quiet();
+}
+
+#[test]
+fn of_two_new_names_the_first_system_s_wins_and_the_other_is_reported() {
+    let world = in_step([ideal(), ideal()]);
+    world.system("a").name_folder(USER, "work", "Office");
+    world.system("b").name_folder(USER, "work", "Job");
+    world.sync().assert_folders("a b", ["Office:", "home: Dentist, Lunch"]);
+    let is_loser = |it: &report::FolderReport| matches!(&it.event, FolderEvent::Lost(look) if look.name.as_deref() == Some("Job"));
+    assert!(world.report().folders.iter().any(is_loser));
+}
+
+#[test]
+fn a_folder_that_a_pattern_leaves_out_is_neither_made_nor_missed() {
+    let world = following([ideal(), ideal()], &Collections::all().except("birth*"));
+    world.add("a", "Birthdays", "Ada").add("a", "home", "Lunch").sync().assert_folders("b", ["home: Lunch"]);
+    world.system("a").remove_folder(USER, "Birthdays");
+    world.sync().assert_in_step();
+}
+
+#[test]
+fn a_folder_that_was_made_without_a_reply_is_not_made_twice() {
+    let world = following([ideal(), ideal()], &Collections::all());
+    world.add("a", "home", "Lunch").fail("b", Fault::Unanswered).sync();
+    assert!(!world.report().is_in_step());
+    world.recover().assert_in_step().assert_folders("a b", ["home: Lunch"]);
+}
+
+#[test]
+fn an_account_that_is_down_has_lost_no_folder() {
+    let world = in_step([ideal(), ideal()]);
+    assert_eq!(world.down("a").sync().report().holds().count(), 0);
+    world.up("a").recover().assert_in_step().assert_folders("a b", ["home: Dentist, Lunch", "work:"]);
+}
+
+#[test]
+fn a_folder_that_vanishes_is_held_and_a_rejection_puts_it_back() {
+    let world = in_step([ideal(), ideal()]);
+    world.system("a").remove_folder(USER, "home");
+    world.add("b", "work", "Review").recover().assert_folders("a", ["work: Review"]);
+    world.hub().reject(USER, world.vanished()).unwrap();
+    world
+        .sync()
+        .assert_in_step()
+        .assert_folders("a b", ["home: Dentist, Lunch", "work: Review"])
+        .assert_quiet();
+}
+
+#[test]
+fn an_approved_removal_spreads_and_an_undo_brings_the_folder_back() {
+    let world = in_step([ideal(), ideal()]);
+    world.system("a").remove_folder(USER, "home");
+    world.hub().approve(USER, world.sync().vanished()).unwrap();
+    world.sync().assert_in_step().assert_folders("a b", ["work:"]).assert_quiet();
+    world.hub().undo(USER, &operator::UndoOptions::new()).unwrap();
+    world.sync().assert_in_step().assert_folders("a b", ["home: Dentist, Lunch", "work:"]);
+}
+
+#[test]
+fn an_edit_beats_the_removal_of_its_folder() {
+    let world = in_step([ideal(), ideal()]);
+    world.system("a").remove_folder(USER, "home");
+    world.hub().approve(USER, world.sync().vanished()).unwrap();
+    world
+        .note("b", "home", "Lunch", "at one")
+        .settle()
+        .assert_in_step()
+        .assert_folders("a b", ["home: Lunch (at one)", "work:"]);
+}
+
+#[test]
+fn a_folder_that_gets_a_new_id_and_name_is_known_by_its_rows() {
+    let world = in_step([ideal(), ideal()]);
+    world
+        .at("b", "home")
+        .rows()
+        .into_iter()
+        .for_each(|(id, fields)| world.at("b", "private").put(id, fields));
+    world.system("b").remove_folder(USER, "home");
+    world
+        .sync()
+        .assert_in_step()
+        .assert_wrote("a b", 0)
+        .assert_folders("a b", ["private: Dentist, Lunch", "work:"]);
+}
+
+#[test]
+fn an_event_that_is_moved_while_it_is_edited_elsewhere_is_one_event_with_the_edit() {
+    for other in [ideal(), ideal().without_moves()] {
+        let world = in_step([ideal(), other]);
+        world
+            .carry("a", "Lunch", ["home", "work"])
+            .note("b", "home", "Lunch", "at one")
+            .sync()
+            .assert_in_step();
+        world.assert_folders("a b", ["home: Dentist", "work: Lunch (at one)"]).assert_lost([]).assert_quiet();
+    }
+}
+
+#[test]
+fn moving_all_of_a_folder_is_not_held_and_deletes_nothing() {
+    let world = in_step([ideal(), ideal()]);
+    world
+        .carry("a", "Lunch", ["home", "work"])
+        .carry("a", "Dentist", ["home", "work"])
+        .sync()
+        .assert_in_step();
+    world.assert_wrote("a b", 0).assert_folders("a b", ["home:", "work: Dentist, Lunch"]);
+}
+
+#[test]
+fn a_move_waits_for_a_system_that_is_down_and_keeps_its_edit() {
+    let world = in_step([ideal(), ideal()]);
+    world.carry("a", "Lunch", ["home", "work"]).note("b", "home", "Lunch", "at one").down("b").sync();
+    world.up("b").recover().assert_in_step().assert_folders("a b", ["home: Dentist", "work: Lunch (at one)"]);
+}
+
+#[test]
+fn a_copy_in_a_second_folder_is_no_move() {
+    let world = in_step([ideal(), ideal()]);
+    world
+        .add("a", "work", "Lunch")
+        .sync()
+        .assert_folders("a b", ["home: Dentist, Lunch", "work: Lunch"])
+        .assert_quiet();
+}
