@@ -169,6 +169,8 @@ mod manual {
     struct Configuration;
     #[doc = include_str!("../docs/connectors.md")]
     struct Connectors;
+    #[doc = include_str!("../docs/collections.md")]
+    struct Collections;
     #[doc = include_str!("../docs/typed-records.md")]
     struct TypedRecords;
     #[doc = include_str!("../docs/shared-systems.md")]

@@ -1,6 +1,6 @@
 //! The in-memory connector.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
@@ -33,8 +33,8 @@ struct System {
     folders: BTreeMap<(AccountId, DomainName, Option<Target>), MemoryFolder>,
     /// The look of each folder that has been given one, whatever its domains.
     looks: BTreeMap<(AccountId, Target), Look>,
-    /// Calls for these fail, until they are made again.
-    removed: BTreeSet<(AccountId, Target)>,
+    /// Calls for these fail, until they are made again. Their parts are kept, so that no version or token is given twice.
+    removed: BTreeMap<(AccountId, Target), BTreeMap<DomainName, MemoryFolder>>,
     late: Vec<(MemoryFolder, AccountId, Write)>,
     calls: Calls,
 }
@@ -257,7 +257,7 @@ impl System {
     fn open(&mut self, call: &Call<'_>) -> Result<MemoryFolder, AdapterError> {
         self.quirks.begin_call()?;
         if call.target().is_some_and(|target| {
-            self.removed.contains(&(self.owner(call.account().clone()), target.clone()))
+            self.removed.contains_key(&(self.owner(call.account().clone()), target.clone()))
         }) {
             return Err(AdapterError::misconfigured("the folder is gone"));
         }
@@ -270,15 +270,24 @@ impl System {
 
     fn folder(&mut self, account: AccountId, domain: DomainName, target: Option<Target>) -> MemoryFolder {
         let owner = self.owner(account);
-        target.iter().for_each(|target| _ = self.removed.remove(&(owner.clone(), target.clone())));
-        self.folders.entry((owner, domain, target)).or_default().clone()
+        let old = target
+            .as_ref()
+            .and_then(|target| self.removed.remove(&(owner.clone(), target.clone()))?.remove(&domain));
+        self.folders.entry((owner, domain, target)).or_insert_with(|| old.unwrap_or_default()).clone()
     }
 
     fn remove(&mut self, account: AccountId, target: Target) {
-        let key = (self.owner(account), target);
-        self.folders.retain(|(account, _, target), _| (account, target.as_ref()) != (&key.0, Some(&key.1)));
+        let (key, mut parts) = ((self.owner(account), target), BTreeMap::new());
+        let is_its = |(account, _, target): &(_, _, Option<Target>), _: &mut _| {
+            *account == key.0 && target.as_ref() == Some(&key.1)
+        };
+        for ((_, domain, _), part) in self.folders.extract_if(.., is_its) {
+            part.rows().into_iter().for_each(|(id, _)| _ = part.remove(id));
+            part.expire_tokens();
+            parts.insert(domain, part);
+        }
         self.looks.remove(&key);
-        self.removed.insert(key);
+        self.removed.insert(key, parts);
     }
 
     /// A folder's parts, one for each of its domains.

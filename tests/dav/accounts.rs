@@ -220,7 +220,8 @@ fn a_window_keeps_old_events_on_the_server_but_no_series(server: Server) {
     let asked = Vec::from_iter(
         mirror.relay.take().into_iter().filter(|it| it.body.contains("<d:href>")).map(|it| it.body),
     );
-    assert!(asked[0].contains("new.ics") && !asked[0].contains("old.ics"), "{asked:?}");
+    // Asked for the series, SOGo gives every event.
+    assert_eq!([asked[0].contains("new.ics"), asked[0].contains("old.ics")], [true, server == Server::Sogo]);
     assert_eq!((mirror.events("home").len(), home.names().len()), (2, 3));
     mirror.assert_quiet();
 }

@@ -145,7 +145,11 @@ fn both_hear_of_what_the_other_does_from_invitation_to_undo(server: Server) {
     let later = record(&meeting.text(13));
     ada.local.edit(&row, ["start", "end"].map(|field| (field, later.get(field).unwrap().clone())));
     settle();
-    meeting.assert_attendees_got("REQUEST");
+    match server {
+        // It changes Bob's copy, and puts nothing in his inbox, as it gave that copy this SEQUENCE already.
+        Server::Cyrus => assert_eq!(meeting.take_deliveries(), ["guest REQUEST"]),
+        _ => meeting.assert_attendees_got("REQUEST"),
+    }
     assert_eq!(bob.row(&meeting.uid).1.get("start"), later.get("start"));
     // Cyrus leaves it to the organizer's program to reset the answers.
     let answer = if server == Server::Cyrus { "accepted" } else { "needs-action" };

@@ -54,7 +54,7 @@ impl Request {
             "REPORT" if self.body.contains("calendar-query") => "query",
             "REPORT" => "sync",
             "PROPFIND" if self.body.contains("getetag") => "list",
-            "PROPFIND" if self.body.contains("sync-token") && !self.body.contains("displayname") => "token",
+            "PROPFIND" if self.body.contains("sync-token") => "token",
             "PROPFIND" => "describe",
             method => method,
         }

@@ -196,6 +196,18 @@ fn a_folder_that_gets_a_new_id_and_name_is_known_by_its_rows() {
 }
 
 #[test]
+fn a_new_folder_whose_rows_have_the_ids_of_a_vanished_one_s_but_other_uids_is_another() {
+    let world = in_step([ideal(), ideal()]);
+    world
+        .at("b", "home")
+        .rows()
+        .into_iter()
+        .for_each(|(id, fields)| world.at("b", "other").put(&id, fields.with("uid", id.as_str())));
+    world.system("b").remove_folder(USER, "home");
+    world.sync().vanished();
+}
+
+#[test]
 fn an_event_that_is_moved_while_it_is_edited_elsewhere_is_one_event_with_the_edit() {
     for other in [ideal(), ideal().without_moves()] {
         let world = in_step([ideal(), other]);
@@ -205,6 +217,37 @@ fn an_event_that_is_moved_while_it_is_edited_elsewhere_is_one_event_with_the_edi
             .sync()
             .assert_in_step();
         world.assert_folders("a b", ["home: Dentist", "work: Lunch (at one)"]).assert_lost([]).assert_quiet();
+    }
+}
+
+#[test]
+fn of_two_moves_to_different_folders_one_wins_and_an_edit_of_the_other_is_kept() {
+    for other in [ideal(), ideal().without_moves()] {
+        let world = in_step([ideal(), other]);
+        world.at("a", "choir");
+        world
+            .settle()
+            .carry("a", "Lunch", ["home", "work"])
+            .carry("b", "Lunch", ["home", "choir"])
+            .note("b", "choir", "Lunch", "at one");
+        world
+            .sync()
+            .assert_in_step()
+            .assert_folders("a b", ["choir:", "home: Dentist", "work: Lunch (at one)"])
+            .assert_quiet();
+    }
+}
+
+#[test]
+fn a_move_takes_along_a_row_that_has_just_got_a_new_id_in_another_system() {
+    for other in [ideal(), ideal().without_moves()] {
+        let world = in_step([ideal(), other]);
+        world
+            .carry("a", "Lunch", ["home", "work"])
+            .carry("b", "Lunch", ["home", "home"])
+            .sync()
+            .assert_in_step();
+        world.assert_folders("a b", ["home: Dentist", "work: Lunch"]).assert_quiet();
     }
 }
 

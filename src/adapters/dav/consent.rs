@@ -18,7 +18,7 @@ impl Collection<'_> {
         if self.format == Format::Card || self.client.settings.scheduling != Scheduling::Client {
             return Ok(None);
         }
-        let (is_sogo, is_google) = (self.url.path().contains("/SOGo/"), is_googles(&self.url));
+        let (is_sogo, is_google) = (self.url.is_sogos(), is_googles(&self.url));
         if !is_sogo && !is_google {
             return Ok(None);
         }

@@ -61,7 +61,8 @@ impl Described {
         let mut folder = Folder::with_id(self.url.as_target(base), self.url.name())
             .name(name.unwrap_or_default())
             .color(get(Fact::Color))
-            .order(get(Fact::Order).parse().ok());
+            // SOGo keeps no order, and gives each calendar's place in its listing.
+            .order(get(Fact::Order).parse().ok().filter(|_| !self.url.is_sogos()));
         (folder.is_read_only, folder.version) = (self.is_shared || !self.is_writable(), self.tag.clone());
         folder
     }
@@ -211,7 +212,7 @@ impl Discovery<'_> {
             let described = responses.into_iter().filter_map(|properties| {
                 let is_shared =
                     properties.has(Fact::IsShared) || properties.get(Fact::Owner).is_some_and(is_other);
-                let tag = properties.get(Fact::CollectionTag).or(properties.get(Fact::SyncToken));
+                let tag = properties.get(Fact::CollectionTag);
                 let tag = tag.filter(|tag| reply.second_under_way(tag).is_none()).map(Into::into);
                 Some(Described {
                     url: home.join(&properties.href).ok()?.into_collection(),

@@ -25,9 +25,10 @@ pub(super) fn describe_anonymously(format: Format, depth: Depth) -> Request {
     describe_with(format, depth, "")
 }
 
+/// It does not ask for the sync token, on which DAViCal fails outside a collection.
 fn describe_with(format: Format, depth: Depth, principal: &str) -> Request {
     let common = format!(
-        "<d:resourcetype/><d:displayname/><d:current-user-privilege-set/><d:owner/><s:getctag/><d:sync-token/>{principal}"
+        "<d:resourcetype/><d:displayname/><d:current-user-privilege-set/><d:owner/><s:getctag/>{principal}"
     );
     let own = match format {
         Format::Card => "<a:addressbook-home-set/>",

@@ -174,6 +174,11 @@ impl Url {
         })
     }
 
+    /// SOGo has this in its paths wherever it is installed.
+    pub fn is_sogos(&self) -> bool {
+        self.path().contains("/SOGo/")
+    }
+
     pub fn has_origin_of(&self, other: &Self) -> bool {
         self.0.origin() == other.0.origin()
     }

@@ -205,11 +205,14 @@ fn agree_on_respellings(env: Env<'_>, bases: &mut Bases, field: &FieldName, seen
     bases.agreed.put(field, elements::to_value(agreed).as_ref());
 }
 
-/// Whether a row still has at least half of the values that its link last saw.
+/// Whether a row still has at least half of the values that its link last saw, and no other identity.
 pub fn is_recognised(domain: &Domain, link: &Link, row: &Row) -> bool {
     let now = HashSet::<Value>::from_iter(values(&row.fields).flat_map(|it| [it.clone(), hash(it)]));
     let telling = link.bases.seen.iter().filter(|(field, _)| *domain.rule(field) != Rule::Volatile);
     let (kept, changed): (Vec<&Value>, Vec<_>) =
         telling.flat_map(|(_, it)| it.elements()).partition(|it| now.contains(it));
-    kept.len() >= changed.len()
+    let is_other = |(field, seen): (&FieldName, &Value)| {
+        *domain.rule(field) == Rule::Identity && row.fields.get(field).is_some() && !now.contains(seen)
+    };
+    kept.len() >= changed.len() && !link.bases.seen.iter().any(is_other)
 }

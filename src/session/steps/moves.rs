@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{holds, pages};
 use crate::config::Operations;
-use crate::connector::Read;
+use crate::connector::{Read, Row};
 use crate::reconcile::read::reading::ReadReason;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::reconcile::write::outcome;
@@ -20,7 +20,7 @@ use crate::session::commit::walk::Walk;
 use crate::session::error::{Error, Stop};
 use crate::session::fetch::calls;
 use crate::session::state::Session;
-use crate::store::{Body, ContextId, Event, Key, Lookup, Mark, UnmatchedRow};
+use crate::store::{Body, ContextId, Event, Key, Link, Lookup, Mark, UnmatchedRow};
 
 /// A row that is new in its context.
 #[derive(Clone)]
@@ -41,6 +41,12 @@ struct Passage<'l> {
     at: (SyncContext<'l>, RowId),
     /// Its entry, if its user has moved it.
     arrival: Option<RecordId>,
+}
+
+impl Passage<'_> {
+    fn has_landed(&self) -> bool {
+        self.at.0.id == self.contexts[1].id
+    }
 }
 
 struct Move<'l> {
@@ -150,9 +156,7 @@ fn examine<'l>(
         }
         let to = all.iter().copied().find(|it| it.collection.id == home.id && it.connector == from.connector);
         let is_home = |it: &&Arrival<'_>| it.context.collection.id == home.id;
-        let arrival = arrivals_of(from)
-            .find(is_home)
-            .or_else(|| arrivals_of(from).find(|it| link.is_gone() && it.context.id != from.id));
+        let arrival = arrivals_of(from).find(is_home).or_else(|| arrivals_of(from).find(|_| link.is_gone()));
         let may_leave = from.receives.contains(Operations::DELETE);
         let at = match (arrival, link.row()) {
             (Some(arrival), _) if is_home(&arrival) || may_leave => {
@@ -177,6 +181,12 @@ fn examine<'l>(
         let others = key_in(passage.contexts[0]).and_then(|key| arrivals.get_mut(&key));
         others.into_iter().for_each(|others| others.retain(|it| Some(it.entry) != passage.arrival));
     }
+    if must_wait {
+        // An account that has no part in the move may have the row there too, and it must not make a record meanwhile.
+        let key = key_in(source).map(|(_, key)| key);
+        let alike = all.iter().filter_map(|it| arrivals.get(&(it.connector.clone(), key?))).flatten();
+        session.awaits_move.extend(alike.map(|it| it.entry));
+    }
     let found = Move { record, rows };
     if must_wait {
         put_off(session, &found);
@@ -196,7 +206,7 @@ fn put_off(session: &mut Session<'_>, waiting: &Move<'_>) {
 /// Has each system move the rows that are not where their records go. A move that meets a failure is put off.
 fn move_rows(session: &mut Session<'_>, found: &mut Vec<Move<'_>>) -> Result<(), Error> {
     let mut routes = BTreeMap::<[ContextId; 2], Vec<&mut Passage<'_>>>::new();
-    for passage in found.iter_mut().flat_map(|it| &mut it.rows).filter(|it| it.at.0.id != it.contexts[1].id) {
+    for passage in found.iter_mut().flat_map(|it| &mut it.rows).filter(|it| !it.has_landed()) {
         routes.entry([passage.at.0.id, passage.contexts[1].id]).or_default().push(passage);
     }
     let mut unsure = Vec::new();
@@ -242,53 +252,76 @@ fn move_record(session: &mut Session<'_>, Move { mut record, rows }: Move<'_>) -
     let mut new = session.store.draft(home.collection, Body::Record(moves::new_entry(old)));
     new.effects.record(&home.connector, Event::Created { row: row.clone() });
     let (mut read, mut emptied) = (Vec::new(), Vec::new());
-    for Passage { contexts: [from, to], at: (at, row), arrival } in
-        rows.iter().filter(|it| it.at.0.id == it.contexts[1].id)
-    {
-        let mut others =
-            session.store.load(&Lookup::Rows { context: at.id, rows: std::slice::from_ref(row) })?;
-        let seen = others
-            .iter()
-            .find(|it| Some(it.id) == *arrival)
-            .and_then(|it| it.body.unmatched())
-            .map(UnmatchedRow::last_seen);
-        // It may have come by way of a third collection.
-        let by_way = session
-            .store
-            .load(&Lookup::Ids(arrival.as_slice()))?
-            .into_iter()
-            .filter(|it| it.collection != home.collection.id);
-        for mut stray in by_way {
-            stray.discard();
-            session.store.save(home.collection, &mut stray, session.now());
-        }
-        let is_free = others.iter_mut().all(|other| outcome::release_row(other, to.id));
-        session.save_all(*to, &mut others);
+    for passage in rows.iter().filter(|it| it.has_landed() || it.arrival.is_some()) {
+        let Passage { contexts: [from, to], at: (_, row), arrival } = passage;
+        let (seen, is_free) = (take_arrival(session, passage)?, release(session, passage)?);
         let (Some(link), Some(entry), true) = (old.link(from.id), new.body.record_mut(), is_free) else {
             continue;
         };
-        let is_alike = from.client.is_followed && to.client.is_followed
-            || [from, to].iter().all(|it| it.client.context.mapping.is_none());
-        entry.put_link(moves::carry(link, [from.rules, to.rules], is_alike, row));
+        entry.put_link(carry(link, [*from, *to], row));
         // Its user may have made a copy, and left the first.
         emptied.extend((arrival.is_none() || link.is_gone()).then_some(from.id));
-        read.extend(seen.map(|row| (*to, row)));
+        read.extend(seen.map(|row| (passage, row)));
     }
     moves::leave(session.env(*source), old, new.id, effects);
     old.links_mut().retain(|link| !emptied.contains(&link.context));
     session.save(*source, &mut record);
-    for (context, row) in read {
-        new.link_mut(context.id).into_iter().for_each(|link| link.set_echo_pending(false));
-        pages::take_in(
-            session,
-            context,
-            session.now(),
-            vec![(&mut new, row.id.clone(), Read::Found(row))],
-            ReadReason::Reported,
-        )?;
-        session.report(context.id).taken.moved += 1;
-        session.save(context, &mut new);
+    for (passage, row) in read {
+        let to = passage.contexts[1];
+        new.link_mut(to.id).into_iter().for_each(|link| link.set_echo_pending(false));
+        let found = vec![(&mut new, row.id.clone(), Read::Found(row))];
+        pages::take_in(session, to, session.now(), found, ReadReason::Reported)?;
+        match passage.has_landed() {
+            true => session.report(to.id).taken.moved += 1,
+            false => leave_astray(session, &mut new, passage),
+        }
+        session.save(to, &mut new);
     }
     session.save(*home, &mut new);
     Ok(())
+}
+
+fn carry(link: &Link, [from, to]: [SyncContext<'_>; 2], row: &RowId) -> Link {
+    let is_alike = from.client.is_followed && to.client.is_followed
+        || [from, to].iter().all(|it| it.client.context.mapping.is_none());
+    moves::carry(link, [from.rules, to.rules], is_alike, row)
+}
+
+/// Drops the entry of a row that its user has moved, and gives the row as it is now.
+fn take_arrival(session: &mut Session<'_>, passage: &Passage<'_>) -> Result<Option<Row>, Error> {
+    let Some(mut entry) = session.store.load(&Lookup::Ids(passage.arrival.as_slice()))?.pop() else {
+        return Ok(None);
+    };
+    let (mut seen, (at, id)) = (entry.body.unmatched().map(UnmatchedRow::last_seen), &passage.at);
+    // It has come by way of a third collection.
+    if let Some(row) = seen.as_mut().filter(|_| entry.collection != at.collection.id) {
+        (row.id, row.version) = (id.clone(), None);
+    }
+    entry.discard();
+    session.store.save(at.collection, &mut entry, session.now());
+    Ok(seen)
+}
+
+/// Whether the row is free to be linked where it is, once no other entry claims it.
+fn release(session: &mut Session<'_>, Passage { at: (at, row), .. }: &Passage<'_>) -> Result<bool, Error> {
+    let mut others = session.store.load(&Lookup::Rows { context: at.id, rows: std::slice::from_ref(row) })?;
+    let is_free = others.iter_mut().all(|other| outcome::release_row(other, at.id));
+    session.save_all(*at, &mut others);
+    Ok(is_free)
+}
+
+/// A row that its user moved to a third collection, and that its system cannot move on, is deleted there.
+fn leave_astray(
+    session: &mut Session<'_>,
+    new: &mut Draft,
+    Passage { contexts: [_, to], at: (at, row), .. }: &Passage<'_>,
+) {
+    let (into, Some(entry)) = (new.id, new.body.record_mut()) else { return };
+    let mut stray = session.store.draft(at.collection, Body::Record(moves::new_entry(entry)));
+    if let (Some((left, effects)), Some(link)) = (stray.record_mut(), entry.link(to.id)) {
+        left.put_link(carry(link, [*to, *at], row));
+        moves::leave(session.env(*at), left, into, effects);
+    }
+    entry.links_mut().retain(|link| link.context != to.id);
+    session.save(*at, &mut stray);
 }

@@ -18,7 +18,12 @@ impl State {
         let system = self.systems[at].clone();
         let picture = Picture::of(&system);
         let (shelf, row) = (dice.pick(&picture.0), dice.pick(picture.rows()));
+        let may_leave = row.is_some_and(|(shelf, id, _)| {
+            !self.relocated.contains(&shelf.calendar)
+                || self.truth.sessions == 0 && self.has_most_rows(shelf, Some(id))
+        });
         let told = match &step.deed {
+            Deed::Delete | Deed::Move if !may_leave => return None,
             Deed::MakeFolder => self.make_folder(&[at]),
             Deed::MakeFolderTwice => self.make_folder(&[at, (at + 1) % self.systems.len()]),
             Deed::Rename => self.rename(at, shelf?)?,
@@ -88,6 +93,15 @@ impl State {
             && !self.truth.approved.contains(&shelf.calendar)
     }
 
+    /// Whether a folder has at least half of the rows that it last had in step, also without this one.
+    fn has_most_rows(&self, shelf: &Shelf, without: Option<&RowId>) -> bool {
+        let is_kept =
+            |item: &Item| shelf.rows.iter().any(|(id, it)| Some(id) != without && Item::of(it) == *item);
+        let is_unmoved = |item: &Item| self.truth.items.get(item).is_none_or(|deeds| deeds.moves.is_empty());
+        let old = Vec::from_iter(self.truth.calm.shelves(shelf.calendar).flat_map(Shelf::items));
+        2 * old.iter().filter(|it| is_kept(it) && is_unmoved(it)).count() >= old.len()
+    }
+
     fn rename(&mut self, at: usize, shelf: &Shelf) -> Option<String> {
         let name = format!("name{}", self.number());
         (self.is_paired(shelf) && !self.relocated.contains(&shelf.calendar)).then_some(())?;
@@ -103,9 +117,10 @@ impl State {
         Some(format!("calls {} {name}", shelf.target))
     }
 
-    /// With a new name too, an empty one would be another folder for all that anyone can tell.
+    /// A folder with a new id that has lost most of its rows, or has none and a new name, could be any other.
     fn relocate(&mut self, system: &MemoryConnector, shelf: &Shelf) -> Option<String> {
-        (self.is_paired(shelf) && !self.truth.calendars.contains_key(&shelf.calendar)).then_some(())?;
+        let is_as_it_was = self.truth.sessions == 0 && !self.truth.calendars.contains_key(&shelf.calendar);
+        (self.is_paired(shelf) && is_as_it_was && self.has_most_rows(shelf, None)).then_some(())?;
         let target = Target::from(format!("{}-r{}", shelf.calendar.0, self.number()));
         system.remove_folder(USER, &shelf.target);
         put(system, &Shelf { target: target.clone(), ..shelf.clone() });
@@ -117,7 +132,16 @@ impl State {
     fn remove_folder(&mut self, at: usize, shelf: &Shelf) -> Option<String> {
         self.systems[at].remove_folder(USER, &shelf.target);
         self.truth.calendars.entry(shelf.calendar).or_default().is_dropped = true;
-        for item in shelf.items() {
+        let moved_here = self.truth.items.iter().filter(|(_, it)| {
+            it.moves.contains(&(at, shelf.calendar)) || it.added_to == Some(shelf.calendar)
+        });
+        let earlier = self
+            .truth
+            .calm
+            .shelves(shelf.calendar)
+            .flat_map(Shelf::items)
+            .chain(moved_here.map(|(item, _)| item.clone()));
+        for item in Vec::from_iter(shelf.items().chain(earlier)) {
             self.truth.items.entry(item).and_modify(|deeds| deeds.is_dropped = true);
         }
         self.removed = Some((at, shelf.clone()));

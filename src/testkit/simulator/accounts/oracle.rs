@@ -120,7 +120,10 @@ impl Truth {
             && (deeds.is_move_split || deeds.is_dropped || is_with_folder)
             && !deeds.moves.is_empty()
         {
-            self.reached.insert("excuse: a move that was seen in halves met an edit");
+            self.reached.insert(match deeds.is_dropped || is_with_folder {
+                true => "excuse: an item was moved from or to a folder that was removed",
+                false => "excuse: a move was seen in halves",
+            });
             self.doubled.insert(item.clone());
         }
         if self.doubled.contains(item) {

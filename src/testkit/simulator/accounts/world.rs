@@ -77,6 +77,15 @@ impl State {
         let vanished = holds.filter(|(hold, _)| hold.kind == HoldKind::Vanished);
         self.holds = vanished.map(|(hold, it)| (hold.batch, calendar_of(it.collection.as_str()))).collect();
         self.truth.reached.extend(self.holds.first().map(|_| "rule: a vanished collection is held"));
+        for deeds in self.truth.items.values_mut() {
+            let has = |system: usize, is_read: bool| {
+                let mut own =
+                    report.contexts.iter().filter(|it| it.connector == format!("s{system}").as_str());
+                own.any(|it| (it.status == Status::Synced) == is_read)
+            };
+            deeds.is_move_split |=
+                deeds.moves.iter().any(|(system, _)| has(*system, true) && has(*system, false));
+        }
         let has_moved = report.contexts.iter().any(|it| it.written.moved > 0);
         self.truth.reached.extend(has_moved.then_some("rule: a system moves a row"));
     }
@@ -162,9 +171,6 @@ impl World {
             result => result?,
         };
         state.take_in(&report);
-        if report.contexts.iter().any(|it| !matches!(it.status, Status::Synced | Status::Missing)) {
-            state.truth.items.values_mut().for_each(|it| it.is_move_split |= !it.moves.is_empty());
-        }
         if report.is_in_step() && upset.is_none() {
             let pictures = state.pictures();
             state.truth.judge(&pictures);
