@@ -22,6 +22,7 @@ on_servers!([radicale Radicale, cyrus Cyrus, sogo Sogo, davical Davical] [
     a_collection_that_vanishes_is_held_until_a_person_decides,
     twenty_collections_cost_two_requests_and_an_edit_at_most_three_more,
     a_window_keeps_old_events_on_the_server_but_no_series,
+    an_event_of_no_length_arrives_and_reads_back_as_it_was,
 ]);
 
 struct Mirror {
@@ -85,9 +86,9 @@ impl Mirror {
     }
 
     fn try_sync(&self) -> Report {
-        // SOGo's sync tokens count whole seconds.
+        // SOGo's tags count whole seconds, and are not trusted for the first three.
         std::thread::sleep(std::time::Duration::from_millis(if self.server == Server::Sogo {
-            1100
+            3100
         } else {
             0
         }));
@@ -112,29 +113,33 @@ impl Mirror {
 fn collections_are_made_on_either_side_and_their_names_and_colours_follow(server: Server) {
     let mirror = Mirror::new(server);
     let (work, book) = (mirror.calendar("work").make(), mirror.remote(Class::Contact, "book").make());
-    work.set("<displayname>Work &amp; &lt;play&gt;</displayname>");
+    // SOGo takes no name twice, and DAViCal escapes one twice.
+    let odd = if server == Server::Davical { "" } else { " & <play>" };
+    let [first, choir, singing, office] =
+        [&format!("Work{odd}"), "Chœur", "Singing", "Office"].map(|it| mirror.name(it));
+    work.set(&format!("<displayname>{}</displayname>", first.replace('&', "&amp;").replace('<', "&lt;")));
     work.set("<calendar-color xmlns='http://apple.com/ns/ical/'>#FF8800FF</calendar-color>");
     work.put("a.ics", &event(&mirror.name("a"), ""));
     book.put("b.vcf", &card(&mirror.name("b"), ""));
     fs::create_dir(mirror.local("choir")).unwrap();
-    fs::write(mirror.local("choir").join("displayname"), "Chœur\n").unwrap();
+    fs::write(mirror.local("choir").join("displayname"), choir + "\n").unwrap();
     fs::write(mirror.local("choir").join("c.ics"), event(&mirror.name("c"), "")).unwrap();
     mirror.sync();
     let read = |name| fs::read_to_string(mirror.local("work").join(name)).unwrap();
-    assert_eq!([read("displayname").trim(), read("color").trim()], ["Work & <play>", "#FF8800"]);
+    assert_eq!([read("displayname").trim(), read("color").trim()], [&first, "#FF8800"]);
     assert_eq!((mirror.events("work").len(), mirror.calendar("choir").names().len()), (1, 1));
     let cards = files(&mirror.directory.path().join("contacts").join(mirror.name("book")));
     assert_eq!(cards.keys().filter(|path| path.extension().is_some()).count(), 1);
     mirror.assert_quiet();
 
-    fs::write(mirror.local("choir").join("displayname"), "Singing").unwrap();
+    fs::write(mirror.local("choir").join("displayname"), singing).unwrap();
     fs::write(mirror.local("choir").join("color"), "#00aa11").unwrap();
-    work.set("<displayname>Office</displayname>");
+    work.set(&format!("<displayname>{office}</displayname>"));
     mirror.sync();
     ["Singing", "#00AA11"]
         .iter()
         .for_each(|part| assert_says(mirror.calendar("choir").look().unwrap(), part));
-    assert_eq!(read("displayname").trim(), "Office");
+    assert_eq!(read("displayname").trim(), office);
     mirror.assert_quiet();
 }
 
@@ -220,8 +225,24 @@ fn a_window_keeps_old_events_on_the_server_but_no_series(server: Server) {
     let asked = Vec::from_iter(
         mirror.relay.take().into_iter().filter(|it| it.body.contains("<d:href>")).map(|it| it.body),
     );
-    // Asked for the series, SOGo gives every event.
-    assert_eq!([asked[0].contains("new.ics"), asked[0].contains("old.ics")], [true, server == Server::Sogo]);
+    // Asked for the series, these two give every event.
+    assert_eq!(
+        [asked[0].contains("new.ics"), asked[0].contains("old.ics")],
+        [true, matches!(server, Server::Sogo | Server::Davical)]
+    );
     assert_eq!((mirror.events("home").len(), home.names().len()), (2, 3));
+    mirror.assert_quiet();
+}
+
+fn an_event_of_no_length_arrives_and_reads_back_as_it_was(server: Server) {
+    let mirror = Mirror::new(server);
+    fs::create_dir(mirror.local("home")).unwrap();
+    for (name, end) in [("a", ""), ("b", "DTEND:20370107T090000Z\r\n"), ("c", "DURATION:PT0S\r\n")] {
+        let text = item("VEVENT", &mirror.name(name), &format!("DTSTART:20370107T090000Z\r\n{end}"));
+        fs::write(mirror.local("home").join(format!("{name}.ics")), text).unwrap();
+    }
+    let before = mirror.events("home");
+    assert!(mirror.sync().contexts.iter().all(|it| it.altered.count + it.unconfirmed.count == 0));
+    assert_eq!((mirror.calendar("home").names().len(), mirror.events("home")), (3, before));
     mirror.assert_quiet();
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use hubsync::config::Class;
 use hubsync::dav::DavConnector;
@@ -14,12 +15,18 @@ use crate::servers::Server::{self, Cyrus, Davical, Radicale, Sogo, Xandikos};
 
 fn fixture(remote: Remote, connector: DavConnector, domain: Domain) -> SystemFixture {
     let fixture = SystemFixture::new(connector.batch_size(3)).many(4);
+    // SOGo's tokens count seconds, and Cyrus takes a UID only once among all of a user's calendars.
+    let (pause, run) =
+        (Duration::from_millis(if remote.server == Sogo { 1100 } else { 0 }), uuid::Uuid::new_v4());
+    let fixture = fixture.settles_with(move || {
+        std::thread::sleep(pause);
+        Ok(())
+    });
     let fixture = match domain.class() {
         Class::Contact => fixture,
-        _ => fixture.samples(|n| {
+        _ => fixture.samples(move |n| {
             let day = chrono::NaiveDate::from_ymd_opt(2030, 1, 7).unwrap();
-            Record::from([("uid", format!("sample-{n}")), ("title", format!("Sample {n}"))])
-                .with("start", day)
+            Record::from([("uid", format!("{run}-{n}")), ("title", format!("Sample {n}"))]).with("start", day)
         }),
     };
     let unwritable = Record::new().with("title", Value::list(["a", "list"]));

@@ -85,6 +85,13 @@ impl Journey {
     }
 }
 
+/// Cyrus takes a UID only once among all of a user's calendars.
+impl Drop for Journey {
+    fn drop(&mut self) {
+        self.remotes.iter().for_each(|remote| drop(remote.ask("DELETE", "", ("depth", "infinity"), "")));
+    }
+}
+
 #[test]
 #[ignore = "needs the servers of tests/dav.sh"]
 fn a_soft_break_inside_a_character_reaches_servers_that_take_only_3_0() {

@@ -28,8 +28,7 @@ pub(super) fn escaped(card: &[u8], before: &[u8]) -> Vec<u8> {
     let (mut bytes, mut met) = (Vec::with_capacity(card.len()), HashSet::new());
     for line in properties(card) {
         let whole = unfolded(line);
-        let (head, value) = split(&whole);
-        let name = head.split(|&byte| byte == b';').next().unwrap_or_default();
+        let ((head, value), name) = (split(&whole), name_of(&whole));
         let bare = name.rsplit(|&byte| byte == b'.').next().unwrap_or_default().to_ascii_uppercase();
         let is_refused = SINGLE.contains(&&bare[..]) && !met.insert(bare)
             // Radicale takes it for a second BEGIN.
@@ -49,44 +48,72 @@ pub(super) fn escaped(card: &[u8], before: &[u8]) -> Vec<u8> {
 /// A calendar item that a server has refused, in a form that means the same to us and that strict servers take. `None` if it
 /// has that form.
 pub(super) fn plainer(item: &[u8]) -> Option<Vec<u8>> {
-    let (mut bytes, mut lacking) = (Vec::with_capacity(item.len()), None::<&[u8]>);
-    let (mut depth, mut has_end) = (0_usize, false);
+    let (mut bytes, mut component, mut depth) = (Vec::with_capacity(item.len()), Vec::new(), 0_usize);
     for line in lines::folded(item) {
-        let whole = unfolded(line);
-        let (head, value) = split(&whole);
-        let is = |name: &[u8]| {
-            head.split(|&byte| byte == b';').next().is_some_and(|own| own.eq_ignore_ascii_case(name))
-        };
-        depth += usize::from(is(b"BEGIN"));
-        if depth == 2 {
-            has_end |= is(b"DTEND") || is(b"DURATION");
-            if is(b"DTSTART") {
-                lacking = Some(if value.contains(&b'T') { b"PT0S\r\n" } else { b"P1D\r\n" });
-            }
-            // Cyrus refuses an event with no end, although that has a meaning.
-            if is(b"END") {
-                let is_endless = !std::mem::take(&mut has_end) && value.eq_ignore_ascii_case(b"VEVENT");
-                bytes.extend(
-                    lacking.take().filter(|_| is_endless).iter().flat_map(|length| [ADDED, length].concat()),
-                );
-            }
+        depth += usize::from(starts_with(line, b"BEGIN:"));
+        component.push((depth, line));
+        depth = depth.saturating_sub(usize::from(starts_with(line, b"END:")));
+        if depth < 2 {
+            bytes.extend(plainer_component(&std::mem::take(&mut component)));
         }
-        // DAViCal fails on a period.
-        match is(b"RDATE") && value.contains(&b'/') {
-            true => bytes.extend(escape(line)),
-            false => bytes.extend(line),
-        }
-        depth = depth.saturating_sub(usize::from(is(b"END")));
     }
-    (bytes != item).then_some(bytes)
+    (bytes != item && component.is_empty()).then_some(bytes)
+}
+
+/// `lines` have their depths, of which the component's own is 2.
+fn plainer_component(lines: &[(usize, &[u8])]) -> Vec<u8> {
+    let own = |name: &'static [u8]| {
+        let all = lines.iter().filter(|(depth, _)| *depth == 2).map(|(_, line)| (*line, unfolded(line)));
+        all.filter(move |(_, whole)| name_of(whole).eq_ignore_ascii_case(name))
+            .map(|(line, whole)| (line, split(&whole).1.to_vec()))
+    };
+    // DAViCal fails on a period.
+    let mut refused =
+        Vec::from_iter(own(b"RDATE").filter(|(_, value)| value.contains(&b'/')).map(|(line, _)| line));
+    // Cyrus refuses an event with no end or no length, although those have a meaning.
+    let (mut ends, mut added) = (own(b"DTEND").chain(own(b"DURATION")), Vec::new());
+    if let Some((_, start)) =
+        own(b"DTSTART").next().filter(|_| own(b"BEGIN").any(|(_, it)| it.eq_ignore_ascii_case(b"VEVENT")))
+    {
+        let end = ends.next();
+        let is_empty = |value: &[u8]| {
+            *value == start || value.starts_with(b"P") && !value.iter().any(|it| (b'1'..=b'9').contains(it))
+        };
+        if end.as_ref().is_none_or(|(_, value)| is_empty(value)) {
+            refused.extend(end.map(|(line, _)| line));
+            added = [ADDED, if start.contains(&b'T') { b"PT1S\r\n" } else { b"P1D\r\n" }].concat();
+        }
+    }
+    let mut bytes = Vec::new();
+    for (at, (_, line)) in lines.iter().enumerate() {
+        bytes.extend(if refused.contains(line) { escape(line) } else { line.to_vec() });
+        bytes.extend(added.iter().filter(|_| at == 0));
+    }
+    bytes
+}
+
+fn name_of(line: &[u8]) -> &[u8] {
+    line.split(|byte| matches!(byte, b';' | b':')).next().unwrap_or_default()
+}
+
+/// Whether two cards have the same values, whatever a server has done to their order, escapes, parameters and REV.
+pub(super) fn has_same_values(one: &[u8], other: &[u8]) -> bool {
+    let values = |card: &[u8]| {
+        let lines =
+            lines::folded(card).map(unfolded).filter(|line| !name_of(line).eq_ignore_ascii_case(b"REV"));
+        let bare = |line: &[u8]| Vec::from_iter(split(line).1.iter().copied().filter(|byte| *byte != b'\\'));
+        let mut values = Vec::from_iter(lines.map(|line| (name_of(&line).to_ascii_uppercase(), bare(&line))));
+        values.sort();
+        values
+    };
+    values(one) == values(other)
 }
 
 /// The item with its escaped lines as they were.
 pub(super) fn unescaped(card: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(card.len());
-    // One that a user has made longer is theirs.
-    let is_added =
-        |line: &&[u8]| starts_with(line, ADDED) && matches!(split(line).1, b"PT0S" | b"P0D" | b"P1D");
+    // One that a user has changed is theirs.
+    let is_added = |line: &&[u8]| starts_with(line, ADDED) && matches!(split(line).1, b"PT1S" | b"P1D");
     for line in lines::folded(card).filter(|line| !is_added(line)) {
         let encoded = starts_with(line, ESCAPE).then(|| unfolded(line));
         let original = encoded.and_then(|whole| STANDARD.decode(split(&whole).1).ok());

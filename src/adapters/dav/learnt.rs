@@ -19,6 +19,8 @@ pub(super) struct Learnt {
     pub kinds: HashMap<(String, RowId), (Version, Format)>,
     /// The creates that went unanswered.
     pub lost: HashSet<CreateKey>,
+    /// The cards of the batch under way that were stored with no ETag, as they were sent.
+    pub unconfirmed: Vec<(RowId, Vec<u8>)>,
     /// The addresses by which meetings name the account's user.
     pub addresses: Option<Vec<String>>,
 }

@@ -14,7 +14,9 @@ use crate::{AdapterError, Create, ErrorKind, Occasion, Outcome, Patch, Receipt, 
 impl Collection<'_> {
     pub(super) fn write(&self, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
         let mut outcomes = Vec::with_capacity(writes.len());
-        let Err(error) = self.write_each(writes, &mut outcomes) else { return Ok(outcomes) };
+        let result = self.write_each(writes, &mut outcomes);
+        self.confirm(&mut outcomes);
+        let Err(error) = result else { return Ok(outcomes) };
         // An error would put the writes that are done in doubt. One that lasts meets the next call too.
         if outcomes.is_empty() && error.kind() != ErrorKind::Retry {
             return Err(error);
@@ -24,15 +26,42 @@ impl Collection<'_> {
         Ok(outcomes)
     }
 
+    /// A server that rewrites a card, as DAViCal does, gives no ETag. One that still has the values that we sent has not been edited
+    /// since, so it is the write's result.
+    fn confirm(&self, outcomes: &mut [Outcome]) {
+        let sent = learnt::with(self.client.call, |it| std::mem::take(&mut it.unconfirmed));
+        let Ok(fetched) = self.fetch(&Vec::from_iter(sent.iter().map(|(id, _)| id.clone()))) else { return };
+        for ((id, body), fetched) in sent.iter().zip(fetched) {
+            let Fetched::Found(member @ Member { etag: Some(_), .. }) = fetched else { continue };
+            for outcome in outcomes.iter_mut().filter(|_| escape::has_same_values(body, &member.bytes)) {
+                if let Outcome::Done(receipt) = outcome
+                    && receipt.id == *id
+                {
+                    receipt.version = Some(member.version());
+                }
+            }
+        }
+    }
+
     /// After an error, no write beyond those with outcomes has been carried out.
     fn write_each(&self, writes: &[Write], outcomes: &mut Vec<Outcome>) -> Result<(), AdapterError> {
         // Changing the server's own bytes keeps every other line as it is, and this also guards against
         // a server that ignores If-Match.
-        let ids = writes.iter().filter_map(Write::id).cloned();
+        // SOGo ignores If-None-Match, so a create that is repeated would undo an edit.
+        let id_of = |write: &Write| match write {
+            Write::Create(create) => self.url.is_sogos().then(|| self.name_for(create)),
+            _ => write.id().cloned(),
+        };
+        let ids = writes.iter().filter_map(id_of);
         let mut fetched = self.fetch(&ids.collect::<Vec<_>>())?.into_iter();
         for write in writes {
             outcomes.push(match write {
-                Write::Create(create) => self.create(create)?,
+                Write::Create(create) => {
+                    match id_of(write).zip(self.url.is_sogos().then(|| fetched.next()).flatten()) {
+                        Some((id, Fetched::Found(_) | Fetched::Unreadable(_))) => Outcome::done(id),
+                        _ => self.create(create)?,
+                    }
+                }
                 Write::Update(update) => {
                     match self.current(&update.id, fetched.next(), update.expected.as_ref())? {
                         Ok(member) => self.update(&update.id, &member, &update.changes)?,
@@ -72,9 +101,13 @@ impl Collection<'_> {
         })
     }
 
+    /// It is named for its key and not its UID, so that whatever has this name is an earlier attempt's.
+    fn name_for(&self, create: &Create) -> RowId {
+        format!("{}.{}", create.key, self.format.extension()).into()
+    }
+
     fn create(&self, create: &Create) -> Result<Outcome, AdapterError> {
-        // Named for its key and not its UID, so that whatever has this name is an earlier attempt's.
-        let id = RowId::from(format!("{}.{}", create.key, self.format.extension()));
+        let id = self.name_for(create);
         let (call, mut fields, later) =
             (self.client.call, with_uid(create), Outcome::RetryLater(Some(Duration::ZERO)));
         // A server may have given it a name of its own, which only the next extract shows.
@@ -167,6 +200,10 @@ impl Collection<'_> {
                     && let Some(plainer) = escape::plainer(&body) =>
             {
                 send(&plainer)
+            }
+            Outcome::Done(receipt) if self.format == Format::Card && receipt.version.is_none() => {
+                learnt::with(self.client.call, |it| it.unconfirmed.push((receipt.id.clone(), body)));
+                Ok(Outcome::Done(receipt))
             }
             outcome => Ok(outcome),
         }

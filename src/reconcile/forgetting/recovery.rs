@@ -212,7 +212,8 @@ pub fn is_recognised(domain: &Domain, link: &Link, row: &Row) -> bool {
     let (kept, changed): (Vec<&Value>, Vec<_>) =
         telling.flat_map(|(_, it)| it.elements()).partition(|it| now.contains(it));
     let is_other = |(field, seen): (&FieldName, &Value)| {
-        *domain.rule(field) == Rule::Identity && row.fields.get(field).is_some() && !now.contains(seen)
+        *domain.rule(field) == Rule::Identity
+            && row.fields.get(field).is_some_and(|own| own != seen && hash(own) != *seen)
     };
     kept.len() >= changed.len() && !link.bases.seen.iter().any(is_other)
 }
