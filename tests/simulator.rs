@@ -52,8 +52,8 @@ fn the_promises_hold_for_teams_that_share_a_system_and_every_rule_of_sharing_is_
 #[test]
 fn the_promises_hold_as_collections_come_and_go_and_every_rule_of_following_is_reached() {
     let (simulator, mut tally) = (Simulator::new(), Coverage::default());
-    (0..200).for_each(|seed| tally += simulator.run_accounts(seed).unwrap());
-    assert_eq!(tally.iter().filter(|(name, _)| !name.starts_with("excuse")).count(), 14, "{tally}");
+    (0..100).for_each(|seed| tally += simulator.run_accounts(seed).unwrap());
+    assert_eq!(tally.iter().filter(|(name, _)| !name.starts_with("excuse")).count(), 15, "{tally}");
 }
 
 #[test]

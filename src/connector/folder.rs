@@ -1,11 +1,12 @@
 //! The places in which an account keeps rows, and what the hub asks to have done to them.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::config::Domain;
-use crate::record::{Target, Version};
+use crate::record::{Printable, Target, Version};
 
 /// A place in which an account keeps rows: a calendar, say, or an address book.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -133,7 +134,26 @@ impl Look {
         }
     }
 
+    /// Those of its parts that `other` has too, whatever their values.
+    pub(crate) fn within(&self, other: &Self) -> Self {
+        Self {
+            name: self.name.clone().filter(|_| other.name.is_some()),
+            color: self.color.clone().filter(|_| other.color.is_some()),
+            order: self.order.filter(|_| other.order.is_some()),
+        }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+}
+
+/// Its parts, as in `the name "Work" and the colour #FF0000`.
+impl fmt::Display for Look {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.name.iter().map(|name| format!("the name \"{}\"", Printable(name)));
+        let color = self.color.iter().map(|color| format!("the colour {}", Printable(color)));
+        let order = self.order.iter().map(|order| format!("the position {order}"));
+        f.write_str(&Vec::from_iter(name.chain(color).chain(order)).join(" and "))
     }
 }

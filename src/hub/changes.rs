@@ -122,7 +122,7 @@ impl Hub {
 fn change(names: &Names, entry: &JournalEntry) -> Option<RecordChange> {
     let (mut fields, mut named) = (Vec::new(), Vec::new());
     let kind = match &entry.event {
-        Event::Created { .. } | Event::Restored => ChangeKind::Created,
+        Event::Created { .. } | Event::Arrived { .. } | Event::Restored => ChangeKind::Created,
         Event::Joined { .. } | Event::Split { .. } => ChangeKind::Updated,
         Event::Changed { field, .. } => {
             fields.push(field.clone());

@@ -5,7 +5,7 @@ use crate::record::RecordId;
 use crate::session::client::Layout;
 use crate::session::error::Error;
 use crate::session::state::Session;
-use crate::store::{JournalEntry, JournalOrder, JournalQuery};
+use crate::store::{Event, JournalEntry, JournalOrder, JournalQuery};
 
 /// The place of a walk through part of the journal.
 pub struct JournalWalk {
@@ -51,6 +51,18 @@ pub fn life(session: &mut Session<'_>, record: RecordId) -> Result<(Vec<u64>, Ve
         life.extend([event]);
     }
     Ok(life)
+}
+
+/// The id that a record has now, after any moves to other collections.
+pub fn present_id(session: &mut Session<'_>, record: RecordId) -> Result<RecordId, Error> {
+    let mut id = record;
+    while session.store.entry(id)?.is_none_or(|it| it.fields().is_none()) {
+        let moved =
+            |entry: &JournalEntry| if let Event::Moved { into } = entry.event { Some(into) } else { None };
+        let Some(into) = life(session, id)?.1.iter().rev().find_map(moved) else { break };
+        id = into;
+    }
+    Ok(id)
 }
 
 /// The name that an event's record has now, or had when it was deleted.

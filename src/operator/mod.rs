@@ -52,7 +52,7 @@ pub use overview::result::{ContextOverview, Overview};
 pub use place::Place;
 pub use split::result::Split;
 pub use undo::UndoOptions;
-pub use undo::result::{Kept, KeptBecause, Reversal, Undo};
+pub use undo::result::{FolderReversal, Kept, KeptBecause, Reversal, Undo};
 pub use verify::result::{ContextVerification, Finding, Verification};
 
 #[cfg(doc)]

@@ -94,7 +94,11 @@ pub fn of_joins(events: &[JournalEntry]) -> Vec<bool> {
 
 /// Whether an undo with no session named is about this event's.
 pub fn is_change(event: &Event) -> bool {
-    kind(event).is_some_and(|kind| kind != DiffKind::Join)
+    kind(event).is_some_and(|kind| kind != DiffKind::Join) || is_about_folder(event)
+}
+
+pub fn is_about_folder(event: &Event) -> bool {
+    matches!(event, Event::FolderChanged { .. } | Event::FolderApproved | Event::FolderRejected)
 }
 
 pub fn kind(event: &Event) -> Option<DiffKind> {
@@ -108,7 +112,8 @@ pub fn kind(event: &Event) -> Option<DiffKind> {
         Event::Moved { .. } => Some(DiffKind::Move),
         Event::ChangeHeld => Some(DiffKind::HoldChange),
         Event::Lost { .. } | Event::SetAside { .. } | Event::DeleteLost => None,
-        Event::Withdrawn | Event::Erased => None,
+        Event::Withdrawn | Event::Erased | Event::Arrived { .. } => None,
+        Event::FolderChanged { .. } | Event::FolderApproved | Event::FolderRejected => None,
         Event::Unlinked { .. } | Event::Merged { .. } | Event::Undid { .. } => None,
     }
 }
@@ -119,8 +124,8 @@ pub fn action(so_far: Action, entry: &JournalEntry) -> Action {
         Event::Undid { session } => Action::Undo(session),
         Event::Split { .. } => Action::Split,
         Event::Merged { .. } => Action::Merge,
-        Event::DeleteApproved | Event::ChangeApproved => Action::Approve,
-        Event::DeleteRejected | Event::ChangeRejected => Action::Reject,
+        Event::DeleteApproved | Event::ChangeApproved | Event::FolderApproved => Action::Approve,
+        Event::DeleteRejected | Event::ChangeRejected | Event::FolderRejected => Action::Reject,
         // A sync deletes, in the operator's name, the rows that came back and were rejected.
         Event::Deleted { .. } => so_far,
         _ if so_far == Action::Sync && entry.connector == JournalEntry::OPERATOR => Action::BringBack,

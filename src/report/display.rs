@@ -67,7 +67,7 @@ impl ContextReport {
             Status::Failed { message, .. } => Some(format!("failed: {}", Printable(message))),
         };
         let parts = [
-            tally("took", self.taken),
+            tally("found", self.taken),
             counted(self.joined, format!("joined {}", self.joined)),
             counted(self.withdrawn.count, format!("{} withdrawn", self.withdrawn.count)),
             counted(self.left.count, format!("left {}", self.left.count)),

@@ -30,9 +30,11 @@ pub enum FolderEvent {
     Changed(Look),
     /// The hub removed it.
     Removed,
+    /// Its removal was approved, but something in it has been edited or added. So the next session makes it again.
+    Kept,
     /// These parts of its look lost to another folder's.
     Lost(Look),
-    /// The system refuses to change or remove it, for this reason. It is not asked again.
+    /// The system refuses to change or remove it, for this reason.
     Refused(String),
     /// It has new records of this domain, for which no other folder of its collection has room.
     Alone(DomainName),
@@ -47,17 +49,21 @@ pub enum FolderEvent {
 }
 
 impl FolderReport {
+    /// Its text, where it has yet to happen.
+    pub(crate) fn foretold(&self) -> String {
+        let (connector, name) = (&self.connector, Printable(&self.name));
+        match &self.event {
+            FolderEvent::Made => format!("{connector} would get the collection \"{name}\""),
+            FolderEvent::Changed(look) => format!("{connector} would get {look} for \"{name}\""),
+            FolderEvent::Removed => format!("{connector} would lose the collection \"{name}\""),
+            _ => self.to_string(),
+        }
+    }
+
     /// Whether something is left to do.
     pub fn is_failure(&self) -> bool {
         matches!(self.event, FolderEvent::Failed { .. })
     }
-}
-
-fn parts(look: &Look) -> String {
-    let name = look.name.iter().map(|name| format!("the name \"{}\"", Printable(name)));
-    let color = look.color.iter().map(|color| format!("the colour {}", Printable(color)));
-    let order = look.order.iter().map(|order| format!("the position {order}"));
-    Vec::from_iter(name.chain(color).chain(order)).join(" and ")
 }
 
 impl Display for FolderReport {
@@ -66,10 +72,13 @@ impl Display for FolderReport {
         write!(f, "{}: ", self.connector)?;
         match &self.event {
             FolderEvent::Made => write!(f, "made the collection {name}"),
-            FolderEvent::Changed(look) => write!(f, "gave {name} {}", parts(look)),
+            FolderEvent::Changed(look) => write!(f, "gave {name} {look}"),
+            FolderEvent::Kept => {
+                write!(f, "the next sync makes {name} again, for what was edited or added in it elsewhere")
+            }
             FolderEvent::Removed => write!(f, "removed the collection {name}"),
             FolderEvent::Lost(look) => {
-                write!(f, "conflict: {name} had {} here, and another place's was kept", parts(look))
+                write!(f, "conflict: {name} had {look} here, and another place's was kept")
             }
             FolderEvent::Refused(why) => write!(f, "{name} stays as it is: {}", Printable(why)),
             FolderEvent::Alone(domain) => {

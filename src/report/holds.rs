@@ -92,7 +92,7 @@ impl Hold {
     fn write_vanished(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{}the other places keep it", self.cause())?;
         if self.records.count > 0 {
-            write!(f, ", with the {} in it ({})", self.records.count, some_of(&self.records))?;
+            write!(f, ", with all that was in it ({})", some_of(&self.records))?;
         }
         f.write_str(". Approve to remove it everywhere, or reject to have it put back.")
     }

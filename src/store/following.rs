@@ -87,6 +87,11 @@ impl FollowedFolder {
         self.presence == Presence::Present
     }
 
+    /// Whether its removal has been approved, and perhaps carried out.
+    pub fn is_going(&self) -> bool {
+        self.presence == Presence::Approved || self.is_removed()
+    }
+
     pub fn is_removed(&self) -> bool {
         matches!(self.presence, Presence::Removed(_))
     }

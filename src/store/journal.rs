@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CollectionId, ContextId};
+use crate::connector::Look;
 use crate::record::{ConnectorName, FieldName, Patch, Record, RecordId, RowId, SessionId, Timestamp, Value};
 
 /// One thing that happened to a hub record. The serde form is also the stored one.
@@ -129,6 +130,20 @@ pub enum Event {
     #[serde(rename = "moved")]
     #[non_exhaustive]
     Moved { into: RecordId },
+    /// It is the record `from`, which a user has moved to this collection.
+    #[serde(rename = "arrived")]
+    #[non_exhaustive]
+    Arrived { from: RecordId },
+    /// A user changed these parts of a followed collection's look. This and the next two are about no record.
+    #[serde(rename = "folder_changed")]
+    #[non_exhaustive]
+    FolderChanged { before: Look, after: Look },
+    /// A person approved the removal of a followed collection.
+    #[serde(rename = "folder_approved")]
+    FolderApproved,
+    /// A person rejected it.
+    #[serde(rename = "folder_rejected")]
+    FolderRejected,
     /// The record's other events in this session take back those of an earlier one.
     #[serde(rename = "undid")]
     #[non_exhaustive]

@@ -89,3 +89,51 @@ fn many_collections_are_not_poured_into_one() {
     let desk = calendars();
     desk.put("b/ada.vcf", card("Ada", "")).run("sync --state s a b", 2).has("holds many collections");
 }
+
+#[test]
+fn empty_folders_take_the_kinds_that_their_names_speak_of() {
+    let desk = Desk::new();
+    desk.folder("a/calendars/home").folder("a/contacts/book").folder(".calendars").folder(".contacts");
+    desk.put("a/calendars/home/x.ics", event("x"))
+        .put("a/contacts/book/ada.vcf", card("Ada", ""))
+        .sync("--state s a .calendars .contacts");
+    assert_eq!([desk.names(".calendars"), desk.names(".contacts")], [["home"], ["book"]]);
+}
+
+#[test]
+fn an_empty_address_book_that_is_called_contacts_is_one() {
+    let desk = Desk::new();
+    desk.folder("a/work")
+        .folder("b/contacts")
+        .put("a/work/ada.vcf", card("Ada", ""))
+        .put("b/contacts/displayname", "Mine");
+    desk.sync("--state s a b");
+    assert_eq!(desk.names("b"), ["contacts", "work"]);
+}
+
+#[test]
+fn what_is_not_synced_is_never_passed_over_in_silence() {
+    let desk = calendars();
+    desk.sync("--state s a b");
+    desk.folder("a/book").put("a/book/ada.vcf", card("Ada", "")).put("b/stray.ics", event("stray"));
+    desk.run("sync --state s", 0).has("no other place takes contacts").has("directly in");
+    desk.run("sync --state s --collection nothing", 0).has("the patterns leave all out");
+}
+
+#[test]
+fn a_place_within_a_folder_of_folders_and_a_busy_copy_of_many_are_refused() {
+    let desk = calendars();
+    desk.folder("a/copy").run("sync --state s a a/copy", 2).has("is within");
+    desk.run("sync --state s a --busy b", 2).has("one calendar");
+}
+
+#[test]
+fn a_file_of_the_user_s_own_keeps_its_folder_and_does_not_bring_a_removed_one_back() {
+    let desk = calendars();
+    desk.sync("--state s a b");
+    fs::remove_dir_all(desk.put("b/work/notes.txt", "mine").path("a/work")).unwrap();
+    desk.run("sync --state s", 1);
+    desk.run("approve --state s", 0);
+    (0..2).for_each(|_| _ = desk.run("sync --state s", 0).has("notes.txt is still in it"));
+    assert_eq!(desk.names("a"), ["home"]);
+}

@@ -29,3 +29,14 @@ fn a_busy_copy_has_the_times_and_nothing_private() {
         "{copy}"
     );
 }
+
+#[test]
+fn a_busy_place_that_was_left_out_is_still_busy_when_it_is_named_again() {
+    let desk = Desk::new();
+    desk.folder("c")
+        .put("a/x.ics", entry("VEVENT", "x", "DTSTART:20300107T090000Z\r\n"))
+        .sync("--state s a --busy b");
+    desk.sync("--state s a c");
+    desk.sync("--state s a b c");
+    assert!(desk.names("b").iter().all(|name| !desk.text(&format!("b/{name}")).contains("The x")));
+}

@@ -88,6 +88,10 @@ fn an_account_syncs_by_its_url_and_a_wrong_password_can_be_corrected() {
     assert_eq!(desk.text("a/ada.vcf"), card("Ada", "NOTE:two\r\n"));
     // The command is remembered.
     desk.run("sync --state s", 0);
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&desk.path("s.logins").metadata().unwrap()) & 0o777,
+        0o600
+    );
     assert!(!std::fs::read(desk.path("s")).unwrap().windows(6).any(|bytes| bytes == b"sesame"));
 
     server.make("others", ADDRESS_BOOK);

@@ -25,7 +25,7 @@ fn a_sheet_that_was_only_opened_and_saved_changes_no_card() {
     desk.sync(SYNC)
         .has("ignored damage to 2")
         .has("has mangled family_name, full_name, phones")
-        .lacks("took")
+        .lacks(": found")
         .lacks("wrote");
     desk.run("verify --state s", 0).has("0 drift").has("known loss: phones");
 }

@@ -112,3 +112,17 @@ fn a_query_is_sent_to_its_server_and_left_out_of_the_error() {
     Desk::new().run(&format!("sync --state s a {url}"), 2).has("127.0.0.1").lacks("hunter2");
     assert!(requests.try_iter().any(|request| request.contains("/book/?key=hunter2")));
 }
+
+#[test]
+fn a_feed_s_path_is_in_no_output() {
+    // Nothing listens once this is dropped.
+    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (desk, feed) = (Desk::new(), format!("http://{address}/hunter2/basic.ics?token=hunter2"));
+    for command in [
+        format!("sync --state s a {feed} --dry-run"),
+        format!("sync --state s a {feed}"),
+        "status --state s --json".into(),
+    ] {
+        desk.run(&command, 1).has(&address.to_string()).lacks("hunter2");
+    }
+}

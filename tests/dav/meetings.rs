@@ -5,9 +5,10 @@ use std::cell::Cell;
 use hubsync::config::Class;
 use hubsync::dav::Scheduling;
 use hubsync::operator::UndoOptions;
-use hubsync::{Domain, Record, Value};
+use hubsync::{Call, Connector, Domain, Record, Value};
 
 use crate::calendars::{item, record};
+use crate::mock::Reply;
 use crate::servers::{Remote, Server, setting};
 use crate::world::World;
 
@@ -15,6 +16,8 @@ on_servers!([cyrus Cyrus, sogo Sogo, davical Davical] [
     both_hear_of_what_the_other_does_from_invitation_to_undo,
     no_one_hears_of_a_copy_or_of_its_edit_or_delete,
     a_meeting_that_was_made_on_the_server_and_is_deleted_elsewhere_is_cancelled,
+    a_meeting_is_not_copied_and_deleted_when_the_server_refuses_to_move_it,
+    a_new_meeting_that_another_account_organizes_is_a_copy,
 ]);
 
 const GUEST: &str = "guest@elsewhere.test";
@@ -206,4 +209,32 @@ fn a_meeting_that_was_made_on_the_server_and_is_deleted_elsewhere_is_cancelled(s
     ada.local.remove(ada.row(&meeting.uid).0);
     ada.sync();
     meeting.assert_attendees_got("CANCEL");
+}
+
+fn a_meeting_is_not_copied_and_deleted_when_the_server_refuses_to_move_it(server: Server) {
+    let (meeting, domain) = (Meeting::new(server), Domain::calendar());
+    let (calendar, name) = (calendar_of(server, "ada"), format!("{}.ics", meeting.uid));
+    calendar.put(&name, &meeting.text(12));
+    let other = server.remote("ada", Class::Calendar, &meeting.uid).make();
+    let (_relay, connector) = calendar.relay_with(|request, server| {
+        if request.method == "MOVE" { Reply::new(403, "") } else { server.send(request) }
+    });
+    let moved = server.sign_in("ada", connector).move_rows(
+        &Call::new("ada", &domain),
+        &[name.into()],
+        Some(&other.path.into()),
+    );
+    crate::assert_says(moved.unwrap_err(), "would cancel it");
+}
+
+fn a_new_meeting_that_another_account_organizes_is_a_copy(server: Server) {
+    let meeting = Meeting::new(server);
+    let carol = device(&meeting, "carol", Scheduling::NewMeetings);
+    carol.sync();
+    carol.local.add(record(&meeting.text(12)));
+    carol.sync();
+    let calendar = calendar_of(server, "carol");
+    let copy = calendar.names().iter().map(|name| calendar.get(name)).find(|it| it.contains(&meeting.uid));
+    crate::assert_says(copy.unwrap(), "SCHEDULE-AGENT=CLIENT");
+    meeting.assert_no_one_heard();
 }

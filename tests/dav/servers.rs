@@ -12,6 +12,8 @@ use crate::mock::{Mock, Reply, Request};
 
 /// Radicale lets in anyone under any name, and Xandikos has just this user.
 pub const USER: &str = "user";
+const EMPTY_CALENDAR: &str =
+    "<mkcalendar xmlns='urn:ietf:params:xml:ns:caldav'><set xmlns='DAV:'><prop/></set></mkcalendar>";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Server {
@@ -147,7 +149,7 @@ impl Remote {
                 ("depth", "0"),
                 &format!("<mkcol xmlns='DAV:'><set><prop>{kind}</prop></set></mkcol>"),
             ),
-            _ => self.must("MKCALENDAR", "", ("depth", "0"), ""),
+            _ => self.must("MKCALENDAR", "", ("depth", "0"), EMPTY_CALENDAR),
         };
         self
     }

@@ -278,3 +278,103 @@ fn a_copy_in_a_second_folder_is_no_move() {
         .assert_folders("a b", ["home: Dentist, Lunch", "work: Lunch"])
         .assert_quiet();
 }
+
+fn undo(world: &World, options: &operator::UndoOptions) -> operator::Undo {
+    world.hub().undo(USER, options).unwrap()
+}
+
+#[test]
+fn an_undo_after_a_decision_holds_the_folder_again_and_leaves_an_earlier_edit() {
+    for decide in [Hub::approve, Hub::reject] {
+        let world = in_step([ideal(), ideal()]);
+        world.note("a", "home", "Lunch", "at one").sync().system("a").remove_folder(USER, "work");
+        decide(&world.hub(), USER, world.sync().vanished()).unwrap();
+        assert_eq!(undo(&world, &operator::UndoOptions::new()).folders.len(), 1);
+        world.sync().assert_folders("b", ["home: Dentist, Lunch (at one)", "work:"]).vanished();
+    }
+}
+
+#[test]
+fn an_undo_after_a_new_name_takes_that_back_and_leaves_an_earlier_edit() {
+    let world = in_step([ideal(), ideal()]);
+    world.system("a").name_folder(USER, "home", "Home");
+    world.note("a", "home", "Lunch", "at one").sync().system("b").name_folder(USER, "home", "Oops");
+    undo(world.sync(), &operator::UndoOptions::new());
+    world.sync().assert_folders("a b", ["Home: Dentist, Lunch (at one)", "work:"]).assert_quiet();
+}
+
+#[test]
+fn records_that_an_undo_has_brought_back_to_no_folder_are_not_in_step() {
+    let world = in_step([ideal(), ideal()]);
+    world.system("a").remove_folder(USER, "home");
+    world.hub().approve(USER, world.sync().vanished()).unwrap();
+    undo(world.sync(), &operator::UndoOptions::new());
+    assert!(world.hub().overview(USER).unwrap().contexts.iter().any(|it| it.is_unfinished));
+    assert!(!world.hub().verify(USER).unwrap().is_in_step());
+}
+
+#[test]
+fn a_folder_that_is_made_again_after_its_removal_stays() {
+    let world = in_step([ideal(), ideal()]);
+    world.system("a").remove_folder(USER, "work");
+    world.hub().approve(USER, world.sync().vanished()).unwrap();
+    world.sync().at("b", "work");
+    world.sync().assert_in_step().assert_folders("a b", ["home: Dentist, Lunch", "work:"]);
+}
+
+#[test]
+fn a_folder_that_vanishes_is_held_although_a_new_one_has_half_of_its_rows() {
+    let world = in_step([ideal(), ideal()]);
+    let (id, fields) = world.at("b", "home").rows().remove(0);
+    world.at("b", "keep").put(id, fields);
+    world.system("b").remove_folder(USER, "home");
+    world.sync().vanished();
+    assert_eq!(world.at("a", "home").len(), 2);
+}
+
+#[test]
+fn an_edit_and_a_conflict_can_be_taken_back_after_a_move() {
+    let world = in_step([ideal(), ideal()]);
+    let session = world
+        .note("a", "home", "Lunch", "at one")
+        .note("b", "home", "Lunch", "at two")
+        .sync()
+        .report()
+        .session;
+    world.carry("a", "Lunch", ["home", "work"]).settle();
+    assert_eq!(world.hub().explain(USER, "Lunch").unwrap().matches.count, 1);
+    assert_eq!(
+        undo(&world, &operator::UndoOptions::new().remove_copies()).kept[0].because,
+        operator::KeptBecause::Moved
+    );
+    undo(&world, &operator::UndoOptions::new().session(session));
+    world.sync().assert_folders("a b", ["home: Dentist", "work: Lunch"]);
+    let conflict = world.hub().conflicts(USER, 1).unwrap().conflicts[0].id;
+    world.hub().bring_back(USER, conflict).unwrap();
+    world.sync().assert_folders("a b", ["home: Dentist", "work: Lunch (at two)"]);
+}
+
+#[test]
+fn a_dry_run_and_a_verification_see_a_new_folder_and_a_dispatched_session_makes_it() {
+    let world = in_step([ideal(), ideal()]);
+    world.add("a", "choir", "Song").carry("a", "Lunch", ["home", "work"]);
+    let (hub, foretold) = (world.hub(), "b would get the collection \"choir\"");
+    assert!(
+        hub.dry_run(USER).unwrap().to_string().contains(foretold)
+            && hub.verify(USER).unwrap().to_string().contains(foretold)
+    );
+    world.assert_folders("b", ["home: Dentist, Lunch", "work:"]);
+    hub.mark_user(USER).unwrap();
+    while let Some(claim) = hub.claim().unwrap() {
+        hub.run(&claim).unwrap();
+    }
+    world.assert_folders("a b", ["choir: Song", "home: Dentist", "work: Lunch"]);
+}
+
+#[test]
+fn an_event_that_is_moved_into_a_folder_keeps_it_from_being_removed() {
+    let world = in_step([ideal(), ideal()]);
+    world.system("b").remove_folder(USER, "work");
+    world.hub().approve(USER, world.carry("a", "Lunch", ["home", "work"]).sync().vanished()).unwrap();
+    world.settle().assert_in_step().assert_folders("a b", ["home: Dentist", "work: Lunch"]);
+}

@@ -18,8 +18,8 @@ fn busy() -> World {
 fn a_report_reads_as_what_happened() {
     let world = busy();
     let expected = "me: in step\n\
-        contacts/a: took 1 new, 1 changed, 1 deleted; wrote 1 changed\n\
-        contacts/b: took 1 changed; wrote 1 new, 1 changed, 1 deleted\n  \
+        contacts/a: found 1 new, 1 changed, 1 deleted; wrote 1 changed\n\
+        contacts/b: found 1 changed; wrote 1 new, 1 changed, 1 deleted\n  \
         conflict: Ada: note: kept \"poet\" from a; \"pilot\" from b was saved, and can be brought back";
     assert_eq!(world.report().to_string(), expected);
     assert_eq!(world.settle().report().to_string(), "me: in step, nothing to do");

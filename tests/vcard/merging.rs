@@ -83,8 +83,8 @@ fn two_exports_of_one_person_become_one_card() {
     assert_eq!(
         merge.log,
         "contacts: in step\n\
-         contacts/a.vcf: took 1 new\n\
-         contacts/b.vcf: took 1 new; joined 1\n  \
+         contacts/a.vcf: found 1 new\n\
+         contacts/b.vcf: found 1 new; joined 1\n  \
          conflict: Ada King, ada@example.org: title: \
          kept \"Countess\" from a.vcf; \"Analyst\" from b.vcf was saved, and can be brought back\n\
          cards read: 3; written as vCard 3.0: 2\n"

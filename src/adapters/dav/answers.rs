@@ -20,7 +20,7 @@ fn with_each(fields: &Record, list: &str, change: impl Fn(&Record) -> Record) ->
     }
 }
 
-fn address(person: &Value) -> Option<String> {
+pub(super) fn address(person: &Value) -> Option<String> {
     let text = person.as_structure().map_or(person.as_text(), |parts| parts.text("value"));
     text.map(str::to_lowercase)
 }

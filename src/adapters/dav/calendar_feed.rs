@@ -57,8 +57,23 @@ struct Events {
     fault: Option<String>,
 }
 
-/// What this session has asked for. The events are there if the file came.
-type Fetched = Mutex<Option<(Summary, Option<Arc<Events>>)>>;
+/// The events are there if the file came.
+type Answer = (Summary, Option<Arc<Events>>);
+/// What this session has asked for.
+type Fetched = Mutex<Option<Answer>>;
+
+/// A feed's path is often all that lets anyone read it.
+fn without_paths(error: &AdapterError) -> AdapterError {
+    let cut = |word: &str| match word.splitn(4, '/').collect::<Vec<_>>()[..] {
+        [scheme, "", host, _] => format!("{scheme}//{host}/…"),
+        _ => word.to_owned(),
+    };
+    let message = Vec::from_iter(error.full_message().split(' ').map(cut)).join(" ");
+    match error.wait() {
+        Some(wait) => AdapterError::retry_after(wait, message),
+        None => AdapterError::new(error.kind(), message),
+    }
+}
 
 fn hash(bytes: &[u8]) -> String {
     format!("{:032x}", SipHasher13::new().hash(bytes).as_u128())
@@ -140,11 +155,11 @@ impl CalendarFeed {
     }
 
     /// Asks at most once in a session, and once more if the events of a file that has not changed are wanted after all.
-    fn fetch(
-        &self,
-        call: &Call<'_>,
-        needs_events: bool,
-    ) -> Result<(Summary, Option<Arc<Events>>), AdapterError> {
+    fn fetch(&self, call: &Call<'_>, needs_events: bool) -> Result<Answer, AdapterError> {
+        self.ask(call, needs_events).map_err(|error| without_paths(&error))
+    }
+
+    fn ask(&self, call: &Call<'_>, needs_events: bool) -> Result<Answer, AdapterError> {
         let (scratch, url) = (call.scratch::<Fetched>(), &self.0.settings.base);
         let mut fetched = scratch.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = fetched.clone().filter(|(_, events)| events.is_some() || !needs_events) {

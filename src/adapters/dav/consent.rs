@@ -62,7 +62,7 @@ impl Collection<'_> {
         })
     }
 
-    fn own_addresses(&self) -> Result<Vec<String>, AdapterError> {
+    pub fn own_addresses(&self) -> Result<Vec<String>, AdapterError> {
         if let Some(known) = learnt::with(self.client.call, |it| it.addresses.clone()) {
             return Ok(known);
         }

@@ -114,10 +114,21 @@ pub(super) fn unescaped(card: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(card.len());
     // One that a user has changed is theirs.
     let is_added = |line: &&[u8]| starts_with(line, ADDED) && matches!(split(line).1, b"PT1S" | b"P1D");
+    let mut second_revisions = Vec::new();
     for line in lines::folded(card).filter(|line| !is_added(line)) {
         let encoded = starts_with(line, ESCAPE).then(|| unfolded(line));
         let original = encoded.and_then(|whole| STANDARD.decode(split(&whole).1).ok());
-        bytes.extend(original.as_deref().filter(|original| original.ends_with(b"\n")).unwrap_or(line));
+        match original.filter(|original| original.ends_with(b"\n")) {
+            // DAViCal moves the first to the end.
+            Some(original) if name_of(&original).eq_ignore_ascii_case(b"REV") => {
+                second_revisions.extend(original)
+            }
+            Some(original) => bytes.extend(original),
+            None if starts_with(line, b"END:") => {
+                bytes.extend(second_revisions.drain(..).chain(line.iter().copied()))
+            }
+            None => bytes.extend(line),
+        }
     }
     bytes
 }

@@ -9,7 +9,9 @@ use super::scheduling::{self, Scheduling};
 use super::url::{Named, Url};
 use super::{answers, escape, learnt};
 use crate::adapters::items::{Fault, Format, Item, uid, with_uid};
-use crate::{AdapterError, Create, ErrorKind, Occasion, Outcome, Patch, Receipt, RowId, Version, Write};
+use crate::{
+    AdapterError, Create, ErrorKind, Occasion, Outcome, Patch, Receipt, Record, RowId, Version, Write,
+};
 
 impl Collection<'_> {
     pub(super) fn write(&self, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
@@ -119,7 +121,9 @@ impl Collection<'_> {
         }
         let scheduling = match (self.client.settings.scheduling, self.format) {
             (Scheduling::NewMeetings, Format::Calendar(kind))
-                if create.occasion == Occasion::Copy || answers::is_over(kind, &fields, call.now()) =>
+                if create.occasion == Occasion::Copy
+                    || answers::is_over(kind, &fields, call.now())
+                    || !self.organizes(&fields)? =>
             {
                 Scheduling::Client
             }
@@ -227,10 +231,33 @@ impl Collection<'_> {
                 202 | 207 | 500.. if !matches!(self.get(id)?, Fetched::Found(_)) => {
                     Err(AdapterError::retry(reply.verdict()))
                 }
+                _ if self.would_cancel(id)? => Err(AdapterError::retry(format!(
+                    "a meeting cannot be moved, and to copy and delete it would cancel it: {}",
+                    reply.verdict()
+                ))),
                 _ => Ok(None),
             }
         };
         ids.iter().map(move_one).collect()
+    }
+
+    /// Whether the server would tell anyone of a member's delete.
+    fn would_cancel(&self, id: &RowId) -> Result<bool, AdapterError> {
+        match (self.format != Format::Card).then(|| self.get(id)).transpose()? {
+            Some(Fetched::Found(member)) if scheduling::is_looked_after(&member.bytes) => {
+                let addresses = self.own_addresses()?;
+                Ok(scheduling::parties(&member.bytes).any(|party| addresses.iter().any(|it| party.is_at(it))))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Whether this account may be the one that invites to a meeting. Another account's has been sent from there.
+    fn organizes(&self, fields: &Record) -> Result<bool, AdapterError> {
+        let Some(organizer) = fields.get("organizer").and_then(answers::address) else { return Ok(false) };
+        Ok(self.own_addresses()?.iter().any(|it| {
+            it.to_lowercase().trim_start_matches("mailto:") == organizer.trim_start_matches("mailto:")
+        }))
     }
 
     fn attempt(

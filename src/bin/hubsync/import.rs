@@ -44,7 +44,13 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
         return sync::once(setup, source, &options, output);
     }
     let into = arguments.into.as_ref().map(|name| format!(" --into {}", quoted(name))).unwrap_or_default();
-    operate::dry_run(&setup, source, &options, &format!("import {}{into}", quoted(&arguments.file)), output)
+    operate::dry_run(
+        &setup,
+        source,
+        &options,
+        Some(&format!("import {}{into}", quoted(&arguments.file))),
+        output,
+    )
 }
 
 fn name_of(context: &Context) -> &str {

@@ -29,9 +29,10 @@ pub struct PlaceOptions {
     /// Send a password or token to an http:// server on another machine, where anyone on the way can read it
     #[arg(long, env = "HUBSYNC_ALLOW_HTTP", value_parser = BoolishValueParser::new())]
     pub allow_http: bool,
-    /// Let servers invite the attendees of meetings that you make, add to or put back. Copies of older ones mail no one
-    #[arg(long, env = "HUBSYNC_SEND_INVITATIONS", value_parser = BoolishValueParser::new())]
-    pub send_invitations: bool,
+    /// Let servers invite the attendees of meetings that you make, add to or put back. Copies of older ones mail no one. It is remembered, until it is given as =false
+    #[arg(long, value_name = "BOOL", env = "HUBSYNC_SEND_INVITATIONS", value_parser = BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub send_invitations: Option<bool>,
     /// How to read a date such as 01/02/2030 in a CSV file. The state remembers it
     #[arg(long, value_name = "ORDER", env = "HUBSYNC_DATE_ORDER", value_parser = date_order())]
     pub date_order: Option<DateOrder>,
@@ -87,7 +88,7 @@ impl PlaceOptions {
         let flags = flags.into_iter().filter_map(|(flag, value)| Some(format!(" {flag} {}", quoted(value?))));
         flags
             .chain(self.allow_http.then(|| " --allow-http".into()))
-            .chain(self.send_invitations.then(|| " --send-invitations".into()))
+            .chain(self.send_invitations.map(|it| format!(" --send-invitations={it}")))
             .collect()
     }
 }

@@ -51,11 +51,13 @@ impl Server {
         Ok(server)
     }
 
-    /// Its query is part of its name, and may be all that lets anyone read it.
+    /// Its path and query may be all that lets anyone read it. With a user, a name that ends in `.ics` is
+    /// more likely a collection's.
     fn parse_feed(scheme: &str, rest: &str) -> Option<Result<Self, Failure>> {
         let is_webcal = ["webcal", "webcals"].iter().any(|it| scheme.eq_ignore_ascii_case(it));
-        let path = rest.find('/').map_or("/", |at| &rest[at..]);
-        let is_feed = is_webcal || without_query(path).to_ascii_lowercase().ends_with(".ics");
+        let (authority, path) = rest.find('/').map_or((rest, "/"), |at| rest.split_at(at));
+        let is_feed = is_webcal
+            || !authority.contains('@') && without_query(path).to_ascii_lowercase().ends_with(".ics");
         let server = is_feed.then(|| Self::split(if is_webcal { "https" } else { scheme }, rest))?;
         Some(server.map(|server| Self { path: path.into(), scheme: scheme.to_ascii_lowercase(), ..server }))
     }
@@ -150,9 +152,15 @@ fn without_query(url: &str) -> &str {
     url.split(['?', '#']).next().unwrap_or_default()
 }
 
-/// A place's id as a message may show it. A URL's query may hold a token.
+/// A place's id as a message may show it. A URL's query may hold a token, and so may a feed's path.
 pub fn shown(id: &str) -> &str {
-    if as_url(id).is_some() { without_query(id) } else { id }
+    match as_url(id) {
+        Some((scheme, rest)) if Server::parse_feed(scheme, rest).is_some() => {
+            id.match_indices('/').nth(2).map_or(without_query(id), |(at, _)| &id[..=at])
+        }
+        Some(_) => without_query(id),
+        None => id,
+    }
 }
 
 /// Whether two accounts' ids name one place. A URL may have had its `@` rewritten, as `Server::parse` asks.

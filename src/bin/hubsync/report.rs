@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use hubsync::report::{Batch, ContextReport, Hold, Status};
+use hubsync::report::{Batch, ContextReport, Hold, HoldKind, Status};
 use hubsync::{ErrorKind, Report};
 use indexmap::IndexSet;
 use serde::Serialize;
@@ -65,6 +65,16 @@ impl<'a> Synced<'a> {
                     .filter(|it| it.is_failure())
                     .map(|it| format!("{}: mend what failed, and sync again; nothing is lost", it.connector)),
             )
+            .chain(
+                self.report
+                    .contexts
+                    .is_empty()
+                    .then(|| {
+                        "no calendar or address book is synced: there is none, or the patterns leave all out"
+                            .into()
+                    })
+                    .filter(|_| self.in_step),
+            )
             .chain(ways_back(self.report, &command))
             .chain(duplicates)
             .collect::<IndexSet<_>>()
@@ -112,6 +122,10 @@ fn advice(context: &ContextReport, command: &dyn Fn(&str) -> String) -> Vec<Stri
         } else {
             ""
         };
+        let which = (hold.kind == HoldKind::Vanished).then(|| {
+            format!(" ({})", context.renamed.as_deref().unwrap_or(context.collection.as_str()).escape_debug())
+        });
+        let held = held + &which.unwrap_or_default();
         format!(
             "{held}; decide, and then sync again\n    {rejection}: `{reject} {batch}`\n    \
              {approval}: `{approve} {batch}`{lapse}"

@@ -20,7 +20,7 @@ pub enum Secret {
     /// it prints is the secret.
     Command(Vec<String>, Option<PathBuf>),
     /// The same, as a line for the system's shell.
-    Shell(String),
+    Shell(String, Option<PathBuf>),
 }
 
 /// By hand, so that the error for a password written in the file does not repeat it.
@@ -118,7 +118,11 @@ impl Secret {
                 return std::env::var(name)
                     .map_err(|_| format!("the variable {shown} is not set to any text"));
             }
-            Self::Shell(line) => shell(line),
+            Self::Shell(line, folder) => {
+                let mut command = shell(line);
+                folder.iter().for_each(|folder| _ = command.current_dir(folder));
+                command
+            }
             Self::Command(words, folder) => {
                 let (program, arguments) = words.split_first().ok_or("the password command is empty")?;
                 // Systems differ in whether they look for the program before they change folders.

@@ -83,16 +83,17 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
     let wishes = Wishes { places, choices, limits, import: None };
     let mut first = if arguments.full { SyncOptions::new().full() } else { SyncOptions::new() };
     // Writes that were waiting for consent have it now.
-    if source.options.send_invitations {
+    if source.options.send_invitations == Some(true) {
         first = first.retry_now();
     }
     if arguments.dry_run {
-        let command = format!("sync{}{}", wishes.arguments(), limits.flags());
+        let has_secret = source.options.password_command.is_some() || wishes.has_feed();
+        let command = (!has_secret).then(|| format!("sync{}{}", wishes.arguments(), limits.flags()));
         return crate::operate::dry_run(
             &source.open_with(Purpose::Rehearse, wishes)?,
             source,
             &first,
-            &command,
+            command.as_deref(),
             output,
         );
     }

@@ -1,5 +1,7 @@
 //! What a command line asks of the places, beyond which they are.
 
+use std::path::Path;
+
 use clap::Args;
 use hubsync::Collections;
 
@@ -55,6 +57,10 @@ pub enum Way {
 impl Way {
     pub const ALL: [Self; 4] = [Self::Both, Self::OnlyRead, Self::OnlyWrite, Self::Busy];
 
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|way| way.name() == name)
+    }
+
     /// Its flag, which is also what the state calls it.
     pub fn name(self) -> &'static str {
         match self {
@@ -85,6 +91,12 @@ impl Choices {
 }
 
 impl Wishes<'_> {
+    pub fn has_feed(&self) -> bool {
+        let mut named =
+            self.places.iter().map(String::as_str).chain(self.choices.ways().map(|(place, _)| place));
+        named.any(|text| matches!(Place::parse(text, Path::new("")), Ok(Place::Feed(_))))
+    }
+
     /// The arguments that give them again, each after a space.
     pub fn arguments(&self) -> String {
         let Choices { collection, skip_collection, .. } = self.choices;

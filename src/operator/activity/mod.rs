@@ -30,6 +30,7 @@ fn blank(session: SessionId, at: Timestamp) -> PastSession {
         at,
         action: Action::Sync,
         changes: Vec::new(),
+        folders: Vec::new(),
         conflicts: 0,
         written: 0,
         waiting: 0,
@@ -79,6 +80,8 @@ fn summary(
     let mut past = blank(events[0].session, events[0].at);
     past.action = events.iter().fold(Action::Sync, timeline::action);
     past.conflicts = events.iter().filter(|entry| matches!(entry.event, Event::Lost { .. })).count() as u64;
+    let is_about_folder = |it: &&JournalEntry| timeline::is_about_folder(&it.event);
+    past.folders = events.iter().filter(is_about_folder).map(|entry| place_of(session, entry)).collect();
     // Fields that change with a join, a delete or a return are no change of their own.
     let mut records: IndexMap<(RecordId, &str), (DiffKind, &JournalEntry)> = IndexMap::new();
     for (kind, entry) in events.iter().filter_map(|entry| Some((timeline::kind(&entry.event)?, entry))) {

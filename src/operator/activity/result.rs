@@ -33,6 +33,8 @@ pub struct PastSession {
     pub action: Action,
     /// The records that it changed, or decided about.
     pub changes: Vec<Changes>,
+    /// The followed collections whose look it changed, or whose removal it decided about.
+    pub folders: Vec<Place>,
     /// How many values lost a conflict.
     pub conflicts: u64,
     /// How many rows it wrote.
@@ -94,7 +96,9 @@ impl Display for PastSession {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{}  session {}  ", moment(self.at), self.session)?;
         match self.action {
-            Action::Approve if self.changes.iter().all(|it| it.kind == DiffKind::Delete) => {
+            Action::Approve
+                if self.folders.is_empty() && self.changes.iter().all(|it| it.kind == DiffKind::Delete) =>
+            {
                 f.write_str("held deletes approved")
             }
             action => action.fmt(f),
@@ -106,6 +110,7 @@ impl Display for PastSession {
             }
             write!(f, ": {}", some_of(records))?;
         }
+        self.folders.iter().try_for_each(|place| write!(f, "\n  ~ the collection {place}"))?;
         let counts = [
             (self.written > 0).then(|| format!("wrote {}", counted(self.written, "item"))),
             (self.conflicts > 0).then(|| format!("settled {}", counted(self.conflicts, "conflict"))),

@@ -37,7 +37,8 @@ pub fn past_conflict(
         _ => return Ok(None),
     };
     let Some(collection) = layout.collection(event.collection) else { return Ok(None) };
-    let (domain, entry) = (&collection.domain, session.store.entry(event.record)?);
+    let record = journal::present_id(session, event.record)?;
+    let (domain, entry) = (&collection.domain, session.store.entry(record)?);
     let fate = entry.as_ref().and_then(|draft| draft.fields()).map_or(Fate::Deleted, |fields| {
         let with_loser = by_hand::with_loser(domain, fields, &event.event);
         if with_loser.is_some_and(|it| elements::same_content(domain, &it, fields)) {
@@ -50,7 +51,7 @@ pub fn past_conflict(
         id: ConflictId(position),
         session: event.session,
         at: event.at,
-        record: event.record,
+        record,
         description: journal::name(session, layout, event)?,
         field: field.clone(),
         lost: lost.clone(),
@@ -71,10 +72,11 @@ pub fn bring_back(session: &mut Session<'_>, id: ConflictId) -> Result<Diff, Err
         *position == id.0 && matches!(entry.event, Event::Lost { .. } | Event::SetAside { .. })
     });
     let (_, event) = found.ok_or_else(|| refuse("is not on record"))?;
+    let record = journal::present_id(session, event.record)?;
+    let draft = session.store.entry(record)?;
     let collection = layout
-        .collection(event.collection)
+        .collection(draft.as_ref().map_or(event.collection, |it| it.collection))
         .ok_or_else(|| refuse("is in a collection that is no longer synced"))?;
-    let draft = session.store.entry(event.record)?;
     let (fields, mut draft) = (draft.as_ref().and_then(|draft| draft.fields().cloned()).zip(draft))
         .ok_or_else(|| refuse("is about a deleted record; undo the delete first"))?;
     let fields = by_hand::with_loser(&collection.domain, &fields, &event.event)
@@ -85,5 +87,5 @@ pub fn bring_back(session: &mut Session<'_>, id: ConflictId) -> Result<Diff, Err
     session.store.save(collection, &mut draft, session.now());
     agenda::wake(session)?;
     session.store.commit()?;
-    Ok(Diff { record: event.record, description, row: None, kind: DiffKind::Update, fields })
+    Ok(Diff { record, description, row: None, kind: DiffKind::Update, fields })
 }

@@ -54,7 +54,7 @@ impl DryRun {
         {
             write!(f, "\n  {} {line}", diffs.place)?;
         }
-        report.folders.iter().try_for_each(|folder| write!(f, "\n  as if {folder}"))?;
+        report.folders.iter().try_for_each(|folder| write!(f, "\n  {}", folder.foretold()))?;
         let waiting = |it: &ContextReport| {
             it.holds.iter().map(|hold| hold.records.count).sum::<u64>() + it.held_joins.count
         };

@@ -5,6 +5,8 @@ pub mod result;
 mod search;
 mod teammates;
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::difference::{Cause, Gravity};
@@ -80,10 +82,12 @@ fn search(session: &mut Session<'_>, layout: &Layout<'_>, text: &str) -> Result<
             }
         }
     }
-    let mut walk = journal::newest_first(session, |query| query);
+    let (mut walk, mut moved) = (journal::newest_first(session, |query| query), HashSet::new());
     while let Some((_, entry)) = journal::next_event(session, &mut walk)? {
-        if let (Event::Deleted { fields, rows, .. }, Some(collection)) =
-            (&entry.event, layout.collection(entry.collection))
+        // What it has become is told in its stead.
+        moved.extend(if let Event::Arrived { from } = entry.event { Some(from) } else { None });
+        if let (Event::Deleted { fields, rows, .. }, Some(collection), false) =
+            (&entry.event, layout.collection(entry.collection), moved.contains(&entry.record))
         {
             best.offer(search.fit(&collection.domain, fields, rows.iter()), entry.record, collection.id);
         }

@@ -1,5 +1,6 @@
 //! Finding a session's events, and taking them back a page of records at a time.
 
+mod folders;
 pub mod result;
 mod reversal;
 
@@ -20,6 +21,7 @@ use crate::session::commit::draft::Draft;
 use crate::session::error::Error;
 use crate::session::schedule::agenda;
 use crate::session::state::Session;
+use crate::session::steps::following::removal;
 use crate::session::steps::prepare;
 use crate::store::{Body, Event, JournalEntry, JournalQuery, Lookup, UnmatchedRow};
 use result::{Kept, KeptBecause, Reversal, Undo};
@@ -69,14 +71,45 @@ impl UndoOptions {
     }
 }
 
+#[derive(Default)]
 struct Stories {
     records: IndexMap<RecordId, Story>,
     created_since: HashSet<RecordId>,
+    /// The undone session's events about whole collections.
+    folders: Vec<JournalEntry>,
+    /// The records that have moved to other collections, where their stories go on.
+    moved: HashSet<RecordId>,
+}
+
+impl Stories {
+    /// The story that an event belongs in, unless it is the delete that ends a move.
+    fn id_of(&mut self, entry: &JournalEntry) -> Option<RecordId> {
+        if let Event::Moved { into } = entry.event {
+            self.moved.insert(entry.record);
+            self.records
+                .shift_remove(&entry.record)
+                .into_iter()
+                .for_each(|story| _ = self.records.insert(into, story));
+        }
+        Some(entry.record).filter(|id| !self.moved.contains(id))
+    }
 }
 
 pub fn undo(session: &mut Session<'_>, options: &UndoOptions) -> Result<Undo, Error> {
     let layout = prepare::known_layout(session)?;
     let (mut undo, stories) = stories(session, options)?;
+    for entry in &stories.folders {
+        let Some(reversal) = folders::undo(session, entry)? else { continue };
+        session.store.note(
+            entry.collection,
+            JournalEntry::operator(),
+            Event::Undid { session: undo.undone },
+            session.now(),
+        );
+        undo.folders.push(reversal);
+        undo.session = Some(session.store.lease.session);
+        agenda::wake(session)?;
+    }
     let records = Vec::from_iter(&stories.records);
     for page in records.chunks(session.setup.settings.page_size) {
         session.checkpoint()?;
@@ -100,7 +133,8 @@ pub fn undo(session: &mut Session<'_>, options: &UndoOptions) -> Result<Undo, Er
             merge::give_back_rows(session, collection, [*into, entry.record], moved)?;
         }
     }
-    Ok(undo)
+    removal::keep_those_with_records(session)?;
+    session.store.commit().map(|()| undo)
 }
 
 fn stories(session: &mut Session<'_>, options: &UndoOptions) -> Result<(Undo, Stories), Error> {
@@ -116,13 +150,17 @@ fn stories(session: &mut Session<'_>, options: &UndoOptions) -> Result<(Undo, St
             }
         }
     };
-    let (undone, reversed, kept) = (last.session, Vec::new(), Vec::new());
-    let mut undo = Undo { undone, at: last.at, action: Action::Sync, session: None, reversed, kept };
-    let mut stories = Stories { records: IndexMap::new(), created_since: HashSet::new() };
+    let (undone, reversed, kept, folders) = (last.session, Vec::new(), Vec::new(), Vec::new());
+    let mut undo = Undo { undone, at: last.at, action: Action::Sync, session: None, reversed, folders, kept };
+    let mut stories = Stories::default();
     let mut walk = journal::oldest_first(session, |query| options.narrow(query).session(undone));
     while let Some((_, event)) = journal::next_event(session, &mut walk)? {
         (undo.at, undo.action) = (undo.at.min(event.at), timeline::action(undo.action, &event));
-        stories.records.entry(event.record).or_default().undone.push(event);
+        if timeline::is_about_folder(&event.event) {
+            stories.folders.push(event);
+        } else if let Some(id) = stories.id_of(&event) {
+            stories.records.entry(id).or_default().undone.push(event);
+        }
     }
     if undo.at < session.now() - session.setup.settings.keep_journal {
         return Err(Error::Refused(format!("session {undone} is too old to be undone")));
@@ -130,7 +168,8 @@ fn stories(session: &mut Session<'_>, options: &UndoOptions) -> Result<(Undo, St
     let mut walk = journal::oldest_first(session, |query| query.after(end));
     while let Some((_, event)) = journal::next_event(session, &mut walk)? {
         stories.created_since.extend(matches!(event.event, Event::Created { .. }).then_some(event.record));
-        if let Some(story) = stories.records.get_mut(&event.record).filter(|_| event.session != undone) {
+        let id = stories.id_of(&event).filter(|_| event.session != undone);
+        if let Some(story) = id.and_then(|id| stories.records.get_mut(&id)) {
             story.later.push(event);
         }
     }
@@ -145,10 +184,10 @@ fn undo_record(
     (copies, created_since): (Copies, &HashSet<RecordId>),
     undo: &mut Undo,
 ) -> Result<(), Error> {
-    let Some(first) = story.undone.first() else { return Ok(()) };
-    let (record, now) = (first.record, session.now());
-    let Some(collection) = layout.collection(first.collection).filter(|it| !it.contexts.is_empty()) else {
-        let description = journal::name(session, layout, first)?;
+    let Some(last) = story.later.last().or(story.undone.last()) else { return Ok(()) };
+    let (record, now) = (last.record, session.now());
+    let Some(collection) = layout.collection(last.collection).filter(|it| !it.contexts.is_empty()) else {
+        let description = journal::name(session, layout, last)?;
         undo.kept.push(Kept { record, description, field: None, because: KeptBecause::NotSynced });
         return Ok(());
     };

@@ -4,10 +4,11 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
+use crate::connector::Look;
 use crate::operator::activity::result::Action;
 use crate::operator::diff::Diff;
 use crate::operator::text::{counted, joined, moment};
-use crate::record::{ConnectorName, FieldName, RecordId, SessionId, Timestamp};
+use crate::record::{ConnectorName, FieldName, Printable, RecordId, SessionId, Timestamp};
 use crate::report::{Samples, some_of};
 
 /// What an undo took back. The systems follow at the next session.
@@ -24,6 +25,8 @@ pub struct Undo {
     pub session: Option<SessionId>,
     /// What changed, or would.
     pub reversed: Vec<Reversal>,
+    /// The same for followed collections as a whole.
+    pub folders: Vec<FolderReversal>,
     /// What stays as it is.
     pub kept: Vec<Kept>,
 }
@@ -42,6 +45,16 @@ pub struct Reversal {
     /// It is a meeting that comes back. Attendees who were told that it was cancelled are not invited again, unless a
     /// connector has been allowed to send invitations.
     pub has_uninvited: bool,
+}
+
+/// What an undo does to a followed collection.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FolderReversal {
+    /// What it was called.
+    pub name: String,
+    /// The parts of its look that go back. With none, its removal is held again.
+    pub look: Option<Look>,
 }
 
 /// Something that the session did, and the undo leaves.
@@ -121,13 +134,21 @@ impl Display for Reversal {
 impl Display for Undo {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let session = format!("session {} ({}, {})", self.undone, self.action, moment(self.at));
-        let records = counted(self.reversed.len(), "record");
+        let counts = [(self.reversed.len(), "record"), (self.folders.len(), "collection")];
+        let records = joined(
+            counts.into_iter().filter(|it| it.0 > 0).map(|(count, noun)| counted(count, noun)),
+            " and ",
+        );
         match self.session {
-            _ if self.reversed.is_empty() => write!(f, "There is nothing to take back from {session}.")?,
+            _ if records.is_empty() => write!(f, "There is nothing to take back from {session}.")?,
             Some(_) => write!(f, "Undid {session} for {records}. The systems follow at the next sync.")?,
             None => write!(f, "Nothing was changed. Undoing {session} would change {records}:")?,
         }
         self.reversed.iter().try_for_each(|reversal| write!(f, "\n  {reversal}"))?;
+        self.folders.iter().try_for_each(|FolderReversal { name, look }| match look {
+            Some(look) => write!(f, "\n  ~ the collection \"{}\" gets back {look}", Printable(name)),
+            None => write!(f, "\n  ! the removal of the collection \"{}\" is held again", Printable(name)),
+        })?;
         let mut in_bulk =
             [KeptBecause::Added, KeptBecause::Joined].map(|because| (because, Samples::default()));
         for Kept { description, field, because, .. } in &self.kept {

@@ -86,9 +86,7 @@ impl Undoing<'_> {
         if story.find(|event| matches!(event, Event::Split { .. })).is_some() {
             return Undone::kept(KeptBecause::Split);
         }
-        if story.find(|event| matches!(event, Event::Moved { .. })).is_some() {
-            return Undone::kept(KeptBecause::Moved);
-        }
+
         // Taking back what a join merged would take a user's own values out of their row.
         let edits =
             story.undone.iter().zip(timeline::of_joins(&story.undone)).filter(|(_, of_join)| !of_join);
@@ -121,6 +119,9 @@ impl Undoing<'_> {
         }
         if story.find(|event| matches!(event, Event::Joined { .. })).is_some() {
             undone.kept.push((None, KeptBecause::Joined));
+        }
+        if story.find(|event| matches!(event, Event::Arrived { .. })).is_some() {
+            undone.kept.push((None, KeptBecause::Moved));
         }
         undone
     }

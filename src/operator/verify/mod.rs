@@ -17,6 +17,7 @@ use crate::session::commit::walk::Walk;
 use crate::session::error::{Error, Stop};
 use crate::session::fetch::rows;
 use crate::session::state::Session;
+use crate::session::steps::following::survey;
 use crate::session::steps::{finish, pages, prepare};
 use crate::store::{Entry, Lookup, Presence, Scan};
 use result::{ContextVerification, Finding, Verification};
@@ -24,6 +25,9 @@ use result::{ContextVerification, Finding, Verification};
 /// For a shadow only, since a session commits what its calls teach it.
 pub fn verify(session: &mut Session<'_>) -> Result<Verification, Error> {
     let mut clients = prepare::clients(session)?;
+    if survey::survey(session, &clients)? {
+        clients = prepare::clients(session)?;
+    }
     let capabilities = prepare::ask_capabilities(session, &mut clients)?;
     let (layout, mut contexts) = (prepare::lay_out(session, clients, capabilities)?, Vec::new());
     for context in layout.all_contexts().filter(|it| !matches!(it.client.presence, Presence::Removed(_))) {
@@ -36,6 +40,7 @@ pub fn verify(session: &mut Session<'_>) -> Result<Verification, Error> {
         user: session.user.id.clone(),
         contexts,
         skipped: finish::skipped(session, &layout),
+        folders: std::mem::take(&mut session.survey.reports),
         repair: None,
     })
 }

@@ -9,7 +9,7 @@ use crate::operator::difference::{Difference, Gravity};
 use crate::operator::place::Place;
 use crate::operator::text::{counted, obstacle};
 use crate::record::{RecordId, RowId, UserId};
-use crate::report::{Report, Samples, Skipped, Status, some_of};
+use crate::report::{FolderReport, Report, Samples, Skipped, Status, some_of};
 
 /// Every difference between the systems and the hub.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -21,6 +21,8 @@ pub struct Verification {
     pub contexts: Vec<ContextVerification>,
     /// The accounts and contexts that this hub cannot read.
     pub skipped: Vec<Skipped>,
+    /// What a session would do to the folders that accounts follow.
+    pub folders: Vec<FolderReport>,
     /// The session that followed, if a repair was asked for.
     pub repair: Option<Report>,
 }
@@ -71,6 +73,7 @@ impl Verification {
     /// Whether it is complete, and found nothing but known loss.
     pub fn is_in_step(&self) -> bool {
         self.is_complete()
+            && self.folders.is_empty()
             && self.findings(Gravity::Drift).chain(self.findings(Gravity::Waiting)).next().is_none()
     }
 }
@@ -107,6 +110,7 @@ impl Display for Verification {
             self.user,
             if self.is_complete() { "" } else { "not everything could be read; " }
         )?;
+        let waiting = waiting + self.folders.len();
         match drift + waiting + known {
             0 => f.write_str("no difference found")?,
             all => write!(
@@ -116,6 +120,7 @@ impl Display for Verification {
             )?,
         }
         self.skipped.iter().try_for_each(|skipped| write!(f, "\n{skipped}"))?;
+        self.folders.iter().try_for_each(|folder| write!(f, "\n{}", folder.foretold()))?;
         self.contexts.iter().try_for_each(|context| write!(f, "\n{context}"))?;
         self.repair.iter().try_for_each(|report| report.write_under(f, "\nThe repair"))
     }

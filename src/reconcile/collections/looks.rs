@@ -60,9 +60,5 @@ fn merge_one(sides: &mut [Side<'_>], collection: &CollectionName) -> Vec<FolderR
 pub fn see_result(side: &mut Side<'_>, at: usize, sent: &Look) {
     let Some(found) = side.listed(&side.folders[at].target).map(|it| it.folder.look.clone()) else { return };
     let seen = &mut side.folders[at].seen;
-    *seen = seen.with(&Look {
-        name: found.name.filter(|_| sent.name.is_some()),
-        color: found.color.filter(|_| sent.color.is_some()),
-        order: found.order.filter(|_| sent.order.is_some()),
-    });
+    *seen = seen.with(&found.within(sent));
 }

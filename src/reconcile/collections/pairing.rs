@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::plan;
 use super::side::{self, Listed, Side};
 use crate::connector::{Folder, Look};
 use crate::reconcile::values::elements::fold;
@@ -10,6 +11,10 @@ use crate::store::{Family, FollowedFolder, Presence};
 
 /// Notes which known folders are there. `emptied` are the collections that were removed and have no record left.
 pub fn note_presence(sides: &mut [Side<'_>], emptied: &BTreeSet<CollectionName>, session: SessionId) {
+    let is_back = |side: &Side<'_>, it: &FollowedFolder| it.is_removed() && side.listed(&it.target).is_some();
+    let remade = sides.iter().flat_map(|side| side.folders.iter().filter(move |it| is_back(side, it)));
+    // A user has made it again.
+    Vec::from_iter(remade.map(|it| it.collection.clone())).iter().for_each(|it| plan::keep(sides, it));
     for side in sides.iter_mut().filter(|side| side.listing.is_some()) {
         for mut folder in std::mem::take(&mut side.folders) {
             if let Some(listed) = side.listed(&folder.target) {
@@ -73,6 +78,11 @@ impl Likeness {
         let is_named_so =
             listed_name.into_iter().chain([known.name()]).any(|name| fold(name) == fold(&new.name));
         match self {
+            // Many users' calendars have the same id, so someone else's must not be called otherwise.
+            Self::Id if new.is_read_only || known.is_read_only => {
+                new.id == known.id
+                    && (is_named_so || new.look.name.is_none() || listed_name == Some(&known.id))
+            }
             Self::Id => new.id == known.id,
             // Someone else's calendar is not the user's own, whatever they call it.
             Self::Name => !new.is_read_only && !known.is_read_only && is_named_so,
@@ -131,13 +141,7 @@ pub fn enrol(sides: &mut [Side<'_>], at: usize, new: &Listed, family: &Family, c
     let shared =
         side::folders_of(sides, &collection).next().map(|(_, it)| it.shared.clone()).unwrap_or_default();
     // Someone wants the collection after all.
-    for folder in sides.iter_mut().flat_map(|side| &mut side.folders) {
-        if folder.collection == collection
-            && matches!(folder.presence, Presence::Approved | Presence::Removed(_))
-        {
-            folder.presence = Presence::Wanted;
-        }
-    }
+    plan::keep(sides, &collection);
     sides[at].folders.retain(|folder| folder.collection != collection);
     sides[at].folders.push(FollowedFolder {
         family: family.clone(),

@@ -24,12 +24,11 @@ pub fn new_folders(sides: &[Side<'_>], at: usize) -> Vec<NewFolder> {
     }
     let new = |collection: CollectionName| {
         let mut folders = side::folders_of(sides, &collection);
-        let is_going =
-            folders.clone().any(|(_, it)| matches!(it.presence, Presence::Approved | Presence::Removed(_)));
+        let is_going = folders.clone().any(|(_, it)| it.is_going());
         let model = match side.folder(&collection) {
             Some(own) => Some(own).filter(|own| own.presence == Presence::Wanted)?,
             None if is_going || is_away => return None,
-            None => folders.find(|(side, it)| it.is_present() && side.gives(it))?.1,
+            None => folders.find(|(side, it)| !has_vanished(it) && side.gives(it))?.1,
         };
         let domains = Vec::from_iter(side.domains.iter().filter(|it| model.domains.contains(it)).cloned());
         let (id, look) = (model.id.clone(), model.shared.clone());
@@ -54,7 +53,7 @@ pub fn changes(side: &Side<'_>) -> Vec<usize> {
 /// Has a collection that was being removed made again, wherever it is gone.
 pub fn keep(sides: &mut [Side<'_>], collection: &CollectionName) {
     let folders = sides.iter_mut().flat_map(|side| &mut side.folders);
-    for folder in folders.filter(|it| it.collection == *collection && it.is_removed()) {
+    for folder in folders.filter(|it| it.collection == *collection && it.is_going()) {
         folder.presence = Presence::Wanted;
     }
 }

@@ -18,14 +18,15 @@ use crate::reconcile::shared::index;
 use crate::reconcile::uids::Aliases;
 use crate::reconcile::write::creates;
 use crate::reconcile::{derived, references, uids};
-use crate::record::{Record, RecordId, RowId, Timestamp, Version};
+use crate::record::{ConnectorName, Record, RecordId, RowId, Timestamp, Version};
 use crate::session::client::{ContextClient, SyncContext};
 use crate::session::error::Error;
 use crate::session::schedule::clock;
 use crate::session::setup::Setup;
 use crate::store::{
-    AccountState, Body, ChangeSet, ContextId, ContextState, Entry, EntryChange, JournalEntry, Key, Lease,
-    Ledger, LedgerChanges, Lookup, Mark, Scope, Sharer, StoreErrorKind, share_changes,
+    AccountState, Body, ChangeSet, CollectionId, ContextId, ContextState, Entry, EntryChange, Event,
+    JournalEntry, Key, Lease, Ledger, LedgerChanges, Lookup, Mark, Scope, Sharer, StoreErrorKind,
+    share_changes,
 };
 
 pub struct UserStore<'a> {
@@ -226,6 +227,12 @@ impl<'a> UserStore<'a> {
     pub fn draft(&mut self, collection: &CollectionRules, body: Body) -> Draft {
         let entry = Entry::new(RecordId::from_bytes(self.ids.draw()), collection.id, body);
         Draft { entry, stored: None, effects: Effects::default() }
+    }
+
+    /// Adds to the next commit an event that is about a whole collection, under an id that no record has.
+    pub fn note(&mut self, collection: CollectionId, connector: ConnectorName, event: Event, at: Timestamp) {
+        let (session, record) = (self.lease.session, RecordId::from_bytes(self.ids.draw()));
+        self.pending.journal.push(JournalEntry { session, at, collection, record, connector, event });
     }
 
     /// Adds a draft and its journal entries to the next commit, unless nothing has changed.

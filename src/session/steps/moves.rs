@@ -20,7 +20,7 @@ use crate::session::commit::walk::Walk;
 use crate::session::error::{Error, Stop};
 use crate::session::fetch::calls;
 use crate::session::state::Session;
-use crate::store::{Body, ContextId, Event, Key, Link, Lookup, Mark, UnmatchedRow};
+use crate::store::{Body, ContextId, Event, Key, Link, Lookup, Mark, Presence, UnmatchedRow};
 
 /// A row that is new in its context.
 #[derive(Clone)]
@@ -168,6 +168,8 @@ fn examine<'l>(
         must_wait |= link.suspect().is_some() || !is_ready(session, from);
         let Some(at) = at else { continue };
         match to.filter(|to| to.id == at.0.id || to.receives.contains(Operations::CREATE)) {
+            // The record keeps that folder from being removed, and is copied to it once it is made again.
+            Some(to) if matches!(to.client.presence, Presence::Approved | Presence::Removed(_)) => {}
             Some(to) => {
                 must_wait |= to.id != at.0.id && (!is_ready(session, to) || holds::is_frozen(session, to)?);
                 rows.push(Passage { contexts: [from, to], at, arrival: arrival.map(|it| it.entry) });
@@ -244,13 +246,14 @@ fn move_rows(session: &mut Session<'_>, found: &mut Vec<Move<'_>>) -> Result<(),
 
 /// A row that has stayed behind is deleted with the old record, and the new one is owed a copy.
 fn move_record(session: &mut Session<'_>, Move { mut record, rows }: Move<'_>) -> Result<(), Error> {
-    let (Some(Passage { contexts: [source, home], at: (_, row), .. }), Some((old, effects))) =
+    let from = record.id;
+    let (Some(Passage { contexts: [source, home], .. }), Some((old, effects))) =
         (rows.first(), record.record_mut())
     else {
         return Ok(());
     };
     let mut new = session.store.draft(home.collection, Body::Record(moves::new_entry(old)));
-    new.effects.record(&home.connector, Event::Created { row: row.clone() });
+    new.effects.record(&home.connector, Event::Arrived { from });
     let (mut read, mut emptied) = (Vec::new(), Vec::new());
     for passage in rows.iter().filter(|it| it.has_landed() || it.arrival.is_some()) {
         let Passage { contexts: [from, to], at: (_, row), arrival } = passage;

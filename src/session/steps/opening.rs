@@ -76,6 +76,8 @@ pub struct Sample {
     /// Ids may be used again, as by a database that was built anew, so a row must also be like what it was.
     pub other: usize,
     pub absent: usize,
+    /// Those of the absent ones that are only out of reach for now.
+    pub unanswered: usize,
 }
 
 impl Sample {
@@ -120,8 +122,13 @@ pub fn probe(session: &mut Session<'_>, client: &ContextClient<'_>) -> Result<Sa
     let capabilities = calls::call(session, client, |connector, call| connector.capabilities(call));
     match capabilities.and_then(|it| sample(session, client, it.batch_size)) {
         Ok(sample) => Ok(sample),
-        Err(Stop::Context(_)) => {
-            Ok(Sample { absent: session.store.rows(client.id, None, SAMPLE)?.len(), ..Sample::default() })
+        Err(Stop::Context(error)) => {
+            let absent = session.store.rows(client.id, None, SAMPLE)?.len();
+            Ok(Sample {
+                absent,
+                unanswered: if error.kind() == crate::connector::ErrorKind::Retry { absent } else { 0 },
+                ..Sample::default()
+            })
         }
         Err(Stop::Session(error)) => Err(error),
     }
@@ -133,6 +140,7 @@ impl std::iter::Sum for Sample {
             same: sum.same + it.same,
             other: sum.other + it.other,
             absent: sum.absent + it.absent,
+            unanswered: sum.unanswered + it.unanswered,
         })
     }
 }

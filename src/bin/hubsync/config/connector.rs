@@ -114,7 +114,15 @@ impl ConnectorForm {
         }
         match (&self.place, &self.sqlite, &self.postgres, &self.ldap) {
             (Some(place), None, None, None) => {
-                let place = Place::parse(place, base)?;
+                let place = match Place::parse(place, base)? {
+                    // A collection's name may end in `.ics` too.
+                    Place::Feed(_)
+                        if place.starts_with("http") && (self.password.is_some() || self.token.is_some()) =>
+                    {
+                        Place::parse(&format!("{place}/"), base)?
+                    }
+                    place => place,
+                };
                 let location = match &place {
                     Place::Dav(server) | Place::Feed(server) => Some(Location::of_server(server.location())),
                     _ => place.path().and_then(|path| folders.location(path)),

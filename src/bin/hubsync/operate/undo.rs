@@ -49,7 +49,7 @@ pub(super) fn run(desk: &Desk<'_>, arguments: &Arguments) -> Result<Ending, Fail
     };
     let mut advice = match undo.session {
         Some(session) => after(desk, &undo, session)?,
-        None if undo.reversed.is_empty() => {
+        None if undo.reversed.is_empty() && undo.folders.is_empty() => {
             vec![format!("to pick another session, see {}", desk.line("history"))]
         }
         None => vec![format!("to do it, run {}", again(arguments.remove_copies))],
@@ -88,10 +88,11 @@ fn refuse_while_held(desk: &Desk<'_>) -> Result<(), Failure> {
 }
 
 fn after(desk: &Desk<'_>, undo: &Undo, session: SessionId) -> Result<Vec<String>, Failure> {
-    if undo
-        .reversed
-        .iter()
-        .all(|reversal| matches!(reversal.diff.kind, DiffKind::Hold | DiffKind::HoldChange))
+    if undo.folders.iter().all(|it| it.look.is_none())
+        && undo
+            .reversed
+            .iter()
+            .all(|reversal| matches!(reversal.diff.kind, DiffKind::Hold | DiffKind::HoldChange))
     {
         let status = desk.ask(|hub, user| hub.overview(user))?;
         return Ok(status.contexts.iter().flat_map(|context| look::settling(desk, context)).collect());

@@ -51,12 +51,12 @@ pub(super) fn run(desk: &Desk<'_>, arguments: &Arguments) -> Result<Ending, Fail
     desk.tell(&found, advice, Ending::attention_if(!is_well))
 }
 
-/// `command` is the subcommand that would do it, with its own arguments.
+/// `command` is the subcommand that would do it, with its own arguments, unless those may hold a secret.
 pub fn dry_run(
     setup: &Setup,
     source: &Source,
     options: &SyncOptions,
-    command: &str,
+    command: Option<&str>,
     output: Output,
 ) -> Result<Ending, Failure> {
     each_user(setup, source, output, |desk| {
@@ -64,7 +64,8 @@ pub fn dry_run(
         let advice = match dry_run.report.is_quiet() && dry_run.report.is_in_step() {
             true => Vec::new(),
             false => {
-                vec![format!("to do it, run {}", desk.line(format_args!("{command}{}", source.flags())))]
+                let line = command.map(|command| desk.line(format_args!("{command}{}", source.flags())));
+                vec![format!("to do it, run {}", line.as_deref().unwrap_or("the same without --dry-run"))]
             }
         };
         desk.tell(&dry_run, advice, Ending::attention_if(!dry_run.report.is_in_step()))

@@ -34,6 +34,11 @@ pub fn arrange(members: &mut [Member], contents: &[Contents]) -> Result<Vec<Stri
         (single, None) => arrange_one(members, contents, single)?,
     };
     for member in members.iter_mut().filter(|member| member.way == Way::Busy) {
+        if member.layout != Layout::Single {
+            return Err(Failure::new(
+                "--busy is for one calendar, since the names of many would show. Name that calendar's URL or folder",
+            ));
+        }
         member.kinds.retain(|kind| *kind == Kind::Events);
         if member.kinds.is_empty() {
             return Err(Failure::new(format_args!("--busy is for a calendar, and {} is none", member.place)));
@@ -47,6 +52,14 @@ pub fn arrange(members: &mut [Member], contents: &[Contents]) -> Result<Vec<Stri
     {
         notes.push(format!("the items in {} are not synced. To sync them, name a folder that has only such folders, with a new state.", path.display()));
     }
+    let strays = contents.iter().flat_map(|it| &it.strays);
+    notes.extend(strays.map(|it| {
+        format!(
+            "the items directly in {} are not synced. Move them into a collection's folder.",
+            it.display()
+        )
+    }));
+    members.iter().try_for_each(|member| check_outside(members, &member.place))?;
     notes.extend(check_partners(members)?);
     Ok(notes)
 }
@@ -93,6 +106,20 @@ fn arrange_many(members: &mut [Member], contents: &[Contents]) {
     }
 }
 
+/// Refuses a place that is within a folder of folders, which would sync it a second time.
+pub fn check_outside(members: &[Member], place: &Place) -> Result<(), Failure> {
+    let holds = |member: &&Member| {
+        let paths = member.place.path().zip(place.path()).filter(|_| member.layout != Layout::Single);
+        paths.is_some_and(|(outer, inner)| inner != outer && inner.starts_with(outer))
+    };
+    match members.iter().find(holds) {
+        Some(outer) => {
+            Err(Failure::new(format_args!("{place} is within {}, which is synced already", outer.place)))
+        }
+        None => Ok(()),
+    }
+}
+
 /// The kinds that two places or more have.
 pub fn shared_kinds(members: &[Member]) -> Kinds {
     Kind::ALL
@@ -106,7 +133,7 @@ fn check_partners(members: &[Member]) -> Result<Vec<String>, Failure> {
     let shared = shared_kinds(members);
     let is_alone = |kind: &&Kind| !shared.contains(kind);
     let mut notes = Vec::new();
-    for Member { place, kinds, .. } in members {
+    for Member { place, kinds, layout, .. } in members {
         let alone: Vec<_> =
             kinds.iter().filter(is_alone).map(|kind| kind.domain().name().to_string()).collect();
         if alone.len() == kinds.len() {
@@ -115,7 +142,11 @@ fn check_partners(members: &[Member]) -> Result<Vec<String>, Failure> {
                 alone.join(", ")
             )));
         }
-        if !alone.is_empty() && members.iter().any(|member| member.is_new) {
+        // A folder of folders has only the kinds that are in it.
+        let has_them = *layout == Layout::Many
+            && place.path().is_some()
+            && kinds.iter().filter(is_alone).any(|kind| matches!(kind, Kind::Contacts | Kind::Events));
+        if !alone.is_empty() && (has_them || members.iter().any(|member| member.is_new)) {
             notes.push(format!("no other place takes {}, so any in {place} stay there.", alone.join(" or ")));
         }
     }

@@ -21,6 +21,10 @@ pub struct Contents {
     pub collections: Vec<(Kind, Vec<Folder>)>,
     /// The folders within it whose items it does not sync.
     pub passed_over: Vec<PathBuf>,
+    /// The kinds that its name speaks of.
+    pub named_for: Kinds,
+    /// The folders that should have only collections, and have items.
+    pub strays: Vec<PathBuf>,
     /// It is taken for one collection, and has no item of its own.
     pub has_no_items: bool,
 }
@@ -45,9 +49,9 @@ pub fn of(member: &Member, purpose: Purpose) -> Result<Contents, Failure> {
             in_folder(path).map_err(|error| Failure::new(format_args!("{path:?} cannot be read: {error}")))?
         }
         Place::Folder(path) if member.layout == Layout::Single => in_single_folder(path).unwrap_or_default(),
-
+        Place::Folder(path) => in_known_folders(path, member.layout),
         Place::Dav(_) if member.is_new => on_server(member)?,
-        Place::Folder(_) | Place::Dav(_) => Contents::default(),
+        Place::Dav(_) => Contents::default(),
         Place::Feed(_) => Contents { kinds: member.place.room(), ..Contents::default() },
         file => single(file.room()),
     };
@@ -87,10 +91,38 @@ fn in_single_folder(folder: &Path) -> io::Result<Contents> {
     })
 }
 
+/// A folder of folders may have got its first collection of a kind, or items that are in none.
+fn in_known_folders(folder: &Path, layout: Layout) -> Contents {
+    let homes = if layout == Layout::Sorted {
+        SHELVES.map(|it| folder.join(it)).into()
+    } else {
+        vec![folder.to_owned()]
+    };
+    let mut found = Contents::default();
+    for (home, (own, folders)) in
+        homes.into_iter().filter_map(|home| entries(&home).ok().map(|it| (home, it)))
+    {
+        found.kinds.extend(folders.iter().filter(|_| layout == Layout::Many).flat_map(|it| kinds_in(it)));
+        found.strays.extend((!own.is_empty()).then_some(home));
+    }
+    found
+}
+
+/// What an empty folder is for, if its name says.
+fn kinds_by_name(folder: &Path) -> Kinds {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    match name.trim_start_matches('.').trim_end_matches('s') {
+        "cal" | "calendar" => Kind::ICALENDAR.into(),
+        "contact" | "addressbook" => [Kind::Contacts].into(),
+        _ => Kinds::new(),
+    }
+}
+
 fn in_folder(folder: &Path) -> io::Result<Contents> {
     let (own, folders) = entries(folder)?;
     let within = Vec::from_iter(folders.iter().filter_map(|path| Some((path, entries(path).ok()?))));
-    let is_shelf = |path: &Path| SHELVES.iter().any(|shelf| path.ends_with(shelf));
+    let is_shelf =
+        |path: &Path| SHELVES.iter().any(|shelf| path.ends_with(shelf)) && !path.join("displayname").exists();
     let kinds = Kinds::from_iter(within.iter().flat_map(|(_, (kinds, _))| kinds).copied());
     let nests = Vec::from_iter(
         within
@@ -116,7 +148,13 @@ fn in_folder(folder: &Path) -> io::Result<Contents> {
         Some(nest) => Err(io::Error::other(format!(
             "its collections are too deep. Name the folders that they are in, such as {nest:?}"
         ))),
-        None => Ok(Contents { kinds, layout, passed_over, ..Contents::default() }),
+        None => Ok(Contents {
+            kinds,
+            named_for: kinds_by_name(folder),
+            layout,
+            passed_over,
+            ..Contents::default()
+        }),
     }
 }
 
@@ -150,7 +188,8 @@ fn on_server(member: &Member) -> Result<Contents, Failure> {
 impl Contents {
     /// The kinds of a place that syncs many collections. An account can be given any that it has a service for.
     pub fn kinds_of_many(&self) -> Kinds {
-        self.collections.iter().map(|(kind, _)| kind).chain(&self.kinds).copied().collect()
+        let own = if self.kinds.is_empty() { &self.named_for } else { &self.kinds };
+        self.collections.iter().map(|(kind, _)| kind).chain(own).copied().collect()
     }
 
     /// The kinds of a place that syncs one collection of each. `partner` is a place that has no room for more.

@@ -23,6 +23,10 @@ const TOKEN: &str = "HUBSYNC_TOKEN";
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Remembered {
     password_command: Option<String>,
+    /// Where that was given, and runs.
+    folder: Option<PathBuf>,
+    #[serde(default)]
+    send_invitations: bool,
     ca_file: Option<PathBuf>,
     client_certificate: Option<PathBuf>,
 }
@@ -66,19 +70,34 @@ impl Logins {
             let old = self.stored.get(&server.location()).cloned().unwrap_or_default();
             let file =
                 |given: &Option<PathBuf>| given.as_ref().and_then(|path| std::path::absolute(path).ok());
+            let given = options.password_command.clone().filter(|_| server.user().is_some());
             let own = Remembered {
-                password_command: options
-                    .password_command
-                    .clone()
-                    .filter(|_| server.user().is_some())
-                    .or(old.password_command),
+                folder: given.as_ref().map_or(old.folder, |_| std::env::current_dir().ok()),
+                password_command: given.or(old.password_command),
+                send_invitations: options.send_invitations.unwrap_or(old.send_invitations),
                 ca_file: file(&options.ca_file).or(old.ca_file),
                 client_certificate: file(&options.client_certificate).or(old.client_certificate),
             };
-            access.dav.ca_file.clone_from(&own.ca_file);
-            access.dav.client_certificate.clone_from(&own.client_certificate);
+            if purpose != Purpose::Consult {
+                let is_given = |path: &PathBuf| {
+                    [&options.ca_file, &options.client_certificate]
+                        .into_iter()
+                        .any(|it| file(it).as_ref() == Some(path))
+                };
+                if let Some(gone) =
+                    own.ca_file.iter().chain(&own.client_certificate).find(|it| !it.exists() && !is_given(it))
+                {
+                    return Err(Failure::new(format_args!(
+                        "{} is gone. Name another file, or take it out of {}, which remembers it",
+                        gone.display(),
+                        self.path.display()
+                    )));
+                }
+                access.dav.ca_file.clone_from(&own.ca_file);
+                access.dav.client_certificate.clone_from(&own.client_certificate);
+            }
             access.dav.allow_http = options.allow_http;
-            access.dav.send_invitations = options.send_invitations;
+            access.dav.send_invitations = own.send_invitations;
             // A password that is set now goes before a command that is only remembered.
             let command = own
                 .password_command
@@ -87,7 +106,9 @@ impl Logins {
             access.login = match (server.user(), command) {
                 (None, _) if matches!(place, Place::Feed(_)) => None,
                 (None, _) => is_set(TOKEN).then(|| Login::Token(Secret::Env(TOKEN.into()))),
-                (Some(_), Some(command)) => Some(Login::Password(Secret::Shell(command))),
+                (Some(_), Some(command)) => {
+                    Some(Login::Password(Secret::Shell(command, own.folder.clone().filter(|it| it.is_dir()))))
+                }
                 // To look at the state, or to take something back in it, needs no server.
                 (Some(_), None) if is_set(PASSWORD) || purpose == Purpose::Consult => {
                     Some(Login::Password(Secret::Env(PASSWORD.into())))

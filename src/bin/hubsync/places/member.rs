@@ -19,7 +19,7 @@ use crate::wishes::Way;
 const PLACE: &str = "place";
 /// The way to it from the state's folder.
 const FROM_STATE: &str = "from_state";
-const WAY: &str = "way";
+pub const WAY: &str = "way";
 const LAYOUT: &str = "layout";
 const SORTED: &str = "sorted";
 
@@ -81,7 +81,7 @@ impl Member {
                 (Some(_), Some(SORTED)) => Layout::Sorted,
                 (Some(_), _) => Layout::Many,
             },
-            way: Way::ALL.into_iter().find(|way| Some(way.name()) == note(WAY)).unwrap_or_default(),
+            way: note(WAY).and_then(Way::named).unwrap_or_default(),
             is_new: false,
             ..Self::new(place, account.connector.clone())
         }

@@ -63,7 +63,8 @@ pub fn open(
             roll.members.iter().map(|member| contents::of(member, purpose)).collect::<Result<Vec<_>, _>>()?;
         notes.extend(arranging::arrange(&mut roll.members, &contents)?);
     }
-    let user = user(&roll.members, wishes, &known, home)?;
+    let mut user = user(&roll.members, wishes, &known, home)?;
+    user.accounts.iter_mut().take(1).for_each(|first| first.notes.extend(roll.former_ways()));
     let store = store.map_or_else(|| state::open(state, purpose).map(Arc::new), Ok)?;
     if purpose == Purpose::Sync {
         roll.members.iter().try_for_each(contents::make_shelves)?;
@@ -142,6 +143,7 @@ fn assemble(
     {
         return Err(Failure::new(format_args!("that file is synced already, as {}", member.place)));
     }
+    wishes.import.iter().try_for_each(|file| arranging::check_outside(members, file))?;
     let (hub, import) = export::add(hub, wishes.import, &domains, options, &mut sheets)?;
     let servers = members.iter().filter(|it| it.place.server().is_some()).map(|it| it.name.clone()).collect();
     Ok(Setup { hub: hub.build()?, users: vec![user], servers, sheets, import, notes: Vec::new() })

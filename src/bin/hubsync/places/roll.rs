@@ -11,6 +11,9 @@ use crate::place::{self, Place};
 use crate::state;
 use crate::wishes::{Way, Wishes};
 
+/// This and its id name the note that has the way of a place which is no longer synced.
+const FORMER_WAY: &str = "way of ";
+
 pub struct Roll<'a> {
     pub members: Vec<Member>,
     /// The known places that were not named.
@@ -71,7 +74,10 @@ impl<'a> Roll<'a> {
                 let taken =
                     self.known.iter().map(|it| &it.connector).chain(self.members.iter().map(|it| &it.name));
                 let name = place.names().find(|name| taken.clone().all(|taken| taken.as_str() != name));
-                Member::new(place, name.unwrap_or_default().into())
+                let note = format!("{FORMER_WAY}{}", place.id());
+                let way =
+                    self.known.iter().find_map(|it| Way::named(it.notes.get(&note)?)).unwrap_or_default();
+                Member { way, ..Member::new(place, name.unwrap_or_default().into()) }
             }
         };
         self.members.push(member);
@@ -165,6 +171,21 @@ impl<'a> Roll<'a> {
             return Err(Failure::new(format_args!("--{flag} cannot apply to {place}: {fault}")));
         }
         Ok(())
+    }
+
+    /// The notes by which a place that was not synced both ways gets its way back, if it is named again.
+    pub fn former_ways(&self) -> Vec<(String, String)> {
+        let earlier = self
+            .known
+            .iter()
+            .flat_map(|it| it.notes.clone())
+            .filter(|(name, _)| name.starts_with(FORMER_WAY));
+        let way_of = |it: &&Account| {
+            Some((format!("{FORMER_WAY}{}", member::location(it)), it.notes.get(member::WAY)?.clone()))
+        };
+        let is_back =
+            |name: &str| self.members.iter().any(|it| name.strip_prefix(FORMER_WAY) == Some(&it.place.id()));
+        earlier.chain(self.left.iter().filter_map(way_of)).filter(|(name, _)| !is_back(name)).collect()
     }
 
     /// A note for each place that is about to be forgotten.

@@ -19,7 +19,7 @@ use crate::session::commit::walk::Walk;
 use crate::session::error::Error;
 use crate::session::state::Session;
 use crate::session::steps::holds;
-use crate::store::{CollectionId, DeleteStage, HoldKind, Mark, Presence};
+use crate::store::{CollectionId, DeleteStage, Event, HoldKind, Mark, Presence};
 
 /// The contexts of the same folder, in all its domains.
 fn fellows<'l>(layout: &'l Layout<'_>, context: SyncContext<'l>) -> impl Iterator<Item = SyncContext<'l>> {
@@ -62,6 +62,12 @@ pub fn hold(
 
 /// Notes what a person has said of a vanished folder. Approval holds wherever else its collection has vanished.
 pub fn decide(session: &mut Session<'_>, context: SyncContext<'_>, decision: BatchDecision) {
+    let event = if matches!(decision, BatchDecision::Approve) {
+        Event::FolderApproved
+    } else {
+        Event::FolderRejected
+    };
+    session.store.note(context.collection.id, context.connector.clone(), event, session.now());
     let user = session.user.clone();
     for mut party in party::parties(session, &user) {
         for side in party.sides.iter_mut().filter(|it| it.domains.contains(&context.domain().name)) {
@@ -141,6 +147,14 @@ pub(super) fn emptied(
     Ok(emptied)
 }
 
+/// Has each collection made again that was removed, and has got a record since.
+pub fn keep_those_with_records(session: &mut Session<'_>) -> Result<(), Error> {
+    let user = session.user.clone();
+    party::parties(session, &user)
+        .into_iter()
+        .try_for_each(|mut party| emptied(session, &mut party).map(|_| party.save(session)))
+}
+
 /// At the end of a session: removes the folders that are now empty, and forgets the collections that no undo can bring back.
 pub fn finish(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<(), Error> {
     if session.slice.has_yielded || layout.clients.values().all(|it| it.presence == Presence::Present) {
@@ -160,7 +174,16 @@ pub fn finish(session: &mut Session<'_>, layout: &Layout<'_>) -> Result<(), Erro
                 }
             }
         }
-        for collection in emptied(session, &mut party)? {
+        let removed = Vec::from_iter((0..party.sides.len()).flat_map(|at| {
+            party.sides[at].folders.iter().filter(|it| it.is_removed()).map(move |it| (at, it.clone()))
+        }));
+        let emptied = emptied(session, &mut party)?;
+        for (at, old) in removed {
+            if party.sides[at].folder(&old.collection).is_some_and(|it| it.presence == Presence::Wanted) {
+                party.tell(session, at, old.name(), FolderEvent::Kept);
+            }
+        }
+        for collection in emptied {
             for at in 0..party.sides.len() {
                 remove(session, layout, &mut party, at, &collection)?;
             }
@@ -185,9 +208,8 @@ fn remove(
     collection: &CollectionName,
 ) -> Result<(), Error> {
     let side = &party.sides[at];
-    let is_going = side::folders_of(&party.sides, collection).any(|(_, it)| it.is_removed());
-    let Some(folder) =
-        side.folder(collection).filter(|it| is_going && it.is_present() && side.receives(it)).cloned()
+
+    let Some(folder) = side.folder(collection).filter(|it| it.is_present() && side.receives(it)).cloned()
     else {
         return Ok(());
     };
@@ -211,14 +233,7 @@ fn remove(
             own.for_each(|it| it.presence = Presence::Removed(session.now()));
             FolderEvent::Removed
         }
-        // What stays in one place is made again in the others.
-        Err(error) if error.kind() == ErrorKind::Rejected => {
-            plan::keep(&mut party.sides, collection);
-            FolderEvent::Failed {
-                kind: error.kind(),
-                message: format!("{}. So the next sync makes it again elsewhere", error.full_message()),
-            }
-        }
+        Err(error) if error.kind() == ErrorKind::Rejected => FolderEvent::Refused(error.full_message()),
         Err(error) => party.note_failure(session, at, &error),
     };
     party.tell(session, at, folder.name(), event);

@@ -6,8 +6,7 @@ use super::party::{self, Party};
 use super::removal;
 use crate::connector::{AdapterError, ErrorKind, FolderWrite};
 use crate::reconcile::collections::plan::NewFolder;
-
-use crate::reconcile::collections::{looks, pairing, plan};
+use crate::reconcile::collections::{looks, pairing, plan, side};
 use crate::reconcile::rules::lifetime;
 use crate::record::{CollectionName, Target};
 use crate::report::{FolderEvent, Status};
@@ -15,7 +14,7 @@ use crate::session::client::ContextClient;
 use crate::session::error::Error;
 use crate::session::state::Session;
 use crate::session::steps::opening::{self, Sample};
-use crate::store::{Presence, Scan};
+use crate::store::{CollectionId, Event, FollowedFolder, Presence, Scan};
 
 /// How many pairs of a lost folder and a new one are compared by their rows, in one account.
 const MOST_PROBES: usize = 64;
@@ -123,23 +122,36 @@ fn list(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize) -> Resu
     Ok(())
 }
 
-/// A new folder that has the rows of one which is gone is that one, renamed or moved. Its contexts keep their links.
+/// A new folder that has all the rows of one which is gone is that one, renamed or moved. Its contexts keep their links.
 fn follow_moves(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize) -> Result<(), Error> {
     let mut probes = 0;
     for lost in 0..party.sides[at].folders.len() {
         let (side, mut found) = (&party.sides[at], None);
         let folder = side.folders[lost].clone();
         let is_lost = side.lacks(&folder) && !folder.is_removed();
-        for new in side.newcomers().filter(|_| is_lost).take(MOST_PROBES.saturating_sub(probes)) {
+        let is_back = !folder.is_present() && side.listed(&folder.target).is_some();
+        for new in Vec::from_iter(
+            side.newcomers().filter(|_| is_lost).take(MOST_PROBES.saturating_sub(probes)).cloned(),
+        ) {
             probes += 1;
-            if sample(session, party, at, (&folder.collection, &folder.target), &new.folder.target)?
-                .is_same_data()
-            {
+            let sample =
+                sample(session, party, at, (&folder.collection, &folder.target), &new.folder.target)?;
+            if sample.unanswered > 0 {
+                let event = party.note_failure(
+                    session,
+                    at,
+                    &AdapterError::retry("it could not be compared with one that is gone"),
+                );
+                party.tell(session, at, &new.folder.name, event);
+                party.sides[at].listing = None;
+                return Ok(());
+            }
+            // Were a row missing, its delete would spread, although a whole folder has vanished.
+            if sample.is_same_data() && sample.absent == 0 {
                 found = Some(new.folder.clone());
                 break;
             }
         }
-        let is_back = !folder.is_present() && side.listed(&folder.target).is_some();
         let is_its = |state: &&mut _| party.has(at, &folder.collection, state);
         for state in session
             .store
@@ -200,7 +212,28 @@ fn pair(session: &mut Session<'_>, party: &mut Party<'_, '_>) -> Result<(), Erro
     let taken =
         BTreeSet::from_iter(old.map(|it| it.collection.clone()).chain(given.map(|it| it.collection.clone())));
     pairing::pair(&mut party.sides, &party.family, &taken);
+    let before = Vec::from_iter(
+        side::collections(&party.sides)
+            .iter()
+            .filter_map(|it| Some(side::folders_of(&party.sides, it).next()?.1.clone())),
+    );
     session.survey.reports.extend(looks::merge(&mut party.sides));
+    for old in before {
+        let is_source = |(_, it): &(_, &FollowedFolder)| it.owed.is_empty();
+        let Some((side, new)) = side::folders_of(&party.sides, &old.collection).find(is_source) else {
+            continue;
+        };
+        let after = new.shared.beyond(&old.shared).within(&old.shared);
+        if let Some(domain) = new.domains.first().filter(|_| !after.is_empty()) {
+            let event = Event::FolderChanged { before: old.shared.within(&after), after };
+            session.store.note(
+                CollectionId::new(domain, &old.collection),
+                side.name.clone(),
+                event,
+                session.now(),
+            );
+        }
+    }
     Ok(())
 }
 

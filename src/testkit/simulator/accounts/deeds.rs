@@ -18,10 +18,7 @@ impl State {
         let system = self.systems[at].clone();
         let picture = Picture::of(&system);
         let (shelf, row) = (dice.pick(&picture.0), dice.pick(picture.rows()));
-        let may_leave = row.is_some_and(|(shelf, id, _)| {
-            !self.relocated.contains(&shelf.calendar)
-                || self.truth.sessions == 0 && self.has_most_rows(shelf, Some(id))
-        });
+        let may_leave = row.is_some_and(|(shelf, ..)| !self.relocated.contains(&shelf.calendar));
         let told = match &step.deed {
             Deed::Delete | Deed::Move if !may_leave => return None,
             Deed::MakeFolder => self.make_folder(&[at]),
@@ -29,10 +26,11 @@ impl State {
             Deed::Rename => self.rename(at, shelf?)?,
             Deed::Relocate => self.relocate(&system, shelf?)?,
             Deed::RemoveFolder => self.remove_folder(at, shelf?)?,
-            Deed::Restore => self.restore()?,
+            Deed::Restore => self.restore().or_else(|| self.remake(at))?,
             Deed::Add => {
                 let (shelf, item) = (shelf?, Item(format!("item{}", self.number())));
-                picture::folder(&system, &shelf.target).add(item.record());
+                picture::folder(&system, &shelf.target).put(item.0.as_str(), item.record());
+                self.truth.item(item.clone()).outlives_removal = true;
                 self.truth.item(item.clone()).added_to = Some(shelf.calendar);
                 format!("adds {item:?} to {}", shelf.target)
             }
@@ -41,6 +39,7 @@ impl State {
                     (row?, dice.one_of(FIELDS), format!("v{}", self.number()));
                 picture::folder(&system, &shelf.target).edit(id, [(field, value.as_str())]);
                 self.truth.item(Item::of(fields)).typed.entry((field, at)).or_default().push(value.clone());
+                self.truth.item(Item::of(fields)).outlives_removal = true;
                 format!("gives {:?} in {} the {field} {value}", Item::of(fields), shelf.target)
             }
             Deed::Delete => {
@@ -62,6 +61,7 @@ impl State {
             }
             Deed::Fail(fault) => {
                 system.fail(fault.clone());
+                self.truth.has_doubts = true;
                 format!("will meet {fault:?}")
             }
             Deed::Approve | Deed::Reject | Deed::Sync(_) => return None,
@@ -93,13 +93,11 @@ impl State {
             && !self.truth.approved.contains(&shelf.calendar)
     }
 
-    /// Whether a folder has at least half of the rows that it last had in step, also without this one.
-    fn has_most_rows(&self, shelf: &Shelf, without: Option<&RowId>) -> bool {
-        let is_kept =
-            |item: &Item| shelf.rows.iter().any(|(id, it)| Some(id) != without && Item::of(it) == *item);
+    /// Whether a folder has all the items that it last had in step, and none has been moved.
+    fn is_untouched(&self, shelf: &Shelf) -> bool {
         let is_unmoved = |item: &Item| self.truth.items.get(item).is_none_or(|deeds| deeds.moves.is_empty());
-        let old = Vec::from_iter(self.truth.calm.shelves(shelf.calendar).flat_map(Shelf::items));
-        2 * old.iter().filter(|it| is_kept(it) && is_unmoved(it)).count() >= old.len()
+        let mut old = self.truth.calm.shelves(shelf.calendar).flat_map(Shelf::items);
+        old.all(|item| shelf.items().any(|it| it == item) && is_unmoved(&item))
     }
 
     fn rename(&mut self, at: usize, shelf: &Shelf) -> Option<String> {
@@ -117,10 +115,10 @@ impl State {
         Some(format!("calls {} {name}", shelf.target))
     }
 
-    /// A folder with a new id that has lost most of its rows, or has none and a new name, could be any other.
+    /// A folder with a new id that has lost a row, or has none and a new name, could be any other.
     fn relocate(&mut self, system: &MemoryConnector, shelf: &Shelf) -> Option<String> {
         let is_as_it_was = self.truth.sessions == 0 && !self.truth.calendars.contains_key(&shelf.calendar);
-        (self.is_paired(shelf) && is_as_it_was && self.has_most_rows(shelf, None)).then_some(())?;
+        (self.is_paired(shelf) && is_as_it_was && self.is_untouched(shelf)).then_some(())?;
         let target = Target::from(format!("{}-r{}", shelf.calendar.0, self.number()));
         system.remove_folder(USER, &shelf.target);
         put(system, &Shelf { target: target.clone(), ..shelf.clone() });
@@ -142,7 +140,10 @@ impl State {
             .flat_map(Shelf::items)
             .chain(moved_here.map(|(item, _)| item.clone()));
         for item in Vec::from_iter(shelf.items().chain(earlier)) {
-            self.truth.items.entry(item).and_modify(|deeds| deeds.is_dropped = true);
+            self.truth
+                .items
+                .entry(item)
+                .and_modify(|deeds| (deeds.is_dropped, deeds.outlives_removal) = (true, false));
         }
         self.removed = Some((at, shelf.clone()));
         Some(format!("removes {}", shelf.target))
@@ -156,6 +157,19 @@ impl State {
         Some(format!("restores {} in s{at}", shelf.target))
     }
 
+    /// Makes a new, empty folder with the id of one that is gone everywhere.
+    fn remake(&mut self, at: usize) -> Option<String> {
+        let is_gone =
+            |it: &&Calendar| self.truth.sessions == 0 && self.truth.calm.shelves(**it).next().is_none();
+        let (calendar, name) = (*self.truth.approved.iter().find(is_gone)?, format!("name{}", self.number()));
+        let target = Target::from(format!("{}-s0", calendar.0));
+        put(&self.systems[at], &Shelf { target, calendar, name: name.clone(), rows: Vec::new() });
+        self.truth.approved.remove(&calendar);
+        self.truth.calendars.entry(calendar).or_default().names.entry(at).or_default().push(name);
+        self.truth.reached.insert("user: made a removed folder again");
+        Some(format!("makes {calendar:?} again"))
+    }
+
     fn move_row(
         &mut self,
         at: usize,
@@ -166,10 +180,16 @@ impl State {
         let item = Item::of(fields);
         to.items().all(|it| it != item).then_some(())?;
         picture::folder(&self.systems[at], &from.target).remove(id);
-        picture::folder(&self.systems[at], &to.target).add(fields.clone());
+        let id = format!("moved{}", self.number());
+        picture::folder(&self.systems[at], &to.target).put(id, fields.clone());
+        let is_dropped = [from, to]
+            .iter()
+            .any(|it| self.truth.calendars.get(&it.calendar).is_some_and(|deeds| deeds.is_dropped));
+        let is_unseen = self.truth.has_doubts
+            && self.truth.calm.shelves(from.calendar).flat_map(Shelf::items).all(|it| it != item);
         let deeds = self.truth.item(item.clone());
         deeds.moves.push((at, to.calendar));
-        deeds.is_move_split |= is_in_session;
+        deeds.is_move_split |= is_in_session || is_dropped || is_unseen;
         Some(format!("moves {item:?} from {} to {}", from.target, to.target))
     }
 }

@@ -14,7 +14,9 @@ pub struct ItemDeeds {
     pub is_deleted: bool,
     /// The user removed a folder that had something of it which the hub may not have seen.
     pub is_dropped: bool,
-    /// It was moved while a session ran, or one read only some of its account's folders.
+    /// It was added or edited after any of its folders was removed.
+    pub outlives_removal: bool,
+    /// It was moved while a session ran, or the hub could not see both ends of the move.
     pub is_move_split: bool,
 }
 
@@ -37,7 +39,10 @@ pub struct Truth {
     pub losers: BTreeSet<String>,
     /// Items that are in two calendars, with an excuse.
     pub doubled: BTreeSet<Item>,
+    /// How many have run since one was in step.
     pub sessions: usize,
+    /// A write may have landed unseen since then.
+    pub has_doubts: bool,
     pub reached: BTreeSet<&'static str>,
     pub breach: Option<String>,
     pub story: Option<Vec<String>>,
@@ -91,7 +96,8 @@ impl Truth {
         calendars.iter().for_each(|(calendar, deeds)| self.judge_calendar(*calendar, deeds, [&calm, now]));
         items.iter().for_each(|(item, deeds)| self.judge_item(item, deeds, [&calm, now]));
         self.approved.retain(|calendar| now.shelves(*calendar).next().is_none());
-        self.sessions = 0;
+        (self.sessions, self.has_doubts) = (0, false);
+        self.doubled.retain(|item| now.copies(item).len() > 1);
     }
 
     fn judge_calendar(&mut self, calendar: Calendar, deeds: &CalendarDeeds, pictures: [&Picture; 2]) {
@@ -127,13 +133,17 @@ impl Truth {
             self.doubled.insert(item.clone());
         }
         if self.doubled.contains(item) {
-            return;
+            let may_go = deeds.is_deleted
+                || deeds.is_dropped
+                || old.iter().any(|(it, _)| self.approved.contains(it))
+                || is_with_folder;
+            return self.require(!new.is_empty() || may_go, || format!("P6: {item:?} is gone"));
         }
         self.require(new.len() < 2, || format!("P5: {item:?} is in several calendars: {new:?}"));
         let Some((home, fields)) = new.first() else {
-            let may_go = deeds.is_deleted || deeds.is_dropped || is_with_folder;
-            self.require(may_go, || format!("P6: {item:?} is gone"));
-            return self.judge_values(item, deeds, None, deeds.is_deleted || deeds.is_dropped);
+            let must_stay = deeds.outlives_removal && deeds.moves.is_empty();
+            let may_go = deeds.is_deleted || !must_stay && (deeds.is_dropped || is_with_folder);
+            return self.require(may_go, || format!("P6: {item:?} is gone"));
         };
         self.require(homes.contains(home), || format!("P4: {item:?} is in {home:?}, where nobody put it"));
         let is_plain = !deeds.is_dropped && !is_with_folder;
@@ -156,20 +166,15 @@ impl Truth {
             let is_known = value == was || typed.any(|it| Some(it.as_str()) == value);
             self.require(is_known, || format!("P4: {item:?} has {value:?} as its {field}"));
         }
-        self.judge_values(item, deeds, Some(fields), deeds.is_deleted || deeds.is_dropped);
+        if !deeds.is_deleted && !deeds.is_dropped {
+            self.judge_values(item, deeds, fields);
+        }
     }
 
     /// Each system's last value is kept, or has lost a conflict, or was replaced by a user who may have seen it.
-    fn judge_values(
-        &mut self,
-        item: &Item,
-        deeds: &ItemDeeds,
-        fields: Option<&crate::Record>,
-        is_excused: bool,
-    ) {
-        let has_gone_with_folder = fields.is_none() && self.sessions > 1;
-        for ((field, system), values) in deeds.typed.iter().filter(|_| !is_excused && !has_gone_with_folder) {
-            let kept = fields.and_then(|it| it.text(field));
+    fn judge_values(&mut self, item: &Item, deeds: &ItemDeeds, fields: &crate::Record) {
+        for ((field, system), values) in &deeds.typed {
+            let kept = fields.text(field);
             let is_rivals = |((other_field, other), values): (&(&str, usize), &Vec<String>)| {
                 other_field == field && other != system && values.iter().any(|it| Some(it.as_str()) == kept)
             };

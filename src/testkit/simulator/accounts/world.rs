@@ -196,6 +196,7 @@ impl Committer for World {
         match state.upset.take_if(is_due)? {
             Upset::Fails { is_applied, .. } => {
                 state.truth.reached.insert("fault: a commit fails");
+                state.truth.has_doubts = true;
                 Some(is_applied)
             }
             Upset::Interlude { step, .. } => {
