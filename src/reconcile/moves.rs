@@ -39,7 +39,8 @@ pub fn leave(env: Env<'_>, old: &mut RecordEntry, into: RecordId, effects: &mut 
     let connector = &env.context.connector;
     effects.record(connector, Event::Moved { into });
     effects.record(connector, deletes::deleted_event(old));
-    old.record.deleted = Some(Deletion::new(connector.clone(), env.now));
+    // An edit of a row that is left behind must not bring the record back beside its new self, so it is a conflict.
+    old.record.deleted = Some(Deletion { beats_edits: true, ..Deletion::new(connector.clone(), env.now) });
     old.links_mut().iter_mut().filter(|link| link.is_gone()).for_each(Link::set_missing);
     old.wake_links(None);
 }

@@ -378,3 +378,18 @@ fn an_event_that_is_moved_into_a_folder_keeps_it_from_being_removed() {
     world.hub().approve(USER, world.carry("a", "Lunch", ["home", "work"]).sync().vanished()).unwrap();
     world.settle().assert_in_step().assert_folders("a b", ["home: Dentist", "work: Lunch"]);
 }
+
+#[test]
+fn an_edit_just_before_the_delete_that_ends_a_move_is_a_conflict_and_can_be_brought_back() {
+    let world = in_step([ideal(), ideal().without_moves()]);
+    let home = world.at("b", "home");
+    world.system("b").just_before("write", move || {
+        drop(home.edit(home.find("title", "Lunch").unwrap(), [("note", "at one")]))
+    });
+    world
+        .carry("a", "Lunch", ["home", "work"])
+        .settle()
+        .assert_folders("a b", ["home: Dentist", "work: Lunch"]);
+    world.hub().bring_back(USER, world.hub().conflicts(USER, 1).unwrap().conflicts[0].id).unwrap();
+    world.sync().assert_folders("a b", ["home: Dentist", "work: Lunch (at one)"]);
+}

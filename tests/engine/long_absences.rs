@@ -86,3 +86,20 @@ fn its_own_spelling_is_kept_where_the_row_that_brings_the_record_back_never_had_
     world.up("c").wait(DAY).sync().sync();
     world.assert_holds("c hub", ["Ada; emails=[ada@x]; phones=[+4420 7946 0001]; note=back"]);
 }
+
+#[test]
+fn a_row_that_outlived_a_forgotten_record_is_not_doubled_when_the_person_is_added_again() {
+    let world = World::ideal(3);
+    world
+        .create("a", "Ada; emails=[ada@x]")
+        .settle()
+        .bind("c", |it| it.receives(Operations::CREATE | Operations::UPDATE));
+    world
+        .down("a")
+        .delete("a", "Ada")
+        .create_as("a", "again", "Ada; emails=[ada@x]; note=new")
+        .delete("b", "Ada")
+        .sync();
+    stay_away(&world, "a");
+    world.assert_all(["Ada; emails=[ada@x]; note=new"]);
+}

@@ -4,18 +4,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::config::Domain;
-use crate::config::Rule;
-use crate::reconcile::rules::context::CollectionRules;
-use crate::record::FieldName;
-use crate::store::UnmatchedRow;
-
+use crate::config::{Domain, Rule};
 use crate::reconcile::effects::Effects;
 use crate::reconcile::guard::suspect;
 use crate::reconcile::references;
+use crate::reconcile::rules::context::CollectionRules;
 use crate::reconcile::values::elements;
-use crate::record::{Digest, Record, Timestamp, Value};
-use crate::store::{Admission, Body, ContextId, HubRecord, Intent, Link, RecordEntry, UnmatchedState};
+use crate::record::{Digest, FieldName, Record, Timestamp, Value};
+use crate::store::{
+    Admission, Body, ContextId, HubRecord, Intent, Link, RecordEntry, UnmatchedRow, UnmatchedState,
+};
 
 const FADED: &str = "$faded";
 
@@ -150,10 +148,12 @@ fn fade_record(collection: &CollectionRules, stalled: &Stalled, entry: &mut Reco
     if record.deleted.as_mut().is_some_and(|deletion| *deletion.at.get_or_insert(now) < stalled.since)
         && !is_waiting
     {
-        // Only the hashes of its keys can then tell a copy that a create in doubt has made, or a row that would
-        // double the shared one.
+        // Only the hashes of its keys can then tell a copy that a create in doubt has made, or a new row that would
+        // double the shared one, or one that has outlived the record.
         let is_sought = |link: &Link| {
-            link.is_creating() || link.is_present() && collection.sharing(link.context).is_some()
+            let stays =
+                collection.sharing(link.context).is_some() || !stalled.contexts.contains(&link.context);
+            link.is_creating() || link.is_present() && stays
         };
         let keys = record.keys.clone().filter(|_| record.is_hollow || links.iter().any(is_sought));
         make_hollow(record);
