@@ -10,9 +10,7 @@ use crate::reconcile::forgetting::fading;
 use crate::reconcile::join::vetoes;
 use crate::reconcile::references;
 use crate::reconcile::rules::context::CollectionRules;
-use crate::record::Target;
-use crate::record::Value;
-use crate::record::{ConnectorName, DomainName, Record, RecordId, RowId};
+use crate::record::{ConnectorName, DomainName, Record, RecordId, RowId, Target, Value};
 use crate::session::client::SyncContext;
 use crate::session::commit::draft::Draft;
 use crate::session::commit::walk::Walk;
@@ -20,9 +18,9 @@ use crate::session::error::Error;
 use crate::session::schedule::agenda;
 use crate::session::state::Session;
 use crate::session::steps::prepare;
-use crate::store::CollectionId;
-use crate::store::ContextId;
-use crate::store::{Body, Event, HubRecord, JournalEntry, Key, Lookup, Mark, Origin, RecordEntry};
+use crate::store::{
+    Body, CollectionId, ContextId, Event, HubRecord, JournalEntry, Key, Lookup, Mark, Origin, RecordEntry,
+};
 
 /// The marks of the entries that have values and no record.
 const STRAYS: [Mark; 5] = [Mark::Abandoned, Mark::Unjoined, Mark::Held, Mark::Suspect, Mark::HeldRollback];

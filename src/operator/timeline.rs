@@ -94,7 +94,9 @@ pub fn of_joins(events: &[JournalEntry]) -> Vec<bool> {
 
 /// Whether an undo with no session named is about this event's.
 pub fn is_change(event: &Event) -> bool {
-    kind(event).is_some_and(|kind| kind != DiffKind::Join) || is_about_folder(event)
+    kind(event).is_some_and(|kind| kind != DiffKind::Join)
+        || matches!(event, Event::Arrived { .. })
+        || is_about_folder(event)
 }
 
 pub fn is_about_folder(event: &Event) -> bool {

@@ -116,7 +116,7 @@ fn what_is_not_synced_is_never_passed_over_in_silence() {
     let desk = calendars();
     desk.sync("--state s a b");
     desk.folder("a/book").put("a/book/ada.vcf", card("Ada", "")).put("b/stray.ics", event("stray"));
-    desk.run("sync --state s", 0).has("no other place takes contacts").has("directly in");
+    desk.run("sync --state s", 0).has("items of another kind").has("directly in");
     desk.run("sync --state s --collection nothing", 0).has("the patterns leave all out");
 }
 

@@ -393,3 +393,37 @@ fn an_edit_just_before_the_delete_that_ends_a_move_is_a_conflict_and_can_be_brou
     world.hub().bring_back(USER, world.hub().conflicts(USER, 1).unwrap().conflicts[0].id).unwrap();
     world.sync().assert_folders("a b", ["home: Dentist", "work: Lunch (at one)"]);
 }
+
+#[test]
+fn a_folder_that_keeps_its_name_under_a_new_id_keeps_its_links_although_it_has_lost_a_row() {
+    let world = in_step([ideal(), ideal()]);
+    world.system("b").name_folder(USER, "home", "Home");
+    let lunch = world.sync().at("b", "home").find("title", "Lunch").unwrap();
+    world.at("b", "new").put(&lunch, world.at("b", "home").get(&lunch).unwrap());
+    world.system("b").name_folder(USER, "new", "Home");
+    world.system("b").remove_folder(USER, "home");
+    world
+        .note("a", "home", "Lunch", "at one")
+        .sync()
+        .assert_folders("a b", ["Home: Lunch (at one)", "work:"]);
+}
+
+#[test]
+fn an_undo_does_not_double_what_was_put_back_by_hand_and_then_moved() {
+    let world = in_step([ideal(), ideal()]);
+    world.at("a", "home").remove(world.at("a", "home").find("title", "Lunch").unwrap());
+    let session = world.sync().report().session;
+    world.sync().add("a", "home", "Lunch").settle().carry("a", "Lunch", ["home", "work"]).settle();
+    undo(&world, &operator::UndoOptions::new().session(session));
+    world.sync().assert_folders("a b", ["home: Dentist", "work: Lunch"]);
+}
+
+#[test]
+fn an_undo_of_one_record_reaches_an_edit_from_before_its_move() {
+    let world = in_step([ideal(), ideal()]);
+    let session = world.note("a", "home", "Lunch", "at one").sync().report().session;
+    world.carry("a", "Lunch", ["home", "work"]).settle();
+    let record = world.hub().records_in(USER, "calendar", "work").next().unwrap().unwrap().0;
+    undo(&world, &operator::UndoOptions::new().session(session).record(record));
+    world.sync().assert_folders("a b", ["home: Dentist", "work: Lunch"]);
+}

@@ -93,7 +93,7 @@ fn a_row_that_outlived_a_forgotten_record_is_not_doubled_when_the_person_is_adde
     world
         .create("a", "Ada; emails=[ada@x]")
         .settle()
-        .bind("c", |it| it.receives(Operations::CREATE | Operations::UPDATE));
+        .bind("c", |it| it.receives(config::Operations::CREATE | config::Operations::UPDATE));
     world
         .down("a")
         .delete("a", "Ada")

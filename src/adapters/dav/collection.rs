@@ -50,7 +50,7 @@ impl Member {
     pub fn item(&self, format: Format) -> Result<Item, Fault> {
         match format {
             Format::Card => Item::parse(format, &escape::unescaped(&self.bytes)),
-            _ => Item::parse(format, &scheduling::hidden(&escape::unescaped(&self.bytes))),
+            _ => Item::parse(format, &scheduling::hidden(&escape::unplain(&self.bytes))),
         }
     }
 }

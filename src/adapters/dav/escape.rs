@@ -48,25 +48,36 @@ pub(super) fn escaped(card: &[u8], before: &[u8]) -> Vec<u8> {
 /// A calendar item that a server has refused, in a form that means the same to us and that strict servers take. `None` if it
 /// has that form.
 pub(super) fn plainer(item: &[u8]) -> Option<Vec<u8>> {
+    Some(by_component(item, plainer_component)).filter(|bytes| bytes != item)
+}
+
+/// A component's lines, each with its depth. Its own are at 2.
+type Lines<'a> = [(usize, &'a [u8])];
+
+/// A calendar item with each of its components, and each other line, rewritten.
+fn by_component(item: &[u8], rewrite: impl Fn(&Lines<'_>) -> Vec<u8>) -> Vec<u8> {
     let (mut bytes, mut component, mut depth) = (Vec::with_capacity(item.len()), Vec::new(), 0_usize);
     for line in lines::folded(item) {
         depth += usize::from(starts_with(line, b"BEGIN:"));
         component.push((depth, line));
         depth = depth.saturating_sub(usize::from(starts_with(line, b"END:")));
         if depth < 2 {
-            bytes.extend(plainer_component(&std::mem::take(&mut component)));
+            bytes.extend(rewrite(&std::mem::take(&mut component)));
         }
     }
-    (bytes != item && component.is_empty()).then_some(bytes)
+    bytes.extend(component.iter().flat_map(|(_, line)| *line));
+    bytes
 }
 
-/// `lines` have their depths, of which the component's own is 2.
-fn plainer_component(lines: &[(usize, &[u8])]) -> Vec<u8> {
-    let own = |name: &'static [u8]| {
-        let all = lines.iter().filter(|(depth, _)| *depth == 2).map(|(_, line)| (*line, unfolded(line)));
-        all.filter(move |(_, whole)| name_of(whole).eq_ignore_ascii_case(name))
-            .map(|(line, whole)| (line, split(&whole).1.to_vec()))
-    };
+/// A component's own lines of this name, each with its value.
+fn own<'a>(lines: &Lines<'a>, name: &'static [u8]) -> impl Iterator<Item = (&'a [u8], Vec<u8>)> {
+    let all = lines.iter().filter(|(depth, _)| *depth == 2).map(|(_, line)| (*line, unfolded(line)));
+    all.filter(move |(_, whole)| name_of(whole).eq_ignore_ascii_case(name))
+        .map(|(line, whole)| (line, split(&whole).1.to_vec()))
+}
+
+fn plainer_component(lines: &Lines<'_>) -> Vec<u8> {
+    let own = |name| own(lines, name);
     // DAViCal fails on a period.
     let mut refused =
         Vec::from_iter(own(b"RDATE").filter(|(_, value)| value.contains(&b'/')).map(|(line, _)| line));
@@ -109,16 +120,36 @@ pub(super) fn has_same_values(one: &[u8], other: &[u8]) -> bool {
     values(one) == values(other)
 }
 
+/// The line that an escape holds.
+fn original(line: &[u8]) -> Option<Vec<u8>> {
+    let whole = starts_with(line, ESCAPE).then(|| unfolded(line))?;
+    STANDARD.decode(split(&whole).1).ok().filter(|original| original.ends_with(b"\n"))
+}
+
+/// An event as it was before [`plainer`]. Where a user has since moved it or given it a length, the end that was put away is no longer true.
+pub(super) fn unplain(item: &[u8]) -> Vec<u8> {
+    let is_added = |line: &[u8]| starts_with(line, ADDED) && matches!(split(line).1, b"PT1S" | b"P1D");
+    let restored = by_component(item, |lines| {
+        let is_stale = |old: Vec<u8>| {
+            let (old, has_no_length) = (unfolded(&old), lines.iter().any(|(_, line)| is_added(line)));
+            match &name_of(&old).to_ascii_uppercase()[..] {
+                b"DURATION" => !has_no_length,
+                b"DTEND" => !has_no_length || own(lines, b"DTSTART").all(|(_, start)| start != split(&old).1),
+                _ => false,
+            }
+        };
+        let kept = lines.iter().filter(|(_, line)| !is_added(line) && !original(line).is_some_and(is_stale));
+        kept.flat_map(|(_, line)| line.iter().copied()).collect()
+    });
+    unescaped(&restored)
+}
+
 /// The item with its escaped lines as they were.
 pub(super) fn unescaped(card: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(card.len());
-    // One that a user has changed is theirs.
-    let is_added = |line: &&[u8]| starts_with(line, ADDED) && matches!(split(line).1, b"PT1S" | b"P1D");
     let mut second_revisions = Vec::new();
-    for line in lines::folded(card).filter(|line| !is_added(line)) {
-        let encoded = starts_with(line, ESCAPE).then(|| unfolded(line));
-        let original = encoded.and_then(|whole| STANDARD.decode(split(&whole).1).ok());
-        match original.filter(|original| original.ends_with(b"\n")) {
+    for line in lines::folded(card) {
+        match original(line) {
             // DAViCal moves the first to the end.
             Some(original) if name_of(&original).eq_ignore_ascii_case(b"REV") => {
                 second_revisions.extend(original)
@@ -187,5 +218,22 @@ mod tests {
         let card = format!("{SOUND}{ODD}");
         assert_eq!(escaped(card.as_bytes(), card.replace('\r', "").as_bytes()), card.as_bytes());
         assert_eq!(unescaped(b"X-HUBSYNC-LINE:edited?\n"), b"X-HUBSYNC-LINE:edited?\n");
+    }
+
+    #[test]
+    fn an_end_that_was_put_away_does_not_come_back_once_the_event_is_moved_or_given_a_length() {
+        let event = |times: &str| {
+            format!("BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\n{times}END:VEVENT\r\nEND:VCALENDAR\r\n")
+        };
+        let first = event("DTSTART:20300601T100000Z\r\nDTEND:20300601T100000Z\r\n");
+        let sent = String::from_utf8(plainer(first.as_bytes()).unwrap()).unwrap();
+        let read = |item: String| String::from_utf8(unplain(item.as_bytes())).unwrap();
+        assert_eq!(read(sent.clone()), first);
+        assert_eq!(
+            read(sent.replace("DTSTART:203006", "DTSTART:203003")),
+            event("DTSTART:20300301T100000Z\r\n")
+        );
+        let longer = sent.replace("DURATION;X-HUBSYNC-ADDED=TRUE:PT1S", "DURATION:PT1H");
+        assert_eq!(read(longer), event("DURATION:PT1H\r\nDTSTART:20300601T100000Z\r\n"));
     }
 }

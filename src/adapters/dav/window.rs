@@ -8,7 +8,6 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::collection::{Collection, Extent, version};
-
 use super::reply::Fact;
 use super::requests::{self, Query};
 use crate::adapters::items::Format;

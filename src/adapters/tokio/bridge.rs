@@ -8,9 +8,8 @@ use super::wait::wait;
 use super::{AsyncConnector, AsyncDeltaSource};
 use crate::{
     AdapterError, Call, Capabilities, Connector, DeltaPage, DeltaSource, Domain, Feed, Fields, Folder,
-    Outcome, Page, PageToken, Patch, Read, Record, RowId, SyncState, Write,
+    FolderWrite, Outcome, Page, PageToken, Patch, Read, Record, RowId, SyncState, Target, Write,
 };
-use crate::{FolderWrite, Target};
 
 /// Makes a [`Connector`] of an [`AsyncConnector`].
 ///

@@ -5,15 +5,13 @@ pub mod result;
 use super::place::Place;
 use crate::config::Level;
 use crate::report::{SkipReason, Skipped};
-use crate::session::client::Layout;
-use crate::session::client::SyncContext;
+use crate::session::client::{Layout, SyncContext};
 use crate::session::commit::walk::Walk;
 use crate::session::error::Error;
 use crate::session::state::Session;
 use crate::session::steps::following::removal;
 use crate::session::steps::{finish, join, prepare};
-use crate::store::Mark;
-use crate::store::Presence;
+use crate::store::{Mark, Presence};
 use result::{ContextOverview, Overview};
 
 /// For a shadow only: it joins, to learn what each held row may be.

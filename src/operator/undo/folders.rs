@@ -37,9 +37,14 @@ pub fn undo(session: &mut Session<'_>, entry: &JournalEntry) -> Result<Option<Fo
             let event = Event::FolderChanged { before: after.clone(), after: before.clone() };
             session.store.note(entry.collection, JournalEntry::operator(), event, session.now());
         }
-        (Event::FolderApproved | Event::FolderRejected, None) => {
+        (Event::FolderApproved, None) => {
             return Err(Error::Refused(
-                "that decision has been carried out or replaced; undo the sync that followed it".into(),
+                "that removal has been carried out or has lapsed; undo the sync that followed it".into(),
+            ));
+        }
+        (Event::FolderRejected, None) => {
+            return Err(Error::Refused(
+                "that collection has been put back; remove it again, and you will be asked anew".into(),
             ));
         }
         _ => {}

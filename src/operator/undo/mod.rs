@@ -74,11 +74,19 @@ impl UndoOptions {
 #[derive(Default)]
 struct Stories {
     records: IndexMap<RecordId, Story>,
-    created_since: HashSet<RecordId>,
+    since: Since,
     /// The undone session's events about whole collections.
     folders: Vec<JournalEntry>,
     /// The records that have moved to other collections, where their stories go on.
     moved: HashSet<RecordId>,
+}
+
+/// The records that have been made since the undone session.
+#[derive(Default)]
+struct Since {
+    created: HashSet<RecordId>,
+    /// Those of them that are now in other collections, by their ids there.
+    moved: Vec<RecordId>,
 }
 
 impl Stories {
@@ -97,6 +105,7 @@ impl Stories {
 
 pub fn undo(session: &mut Session<'_>, options: &UndoOptions) -> Result<Undo, Error> {
     let layout = prepare::known_layout(session)?;
+    let options = &UndoOptions { record: id_at_the_time(session, options)?, ..options.clone() };
     let (mut undo, stories) = stories(session, options)?;
     for entry in &stories.folders {
         let Some(reversal) = folders::undo(session, entry)? else { continue };
@@ -117,7 +126,7 @@ pub fn undo(session: &mut Session<'_>, options: &UndoOptions) -> Result<Undo, Er
         let mut drafts: HashMap<RecordId, Draft> =
             session.store.load(&Lookup::Ids(&ids))?.into_iter().map(|draft| (draft.id, draft)).collect();
         for (id, story) in page {
-            let context = (options.copies, &stories.created_since);
+            let context = (options.copies, &stories.since);
             undo_record(session, &layout, drafts.remove(id), story, context, &mut undo)?;
         }
         if undo.session.is_none() && !undo.reversed.is_empty() {
@@ -135,6 +144,18 @@ pub fn undo(session: &mut Session<'_>, options: &UndoOptions) -> Result<Undo, Er
     }
     removal::keep_those_with_records(session)?;
     session.store.commit().map(|()| undo)
+}
+
+/// The id that the named record had in the named session, which may have been before it moved.
+fn id_at_the_time(session: &mut Session<'_>, options: &UndoOptions) -> Result<Option<RecordId>, Error> {
+    let (Some(mut id), Some(undone)) = (options.record, options.session) else { return Ok(options.record) };
+    loop {
+        let life = journal::life(session, id)?.1;
+        match life.first().map(|first| &first.event) {
+            Some(Event::Arrived { from }) if life.iter().all(|it| it.session != undone) => id = *from,
+            _ => return Ok(Some(id)),
+        }
+    }
 }
 
 fn stories(session: &mut Session<'_>, options: &UndoOptions) -> Result<(Undo, Stories), Error> {
@@ -167,7 +188,13 @@ fn stories(session: &mut Session<'_>, options: &UndoOptions) -> Result<(Undo, St
     }
     let mut walk = journal::oldest_first(session, |query| query.after(end));
     while let Some((_, event)) = journal::next_event(session, &mut walk)? {
-        stories.created_since.extend(matches!(event.event, Event::Created { .. }).then_some(event.record));
+        let has_moved =
+            matches!(event.event, Event::Arrived { from } if stories.since.created.contains(&from));
+        stories.since.moved.extend(has_moved.then_some(event.record));
+        stories
+            .since
+            .created
+            .extend((has_moved || matches!(event.event, Event::Created { .. })).then_some(event.record));
         let id = stories.id_of(&event).filter(|_| event.session != undone);
         if let Some(story) = id.and_then(|id| stories.records.get_mut(&id)) {
             story.later.push(event);
@@ -181,7 +208,7 @@ fn undo_record(
     layout: &Layout<'_>,
     draft: Option<Draft>,
     story: &Story,
-    (copies, created_since): (Copies, &HashSet<RecordId>),
+    (copies, since): (Copies, &Since),
     undo: &mut Undo,
 ) -> Result<(), Error> {
     let Some(last) = story.later.last().or(story.undone.last()) else { return Ok(()) };
@@ -194,7 +221,7 @@ fn undo_record(
     let mut draft = draft.unwrap_or_else(|| session.store.draft(collection, Body::Vacant));
     // Under its old id, so that other records' references to it hold.
     draft.id = record;
-    let is_replaced = draft.fields().is_none() && is_replaced(session, collection, story, created_since)?;
+    let is_replaced = draft.fields().is_none() && is_replaced(session, collection, story, since)?;
     let (entry, effects) = (&mut draft.entry, &mut draft.effects);
     let undone = Undoing { collection, story, copies, is_replaced, now }.run(entry, effects);
     let fields = draft.record().map(|record| &record.fields).or(story.last_fields());
@@ -225,20 +252,21 @@ fn is_replaced(
     session: &Session<'_>,
     collection: &CollectionRules,
     story: &Story,
-    created_since: &HashSet<RecordId>,
+    since: &Since,
 ) -> Result<bool, Error> {
-    let Some(fields) = story.last_fields().filter(|_| !created_since.is_empty()) else {
+    let Some(fields) = story.last_fields().filter(|_| !since.created.is_empty()) else {
         return Ok(false);
     };
     let keys = [keys::by_rule(collection, fields).concat(), keys::identities(collection, fields)].concat();
-    let namesakes =
+    let mut namesakes =
         session.store.read(&Lookup::Keys { keys: &keys, lacking: None, limit_each: MOST_NAMESAKES })?;
+    namesakes.extend(session.store.read(&Lookup::Ids(&since.moved))?);
     let identities = keys::identities(collection, fields);
     let is_it = |other: &Record| {
         vetoes::rule_that_joins(collection, [fields, other]).is_some()
             || keys::identities(collection, other).iter().any(|key| identities.contains(key))
     };
-    Ok(namesakes.iter().any(|entry| created_since.contains(&entry.id) && entry.fields().is_some_and(is_it)))
+    Ok(namesakes.iter().any(|entry| since.created.contains(&entry.id) && entry.fields().is_some_and(is_it)))
 }
 
 /// Gives a record that has come back the rows that an undo left behind.

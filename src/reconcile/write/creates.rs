@@ -3,19 +3,16 @@
 use std::time::Duration;
 
 use crate::config::Operations;
-use crate::connector::Creates;
-use crate::connector::Occasion;
+use crate::connector::{Creates, Occasion};
 use crate::reconcile::effects::Effects;
 use crate::reconcile::forgetting::fading;
 use crate::reconcile::references;
-use crate::reconcile::rules::context::ContextRules;
-use crate::reconcile::rules::context::Env;
+use crate::reconcile::rules::context::{ContextRules, Env};
 use crate::record::{CreateKey, RowId, Timestamp};
 use crate::store::{
-    Body, ContextId, Entry, Fate, Intent, Link, LinkState, LostCreate, Maker, Proof, RecordEntry,
-    TroubleKind, UnmatchedRow,
+    Body, ContextId, Entry, Fate, HubRecord, Intent, JournalEntry, Link, LinkState, LostCreate, Maker, Proof,
+    RecordEntry, TroubleKind, UnmatchedRow,
 };
-use crate::store::{HubRecord, JournalEntry};
 
 /// How long after a create could last land a feed is given to report it.
 const LOOKED_FOR: Duration = Duration::from_hours(24);

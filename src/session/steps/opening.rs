@@ -9,8 +9,7 @@ use crate::session::client::ContextClient;
 use crate::session::error::{Error, Stop};
 use crate::session::fetch::calls;
 use crate::session::state::Session;
-use crate::store::ContextState;
-use crate::store::{Key, Lookup};
+use crate::store::{ContextState, Key, Lookup};
 
 /// How many of its old rows a context that returns is asked for.
 const SAMPLE: usize = 100;

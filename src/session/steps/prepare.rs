@@ -3,10 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{bookmark, opening};
-use crate::config::Binding;
-use crate::config::Domain;
-use crate::config::{Account, Context};
-use crate::config::{Level, User};
+use crate::config::{Account, Binding, Context, Domain, Level, User};
 use crate::connector::Capabilities;
 use crate::reconcile::collections::side;
 use crate::reconcile::groups::forms;
@@ -16,8 +13,7 @@ use crate::reconcile::rules::resolve::Configured;
 use crate::reconcile::rules::sharing::Sharing;
 use crate::reconcile::rules::{lifetime, resolve, revision, sharing};
 use crate::reconcile::{derived, uids, upgrade};
-use crate::record::AccountId;
-use crate::record::{ConnectorName, Digest, DomainName};
+use crate::record::{AccountId, ConnectorName, Digest, DomainName};
 use crate::report::Status;
 use crate::session::client::{ContextClient, Layout};
 use crate::session::commit::walk::Walk;
@@ -25,8 +21,7 @@ use crate::session::error::Error;
 use crate::session::schedule::clock;
 use crate::session::setup::{DomainBindings, Setup};
 use crate::session::state::Session;
-use crate::store::{CollectionId, ContextId, ContextState, Key};
-use crate::store::{Ledger, Presence};
+use crate::store::{CollectionId, ContextId, ContextState, Key, Ledger, Presence};
 
 /// Where a connector keeps a domain, if the host has said. Its own name for the domain is part of that, since it
 /// can choose a collection or a type of row.

@@ -1,4 +1,5 @@
 //! A second collection on the same connectors. Its records have the same keys as the first's, and must never mix with them.
+//! Their UIDs differ, since a row that leaves the one while its UID appears in the other has moved.
 
 use super::mapping::to_system;
 use super::model::DOMAIN;
@@ -20,7 +21,7 @@ impl World {
         let Some(folder) = self.neighbours(0) else { return };
         let person = self.truth.session % PEOPLE;
         let fields = Record::from([("kind", "in"), ("a", &*format!("neighbour {}", self.truth.session))]);
-        let fields = fields.with("code", person).with("uid", format!("u{person}"));
+        let fields = fields.with("code", person).with("uid", format!("n{person}"));
         folder.put(format!("{DOMAIN}-{person}"), to_system(&self.systems[0].habits, &fields));
     }
 

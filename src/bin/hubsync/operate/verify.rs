@@ -7,7 +7,6 @@ use hubsync::operator::Gravity;
 use super::desk::{Desk, each_user};
 use crate::setup::Setup;
 use crate::source::Source;
-
 use crate::{Ending, Failure, Output, progress};
 
 #[derive(Debug, Args)]

@@ -59,6 +59,13 @@ pub fn arrange(members: &mut [Member], contents: &[Contents]) -> Result<Vec<Stri
             it.display()
         )
     }));
+    let foreign = contents.iter().flat_map(|it| &it.foreign);
+    notes.extend(foreign.map(|it| {
+        format!(
+            "{} has items of another kind than the collections beside it, which are not synced.",
+            it.display()
+        )
+    }));
     members.iter().try_for_each(|member| check_outside(members, &member.place))?;
     notes.extend(check_partners(members)?);
     Ok(notes)
@@ -133,7 +140,7 @@ fn check_partners(members: &[Member]) -> Result<Vec<String>, Failure> {
     let shared = shared_kinds(members);
     let is_alone = |kind: &&Kind| !shared.contains(kind);
     let mut notes = Vec::new();
-    for Member { place, kinds, layout, .. } in members {
+    for Member { place, kinds, .. } in members {
         let alone: Vec<_> =
             kinds.iter().filter(is_alone).map(|kind| kind.domain().name().to_string()).collect();
         if alone.len() == kinds.len() {
@@ -142,11 +149,7 @@ fn check_partners(members: &[Member]) -> Result<Vec<String>, Failure> {
                 alone.join(", ")
             )));
         }
-        // A folder of folders has only the kinds that are in it.
-        let has_them = *layout == Layout::Many
-            && place.path().is_some()
-            && kinds.iter().filter(is_alone).any(|kind| matches!(kind, Kind::Contacts | Kind::Events));
-        if !alone.is_empty() && (has_them || members.iter().any(|member| member.is_new)) {
+        if !alone.is_empty() && members.iter().any(|member| member.is_new) {
             notes.push(format!("no other place takes {}, so any in {place} stay there.", alone.join(" or ")));
         }
     }

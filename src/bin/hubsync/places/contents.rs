@@ -25,6 +25,8 @@ pub struct Contents {
     pub named_for: Kinds,
     /// The folders that should have only collections, and have items.
     pub strays: Vec<PathBuf>,
+    /// The folders that have cards among calendars, or events among address books.
+    pub foreign: Vec<PathBuf>,
     /// It is taken for one collection, and has no item of its own.
     pub has_no_items: bool,
 }
@@ -49,7 +51,7 @@ pub fn of(member: &Member, purpose: Purpose) -> Result<Contents, Failure> {
             in_folder(path).map_err(|error| Failure::new(format_args!("{path:?} cannot be read: {error}")))?
         }
         Place::Folder(path) if member.layout == Layout::Single => in_single_folder(path).unwrap_or_default(),
-        Place::Folder(path) => in_known_folders(path, member.layout),
+        Place::Folder(path) => in_known_folders(path, member),
         Place::Dav(_) if member.is_new => on_server(member)?,
         Place::Dav(_) => Contents::default(),
         Place::Feed(_) => Contents { kinds: member.place.room(), ..Contents::default() },
@@ -91,9 +93,9 @@ fn in_single_folder(folder: &Path) -> io::Result<Contents> {
     })
 }
 
-/// A folder of folders may have got its first collection of a kind, or items that are in none.
-fn in_known_folders(folder: &Path, layout: Layout) -> Contents {
-    let homes = if layout == Layout::Sorted {
+/// A folder of folders may have got items that are in no collection, or of a kind that it does not sync.
+fn in_known_folders(folder: &Path, member: &Member) -> Contents {
+    let homes = if member.layout == Layout::Sorted {
         SHELVES.map(|it| folder.join(it)).into()
     } else {
         vec![folder.to_owned()]
@@ -102,7 +104,10 @@ fn in_known_folders(folder: &Path, layout: Layout) -> Contents {
     for (home, (own, folders)) in
         homes.into_iter().filter_map(|home| entries(&home).ok().map(|it| (home, it)))
     {
-        found.kinds.extend(folders.iter().filter(|_| layout == Layout::Many).flat_map(|it| kinds_in(it)));
+        let is_sorted_elsewhere =
+            |kind: &Kind| member.layout == Layout::Sorted && !home.ends_with(member::shelf(*kind));
+        let is_foreign = |kind: &Kind| !member.kinds.contains(kind) || is_sorted_elsewhere(kind);
+        found.foreign.extend(folders.into_iter().filter(|it| kinds_in(it).iter().any(is_foreign)));
         found.strays.extend((!own.is_empty()).then_some(home));
     }
     found

@@ -24,7 +24,10 @@ use crate::store::{CollectionId, DeleteStage, Event, HoldKind, Mark, Presence};
 /// The contexts of the same folder, in all its domains.
 fn fellows<'l>(layout: &'l Layout<'_>, context: SyncContext<'l>) -> impl Iterator<Item = SyncContext<'l>> {
     let own = context.client;
-    layout.all_contexts().filter(move |it| {
+    let is_of_family = move |it: &SyncContext<'_>| {
+        it.domain().name == own.domain.name || it.domain().is_scheduled() && own.domain.is_scheduled()
+    };
+    layout.all_contexts().filter(is_of_family).filter(move |it| {
         (&it.client.name, &it.client.context.target, &it.client.context.collection)
             == (&own.name, &own.context.target, &own.context.collection)
     })

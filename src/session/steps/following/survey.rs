@@ -122,7 +122,7 @@ fn list(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize) -> Resu
     Ok(())
 }
 
-/// A new folder that has all the rows of one which is gone is that one, renamed or moved. Its contexts keep their links.
+/// A new folder that has the rows of one which is gone is that one, renamed or moved. Its contexts keep their links.
 fn follow_moves(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize) -> Result<(), Error> {
     let mut probes = 0;
     for lost in 0..party.sides[at].folders.len() {
@@ -146,8 +146,8 @@ fn follow_moves(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize)
                 party.sides[at].listing = None;
                 return Ok(());
             }
-            // Were a row missing, its delete would spread, although a whole folder has vanished.
-            if sample.is_same_data() && sample.absent == 0 {
+            // Under another name it may have only what a user saved of a folder that has vanished.
+            if sample.is_same_data() && (sample.absent == 0 || new.folder.name == folder.name()) {
                 found = Some(new.folder.clone());
                 break;
             }
