@@ -308,8 +308,12 @@ impl<'a> Client<'a> {
     fn run_in_time(
         &self,
         url: &Url,
-        request: http::Request<impl ureq::AsSendBody>,
+        mut request: http::Request<impl ureq::AsSendBody>,
     ) -> Result<http::Response<Body>, ureq::Error> {
+        // With no proxy before it to add TLS, SOGo closes every connection, and does not always say so.
+        if url.is_sogos() && !url.is_secure() {
+            request.headers_mut().insert(http::header::CONNECTION, http::HeaderValue::from_static("close"));
+        }
         let agent = self.settings.transport.agent(url, self.may_sign(url));
         agent.run(agent.configure_request(request).timeout_global(Some(self.settings.timeout)).build())
     }
