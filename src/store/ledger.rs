@@ -255,6 +255,9 @@ pub(crate) struct ContextState {
     /// When the first session ended that read and wrote it without an error. Format 1 did not note that.
     #[serde(rename = "first_synced", default, skip_serializing_if = "is_default")]
     pub first_synced: Option<Timestamp>,
+    /// A user has moved rows out of it, and the other accounts' rows have yet to follow.
+    #[serde(rename = "leads_moves", default, skip_serializing_if = "is_default")]
+    pub leads_moves: bool,
     #[serde(rename = "last_sync", default, skip_serializing_if = "is_default")]
     pub last_sync: Option<Timestamp>,
     #[serde(rename = "last_good_sync", default, skip_serializing_if = "is_default")]

@@ -427,3 +427,25 @@ fn an_undo_of_one_record_reaches_an_edit_from_before_its_move() {
     undo(&world, &operator::UndoOptions::new().session(session).record(record));
     world.sync().assert_folders("a b", ["home: Dentist", "work: Lunch"]);
 }
+
+#[test]
+fn a_row_that_the_hub_moved_without_a_reply_does_not_beat_the_user_s_next_move() {
+    let world = in_step([ideal(), ideal()]);
+    world.at("a", "choir");
+    world.settle().carry("b", "Lunch", ["home", "work"]).fail("a", Fault::Unanswered).sync();
+    world
+        .carry("b", "Lunch", ["work", "choir"])
+        .recover()
+        .assert_folders("a b", ["choir: Lunch", "home: Dentist", "work:"]);
+}
+
+#[test]
+fn a_move_waits_for_a_folder_that_could_not_be_made_at_once() {
+    let world = in_step([ideal(), ideal()]);
+    world
+        .carry("a", "Lunch", ["home", "new"])
+        .note("b", "home", "Lunch", "at one")
+        .fail("b", Fault::Unanswered)
+        .sync();
+    world.recover().assert_folders("a b", ["home: Dentist", "new: Lunch (at one)", "work:"]);
+}

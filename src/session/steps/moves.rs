@@ -1,19 +1,19 @@
 //! Finding the rows that have moved among a domain's collections, and moving their records and other rows after them.
 //!
-//! This comes after the extracts and before any join or delete. Nothing is noted of a move that has to wait: the rows
+//! This comes after the extracts and before any join or delete. The rows of a move that has to wait
 //! stay as they were read, and the next session finds it again.
 
 use std::collections::{BTreeMap, HashMap};
 
 use super::{holds, pages};
 use crate::config::Operations;
-use crate::connector::{Read, Row};
+use crate::connector::{ErrorKind, Read, Row};
 use crate::reconcile::read::reading::ReadReason;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::reconcile::write::outcome;
 use crate::reconcile::{keys, moves};
 use crate::record::{ConnectorName, RecordId, RowId};
-use crate::report::Status;
+use crate::report::{FolderEvent, Status};
 use crate::session::client::{Layout, SyncContext};
 use crate::session::commit::draft::Draft;
 use crate::session::commit::walk::Walk;
@@ -71,6 +71,13 @@ pub fn follow(
             if session.progress(context.id).is_extracted && session.store.has(context.id, mark)? {
                 sources.push((context, mark));
             }
+        }
+    }
+    // A row that we moved in an earlier session looks like a user's move, and must not beat a later one of theirs.
+    sources.sort_by_cached_key(|(context, _)| !session.store.state(context.id).leads_moves);
+    for context in &all {
+        if session.progress(context.id).is_extracted {
+            session.store.state(context.id).leads_moves = false;
         }
     }
     let mut arrivals = if sources.is_empty() { Arrivals::new() } else { arrivals(session, &all)? };
@@ -174,6 +181,7 @@ fn examine<'l>(
                 must_wait |= to.id != at.0.id && (!is_ready(session, to) || holds::is_frozen(session, to)?);
                 rows.push(Passage { contexts: [from, to], at, arrival: arrival.map(|it| it.entry) });
             }
+            None if awaits_folder(session, from) => must_wait = true,
             // For that account it is a delete, and so for the guard.
             None if is_ready(session, from) => return Ok(None),
             None => {}
@@ -201,7 +209,14 @@ fn is_ready(session: &mut Session<'_>, context: SyncContext<'_>) -> bool {
     progress.is_extracted && progress.report.status == Status::Synced
 }
 
+/// Whether an account may yet get a folder that it lacks.
+fn awaits_folder(session: &Session<'_>, context: SyncContext<'_>) -> bool {
+    let mut own = session.survey.reports.iter().filter(|it| it.connector == context.connector);
+    own.any(|it| matches!(it.event, FolderEvent::Failed { kind: ErrorKind::Retry, .. }))
+}
+
 fn put_off(session: &mut Session<'_>, waiting: &Move<'_>) {
+    waiting.rows.iter().take(1).for_each(|it| session.store.state(it.contexts[0].id).leads_moves = true);
     session.awaits_move.extend(waiting.rows.iter().filter_map(|it| it.arrival).chain([waiting.record.id]));
 }
 

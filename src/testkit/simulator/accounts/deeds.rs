@@ -4,7 +4,7 @@ use super::picture::{self, Calendar, FIELDS, Item, Picture, Shelf, USER};
 use super::script::{Deed, Step};
 use super::world::State;
 use crate::testkit::simulator::dice::Dice;
-use crate::{MemoryConnector, Record, RowId, Target};
+use crate::{MemoryConnector, Record, Report, RowId, Target};
 
 impl State {
     fn number(&mut self) -> usize {
@@ -45,7 +45,11 @@ impl State {
             Deed::Delete => {
                 let (shelf, id, fields) = row?;
                 picture::folder(&system, &shelf.target).remove(id);
-                self.truth.item(Item::of(fields)).is_deleted = true;
+                // A folder that is back with fewer rows may be another.
+                let is_dropped =
+                    self.truth.calendars.get(&shelf.calendar).is_some_and(|deeds| deeds.is_dropped);
+                let deeds = self.truth.item(Item::of(fields));
+                (deeds.is_deleted, deeds.is_dropped) = (true, deeds.is_dropped || is_dropped);
                 format!("deletes {:?} from {}", Item::of(fields), shelf.target)
             }
             Deed::Move => self.move_row(at, row?, shelf?, is_in_session)?,
@@ -168,6 +172,26 @@ impl State {
         self.truth.calendars.entry(calendar).or_default().names.entry(at).or_default().push(name);
         self.truth.reached.insert("user: made a removed folder again");
         Some(format!("makes {calendar:?} again"))
+    }
+
+    /// An item that is moved into a folder after a session has read that, may get a copy beside it. The user deletes the one that is held.
+    pub fn delete_held(&mut self, report: &Report) {
+        let held =
+            Vec::from_iter(report.contexts.iter().flat_map(|it| &it.held_joins.samples).map(|it| &it.row));
+        for system in &self.systems {
+            for (shelf, id, fields) in Picture::of(system).rows().filter(|(_, id, _)| held.contains(id)) {
+                let is_twice = shelf.items().filter(|it| *it == Item::of(fields)).count() > 1;
+                if let Some(deeds) =
+                    self.truth.items.get_mut(&Item::of(fields)).filter(|it| is_twice && it.is_move_split)
+                {
+                    deeds.is_dropped = true;
+                    picture::folder(system, &shelf.target).remove(id);
+                    self.truth
+                        .reached
+                        .insert("excuse: a move after the session's reading met the hub's copy");
+                }
+            }
+        }
     }
 
     fn move_row(

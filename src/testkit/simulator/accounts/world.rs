@@ -171,6 +171,7 @@ impl World {
             result => result?,
         };
         state.take_in(&report);
+        state.delete_held(&report);
         if report.is_in_step() && upset.is_none() {
             let pictures = state.pictures();
             state.truth.judge(&pictures);
