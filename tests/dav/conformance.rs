@@ -11,7 +11,7 @@ use hubsync::{Domain, Record, Value};
 
 use crate::mock::{Reply, Request};
 use crate::servers::Remote;
-use crate::servers::Server::{self, Cyrus, Davical, Radicale, Sogo, Xandikos};
+use crate::servers::Server::{self, Radicale, Sogo, Xandikos};
 
 fn fixture(remote: Remote, connector: DavConnector, domain: Domain) -> SystemFixture {
     let fixture = SystemFixture::new(connector.batch_size(3)).many(4);
@@ -104,24 +104,6 @@ hubsync::connector_conformance! {
     mod without_reports
         [writes, versions, checked_versions, keyed_creates, rejections, missing_source, damaged_rows] =
         plain(Radicale);
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod cyrus_contacts [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
-        direct(Cyrus, Domain::contacts());
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod cyrus_events [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
-        direct(Cyrus, Domain::calendar());
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod sogo_contacts [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
-        direct(Sogo, Domain::contacts());
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod sogo_events [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
-        direct(Sogo, Domain::calendar());
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod davical_contacts [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
-        direct(Davical, Domain::contacts());
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod davical_events [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
-        direct(Davical, Domain::calendar());
 }
 
 hubsync::delta_source_conformance! {
@@ -135,22 +117,31 @@ hubsync::delta_source_conformance! {
     mod xandikos_tasks_feed [current, deletes, expiry, missing_source] = expiring(Xandikos, Domain::tasks());
     #[ignore = "needs the servers of tests/dav.sh"]
     mod etag_feed [current, deletes, missing_source] = plain(Radicale);
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod cyrus_contacts_feed [current, deletes, missing_source] =
-        direct(Cyrus, Domain::contacts());
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod cyrus_tasks_feed [current, deletes, missing_source] =
-        direct(Cyrus, Domain::tasks());
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod sogo_contacts_feed [current, deletes, missing_source] =
-        direct(Sogo, Domain::contacts());
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod sogo_tasks_feed [current, deletes, missing_source] =
-        direct(Sogo, Domain::tasks());
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod davical_contacts_feed [current, deletes, missing_source] =
-        direct(Davical, Domain::contacts());
-    #[ignore = "needs the servers of tests/servers.sh"]
-    mod davical_tasks_feed [current, deletes, missing_source] =
-        direct(Davical, Domain::tasks());
 }
+
+/// The same suites on each server that needs root.
+macro_rules! on_root_servers {
+    ($($module:ident $server:ident),*) => {$(
+        mod $module {
+            use super::*;
+
+            hubsync::connector_conformance! {
+                #[ignore = "needs the servers of tests/servers.sh"]
+                mod contacts [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
+                    direct(Server::$server, Domain::contacts());
+                #[ignore = "needs the servers of tests/servers.sh"]
+                mod events [writes, versions, checked_versions, keyed_creates, rejections, missing_source] =
+                    direct(Server::$server, Domain::calendar());
+            }
+
+            hubsync::delta_source_conformance! {
+                #[ignore = "needs the servers of tests/servers.sh"]
+                mod contacts_feed [current, deletes, missing_source] = direct(Server::$server, Domain::contacts());
+                #[ignore = "needs the servers of tests/servers.sh"]
+                mod tasks_feed [current, deletes, missing_source] = direct(Server::$server, Domain::tasks());
+            }
+        }
+    )*};
+}
+
+on_root_servers!(cyrus Cyrus, sogo Sogo, davical Davical);

@@ -35,7 +35,10 @@ impl Collection<'_> {
         let Ok(fetched) = self.fetch(&Vec::from_iter(sent.iter().map(|(id, _)| id.clone()))) else { return };
         for ((id, body), fetched) in sent.iter().zip(fetched) {
             let Fetched::Found(member @ Member { etag: Some(_), .. }) = fetched else { continue };
-            for outcome in outcomes.iter_mut().filter(|_| escape::has_same_values(body, &member.bytes)) {
+            if !escape::has_same_values(body, &member.bytes) {
+                continue;
+            }
+            for outcome in outcomes.iter_mut() {
                 if let Outcome::Done(receipt) = outcome
                     && receipt.id == *id
                 {
@@ -50,20 +53,18 @@ impl Collection<'_> {
         // Changing the server's own bytes keeps every other line as it is, and this also guards against
         // a server that ignores If-Match.
         // SOGo ignores If-None-Match, so a create that is repeated would undo an edit.
-        let id_of = |write: &Write| match write {
-            Write::Create(create) => self.url.is_sogos().then(|| self.name_for(create)),
+        let looks_first = self.url.is_sogos();
+        let ids = writes.iter().filter_map(|write| match write {
+            Write::Create(create) => looks_first.then(|| self.name_for(create)),
             _ => write.id().cloned(),
-        };
-        let ids = writes.iter().filter_map(id_of);
+        });
         let mut fetched = self.fetch(&ids.collect::<Vec<_>>())?.into_iter();
         for write in writes {
             outcomes.push(match write {
-                Write::Create(create) => {
-                    match id_of(write).zip(self.url.is_sogos().then(|| fetched.next()).flatten()) {
-                        Some((id, Fetched::Found(_) | Fetched::Unreadable(_))) => Outcome::done(id),
-                        _ => self.create(create)?,
-                    }
-                }
+                Write::Create(create) => match looks_first.then(|| fetched.next()).flatten() {
+                    Some(Fetched::Found(_) | Fetched::Unreadable(_)) => Outcome::done(self.name_for(create)),
+                    _ => self.create(create)?,
+                },
                 Write::Update(update) => {
                     match self.current(&update.id, fetched.next(), update.expected.as_ref())? {
                         Ok(member) => self.update(&update.id, &member, &update.changes)?,

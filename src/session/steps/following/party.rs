@@ -178,6 +178,12 @@ impl<'a> Party<'a, '_> {
         }
     }
 
+    /// Notes a failure, and reports it of the folder of this name.
+    pub fn fail(&self, session: &mut Session<'_>, at: usize, name: &str, error: &AdapterError) {
+        let event = self.note_failure(session, at, error);
+        self.tell(session, at, name, event);
+    }
+
     /// Notes what a failure means for the account, and returns it as the report has it.
     pub fn note_failure(&self, session: &mut Session<'_>, at: usize, error: &AdapterError) -> FolderEvent {
         let (kind, message, asker, now) =

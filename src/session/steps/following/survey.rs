@@ -137,12 +137,12 @@ fn follow_moves(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize)
             let sample =
                 sample(session, party, at, (&folder.collection, &folder.target), &new.folder.target)?;
             if sample.unanswered > 0 {
-                let event = party.note_failure(
+                party.fail(
                     session,
                     at,
+                    &new.folder.name,
                     &AdapterError::retry("it could not be compared with one that is gone"),
                 );
-                party.tell(session, at, &new.folder.name, event);
                 party.sides[at].listing = None;
                 return Ok(());
             }
@@ -249,8 +249,7 @@ fn write(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize) -> Res
                     FolderEvent::Refused(error.full_message())
                 }
                 Err(error) => {
-                    let event = party.note_failure(session, at, &error);
-                    party.tell(session, at, old.name(), event);
+                    party.fail(session, at, old.name(), &error);
                     return Ok(false);
                 }
             };
@@ -268,8 +267,7 @@ fn write(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize) -> Res
                 made.push((new, target));
             }
             Err(error) => {
-                let event = party.note_failure(session, at, &error);
-                party.tell(session, at, &name, event);
+                party.fail(session, at, &name, &error);
                 if error.kind() != ErrorKind::Rejected {
                     break;
                 }
@@ -283,8 +281,7 @@ fn write(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize) -> Res
         Ok(listing) => party.sides[at].listing = Some(listing),
         // The next session pairs the new folders as it would any others.
         Err(error) => {
-            let event = party.note_failure(session, at, &error);
-            party.tell(session, at, "", event);
+            party.fail(session, at, "", &error);
             return Ok(false);
         }
     }
@@ -297,12 +294,12 @@ fn adopt(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize, new: &
     let side = &party.sides[at];
     let is_free = side.folders.iter().all(|it| it.target != *target || it.presence == Presence::Wanted);
     let Some(listed) = side.listed(target).filter(|_| is_free).cloned() else {
-        let event = party.note_failure(
+        return party.fail(
             session,
             at,
+            new.look.name.as_ref().unwrap_or(&new.id),
             &AdapterError::retry("the system says that it made it, but does not list it"),
         );
-        return party.tell(session, at, new.look.name.as_ref().unwrap_or(&new.id), event);
     };
     // If it takes the place of one that is gone, none of that one's rows is there.
     lifetime::retire(&mut session.store.ledger, |state| party.has(at, &new.collection, state));
