@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hubsync::config::Class;
 use hubsync::ical::Component;
@@ -27,12 +28,23 @@ on_servers!([radicale Radicale, cyrus Cyrus, sogo Sogo, davical Davical] [
 
 struct Mirror {
     server: Server,
-    user: &'static str,
-    /// Each of its collections starts with this, since other tests use the same account.
+    user: String,
+    /// Each of its collections starts with this, since other tests may have used the account.
     prefix: String,
     directory: tempfile::TempDir,
     relay: Mock,
     hub: Hub,
+    _turn: Option<MutexGuard<'static, ()>>,
+}
+
+/// An account that no other test changes meanwhile. Radicale fails a listing during which a collection is deleted, and
+/// SOGo keeps all of a user's colours in one setting.
+fn account(server: Server, fresh_name: &str) -> (String, Option<MutexGuard<'static, ()>>) {
+    static TURNS: [Mutex<()>; 5] = [const { Mutex::new(()) }; 5];
+    match server {
+        Server::Radicale => (fresh_name.into(), None),
+        _ => ("carol".into(), Some(TURNS[server as usize].lock().unwrap_or_else(PoisonError::into_inner))),
+    }
 }
 
 fn event(uid: &str, more: &str) -> String {
@@ -45,7 +57,8 @@ impl Mirror {
     }
 
     fn with(server: Server, binding: Binding) -> Self {
-        let (user, prefix) = ("carol", format!("t{:.8}", uuid::Uuid::new_v4().simple().to_string()));
+        let prefix = format!("t{:.8}", uuid::Uuid::new_v4().simple().to_string());
+        let (user, _turn) = account(server, &prefix);
         let (directory, relay) =
             (tempfile::tempdir().unwrap(), Mock::new(move |request| server.send(request)));
         let mut folders = VdirConnector::new();
@@ -55,12 +68,12 @@ impl Mirror {
         }
         let domains = [Domain::contacts(), Component::Event.domain(), Component::Task.domain()];
         let builder =
-            in_memory(domains).connector("server", server.sign_in(user, relay.connector(server.base())));
+            in_memory(domains).connector("server", server.sign_in(&user, relay.connector(server.base())));
         let hub = builder.connector("folders", folders).binding(binding).build().unwrap();
         let accounts = ["server", "folders"]
-            .map(|it| Account::new(it, user).follow(Collections::all().only(format!("{prefix}*"))));
+            .map(|it| Account::new(it, &*user).follow(Collections::all().only(format!("{prefix}*"))));
         hub.add_user(accounts.into_iter().fold(User::new("ada"), User::with_account)).unwrap();
-        Self { server, user, prefix, directory, relay, hub }
+        Self { server, user, prefix, directory, relay, hub, _turn }
     }
 
     fn name(&self, name: &str) -> String {
@@ -68,7 +81,7 @@ impl Mirror {
     }
 
     fn remote(&self, class: Class, name: &str) -> Remote {
-        self.server.remote(self.user, class, &self.name(name))
+        self.server.remote(&self.user, class, &self.name(name))
     }
 
     fn calendar(&self, name: &str) -> Remote {
