@@ -6,6 +6,8 @@ pub mod csv;
 pub mod dav;
 #[cfg(any(feature = "csv", feature = "vdir"))]
 mod files;
+#[cfg(feature = "dav")]
+mod http;
 #[cfg(any(feature = "dav", feature = "vdir"))]
 mod items;
 #[cfg(feature = "ldap")]

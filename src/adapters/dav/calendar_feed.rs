@@ -160,7 +160,7 @@ impl CalendarFeed {
     }
 
     fn ask(&self, call: &Call<'_>, needs_events: bool) -> Result<Answer, AdapterError> {
-        let (scratch, url) = (call.scratch::<Fetched>(), &self.0.settings.base);
+        let (scratch, url) = (call.scratch::<Fetched>(), &self.0.settings.access.base);
         let mut fetched = scratch.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = fetched.clone().filter(|(_, events)| events.is_some() || !needs_events) {
             return Ok(known);
@@ -204,7 +204,9 @@ impl CalendarFeed {
 /// Its path is often its secret.
 impl fmt::Debug for CalendarFeed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CalendarFeed").field("host", &self.0.settings.base.host()).finish_non_exhaustive()
+        f.debug_struct("CalendarFeed")
+            .field("host", &self.0.settings.access.base.host())
+            .finish_non_exhaustive()
     }
 }
 
@@ -246,7 +248,7 @@ impl Connector for CalendarFeed {
     /// Just one. Its id is made of the URL, so that it never passes for a calendar of the user's own.
     fn folders(&self, call: &Call<'_>) -> Result<Vec<Folder>, AdapterError> {
         let (Summary { name, color, url, .. }, _) = self.fetch(call, false)?;
-        let name = if name.trim().is_empty() { self.0.settings.base.host() } else { &name };
+        let name = if name.trim().is_empty() { self.0.settings.access.base.host() } else { &name };
         let mut folder =
             Folder::with_id("feed", format!("feed-{:.8}", hash(url.as_bytes()))).name(name).color(&color);
         folder.is_read_only = true;

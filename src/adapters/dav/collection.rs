@@ -78,7 +78,7 @@ impl<'a> Collection<'a> {
         work: impl FnOnce(&Self) -> Result<T, AdapterError>,
     ) -> Result<T, AdapterError> {
         let (format, client) = (Format::of_call(call)?, Client::new(settings, call));
-        let remembered = Remembered::new(call, &settings.base, format, target);
+        let remembered = Remembered::new(call, &settings.access.base, format, target);
         let memo = match remembered.get()? {
             Some(memo) => memo,
             None => {

@@ -74,7 +74,7 @@ impl DavConnector {
         mut self,
         ask: impl Fn(&Call<'_>) -> Result<Credentials, AdapterError> + Send + Sync + 'static,
     ) -> Self {
-        self.settings.credentials = Some(Arc::new(ask));
+        self.settings.access.credentials = Some(Arc::new(move |call, _| ask(call)));
         self
     }
 
@@ -85,6 +85,7 @@ impl DavConnector {
         // An IP address has several spellings, and URLs are compared in one of them.
         let address = url::Host::parse(host).ok().filter(|host| !matches!(host, url::Host::Domain(_)));
         self.settings
+            .access
             .trusted_hosts
             .push(address.map_or_else(|| host.to_ascii_lowercase(), |it| it.to_string()));
         self
@@ -94,7 +95,7 @@ impl DavConnector {
     /// them. Without this, a connector that has credentials or an `https` URL uses `http` only on loopback.
     #[must_use]
     pub fn allow_http(mut self) -> Self {
-        self.settings.allows_http = true;
+        self.settings.access.allows_http = true;
         self
     }
 
@@ -110,7 +111,7 @@ impl DavConnector {
     ///
     /// It fails unless the text holds one certificate or more, all of them sound.
     pub fn root_certificates(mut self, pem: impl AsRef<[u8]>) -> Result<Self, AdapterError> {
-        self.settings.transport = Arc::new(self.settings.transport.trusting(pem.as_ref())?);
+        self.settings.access.transport = Arc::new(self.settings.access.transport.trusting(pem.as_ref())?);
         Ok(self)
     }
 
@@ -119,7 +120,7 @@ impl DavConnector {
     ///
     /// It fails if the key is missing, encrypted, or not the certificate's.
     pub fn client_certificate(mut self, pem: impl AsRef<[u8]>) -> Result<Self, AdapterError> {
-        self.settings.transport = Arc::new(self.settings.transport.showing(pem.as_ref())?);
+        self.settings.access.transport = Arc::new(self.settings.access.transport.showing(pem.as_ref())?);
         Ok(self)
     }
 
@@ -127,14 +128,14 @@ impl DavConnector {
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         // Longer is as good as none, and could overflow a clock.
-        self.settings.timeout = timeout.min(Duration::from_hours(24));
+        self.settings.access.timeout = timeout.min(Duration::from_hours(24));
         self
     }
 
     /// Sets the most bytes in one reply, after decompression. Default 64 MiB.
     #[must_use]
     pub fn max_reply_bytes(mut self, most: u64) -> Self {
-        self.settings.max_reply_bytes = most;
+        self.settings.access.max_reply_bytes = most;
         self
     }
 
@@ -186,7 +187,9 @@ impl DavConnector {
 
 impl fmt::Debug for DavConnector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DavConnector").field("url", &self.settings.base.to_string()).finish_non_exhaustive()
+        f.debug_struct("DavConnector")
+            .field("url", &self.settings.access.base.to_string())
+            .finish_non_exhaustive()
     }
 }
 

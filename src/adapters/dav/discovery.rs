@@ -83,7 +83,7 @@ type Attempt<T> = Result<Result<T, AdapterError>, AdapterError>;
 impl Discovery<'_> {
     /// The collection of a context that has this target.
     pub fn choose(&self, target: Option<&Target>) -> Result<(Url, Choice), AdapterError> {
-        let (base, noun) = (&self.client.settings.base, self.noun());
+        let (base, noun) = (&self.client.settings.access.base, self.noun());
         if let Some(target) = target {
             let url = base.clone().into_collection().join(target.as_str());
             let url =
@@ -125,7 +125,7 @@ impl Discovery<'_> {
 
     pub fn search(&self) -> Result<Search, AdapterError> {
         let named = srv::service(self.client, self.format)?;
-        let base = named.as_ref().unwrap_or(&self.client.settings.base);
+        let base = named.as_ref().unwrap_or(&self.client.settings.access.base);
         let start = self.describe(base)?;
         let is_root = base.path() == "/";
         let (mut homes, mut principal) =
@@ -241,7 +241,7 @@ impl Discovery<'_> {
             // A web site, which answers anything with a page.
             Err(Failure::Spoilt(error)) if error.kind() == ErrorKind::Misconfigured => return Ok(Err(error)),
             Err(Failure::Declined(error))
-                if error.kind() == ErrorKind::SignIn && self.client.settings.credentials.is_none() =>
+                if error.kind() == ErrorKind::SignIn && self.client.settings.access.credentials.is_none() =>
             {
                 self.client.send(url, &requests::describe_anonymously(self.format, depth))?
             }

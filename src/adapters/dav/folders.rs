@@ -45,7 +45,7 @@ impl<'a> Folders<'a> {
         Ok(Self {
             client: Client::new(settings, call),
             format,
-            remembered: Remembered::new(call, &settings.base, format, None),
+            remembered: Remembered::new(call, &settings.access.base, format, None),
         })
     }
 
@@ -55,7 +55,7 @@ impl<'a> Folders<'a> {
 
     pub fn list(&self) -> Result<Vec<Folder>, AdapterError> {
         let (call, base, service) =
-            (self.client.call, &self.client.settings.base, self.format == Format::Card);
+            (self.client.call, &self.client.settings.access.base, self.format == Format::Card);
         let all = match learnt::with(call, |it| it.collections.get(&service).cloned()) {
             Some(all) => all,
             None => Arc::from(self.ask()?),
@@ -92,7 +92,9 @@ impl<'a> Folders<'a> {
     pub fn write(&self, write: &FolderWrite) -> Result<Target, AdapterError> {
         let (settings, call) = (self.client.settings, self.client.call);
         match write {
-            FolderWrite::Make { id, look, .. } => return Ok(self.make(id, look)?.as_target(&settings.base)),
+            FolderWrite::Make { id, look, .. } => {
+                return Ok(self.make(id, look)?.as_target(&settings.access.base));
+            }
             _ if call.target().is_none() => Err(AdapterError::rejected("no collection is named")),
             FolderWrite::Change(look) => Collection::visit(settings, call, |it| self.change(&it.url, look)),
             FolderWrite::Remove => Collection::visit(settings, call, |it| self.remove(it)),

@@ -15,8 +15,6 @@ mod calendar_feed;
 mod collection;
 mod connector;
 mod consent;
-mod credentials;
-mod digest;
 mod discovery;
 mod escape;
 mod feed;
@@ -34,13 +32,12 @@ mod settings;
 mod srv;
 #[cfg(test)]
 mod tests;
-mod transport;
 mod url;
 mod window;
 mod writes;
 
+pub use super::http::Credentials;
 pub use calendar_feed::CalendarFeed;
 pub use connector::DavConnector;
-pub use credentials::Credentials;
 pub use options::DavOptions;
 pub use scheduling::Scheduling;

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use crate::adapters::http::MOST_EXPLANATION_BYTES;
 use quick_xml::NsReader;
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
@@ -26,8 +27,6 @@ const SPARE_ELEMENTS: usize = 10_000;
 const ELEMENTS_PER_RESOURCE: usize = 200;
 /// The tersest real listing has about 20 bytes for each element.
 const LEAST_BYTES_PER_ELEMENT: u64 = 12;
-/// How much is looked at of a reply that only explains its status.
-pub(super) const MOST_EXPLANATION_BYTES: usize = 64 << 10;
 const MOST_EXPLANATION_CHARS: usize = 300;
 
 /// A whole 207 reply.

@@ -21,7 +21,7 @@ pub(super) fn service(client: &Client<'_>, format: Format) -> Result<Option<Url>
     if !settings.is_address {
         return Ok(None);
     }
-    let name = format!("_{service}._tcp.{}", settings.base.host());
+    let name = format!("_{service}._tcp.{}", settings.access.base.host());
     let servers = settings.name_server.map_or_else(system_servers, |server| vec![server]);
     let ask = |kind| {
         // Going on without an answer could lead to another server than the one that was found before.
@@ -46,11 +46,11 @@ pub(super) fn service(client: &Client<'_>, format: Format) -> Result<Option<Url>
     let url = url
         .map_err(|why| AdapterError::misconfigured(format!("what DNS says of {name} is unusable: {why}")))?;
     // Anyone on the way could have given that answer, and only a name within the domain has a certificate that shows otherwise.
-    match client.may_sign(&url) {
+    match client.http.may_sign(&url) {
         true => Ok(Some(url)),
         false => Err(AdapterError::misconfigured(format!(
             "DNS says that the server of {} is {url}, which is outside that domain. If that is your provider, use that URL",
-            settings.base.host()
+            settings.access.base.host()
         ))),
     }
 }

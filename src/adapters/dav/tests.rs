@@ -6,8 +6,8 @@ use ureq::http::{Request, Response};
 use ureq::middleware::MiddlewareNext;
 use ureq::{Agent, Body, SendBody};
 
-use super::transport::Transport;
 use super::{Credentials, DavConnector};
+use crate::adapters::http::transport::Transport;
 use crate::{Call, Connector, Domain, ErrorKind};
 
 /// What is said at a URL. Anywhere else there is an empty address book.
@@ -44,7 +44,7 @@ fn list(mut connector: DavConnector, special: Option<(&'static str, Answer)>) ->
         Ok(Response::builder().status(207).body(Body::builder().data(xml))?)
     };
     let agent = Agent::config_builder().proxy(None).middleware(stand_in).build().new_agent();
-    connector.settings.transport = Arc::new(Transport::through(&agent));
+    connector.settings.access.transport = Arc::new(Transport::through(&agent));
     let error = connector.list(&Call::new("ada", &Domain::contacts()), None).err();
     if let Some(error) = &error {
         assert_eq!(error.kind(), ErrorKind::Misconfigured);

@@ -23,7 +23,7 @@ impl Collection<'_> {
         if outcomes.is_empty() && error.kind() != ErrorKind::Retry {
             return Err(error);
         }
-        let wait = error.wait().or(self.client.is_late().then_some(Duration::ZERO));
+        let wait = error.wait().or(self.client.call.is_overdue().then_some(Duration::ZERO));
         outcomes.resize(writes.len(), Outcome::RetryLater(wait));
         Ok(outcomes)
     }

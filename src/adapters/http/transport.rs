@@ -20,7 +20,7 @@ const IDLE_CONNECTIONS: usize = 32;
 /// The pools of connections. Each is made when it is first needed, since the system's roots take
 /// longer to load than a quiet session does.
 #[derive(Debug, Default)]
-pub(super) struct Transport {
+pub(crate) struct Transport {
     own_roots: Option<RootCerts>,
     identity: Option<ClientCert>,
     /// By whether they use TLS, whether they stay on this machine, and whether they show `identity`.

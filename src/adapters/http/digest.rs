@@ -13,7 +13,7 @@ const MOST_CHALLENGES: usize = 10_000;
 
 /// The last challenge that each server has set each user. Answering it again saves a refusal before every request.
 #[derive(Default)]
-pub(super) struct Challenges(Mutex<HashMap<(String, String), DigestClient>>);
+pub(crate) struct Challenges(Mutex<HashMap<(String, String), DigestClient>>);
 
 impl Challenges {
     fn lock(&self) -> MutexGuard<'_, HashMap<(String, String), DigestClient>> {

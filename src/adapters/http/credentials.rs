@@ -36,6 +36,14 @@ impl Credentials {
         if let Scheme::Basic { user, .. } = &self.0 { Some(user) } else { None }
     }
 
+    pub(crate) fn token(&self) -> Option<&str> {
+        if let Scheme::Bearer(token) = &self.0 {
+            Some(token.as_str()).filter(|it| !it.is_empty())
+        } else {
+            None
+        }
+    }
+
     /// The `Authorization` header of one request.
     pub(super) fn header(
         &self,
