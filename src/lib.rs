@@ -54,7 +54,10 @@
 //! | `vcard` | vCard, to and from records |
 //! | `ical` | iCalendar, to and from records |
 //! | `vdir` | A connector for folders and files of `.vcf` and `.ics`. It brings `vcard` and `ical`. |
-//! | `dav` | A connector for CardDAV and CalDAV. It brings `vcard` and `ical`. |
+//! | `dav` | A connector for CardDAV and CalDAV. It brings `vcard`, `ical` and `oauth`. |
+//! | `google` | A connector for Google's contacts, calendars and tasks. It brings `ical` and `oauth`. |
+//! | `microsoft` | A connector for those of Microsoft 365. It brings `ical` and `oauth`. |
+//! | `oauth` | OAuth 2, for those three |
 //! | `csv` | A connector for CSV files |
 //! | `ldap` | A connector for OpenLDAP and Active Directory |
 //! | `worker` | A pool of threads that runs the users who are due |
@@ -101,9 +104,18 @@ pub use adapters::csv;
 /// *Feature `dav`.*
 #[cfg(feature = "dav")]
 pub use adapters::dav;
-/// *Feature `dav`.*
+/// *Feature `google`.*
+#[cfg(feature = "google")]
+pub use adapters::google;
+/// *Feature `ldap`.*
 #[cfg(feature = "ldap")]
 pub use adapters::ldap;
+/// *Feature `microsoft`.*
+#[cfg(feature = "microsoft")]
+pub use adapters::microsoft;
+/// *Feature `oauth`.*
+#[cfg(feature = "oauth")]
+pub use adapters::oauth;
 /// *Feature `postgres`.*
 #[cfg(feature = "postgres")]
 pub use adapters::postgres;

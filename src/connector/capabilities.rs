@@ -41,6 +41,8 @@ pub struct Capabilities {
     pub late_writes: Duration,
     /// The fields that it changes on purpose in answer to a write. Those changes are edits.
     pub reactions: BTreeSet<FieldName>,
+    /// The fields that it writes in requests of their own, so that a write may half succeed.
+    pub written_apart: BTreeSet<FieldName>,
     /// Whether its rows are one file, which programs save whole.
     pub is_one_file: bool,
     /// Whether it may give a deleted row's id to a new row.
@@ -50,6 +52,7 @@ pub struct Capabilities {
     /// What it calls the data that the context reaches, whichever account asks.
     pub place: Option<String>,
     pub(crate) as_stored: Option<Hook<Predict>>,
+    pub(crate) converts: Option<Hook<Predict>>,
     pub(crate) before_reactions: Option<Hook<Unreact>>,
 }
 
@@ -147,11 +150,13 @@ impl Default for Capabilities {
             batch_size: 100,
             late_writes: Duration::from_mins(5),
             reactions: BTreeSet::new(),
+            written_apart: BTreeSet::new(),
             is_one_file: false,
             reuses_ids: false,
             has_foreign_keys: false,
             place: None,
             as_stored: None,
+            converts: None,
             before_reactions: None,
         }
     }
@@ -207,6 +212,28 @@ impl Capabilities {
     #[must_use]
     pub fn as_stored(mut self, predict: impl Fn(&Record) -> Option<Record> + Send + Sync + 'static) -> Self {
         self.as_stored = Some(Hook(Arc::new(predict)));
+        self
+    }
+
+    /// For an adapter that fits rows to a model of the system's own, with two places for home numbers, say, and an end
+    /// for a duration. `convert` is given a whole row, and returns the fields that a read would give if the system kept all
+    /// that it was then sent, or `None` if the row would be refused. It must do no I/O.
+    ///
+    /// What that changes is never taken for an edit, nor for a conflict when rows are joined. Unlike
+    /// [`as_stored`](Self::as_stored), it does not promise that the system changes nothing more.
+    #[must_use]
+    pub fn converts(mut self, convert: impl Fn(&Record) -> Option<Record> + Send + Sync + 'static) -> Self {
+        self.converts = Some(Hook(Arc::new(convert)));
+        self
+    }
+
+    /// These fields take requests of their own, as a photo or the exceptions of a series may, so a write can half succeed.
+    /// Answer such a write with a [receipt](crate::Receipt::new) that has only the id.
+    ///
+    /// After that, and after any write whose end was not seen, what these fields lack is no edit and is sent again.
+    #[must_use]
+    pub fn written_apart(mut self, fields: impl IntoIterator<Item = impl Into<FieldName>>) -> Self {
+        self.written_apart = fields.into_iter().map(Into::into).collect();
         self
     }
 

@@ -23,6 +23,8 @@ pub struct Folder {
     pub look: Look,
     /// It is to be read only, as when it is someone else's.
     pub is_read_only: bool,
+    /// It takes each of events, tasks and journals that its connector supports, whichever it was listed for.
+    pub takes_any_kind: bool,
     /// Changes whenever a row in it does. While that stays the same, its feed is not polled.
     pub version: Option<Version>,
     /// Nothing in it shows which kind of record it is for, and this names it whatever the domain. If it is listed both for
@@ -75,7 +77,16 @@ impl Folder {
     /// A place that is called by its [id](#structfield.id) until it is given a name.
     pub fn with_id(target: impl Into<Target>, id: impl Into<String>) -> Self {
         let (target, id, look) = (target.into(), id.into(), Look::default());
-        Self { target, name: id.clone(), id, look, is_read_only: false, version: None, blank: None }
+        Self {
+            target,
+            name: id.clone(),
+            id,
+            look,
+            is_read_only: false,
+            takes_any_kind: false,
+            version: None,
+            blank: None,
+        }
     }
 
     /// Gives its name. A blank one is none.

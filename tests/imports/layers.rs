@@ -7,7 +7,7 @@ use crate::source::{after, code, module_of, sources, src};
 /// From the bottom up. Each may import those before it.
 const LAYERS: &str = "record host config connector store report reconcile session hub operator memory
     formats/lines formats/shared formats/vcard formats/ical formats testkit
-    adapters/parallel adapters/tls adapters/http adapters/files adapters/items adapters/relational adapters/sqlite adapters/postgres adapters/sql
+    adapters/parallel adapters/tls adapters/http adapters/oauth adapters/cloud adapters/google adapters/microsoft adapters/files adapters/items adapters/relational adapters/sqlite adapters/postgres adapters/sql
     adapters/csv adapters/vdir adapters/dav adapters/ldap adapters/worker adapters/tokio adapters";
 
 /// Where a module has a name from, if it gives it to the public.

@@ -78,6 +78,13 @@ impl DavConnector {
         self
     }
 
+    /// Signs each account in with access tokens, which are renewed as they run out or are refused.
+    #[must_use]
+    pub fn oauth(mut self, oauth: crate::oauth::OAuth) -> Self {
+        self.settings.access.credentials = Some(oauth.into_ask());
+        self
+    }
+
     /// Lets the credentials go to another host too, over TLS only. `*.example.com` stands for every
     /// host under `example.com`.
     #[must_use]

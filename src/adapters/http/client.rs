@@ -43,6 +43,7 @@ impl<'a> Client<'a> {
             self.check_encryption(&url).map_err(Failure::Declined)?;
             let reply = self.send_signed(&url, request)?;
             match reply.status {
+                301..=308 if !self.access.follows_redirects => return Ok(reply),
                 301 | 302 | 307 | 308 => url = redirect(&reply).map_err(Failure::Declined)?,
                 303 if !request.method.is_write() => url = redirect(&reply).map_err(Failure::Declined)?,
                 401 if self.call.is_some() => return Err(Failure::Declined(self.unauthorized(&url))),

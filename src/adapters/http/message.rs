@@ -7,7 +7,7 @@ use ureq::http::HeaderMap;
 
 use super::url::Url;
 use crate::host::{Clock as _, SystemClock};
-use crate::{AdapterError, Timestamp};
+use crate::{AdapterError, ErrorKind, Timestamp};
 
 /// A server cannot put an account to sleep for longer.
 const LONGEST_WAIT: Duration = Duration::from_hours(24);
@@ -130,6 +130,21 @@ pub(crate) enum Failure {
     Lost(AdapterError),
     /// The reply is cut short or too large, perhaps for one row's sake.
     Spoilt(AdapterError),
+}
+
+impl Failure {
+    /// The same, for another request that has met it too.
+    pub fn again(&self) -> Self {
+        let again = |error: &AdapterError| match error.kind() {
+            ErrorKind::Retry => AdapterError::retry_after(error.wait(), error.to_string()),
+            kind => AdapterError::new(kind, error.to_string()),
+        };
+        match self {
+            Self::Declined(error) => Self::Declined(again(error)),
+            Self::Lost(error) => Self::Lost(again(error)),
+            Self::Spoilt(error) => Self::Spoilt(again(error)),
+        }
+    }
 }
 
 impl From<Failure> for AdapterError {

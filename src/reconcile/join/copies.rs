@@ -86,7 +86,8 @@ impl CreateFingerprint {
             return Self { view, is_faded: true, ..Self::new(env, create.create_key(), &create.row) };
         }
         let predicted = env.context.predict_stored(&create.row);
-        let sent = Self::new(env, create.create_key(), predicted.as_ref().unwrap_or(&create.row));
+        let row = predicted.clone().or_else(|| env.context.convert(&create.row));
+        let sent = Self::new(env, create.create_key(), row.as_ref().unwrap_or(&create.row));
         Self { is_predicted: predicted.is_some(), ..sent }
     }
 

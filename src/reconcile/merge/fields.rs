@@ -7,7 +7,7 @@ use super::series::Move;
 use super::set::Set;
 use super::state::Merge;
 use super::unconfirmed::TypedOver;
-use super::{series, single, unconfirmed};
+use super::{converted, series, single, unconfirmed};
 use crate::config::Rule;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::rules::context::Env;
@@ -72,6 +72,9 @@ pub fn merge(env: Env<'_>, record: HubRecord, bases: Bases, row: Incoming<'_>) -
     let mut merge = Merge { env, record, bases, origin, typed_over, effects: Effects::default() };
     let mut pass = Pass { is_first_sight, merged_groups: BTreeSet::new(), found: Findings::default() };
     let mut fields = fields_to_visit(&merge, seen, observed);
+    if is_first_sight && !before.is_empty() {
+        converted::join(&mut merge, &mut fields, observed);
+    }
     // What is tied to the occurrences of a series waits until it is known when those are.
     let mut tied = Vec::from_iter(fields.extract_if(.., |field| series::is_tied(domain, field)));
     fields.iter().for_each(|field| visit(&mut merge, &mut pass, field, seen, observed));

@@ -4,6 +4,7 @@
 
 mod cell;
 pub mod contested;
+mod converted;
 pub mod fields;
 mod occurrences;
 pub mod pairing;

@@ -12,6 +12,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::unfinished;
 use crate::config::{ElementKey, Rule};
 use crate::reconcile::effects::{Effects, Note};
 use crate::reconcile::merge::unconfirmed::TypedOver;
@@ -90,6 +91,9 @@ impl Echo<'_> {
         }
         // Those in doubt first: if one of them explains a value, the hub's is still owed.
         writes.splice(..0, updates);
+        if !writes.is_empty() {
+            unfinished::owe_again(self.env, self.bases, self.seen, &before, self.observed);
+        }
         let typed_over = self.judge_rest(&writes, &before);
 
         doubts.retain_mut(|doubt| {
@@ -107,7 +111,8 @@ impl Echo<'_> {
     fn unseen(&mut self, intent: Intent) -> Unseen {
         let context = self.env.context;
         let predicted = context.predict_stored(&intent.row);
-        let (sent, result) = (self.view(&intent.row), self.view(predicted.as_ref().unwrap_or(&intent.row)));
+        let row = predicted.clone().or_else(|| context.convert(&intent.row));
+        let (sent, result) = (self.view(&intent.row), self.view(row.as_ref().unwrap_or(&intent.row)));
         for field in elements::changed(self.env.domain(), &sent, &result) {
             self.learn_respelling(field, &sent, &result, &Record::new());
         }

@@ -11,4 +11,5 @@ pub mod observe;
 pub mod reading;
 pub mod scan;
 pub mod size;
+mod unfinished;
 pub mod unmatched;

@@ -201,6 +201,17 @@ impl ContextRules {
         self.capabilities.as_stored.as_ref().and_then(|predict| predict.0(row))
     }
 
+    /// What the adapter will make of a row before the system sees it, if it has said.
+    pub fn convert(&self, row: &Record) -> Option<Record> {
+        self.capabilities.converts.as_ref().and_then(|convert| convert.0(row))
+    }
+
+    /// Whether a write may have succeeded without this field.
+    pub fn writes_apart(&self, field: &FieldName) -> bool {
+        let apart = &self.capabilities.written_apart;
+        !apart.is_empty() && self.translator.their_fields(field).iter().any(|it| apart.contains(*it))
+    }
+
     pub fn is_exact(&self) -> bool {
         self.capabilities.fidelity == Fidelity::Exact
     }

@@ -140,7 +140,10 @@ impl<'a> Party<'a, '_> {
                     domains: Vec::new(),
                     is_undecided: false,
                 });
-                listed.domains.push(asker.domain.name.clone());
+                match listed.folder.takes_any_kind {
+                    true => listed.domains.clone_from(&self.sides[at].domains),
+                    false => listed.domains.push(asker.domain.name.clone()),
+                }
             }
         }
         Ok(Ok(all.into_values().collect()))

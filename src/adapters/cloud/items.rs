@@ -1,0 +1,245 @@
+//! Reading and writing the items of one collection, whatever their kind.
+
+use super::Unfit;
+use super::api::{Api, Ask, Sent};
+use super::json::{Json, Paths as _};
+use crate::{
+    AdapterError, Create, DeltaPage, Outcome, Page, PageToken, Read, Receipt, Record, Row, RowId, SyncState,
+    Update, Version, Write,
+};
+
+/// One address book, calendar or task list, for the length of a call.
+pub(crate) trait Items {
+    fn api(&self) -> &Api<'_>;
+
+    fn list(&self, page: Option<&PageToken>) -> Result<Page, AdapterError>;
+
+    /// Each item as it is now, or `None` if it is certainly not in this collection.
+    fn fetch(&self, ids: &[RowId]) -> Result<Vec<Option<Json>>, AdapterError>;
+
+    fn version(&self, item: &Json) -> Option<Version>;
+
+    /// An error of the kind `Rejected` makes this one row unreadable.
+    fn row(&self, id: &RowId, item: &Json) -> Result<Row, AdapterError>;
+
+    /// The request with which a write begins, unless there is nothing to change in the item itself.
+    fn begin(&self, job: &Job<'_>) -> Result<Option<Ask>, Outcome>;
+
+    /// Makes the write's other requests. `first` is the result of the one that began it.
+    fn finish(&self, job: &Job<'_>, first: Option<Sent>) -> Result<Receipt, Outcome>;
+
+    /// Learns what several writes need to know, before any begins.
+    fn prepare(&self, _: &[Write]) -> Result<(), AdapterError> {
+        Ok(())
+    }
+
+    /// Makes the requests with which writes begin.
+    fn send(&self, asks: &[Ask]) -> Vec<Sent> {
+        self.api().send_all(asks)
+    }
+
+    fn position(&self) -> Result<SyncState, AdapterError> {
+        Err(AdapterError::cursor_expired("it has no feed"))
+    }
+
+    fn poll(&self, _: &SyncState) -> Result<DeltaPage, AdapterError> {
+        Err(AdapterError::cursor_expired("it has no feed"))
+    }
+
+    /// See [`Connector::moved`](crate::Connector::moved).
+    fn moved(&self, _missing: &[RowId]) -> Result<Vec<(RowId, RowId)>, AdapterError> {
+        Ok(Vec::new())
+    }
+
+    /// See [`Connector::move_rows`](crate::Connector::move_rows). `to` gives the other collection's id, and may make it.
+    fn move_to(&self, ids: &[RowId], _to: &Destination<'_>) -> Result<Vec<Option<RowId>>, AdapterError> {
+        Ok(vec![None; ids.len()])
+    }
+}
+
+pub(crate) type Destination<'a> = dyn Fn() -> Result<String, AdapterError> + 'a;
+
+/// A write, with the item as it was just before.
+pub(crate) enum Job<'w> {
+    Create(&'w Create),
+    Update(&'w Update, Json),
+    Delete(&'w RowId, Json),
+}
+
+impl Job<'_> {
+    /// The fields that the item is to have. `read` gives those that it has.
+    pub fn wanted(&self, read: impl FnOnce(&Json) -> Result<Record, Unfit>) -> Result<Record, Unfit> {
+        match self {
+            Self::Create(create) => Ok(create.fields.clone()),
+            Self::Update(update, item) => read(item).map(|mut fields| {
+                fields.apply(&update.changes);
+                fields
+            }),
+            Self::Delete(..) => Ok(Record::new()),
+        }
+    }
+
+    /// Whether it sets or clears a field.
+    pub fn touches(&self, field: &str) -> bool {
+        match self {
+            Self::Create(create) => create.fields.get(field).is_some(),
+            Self::Update(update, _) => update.changes.iter().any(|(name, _)| name == field),
+            Self::Delete(..) => false,
+        }
+    }
+
+    /// Null for a create.
+    pub fn item(&self) -> &Json {
+        match self {
+            Self::Create(_) => &Json::Null,
+            Self::Update(_, item) | Self::Delete(_, item) => item,
+        }
+    }
+
+    pub fn id(&self) -> Option<&RowId> {
+        match self {
+            Self::Create(_) => None,
+            Self::Update(update, _) => Some(&update.id),
+            Self::Delete(id, _) => Some(id),
+        }
+    }
+
+    /// The id of the item that the write has left, which the service has at this path of its answer.
+    pub fn id_in(&self, answer: &Json, path: &str) -> Result<RowId, Outcome> {
+        self.id().cloned().or_else(|| answer.text(path).map(RowId::from)).ok_or(Outcome::Unknown)
+    }
+}
+
+pub(crate) fn read(items: &dyn Items, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+    let read = |(id, item): (&RowId, Option<Json>)| match item.map(|item| items.row(id, &item)) {
+        None => Ok(Read::Absent),
+        Some(Err(error)) if error.kind() == crate::ErrorKind::Rejected => {
+            Ok(Read::Unreadable(error.to_string()))
+        }
+        Some(row) => row.map(Read::Found),
+    };
+    ids.iter().zip(items.fetch(ids)?).map(read).collect()
+}
+
+/// Items are fetched first, since a change is made to the service's own JSON, and not every request can be conditional.
+pub(crate) fn write(items: &dyn Items, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
+    let ids = Vec::from_iter(writes.iter().filter_map(Write::id).cloned());
+    let mut current = match items.prepare(writes).and_then(|()| items.fetch(&ids)) {
+        Ok(current) => current.into_iter(),
+        // An error would put the writes in doubt.
+        Err(error) if error.kind() == crate::ErrorKind::Retry => {
+            return Ok(vec![items.api().declined(&error); writes.len()]);
+        }
+        Err(error) => return Err(error),
+    };
+    let (mut asks, mut begun) = (Vec::new(), Vec::new());
+    for write in writes {
+        let mut item = || match current.next().flatten() {
+            None => Err(Outcome::Gone),
+            Some(item) if write.expected().is_some_and(|it| items.version(&item).as_ref() != Some(it)) => {
+                Err(Outcome::Mismatch)
+            }
+            Some(item) => Ok(item),
+        };
+        let job = match write {
+            Write::Create(create) => Ok(Job::Create(create)),
+            Write::Update(update) => item().map(|item| Job::Update(update, item)),
+            Write::Delete(delete) => item().map(|item| Job::Delete(&delete.id, item)),
+        };
+        begun.push(job.and_then(|job| {
+            let ask = items.begin(&job)?;
+            let is_sent = ask.is_some();
+            asks.extend(ask);
+            Ok((job, is_sent))
+        }));
+    }
+    let mut results = items.send(&asks).into_iter();
+    let mut finish =
+        |(job, is_sent): (Job<'_>, bool)| items.finish(&job, is_sent.then(|| results.next()).flatten());
+    Ok(begun
+        .into_iter()
+        .map(|it| it.and_then(&mut finish).map_or_else(|outcome| outcome, Outcome::Done))
+        .collect())
+}
+
+/// Carries out the rest of a write. Once some of it has been done, a failure leaves it
+/// [half done](crate::Capabilities::written_apart).
+pub(crate) fn carry_on(
+    api: &Api<'_>,
+    id: &RowId,
+    has_begun: bool,
+    rest: impl FnOnce() -> Result<Receipt, Outcome>,
+) -> Result<Receipt, Outcome> {
+    let before = api.writes.get();
+    rest().or_else(
+        |outcome| if has_begun || api.writes.get() > before { Ok(Receipt::new(id)) } else { Err(outcome) },
+    )
+}
+
+/// Makes those of the requests that can be made. Returns the bodies of those that succeed, and the first failure.
+pub(crate) fn write_all(
+    api: &Api<'_>,
+    asks: Vec<Result<Option<Ask>, Unfit>>,
+) -> (Vec<Json>, Option<Outcome>) {
+    let results = api.send_all(&Vec::from_iter(asks.iter().flatten().flatten().cloned()));
+    let results = Vec::from_iter(results.into_iter().map(|sent| api.written(sent)));
+    let failure = results
+        .iter()
+        .find_map(|it| it.clone().err())
+        .or_else(|| asks.into_iter().find_map(Result::err).map(Outcome::from));
+    (results.into_iter().flatten().collect(), failure)
+}
+
+/// The id that an item has after a request to move it, or `None` if it has stayed.
+pub(crate) fn moved(api: &Api<'_>, id: &RowId, sent: Option<Sent>) -> Result<Option<RowId>, AdapterError> {
+    match sent.transpose()? {
+        Some(answer) if answer.is_success() => {
+            Ok(Some(answer.body.text("/id").map_or_else(|| id.clone(), RowId::from)))
+        }
+        Some(answer) if answer.status >= 500 => Err(api.error(&answer)),
+        _ => Ok(None),
+    }
+}
+
+/// A receipt with the item's version.
+pub(crate) fn receipt(items: &dyn Items, id: &RowId, item: &Json) -> Receipt {
+    items.version(item).into_iter().fold(Receipt::new(id), Receipt::version)
+}
+
+/// A row with what both services say of every item. `modified` is the path of the time at which it was last changed.
+pub(crate) fn row(items: &dyn Items, id: &RowId, item: &Json, fields: Record, modified: &str) -> Row {
+    let mut row = Row::new(id, fields);
+    row.version = items.version(item);
+    row.modified = item.text(modified).and_then(|time| time.parse().ok());
+    row.create_key = item.text("/kept/key").and_then(|key| key.parse().ok());
+    row
+}
+
+/// The items that these requests ask for.
+pub(crate) fn get_all(api: &Api<'_>, asks: &[Ask]) -> Result<Vec<Option<Json>>, AdapterError> {
+    let item = |sent: Sent| match sent? {
+        answer if answer.is_absent() => Ok(None),
+        answer => api.body(answer).map(Some),
+    };
+    api.send_all(asks).into_iter().map(item).collect()
+}
+
+/// One version for an item that has several parts.
+pub(crate) fn digest<'p>(parts: impl IntoIterator<Item = &'p str>) -> Version {
+    let mut parts = Vec::from_iter(parts);
+    parts.sort_unstable();
+    format!("{:032x}", siphasher::sip128::SipHasher13::new().hash(parts.join("\n").as_bytes()).as_u128())
+        .into()
+}
+
+/// The media type of a picture that both services take.
+pub(crate) fn picture(fields: &Record) -> Option<(&'static str, &crate::Bytes)> {
+    const MOST_BYTES: usize = 4_000_000;
+    let Some(crate::Value::Bytes(bytes)) = fields.get("photo") else { return None };
+    let media_type = match **bytes {
+        [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
+        [0x89, b'P', b'N', b'G', ..] => "image/png",
+        _ => return None,
+    };
+    (bytes.len() <= MOST_BYTES).then_some((media_type, bytes))
+}

@@ -1,0 +1,48 @@
+//! What a connector keeps for an account, in the hub's state. It has no token, and no item's content.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Kind;
+use crate::{Call, Timestamp};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Memory {
+    /// For each of the service's quotas, when it may be used again.
+    #[serde(rename = "waits")]
+    pub waits: BTreeMap<String, Timestamp>,
+    /// The id of each kind's usual shelf, where only a listing shows that.
+    #[serde(rename = "usual")]
+    pub usual: BTreeMap<Kind, String>,
+    /// By their targets.
+    #[serde(rename = "folders")]
+    pub folders: BTreeMap<String, Remembered>,
+}
+
+/// One folder, as the hub knows it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Remembered {
+    #[serde(rename = "id")]
+    pub id: String,
+    /// The service's ids of what it is made of.
+    #[serde(rename = "shelves")]
+    pub shelves: BTreeMap<Kind, String>,
+}
+
+impl Memory {
+    pub fn of(call: &Call<'_>) -> Self {
+        call.account_data().and_then(|data| serde_json::from_slice(&data).ok()).unwrap_or_default()
+    }
+
+    pub fn change<T>(call: &Call<'_>, change: impl FnOnce(&mut Self) -> T) -> T {
+        let before = Self::of(call);
+        let mut memory = before.clone();
+        let result = change(&mut memory);
+        if let (Ok(data), true) = (serde_json::to_vec(&memory), memory != before) {
+            call.set_account_data(data);
+        }
+        result
+    }
+}

@@ -1,0 +1,34 @@
+//! A write that takes several requests, and may have stopped between two of them.
+
+use crate::config::Rule;
+use crate::reconcile::rules::context::Env;
+use crate::reconcile::values::elements;
+use crate::record::{Record, Value};
+use crate::store::Bases;
+
+/// `seen` is the row as the whole write would have left it. In the fields that are written apart, whatever is missing
+/// from `observed`, or still as it was `before`, is no edit and is owed again.
+pub fn owe_again(env: Env<'_>, bases: &mut Bases, seen: &mut Record, before: &Record, observed: &Record) {
+    let apart = elements::changed(env.domain(), seen, observed).filter(|it| env.context.writes_apart(it));
+    for field in Vec::from_iter(apart.cloned()) {
+        let left = match env.domain().rule(&field) {
+            Rule::Set(rule) => {
+                let (whole, found) = (seen.elements(&field), observed.elements(&field));
+                let is_old = |element: &Value| before.elements(&field).contains(element);
+                let pairs = found.iter().zip(elements::pair(rule, found, whole));
+                elements::to_value(pairs.filter_map(|(element, at)| match is_old(element) {
+                    true => Some(element.clone()),
+                    false => Some(whole[at?].clone()),
+                }))
+            }
+            _ => match observed.get(&field) {
+                Some(found) if before.get(&field) != Some(found) => continue,
+                found => found.cloned(),
+            },
+        };
+        if !elements::same(env.domain(), &field, left.as_ref(), seen.get(&field)) {
+            seen.put(&field, left.as_ref());
+            bases.resend.extend(env.context.receives_edit(&field).then_some(field));
+        }
+    }
+}
