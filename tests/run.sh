@@ -23,6 +23,7 @@ CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.."
 stop_servers() {
     if declare -F stop_dav >/dev/null; then stop_dav; fi
     if declare -F stop_ldap >/dev/null; then stop_ldap; fi
+    if declare -F stop_services >/dev/null; then stop_services; fi
     if declare -F stop_postgres >/dev/null; then stop_postgres; fi
 }
 
@@ -36,6 +37,8 @@ source tests/dav.sh
 source tests/ldap.sh
 # shellcheck source=/dev/null
 source tests/matching.sh
+# shellcheck source=/dev/null
+source tests/services.sh
 
 status=0
 cargo test --locked --all-features --no-fail-fast --tests -- "${selection[@]}" || status=$?

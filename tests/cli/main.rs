@@ -3,6 +3,10 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod accidents;
+#[path = "../shared/browser.rs"]
+mod browser;
+#[path = "../shared/cloud/mod.rs"]
+mod cloud;
 mod collections;
 mod configuration;
 mod databases;
@@ -12,6 +16,8 @@ mod files;
 mod formats;
 mod frozen;
 mod habits;
+#[path = "../shared/mock.rs"]
+mod http;
 mod importing;
 #[cfg(target_os = "linux")]
 mod kills;
@@ -24,6 +30,7 @@ mod repointing;
 mod running;
 mod secrets;
 mod servers;
+mod services;
 mod sheets;
 mod spreadsheets;
 mod urls;

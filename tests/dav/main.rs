@@ -32,6 +32,8 @@ mod conformance;
 mod corpus;
 mod discovery;
 mod feeds;
+#[path = "../shared/mock.rs"]
+mod http;
 #[path = "../shared/hubs.rs"]
 mod hubs;
 mod journey;

@@ -128,6 +128,7 @@ impl Remote {
             path: format!("{}{name}", self.path),
             headers,
             body: body.into(),
+            ..Request::default()
         })
     }
 

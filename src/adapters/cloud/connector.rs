@@ -163,6 +163,13 @@ macro_rules! cloud_connector {
                 self
             }
 
+            /// For a connector that serves one person, whose account has some other id: gives their address.
+            #[must_use]
+            pub fn address(mut self, address: impl Into<String>) -> Self {
+                self.0.settings.address = Some(address.into());
+                self
+            }
+
             /// Names the user's time zone, such as `Europe/Berlin`. An event whose times have no zone is put in it, and
             /// without it is refused.
             ///

@@ -63,6 +63,13 @@ pub(crate) fn changed<'j>(before: &'j Json, after: &'j Json) -> impl Iterator<It
         .filter(|(name, value)| before.get(name).unwrap_or(&Json::Null) != *value)
 }
 
+/// For a new item, since Graph answers some nulls with 500.
+pub(crate) fn without_nulls(item: Json) -> Json {
+    let Json::Object(mut properties) = item else { return json!({}) };
+    properties.retain(|_, value| !value.is_null());
+    properties.into()
+}
+
 /// A structure of those parts that are there.
 pub(crate) fn parts<const N: usize>(parts: [(&str, Option<&str>); N]) -> Record {
     parts.into_iter().filter_map(|(name, text)| Some((name, text?))).collect()

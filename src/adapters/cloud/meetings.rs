@@ -36,7 +36,7 @@ pub(crate) fn invites(
     settings.sends_invitations
         && occasion != Some(Occasion::Copy)
         && event.get("attendees").is_some()
-        && event.get("organizer").is_some_and(|it| is_at(it, call.account().as_str()))
+        && event.get("organizer").is_some_and(|it| is_at(it, settings.address(call)))
         && event.text("status") != Some("cancelled")
         && !schedule::is_over(event, call.now())
 }

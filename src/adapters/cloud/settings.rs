@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use crate::adapters::http::{Access, Url};
 use crate::oauth::OAuth;
-use crate::{AdapterError, Zone};
+use crate::{AdapterError, Call, Zone};
 
 #[derive(Clone)]
 pub(crate) struct Settings {
     pub oauth: OAuth,
     /// Each has its own pools. There is one for each of the service's hosts, or one in the place of them all.
     hosts: Vec<Access>,
+    /// In the place of each account's id.
+    pub address: Option<String>,
     pub sends_invitations: bool,
     /// For times that have none.
     pub zone: Option<Zone>,
@@ -20,7 +22,12 @@ impl Settings {
     pub fn new(oauth: OAuth, urls: &[&str]) -> Self {
         let urls = urls.iter().filter_map(|url| Url::parse(url).ok());
         let hosts = urls.map(|url| access(&oauth, url)).collect();
-        Self { oauth, hosts, sends_invitations: false, zone: None }
+        Self { oauth, hosts, address: None, sends_invitations: false, zone: None }
+    }
+
+    /// The address of a call's user.
+    pub fn address<'a>(&'a self, call: &'a Call<'_>) -> &'a str {
+        self.address.as_deref().unwrap_or(call.account().as_str())
     }
 
     /// The host of this number among those that it was made with.

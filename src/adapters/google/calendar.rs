@@ -95,7 +95,7 @@ impl Calendar<'_> {
 
     /// An import takes only a meeting that the calendar's owner is part of.
     fn can_import(&self, event: &Record) -> bool {
-        let owner = if self.id == PRIMARY { self.api.call.account().as_str() } else { &self.id };
+        let owner = if self.id == PRIMARY { self.settings.address(self.api.call) } else { &self.id };
         let people = || event.elements("attendees").iter().chain(event.get("organizer"));
         meetings::PEOPLE.iter().all(|field| event.get(field).is_some())
             && people().all(|it| meetings::address(it).is_some())
@@ -378,7 +378,7 @@ impl Items for Calendar<'_> {
     /// Google moves only the events that a user organizes. Another's meeting stays, for a copy of it would hear no more.
     fn move_to(&self, ids: &[RowId], to: &Destination<'_>) -> Result<Vec<Option<RowId>>, AdapterError> {
         let to = to()?;
-        let to = if to == PRIMARY { self.api.call.account().as_str() } else { &to };
+        let to = if to == PRIMARY { self.settings.address(self.api.call) } else { &to };
         let ask = |id: &RowId| {
             let path = format!("{}/move", self.event(Method::Post, id.as_str()).path);
             Ask::new(Method::Post, path).query("destination", to).query("sendUpdates", "none")

@@ -1,6 +1,7 @@
 //! Contacts, through the People API.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::{Arc, Mutex};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -47,6 +48,11 @@ fn convert(_: &Settings, fields: &Record) -> Result<Record, Unfit> {
     Ok(held)
 }
 
+/// The names that this session has reported as changed. Until then a contact is still found by its old one, or it would
+/// look deleted.
+#[derive(Default)]
+struct Former(Mutex<HashSet<RowId>>);
+
 struct People<'a> {
     groups: Groups<'a>,
     /// The resource name of its group. It is empty for the contacts that are in no other book.
@@ -84,7 +90,7 @@ fn is_users(group: &str) -> bool {
 
 impl People<'_> {
     /// The groups' names, once it is sure that this book is among them, and those that these people are in.
-    fn names(&self, people: &[&Json]) -> Result<std::sync::Arc<Names>, AdapterError> {
+    fn names(&self, people: &[&Json]) -> Result<Arc<Names>, AdapterError> {
         let needed = || people.iter().flat_map(|it| memberships(it)).filter(|it| is_users(it));
         let names = match self.groups.known() {
             Some(names) if needed().all(|group| names.contains_key(group)) => names,
@@ -284,7 +290,12 @@ impl Items for People<'_> {
     }
 
     fn fetch(&self, ids: &[RowId]) -> Result<Vec<Option<Json>>, AdapterError> {
-        let people = self.get(ids)?;
+        let mut people = self.get(ids)?;
+        if let Ok(former) = self.api().call.scratch::<Former>().0.lock() {
+            for (id, person) in ids.iter().zip(&mut people).filter(|(id, _)| former.contains(*id)) {
+                person.take_if(|person| person["resourceName"] != id.as_str());
+            }
+        }
         let names = self.names(&Vec::from_iter(people.iter().flatten()))?;
         Ok(people.iter().map(|person| self.unpack(person.as_ref()?, &names)).collect())
     }
@@ -417,6 +428,13 @@ impl Items for People<'_> {
         let page = api::changes(self.api(), changes, |page| {
             page.list("/connections").iter().filter_map(of_person).flatten().collect()
         })?;
+        let former = page
+            .changes
+            .iter()
+            .filter_map(|it| if let Change::Move { from, .. } = it { Some(from.clone()) } else { None });
+        if let Ok(mut known) = self.api().call.scratch::<Former>().0.lock() {
+            known.extend(former);
+        }
         Ok(if before == *names { page } else { page.set(NAMES, json!(*names).to_string()) })
     }
 

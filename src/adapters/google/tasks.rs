@@ -4,7 +4,7 @@ use super::api;
 use crate::adapters::cloud::api::{Api, Ask, Sent, escape};
 use crate::adapters::cloud::connector::Service;
 use crate::adapters::cloud::items::{self, Destination, Items, Job};
-use crate::adapters::cloud::json::{Json, Paths as _, json};
+use crate::adapters::cloud::json::{Json, Paths as _, json, without_nulls};
 use crate::adapters::cloud::members::Members;
 use crate::adapters::cloud::settings::Settings;
 use crate::adapters::cloud::shelves::{Shelf, Shelves};
@@ -87,8 +87,7 @@ fn write(fields: &Record, item: &Json) -> Result<Json, Unfit> {
     if task["status"] != "completed" {
         task.remove("completed");
     }
-    task.as_object_mut().into_iter().for_each(|task| task.retain(|_, value| !value.is_null()));
-    Ok(if task.is_null() { json!({}) } else { task })
+    Ok(without_nulls(task))
 }
 
 fn convert(_: &Settings, fields: &Record) -> Result<Record, Unfit> {

@@ -70,7 +70,7 @@ impl<'a> Graph<'a> {
     pub fn new(settings: &'a Settings, call: &'a Call<'a>) -> Result<Self, AdapterError> {
         let owner = match settings.oauth.names_account() {
             true => format!("{VERSION}/me"),
-            false => format!("{VERSION}/users/{}", escape(call.account().as_str())),
+            false => format!("{VERSION}/users/{}", escape(settings.address(call))),
         };
         Ok(Self { api: Api::new(settings.host(0)?, &DIALECT, call), settings, owner })
     }

@@ -63,7 +63,7 @@ impl Calendar<'_> {
     }
 
     fn address(&self) -> &str {
-        self.api().call.account().as_str()
+        self.graph.settings.address(self.api().call)
     }
 
     fn read(&self, item: &Json) -> Result<Record, Unfit> {

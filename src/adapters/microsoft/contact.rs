@@ -57,27 +57,37 @@ const ADDRESS_PARTS: Words = &[
     ("country", "countryOrRegion"),
 ];
 
-/// The elements for each slot. A fax is never put among the numbers to call, nor such a number among the faxes.
-fn fill<'v>(slots: &[Slot], elements: &'v [Value]) -> Vec<Vec<&'v Value>> {
+/// The elements for each slot. Where there is a choice, one stays in the slot that `has` it now. A fax is never put among
+/// the numbers to call, nor such a number among the faxes.
+fn fill<'v>(
+    slots: &[Slot],
+    elements: &'v [Value],
+    has: impl Fn(&Slot, &Value) -> bool,
+) -> Vec<Vec<&'v Value>> {
     let words =
         |label: &str| Vec::from_iter(label.to_lowercase().split(',').map(|word| word.trim().to_owned()));
     let sort = |words: &[String]| ["fax", "pager"].map(|it| words.iter().any(|word| word == it));
-    let (mut filled, mut left) =
-        (vec![Vec::new(); slots.len()], Vec::from_iter(elements.iter().filter(|it| !it.is_blank())));
-    for is_overflow in [false, true] {
+    let mut filled = vec![Vec::new(); slots.len()];
+    let mut left = Vec::from_iter(elements.iter().filter(|it| !it.is_blank()));
+    for (needs_label, must_stay) in [(true, true), (true, false), (false, true), (false, false)] {
         left.retain(|element| {
             let own = words(&part(element, "label").unwrap_or_default());
             let fits = |at: &usize| {
-                let (Slot(label, _, room), taken) = (&slots[*at], filled[*at].len());
-                sort(&words(label)) == sort(&own)
-                    && taken < *room
-                    && (is_overflow || words(label).iter().all(|it| own.contains(it)))
+                let slot @ Slot(label, _, room) = &slots[*at];
+                filled[*at].len() < *room
+                    && sort(&words(label)) == sort(&own)
+                    && (!needs_label || words(label).iter().all(|it| own.contains(it)))
+                    && (!must_stay || has(slot, element))
             };
-            let at = if is_overflow { (0..slots.len()).rfind(fits) } else { (0..slots.len()).find(fits) };
+            let at = if needs_label { (0..slots.len()).find(fits) } else { (0..slots.len()).rfind(fits) };
             at.inspect(|at| filled[*at].push(*element)).is_none()
         });
     }
     filled
+}
+
+fn numbers<'j>(item: &'j Json, path: &str) -> impl Iterator<Item = &'j str> + use<'j> {
+    item.list(path).iter().chain([item.at(path)]).filter_map(|it| it.text(""))
 }
 
 fn labelled(mut parts: Record, label: &str) -> Record {
@@ -90,16 +100,18 @@ fn plain(text: &str) -> Record {
 }
 
 fn read_phones(item: &Json, contact: &mut Record) -> Result<(), Unfit> {
-    let numbers = PHONES.iter().rev().flat_map(|Slot(label, path, _)| {
-        let numbers = item.list(path).iter().chain([item.at(path)]).filter_map(|it| it.text(""));
-        numbers.map(|number| labelled(plain(number), label))
-    });
+    let numbers = PHONES
+        .iter()
+        .flat_map(|Slot(label, path, _)| numbers(item, path).map(|it| labelled(plain(it), label)));
     put_list(contact, "phones", numbers);
     Ok(())
 }
 
 fn write_phones(contact: &Record, item: &mut Json) -> Result<(), Unfit> {
-    for (Slot(_, path, room), elements) in PHONES.iter().zip(fill(&PHONES, contact.elements("phones"))) {
+    let has = |Slot(_, path, _): &Slot, phone: &Value| {
+        numbers(item, path).any(|it| phone.unlabelled().as_text() == Some(it))
+    };
+    for (Slot(_, path, room), elements) in PHONES.iter().zip(fill(&PHONES, contact.elements("phones"), has)) {
         let numbers = Vec::from_iter(elements.into_iter().filter_map(as_text));
         if !numbers.is_empty() || item.text(path).is_some() || !item.list(path).is_empty() {
             item.put(path, if *room > 1 { Json::from(numbers) } else { numbers.concat().into() });
@@ -123,7 +135,11 @@ fn read_addresses(item: &Json, contact: &mut Record) -> Result<(), Unfit> {
 
 /// Each part is named, since one that is left out of a change may stay as it was.
 fn write_addresses(contact: &Record, item: &mut Json) -> Result<(), Unfit> {
-    for (Slot(_, path, _), elements) in ADDRESSES.iter().zip(fill(&ADDRESSES, contact.elements("addresses")))
+    let has = |Slot(_, path, _): &Slot, address: &Value| {
+        part(address, "street").is_some_and(|it| item.at(path)["street"] == it)
+    };
+    for (Slot(_, path, _), elements) in
+        ADDRESSES.iter().zip(fill(&ADDRESSES, contact.elements("addresses"), has))
     {
         let text = |own: &str| match elements.first()? {
             address @ Value::Structure(_) => part(address, own),

@@ -39,7 +39,7 @@ pub const SCOPES: [&str; 3] = ["Contacts.ReadWrite", "Calendars.ReadWrite", "Tas
 pub fn client(id: impl Into<String>, tenant: &str) -> Client {
     let endpoint = |name| format!("https://login.microsoftonline.com/{}/oauth2/v2.0/{name}", escape(tenant));
     Client::new(id, endpoint("authorize"), endpoint("token"))
-        .scopes(["openid", "profile", "offline_access"].into_iter().chain(SCOPES))
+        .scopes(["openid", "email", "profile", "offline_access"].into_iter().chain(SCOPES))
         .parameter("prompt", "select_account")
         .redirects_to_localhost()
 }

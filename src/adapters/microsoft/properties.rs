@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::Timestamp;
-use crate::adapters::cloud::json::{Json, KEPT, Paths as _, json};
+use crate::adapters::cloud::json::{Json, KEPT, Paths as _, json, without_nulls};
 
 const LIST: &str = "singleValueExtendedProperties";
 /// Each with the name at which the tables have it. The numbers are those of MS-OXPROPS.
@@ -71,7 +71,7 @@ pub(super) fn pack(old: &Json, mut new: Json, now: Timestamp) -> Json {
     if !list.is_empty() {
         new.put(&format!("/{LIST}"), list);
     }
-    if new.is_null() { json!({}) } else { new }
+    if old.is_null() { without_nulls(new) } else { new }
 }
 
 /// The reply to a write has no extended properties, so it is given those of what was sent.

@@ -7,7 +7,7 @@ use super::task::{self, IRREGULAR, TASK};
 use crate::adapters::cloud::api::{Api, Ask, Sent, escape};
 use crate::adapters::cloud::connector::Service;
 use crate::adapters::cloud::items::{self, Items, Job};
-use crate::adapters::cloud::json::{Json, KEPT, Paths as _, json};
+use crate::adapters::cloud::json::{Json, KEPT, Paths as _, json, without_nulls};
 use crate::adapters::cloud::{Kind, Unfit};
 use crate::adapters::http::Method;
 use crate::{
@@ -109,7 +109,7 @@ impl Items for Todo<'_> {
         let Some(id) = job.id() else {
             let extension = json!({"@odata.type": "microsoft.graph.openTypeExtension", "extensionName": EXTENSION, "value": kept});
             new.put("/extensions", vec![extension]);
-            return Ok(Some(self.graph.ask(Method::Post, &self.path).body(new)));
+            return Ok(Some(self.graph.ask(Method::Post, &self.path).body(without_nulls(new))));
         };
         if must_pause(old, &new) {
             new.put("/recurrence", Json::Null);

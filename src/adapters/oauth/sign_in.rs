@@ -162,7 +162,7 @@ impl SignIn {
 fn address_in(id_token: &str) -> Option<String> {
     let claims = URL_SAFE_NO_PAD.decode(id_token.split('.').nth(1)?).ok()?;
     let claims: serde_json::Value = serde_json::from_slice(&claims).ok()?;
-    let mut names = ["preferred_username", "email"].into_iter().filter_map(|name| claims[name].as_str());
+    let mut names = ["email", "preferred_username"].into_iter().filter_map(|name| claims[name].as_str());
     names.find(|name| name.contains('@')).map(str::to_owned)
 }
 

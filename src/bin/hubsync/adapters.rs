@@ -41,6 +41,7 @@ pub fn connect(place: &Place, domains: &[DomainName], access: &Access) -> Result
         Place::Vcf(path) | Place::Ics(path) => files(VdirConnector::file, path),
         Place::Csv(path) => Arc::new(Reworded(sheet(path, domains, access))),
         Place::Dav(server) => Arc::new(dav(server, access)?),
+        Place::Service(mailbox) => mailbox.connect(access.dav.send_invitations)?,
         Place::Feed(server) => {
             let feed = CalendarFeed::new(&server.url())?.options(access.dav.clone())?;
             Arc::new(credentials(server, access).into_iter().fold(feed, CalendarFeed::credentials))

@@ -11,6 +11,7 @@ mod failure;
 mod guard;
 mod import;
 mod kinds;
+mod login;
 mod manual;
 mod operate;
 mod options;
@@ -21,6 +22,7 @@ mod progress;
 mod report;
 mod reworded;
 mod secret;
+mod service;
 mod setup;
 mod source;
 mod span;
@@ -65,6 +67,8 @@ enum Command {
     Sync(Box<sync::Arguments>),
     /// Take in an export once, and sync
     Import(import::Arguments),
+    /// Sign in to a Google or Microsoft account, so that it can be synced
+    Login(login::Arguments),
     #[command(flatten)]
     Operate(operate::Command),
     #[command(flatten)]
@@ -87,7 +91,7 @@ impl Arguments {
         let matches = Self::command().try_get_matches().map_err(failure)?;
         matches
             .subcommand()
-            .filter(|(name, _)| !manual::Command::has_subcommand(name))
+            .filter(|(name, _)| *name != "login" && !manual::Command::has_subcommand(name))
             .map_or(Ok(()), |(_, own)| PlaceOptions::check(own))?;
         Self::from_arg_matches(&matches).map_err(failure)
     }
@@ -102,6 +106,7 @@ fn main() -> ExitCode {
     let ending = arguments.and_then(|arguments| match arguments.command {
         Command::Sync(arguments) => sync::run(&arguments, output),
         Command::Import(arguments) => import::run(&arguments, output),
+        Command::Login(arguments) => login::run(&arguments, output),
         Command::Operate(command) => operate::run(&command, output),
         Command::Manual(command) => manual::run(&command, Arguments::command()),
     });

@@ -6,6 +6,7 @@ use std::path::{self, Path, PathBuf};
 use std::{fs, io};
 
 use crate::kinds::{Kind, Kinds};
+use crate::service::Mailbox;
 use crate::{Failure, secret};
 
 /// As many as Linux follows in one path.
@@ -20,6 +21,7 @@ pub enum Place {
     Dav(Server),
     /// A published calendar.
     Feed(Server),
+    Service(Mailbox),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -208,6 +210,9 @@ impl Place {
 
     /// A relative path starts from `base`. A final slash makes a folder of what is not there to look at.
     pub fn parse(text: &str, base: &Path) -> Result<Self, Failure> {
+        if let Some(mailbox) = Mailbox::parse(text) {
+            return mailbox.map(Self::Service);
+        }
         if let Some((scheme, rest)) = as_url(text) {
             return Server::parse_feed(scheme, rest)
                 .map_or_else(|| Server::parse(scheme, rest).map(Self::Dav), |it| it.map(Self::Feed));
@@ -244,6 +249,7 @@ impl Place {
                 format!("{scheme}://{user}@{host}{path}")
             }
             Self::Dav(server) | Self::Feed(server) => server.url(),
+            Self::Service(mailbox) => mailbox.to_string(),
             // In a real path on Windows, a slash would be part of the name.
             Self::Folder(path) => format!("{}{}", path.display(), path::MAIN_SEPARATOR),
             Self::Vcf(path) | Self::Ics(path) | Self::Csv(path) => path.display().to_string(),
@@ -253,7 +259,7 @@ impl Place {
     pub fn path(&self) -> Option<&Path> {
         match self {
             Self::Folder(path) | Self::Vcf(path) | Self::Ics(path) | Self::Csv(path) => Some(path),
-            Self::Dav(_) | Self::Feed(_) => None,
+            Self::Dav(_) | Self::Feed(_) | Self::Service(_) => None,
         }
     }
 
@@ -267,6 +273,7 @@ impl Place {
             Self::Feed(Server { host, .. }) => {
                 std::iter::once(host.clone()).chain((2..100).map(|count| format!("{host}-{count}"))).collect()
             }
+            Self::Service(mailbox) => vec![mailbox.service.to_string()],
             Self::Dav(Server { host, path, .. }) => {
                 let names = [host, &format!("{host}{path}")];
                 names.map(|name| without_query(name).trim_end_matches('/').to_owned()).into()
@@ -314,6 +321,7 @@ impl Place {
             Self::Vcf(_) | Self::Csv(_) => [Kind::Contacts].into(),
             Self::Ics(_) => Kind::ICALENDAR.into(),
             Self::Feed(_) => [Kind::Events].into(),
+            Self::Service(_) => [Kind::Contacts, Kind::Events, Kind::Tasks].into(),
             Self::Folder(_) | Self::Dav(_) => Kind::ALL.into(),
         }
     }

@@ -103,7 +103,9 @@ fn count_duplicates(report: &Report, setup: &Setup) -> Option<usize> {
 
 fn advice(context: &ContextReport, command: &dyn Fn(&str) -> String) -> Vec<String> {
     let status = match &context.status {
-        Status::Parked(_) => Some("correct the user, password or token, and sync again".to_owned()),
+        Status::Parked(_) => {
+            Some("correct the user, password or token, or run `hubsync login`, and sync again".to_owned())
+        }
         Status::Waiting(until) => Some(format!("sync again after {until}")),
         Status::Failed { kind: ErrorKind::Retry, .. } => {
             Some("sync again when it can be reached; nothing is lost".into())

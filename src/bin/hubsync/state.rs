@@ -31,11 +31,16 @@ pub fn open(path: &Path, purpose: Purpose) -> Result<SqliteStore, Failure> {
     })
 }
 
+/// The command's own folder, which need not be there.
+pub fn home() -> Result<PathBuf, Failure> {
+    let folders = etcetera::choose_base_strategy()
+        .map_err(|_| Failure::new("there is no home folder; set HOME, or name a state with --state FILE"))?;
+    Ok(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("hubsync"))
+}
+
 /// The state for when none is named. With `is_wanted`, its folder is made.
 pub fn usual(is_wanted: bool) -> Result<PathBuf, Failure> {
-    let folders = etcetera::choose_base_strategy()
-        .map_err(|_| Failure::new("there is no home folder for the state; name it with --state FILE"))?;
-    let folder = folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("hubsync");
+    let folder = home()?;
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

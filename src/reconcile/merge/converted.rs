@@ -6,15 +6,15 @@ use crate::reconcile::rules::context::ContextRules;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record};
 
-/// Settles the fields in which that is all the difference, and takes them out of `fields`. The hub gets the original.
-pub fn join(merge: &mut Merge<'_>, fields: &mut Vec<FieldName>, observed: &Record) {
+/// Settles the fields in which that is all the difference, and returns them. The hub gets the original.
+pub fn join(merge: &mut Merge<'_>, fields: &[FieldName], observed: &Record) -> Vec<FieldName> {
     let (context, domain) = (merge.env.context, merge.env.domain());
-    let mut converting = merge.env.collection.contexts.iter().filter(|it| it.capabilities.converts.is_some());
-    while let Some(converter) = converting.next().filter(|_| !fields.is_empty()) {
+    let mut settled = Vec::new();
+    for converter in merge.env.collection.contexts.iter().filter(|it| it.capabilities.converts.is_some()) {
         let (hub, is_own) = (merge.record.fields.clone(), converter.id == context.id);
         let (original, copy) = if is_own { (&hub, observed) } else { (observed, &hub) };
         let Some(converted) = as_held_by(converter, original) else { continue };
-        for field in fields.clone().iter().filter(|it| elements::counts(domain, it)) {
+        for field in fields.iter().filter(|it| elements::counts(domain, it)) {
             let unit = domain.unit(field);
             let is_same = |one: &Record, other: &Record| {
                 unit.iter().all(|member| elements::same(domain, member, one.get(member), other.get(member)))
@@ -24,6 +24,7 @@ pub fn join(merge: &mut Merge<'_>, fields: &mut Vec<FieldName>, observed: &Recor
             // With nothing on one side, the join fills it in as usual.
             let is_filled = unit.iter().any(|member| copy.get(member).is_some());
             if is_filled
+                && !settled.contains(field)
                 && !is_same(original, copy)
                 && is_same(&converted, copy)
                 && (is_own || is_from_there && unit.iter().all(|member| context.gives_edit(member)))
@@ -34,10 +35,11 @@ pub fn join(merge: &mut Merge<'_>, fields: &mut Vec<FieldName>, observed: &Recor
                     merge.set_field(member, value);
                     merge.bases.agreed.put(member, value);
                 }
-                fields.retain(|other| !unit.contains(other));
+                settled.extend(unit);
             }
         }
     }
+    settled
 }
 
 /// What a context would show of these fields, once it had been sent them.

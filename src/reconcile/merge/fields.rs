@@ -72,15 +72,15 @@ pub fn merge(env: Env<'_>, record: HubRecord, bases: Bases, row: Incoming<'_>) -
     let mut merge = Merge { env, record, bases, origin, typed_over, effects: Effects::default() };
     let mut pass = Pass { is_first_sight, merged_groups: BTreeSet::new(), found: Findings::default() };
     let mut fields = fields_to_visit(&merge, seen, observed);
-    if is_first_sight && !before.is_empty() {
-        converted::join(&mut merge, &mut fields, observed);
-    }
+    let is_join = is_first_sight && !before.is_empty();
+    let settled = if is_join { converted::join(&mut merge, &fields, observed) } else { Vec::new() };
+    fields.retain(|field| !settled.contains(field));
     // What is tied to the occurrences of a series waits until it is known when those are.
     let mut tied = Vec::from_iter(fields.extract_if(.., |field| series::is_tied(domain, field)));
     fields.iter().for_each(|field| visit(&mut merge, &mut pass, field, seen, observed));
     let moved = agreed.and_then(|agreed| Move::of(&merge, before.clone(), agreed));
     if let Some(moved) = &moved {
-        for field in moved.fields(&merge) {
+        for field in moved.fields(&merge).into_iter().filter(|field| !settled.contains(field)) {
             tied.retain(|other| *other != field);
             moved.merge(&mut merge, &field, [seen, observed], |merge, seen, observed| {
                 visit(merge, &mut pass, &field, seen, observed);

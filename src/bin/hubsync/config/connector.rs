@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::company::CompanyForm;
 use super::location::{Folders, Location};
 use hubsync::config::ConnectorSettings;
 use hubsync::csv::{ContactSheet, CsvConnector, CsvOptions, DateOrder, Layout};
@@ -18,6 +19,7 @@ use crate::adapters::{self, Access, Adapter, Login};
 use crate::kinds::Kind;
 use crate::place::{self, Place, path_from};
 use crate::secret::Secret;
+use crate::service::Mailbox;
 use crate::setup::SOLE_USER;
 
 #[derive(Deserialize)]
@@ -39,6 +41,7 @@ pub struct ConnectorForm {
     per_account: bool,
     password: Option<Secret>,
     token: Option<Secret>,
+    company: Option<CompanyForm>,
     ca_file: Option<PathBuf>,
     client_certificate: Option<PathBuf>,
     client_key: Option<PathBuf>,
@@ -125,6 +128,7 @@ impl ConnectorForm {
                 };
                 let location = match &place {
                     Place::Dav(server) | Place::Feed(server) => Some(Location::of_server(server.location())),
+                    Place::Service(mailbox) => Some(Location::of_server(mailbox.to_string())),
                     _ => place.path().and_then(|path| folders.location(path)),
                 };
                 let mut configured = self.at_place(&place, domains, base)?;
@@ -169,6 +173,7 @@ impl ConnectorForm {
             ("follow", self.follow.is_some()),
             ("password", self.password.is_some()),
             ("token", self.token.is_some()),
+            ("company", self.company.is_some()),
             ("ca_file", self.ca_file.is_some()),
             ("client_certificate", self.client_certificate.is_some()),
             ("client_key", self.client_key.is_some()),
@@ -266,6 +271,7 @@ impl ConnectorForm {
         let access = self.access(base)?;
         let configured = match place {
             _ if !self.layouts.is_empty() => self.with_layouts(place, &access.csv)?,
+            Place::Service(mailbox) => return self.at_service(mailbox, base),
             Place::Folder(path) if self.per_account => {
                 self.allow("a folder", &["domains", "per_account", "follow"])?;
                 let keep = |connector: VdirConnector, domain| connector.folder_per_account(domain, path);
@@ -302,6 +308,25 @@ impl ConnectorForm {
         let needs_users =
             self.password.is_some() && place.server().is_some_and(|server| server.user().is_none());
         Ok(Configured { account, needs_users, signs_in: place.server().is_some(), ..configured })
+    }
+
+    fn at_service(&self, mailbox: &Mailbox, base: &Path) -> Result<Configured, Failure> {
+        self.allow("an account, which bindings limit", &["company", "follow", "send_invitations"])?;
+        let adapter = match &self.company {
+            Some(company) => mailbox.connect_with(
+                company.oauth(mailbox.service, base)?,
+                company.api_url.as_deref(),
+                self.send_invitations,
+            )?,
+            None if mailbox.address.is_empty() => {
+                return Err(Failure::new(format_args!(
+                    "name an account, as {mailbox}NAME@DOMAIN, or give `company`"
+                )));
+            }
+            None => mailbox.connect(self.send_invitations)?,
+        };
+        let (account, needs_users) = (mailbox.address.as_str().into(), mailbox.address.is_empty());
+        Ok(Configured { account, needs_users, signs_in: true, ..self.plain(adapter) })
     }
 
     fn with_layouts(&self, place: &Place, options: &CsvOptions) -> Result<Configured, Failure> {

@@ -1,5 +1,6 @@
 //! A hub from `--config FILE`.
 
+mod company;
 mod connector;
 mod location;
 

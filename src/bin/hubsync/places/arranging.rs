@@ -19,7 +19,7 @@ pub fn arrange(members: &mut [Member], contents: &[Contents]) -> Result<Vec<Stri
     let single = having(|it| it == Layout::Single).next().map(|member| member.place.clone());
     // An account that is new can stand for its only collection.
     let many = having(|it| it != Layout::Single)
-        .find(|it| single.is_none() || !it.is_new || it.place.server().is_none());
+        .find(|it| single.is_none() || !it.is_new || it.place.path().is_some());
     let mut notes = match (single, many) {
         (Some(single), Some(many)) => {
             return Err(Failure::new(format_args!(
@@ -81,10 +81,14 @@ fn arrange_one(
         let kinds = contents.kinds_of_one(member, single.as_ref().unwrap_or(&member.place))?;
         holdings.push(Holding { kinds, is_open: matches!(member.place, Place::Folder(_)) });
         if let Some(single) = single.as_ref().filter(|_| contents.layout == Some(Layout::Many)) {
-            notes.push(format!(
-                "{single} is one collection, so any that are added to {} later are not synced.",
-                member.place
-            ));
+            notes.push(match &member.place {
+                place @ Place::Service(_) => {
+                    format!("{single} is one collection, so only the default ones of {place} are synced.")
+                }
+                place => format!(
+                    "{single} is one collection, so any that are added to {place} later are not synced."
+                ),
+            });
         }
     }
     members.iter_mut().zip(kinds::share(&holdings)).for_each(|(member, kinds)| member.kinds = kinds);

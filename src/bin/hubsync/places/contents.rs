@@ -53,7 +53,11 @@ pub fn of(member: &Member, purpose: Purpose) -> Result<Contents, Failure> {
         Place::Folder(path) if member.layout == Layout::Single => in_single_folder(path).unwrap_or_default(),
         Place::Folder(path) => in_known_folders(path, member),
         Place::Dav(_) if member.is_new => on_server(member)?,
-        Place::Dav(_) => Contents::default(),
+        Place::Service(mailbox) if member.is_new => {
+            mailbox.check_signed_in()?;
+            Contents { kinds: member.place.room(), layout: Some(Layout::Many), ..Contents::default() }
+        }
+        Place::Dav(_) | Place::Service(_) => Contents::default(),
         Place::Feed(_) => Contents { kinds: member.place.room(), ..Contents::default() },
         file => single(file.room()),
     };

@@ -66,6 +66,15 @@ impl Logins {
         for Member { place, access, .. } in members {
             access.csv.date_order = options.date_order;
             access.csv.encoding.clone_from(&options.encoding);
+            if let Place::Service(mailbox) = place {
+                let was_allowed = self.stored.get(&mailbox.to_string()).is_some_and(|it| it.send_invitations);
+                let own = Remembered {
+                    send_invitations: options.send_invitations.unwrap_or(was_allowed),
+                    ..Remembered::default()
+                };
+                access.dav.send_invitations = own.send_invitations;
+                self.current.extend(own.send_invitations.then(|| (mailbox.to_string(), own)));
+            }
             let Some(server) = place.server() else { continue };
             let old = self.stored.get(&server.location()).cloned().unwrap_or_default();
             let file =

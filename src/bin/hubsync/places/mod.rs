@@ -145,7 +145,7 @@ fn assemble(
     }
     wishes.import.iter().try_for_each(|file| arranging::check_outside(members, file))?;
     let (hub, import) = export::add(hub, wishes.import, &domains, options, &mut sheets)?;
-    let servers = members.iter().filter(|it| it.place.server().is_some()).map(|it| it.name.clone()).collect();
+    let servers = members.iter().filter(|it| it.place.path().is_none()).map(|it| it.name.clone()).collect();
     Ok(Setup { hub: hub.build()?, users: vec![user], servers, sheets, import, notes: Vec::new() })
 }
 

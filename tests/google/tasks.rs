@@ -1,0 +1,55 @@
+//! What is particular to Google's tasks.
+
+use hubsync::Patch;
+
+use crate::cloud::Reading;
+use crate::cloud::google::Google;
+use crate::cloud::message::{json, list, text};
+use crate::cloud::world::{World, task};
+
+const TASKS: &str = "/tasks/v1/lists/@default/tasks";
+
+#[test]
+fn a_task_that_is_completed_in_googles_app_is_done_and_not_deleted() {
+    let world = World::<Google>::new(Reading::Kind);
+    let own = task(
+        "oil",
+        &format!("SUMMARY:Oil\nPRIORITY:1\nDUE:20370107T170000Z\nDESCRIPTION:{}", "long ".repeat(2000)),
+    );
+    world.folder("tasks").add(own.clone());
+    world.settle();
+    let path = format!("{TASKS}/{}", text(&world.cloud.get(TASKS)["items"][0]["id"]));
+    world.cloud.user(
+        "PATCH",
+        &path,
+        json!({"status": "completed", "completed": "2037-01-06T12:00:00.500Z", "hidden": true}),
+    );
+    world.settle();
+    let when: hubsync::Timestamp = "2037-01-06T12:00:00Z".parse().unwrap();
+    assert_eq!(
+        own.diff(&world.only("tasks")),
+        Patch::new().set("status", "completed").set("completed", when)
+    );
+}
+
+#[test]
+fn a_sub_task_is_put_under_its_parent_though_google_keeps_no_uids() {
+    let world = World::<Google>::new(Reading::Kind);
+    let child = world.folder("tasks").add(task("child", "SUMMARY:Buy oil\nRELATED-TO:parent"));
+    world.folder("tasks").add(task("parent", "SUMMARY:Oil"));
+    world.settle();
+    let find = |title| {
+        list(&world.cloud.get(TASKS)["items"]).iter().find(|it| it["title"] == title).unwrap().clone()
+    };
+    assert_eq!(find("Buy oil")["parent"], find("Oil")["id"]);
+
+    world.cloud.user(
+        "POST",
+        &format!("{TASKS}?parent={}", text(&find("Oil")["id"])),
+        json!({"title": "Find a rag"}),
+    );
+    world.folder("tasks").edit(child, Patch::new().clear("parent"));
+    world.settle();
+    let rag = world.folder("tasks").get(world.folder("tasks").find("title", "Find a rag").unwrap()).unwrap();
+    assert_eq!((rag.text("parent"), find("Buy oil").get("parent")), (Some("parent"), None));
+}
