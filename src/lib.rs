@@ -222,6 +222,12 @@ mod manual {
     #[cfg(feature = "dav")]
     #[doc = include_str!("../docs/dav.md")]
     struct Dav;
+    #[cfg(feature = "google")]
+    #[doc = include_str!("../docs/oauth.md")]
+    struct OAuth;
+    #[cfg(all(feature = "google", feature = "microsoft"))]
+    #[doc = include_str!("../docs/services.md")]
+    struct Services;
     #[cfg(feature = "csv")]
     #[doc = include_str!("../docs/csv.md")]
     struct Csv;

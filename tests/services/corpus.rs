@@ -82,17 +82,13 @@ fn sync<'h>(legs: impl Iterator<Item = &'h Hub>) -> (Vec<Report>, Vec<String>) {
     (reports, refusals)
 }
 
-/// The instants of each series in a folder, by its UID.
-fn instants(folder: &Path) -> BTreeMap<String, String> {
+/// The instants of each series in a folder, after its title.
+fn instants(folder: &Path) -> BTreeSet<String> {
     let python = Path::new(&setting("HUBSYNC_VDIRSYNCER")).with_file_name("python");
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/services/instants.py");
     let output = Command::new(python).arg(script).arg(folder).arg("Europe/Berlin").output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let text = String::from_utf8(output.stdout).unwrap();
-    text.lines()
-        .map(|line| line.split_once('\t').unwrap())
-        .map(|(uid, all)| (uid.into(), all.into()))
-        .collect()
+    String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned).collect()
 }
 
 fn travel(reading: Reading, google_first: bool) {
@@ -136,8 +132,8 @@ fn travel(reading: Reading, google_first: bool) {
 
     let (ours, theirs) = (instants(&source), instants(&end));
     println!("{} of {} series arrived", theirs.len(), ours.len());
-    assert!(theirs.len() + refusals.len() >= ours.len() && theirs.len() > refusals.len());
-    theirs.iter().for_each(|(uid, instants)| assert_eq!(instants, &ours[uid], "{uid}"));
+    assert_eq!(Vec::from_iter(theirs.difference(&ours)), [""; 0], "{ours:#?}");
+    assert!(theirs.len() + refusals.len() == ours.len() && theirs.len() > refusals.len());
 
     for (domain, row) in &arrived {
         let edit = Write::update(row, Patch::new().set("note", "Edited far away"));

@@ -1,8 +1,9 @@
 """Prints when the events in a folder's files start, by python-dateutil's reckoning and none of hubsync's.
 
-Each line has a UID and the first instants of its series, in UTC. A time with no zone is in the zone that is named second.
+Each line has the title and the first instants of its series, in UTC. A time with no zone is in the zone that is named second.
 """
 
+import re
 import sys
 from collections import defaultdict
 from datetime import UTC, date, datetime, time, tzinfo
@@ -12,7 +13,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from dateutil.rrule import rruleset, rrulestr  # type: ignore[import-untyped]
-from icalendar import Calendar  # type: ignore[import-not-found]
+from icalendar import Calendar  # type: ignore[import-untyped]
 
 MOST = 60
 
@@ -38,7 +39,7 @@ def starts(events: list[Any], floating: tzinfo) -> list[datetime]:
         series.rdate(start)
         if rule := master.get("RRULE"):
             until = rule.pop("UNTIL", [None])[0]
-            expanded = rrulestr(rule.to_ical().decode().replace(" ", ""), dtstart=start)
+            expanded = rrulestr(rule.to_ical().decode(), dtstart=start)
             series.rrule(expanded.replace(until=moment(until, start, floating)) if until else expanded)
         for added in dates(master, "RDATE"):
             series.rdate(moment(added, start, floating))
@@ -54,11 +55,13 @@ def starts(events: list[Any], floating: tzinfo) -> list[datetime]:
 def main(folder: str, zone: str) -> None:
     for path in Path(folder).glob("*.ics"):
         by_uid: defaultdict[str, list[Any]] = defaultdict(list)
-        for event in Calendar.from_ical(path.read_bytes()).walk("VEVENT"):
-            by_uid[str(event["UID"])].append(event)
-        for uid, events in by_uid.items():
-            if any("RRULE" in it for it in events):
-                print(uid, *(it.isoformat() for it in starts(events, ZoneInfo(zone))), sep="\t")
+        # Exchange has written spaces between a rule's days, which the parser does not take.
+        text = re.sub(rb"(?m)^RRULE:.*", lambda line: line[0].replace(b" ", b""), path.read_bytes())
+        for event in Calendar.from_ical(text).walk("VEVENT"):
+            by_uid[str(event.get("UID"))].append(event)
+        for events in by_uid.values():
+            if title := next((it.get("SUMMARY", "untitled") for it in events if "RRULE" in it), None):
+                print(repr(str(title)), *(it.isoformat() for it in starts(events, ZoneInfo(zone))))
 
 
 if __name__ == "__main__":

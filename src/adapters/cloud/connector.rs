@@ -1,6 +1,7 @@
 //! A connector, from a service's items and shelves.
 
 use super::items::{self, Items};
+use super::memory::Memory;
 use super::settings::Settings;
 use super::shelves::{Folders, Shelves};
 use super::{Kind, Unfit};
@@ -45,6 +46,7 @@ impl Cloud {
         call: &Call<'_>,
         work: impl FnOnce(&Folders<'_>) -> Result<T, AdapterError>,
     ) -> Result<T, AdapterError> {
+        Memory::check(call)?;
         let shelves = |kind| ((self.service)(kind).shelves)(&self.settings, call);
         work(&Folders { call, kind: Self::kind(call)?, shelves: &shelves })
     }
