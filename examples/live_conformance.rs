@@ -137,9 +137,12 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         println!("{}: made {name:?}", domain.name());
         let scratch = Scratch { connector: connector.clone(), account: &account, domain, target };
         broken += scratch.check(if lags { lag } else { Duration::ZERO });
-        scratch.empty()?;
-        connector.write_folder(&scratch.call(), &FolderWrite::Remove)?;
-        println!("{}: removed {name:?}", scratch.domain.name());
+        match scratch.empty().and_then(|()| connector.write_folder(&scratch.call(), &FolderWrite::Remove)) {
+            Ok(_) => println!("{}: removed {name:?}", scratch.domain.name()),
+            Err(error) => {
+                return Err(format!("{name:?} is still there, and is yours to remove: {error}").into());
+            }
+        }
     }
     println!("{broken} broken");
     Ok(ExitCode::from(u8::from(broken > 0)))

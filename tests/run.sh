@@ -41,6 +41,8 @@ source tests/matching.sh
 source tests/services.sh
 
 status=0
+# One test runs it.
+cargo build --locked --all-features --example live_conformance
 cargo test --locked --all-features --no-fail-fast --tests -- "${selection[@]}" || status=$?
 cargo test --locked --all-features --doc || status=$?
 

@@ -41,8 +41,8 @@ pub struct Capabilities {
     pub late_writes: Duration,
     /// The fields that it changes on purpose in answer to a write. Those changes are edits.
     pub reactions: BTreeSet<FieldName>,
-    /// The fields that it writes in requests of their own, so that a write may half succeed.
-    pub written_apart: BTreeSet<FieldName>,
+    /// The fields that it writes in requests of their own, each with the others whose change disturbs it.
+    pub written_apart: BTreeMap<FieldName, Vec<FieldName>>,
     /// Whether its rows are one file, which programs save whole.
     pub is_one_file: bool,
     /// Whether it may give a deleted row's id to a new row.
@@ -150,7 +150,7 @@ impl Default for Capabilities {
             batch_size: 100,
             late_writes: Duration::from_mins(5),
             reactions: BTreeSet::new(),
-            written_apart: BTreeSet::new(),
+            written_apart: BTreeMap::new(),
             is_one_file: false,
             reuses_ids: false,
             has_foreign_keys: false,
@@ -227,13 +227,14 @@ impl Capabilities {
         self
     }
 
-    /// These fields take requests of their own, as a photo or the exceptions of a series may, so a write can half succeed.
-    /// Answer such a write with a [receipt](crate::Receipt::new) that has only the id.
+    /// This field takes requests of its own, as a photo or the exceptions of a series may, so a write can half succeed.
+    /// Answer such a write with a [receipt](crate::Receipt::new) that has only the id. `disturbed_by` are the fields after
+    /// whose change it has to be written anew.
     ///
-    /// After that, and after any write whose end was not seen, what these fields lack is no edit and is sent again.
+    /// If a write of any of them half succeeds, or its end is not seen, what this field lacks is no edit and is sent again.
     #[must_use]
-    pub fn written_apart(mut self, fields: impl IntoIterator<Item = impl Into<FieldName>>) -> Self {
-        self.written_apart = fields.into_iter().map(Into::into).collect();
+    pub fn written_apart(mut self, field: impl Into<FieldName>, disturbed_by: &[&str]) -> Self {
+        self.written_apart.insert(field.into(), disturbed_by.iter().map(|it| FieldName::from(*it)).collect());
         self
     }
 

@@ -25,6 +25,8 @@ pub struct Folder {
     pub is_read_only: bool,
     /// It takes each of events, tasks and journals that its connector supports, whichever it was listed for.
     pub takes_any_kind: bool,
+    /// It is made of several of the system's own, and only some have been given its name. The hub sends that again.
+    pub is_renamed_in_part: bool,
     /// Changes whenever a row in it does. While that stays the same, its feed is not polled.
     pub version: Option<Version>,
     /// Nothing in it shows which kind of record it is for, and this names it whatever the domain. If it is listed both for
@@ -84,6 +86,7 @@ impl Folder {
             look,
             is_read_only: false,
             takes_any_kind: false,
+            is_renamed_in_part: false,
             version: None,
             blank: None,
         }

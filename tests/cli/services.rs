@@ -71,7 +71,7 @@ fn google_microsoft_and_a_folder_are_kept_in_step_and_a_revoked_sign_in_stops_on
         entry("VEVENT", "lunch", "DTSTART:20370707T120000\r\n"),
     )
     .unwrap();
-    Said::by(desk.command("sync").env("TZ", "Asia/Tokyo"), 0);
+    Said::by(desk.command("sync").env("TZ", "Asia/Tokyo"), 0).lacks("another kind");
     assert_eq!(
         google.get("/calendar/v3/calendars/primary/events")["items"][0]["start"]["dateTime"],
         "2037-07-07T12:00:00+09:00"
@@ -119,4 +119,49 @@ fn a_real_server_says_who_has_signed_in() {
     login(&desk, "google bob@example.org", as_another)
         .has("signed in as eve@example.org, and not as bob@example.org");
     assert_eq!(count(&desk, "xdg/hubsync/logins"), 10);
+}
+
+#[test]
+fn tokens_whose_registration_is_gone_are_sent_nowhere() {
+    let (desk, graph) = (Desk::new(), StandIn::<Graph>::new(Reading::Kind));
+    let url = &graph.mock.url;
+    login(&desk, &format!("microsoft {ADA} --client-id public --authority {url} --api-url {url}"), at_once);
+    desk.sync(&format!("microsoft:{ADA} a"));
+    let files = std::fs::read_dir(desk.path("xdg/hubsync/logins")).unwrap().map(|it| it.unwrap().path());
+    files
+        .filter(|it| it.to_string_lossy().ends_with("client.json"))
+        .for_each(|it| std::fs::remove_file(it).unwrap());
+    // Whatever left this machine would come to the stand-in.
+    graph.mock.take();
+    Said::by(desk.command("sync").env("ALL_PROXY", url), 1).has("hubsync login");
+    assert_eq!(graph.mock.take().len(), 0);
+}
+
+#[test]
+#[ignore = "needs the example that tests/run.sh builds"]
+fn the_live_check_works_only_in_collections_of_its_own_and_removes_them() {
+    let (desk, google, graph) =
+        (Desk::new(), StandIn::<Google>::new(Reading::Kind), StandIn::<Graph>::new(Reading::Kind));
+    let [to_google, to_graph] = [&google.mock.url, &graph.mock.url];
+    client_file(&desk, to_google);
+    login(&desk, &format!("google {ADA} --client-file client.json --api-url {to_google}"), at_once);
+    login(
+        &desk,
+        &format!("microsoft {ADA} --client-id public --authority {to_graph} --api-url {to_graph}"),
+        at_once,
+    );
+    graph.user("POST", "/v1.0/me/contacts", json!({"displayName": "Mary Somerville"}));
+    let places = format!("google:{ADA} microsoft:{ADA} a");
+    desk.sync(&places);
+    let example =
+        std::path::Path::new(env!("CARGO_BIN_EXE_hubsync")).with_file_name("examples/live_conformance");
+    for service in ["google", "microsoft"] {
+        let mut command = std::process::Command::new(&example);
+        command
+            .arg(format!("{service}:{ADA}"))
+            .env("XDG_STATE_HOME", desk.path("xdg"))
+            .env("HUBSYNC_LAG", "0");
+        Said::by(&mut command, 0).has("tasks: removed").has("Holds");
+    }
+    desk.run("sync", 0).lacks("scratch").lacks("found").lacks("wrote");
 }

@@ -2,12 +2,12 @@
 
 use hubsync::{Patch, Value};
 
-use crate::cloud::Reading;
 use crate::cloud::google::Google;
 use crate::cloud::message::{Json, json, text};
-use crate::cloud::world::{World, card};
+use crate::cloud::world::{Setup, World, card};
+use crate::cloud::{ADA, Reading};
 
-const ALL: &str = "/v1/people/me/connections?personFields=names,organizations,phoneNumbers,memberships,relations,clientData";
+const ALL: &str = "/v1/people/me/connections?personFields=names,addresses,organizations,phoneNumbers,memberships,relations,clientData";
 
 fn only(world: &World<Google>) -> Json {
     world.cloud.get(ALL)["connections"][0].clone()
@@ -20,7 +20,8 @@ fn an_edit_leaves_alone_what_has_no_field() {
         "names": [{"givenName": "Mary", "familyName": "Somerville", "phoneticGivenName": "Mairi"}],
         "organizations": [{"name": "Royal Society", "location": "London"}, {"name": "Observatory"}],
         "phoneNumbers": [{"value": "555 0100", "type": "Dacha", "canonicalForm": "+15550100"}],
-        "relations": [{"person": "William", "type": "spouse"}],
+        "addresses": [{"formattedValue": "Hanover Square"}],
+    "relations": [{"person": "William", "type": "spouse"}],
         "clientData": [{"key": "another app", "value": "1"}],
         "memberships": [{"contactGroupMembership": {"contactGroupResourceName": "contactGroups/starred"}}],
     });
@@ -37,6 +38,10 @@ fn an_edit_leaves_alone_what_has_no_field() {
         .set("family_name", "Fairfax")
         .set("title", "Author")
         .set("phones", phones)
+        .set(
+            "addresses",
+            Value::list([mary.elements("addresses"), card("ADR:;;Chelsea").elements("addresses")].concat()),
+        )
         .set("categories", Value::list(["Stars"]));
     world.folder("contacts").edit(id, changes);
     world.settle();
@@ -52,6 +57,8 @@ fn an_edit_leaves_alone_what_has_no_field() {
         "William",
         "another app",
         "starred",
+        "Hanover Square",
+        "Chelsea",
     ] {
         assert!(now.contains(kept), "{kept} is not in {now}");
     }
@@ -99,4 +106,23 @@ fn a_contact_that_gets_another_resource_name_stays_one_contact() {
             (Some("Translator"), 1)
         );
     }
+}
+
+#[test]
+fn someone_in_two_books_who_is_deleted_from_one_stays_in_the_other() {
+    let world = World::<Google>::with(Setup { follows: true, ..Setup::default() });
+    let [club, work] = ["Club", "Work"].map(|name| world.home.folder_at(ADA, "contacts", name));
+    world.settle();
+    let groups = world.cloud.get("/v1/contactGroups")["contactGroups"].clone();
+    let member = |at: usize| json!({"contactGroupMembership": {"contactGroupResourceName": groups[at]["resourceName"]}});
+    let person = json!({"names": [{"givenName": "Bob"}], "memberships": [member(0), member(1)]});
+    world.cloud.user(
+        "POST",
+        "/v1/people:batchCreateContacts",
+        json!({"contacts": [{"contactPerson": person}], "readMask": "names"}),
+    );
+    world.settle();
+    club.remove(&club.rows()[0].0);
+    world.settle();
+    assert_eq!([club.len(), work.len()], [0, 1]);
 }

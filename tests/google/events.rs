@@ -85,7 +85,8 @@ fn an_invitation_is_answered_only_with_leave_and_only_for_its_user() {
 
 #[test]
 fn an_invitation_to_one_occurrence_is_an_event_and_a_birthday_is_none() {
-    let (world, mut one) = (World::<Google>::new(Reading::Kind), invitation());
+    let (world, mut one) =
+        (World::<Google>::with(Setup { sends_invitations: true, ..Setup::default() }), invitation());
     (one["id"], one["recurringEventId"], one["originalStartTime"]) =
         ("series_1".into(), "series".into(), one["start"].clone());
     let birthday = json!({"id": "b", "eventType": "birthday", "start": {"date": "2037-01-07"}, "end": {"date": "2037-01-08"}});
@@ -127,4 +128,41 @@ fn someone_elses_calendar_is_only_read() {
     copy.edit(&copy.rows()[0].0, Patch::new().set("title", "Mine"));
     world.settle();
     assert_eq!(world.cloud.take_writes().len(), 0);
+}
+
+#[test]
+fn one_private_occurrence_hides_its_series_there_and_a_long_note_stays_whole_at_home() {
+    let world = World::<Google>::new(Reading::Kind);
+    let more = format!("CLASS:PRIVATE\nDESCRIPTION:{}", "long".repeat(3000));
+    let own = event("choir", &SERIES.replace("LOCATION:Hall", &more));
+    world.folder("calendar").add(own.clone());
+    world.settle();
+    let master = world.cloud.get(EVENTS)["items"][0].clone();
+    world.cloud.user("PATCH", &format!("{EVENTS}/{}", text(&master["id"])), json!({"location": "Church"}));
+    world.settle();
+    assert_eq!(
+        (&master["visibility"], world.only("calendar")),
+        (&json!("private"), own.with("location", "Church"))
+    );
+}
+
+#[test]
+fn a_meeting_is_moved_only_with_leave_and_its_attendees_are_told() {
+    for sends_invitations in [false, true] {
+        let world = World::<Google>::with(Setup { sends_invitations, follows: true, ..Setup::default() });
+        let mut meeting = invitation();
+        meeting["organizer"]["email"] = ADA.into();
+        world.cloud.state().service.receive(ADA, meeting);
+        let [from, to] = ["calendar", "Work"].map(|name| world.home.folder_at(ADA, "calendar", name));
+        world.settle();
+        let [(id, fields)] = from.rows().try_into().unwrap();
+        from.remove(id);
+        to.add(fields);
+        if sends_invitations {
+            world.sync();
+        } else {
+            assert_refused(&world.try_sync(), "the meeting \"Review\" cannot be moved");
+        }
+        assert_eq!(world.cloud.take_mail().len(), usize::from(sends_invitations));
+    }
 }

@@ -2,10 +2,10 @@
 
 use hubsync::Patch;
 
-use crate::cloud::Reading;
 use crate::cloud::google::Google;
 use crate::cloud::message::{json, list, text};
-use crate::cloud::world::{World, task};
+use crate::cloud::world::{Setup, World, task};
+use crate::cloud::{ADA, Reading};
 
 const TASKS: &str = "/tasks/v1/lists/@default/tasks";
 
@@ -52,4 +52,35 @@ fn a_sub_task_is_put_under_its_parent_though_google_keeps_no_uids() {
     world.settle();
     let rag = world.folder("tasks").get(world.folder("tasks").find("title", "Find a rag").unwrap()).unwrap();
     assert_eq!((rag.text("parent"), find("Buy oil").get("parent")), (Some("parent"), None));
+}
+
+fn family() -> [hubsync::Record; 3] {
+    let child = |uid| task(uid, &format!("SUMMARY:{uid}\nRELATED-TO:parent"));
+    [task("parent", "SUMMARY:Oil"), child("first"), child("second")]
+}
+
+#[test]
+fn a_sub_task_outlasts_its_parent_unless_it_is_deleted_too() {
+    let world = World::<Google>::new(Reading::Kind);
+    let [parent, first, _] = family().map(|it| world.folder("tasks").add(it));
+    world.settle();
+    [parent, first].into_iter().for_each(|id| drop(world.folder("tasks").remove(id)));
+    world.sync();
+    world.settle();
+    assert_eq!(
+        [world.only("tasks").text("title"), world.only_remote("tasks").text("title")],
+        [Some("second"); 2]
+    );
+}
+
+#[test]
+fn sub_tasks_that_move_with_their_parent_stay_under_it() {
+    let world = World::<Google>::with(Setup { follows: true, ..Setup::default() });
+    let [from, to] = ["one", "two"].map(|name| world.home.folder_at(ADA, "tasks", name));
+    let ids = family().map(|it| from.add(it));
+    world.settle();
+    ids.into_iter().for_each(|id| drop(from.remove(id)));
+    family().into_iter().for_each(|it| drop(to.add(it)));
+    world.settle();
+    assert_eq!(Vec::from_iter(to.rows().into_iter().map(|(_, it)| it)), family());
 }

@@ -127,13 +127,17 @@ fn an_invitation_has_its_organizers_uid_and_is_answered_only_with_leave() {
         assert_eq!((own.text("uid"), own.text("status")), (Some("review@example.org"), None));
         let accepted =
             own.elements("attendees")[0].as_structure().unwrap().clone().with("status", "accepted");
-        world.folder("calendar").edit(id, Patch::new().set("attendees", Value::list([accepted])));
+        world.folder("calendar").edit(&id, Patch::new().set("attendees", Value::list([accepted])));
         if sends_invitations {
             world.settle();
             assert_eq!(only(&world).1["responseStatus"]["response"], "accepted");
         } else {
             assert_refused(&world.try_sync(), "would mail people");
         }
+        assert_eq!(world.cloud.take_mail().len(), usize::from(sends_invitations));
+
+        world.folder("calendar").remove(id);
+        assert_eq!(world.try_sync().is_in_step(), sends_invitations);
         assert_eq!(world.cloud.take_mail().len(), usize::from(sends_invitations));
     }
 }
@@ -150,4 +154,13 @@ fn a_users_copy_of_an_event_is_another_event_and_one_in_the_bin_is_deleted() {
     world.cloud.user("DELETE", &path, Json::Null);
     world.settle();
     assert_ne!(world.only("calendar").text("uid"), Some("a"));
+}
+
+#[test]
+fn an_event_that_is_too_new_to_be_listed_is_not_taken_for_deleted() {
+    let world = World::<Graph>::new(Reading::Kind);
+    world.cloud.state().service.let_listings_lag();
+    world.folder("calendar").add(event("a", "SUMMARY:Lunch\nDTSTART:20370107T120000Z"));
+    (0..3).for_each(|_| drop(world.sync()));
+    assert_eq!((world.folder("calendar").len(), world.cloud.take_writes().len()), (1, 1));
 }

@@ -114,9 +114,9 @@ fn travel(reading: Reading, google_first: bool) {
         (Vec::from_iter(places.windows(2).map(leg)), files(&source), rows(&source));
     let (_, refusals) = sync(legs.iter());
     let arrived = rows(&end);
-    println!("{} of {} arrived. Refused: {refusals:#?}", arrived.len(), before.len());
+
     // One series has an added period, and one is on a day that Outlook has no pattern for.
-    assert!(before.len() > originals.len() && refusals.len() == 2);
+    assert!(before.len() > originals.len() && refusals.len() == 2, "{refusals:#?}");
     assert!(refusals.iter().all(|why| why.contains("recurrence") || why.contains("added dates")));
     assert_eq!(arrived.len() + refusals.len(), before.len());
     let assert_quiet = || {
@@ -131,7 +131,7 @@ fn travel(reading: Reading, google_first: bool) {
     assert!(files(&source) == originals, "a source file changed");
 
     let (ours, theirs) = (instants(&source), instants(&end));
-    println!("{} of {} series arrived", theirs.len(), ours.len());
+
     assert_eq!(Vec::from_iter(theirs.difference(&ours)), [""; 0], "{ours:#?}");
     assert!(theirs.len() + refusals.len() == ours.len() && theirs.len() > refusals.len());
 

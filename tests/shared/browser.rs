@@ -8,7 +8,7 @@ pub fn agent() -> ureq::Agent {
 }
 
 pub fn server() -> String {
-    std::env::var("HUBSYNC_OIDC").expect("HUBSYNC_OIDC is not set; see tests/services.sh")
+    std::env::var("HUBSYNC_OIDC").unwrap_or_else(|_| panic!("HUBSYNC_OIDC is not set; see tests/services.sh"))
 }
 
 /// Follows the authorization server's redirects, and returns the address that it sends the browser back to.

@@ -210,36 +210,49 @@ impl<'a> Api<'a> {
     /// more are made.
     fn persist(&self, count: usize, send: impl Fn(&[usize]) -> Result<Vec<Sent>, AdapterError>) -> Vec<Sent> {
         let mut results = Vec::from_iter((0..count).map(|_| None));
-        let (mut waiting, mut tries, mut has_renewed) = (Vec::from_iter(0..count), 0, false);
-        let mut go_on = || -> Result<(), AdapterError> {
-            self.check_wait()?;
-            while !waiting.is_empty() {
-                let (before, mut throttled, mut is_refused) = (waiting.len(), None, false);
-                for (at, sent) in waiting.clone().into_iter().zip(send(&waiting)?) {
-                    match sent {
-                        Ok(answer) if (self.dialect.is_throttled)(&answer) => {
-                            throttled = throttled.max(Some(answer.wait))
-                        }
-                        // A token can run out between the parts of a batch.
-                        Ok(Answer { status: 401, .. }) => is_refused = true,
-                        sent => results[at] = Some(sent),
-                    }
-                }
-                waiting.retain(|at| results[*at].is_none());
-                tries = if waiting.len() < before { 0 } else { tries + 1 };
-                has_renewed &= tries > 0;
-                if is_refused
-                    && (std::mem::replace(&mut has_renewed, true) || !self.client.renew_credentials()?)
-                {
-                    return Err(self.client.unauthorized(self.base));
-                }
-                throttled.map_or(Ok(()), |wait| self.pause(wait, tries))?;
-            }
-            Ok(())
-        };
-        let stop = go_on().err();
+        let stop = self.fill_in(&mut results, send).err();
         let stop = Failure::Declined(stop.unwrap_or_else(|| AdapterError::retry("it was not sent")));
         results.into_iter().map(|sent| sent.unwrap_or_else(|| Err(stop.again()))).collect()
+    }
+
+    fn fill_in(
+        &self,
+        results: &mut [Option<Sent>],
+        send: impl Fn(&[usize]) -> Result<Vec<Sent>, AdapterError>,
+    ) -> Result<(), AdapterError> {
+        self.check_wait()?;
+        let mut waiting = Vec::from_iter(0..results.len());
+        // Both count from the last time that a request got through.
+        let (mut tries, mut has_renewed) = (0, false);
+        while !waiting.is_empty() {
+            let (before, mut throttled, mut is_refused) = (waiting.len(), None, false);
+            for (&at, sent) in waiting.iter().zip(send(&waiting)?) {
+                match sent {
+                    Ok(answer) if (self.dialect.is_throttled)(&answer) => {
+                        throttled = throttled.max(Some(answer.wait))
+                    }
+                    // A token can run out between the parts of a batch.
+                    Ok(Answer { status: 401, .. }) => is_refused = true,
+                    sent => results[at] = Some(sent),
+                }
+            }
+            waiting.retain(|at| results[*at].is_none());
+            if waiting.len() < before {
+                (tries, has_renewed) = (0, false);
+            } else {
+                tries += 1;
+            }
+            if is_refused {
+                if has_renewed || !self.client.renew_credentials()? {
+                    return Err(self.client.unauthorized(self.base));
+                }
+                has_renewed = true;
+            }
+            if let Some(wait) = throttled {
+                self.pause(wait, tries)?;
+            }
+        }
+        Ok(())
     }
 
     fn check_wait(&self) -> Result<(), AdapterError> {
@@ -276,7 +289,9 @@ impl<'a> Api<'a> {
             Err(Failure::Declined(error)) => Err(error),
             sent => Ok(sent.inspect(|reply| {
                 let skew = reply.date().as_micros().saturating_sub(SystemClock.now().as_micros());
-                self.call.scratch::<Skew>().0.lock().into_iter().for_each(|mut known| *known = skew);
+                if let Ok(mut known) = self.call.scratch::<Skew>().0.lock() {
+                    *known = skew;
+                }
             })),
         }
     }
@@ -305,14 +320,18 @@ impl<'a> Api<'a> {
             if reply.status == 200 { Vec::new() } else { reply.body.clone() },
             reply.wait(),
         );
-        if whole.status >= 500 || (self.dialect.is_throttled)(&whole) {
+        if (self.dialect.is_throttled)(&whole) {
             results.fill_with(|| Ok(whole.clone()));
+        } else if whole.status >= 500 {
+            results.fill_with(|| Err(Failure::Lost(self.error(&whole))));
         } else if !whole.is_success() {
             // What it says of the batch, such as 404, is not said of any item.
             return Err(self.error(&whole));
         }
         for (at, answer) in (self.dialect.unpack)(&reply) {
-            results.get_mut(at).into_iter().for_each(|result| *result = Ok(answer.clone()));
+            if let Some(result) = results.get_mut(at) {
+                *result = Ok(answer);
+            }
         }
         Ok(results)
     }
@@ -354,6 +373,8 @@ impl<'a> Api<'a> {
             _ if answer.is_absent() => Err(Outcome::Gone),
             412 => Err(Outcome::Mismatch),
             408 | 423 => Err(Outcome::RetryLater(answer.wait)),
+            // Google's word for requests of one batch that got in each other's way.
+            409 if answer.says("conflict") => Err(Outcome::RetryLater(answer.wait)),
             500.. => Err(Outcome::Unknown),
             _ => Err(Outcome::Rejected(self.verdict(&answer))),
         }

@@ -21,9 +21,11 @@ pub(crate) struct Service {
     pub convert: fn(&Settings, &Record) -> Result<Record, Unfit>,
     pub has_feed: bool,
     /// The items of the shelf with this id.
-    pub items: for<'a> fn(&'a Settings, &'a Call<'a>, String) -> Result<Box<dyn Items + 'a>, AdapterError>,
-    pub shelves: for<'a> fn(&'a Settings, &'a Call<'a>) -> Result<Box<dyn Shelves + 'a>, AdapterError>,
+    pub items: for<'a> fn(&'a Settings, &'a Call<'a>, String) -> Opened<dyn Items + 'a>,
+    pub shelves: for<'a> fn(&'a Settings, &'a Call<'a>) -> Opened<dyn Shelves + 'a>,
 }
+
+type Opened<T> = Result<Box<T>, AdapterError>;
 
 #[derive(Clone)]
 pub(crate) struct Cloud {
@@ -82,13 +84,19 @@ impl Connector for Cloud {
             Err(error) if error.kind() == crate::ErrorKind::Retry => {
                 Ok(vec![Outcome::RetryLater(error.wait()); writes.len()])
             }
+            Err(error) if error.kind() == crate::ErrorKind::SignIn => Err(error),
             Err(error) => Ok(vec![Outcome::Rejected(error.to_string()); writes.len()]),
         }
     }
 
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
         let (service, settings) = ((self.service)(Self::kind(call)?), self.settings.clone());
-        let capabilities = (service.capabilities)().fields((service.fields)());
+        let mut capabilities = (service.capabilities)().fields((service.fields)());
+        // Then every account reaches the same person's data, whatever its id.
+        if let Some(address) = &settings.address {
+            capabilities = capabilities
+                .place(format!("{address} {}", call.target().map_or("", Target::as_str)).trim_end());
+        }
         Ok(capabilities.converts(move |fields| (service.convert)(&settings, fields).ok()))
     }
 

@@ -1,11 +1,11 @@
 //! Reading and writing the items of one collection, whatever their kind.
 
 use super::Unfit;
-use super::api::{Api, Ask, Sent};
+use super::api::{Answer, Api, Ask, Sent};
 use super::json::{Json, Paths as _};
 use crate::{
-    AdapterError, Create, DeltaPage, Outcome, Page, PageToken, Read, Receipt, Record, Row, RowId, SyncState,
-    Update, Version, Write,
+    AdapterError, Create, DeltaPage, ErrorKind, Outcome, Page, PageToken, Read, Receipt, Record, Row, RowId,
+    SyncState, Update, Version, Write,
 };
 
 /// One address book, calendar or task list, for the length of a call.
@@ -14,7 +14,8 @@ pub(crate) trait Items {
 
     fn list(&self, page: Option<&PageToken>) -> Result<Page, AdapterError>;
 
-    /// Each item as it is now, or `None` if it is certainly not in this collection.
+    /// Each item as it is now, or `None` if it is certainly not in this collection. An error of the kind `Rejected` says
+    /// that the fault is with one of them.
     fn fetch(&self, ids: &[RowId]) -> Result<Vec<Option<Json>>, AdapterError>;
 
     fn version(&self, item: &Json) -> Option<Version>;
@@ -79,6 +80,11 @@ impl Job<'_> {
         }
     }
 
+    /// The fields that the item had, which are none for a create.
+    pub fn before(&self, read: impl FnOnce(&Json) -> Result<Record, Unfit>) -> Result<Record, Unfit> {
+        self.id().map_or_else(|| Ok(Record::new()), |_| read(self.item()))
+    }
+
     /// Whether it sets or clears a field.
     pub fn touches(&self, field: &str) -> bool {
         match self {
@@ -110,31 +116,45 @@ impl Job<'_> {
     }
 }
 
-pub(crate) fn read(items: &dyn Items, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
-    let read = |(id, item): (&RowId, Option<Json>)| match item.map(|item| items.row(id, &item)) {
-        None => Ok(Read::Absent),
-        Some(Err(error)) if error.kind() == crate::ErrorKind::Rejected => {
-            Ok(Read::Unreadable(error.to_string()))
+/// An item, or why it alone cannot be fetched.
+type Fetched = Result<Option<Json>, AdapterError>;
+
+/// Halves the items until each that is at fault stands alone.
+fn fetch_each(items: &dyn Items, ids: &[RowId]) -> Result<Vec<Fetched>, AdapterError> {
+    match items.fetch(ids) {
+        Err(error) if error.kind() == ErrorKind::Rejected && ids.len() == 1 => Ok(vec![Err(error)]),
+        Err(error) if error.kind() == ErrorKind::Rejected && ids.len() > 1 => {
+            let (first, second) = ids.split_at(ids.len() / 2);
+            Ok(fetch_each(items, first)?.into_iter().chain(fetch_each(items, second)?).collect())
         }
-        Some(row) => row.map(Read::Found),
+        found => Ok(found?.into_iter().map(Ok).collect()),
+    }
+}
+
+pub(crate) fn read(items: &dyn Items, ids: &[RowId]) -> Result<Vec<Read>, AdapterError> {
+    let read = |(id, item): (&RowId, Fetched)| match item
+        .and_then(|it| it.map(|it| items.row(id, &it)).transpose())
+    {
+        Err(error) if error.kind() == ErrorKind::Rejected => Ok(Read::Unreadable(error.to_string())),
+        row => Ok(row?.map_or(Read::Absent, Read::Found)),
     };
-    ids.iter().zip(items.fetch(ids)?).map(read).collect()
+    ids.iter().zip(fetch_each(items, ids)?).map(read).collect()
 }
 
 /// Items are fetched first, since a change is made to the service's own JSON, and not every request can be conditional.
 pub(crate) fn write(items: &dyn Items, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
     let ids = Vec::from_iter(writes.iter().filter_map(Write::id).cloned());
-    let mut current = match items.prepare(writes).and_then(|()| items.fetch(&ids)) {
+    let mut current = match items.prepare(writes).and_then(|()| fetch_each(items, &ids)) {
         Ok(current) => current.into_iter(),
         // An error would put the writes in doubt.
-        Err(error) if error.kind() == crate::ErrorKind::Retry => {
+        Err(error) if error.kind() == ErrorKind::Retry => {
             return Ok(vec![items.api().declined(&error); writes.len()]);
         }
         Err(error) => return Err(error),
     };
     let (mut asks, mut begun) = (Vec::new(), Vec::new());
     for write in writes {
-        let mut item = || match current.next().flatten() {
+        let mut item = || match current.next().transpose().map_err(|_| Outcome::RetryLater(None))?.flatten() {
             None => Err(Outcome::Gone),
             Some(item) if write.expected().is_some_and(|it| items.version(&item).as_ref() != Some(it)) => {
                 Err(Outcome::Mismatch)
@@ -217,11 +237,24 @@ pub(crate) fn row(items: &dyn Items, id: &RowId, item: &Json, fields: Record, mo
 
 /// The items that these requests ask for.
 pub(crate) fn get_all(api: &Api<'_>, asks: &[Ask]) -> Result<Vec<Option<Json>>, AdapterError> {
-    let item = |sent: Sent| match sent? {
-        answer if answer.is_absent() => Ok(None),
-        answer => api.body(answer).map(Some),
+    found(api, api.send_all(asks))
+}
+
+/// The items in the results of requests for them.
+pub(crate) fn found(
+    api: &Api<'_>,
+    results: impl IntoIterator<Item = Sent>,
+) -> Result<Vec<Option<Json>>, AdapterError> {
+    /// With more, the fault is taken to be the service's.
+    const MOST_DAMAGED: usize = 10;
+    let answers = results.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let is_outage = answers.iter().filter(|it| it.status == 500).count() > MOST_DAMAGED;
+    let item = |answer: Answer| match answer.status {
+        _ if answer.is_absent() => Ok(None),
+        500 if !is_outage => Err(AdapterError::rejected(api.verdict(&answer))),
+        _ => api.body(answer).map(Some),
     };
-    api.send_all(asks).into_iter().map(item).collect()
+    answers.into_iter().map(item).collect()
 }
 
 /// One version for an item that has several parts.
@@ -230,6 +263,17 @@ pub(crate) fn digest<'p>(parts: impl IntoIterator<Item = &'p str>) -> Version {
     parts.sort_unstable();
     format!("{:032x}", siphasher::sip128::SipHasher13::new().hash(parts.join("\n").as_bytes()).as_u128())
         .into()
+}
+
+/// The picture in an answer, unless there is none.
+pub(crate) fn downloaded(api: &Api<'_>, answer: Answer) -> Result<Option<crate::Bytes>, AdapterError> {
+    let why = match answer.bytes.trim_ascii_start() {
+        _ if answer.is_absent() => return Ok(None),
+        _ if answer.status != 200 => api.verdict(&answer),
+        [] | [b'<', ..] => "what came is no picture".into(),
+        _ => return Ok(Some(answer.bytes.into())),
+    };
+    Err(AdapterError::rejected(format!("its photo cannot be fetched: {why}")))
 }
 
 /// The media type of a picture that both services take.

@@ -96,10 +96,13 @@ pub(crate) fn write_people(
     own.write(&event.clone().with("attendees", Value::list(invited)), &item)
 }
 
-/// A copy and a delete would cancel a meeting, or cut its user off from it.
-pub(crate) fn refuse_to_move(has_meeting: bool) -> Result<(), AdapterError> {
-    let why = "a meeting cannot be moved to another calendar from here. Move it back, or move it in the service's own app";
-    if has_meeting { Err(AdapterError::retry(why)) } else { Ok(()) }
+/// A copy and a delete would cancel a meeting, or cut its user off from it. `title` is the path of its title.
+pub(crate) fn refuse_to_move(meeting: Option<&Json>, title: &str) -> Result<(), AdapterError> {
+    let Some(meeting) = meeting else { return Ok(()) };
+    Err(AdapterError::rejected(format!(
+        "the meeting {:?} cannot be moved to another calendar from here. Move it back, or move it in the service's own app",
+        meeting.text(title).unwrap_or_default()
+    )))
 }
 
 /// Fails unless people may be mailed.

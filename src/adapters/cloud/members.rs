@@ -28,16 +28,22 @@ impl Members {
         self.lock().entry(self.collection.clone()).or_default().extend(ids);
     }
 
+    pub fn has_seen(&self, id: &RowId) -> bool {
+        self.lock().get(&self.collection).is_some_and(|ids| ids.contains(id))
+    }
+
     pub fn forget(&self, id: &RowId) {
         self.lock().get_mut(&self.collection).map(|ids| ids.remove(id));
     }
 
     /// Takes out the items that were found, but elsewhere. `list` gives all that are here, and fails if the collection is
-    /// gone. It is not called while what has been seen is enough.
+    /// gone. It is not called while what has been seen is enough. It may lag, so it has no say over an item that
+    /// `is_surely_here`.
     pub fn confirm(
         &self,
         ids: &[RowId],
         mut items: Vec<Option<Json>>,
+        is_surely_here: impl Fn(&Json) -> bool,
         list: impl FnOnce() -> Result<Vec<RowId>, AdapterError>,
     ) -> Result<Vec<Option<Json>>, AdapterError> {
         let is_known = |seen: &HashSet<RowId>| {
@@ -45,10 +51,9 @@ impl Members {
         };
         if !ids.is_empty() && !self.lock().get(&self.collection).is_some_and(is_known) {
             let here = HashSet::from_iter(list()?);
-            ids.iter()
-                .zip(&mut items)
-                .filter(|(id, _)| !here.contains(*id))
-                .for_each(|(_, item)| *item = None);
+            for (id, item) in ids.iter().zip(&mut items) {
+                item.take_if(|item| !here.contains(id) && !is_surely_here(item));
+            }
             self.lock().insert(self.collection.clone(), here);
         }
         Ok(items)

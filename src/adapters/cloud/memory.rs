@@ -30,6 +30,9 @@ pub(super) struct Memory {
 pub(super) struct Remembered {
     #[serde(rename = "id")]
     pub id: String,
+    /// The name that both its halves last had.
+    #[serde(rename = "name", default)]
+    pub name: Option<String>,
     /// The service's ids of what it is made of.
     #[serde(rename = "shelves")]
     pub shelves: BTreeMap<Kind, String>,

@@ -1,7 +1,5 @@
 //! When an event takes place: putting that in the form that both services have, and checking that nothing has moved.
 
-use chrono::{NaiveTime, TimeDelta};
-
 use super::Unfit;
 use super::json::part;
 use super::table::put_list;
@@ -227,14 +225,4 @@ pub(crate) fn minutes_before(alarm: &Value) -> Option<i64> {
 pub(crate) fn is_over(event: &Record, now: Timestamp) -> bool {
     let mut all = Component::Event.occurrences(event, now).into_iter().flatten();
     !all.any(|it| it.get("end").or(it.get("start")).and_then(Value::approximate_instant) >= Some(now))
-}
-
-/// The day whose midnight is nearest, for a date that a service gives as midnight in some other zone.
-pub(crate) fn nearest_day(time: chrono::NaiveDateTime) -> Option<chrono::NaiveDate> {
-    let noon = NaiveTime::from_hms_opt(12, 0, 0)?;
-    if time.time() <= noon {
-        Some(time.date())
-    } else {
-        Some(time.checked_add_signed(TimeDelta::days(1))?.date())
-    }
 }

@@ -7,13 +7,19 @@ use super::schedule::{self, ID};
 use super::settings::Settings;
 use super::table::{Table, put_list};
 use crate::ical::Component;
-use crate::{Record, Value};
+use crate::{Capabilities, Outcome, Record, Value, Zone};
 
 /// The fields of a series that its occurrences do not have.
 const OF_SERIES: [&str; 7] =
     ["uid", "recurrence", "added_dates", "excluded_dates", "exceptions", "time_zones", "extras"];
 /// Those that take requests of their own.
 pub(crate) const APART: [&str; 2] = ["exceptions", "excluded_dates"];
+/// A change to these may take a series' exceptions away.
+const TIMES: [&str; 3] = ["start", "end", "recurrence"];
+
+pub(crate) fn capabilities() -> Capabilities {
+    APART.into_iter().fold(Capabilities::new(), |it, field| it.written_apart(field, &TIMES))
+}
 
 /// An event as a record asks for it.
 pub(crate) struct Wanted {
@@ -34,7 +40,12 @@ fn id_of(exception: &Value) -> Option<&Value> {
 
 impl Wanted {
     pub fn new(settings: &Settings, fields: &Record) -> Result<Self, Unfit> {
-        let plain = schedule::plain(fields, settings.zone.as_ref())?;
+        // A series stays in the zone that it was put in, wherever its user is by now.
+        let own = match fields.get("start") {
+            Some(Value::DateTime(start)) if *start.zone() != Zone::Floating => Some(start.zone()),
+            _ => None,
+        };
+        let plain = schedule::plain(fields, own.or(settings.zone.as_ref()))?;
         Ok(Self { event: schedule::portable(&plain)?, plain })
     }
 
@@ -63,8 +74,15 @@ impl Wanted {
         schedule::check(Component::Event, &self.plain, &whole).map(|()| whole)
     }
 
-    /// What must be done to occurrences, for a series that now reads as `held`.
-    pub fn steps(&self, held: &Record) -> Vec<(Value, Step)> {
+    /// What must be done to occurrences, for a series that read as `before` when the write began, and now as `held`. Those
+    /// that a user has changed meanwhile are left out, and the write is then to end with the outcome that is returned.
+    pub fn steps(&self, before: &Record, held: &Record) -> (Vec<(Value, Step)>, Option<Outcome>) {
+        let (users, steps): (Vec<_>, _) =
+            self.differences(held).into_iter().partition(|(id, _)| is_changed_by_user(before, held, id));
+        (steps, (!users.is_empty()).then_some(Outcome::Mismatch))
+    }
+
+    fn differences(&self, held: &Record) -> Vec<(Value, Step)> {
         let (excluded, was_excluded) =
             (self.event.elements("excluded_dates"), held.elements("excluded_dates"));
         let (exceptions, had) = (self.event.elements("exceptions"), held.elements("exceptions"));
@@ -87,6 +105,31 @@ impl Wanted {
             .chain(restored.filter_map(|id| Some((id.clone(), Step::Set(occurrence(&self.event, id)?)))))
             .collect()
     }
+}
+
+/// Whether an occurrence has changed in a way that the change to its master does not explain.
+fn is_changed_by_user(before: &Record, now: &Record, id: &Value) -> bool {
+    let own = |series: &Record| {
+        let mut fields =
+            series.elements("exceptions").iter().find(|it| id_of(it) == Some(id))?.as_structure()?.clone();
+        fields.remove(ID);
+        Some(fields)
+    };
+    let [was_cancelled, is_cancelled] = [before, now].map(|it| it.elements("excluded_dates").contains(id));
+    let is_retimed = TIMES.iter().any(|field| before.get(field) != now.get(field));
+    if before.is_empty() || is_retimed && !is_cancelled && own(now).is_none() {
+        return false;
+    }
+    if was_cancelled || is_cancelled {
+        return was_cancelled != is_cancelled;
+    }
+    let [usual_before, usual_now] = [before, now].map(|it| occurrence(it, id).unwrap_or_default());
+    let (was, is) =
+        (own(before).unwrap_or_else(|| usual_before.clone()), own(now).unwrap_or_else(|| usual_now.clone()));
+    let follows_master = |field: &str| {
+        usual_before.get(field) != usual_now.get(field) && is.get(field) == usual_now.get(field)
+    };
+    was.diff(&is).iter().any(|(field, _)| !follows_master(field.as_str()))
 }
 
 /// The fields of an occurrence that does not differ from its series.

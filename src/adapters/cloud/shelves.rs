@@ -54,7 +54,7 @@ fn remembered(call: &Call<'_>, target: &Target) -> Option<Remembered> {
     Memory::of(call).folders.remove(target.as_str()).or_else(|| {
         let of = |kind: Kind| Some((kind, target.as_str().strip_prefix(&target_of(kind, ""))?.to_owned()));
         let (kind, id) = [Kind::Contacts, Kind::Events, Kind::Tasks].into_iter().find_map(of)?;
-        Some(Remembered { id: kind.name().into(), shelves: [(kind, id)].into() })
+        Some(Remembered { id: kind.name().into(), name: None, shelves: [(kind, id)].into() })
     })
 }
 
@@ -98,8 +98,14 @@ impl Folders<'_> {
         let id = (self.shelves)(self.kind)?.make(if twin.is_usual { &folder.id } else { &twin.name })?;
         folder.shelves.insert(self.kind, id.clone());
         Memory::change(self.call, |memory| memory.folders.insert(target.as_str().into(), folder));
-        self.call.scratch::<Listings>().0.lock().into_iter().for_each(|mut listings| listings.clear());
+        self.forget_listings();
         Ok(id)
+    }
+
+    fn forget_listings(&self) {
+        if let Ok(mut listings) = self.call.scratch::<Listings>().0.lock() {
+            listings.clear();
+        }
     }
 
     fn listing(&self, kind: Kind) -> Result<Vec<Shelf>, AdapterError> {
@@ -107,12 +113,9 @@ impl Folders<'_> {
             return Ok(known);
         }
         let listing = (self.shelves)(kind)?.list()?;
-        self.call
-            .scratch::<Listings>()
-            .0
-            .lock()
-            .into_iter()
-            .for_each(|mut all| _ = all.insert(kind, listing.clone()));
+        if let Ok(mut all) = self.call.scratch::<Listings>().0.lock() {
+            all.insert(kind, listing.clone());
+        }
         Ok(listing)
     }
 
@@ -122,6 +125,10 @@ impl Folders<'_> {
 
     pub fn list(&self) -> Result<Vec<Folder>, AdapterError> {
         let (listing, kind) = (self.listing(self.kind)?, self.kind);
+        // A folder's name may have been changed in either half.
+        for folder in Memory::of(self.call).folders.values().filter(|it| it.shelves.contains_key(&kind)) {
+            folder.shelves.keys().try_for_each(|half| self.listing(*half).map(drop))?;
+        }
         Memory::change(self.call, |Memory { folders, .. }| {
             for folder in folders.values_mut() {
                 folder
@@ -139,19 +146,29 @@ impl Folders<'_> {
         let target =
             own.or_else(twin).map_or_else(|| target_of(self.kind, &shelf.id), |(target, _)| target.clone());
         let id = if shelf.is_usual { self.kind.name() } else { &shelf.name };
-        let entry = known
-            .entry(target.clone())
-            .or_insert_with(|| Remembered { id: id.into(), shelves: BTreeMap::new() });
+        let entry = known.entry(target.clone()).or_insert_with(|| Remembered {
+            id: id.into(),
+            name: None,
+            shelves: BTreeMap::new(),
+        });
         entry.shelves.insert(self.kind, shelf.id.clone());
 
-        // Both halves of a folder show the calendar's look.
-        let calendar = entry
-            .shelves
-            .get(&Kind::Events)
-            .and_then(|id| self.listed(Kind::Events)?.into_iter().find(|it| it.id == *id));
-        let shown = calendar.as_ref().unwrap_or(shelf);
-        let mut folder = Folder::with_id(target, &entry.id).color(shown.color.as_deref().unwrap_or_default());
-        if !shown.is_usual && !shelf.is_usual {
+        // The calendar comes first, if there is one.
+        let half = |(kind, id): (&Kind, &String)| match *kind == self.kind {
+            true => Some(shelf.clone()),
+            false => self.listed(*kind)?.into_iter().find(|it| it.id == *id),
+        };
+        let halves = Vec::from_iter(entry.shelves.iter().filter_map(half));
+        let first = halves.first().unwrap_or(shelf);
+        let mut folder = Folder::with_id(target, &entry.id).color(first.color.as_deref().unwrap_or_default());
+        if halves.iter().all(|it| !it.is_usual) {
+            if halves.iter().all(|it| it.name.to_lowercase() == first.name.to_lowercase()) {
+                entry.name = Some(first.name.clone());
+            } else {
+                folder.is_renamed_in_part = true;
+            }
+            let renamed = halves.iter().find(|it| Some(&it.name) != entry.name.as_ref());
+            let shown = renamed.filter(|_| folder.is_renamed_in_part).unwrap_or(first);
             folder = folder.name(&shown.name);
         }
         folder.is_read_only = shelf.is_read_only;
@@ -178,8 +195,13 @@ impl Folders<'_> {
             let shelves = (self.shelves)(self.kind)?;
             let shelf = shelves.make(look.name.as_ref().unwrap_or(id))?;
             let target = target_of(self.kind, &shelf);
-            let folder = Remembered { id: id.clone(), shelves: [(self.kind, shelf.clone())].into() };
+            let folder = Remembered {
+                id: id.clone(),
+                name: look.name.clone(),
+                shelves: [(self.kind, shelf.clone())].into(),
+            };
             Memory::change(self.call, |memory| memory.folders.insert(target.clone(), folder));
+            self.forget_listings();
             // It is there, whatever becomes of its colour.
             drop(shelves.change(&shelf, &without_name(look)));
             return Ok(target.into());
@@ -194,6 +216,7 @@ impl Folders<'_> {
                 listed.map(|shelf| (self.shelves)(kind).map(|shelves| (shelves, shelf))).transpose()?,
             );
         }
+        self.forget_listings();
         let has_usual = found.iter().any(|(_, shelf)| shelf.is_usual);
         match write {
             FolderWrite::Change(look) => {

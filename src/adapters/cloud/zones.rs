@@ -51,6 +51,15 @@ pub(crate) fn day(time: &Value) -> Option<NaiveDate> {
     }
 }
 
+/// The day of which a service gives the midnight, which is that of UTC, of the `likely` zone, or of any other.
+pub(crate) fn day_of_midnight(time: &DateTime, likely: Option<&Zone>) -> Option<NaiveDate> {
+    /// The furthest east that many people live.
+    const EAST: TimeDelta = TimeDelta::hours(13);
+    let local = likely.and_then(|zone| time.in_zone(zone)).map(|it| it.local());
+    let midnight = local.filter(|it| it.time() == chrono::NaiveTime::MIN);
+    Some(midnight.or_else(|| in_utc(time)?.checked_add_signed(EAST))?.date())
+}
+
 /// A day with no year, as vCard writes it, in a year that has them all.
 pub(crate) fn day_of_year(value: &Value) -> Option<NaiveDate> {
     let digits = value.as_text()?.strip_prefix("--")?.replace('-', "");

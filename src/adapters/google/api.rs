@@ -35,7 +35,13 @@ pub(super) fn open<'a>(
 }
 
 fn is_throttled(answer: &Answer) -> bool {
-    let reasons = ["rateLimitExceeded", "userRateLimitExceeded", "quotaExceeded", "RATE_LIMIT_EXCEEDED"];
+    let reasons = [
+        "rateLimitExceeded",
+        "userRateLimitExceeded",
+        "quotaExceeded",
+        "dailyLimitExceeded",
+        "RATE_LIMIT_EXCEEDED",
+    ];
     answer.status == 429 || answer.status == 403 && reasons.iter().any(|reason| answer.says(reason))
 }
 
@@ -88,10 +94,10 @@ pub(super) fn all(api: &Api<'_>, ask: &Ask, path: &str) -> Result<Vec<Json>, Ada
     pages(api, ask, |page| all.extend_from_slice(page.list(path))).map(|()| all)
 }
 
-/// The token comes only on the last page, so the listing is paged through with nothing in it.
-pub(super) fn position(api: &Api<'_>, ask: Ask) -> Result<SyncState, AdapterError> {
-    let (ask, mut token) = (ask.query("fields", "nextPageToken,nextSyncToken"), None);
-    pages(api, &ask, |page| token = page.text("/nextSyncToken").map(str::to_owned))?;
+/// The token comes only on the last page, so the listing is paged through.
+pub(super) fn position(api: &Api<'_>, ask: &Ask) -> Result<SyncState, AdapterError> {
+    let mut token = None;
+    pages(api, ask, |page| token = page.text("/nextSyncToken").map(str::to_owned))?;
     Ok(SyncState::new().with(TOKEN, token.ok_or_else(|| api.garbled("it has no sync token"))?))
 }
 

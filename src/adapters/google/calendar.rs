@@ -9,7 +9,7 @@ use super::calendars::{self, Calendars, PRIMARY};
 use super::event::{EVENT, PEOPLE};
 use super::series::{EXCEPTIONS, is_cancelled, pack, recurrence_id, row_id, within};
 use super::{api, series as item};
-use crate::adapters::cloud::api::{Answer, Api, Ask, Sent, escape};
+use crate::adapters::cloud::api::{Api, Ask, Sent, escape};
 use crate::adapters::cloud::connector::Service;
 use crate::adapters::cloud::items::{self, Destination, Items, Job};
 use crate::adapters::cloud::json::{self, Json, Paths as _, json};
@@ -19,8 +19,8 @@ use crate::adapters::cloud::table::put_list;
 use crate::adapters::cloud::{Kind, Unfit, meetings, schedule};
 use crate::adapters::http::Method;
 use crate::{
-    AdapterError, Capabilities, Change, Create, DeltaPage, Listed, Outcome, Page, PageToken, Receipt, Record,
-    Row, RowId, SyncState, Value, Version, Write,
+    AdapterError, Change, Create, DeltaPage, Limit, Listed, Outcome, Page, PageToken, Receipt, Record, Row,
+    RowId, SyncState, Value, Version, Write,
 };
 
 /// What a user changes only for themselves.
@@ -28,7 +28,12 @@ const PERSONAL: [&str; 4] = ["reminders", "transparency", "visibility", "kept"];
 
 pub(super) static SERVICE: Service = Service {
     fields: || EVENT.fields().chain(PEOPLE.fields()).chain(schedule::FIELDS).collect(),
-    capabilities: || Capabilities::new().batch_size(50).keyed_creates().written_apart(APART),
+    capabilities: || {
+        series::capabilities()
+            .batch_size(50)
+            .keyed_creates()
+            .limit("note", Limit::new().chars(item::MOST_NOTE_CHARS))
+    },
     convert: item::convert,
     has_feed: true,
     items: |settings, call, id| {
@@ -51,10 +56,10 @@ fn uid(create: &Create) -> String {
     create.fields.get("uid").and_then(json::as_text).unwrap_or_else(|| create.key.to_string())
 }
 
-/// Whether Google tells attendees of changes. It does not for a copy that was imported.
+/// Whether Google tells attendees of changes. It does not for a private copy.
 fn is_meeting(event: &Json) -> bool {
     let has_attendees = |event: &Json| !event.list("/attendees").is_empty();
-    event["kept"]["imported"] != true
+    event["privateCopy"] != true
         && (has_attendees(event) || event.list("/exceptions").iter().any(has_attendees))
 }
 
@@ -107,7 +112,8 @@ impl Calendar<'_> {
         let mut changed = json::changed(old, new).map(|(name, _)| name.as_str());
         let is_news = match old["organizer"]["self"] == true {
             true => changed.any(|name| !PERSONAL.contains(&name)),
-            false => changed.any(|name| name == "attendees"),
+            // To the organizer, a delete is a refusal.
+            false => changed.any(|name| name == "attendees") || is_cancelled(new),
         };
         if is_news && (is_meeting(old) || is_meeting(new)) {
             meetings::need_consent(self.settings).map(|()| "all")
@@ -127,7 +133,7 @@ impl Calendar<'_> {
     /// `deleted` is an event that still has the UID, and can only be brought back.
     fn create(&self, create: &Create, deleted: Option<&Json>) -> Result<Ask, Unfit> {
         item::convert(self.settings, &create.fields)?;
-        let event = Wanted::new(self.settings, &create.fields)?.event.with("uid", uid(create));
+        let event = item::wanted(self.settings, &create.fields)?.event.with("uid", uid(create));
         // A copy must not gain the calendar's own reminders.
         let blank = json!({"status": "confirmed", "reminders": {"useDefault": false}, "kept": {"key": create.key.to_string()}});
         let mut new = EVENT.write(&event, &blank)?;
@@ -138,7 +144,7 @@ impl Calendar<'_> {
             false => meetings::keep_people(&event, &mut new)?,
         }
         if imports {
-            new.put("/kept/imported", true);
+            new.put("/privateCopy", true);
             return Ok(Ask::new(Method::Post, format!("{}/import", self.events())).body(pack(&new)));
         }
         new.remove("organizer");
@@ -161,7 +167,7 @@ impl Calendar<'_> {
         if schedule::FIELDS.iter().any(|field| job.touches(field)) {
             item::convert(self.settings, &fields)?;
         }
-        let mut event = Wanted::new(self.settings, &fields)?.event;
+        let mut event = item::wanted(self.settings, &fields)?.event;
         // While the series stays put, an occurrence is cancelled by itself, which leaves the others alone.
         if !job.touches("start") && !job.touches("recurrence") {
             let (listed, excluded) = (EVENT.read(old)?, event.remove("excluded_dates"));
@@ -187,11 +193,11 @@ impl Calendar<'_> {
     }
 
     /// Brings the occurrences of a series in line, and returns the series as that leaves it.
-    fn write_occurrences(&self, id: &RowId, wanted: &Wanted) -> Result<Json, Outcome> {
+    fn write_occurrences(&self, id: &RowId, before: &Record, wanted: &Wanted) -> Result<Json, Outcome> {
         let declined = |error| self.api.declined(&error);
         let mut series =
             self.fetch(std::slice::from_ref(id)).map_err(declined)?.pop().flatten().ok_or(Outcome::Gone)?;
-        let steps = wanted.steps(&item::read(&series)?);
+        let (steps, mismatch) = wanted.steps(before, &item::read(&series)?);
         let is_at = |event: &Json, time: &Value| {
             recurrence_id(event).and_then(|it| schedule::like(time, &it)).as_ref() == Some(time)
         };
@@ -235,7 +241,7 @@ impl Calendar<'_> {
         let mut exceptions = series.remove(EXCEPTIONS).list("").to_vec();
         exceptions.retain(|old| written.iter().all(|new| new["id"] != old["id"]));
         series.put("/exceptions", [exceptions, written].concat());
-        failure.map_or(Ok(series), Err)
+        mismatch.or(failure).map_or(Ok(series), Err)
     }
 }
 
@@ -318,8 +324,9 @@ impl Items for Calendar<'_> {
     }
 
     fn finish(&self, job: &Job<'_>, first: Option<Sent>) -> Result<Receipt, Outcome> {
+        let is_taken = |sent: &Sent| sent.as_ref().is_ok_and(|it| it.status == 409 && !it.says("conflict"));
         let (written, is_revived) = match (job, first) {
-            (Job::Create(create), None | Some(Ok(Answer { status: 409, .. }))) => {
+            (Job::Create(create), first) if first.as_ref().is_none_or(is_taken) => {
                 let known = self.taken.borrow_mut().remove(&uid(create));
                 let events =
                     known.map_or_else(|| api::all(&self.api, &self.with_uid(&uid(create)), "/items"), Ok);
@@ -328,9 +335,10 @@ impl Items for Calendar<'_> {
             (Job::Delete(id, old), None) => {
                 let live = old.list("/exceptions").iter().filter(|it| !is_cancelled(it));
                 let delete = |it: &Json| {
-                    Some(self.event(Method::Delete, it.text("/id")?).query("sendUpdates", "none"))
+                    let updates = self.updates(it, &json!({"status": "cancelled"}))?;
+                    Ok(it.text("/id").map(|id| self.event(Method::Delete, id).query("sendUpdates", updates)))
                 };
-                let (deleted, failure) = items::write_all(&self.api, live.map(|it| Ok(delete(it))).collect());
+                let (deleted, failure) = items::write_all(&self.api, live.map(delete).collect());
                 return failure.map_or(Ok(Receipt::new(*id)), |it| {
                     Err(if deleted.is_empty() { it } else { Outcome::Unknown })
                 });
@@ -342,7 +350,7 @@ impl Items for Calendar<'_> {
             return Ok(Receipt::new(id));
         }
         items::carry_on(&self.api, &id, written.is_some(), || {
-            let (wanted, old) = (Wanted::new(self.settings, &job.wanted(item::read)?)?, job.item());
+            let (wanted, old) = (item::wanted(self.settings, &job.wanted(item::read)?)?, job.item());
             let mut series = written.clone().unwrap_or_else(|| old.clone());
             let has_work = match job {
                 Job::Create(_) => is_revived || job.touches(EXCEPTIONS),
@@ -350,14 +358,20 @@ impl Items for Calendar<'_> {
                 _ => !old.list("/exceptions").is_empty() || APART.iter().any(|field| job.touches(field)),
             };
             if has_work && (!series.list("/recurrence").is_empty() || series["id"].is_null()) {
-                series = self.write_occurrences(&id, &wanted)?;
+                let now = self.write_occurrences(&id, &job.before(item::read)?, &wanted)?;
+                // Its version is not our write's if a user has changed the master since.
+                let master = |event: &Json| series::read(&EVENT, &PEOPLE, &item::unpack(event));
+                if master(&now) != master(&series) {
+                    return Ok(Receipt::new(&id));
+                }
+                series = now;
             }
             Ok(items::receipt(self, &id, &series))
         })
     }
 
     fn position(&self) -> Result<SyncState, AdapterError> {
-        api::position(&self.api, self.listing())
+        api::position(&self.api, &self.listing().query("fields", "nextPageToken,nextSyncToken"))
     }
 
     fn poll(&self, state: &SyncState) -> Result<DeltaPage, AdapterError> {
@@ -377,20 +391,24 @@ impl Items for Calendar<'_> {
 
     /// Google moves only the events that a user organizes. Another's meeting stays, for a copy of it would hear no more.
     fn move_to(&self, ids: &[RowId], to: &Destination<'_>) -> Result<Vec<Option<RowId>>, AdapterError> {
+        let events = self.fetch(ids)?;
+        let meeting = |is_it: &dyn Fn(usize, &Json) -> bool| {
+            let mut found = events.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?)));
+            found.find(|(at, it)| is_meeting(it) && is_it(*at, it)).map(|(_, it)| it)
+        };
+        // A move gives a meeting another organizer, which its attendees must hear of.
+        let may_move = |event: &Json| self.settings.sends_invitations && event["organizer"]["self"] == true;
+        meetings::refuse_to_move(meeting(&|_, it| !may_move(it)), "/summary")?;
         let to = to()?;
         let to = if to == PRIMARY { self.settings.address(self.api.call) } else { &to };
-        let ask = |id: &RowId| {
+        let ask = |(id, event): (&RowId, &Option<Json>)| {
             let path = format!("{}/move", self.event(Method::Post, id.as_str()).path);
-            Ask::new(Method::Post, path).query("destination", to).query("sendUpdates", "none")
+            let updates = if event.as_ref().is_some_and(is_meeting) { "all" } else { "none" };
+            Ask::new(Method::Post, path).query("destination", to).query("sendUpdates", updates)
         };
-        let results = self.api.send_all(&Vec::from_iter(ids.iter().map(ask)));
-        let moved = ids
-            .iter()
-            .zip(results)
-            .map(|(id, sent)| items::moved(&self.api, id, Some(sent)))
-            .collect::<Result<Vec<_>, _>>()?;
-        let stayed =
-            Vec::from_iter(ids.iter().zip(&moved).filter(|(_, now)| now.is_none()).map(|(id, _)| id.clone()));
-        meetings::refuse_to_move(self.fetch(&stayed)?.iter().flatten().any(is_meeting)).map(|()| moved)
+        let results = self.api.send_all(&Vec::from_iter(ids.iter().zip(&events).map(ask)));
+        let moved = ids.iter().zip(results).map(|(id, sent)| items::moved(&self.api, id, Some(sent)));
+        let moved = moved.collect::<Result<Vec<_>, _>>()?;
+        meetings::refuse_to_move(meeting(&|at, _| moved[at].is_none()), "/summary").map(|()| moved)
     }
 }

@@ -201,7 +201,7 @@ fn read_people(item: &Json, event: &mut Record) -> Result<(), Unfit> {
 
 /// Only the organizer says who is invited, and each attendee answers for themselves. A new event can be given it all.
 fn write_people(event: &Record, item: &mut Json) -> Result<(), Unfit> {
-    let is_free = item["id"].is_null() || item["kept"]["imported"] == true;
+    let is_free = item["id"].is_null() || item["privateCopy"] == true;
     let is_organizer = is_free || item["organizer"]["self"] == true;
     let old = item.list("/attendees");
     let attendee = |person: &Value| {

@@ -35,7 +35,7 @@ const NAMES: &str = "groups";
 
 pub(super) static SERVICE: Service = Service {
     fields: || PERSON.fields().chain(["photo"]).collect(),
-    capabilities: || Capabilities::new().batch_size(BATCH).written_apart(["photo"]),
+    capabilities: || Capabilities::new().batch_size(BATCH).written_apart("photo", &[]),
     convert,
     has_feed: true,
     items: |settings, call, book| Ok(Box::new(People { groups: Groups::new(settings, call)?, book })),
@@ -78,6 +78,11 @@ fn memberships(person: &Json) -> impl Iterator<Item = &str> {
     person.list("/memberships").iter().filter_map(|it| it.text(GROUP))
 }
 
+/// What says that a person is among the user's contacts, and has that contact's tag.
+fn source(person: &Json) -> Option<&Json> {
+    person.list("/metadata/sources").iter().find(|source| source["type"] == "CONTACT")
+}
+
 /// Google gives every contact a picture of its initial.
 fn photo_url(person: &Json) -> Option<&str> {
     person.list("/photos").iter().find(|photo| photo["default"] != true)?.text("/url")
@@ -86,6 +91,10 @@ fn photo_url(person: &Json) -> Option<&str> {
 /// The ids of the groups that users make are hexadecimal, and those of Google's own are words.
 fn is_users(group: &str) -> bool {
     group.trim_start_matches("contactGroups/").bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn is_book(group: &str, names: &Names) -> bool {
+    names.get(group).is_some_and(|name| name.ends_with(BOOK))
 }
 
 impl People<'_> {
@@ -109,9 +118,7 @@ impl People<'_> {
     /// A person as the table wants it, if it is in this book.
     fn unpack(&self, person: &Json, names: &Names) -> Option<Json> {
         let is_here = match self.book.is_empty() {
-            true => {
-                !memberships(person).any(|group| names.get(group).is_some_and(|name| name.ends_with(BOOK)))
-            }
+            true => !memberships(person).any(|group| is_book(group, names)),
             false => memberships(person).any(|group| group == self.book),
         };
         let mut item = is_here.then(|| person.clone())?;
@@ -165,8 +172,9 @@ impl People<'_> {
         }
         let person = |id: &RowId| match responses.iter().find(|it| it["requestedResourceName"] == id.as_str())
         {
+            // Someone who was linked to a profile may still be found once the contact is deleted.
             Some(it) if it["person"].is_object() => {
-                Ok(Some(it["person"].clone()).filter(|it| it["metadata"]["deleted"] != true))
+                Ok(Some(&it["person"]).filter(|it| source(it).is_some()).cloned())
             }
             // The code for "not found".
             Some(it) if it["status"]["code"] == 5 => Ok(None),
@@ -186,13 +194,9 @@ impl People<'_> {
             .ok()
             .filter(is_googles)
             .ok_or(Unfit::from("its photo is not on a host of Google's"))?;
-        match self.api().send_to(&url, &Request::new(Method::Download))? {
-            Answer { status: 200, bytes, .. } => Ok(bytes.into()),
-            answer => Err(AdapterError::rejected(format!(
-                "its photo cannot be fetched: {}",
-                self.api().verdict(&answer)
-            ))),
-        }
+        let photo =
+            items::downloaded(self.api(), self.api().send_to(&url, &Request::new(Method::Download))?)?;
+        photo.ok_or_else(|| Unfit::from("its photo is not where Google says").into())
     }
 
     /// The request for a change. Its body has the whole person, and its query the properties that differ.
@@ -302,9 +306,8 @@ impl Items for People<'_> {
 
     /// A group that is renamed changes its members' categories, and not their tags.
     fn version(&self, item: &Json) -> Option<Version> {
-        let source = item.list("/metadata/sources").iter().find(|source| source["type"] == "CONTACT");
         let labels = item.list("/labels").iter().filter_map(Json::as_str);
-        Some(items::digest(labels.chain(photo_url(item)).chain([source?.text("/etag")?])))
+        Some(items::digest(labels.chain(photo_url(item)).chain([source(item)?.text("/etag")?])))
     }
 
     fn row(&self, id: &RowId, item: &Json) -> Result<Row, AdapterError> {
@@ -347,7 +350,13 @@ impl Items for People<'_> {
             Job::Update(update, _) => {
                 Self::update(&update.id, old, &self.pack(written()?, old, &self.book, &names))
             }
-            Job::Delete(id, _) => Some(Ask::new(Method::Delete, id.as_str())),
+            // Someone who is in another book too only leaves this one.
+            Job::Delete(id, _) => {
+                match memberships(old).find(|group| *group != self.book && is_book(group, &names)) {
+                    Some(other) => Self::update(id, old, &self.pack(old.clone(), old, other, &names)),
+                    None => Some(Ask::new(Method::Delete, id.as_str())),
+                }
+            }
         })
     }
 
@@ -383,6 +392,10 @@ impl Items for People<'_> {
             };
             if let Some(ask) = photo {
                 person = self.api().write(&ask)?.remove("person");
+                // A photo that was deleted can linger, and is then owed again.
+                if ask.method == Method::Delete && photo_url(&person).is_some() {
+                    return Ok(Receipt::new(&id));
+                }
             }
             let item = self.unpack(&person, &self.groups.known().unwrap_or_default());
             Ok(match item.filter(|item| item["resourceName"].is_string()) {
@@ -396,7 +409,7 @@ impl Items for People<'_> {
     }
 
     fn position(&self) -> Result<SyncState, AdapterError> {
-        let state = api::position(self.api(), feed())?;
+        let state = api::position(self.api(), &feed())?;
         Ok(state.with(NAMES, json!(*self.names(&[])?).to_string()))
     }
 

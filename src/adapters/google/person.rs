@@ -202,9 +202,8 @@ pub(super) fn write(fields: &Record, item: &Json) -> Result<Json, Unfit> {
     let mut written = PERSON.write(fields, item)?;
     let says_nothing = |element: &Json| {
         let is_own = |name: &str| {
-            !["metadata", "type", "contentType", "current"].contains(&name)
+            !["metadata", "type", "formattedType", "contentType", "current"].contains(&name)
                 && !name.starts_with("display")
-                && !name.starts_with("formatted")
         };
         element.as_object().is_some_and(|parts| parts.iter().all(|(name, part)| !is_own(name) || *part == ""))
     };

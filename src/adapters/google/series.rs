@@ -6,6 +6,7 @@ use crate::adapters::cloud::json::{Json, KEPT, Paths as _, json};
 use crate::adapters::cloud::meetings;
 use crate::adapters::cloud::series::{self, Wanted};
 use crate::adapters::cloud::settings::Settings;
+use crate::adapters::cloud::table::put_list;
 use crate::{Record, Value};
 
 /// Not Google's: the name at which an item has its exceptions, with the cancelled ones.
@@ -14,6 +15,8 @@ const PRIVATE: &str = "/extendedProperties/private";
 const PROPERTY: &str = "hubsync";
 /// Google cuts a property short at 1,024.
 const CHARS_IN_A_PROPERTY: usize = 500;
+/// Google cuts a longer one short.
+pub(super) const MOST_NOTE_CHARS: usize = 8192;
 
 pub(super) fn is_cancelled(event: &Json) -> bool {
     event["status"] == "cancelled"
@@ -81,6 +84,9 @@ pub(super) fn pack(item: &Json) -> Json {
 pub(super) fn within(item: &Json, occurrence: &Json) -> Json {
     let mut occurrence = occurrence.clone();
     occurrence.put("/kept", item[KEPT].clone());
+    if item["privateCopy"] == true {
+        occurrence.put("/privateCopy", true);
+    }
     occurrence
 }
 
@@ -96,8 +102,28 @@ pub(super) fn read(item: &Json) -> Result<Record, Unfit> {
     Ok(series::assemble(series::read(&EVENT, &PEOPLE, item)?, exceptions, cancelled))
 }
 
+/// Google has one visibility for a whole series, so that is the strictest that any part asks for.
+pub(super) fn wanted(settings: &Settings, fields: &Record) -> Result<Wanted, Unfit> {
+    let mut wanted = Wanted::new(settings, fields)?;
+    let event = &mut wanted.event;
+    let mut exceptions =
+        Vec::from_iter(event.elements("exceptions").iter().filter_map(Value::as_structure).cloned());
+    let is_hidden = |it: &&Value| matches!(it.as_text(), Some("private" | "confidential"));
+    let hidden =
+        [&*event].into_iter().chain(&exceptions).filter_map(|it| it.get("visibility")).find(is_hidden);
+    let visibility = hidden.or(event.get("visibility")).cloned();
+    for part in exceptions.iter_mut().chain([&mut *event]) {
+        part.remove("visibility");
+        part.extend(visibility.iter().map(|it| ("visibility", it)));
+        let note = part.text("note").map(|note| String::from_iter(note.chars().take(MOST_NOTE_CHARS)));
+        part.extend(note.map(|note| ("note", note)));
+    }
+    put_list(event, "exceptions", exceptions);
+    Ok(wanted)
+}
+
 pub(super) fn convert(settings: &Settings, fields: &Record) -> Result<Record, Unfit> {
-    let wanted = Wanted::new(settings, fields)?;
+    let wanted = wanted(settings, fields)?;
     let mut master = EVENT.write(&wanted.event, &json!({}))?;
     meetings::keep_people(&wanted.event, &mut master)?;
     let exception = |fields: &Record| {

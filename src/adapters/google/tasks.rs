@@ -1,7 +1,9 @@
 //! Tasks and their lists, through the Tasks API.
 
+use std::cell::RefCell;
+
 use super::api;
-use crate::adapters::cloud::api::{Api, Ask, Sent, escape};
+use crate::adapters::cloud::api::{Answer, Api, Ask, Sent, escape};
 use crate::adapters::cloud::connector::Service;
 use crate::adapters::cloud::items::{self, Destination, Items, Job};
 use crate::adapters::cloud::json::{Json, Paths as _, json, without_nulls};
@@ -14,7 +16,7 @@ use crate::adapters::cloud::{Kind, Unfit, zones};
 use crate::adapters::http::Method;
 use crate::{
     AdapterError, Capabilities, Limit, Listed, Look, Outcome, Page, PageToken, Receipt, Record, Row, RowId,
-    Timestamp, Value, Version,
+    Timestamp, Value, Version, Write,
 };
 
 static TASK: Table = Table(&[
@@ -37,7 +39,8 @@ pub(super) static SERVICE: Service = Service {
     capabilities: || {
         Capabilities::new()
             .batch_size(50)
-            .written_apart(["parent"])
+            .written_apart("parent", &[])
+            .foreign_keys()
             .limit("title", Limit::new().chars(1024))
             .limit("note", Limit::new().chars(8192))
             .limit("due", Limit::new().date_only())
@@ -48,6 +51,7 @@ pub(super) static SERVICE: Service = Service {
         Ok(Box::new(Tasks {
             api: api::open(settings, call, Kind::Tasks)?,
             members: Members::new(call, &list),
+            staying: RefCell::default(),
             list,
         }))
     },
@@ -112,6 +116,8 @@ struct Tasks<'a> {
     api: Api<'a>,
     list: String,
     members: Members,
+    /// The tasks that are to stay, if this call deletes any.
+    staying: RefCell<Vec<Json>>,
 }
 
 impl Tasks<'_> {
@@ -121,6 +127,19 @@ impl Tasks<'_> {
 
     fn moving(&self, id: &RowId) -> Ask {
         Ask::new(Method::Post, format!("{}/move", self.path(id.as_str())))
+    }
+
+    fn all(&self) -> Result<Vec<Json>, AdapterError> {
+        api::all(&self.api, &listing(&self.list), "/items")
+    }
+
+    /// Google would delete a task's sub-tasks with it, so they are first made tasks of their own.
+    fn lift_children(&self, parent: &RowId) -> Result<(), Outcome> {
+        let children = self.staying.borrow();
+        let children = children.iter().filter(|task| task["parent"] == parent.as_str()).filter_map(id);
+        items::write_all(&self.api, children.map(|id| Ok(Some(self.moving(&id)))).collect())
+            .1
+            .map_or(Ok(()), Err)
     }
 
     /// Puts a task under its parent, if that is in this list and Google lets it have sub-tasks.
@@ -159,16 +178,28 @@ impl Items for Tasks<'_> {
     }
 
     fn fetch(&self, ids: &[RowId]) -> Result<Vec<Option<Json>>, AdapterError> {
-        let ask = |id: &RowId| Ask::get(self.path(id.as_str()));
+        let results =
+            self.api.send_all(&Vec::from_iter(ids.iter().map(|id| Ask::get(self.path(id.as_str())))));
         // A parent's UID from another system is no id of Google's, which it says with 400.
-        let task = |sent: Sent| match sent? {
-            answer if answer.is_absent() || answer.status == 400 && answer.says("invalid") => Ok(None),
-            answer => Ok(Some(self.api.body(answer)?).filter(|task| task["deleted"] != true)),
+        let is_foreign = |sent: &Sent| sent.as_ref().is_ok_and(|it| it.status == 400 && it.says("invalid"));
+        let foreign =
+            Vec::from_iter(ids.iter().zip(&results).filter(|(_, sent)| is_foreign(sent)).map(|(id, _)| id));
+        let as_absent = |sent: Sent| match is_foreign(&sent) {
+            true => sent.map(|answer| Answer { status: 404, ..answer }),
+            false => sent,
         };
-        let found = self.api.send_all(&Vec::from_iter(ids.iter().map(ask))).into_iter().map(task);
-        let list =
-            || Ok(api::all(&self.api, &listing(&self.list), "/items")?.iter().filter_map(id).collect());
-        self.members.confirm(ids, found.collect::<Result<_, AdapterError>>()?, list)
+        let found = items::found(&self.api, results.into_iter().map(as_absent))?;
+        let found = found.into_iter().map(|task| task.filter(|it| it["deleted"] != true)).collect();
+        let found = self.members.confirm(
+            ids,
+            found,
+            |_| false,
+            || Ok(self.all()?.iter().filter_map(id).collect()),
+        )?;
+        match foreign.into_iter().find(|id| self.members.has_seen(id)) {
+            Some(id) => Err(self.api.garbled(format_args!("it lists {id}, and then calls that no id"))),
+            None => Ok(found),
+        }
     }
 
     fn version(&self, task: &Json) -> Option<Version> {
@@ -180,6 +211,16 @@ impl Items for Tasks<'_> {
         Ok(items::row(self, id, task, fields, "/updated"))
     }
 
+    fn prepare(&self, writes: &[Write]) -> Result<(), AdapterError> {
+        let going =
+            Vec::from_iter(writes.iter().filter(|it| matches!(it, Write::Delete(_))).filter_map(Write::id));
+        if !going.is_empty() {
+            let stays = |task: &Json| id(task).is_some_and(|id| !going.contains(&&id));
+            self.staying.replace(self.all()?.into_iter().filter(stays).collect());
+        }
+        Ok(())
+    }
+
     fn begin(&self, job: &Job<'_>) -> Result<Option<Ask>, Outcome> {
         let (old, path) =
             (job.item(), job.id().map_or_else(|| tasks(&self.list), |id| self.path(id.as_str())));
@@ -189,7 +230,7 @@ impl Items for Tasks<'_> {
             Job::Update(..) => {
                 Some(new()?).filter(|new| new != old).map(|new| Ask::new(Method::Put, path).body(new))
             }
-            Job::Delete(..) => Some(Ask::new(Method::Delete, path)),
+            Job::Delete(id, _) => self.lift_children(id).map(|()| Some(Ask::new(Method::Delete, path)))?,
         };
         Ok(ask.map(|ask| ask.header("if-match", old.text("/etag"))))
     }
@@ -210,13 +251,28 @@ impl Items for Tasks<'_> {
         })
     }
 
+    /// Nothing says whether sub-tasks go with their parent. So they go first, and are put under it again.
     fn move_to(&self, ids: &[RowId], to: &Destination<'_>) -> Result<Vec<Option<RowId>>, AdapterError> {
-        let to = to()?;
-        let results = self.api.send_all(&Vec::from_iter(
-            ids.iter().map(|id| self.moving(id).query("destinationTasklist", &*to)),
-        ));
+        let (to, tasks) = (to()?, self.fetch(ids)?);
+        let parent = |at: usize| {
+            ids.iter().position(|id| tasks[at].as_ref().is_some_and(|it| it["parent"] == id.as_str()))
+        };
+        let (children, others): (Vec<_>, Vec<_>) = (0..ids.len()).partition(|at| parent(*at).is_some());
         ids.iter().for_each(|id| self.members.forget(id));
-        ids.iter().zip(results).map(|(id, sent)| items::moved(&self.api, id, Some(sent))).collect()
+        let mut moved = vec![None; ids.len()];
+        for turn in [&children, &others] {
+            let asks = turn.iter().map(|at| self.moving(&ids[*at]).query("destinationTasklist", &*to));
+            for (at, sent) in turn.iter().zip(self.api.send_all(&Vec::from_iter(asks))) {
+                moved[*at] = items::moved(&self.api, &ids[*at], Some(sent))?;
+            }
+        }
+        let put_back = |at: &usize| {
+            let path = format!("{}/{}/move", self::tasks(&to), escape(moved[*at].as_ref()?.as_str()));
+            Some(Ask::new(Method::Post, path).query("parent", moved[parent(*at)?].as_ref()?.as_str()))
+        };
+        // One that fails has still moved, and shows as a task of its own.
+        drop(self.api.send_all(&Vec::from_iter(children.iter().filter_map(put_back))));
+        Ok(moved)
     }
 }
 

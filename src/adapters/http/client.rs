@@ -8,7 +8,7 @@ use ureq::http::{self, HeaderValue, header};
 
 use super::access::Access;
 use super::credentials::{self, Credentials};
-use super::message::{Failure, Reply, Request};
+use super::message::{Failure, Method, Reply, Request};
 use super::url::Url;
 use crate::{AdapterError, Call};
 
@@ -169,7 +169,8 @@ impl<'a> Client<'a> {
             head = head.header(header::AUTHORIZATION, authorization);
         }
         match request.body.as_slice() {
-            [] => self.run_in_time(url, head.body(())?),
+            // A POST with no length is refused by some servers.
+            [] if request.method != Method::Post => self.run_in_time(url, head.body(())?),
             body => self.run_in_time(url, head.body(body)?),
         }
     }

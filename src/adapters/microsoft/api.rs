@@ -168,7 +168,8 @@ impl<'a> Graph<'a> {
             .or(state.text(DELTA))
             .ok_or_else(|| AdapterError::cursor_expired("there is no delta link"))?;
         let answer = self.api.send(&self.follow(delta, link)?)?;
-        if matches!(answer.status, 400 | 410) || answer.says("SyncStateNotFound") {
+        // To Do now and then answers a good link with 404. A listing shows whether the collection is gone.
+        if matches!(answer.status, 400 | 404 | 410) || answer.says("SyncStateNotFound") {
             return Err(AdapterError::cursor_expired(self.api.verdict(&answer)));
         }
         let page = self.api.body(answer)?;

@@ -10,25 +10,25 @@ use super::series::{self as item, recurrence_id, within};
 use crate::adapters::cloud::api::{Api, Ask, Sent, escape};
 use crate::adapters::cloud::connector::Service;
 use crate::adapters::cloud::items::{self, Destination, Items, Job};
-use crate::adapters::cloud::json::{self, Json, Paths as _, json};
+use crate::adapters::cloud::json::{self, Json, KEPT, Paths as _, json};
 use crate::adapters::cloud::members::Members;
 use crate::adapters::cloud::series::{self, APART, Step, Wanted};
 use crate::adapters::cloud::{Kind, Unfit, meetings, schedule};
 use crate::adapters::http::Method;
 use crate::{
-    AdapterError, Capabilities, Create, Listed, Outcome, Page, PageToken, Receipt, Record, Row, RowId, Value,
+    AdapterError, Create, Listed, Outcome, Page, PageToken, Receipt, Record, Row, RowId, Timestamp, Value,
     Version,
 };
 
 /// What a user changes only for themselves.
-const PERSONAL: [&str; 5] = ["isReminderOn", "reminderMinutesBeforeStart", "showAs", "categories", "kept"];
+const PERSONAL: [&str; 3] = ["isReminderOn", "reminderMinutesBeforeStart", "categories"];
 /// An occurrence is looked for so long before and after its time, since a day has no zone.
 const LEEWAY: Duration = Duration::from_hours(24);
 
 /// Graph's delta for events is of a span of time, and reports those that leave it as deleted. So they are listed.
 pub(super) static SERVICE: Service = Service {
     fields: || EVENT.fields().chain(PEOPLE.fields()).chain(schedule::FIELDS).collect(),
-    capabilities: || Capabilities::new().written_apart(APART),
+    capabilities: series::capabilities,
     convert: item::convert,
     has_feed: false,
     items: |settings, call, id| {
@@ -57,6 +57,14 @@ fn is_organized(event: &Json) -> bool {
     is_meeting(event) && event["isOrganizer"] != false
 }
 
+/// Whether it is too new to be listed for sure, and has not been touched since, as a move to the bin would have.
+fn is_just_made(event: &Json, now: Timestamp) -> bool {
+    let time = |path| event.text(path)?.parse::<Timestamp>().ok();
+    time("/createdDateTime").zip(time("/lastModifiedDateTime")).is_some_and(|(created, modified)| {
+        now < created + Duration::from_mins(5) && modified < created + Duration::from_secs(5)
+    })
+}
+
 impl Calendar<'_> {
     fn event(&self, id: &str) -> String {
         format!("{}/{}", self.path, escape(id))
@@ -83,26 +91,32 @@ impl Calendar<'_> {
 
     /// The request that makes `old` into `new`, unless they are alike.
     fn patch(&self, old: &Json, new: &Json) -> Result<Option<Ask>, Unfit> {
-        if (is_organized(old) || is_organized(new))
-            && json::changed(old, new).any(|(name, _)| !PERSONAL.contains(&name.as_str()))
+        let mut new = new.clone();
+        if (is_organized(old) || is_organized(&new))
+            && let Err(unfit) = meetings::need_consent(self.graph.settings)
         {
-            meetings::need_consent(self.graph.settings)?;
+            // Our own data is not worth a mail.
+            new.put("/kept", old[KEPT].clone());
+            if json::changed(old, &new).any(|(name, _)| !PERSONAL.contains(&name.as_str())) {
+                return Err(unfit);
+            }
         }
-        Ok(self.graph.patch(&self.event(old.text("/id").unwrap_or_default()), old, &self.body(old, new)))
+        Ok(self.graph.patch(&self.event(old.text("/id").unwrap_or_default()), old, &self.body(old, &new)))
     }
 
+    /// An attendee's delete may send the organizer a refusal.
     fn delete(&self, old: &Json) -> Result<Ask, Unfit> {
-        if is_organized(old) {
+        if (is_meeting(old) || old["isOrganizer"] == false) && old["isCancelled"] != true {
             meetings::need_consent(self.graph.settings)?;
         }
         Ok(self.graph.ask(Method::Delete, &self.event(old.text("/id").unwrap_or_default())))
     }
 
-    fn answer(&self, event: &Record, old: &Json) -> Result<Option<Ask>, Unfit> {
-        let Some(action) = event::answer(event, old, self.address()) else { return Ok(None) };
-        meetings::need_consent(self.graph.settings)?;
+    fn answer(&self, event: &Record, old: &Json) -> Option<Result<Ask, Unfit>> {
+        let action = event::answer(event, old, self.address())?;
         let path = format!("{}/{action}", self.event(old.text("/id").unwrap_or_default()));
-        Ok(Some(self.graph.ask(Method::Post, &path).body(json!({"sendResponse": true}))))
+        let ask = self.graph.ask(Method::Post, &path).body(json!({"sendResponse": true}));
+        Some(meetings::need_consent(self.graph.settings).map(|()| ask))
     }
 
     fn create(&self, create: &Create) -> Result<Ask, Unfit> {
@@ -128,7 +142,7 @@ impl Calendar<'_> {
         let event = Wanted::new(self.graph.settings, &fields)?.event;
         let mut new = EVENT.write(&event, old)?;
         if meetings::PEOPLE.iter().any(|field| job.touches(field)) {
-            self.answer(&event, old)?;
+            self.answer(&event, old).transpose()?;
             new = meetings::write_people(self.graph.settings, self.api().call, &PEOPLE, &event, &new)?;
         }
         self.patch(old, &new)
@@ -143,10 +157,10 @@ impl Calendar<'_> {
     }
 
     /// Brings the occurrences of a series in line, one request for each. Returns whether it changed any.
-    fn write_occurrences(&self, id: &RowId, wanted: &Wanted) -> Result<bool, Outcome> {
+    fn write_occurrences(&self, id: &RowId, before: &Record, wanted: &Wanted) -> Result<bool, Outcome> {
         let series = self.fetch_one(id)?;
         let held = self.read(&series)?;
-        let steps = wanted.steps(&held);
+        let (steps, mut failure) = wanted.steps(before, &held);
         let is_at = |occurrence: &Json, time: &Value| recurrence_id(time, occurrence).as_ref() == Some(time);
         let mut known = series.list("/exceptionOccurrences").to_vec();
         let lookup = |(time, _): &(Value, Step)| {
@@ -165,7 +179,7 @@ impl Calendar<'_> {
         for page in found.map_err(|error| self.api().declined(&error))?.iter().flatten() {
             known.extend_from_slice(page.list("/value"));
         }
-        let ask = |(time, step): &(Value, Step)| {
+        let asks = |(time, step): &(Value, Step)| {
             let missing = || match held.elements("excluded_dates").contains(time) {
                 true => Unfit(format!("Outlook cannot bring back the cancelled occurrence of {time}")),
                 false => Unfit(format!("Outlook has no occurrence at {time}")),
@@ -173,19 +187,25 @@ impl Calendar<'_> {
             let mut old = within(&series, known.iter().find(|it| is_at(it, time)).ok_or_else(missing)?);
             // Its tag is the master's, which each of these writes changes.
             old.remove("@odata.etag");
-            let Step::Set(fields) = step else { return self.delete(&old).map(Some) };
+            let Step::Set(fields) = step else { return Ok(vec![self.delete(&old)?]) };
             let mut new = series::write_occurrence(&EVENT, fields, &old)?;
             if is_meeting(&old) && fields.get("attendees").is_some() {
                 new = meetings::write_people(self.graph.settings, self.api().call, &PEOPLE, fields, &new)?;
             }
-            self.patch(&old, &within(&series, &new))
+            let own = self.read(&old)?;
+            let answer =
+                self.answer(fields, &old).filter(|_| own.get("attendees") != fields.get("attendees"));
+            Ok(Vec::from_iter(
+                self.patch(&old, &within(&series, &new))?.into_iter().chain(answer.transpose()?),
+            ))
         };
         // One after another, since they are all changes to one item.
-        let (before, mut failure) = (self.api().writes.get(), None);
-        for ask in steps.iter().map(ask) {
-            failure = failure.or(items::write_all(self.api(), vec![ask]).1);
+        let count = self.api().writes.get();
+        for step in &steps {
+            let write = |asks: Vec<Ask>| asks.iter().try_for_each(|ask| self.api().write(ask).map(drop));
+            failure = failure.or(asks(step).map_err(|unfit: Unfit| unfit.into()).and_then(write).err());
         }
-        failure.map_or(Ok(self.api().writes.get() > before), Err)
+        failure.map_or(Ok(self.api().writes.get() > count), Err)
     }
 }
 
@@ -209,18 +229,19 @@ impl Items for Calendar<'_> {
         let get = |id: &RowId, select: &str, expand: &str| {
             self.graph.get(&self.event(id.as_str())).query("$select", select).query("$expand", expand)
         };
-        let mut events =
+        let events =
             items::get_all(self.api(), &Vec::from_iter(ids.iter().map(|id| get(id, SELECT, &ours))))?;
+        let mut events = Vec::from_iter(events.into_iter().map(|event| event.map(properties::unpack)));
         let (asks, masters): (Vec<_>, Vec<_>) = (ids.iter().zip(&mut events))
             .filter(|(_, event)| event.as_ref().is_some_and(|it| it["type"] == "seriesMaster"))
-            .map(|(id, master)| (get(id, &select, &format!("exceptionOccurrences,{ours}")), master))
+            .map(|(id, master)| (get(id, &select, "exceptionOccurrences"), master))
             .unzip();
-        masters
-            .into_iter()
-            .zip(items::get_all(self.api(), &asks)?)
-            .for_each(|(master, whole)| *master = whole);
-        let events = events.into_iter().map(|event| event.map(properties::unpack)).collect();
-        self.members.confirm(ids, events, || Ok(self.listing()?.iter().filter_map(api::id).collect()))
+        for (master, whole) in masters.into_iter().zip(items::get_all(self.api(), &asks)?) {
+            *master =
+                master.as_ref().zip(whole).map(|(first, whole)| properties::with_those_of(first, whole));
+        }
+        let list = || Ok(self.listing()?.iter().filter_map(api::id).collect());
+        self.members.confirm(ids, events, |event| is_just_made(event, self.api().now()), list)
     }
 
     fn version(&self, event: &Json) -> Option<Version> {
@@ -251,10 +272,11 @@ impl Items for Calendar<'_> {
             let wanted = Wanted::new(self.graph.settings, &job.wanted(|item| self.read(item))?)?;
             let has_occurrences =
                 APART.iter().any(|field| wanted.event.get(field).is_some() || job.touches(field));
-            let has_changed =
-                has_occurrences && !event["recurrence"].is_null() && self.write_occurrences(&id, &wanted)?;
-            if let Some(answer) = self.answer(&wanted.event, old)?.filter(|_| job.touches("attendees")) {
-                return self.api().write(&answer).map(|_| Receipt::new(&id));
+            let has_changed = has_occurrences
+                && !event["recurrence"].is_null()
+                && self.write_occurrences(&id, &job.before(|item| self.read(item))?, &wanted)?;
+            if let Some(answer) = self.answer(&wanted.event, old).filter(|_| job.touches("attendees")) {
+                return self.api().write(&answer?).map(|_| Receipt::new(&id));
             }
             if !has_changed {
                 return Ok(items::receipt(self, &id, event));
@@ -269,7 +291,7 @@ impl Items for Calendar<'_> {
 
     /// Graph cannot move an event.
     fn move_to(&self, ids: &[RowId], _: &Destination<'_>) -> Result<Vec<Option<RowId>>, AdapterError> {
-        meetings::refuse_to_move(self.fetch(ids)?.iter().flatten().any(is_meeting))
+        meetings::refuse_to_move(self.fetch(ids)?.iter().flatten().find(|it| is_meeting(it)), "/subject")
             .map(|()| vec![None; ids.len()])
     }
 }

@@ -4,7 +4,7 @@ use super::api::{self, Graph};
 use super::contact::{CONTACT, MOST_EMAILS};
 use super::folders::{self, Folders};
 use super::properties::{self, NUMBERS, OURS};
-use crate::adapters::cloud::api::{Answer, Api, Ask, Sent, escape};
+use crate::adapters::cloud::api::{Api, Ask, Sent, escape};
 use crate::adapters::cloud::connector::Service;
 use crate::adapters::cloud::items::{self, Items, Job};
 use crate::adapters::cloud::json::{Json, Paths as _};
@@ -17,14 +17,14 @@ use crate::{
     SyncState, Version,
 };
 
-/// Not Graph's: whether a contact has a photo.
+/// Not Graph's: whether a contact may have a photo.
 const HAS_PHOTO: &str = "hasPhoto";
 
 pub(super) static SERVICE: Service = Service {
     fields: || CONTACT.fields().chain(["photo"]).collect(),
     capabilities: || {
         Capabilities::new()
-            .written_apart(["photo"])
+            .written_apart("photo", &[])
             .limit("emails", Limit::new().elements(MOST_EMAILS))
             .limit("urls", Limit::new().elements(1))
     },
@@ -94,25 +94,26 @@ impl Items for Contacts<'_> {
             let path = self.contact(id);
             [self.graph.get(&path).query("$expand", &*expand), self.graph.get(&format!("{path}/photo"))]
         });
-        let sample = self.graph.get(&self.path).query("$top", "1").query("$select", "parentFolderId");
-        let mut answers = items::get_all(self.api(), &Vec::from_iter(asks.chain([sample])))?;
-        let sample = answers
-            .pop()
-            .flatten()
-            .ok_or_else(|| AdapterError::misconfigured("the contact folder is not there"))?;
-        let whole = |pair: &[Option<Json>]| {
-            let mut contact = properties::unpack(pair.first()?.clone()?);
-            contact.put(&format!("/{HAS_PHOTO}"), pair.last()?.is_some());
+        let mut answers =
+            self.api().send_all(&Vec::from_iter(asks.chain([folders::sample(&self.graph, &self.path)])));
+        let sample = self.api().body(answers.pop().ok_or_else(|| self.api().garbled("it is empty"))??)?;
+        let (contacts, photos): (Vec<_>, Vec<_>) =
+            answers.into_iter().enumerate().partition(|(at, _)| at % 2 == 0);
+        let contacts = items::found(self.api(), contacts.into_iter().map(|(_, sent)| sent))?;
+        let whole = |(contact, (_, photo)): (Option<Json>, (usize, Sent))| {
+            let mut contact = properties::unpack(contact?);
+            // A personal account may refuse the question, or describe a photo that is not there.
+            contact.put(&format!("/{HAS_PHOTO}"), !photo.is_ok_and(|answer| answer.is_absent()));
             Some(contact)
         };
-        let found = Vec::from_iter(answers.chunks(2).map(whole));
-        let folder = sample.text("/value/0/parentFolderId");
-        let is_here = |contact: &&Json| folder.is_some() && contact.text("/parentFolderId") == folder;
-        if found.iter().flatten().all(|contact| is_here(&contact)) {
+        let found = Vec::from_iter(contacts.into_iter().zip(photos).map(whole));
+        let folder = sample.text(folders::OWN_ID);
+        let is_here = |contact: &Json| folder.is_some() && contact.text("/parentFolderId") == folder;
+        if found.iter().flatten().all(is_here) {
             return Ok(found);
         }
         ids.iter().for_each(|id| self.members.forget(id));
-        self.members.confirm(ids, found, || Ok(self.graph.first_round(&self.delta())?.0))
+        self.members.confirm(ids, found, is_here, || Ok(self.graph.first_round(&self.delta())?.0))
     }
 
     fn version(&self, contact: &Json) -> Option<Version> {
@@ -122,15 +123,8 @@ impl Items for Contacts<'_> {
     fn row(&self, id: &RowId, contact: &Json) -> Result<Row, AdapterError> {
         let mut fields = CONTACT.read(contact)?;
         if contact[HAS_PHOTO] == true {
-            match self.api().send(&self.photo(Method::Get, id))? {
-                Answer { status: 200, bytes, .. } => fields.insert("photo", crate::Bytes::from(bytes)),
-                answer => {
-                    return Err(AdapterError::rejected(format!(
-                        "its photo cannot be fetched: {}",
-                        self.api().verdict(&answer)
-                    )));
-                }
-            };
+            let photo = items::downloaded(self.api(), self.api().send(&self.photo(Method::Get, id))?)?;
+            fields.extend(photo.map(|photo| ("photo", photo)));
         }
         Ok(items::row(self, id, contact, fields, "/lastModifiedDateTime"))
     }
@@ -170,7 +164,11 @@ impl Items for Contacts<'_> {
                 Some((media_type, bytes)) => {
                     self.photo(Method::Put, &id).request().bytes(media_type, &**bytes)
                 }
-                None if had_photo && job.touches("photo") => self.photo(Method::Delete, &id).request(),
+                None if had_photo && job.touches("photo") => {
+                    return Err(
+                        Unfit::from("Graph cannot remove a contact's photo. Remove it in Outlook").into()
+                    );
+                }
                 None if had_photo => return Ok(items::receipt(self, &id, contact)),
                 None => {
                     let stored = properties::with_those_of(&Self::written(job)?, contact.clone());

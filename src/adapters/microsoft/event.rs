@@ -149,6 +149,11 @@ pub(super) fn read_time(time: &Json) -> Option<DateTime> {
     ))
 }
 
+/// The day that a time of an all-day event stands for.
+pub(super) fn read_day(item: &Json, time: &DateTime) -> Option<Value> {
+    zones::day_of_midnight(time, item.text("/originalStartTimeZone").and_then(zone).as_ref()).map(Value::from)
+}
+
 pub(super) fn write_time(local: NaiveDateTime, zone: &Zone) -> Json {
     json!({"dateTime": zones::text(local), "timeZone": zones::name(zone)})
 }
@@ -180,7 +185,7 @@ fn read_schedule(item: &Json, event: &mut Record) -> Result<(), Unfit> {
     let time = |name| read_time(&item[name]).ok_or_else(|| unreadable(name));
     let (start, end, recurs) = (time("start")?, time("end")?, !item["recurrence"].is_null());
     let [start, end] = if item["isAllDay"] == true {
-        [start, end].map(|time| schedule::nearest_day(time.local()).map(Value::from))
+        [start, end].map(|time| read_day(item, &time))
     } else {
         let own = own_zone(item, &start).or((!recurs).then_some(Zone::Utc));
         let own = own.ok_or("it recurs in a time zone of Outlook's own, whose rules Graph does not give")?;

@@ -2,7 +2,7 @@
 
 use super::api::Graph;
 use crate::adapters::cloud::Kind;
-use crate::adapters::cloud::api::escape;
+use crate::adapters::cloud::api::{Ask, escape};
 use crate::adapters::cloud::json::{Json, Paths as _};
 use crate::adapters::cloud::shelves::{self, Shelf, Shelves};
 use crate::adapters::http::Method;
@@ -32,9 +32,25 @@ pub(super) fn items_path(kind: Kind, id: &str) -> String {
     format!("{}/{}", path(kind, id), words(kind).2)
 }
 
+/// Where the answer to [`sample`] has the id by which a folder's contacts know it.
+pub(super) const OWN_ID: &str = "/value/0/parentFolderId";
+
+/// The request for any one of the contacts at a path.
+pub(super) fn sample(graph: &Graph<'_>, contacts: &str) -> Ask {
+    graph.get(contacts).query("$top", "1").query("$select", "parentFolderId")
+}
+
 impl Folders<'_> {
     fn named(&self, name: &str) -> Json {
         Json::from_iter([(words(self.1).1, name)])
+    }
+
+    /// The default contact folder's id, by a contact in it and by its well-known name. It may have no contact, and the name
+    /// is not documented.
+    fn ids_of_default(&self) -> Result<Vec<Json>, AdapterError> {
+        let asks = [sample(&self.0, &items_path(Kind::Contacts, "")), self.0.get("/contactFolders/contacts")];
+        let answers = self.0.api.send_all(&asks).into_iter().zip([OWN_ID, "/id"]);
+        answers.map(|(sent, path)| Ok(sent?.body.at(path).clone())).collect()
     }
 
     fn shelf(&self, folder: &Json) -> Option<Shelf> {
@@ -55,9 +71,13 @@ impl Folders<'_> {
 impl Shelves for Folders<'_> {
     fn list(&self) -> Result<Vec<Shelf>, AdapterError> {
         let Self(graph, kind) = self;
-        let listed =
+        let mut listed =
             graph.all(&graph.get(words(*kind).0).query("$top", (*kind != Kind::Tasks).then_some("1000")))?;
-        // The contact folders that are listed are those within the default one.
+        // Graph's page says that only the contact folders within the default one are listed, but its example has that too.
+        if *kind == Kind::Contacts && !listed.is_empty() {
+            let own = self.ids_of_default()?;
+            listed.retain(|folder| !own.contains(&folder["id"]));
+        }
         let default = (*kind == Kind::Contacts).then(|| Shelf { is_usual: true, ..Shelf::default() });
         Ok(default.into_iter().chain(listed.iter().filter_map(|folder| self.shelf(folder))).collect())
     }

@@ -7,7 +7,7 @@ use crate::adapters::cloud::series::{self, Wanted};
 use crate::adapters::cloud::settings::Settings;
 use crate::adapters::cloud::{Unfit, meetings, zones};
 use crate::ical::Component;
-use crate::{Record, Timestamp, Value};
+use crate::{DateTime, Record, Timestamp, Value, Zone};
 
 /// The exceptions of a series are checked among so many of its occurrences. Beyond those, Outlook has the last word.
 const MOST_CHECKED: usize = 5000;
@@ -16,7 +16,10 @@ const MOST_CHECKED: usize = 5000;
 pub(super) fn recurrence_id(start: &Value, occurrence: &Json) -> Option<Value> {
     let time = occurrence.text("/originalStart")?.parse::<Timestamp>().ok()?;
     match start {
-        Value::Date(_) => schedule::nearest_day(chrono::DateTime::from(time).naive_utc()).map(Value::from),
+        Value::Date(_) => super::event::read_day(
+            occurrence,
+            &DateTime::new(chrono::DateTime::from(time).naive_utc(), Zone::Utc),
+        ),
         _ => schedule::like(start, &time.into()),
     }
 }

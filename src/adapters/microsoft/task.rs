@@ -44,7 +44,7 @@ fn zone(task: &Json) -> Zone {
 
 /// To Do keeps a day as its midnight in the zone that it was set in, and gives that in UTC.
 fn read_day(task: &Json, name: &str) -> Option<Value> {
-    schedule::nearest_day(read_time(&task[name])?.in_zone(&zone(task))?.local()).map(Value::from)
+    zones::day_of_midnight(&read_time(&task[name])?, Some(&zone(task))).map(Value::from)
 }
 
 fn write_day(task: &Json, day: &Value) -> Option<Json> {
@@ -71,9 +71,10 @@ fn write_completed(fields: &Record, task: &mut Json) -> Result<(), Unfit> {
     Ok(())
 }
 
+/// To Do leaves a completed copy of each occurrence that is done. That still has the recurrence, but is no series.
 fn read_schedule(task: &Json, fields: &mut Record) -> Result<(), Unfit> {
     let Some(due) = read_day(task, "dueDateTime") else { return Ok(()) };
-    if !task["recurrence"].is_null() {
+    if !task["recurrence"].is_null() && task["status"] != "completed" {
         let unreadable = || Unfit(format!("its recurrence cannot be read: {}", task["recurrence"]));
         fields.insert("recurrence", pattern::read(&task["recurrence"], &due).ok_or_else(unreadable)?);
     }
@@ -83,13 +84,17 @@ fn read_schedule(task: &Json, fields: &mut Record) -> Result<(), Unfit> {
 
 fn write_schedule(fields: &Record, task: &mut Json) -> Result<(), Unfit> {
     let due = fields.get("due").and_then(zones::day).map(Value::from);
-    let recurrence = match (fields.get("recurrence"), &due) {
+    let mut recurrence = match (fields.get("recurrence"), &due) {
         (Some(rule), Some(due)) => pattern::write(rule, due)?,
         (Some(_), None) => return Err("it recurs and has no due date, which To Do has no form for".into()),
         (None, _) => Json::Null,
     };
     if recurrence["range"]["type"].as_str().is_some_and(|it| it != "noEnd") {
         return Err("its recurrence has an end, which To Do has no form for".into());
+    }
+    // Without it, To Do moves the due date on by a day.
+    if !recurrence.is_null() {
+        recurrence.put("/range/recurrenceTimeZone", zones::name(&zone(task)));
     }
     if due != read_day(task, "dueDateTime") {
         task.put("/dueDateTime", due.and_then(|due| write_day(task, &due)));
@@ -98,9 +103,10 @@ fn write_schedule(fields: &Record, task: &mut Json) -> Result<(), Unfit> {
     Ok(())
 }
 
+/// Completing a task turns its reminder off, which is no edit to the alarm.
 fn read_alarm(task: &Json, fields: &mut Record) -> Result<(), Unfit> {
     let time = read_time(&task["reminderDateTime"])
-        .filter(|_| task["isReminderOn"] == true)
+        .filter(|_| task["isReminderOn"] == true || task["status"] == "completed")
         .and_then(|it| it.in_zone(&Zone::Utc));
     put_list(
         fields,
@@ -117,8 +123,10 @@ fn write_alarm(fields: &Record, task: &mut Json) -> Result<(), Unfit> {
         _ => None,
     };
     let time = fields.elements("alarms").iter().find_map(time);
-    task.put("/isReminderOn", time.is_some());
-    task.put("/reminderDateTime", time.map(|time| write_time(time, &Zone::Utc)));
+    task.put("/isReminderOn", time.is_some() && task["status"] != "completed");
+    if time != read_time(&task["reminderDateTime"]).and_then(|it| zones::in_utc(&it)) {
+        task.put("/reminderDateTime", time.map(|time| write_time(time, &Zone::Utc)));
+    }
     Ok(())
 }
 
@@ -128,6 +136,18 @@ pub(super) fn write(fields: &Record, task: &Json) -> Result<Json, Unfit> {
         return Err("it has occurrences that differ from its rule, which To Do has no form for".into());
     }
     let mut fields = fields.clone();
+    // To Do would only go on to the next occurrence.
+    if fields.text("status") == Some("completed") {
+        fields.remove("recurrence");
+    }
     fields.extend(schedule::plain_rule(Component::Task, &fields)?.map(|rule| ("recurrence", rule)));
-    TASK.write(&fields, task)
+    let mut written = TASK.write(&fields, task)?;
+    // These two are read by the status, so they may differ from the fields without the table seeing it.
+    if written["status"] != task["status"] {
+        write_alarm(&fields, &mut written)?;
+        if fields.get("recurrence").is_none() {
+            written.put("/recurrence", Json::Null);
+        }
+    }
+    Ok(written)
 }

@@ -22,7 +22,7 @@ pub(super) static SERVICE: Service = Service {
     fields: || TASK.fields().chain(IRREGULAR).collect(),
     capabilities: || {
         Capabilities::new()
-            .written_apart(["recurrence"])
+            .written_apart("recurrence", &["due"])
             .limit("title", Limit::new().chars(255).stand_in("(no title)"))
             .limit("due", Limit::new().date_only())
     },
@@ -42,6 +42,10 @@ struct Todo<'a> {
 impl Todo<'_> {
     fn task(&self, id: &RowId) -> String {
         format!("{}/{}", self.path, escape(id.as_str()))
+    }
+
+    fn set_recurrence(&self, id: &RowId, task: &Json) -> Ask {
+        self.graph.ask(Method::Patch, &self.task(id)).body(json!({"recurrence": task["recurrence"]}))
     }
 
     fn unpack(&self, mut task: Json) -> Json {
@@ -111,10 +115,16 @@ impl Items for Todo<'_> {
             new.put("/extensions", vec![extension]);
             return Ok(Some(self.graph.ask(Method::Post, &self.path).body(without_nulls(new))));
         };
-        if must_pause(old, &new) {
+        let mut old = old.clone();
+        if must_pause(&old, &new) {
+            // Some accounts refuse every recurrence in a change, and there it would be gone for good.
+            let probe = self.set_recurrence(id, &old).header("If-Match", old["@odata.etag"].as_str());
+            let tag = self.api().write(&probe)?.remove("@odata.etag");
+            old.put("/@odata.etag", tag.clone());
+            new.put("/@odata.etag", tag);
             new.put("/recurrence", Json::Null);
         }
-        Ok(self.graph.patch(&self.task(id), old, &new))
+        Ok(self.graph.patch(&self.task(id), &old, &new))
     }
 
     fn finish(&self, job: &Job<'_>, first: Option<Sent>) -> Result<Receipt, Outcome> {
@@ -127,14 +137,10 @@ impl Items for Todo<'_> {
         items::carry_on(self.api(), &id, written.is_some(), || {
             let new = self.written(job)?;
             if must_pause(job.item(), &new) {
-                task = self.api().write(
-                    &self
-                        .graph
-                        .ask(Method::Patch, &self.task(&id))
-                        .body(json!({"recurrence": new["recurrence"]})),
-                )?;
+                task = self.api().write(&self.set_recurrence(&id, &new))?;
             }
-            task.put("/kept", new[KEPT].clone());
+            // Only a create writes our own data.
+            task.put("/kept", if job.id().is_some() { job.item() } else { &new }[KEPT].clone());
             Ok(self
                 .row(&id, &task::with_zone(self.graph.settings, task))
                 .map_or(Receipt::new(&id), Receipt::from))

@@ -27,13 +27,13 @@ pub(super) struct Grant {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Answer {
-    access_token: String,
+    access_token: Option<String>,
     /// Some servers write the number as text.
     expires_in: serde_json::Value,
     refresh_token: Option<String>,
     id_token: Option<String>,
-    error: String,
-    error_description: String,
+    error: Option<String>,
+    error_description: Option<String>,
 }
 
 /// A URL to which secrets may go.
@@ -70,22 +70,23 @@ impl Endpoint {
         let reply = http::Client::unsigned(&self.0)
             .send(url, &request.bytes("application/x-www-form-urlencoded", body))?;
         let answer: Answer = serde_json::from_slice(&reply.body).unwrap_or_default();
-        if reply.status == 200 && !answer.access_token.is_empty() {
+        if let Some(token) = answer.access_token.filter(|token| reply.status == 200 && !token.is_empty()) {
             let seconds = answer.expires_in.as_u64().or_else(|| answer.expires_in.as_str()?.parse().ok());
             let expires = began + seconds.map_or(USUAL_LIFE, Duration::from_secs);
             return Ok(Grant {
-                access: AccessToken { token: answer.access_token, expires },
+                access: AccessToken { token, expires },
                 refresh_token: answer.refresh_token.filter(|token| !token.is_empty()),
                 id_token: answer.id_token,
             });
         }
         let secrets = form.iter().filter(|(name, value)| SECRETS.contains(name) && !value.is_empty());
-        let reason = format!("{} {}", answer.error, answer.error_description);
+        let error = answer.error.unwrap_or_default();
+        let reason = format!("{error} {}", answer.error_description.unwrap_or_default());
         let reason = secrets.fold(reason, |reason, (_, secret)| reason.replace(secret, "..."));
         let reason =
             String::from_iter(reason.lines().next().unwrap_or_default().chars().take(MOST_REASON_CHARS));
         let message = format!("{url} gave no token (status {}) {reason}", reply.status).trim_end().to_owned();
-        Err(match (answer.error.as_str(), reply.status) {
+        Err(match (error.as_str(), reply.status) {
             ("invalid_grant" | "interaction_required" | "consent_required" | "admin_policy_enforced", _) => {
                 AdapterError::new(ErrorKind::SignIn, message)
             }

@@ -3,13 +3,12 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use hubsync::AccountId;
 use hubsync::google::GoogleConnector;
 use hubsync::microsoft::MicrosoftConnector;
 use hubsync::oauth::{Client, OAuth, TokenFolder};
+use hubsync::{AccountId, Connector};
 use serde::{Deserialize, Serialize};
 
-use crate::adapters::Adapter;
 use crate::{Failure, state};
 
 const REGISTRATION: &str = "client";
@@ -95,10 +94,11 @@ impl Mailbox {
     }
 
     /// With the sign-in that was made for it. One that is missing parks only this account, when it is first needed.
-    pub fn connect(&self, sends_invitations: bool) -> Result<Adapter, Failure> {
+    pub fn connect(&self, sends_invitations: bool) -> Result<Arc<dyn Connector>, Failure> {
+        let registration = self.registration()?;
+        let tokens = OneLogin(registration.is_some().then_some(logins()?), self.id());
         let unregistered = || Registration { client: hubsync::google::client("", ""), api_url: None };
-        let Registration { client, api_url } = self.registration()?.unwrap_or_else(unregistered);
-        let tokens = OneLogin(logins()?, self.id());
+        let Registration { client, api_url } = registration.unwrap_or_else(unregistered);
         self.connect_with(OAuth::person(client, tokens)?, api_url.as_deref(), sends_invitations)
     }
 
@@ -107,7 +107,7 @@ impl Mailbox {
         oauth: OAuth,
         url: Option<&str>,
         sends_invitations: bool,
-    ) -> Result<Adapter, Failure> {
+    ) -> Result<Arc<dyn Connector>, Failure> {
         let zone = jiff::tz::TimeZone::try_system().ok();
         macro_rules! set_up {
             ($connector:ty) => {{
@@ -127,8 +127,9 @@ impl Mailbox {
     }
 }
 
-/// One person's tokens, whatever a configuration calls their account.
-struct OneLogin(TokenFolder, AccountId);
+/// One person's tokens, whatever a configuration calls their account. There are none without the registration, which says
+/// where they may be sent.
+struct OneLogin(Option<TokenFolder>, AccountId);
 
 impl hubsync::oauth::TokenStore for OneLogin {
     fn update(
@@ -136,6 +137,9 @@ impl hubsync::oauth::TokenStore for OneLogin {
         _: &AccountId,
         renew: &mut hubsync::oauth::Renewal<'_>,
     ) -> Result<(), hubsync::AdapterError> {
-        self.0.update(&self.1, renew)
+        match &self.0 {
+            Some(folder) => folder.update(&self.1, renew),
+            None => renew(None).map(drop),
+        }
     }
 }

@@ -37,6 +37,7 @@ fn merge_one(sides: &mut [Side<'_>], collection: &CollectionName) -> Vec<FolderR
     for (side, edits) in sides.iter_mut().filter(|side| side.folder(collection).is_some()).zip(all_edits) {
         let Some(at) = side.folders.iter().position(|it| it.collection == *collection) else { continue };
         let listed = side.listed(&side.folders[at].target).map(|it| it.folder.clone());
+        let is_renamed_in_part = listed.as_ref().is_some_and(|it| it.is_renamed_in_part);
         let folder = &mut side.folders[at];
         if let Some(listed) = listed {
             (folder.id, folder.seen) = (listed.id, listed.look);
@@ -46,6 +47,9 @@ fn merge_one(sides: &mut [Side<'_>], collection: &CollectionName) -> Vec<FolderR
             .owed
             .name
             .take_if(|name| folder.seen.name.is_none() && *name == folder.id && edits.name.is_some());
+        if is_renamed_in_part {
+            folder.owed.name.clone_from(&shared.name);
+        }
         folder.shared = shared.clone();
         let lost = edits.beyond(&shared);
         if !lost.is_empty() {

@@ -92,7 +92,8 @@ impl Echo<'_> {
         // Those in doubt first: if one of them explains a value, the hub's is still owed.
         writes.splice(..0, updates);
         if !writes.is_empty() {
-            unfinished::owe_again(self.env, self.bases, self.seen, &before, self.observed);
+            let intents = writes.iter().map(|write| &write.intent);
+            unfinished::owe_again(self.env, intents, self.bases, self.seen, [&before, self.observed]);
         }
         let typed_over = self.judge_rest(&writes, &before);
 

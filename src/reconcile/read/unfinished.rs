@@ -4,12 +4,19 @@ use crate::config::Rule;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{Record, Value};
-use crate::store::Bases;
+use crate::store::{Bases, Intent};
 
-/// `seen` is the row as the whole write would have left it. In the fields that are written apart, whatever is missing
-/// from `observed`, or still as it was `before`, is no edit and is owed again.
-pub fn owe_again(env: Env<'_>, bases: &mut Bases, seen: &mut Record, before: &Record, observed: &Record) {
-    let apart = elements::changed(env.domain(), seen, observed).filter(|it| env.context.writes_apart(it));
+/// `seen` is the row as these writes would have left it, had they finished. In a field that they may not have reached,
+/// whatever is missing from `observed`, or still as it was `before`, is no edit and is owed again.
+pub fn owe_again<'w>(
+    env: Env<'_>,
+    writes: impl Iterator<Item = &'w Intent> + Clone,
+    bases: &mut Bases,
+    seen: &mut Record,
+    [before, observed]: [&Record; 2],
+) {
+    let apart = elements::changed(env.domain(), seen, observed)
+        .filter(|field| writes.clone().any(|write| env.context.may_leave_unfinished(write, field)));
     for field in Vec::from_iter(apart.cloned()) {
         let left = match env.domain().rule(&field) {
             Rule::Set(rule) => {

@@ -9,6 +9,7 @@ use crate::config::{Domain, Filter, FilteredOut, Level, Operations, Rule, Scope,
 use crate::connector::{Capabilities, Fidelity};
 use crate::reconcile::values::damage::Lossiness;
 use crate::record::{ConnectorName, FieldName, Record, Timestamp, Value};
+use crate::store::Intent;
 use crate::store::{
     CollectionId, ConfigHistory, ContextId, DeleteCause, HubRecord, Key, Link, Origin, Revision, TrackRecord,
 };
@@ -206,10 +207,14 @@ impl ContextRules {
         self.capabilities.converts.as_ref().and_then(|convert| convert.0(row))
     }
 
-    /// Whether a write may have succeeded without this field.
-    pub fn writes_apart(&self, field: &FieldName) -> bool {
-        let apart = &self.capabilities.written_apart;
-        !apart.is_empty() && self.translator.their_fields(field).iter().any(|it| apart.contains(*it))
+    /// Whether this write may have succeeded, and yet left this field unfinished.
+    pub fn may_leave_unfinished(&self, write: &Intent, field: &FieldName) -> bool {
+        let is_sent = |theirs: &FieldName| {
+            write.fields.iter().any(|sent| self.translator.their_fields(sent).contains(&theirs))
+        };
+        let theirs = self.translator.their_fields(field);
+        let mut apart = self.capabilities.written_apart.iter().filter(|(it, _)| theirs.contains(it));
+        apart.any(|(_, disturbers)| write.sends(field) || disturbers.iter().any(is_sent))
     }
 
     pub fn is_exact(&self) -> bool {

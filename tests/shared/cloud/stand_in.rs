@@ -14,9 +14,12 @@ pub trait Service: Send + Sized + 'static {
     type Connector: Connector + Clone + 'static;
     /// The line that makes a task recur, if it can hold one.
     const REPEATS: &str;
+    const REMOVES_PHOTOS: bool;
+    const KINDS_THAT_MOVE: u64;
 
     fn new(reading: Reading) -> Self;
     fn connector(oauth: OAuth, url: &str, sends_invitations: bool) -> Self::Connector;
+    fn only_for(connector: Self::Connector, address: &str) -> Self::Connector;
     fn answer(&mut self, asked: &Asked) -> Answer;
     /// The answer to a batch, if it is one. `each` answers a request in it.
     fn batch(request: &Request, each: &mut dyn FnMut(&Asked) -> Answered) -> Option<Reply>;
@@ -26,6 +29,8 @@ pub trait Service: Send + Sized + 'static {
     fn check(asked: &Asked, answered: &Answered) -> Option<Vec<String>>;
     /// The addresses that it has mailed.
     fn mailed(&mut self) -> &mut Vec<String>;
+    /// The path of the occurrence at this time, of the only series in the usual calendar, and the name of its title.
+    fn occurrence(cloud: &StandIn<Self>, at: &str) -> (String, &'static str);
     fn expire_positions(&mut self);
     fn set_page_size(&mut self, size: usize);
     /// The path of the collection that the connector has this target for.
@@ -51,6 +56,10 @@ pub struct State<S> {
     pub log: Vec<Asked>,
     /// Each befalls the write of its number, counted from now.
     pub accidents: Vec<(usize, Accident)>,
+    /// What a user does just after the next write.
+    pub meanwhile: Option<Asked>,
+    /// The service fails at every request whose path ends in this.
+    pub damaged: Option<String>,
     /// Every third request is throttled, and a token lasts for four.
     pub is_stormy: bool,
     pub is_down: bool,
@@ -122,7 +131,9 @@ impl<S: Service> State<S> {
         let accident = accident.last().map(|(_, accident)| accident);
         match accident.or((self.is_stormy && self.count.is_multiple_of(3)).then_some(Accident::Throttled(0)))
         {
-            _ if self.is_down => return self.service.refusal(500),
+            _ if self.is_down || asked.path.last() == self.damaged.as_ref() => {
+                return self.service.refusal(500);
+            }
             Some(Accident::Throttled(wait)) => {
                 return Answered { retry_after: Some(wait), ..self.service.refusal(429) };
             }
@@ -131,6 +142,9 @@ impl<S: Service> State<S> {
             None => {}
         }
         let (Ok(answered) | Err(answered)) = self.service.answer(asked);
+        if let Some(users) = self.meanwhile.take_if(|_| asked.is_write()) {
+            self.service.answer(&users).unwrap();
+        }
         let violations = S::check(asked, &answered).into_iter().flatten();
         self.violations.extend(violations.map(|it| format!("{} {}: {it}", asked.method, asked.target)));
         answered
@@ -143,6 +157,8 @@ impl<S: Service> StandIn<S> {
             service: S::new(reading),
             log: Vec::new(),
             accidents: Vec::new(),
+            meanwhile: None,
+            damaged: None,
             is_stormy: false,
             is_down: false,
             is_revoked: false,

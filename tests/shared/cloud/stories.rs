@@ -3,8 +3,12 @@
 use std::time::Duration;
 
 use hubsync::report::Status;
-use hubsync::{Bytes, Call, Connector as _, Outcome, Patch, Read, Record, Value, Write};
+use hubsync::{
+    Account, Bytes, Call, Connector as _, Domain, FolderWrite, Hub, Look, MemoryConnector, MemoryStore,
+    Outcome, Patch, Read, Record, User, Value, Write,
+};
 
+use super::message::{Asked, Json, json};
 use super::stand_in::{Accident, Service, StandIn};
 use super::world::{Setup, World, card, domains, event, starts, task};
 use super::{ADA, PHOTO, Reading};
@@ -23,7 +27,10 @@ macro_rules! stories {
             a_new_state_joins_every_copy_and_changes_nothing a_write_to_a_row_that_has_moved_on_is_a_mismatch
             a_long_wait_holds_back_every_collection_that_shares_its_quota a_revoked_grant_parks_the_account
             collections_follow_the_account_and_none_is_made_for_nothing an_item_that_is_moved_at_home_moves_there
-            with_no_change_a_collection_costs_one_request);
+            with_no_change_a_collection_costs_one_request an_occurrence_that_its_user_edits_during_our_write_keeps_the_edit
+            an_occurrence_that_its_user_deletes_after_a_lost_reply_stays_deleted
+            an_item_that_the_service_cannot_give_holds_back_no_other a_name_that_is_changed_in_one_half_reaches_the_other
+            two_users_cannot_write_to_one_persons_account);
     };
     ($service:ty: $($story:ident)*) => {
         $crate::stories!(kind Kind $service: $($story)*);
@@ -104,13 +111,25 @@ pub fn a_person_arrives_whole_and_an_edit_changes_only_its_field<S: Service>(rea
     world.settle();
     assert_eq!(person().diff(&world.only("contacts")), Patch::new().set("title", "Professor"));
 
-    let cleared = ["photo", "birthday", "nickname", "addresses", "phones", "categories", "note"];
-    world.folder("contacts").edit(id, Patch::from_iter(cleared.map(|field| (field, None))));
+    let cleared = ["birthday", "nickname", "addresses", "phones", "categories", "note"];
+    world.folder("contacts").edit(&id, Patch::from_iter(cleared.map(|field| (field, None))));
     world.settle();
     let copy = world.only_remote("contacts");
     assert_eq!(
         (cleared.map(|field| copy.get(field)), copy.text("full_name")),
-        ([None; 7], Some("Charles Babbage"))
+        ([None; 6], Some("Charles Babbage"))
+    );
+
+    world.folder("contacts").edit(id, Patch::new().clear("photo").set("title", "Sir"));
+    if S::REMOVES_PHOTOS {
+        world.settle();
+    } else {
+        assert_refused(&world.try_sync(), "cannot remove a contact's photo");
+    }
+    let copy = world.only_remote("contacts");
+    assert_eq!(
+        (copy.get("photo").is_none(), copy.text("title"), world.only("contacts").get("photo")),
+        (S::REMOVES_PHOTOS, Some("Sir"), None)
     );
 }
 
@@ -181,6 +200,15 @@ pub fn a_time_with_no_zone_is_put_in_the_users<S: Service>(reading: Reading) {
         (starts(&world.only_remote("calendar")), world.only("calendar")),
         (vec!["2037-07-07T10:00:00Z".into()], floating)
     );
+
+    // It stays in that zone, also once its user is in another.
+    let (world, series) =
+        (World::<S>::new(reading), "DTSTART;TZID=Asia/Tokyo:20370707T120000\nRRULE:FREQ=DAILY;COUNT=2");
+    world.folder("calendar").add(event("a", series));
+    world.settle();
+    replace(&world, "calendar", &event("a", &format!("{series}\nEXDATE:20370708T120000")));
+    world.settle();
+    assert_eq!(starts(&world.only_remote("calendar")), ["2037-07-07T03:00:00Z"]);
 }
 
 pub fn a_recurrence_that_cannot_be_expressed_is_reported_and_the_rest_syncs<S: Service>(reading: Reading) {
@@ -257,7 +285,7 @@ pub fn a_new_meeting_invites_when_that_is_allowed_and_an_old_one_never<S: Servic
     // Without leave, what Bob would hear of waits, and what is only Ada's does not.
     world.forget(Setup { sends_invitations: false, ..setup });
     world.settle();
-    world.folder("calendar").edit(&id, Patch::new().set("transparency", "transparent"));
+    world.folder("calendar").edit(&id, Patch::new().set("alarms", event("", SERIES).get("alarms").unwrap()));
     world.settle();
     world.folder("calendar").edit(&id, Patch::new().set("location", "Attic"));
     assert_refused(&world.try_sync(), "would mail people");
@@ -317,6 +345,87 @@ pub fn whichever_write_meets_an_accident_nothing_is_lost_or_doubled<S: Service>(
         (0..writes)
             .for_each(|at| assert_eq!(tell(Some((at, accident))).0, expected, "{accident:?} at write {at}"));
     }
+}
+
+pub fn an_occurrence_that_its_user_edits_during_our_write_keeps_the_edit<S: Service>(reading: Reading) {
+    for (at, expected) in [
+        ("2037-04-21T17:00:00Z", &["Choir, late", "Theirs"][..]),
+        ("2037-04-28T17:00:00Z", &["Choir, late", "Concert", "Theirs"]),
+    ] {
+        let world = World::<S>::new(reading);
+        world.folder("calendar").add(event("choir", SERIES));
+        world.settle();
+        let (path, title) = S::occurrence(&world.cloud, at);
+        let edit = json!({title: "Theirs"}).to_string();
+        world.cloud.state().meanwhile = Some(Asked::new("PATCH", &path, [].into(), edit.as_bytes()));
+        replace(&world, "calendar", &event("choir", &SERIES.replace("SUMMARY:Choir\n", "SUMMARY:Singing\n")));
+        world.try_sync();
+        world.recover();
+        for series in [world.only("calendar"), world.only_remote("calendar")] {
+            assert_eq!((series.text("title"), &titles(&series)[..]), (Some("Singing"), expected));
+        }
+    }
+}
+
+pub fn an_occurrence_that_its_user_deletes_after_a_lost_reply_stays_deleted<S: Service>(reading: Reading) {
+    let world = World::<S>::new(reading);
+    world.folder("calendar").add(event("choir", SERIES));
+    world.settle();
+    replace(&world, "calendar", &event("choir", &SERIES.replace("SUMMARY:Choir\n", "SUMMARY:Singing\n")));
+    world.cloud.state().accidents.push((0, Accident::LastWords));
+    world.try_sync();
+    world.cloud.user("DELETE", &S::occurrence(&world.cloud, "2037-04-21T17:00:00Z").0, Json::Null);
+    world.recover();
+    for series in [world.only("calendar"), world.only_remote("calendar")] {
+        assert_eq!((titles(&series), starts(&series).len()), (vec!["Choir, late"], 6));
+    }
+}
+
+pub fn an_item_that_the_service_cannot_give_holds_back_no_other<S: Service>(reading: Reading) {
+    let world = World::<S>::new(reading);
+    let lunch = |n: usize| event(&n.to_string(), &format!("SUMMARY:Lunch\nDTSTART:2037010{n}T120000Z"));
+    let ids = [1, 2, 3].map(|n| world.folder("calendar").add(lunch(n)));
+    world.settle();
+    let listed = world.cloud.connector().list(&Call::new(ADA, &domains()[1]), None).unwrap().rows;
+    world.cloud.state().damaged = Some(listed[1].id().to_string());
+    ids.iter().for_each(|id| _ = world.folder("calendar").edit(id, Patch::new().set("location", "Garden")));
+    world.cloud.take_writes();
+    assert_eq!((world.try_sync().is_in_step(), world.cloud.take_writes().len()), (false, 2));
+    world.cloud.state().damaged = None;
+    world.recover();
+    assert!(world.remote("calendar").iter().map(|it| it.text("location")).eq([Some("Garden"); 3]));
+}
+
+pub fn a_name_that_is_changed_in_one_half_reaches_the_other<S: Service>(reading: Reading) {
+    for at in [1, 2] {
+        let world = World::<S>::with(Setup { reading, follows: true, ..Setup::default() });
+        world.home.folder_at(ADA, "calendar", "Work").add(event("choir", SERIES));
+        world.settle();
+        world.home.folder_at(ADA, "tasks", "Work").add(task("oil", "SUMMARY:Oil"));
+        world.settle();
+        let (connector, domain) = (world.cloud.connector(), &domains()[at]);
+        let half =
+            connector.folders(&Call::new(ADA, domain)).unwrap().into_iter().find(|it| it.name == "Work");
+        let mut look = Look::default();
+        look.name = Some("Job".into());
+        let call = Call::new(ADA, domain).with_target(half.unwrap().target);
+        connector.write_folder(&call, &FolderWrite::Change(look)).unwrap();
+        world.settle();
+        assert_eq!([1, 2].map(|at| shelves(&world, at).join(" ")), ["Job calendar", "Job tasks"]);
+    }
+}
+
+pub fn two_users_cannot_write_to_one_persons_account<S: Service>(reading: Reading) {
+    let (cloud, home) = (StandIn::<S>::new(reading), MemoryConnector::new());
+    let hub = Hub::builder(MemoryStore::new()).domain(Domain::contacts()).connector("home", home.clone());
+    let hub = hub.connector("cloud", S::only_for(cloud.connector(), ADA)).build().unwrap();
+    let in_step = ["ada", "bob"].map(|name| {
+        home.folder(name, "contacts").add([("full_name", name)]);
+        let user = User::new(name).with_account(Account::new("home", name));
+        hub.add_user(user.with_account(Account::new("cloud", name))).unwrap();
+        hub.sync(name).unwrap().is_in_step()
+    });
+    assert_eq!((in_step, home.folder("bob", "contacts").len()), ([true, false], 1));
 }
 
 pub fn a_new_state_joins_every_copy_and_changes_nothing<S: Service>(reading: Reading) {
@@ -394,8 +503,10 @@ pub fn a_revoked_grant_parks_the_account<S: Service>(reading: Reading) {
     world.try_sync();
     assert_eq!((world.cloud.mock.take().len(), world.only("contacts")), (0, person()));
     world.cloud.state().is_revoked = false;
+    replace(&world, "contacts", &person().with("title", "Professor"));
     world.hub.resume("ada", "cloud").unwrap();
     world.settle();
+    assert_eq!(world.only_remote("contacts").text("title"), Some("Professor"));
 }
 
 /// The names of the service's own collections for a domain.
@@ -442,7 +553,8 @@ pub fn an_item_that_is_moved_at_home_moves_there<S: Service>(reading: Reading) {
         folder(&world, domain, 1).remove(id);
         second.add(fields.clone());
     }
-    world.settle();
+    let moved: u64 = world.settle().contexts.iter().map(|it| it.written.moved).sum();
+    assert_eq!(moved, S::KINDS_THAT_MOVE);
     world.home = hubsync::MemoryConnector::new();
     world.forget(Setup { reading, follows: true, ..Setup::default() });
     world.settle();
@@ -476,6 +588,6 @@ pub fn ten_thousand_contacts_upload_in_batches<S: Service>(fewest: usize) {
     }
     assert_eq!(world.sync().context("cloud", "contacts").unwrap().written.created, 10_000);
     let count = world.cloud.take_count();
-    println!("{count} requests");
+
     assert!(count * 10 <= fewest * 12, "{count} requests");
 }

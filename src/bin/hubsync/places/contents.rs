@@ -110,7 +110,12 @@ fn in_known_folders(folder: &Path, member: &Member) -> Contents {
     {
         let is_sorted_elsewhere =
             |kind: &Kind| member.layout == Layout::Sorted && !home.ends_with(member::shelf(*kind));
-        let is_foreign = |kind: &Kind| !member.kinds.contains(kind) || is_sorted_elsewhere(kind);
+        let is_synced = |kind: &Kind| member.kinds.contains(kind) && !is_sorted_elsewhere(kind);
+        // A file's name does not say which of a calendar's kinds it has.
+        let is_foreign = |kind: &Kind| match kind {
+            Kind::Contacts => !is_synced(kind),
+            _ => !Kind::ICALENDAR.iter().any(is_synced),
+        };
         found.foreign.extend(folders.into_iter().filter(|it| kinds_in(it).iter().any(is_foreign)));
         found.strays.extend((!own.is_empty()).then_some(home));
     }

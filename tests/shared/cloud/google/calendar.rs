@@ -15,7 +15,7 @@ pub struct Calendars(BTreeMap<String, Calendar>);
 #[derive(Default)]
 struct Calendar {
     entry: Json,
-    /// By id, each with its last change. A deleted one stays, as cancelled (`Event.status`).
+    /// By id, each with its last change. A deleted one stays for a time, as cancelled (`Event.status`).
     events: BTreeMap<String, (u64, Json)>,
 }
 
@@ -94,7 +94,8 @@ fn occurrence(master: &Json, at: jiff::Timestamp) -> Option<Json> {
     Some(own)
 }
 
-/// `EventDateTime`, `Event.reminders`, `EventReminder`, and the guide "Extended properties".
+/// `EventDateTime`, `Event.reminders` and `EventReminder`. By the guide "Extended properties", one that is too long is cut
+/// short without a word, which is worse than this refusal.
 fn validate(event: &Json) -> Result<(), Answered> {
     let (start, end) =
         instant(&event["start"]).zip(instant(&event["end"])).ok_or_else(|| error(400, "invalid"))?;
@@ -190,7 +191,7 @@ impl Google {
             if is_cancelled(&event)
                 && (asked.get("showDeleted").is_none() || event["recurringEventId"].is_string())
             {
-                let promised = ["id", "etag", "status", "recurringEventId", "originalStartTime"];
+                let promised = ["id", "status", "recurringEventId", "originalStartTime"];
                 event.as_object_mut().unwrap().retain(|name, _| promised.contains(&name.as_str()));
             }
             event
@@ -199,8 +200,9 @@ impl Google {
         self.page(asked, "items", all.iter().collect(), asked.number("maxResults").unwrap_or(250), true)
     }
 
-    /// A UID is taken for good (the guide "Handle API errors", 409). An import writes over the event that has it, mails
-    /// no one, and needs the owner among the people (`events.import`, and its error "participantIsNeitherOrganizerNorAttendee").
+    /// A deleted event's id stays taken (google-api-python-client, issue 846), and its UID is assumed to. Reports differ on
+    /// whether an import writes over the event that has its UID (gcalcli, issues 599 and 784), which is the worse. That it
+    /// needs the owner among the people is known from GAM's list of errors. Read harshly, it is no private copy unless it says so.
     fn insert(&mut self, asked: &Asked, calendar: &str, is_import: bool) -> Answer {
         let mut event = asked.body.clone();
         validate(&event)?;
@@ -220,7 +222,9 @@ impl Google {
                 400,
                 "participantIsNeitherOrganizerNorAttendee",
             )?;
-            event["privateCopy"] = true.into();
+            if self.reading == Reading::Kind {
+                event["privateCopy"] = true.into();
+            }
         } else {
             event["organizer"] = json!({"email": calendar});
         }
@@ -229,10 +233,11 @@ impl Google {
         ok(self.keep(calendar, event))
     }
 
-    /// Even with `sendUpdates=none`, "some emails might still be sent" (`events.insert`). Read harshly, all are.
+    /// Even with `sendUpdates=none`, "some emails might still be sent" (`events.insert`, `events.delete`, `events.move`). Read
+    /// harshly, all of theirs are.
     fn notify(&mut self, asked: &Asked, calendar: &str, forms: &[&Json]) {
         let is_told = asked.get("sendUpdates") == Some("all")
-            || self.reading == Reading::Harsh && asked.method == "POST";
+            || self.reading == Reading::Harsh && asked.method != "PUT";
         if is_told && forms[0]["privateCopy"] != true {
             let people = forms.iter().flat_map(|it| {
                 if it["organizer"]["email"] == calendar {
@@ -246,7 +251,7 @@ impl Google {
         }
     }
 
-    /// Defaults are left out, and the user's own entries are marked (libkgapi's recorded replies).
+    /// Defaults are left out (libkgapi's test replies), and the user's own entries are marked (`EventAttendee.self`).
     fn keep(&mut self, calendar: &str, mut event: Json) -> Json {
         let (tick, id) = (self.next(), text(&event["id"]).to_owned());
         for name in ["start", "end"] {
@@ -316,6 +321,7 @@ impl Google {
                     json!({"items": Vec::from_iter(self.find(calendar, &format!("{id}_{}", at.strftime("%Y%m%dT%H%M%SZ"))))}),
                 );
             }
+            // `events.move`. That private properties go along is assumed.
             ("POST", ["move"]) => {
                 require(
                     old["organizer"]["self"] == true && !is_cancelled(&old),
@@ -334,7 +340,7 @@ impl Google {
                 new["status"] = "cancelled".into();
             }
             ("PATCH", []) => overlay(&mut new, &asked.body),
-            // Whatever is left out is cleared, but for what only Google sets (`events.update`).
+            // Whatever is left out is cleared (the guide "Extended properties" says so of those). The check on `sequence` is assumed.
             ("PUT", []) => {
                 new = asked.body.clone();
                 ["id", "iCalUID", "organizer", "recurringEventId", "originalStartTime", "privateCopy"]
@@ -349,9 +355,18 @@ impl Google {
             _ => return Err(error(404, "notFound")),
         }
         validate(&new)?;
-        if action.is_empty() {
-            self.notify(asked, calendar, &[&old, &new]);
+        self.notify(asked, calendar, &[&old, &new]);
+        // An occurrence that is made private makes its series so, and one that is opened stays private (`Event.visibility`).
+        if let Some(mut master) = self.find(calendar, text(&old["recurringEventId"])) {
+            if new["visibility"] == "private" && master["visibility"] != "private" {
+                master["visibility"] = "private".into();
+                self.keep(calendar, master);
+            } else {
+                new["visibility"] = master["visibility"].clone();
+            }
         }
+        // The maintainer of OutlookGoogleCalendarSync, in its issue 1368.
+        new["description"] = String::from_iter(text(&new["description"]).chars().take(8192)).into();
         let new = self.keep(calendar, new);
         // The exceptions go with their series. Nothing says what becomes of them when its times change.
         let is_retimed = ["start", "end", "recurrence"].iter().any(|it| old[it] != new[it]);

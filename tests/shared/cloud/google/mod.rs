@@ -1,4 +1,5 @@
 //! Google's People, Calendar and Tasks APIs. A source such as `events.list` is that entry of their discovery documents.
+//! What has no source is said to be assumed.
 
 mod calendar;
 pub mod discovery;
@@ -9,8 +10,8 @@ use hubsync::google::GoogleConnector;
 use hubsync::oauth::OAuth;
 
 use super::Reading;
-use super::message::{Answer, Answered, Asked, Json, json, ok};
-use super::stand_in::Service;
+use super::message::{Answer, Answered, Asked, Json, json, ok, text};
+use super::stand_in::{Service, StandIn};
 use crate::http::{Reply, Request};
 
 #[derive(Default)]
@@ -38,7 +39,7 @@ fn require(holds: bool, status: u16, reason: &str) -> Result<(), Answered> {
     if holds { Ok(()) } else { Err(error(status, reason)) }
 }
 
-/// Calendar's guide "Get specific versions of resources".
+/// Calendar's guide "Get specific versions of resources". That Tasks does the same is assumed.
 fn precondition(asked: &Asked, item: &Json) -> Result<(), Answered> {
     require(
         ["", item["etag"].as_str().unwrap_or_default()].contains(&asked.header("if-match")),
@@ -87,6 +88,8 @@ impl Google {
 
 impl Service for Google {
     type Connector = GoogleConnector;
+    const REMOVES_PHOTOS: bool = true;
+    const KINDS_THAT_MOVE: u64 = 3;
     const REPEATS: &str = "";
 
     fn new(reading: Reading) -> Self {
@@ -102,6 +105,10 @@ impl Service for Google {
     fn connector(oauth: OAuth, url: &str, sends_invitations: bool) -> GoogleConnector {
         let connector = GoogleConnector::new(oauth).url(url).unwrap().zone("Europe/Berlin").unwrap();
         if sends_invitations { connector.send_invitations() } else { connector }
+    }
+
+    fn only_for(connector: GoogleConnector, address: &str) -> GoogleConnector {
+        connector.address(address)
     }
 
     fn answer(&mut self, asked: &Asked) -> Answer {
@@ -179,6 +186,14 @@ impl Service for Google {
             ("calendar", id) => format!("/calendar/v3/calendars/{id}"),
             (_, id) => format!("/tasks/v1/users/@me/lists/{id}"),
         }
+    }
+
+    fn occurrence(cloud: &StandIn<Self>, at: &str) -> (String, &'static str) {
+        let events = "/calendar/v3/calendars/primary/events";
+        (
+            format!("{events}/{}_{}", text(&cloud.get(events)["items"][0]["id"]), at.replace(['-', ':'], "")),
+            "summary",
+        )
     }
 
     fn expire_positions(&mut self) {

@@ -78,7 +78,7 @@ impl Google {
         }
     }
 
-    /// An expired token is 400 (`people.connections.list`), and used to be 410.
+    /// An expired token is 400 (io-gpeople's changelog), and used to be 410.
     fn connections(&self, asked: &Asked) -> Answer {
         let since = self.since(
             asked,
@@ -127,7 +127,7 @@ impl Google {
         require(is_single && groups_of(person).all(is_known), 400, "INVALID_ARGUMENT")
     }
 
-    /// Each needs its source's tag, and one group at least (`people.updateContact`). One failure fails them all.
+    /// Each needs its source's tag, and one group at least (`people.updateContact`). That one failure fails them all is assumed.
     fn update_all(&mut self, body: &Json) -> Answer {
         let (contacts, mask) = (body["contacts"].as_object().unwrap(), text(&body["updateMask"]));
         require(
@@ -217,7 +217,7 @@ impl Google {
         ok(json!({"person": masked(self.person(name)?, mask)}))
     }
 
-    /// The end of the URL gives the size (`Photo.url`), and `s0` the original.
+    /// The end of the URL gives the size (libkgapi's test replies). That `s0` is the original is known only from other programs.
     pub(super) fn photo(&self, name: &str) -> Answer {
         let (key, size) = name.split_once('=').unwrap();
         let bytes = &self.people.photos[key];
@@ -228,7 +228,7 @@ impl Google {
         })
     }
 
-    /// Names are unique (`contactGroups.create`). A change to a group is no change to its members.
+    /// Names are unique (`contactGroups.create`). A change to a group is assumed to be no change to its members.
     fn groups(&mut self, asked: &Asked, id: Option<String>) -> Answer {
         let name = text(&asked.body["contactGroup"]["name"]).to_owned();
         require(!self.people.groups.values().any(|it| *it == name), 409, "ALREADY_EXISTS")?;

@@ -100,7 +100,8 @@ impl Google {
         ok(task)
     }
 
-    /// A deleted one is still given (`Task.deleted`). Nothing says whether one in another list is.
+    /// That a deleted one is still given, and that a foreign id is a 400, are assumed. Nothing says whether one in another
+    /// list is given.
     fn task(&mut self, asked: &Asked, list: &str, id: &str, action: &[&str]) -> Answer {
         let found = self.tasks.tasks.get(id).filter(|(its, _)| its == list || self.reading == Reading::Harsh);
         let (its_list, old) = found.cloned().ok_or_else(|| {
@@ -111,6 +112,9 @@ impl Google {
         match (&*asked.method, action) {
             ("GET", []) => return ok(old),
             ("DELETE", []) => {
+                // Its sub-tasks go with it (gdata-provider, issue 409).
+                let children = self.tasks.tasks.values_mut().filter(|(_, it)| it["parent"] == id);
+                children.for_each(|(_, it)| it["deleted"] = true.into());
                 new["deleted"] = true.into();
                 return self.keep_task(list, new).and(ok(Json::Null));
             }

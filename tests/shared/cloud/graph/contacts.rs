@@ -1,5 +1,6 @@
 //! Contacts.
 
+use super::super::Reading;
 use super::super::message::{Answer, Answered, Asked, Json, json, list, ok, text};
 use super::{Graph, Item, Kind, error, refuse_nulls, require, shown};
 
@@ -20,11 +21,15 @@ impl Graph {
             ("GET", []) => ok(shown(asked, &item.json)),
             ("PATCH", []) => self.keep_contact(asked, item),
             ("DELETE", []) => self.remove(item),
-            // `profilephoto-get` and `profilephoto-update`.
+            // `profilephoto-get`, which also shows a description of a photo that is not there.
+            ("GET", ["photo"]) if self.reading == Reading::Harsh => {
+                ok(json!({"id": "1x1", "height": 1, "width": 1}))
+            }
             ("GET", _) if item.photo.is_empty() => Err(error(404, "ImageNotFound")),
             ("GET", ["photo"]) => ok(json!({"id": "96X96", "height": 96, "width": 96})),
             ("GET", _) => Ok(Answered { status: 200, bytes: item.photo, ..Answered::default() }),
-            (_, ["photo", "$value"]) => {
+            // `profilephoto-update`. The schema says that it cannot be deleted. That the contact gets a new tag is assumed.
+            ("PUT", ["photo", "$value"]) => {
                 require(asked.bytes.len() <= 4 << 20, 413, "ErrorMessageSizeExceeded")?;
                 item.photo.clone_from(&asked.bytes);
                 self.store(item, &json!({}));
@@ -34,7 +39,7 @@ impl Graph {
         }
     }
 
-    /// Outlook has so many places and no more (MS-OXOCNTC, 2.2.1.2 and 2.2.1.4). A change without `displayName` makes that
+    /// Outlook has so many places and no more (io-msgraph's live tests). A change without `displayName` makes that
     /// up anew (`contact-update`).
     fn keep_contact(&mut self, asked: &Asked, item: Item) -> Answer {
         let mut changes = asked.body.clone();

@@ -7,9 +7,8 @@ use super::super::{ADA, Reading};
 use super::recurrence::{self, in_utc, instant, zone};
 use super::{Graph, Item, Kind, default_folder, error, refuse_nulls, require, shown};
 
-/// A change to only these mails no one (`event-update` names attendees' updates for the rest).
-const PERSONAL: [&str; 5] =
-    ["isReminderOn", "reminderMinutesBeforeStart", "showAs", "categories", super::PROPERTIES];
+/// A change to only these is assumed to mail no one, since attendees are never shown them.
+const PERSONAL: [&str; 3] = ["isReminderOn", "reminderMinutesBeforeStart", "categories"];
 
 fn series_zone(master: &Json) -> jiff::tz::TimeZone {
     zone(text(&master["recurrence"]["range"]["recurrenceTimeZone"])).unwrap_or(jiff::tz::TimeZone::UTC)
@@ -93,7 +92,7 @@ impl Graph {
         let is_all_day = changes.get("isAllDay").unwrap_or(&old["isAllDay"]) == true;
         for (field, derived) in [("start", "originalStartTimeZone"), ("end", "originalEndTimeZone")] {
             let Some(time) = changes.get(field).cloned() else { continue };
-            // `event`, under `isAllDay`.
+            // Assumed, as Outlook has it.
             require(
                 !is_all_day || text(&time["dateTime"]).contains("T00:00:00"),
                 400,
@@ -155,7 +154,7 @@ impl Graph {
         };
         let far = |after: Date| after.saturating_add(jiff::Span::new().days(400));
         match (&*asked.method, rest) {
-            // Only a master has these, and only in a read of it by its id (`event`, `event-get`).
+            // These come only in a read of a master by its id (io-msgraph's changelog, 0.4.5). That others refuse is assumed.
             ("GET", []) => {
                 let (id, mut master) = (text(&item.json["id"]), item.json.clone());
                 let cancelled = item
@@ -198,18 +197,26 @@ impl Graph {
             ("POST", [action]) => {
                 require(item.json["isOrganizer"] == false, 400, "ErrorInvalidRequest")?;
                 self.mailed.push(text(&item.json["organizer"]["emailAddress"]["address"]).into());
+                // One that is declined leaves the calendar (microsoft-graph-docs-contrib, issue 7924).
+                if *action == "decline" {
+                    return self.remove(item).and(Ok(Answered::new(202, Json::Null)));
+                }
                 let response = format!("{}ed", action.trim_end_matches('e'));
                 self.store(item, &json!({"responseStatus": {"response": response}}));
                 Ok(Answered::new(202, Json::Null))
             }
             ("DELETE", []) => {
                 self.notify(asked, &item.json);
+                // Nothing says that an attendee's delete sends no refusal.
+                if item.json["isOrganizer"] == false {
+                    self.mailed.push(text(&item.json["organizer"]["emailAddress"]["address"]).into());
+                }
                 self.remove(item)
             }
             (_, []) => {
                 let changes = self.changes(asked, &item.json)?;
                 self.notify(asked, &item.json);
-                // MS-OXOCAL, 3.1.4.5.2: new times take the exceptions away.
+                // A new pattern takes the exceptions away (MS-OXOCAL, 3.1.4.7.3.5). New times are assumed to.
                 if ["start", "end", "recurrence"].iter().any(|it| changes.get(it).is_some()) {
                     item.exceptions.clear();
                 }
@@ -220,7 +227,7 @@ impl Graph {
         }
     }
 
-    /// None may reach the day of one beside it (`event-update`).
+    /// None may reach the day of one beside it (`event-update`). That the master gets a new tag is assumed.
     fn occurrence(&mut self, asked: &Asked, master: &str, day: Date) -> Answer {
         let mut item = self.item(asked, master)?;
         let all = occurrences(&item, day.saturating_add(jiff::Span::new().days(800)));

@@ -1,4 +1,5 @@
-//! Microsoft Graph. A source such as `event-update` is that page of its reference for v1.0, or of its guides.
+//! Microsoft Graph. A source such as `event-update` is that page of its reference for v1.0, or of its guides. "ms-todo S12" is
+//! a live run in `docs/research/spikes` of the project planetaryescape/ms-todo. What has no source is said to be assumed.
 
 mod contacts;
 pub mod csdl;
@@ -12,7 +13,7 @@ use hubsync::microsoft::MicrosoftConnector;
 use hubsync::oauth::OAuth;
 
 use super::message::{Answer, Answered, Asked, Json, json, list, now, ok, overlay, take, text};
-use super::stand_in::Service;
+use super::stand_in::{Service, StandIn};
 use super::{ADA, Reading};
 use crate::http::{Reply, Request};
 
@@ -41,6 +42,11 @@ struct Item {
 #[derive(Default)]
 pub struct Graph {
     pub reading: Reading,
+    /// See [`Graph::task`].
+    pub refuses_new_recurrence: bool,
+    /// Listings leave out what has changed after this tick, as io-msgraph's live tests found that they briefly do.
+    listed_until: Option<u64>,
+    days_passed: i64,
     /// The most items on a page.
     page_size: usize,
     folders: BTreeMap<String, (Kind, Json)>,
@@ -97,7 +103,18 @@ impl Graph {
     }
 
     fn members<'g>(&'g self, folder: &'g str) -> impl Iterator<Item = &'g Item> {
-        self.items.values().filter(move |item| item.folder == folder && !item.has_left)
+        self.items.values().filter(move |item| {
+            item.folder == folder && !item.has_left && self.listed_until.is_none_or(|it| item.changed <= it)
+        })
+    }
+
+    /// What is made from now on is made some days later.
+    pub fn let_days_pass(&mut self) {
+        self.days_passed += 3;
+    }
+
+    pub fn let_listings_lag(&mut self) {
+        self.listed_until = Some(self.tick);
     }
 
     /// Gives an item its changes and a new tag. Extended properties are merged one by one.
@@ -122,7 +139,9 @@ impl Graph {
     }
 
     fn blank(&mut self, kind: Kind, folder: &str, mut json: Json) -> Item {
-        overlay(&mut json, &json!({"id": format!("AAk/{:06}=", self.next()), "createdDateTime": now()}));
+        let made =
+            (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * self.days_passed)).to_string();
+        overlay(&mut json, &json!({"id": format!("AAk/{:06}=", self.next()), "createdDateTime": made}));
         Item {
             kind,
             folder: folder.into(),
@@ -134,12 +153,12 @@ impl Graph {
         }
     }
 
-    /// As when a user copies an item some days after it was made: it has the same extended properties.
+    /// As when a user copies an item some days after it was made. It is assumed to have the same extended properties, and a
+    /// new time of making.
     pub fn copy(&mut self, id: &str) {
         let old = self.items[id].clone();
-        let copy = self.blank(old.kind, &old.folder, old.json);
-        let later = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(72)).to_string();
-        let mut changes = json!({"createdDateTime": later});
+        self.let_days_pass();
+        let (copy, mut changes) = (self.blank(old.kind, &old.folder, old.json), json!({}));
         if old.kind == Kind::Event {
             changes["iCalUId"] = "040000008200E00074C5B7101A82E008C0FFEE".into();
         }
@@ -162,7 +181,7 @@ impl Graph {
     }
 
     /// The guide `delta-query-overview`: changes may be repeated, may have only some properties, and 410 asks for a new
-    /// start. The size of a page is not in the token (`contact-delta`).
+    /// start. The size of a page is not in the token (io-msgraph's changelog, 0.5.0).
     fn delta(&self, asked: &Asked, folder: &str) -> Answer {
         let token = asked.get("$skiptoken").or(asked.get("$deltatoken")).unwrap_or("0");
         let token = Vec::from_iter(token.splitn(3, '.'));
@@ -192,13 +211,14 @@ impl Graph {
         ok(json!({"value": Vec::from_iter(page.iter().map(entry)), name: link}))
     }
 
-    /// `user-list-contactfolders` leaves out the default one. No default can be renamed or removed (`calendar-update`).
+    /// The text of `user-list-contactfolders` leaves out the default one, and its example has it. That no default can be
+    /// renamed or removed is assumed.
     fn folder(&mut self, asked: &Asked, kind: Kind, id: Option<&str>) -> Answer {
         let is_default = id == Some(&default_folder(kind));
         match (&*asked.method, id) {
             ("GET", None) => {
                 let is_listed = |(id, (its, _)): &(&String, &(Kind, Json))| {
-                    *its == kind && **id != default_folder(Kind::Contact)
+                    *its == kind && (**id != default_folder(Kind::Contact) || self.reading == Reading::Harsh)
                 };
                 self.page(
                     asked,
@@ -208,6 +228,7 @@ impl Graph {
             ("POST", None) => {
                 let (mut json, id) = (asked.body.clone(), format!("folder{}=", self.next()));
                 json["id"] = id.as_str().into();
+
                 self.folders.insert(id, (kind, json.clone()));
                 ok(json)
             }
@@ -221,8 +242,8 @@ impl Graph {
         }
     }
 
-    /// With an immutable id, an item is found wherever it is in the mailbox (the guide `outlook-immutable-id`). Read
-    /// harshly, that takes in the bin. If-Match is reported both to work on a change and not to, and never on a delete.
+    /// An immutable id outlasts a move (the guide `outlook-immutable-id`). Read harshly, it finds an item even in the bin.
+    /// If-Match is reported both to work on a change and not to, and never on a delete.
     fn item(&self, asked: &Asked, id: &str) -> Result<Item, Answered> {
         let is_found = |item: &&Item| {
             !item.has_left
@@ -244,13 +265,18 @@ impl Graph {
     fn remove(&mut self, mut item: Item) -> Answer {
         item.has_left = true;
         let changes = if item.kind == Kind::Contact { json!({"parentFolderId": "bin="}) } else { json!({}) };
-        self.store(item, &changes);
+        let id = text(&self.store(item, &changes)["id"]).to_owned();
+        // No user deletes an item in the second in which it was made.
+        let later = jiff::Timestamp::now() + jiff::SignedDuration::from_mins(1);
+        self.items.get_mut(&id).unwrap().json["lastModifiedDateTime"] = later.to_string().into();
         ok(Json::Null)
     }
 }
 
 impl Service for Graph {
     type Connector = MicrosoftConnector;
+    const REMOVES_PHOTOS: bool = false;
+    const KINDS_THAT_MOVE: u64 = 0;
     const REPEATS: &str = "\nRRULE:FREQ=WEEKLY";
 
     fn new(reading: Reading) -> Self {
@@ -277,6 +303,10 @@ impl Service for Graph {
         if sends_invitations { connector.send_invitations() } else { connector }
     }
 
+    fn only_for(connector: MicrosoftConnector, address: &str) -> MicrosoftConnector {
+        connector.address(address)
+    }
+
     fn answer(&mut self, asked: &Asked) -> Answer {
         let path = asked.segments();
         let (["v1.0", "me", path @ ..] | ["v1.0", "users", ADA, path @ ..]) = &path[..] else {
@@ -284,6 +314,8 @@ impl Service for Graph {
         };
         let (kind, folder, rest) = match path {
             ["contacts", ..] => (Kind::Contact, Some(default_folder(Kind::Contact)), path),
+            // Assumed, as other programs do.
+            ["contactFolders", "contacts"] => (Kind::Contact, Some(default_folder(Kind::Contact)), &[][..]),
             ["calendar", rest @ ..] => (Kind::Event, Some(default_folder(Kind::Event)), rest),
             [name @ ("contactFolders" | "calendars"), rest @ ..] | ["todo", name @ "lists", rest @ ..] => {
                 let kind =
@@ -367,12 +399,20 @@ impl Service for Graph {
         }
     }
 
+    fn occurrence(cloud: &StandIn<Self>, at: &str) -> (String, &'static str) {
+        let events = "/v1.0/me/calendar/events";
+        (
+            format!("{events}/{}@{at:.10}", text(&cloud.get(events)["value"][0]["id"]).replace('/', "%2F")),
+            "subject",
+        )
+    }
+
     fn expire_positions(&mut self) {
         self.oldest_token = self.next();
     }
 }
 
-/// Outlook answers a null in a new item with 500 (io-msgraph's notes from its live tests).
+/// A null in a new contact is answered with 500, and one in a new event with 400 (io-msgraph's live tests).
 fn refuse_nulls(body: &Json) -> Result<(), Answered> {
     require(
         body.as_object().is_some_and(|it| !it.values().any(Json::is_null)),

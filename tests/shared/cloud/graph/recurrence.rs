@@ -16,7 +16,7 @@ fn has(pattern: &Json, first: Date, day: Date) -> bool {
     let (interval, days) = (number("interval"), list(&pattern["daysOfWeek"]));
     let since = i64::from((day - first).get_days());
     let months = i64::from(day.year() - first.year()) * 12 + i64::from(day.month() - first.month());
-    // A day that the month lacks is its last (MS-OXOCAL, 2.2.1.44.1.3).
+    // A day that the month lacks is its last (MS-OXCICAL, 2.1.3.2.2.3, for the 31st, and assumed for the others).
     let is_absolute = || i64::from(day.day()) == number("dayOfMonth").min(day.days_in_month().into());
     let is_relative = || {
         let all = Vec::from_iter(
