@@ -166,3 +166,15 @@ fn a_meeting_is_moved_only_with_leave_and_its_attendees_are_told() {
         assert_eq!(world.cloud.take_mail().len(), usize::from(sends_invitations));
     }
 }
+
+#[test]
+fn a_date_that_is_added_to_a_series_leaves_its_exceptions() {
+    let world = World::<Google>::new(Reading::Harsh);
+    world.folder("calendar").add(event("choir", SERIES));
+    world.settle();
+    let more =
+        event("choir", &SERIES.replace("COUNT=8", "COUNT=8\nRDATE;TZID=Europe/Berlin:20370601T190000"));
+    replace(&world, "calendar", &more);
+    world.settle();
+    assert_eq!((starts(&world.only_remote("calendar")), world.only("calendar")), (starts(&more), more));
+}

@@ -1,6 +1,6 @@
 //! What is particular to Google's tasks.
 
-use hubsync::Patch;
+use hubsync::{Call, Connector as _, Listed, Patch, Write};
 
 use crate::cloud::google::Google;
 use crate::cloud::message::{json, list, text};
@@ -83,4 +83,19 @@ fn sub_tasks_that_move_with_their_parent_stay_under_it() {
     family().into_iter().for_each(|it| drop(to.add(it)));
     world.settle();
     assert_eq!(Vec::from_iter(to.rows().into_iter().map(|(_, it)| it)), family());
+}
+
+#[test]
+fn a_sub_task_that_is_edited_just_before_its_delete_does_not_go_with_its_parent() {
+    let world = World::<Google>::new(Reading::Kind);
+    family().into_iter().take(2).for_each(|it| drop(world.folder("tasks").add(it)));
+    world.settle();
+    let (connector, domain) = (world.cloud.connector(), hubsync::Domain::tasks());
+    let (call, all) = (Call::new(ADA, &domain), world.cloud.get(TASKS));
+    let child = list(&all["items"]).iter().find(|it| it["parent"].is_string()).unwrap();
+    let delete = |listed: &Listed| if let Listed::Row(row) = listed { Write::delete(row) } else { panic!() };
+    let deletes = Vec::from_iter(connector.list(&call, None).unwrap().rows.iter().map(delete));
+    world.cloud.user("PATCH", &format!("{TASKS}/{}", text(&child["id"])), json!({"notes": "Mine"}));
+    connector.write(&call, &deletes).unwrap();
+    assert_eq!(world.only_remote("tasks").text("note"), Some("Mine"));
 }

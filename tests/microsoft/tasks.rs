@@ -72,7 +72,9 @@ fn a_series_that_is_completed_at_home_is_done_there_and_keeps_its_rule_and_alarm
     let (world, _) = with_weekly_task();
     let done = task("oil", WEEKLY).with("status", "completed");
     replace(&world, "tasks", &done);
-    world.settle();
+    world.cloud.state().accidents.push((0, Accident::LastWords));
+    world.try_sync();
+    world.recover();
     let copy = world.only_remote("tasks");
     assert_eq!(
         (copy.text("status"), copy.elements("alarms").len(), world.only("tasks")),

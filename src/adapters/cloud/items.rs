@@ -154,13 +154,16 @@ pub(crate) fn write(items: &dyn Items, writes: &[Write]) -> Result<Vec<Outcome>,
     };
     let (mut asks, mut begun) = (Vec::new(), Vec::new());
     for write in writes {
-        let mut item = || match current.next().transpose().map_err(|_| Outcome::RetryLater(None))?.flatten() {
-            None => Err(Outcome::Gone),
-            Some(item) if write.expected().is_some_and(|it| items.version(&item).as_ref() != Some(it)) => {
-                Err(Outcome::Mismatch)
-            }
-            Some(item) => Ok(item),
-        };
+        let mut item =
+            || match current.next().transpose().map_err(|error| items.api().declined(&error))?.flatten() {
+                None => Err(Outcome::Gone),
+                Some(item)
+                    if write.expected().is_some_and(|it| items.version(&item).as_ref() != Some(it)) =>
+                {
+                    Err(Outcome::Mismatch)
+                }
+                Some(item) => Ok(item),
+            };
         let job = match write {
             Write::Create(create) => Ok(Job::Create(create)),
             Write::Update(update) => item().map(|item| Job::Update(update, item)),

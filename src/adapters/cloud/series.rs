@@ -15,7 +15,7 @@ const OF_SERIES: [&str; 7] =
 /// Those that take requests of their own.
 pub(crate) const APART: [&str; 2] = ["exceptions", "excluded_dates"];
 /// A change to these may take a series' exceptions away.
-const TIMES: [&str; 3] = ["start", "end", "recurrence"];
+const TIMES: [&str; 6] = ["start", "end", "recurrence", "added_dates", "excluded_dates", "extras"];
 
 pub(crate) fn capabilities() -> Capabilities {
     APART.into_iter().fold(Capabilities::new(), |it, field| it.written_apart(field, &TIMES))
@@ -82,7 +82,8 @@ impl Wanted {
         (steps, (!users.is_empty()).then_some(Outcome::Mismatch))
     }
 
-    fn differences(&self, held: &Record) -> Vec<(Value, Step)> {
+    /// The occurrences in which `held` is not as wanted.
+    pub fn differences(&self, held: &Record) -> Vec<(Value, Step)> {
         let (excluded, was_excluded) =
             (self.event.elements("excluded_dates"), held.elements("excluded_dates"));
         let (exceptions, had) = (self.event.elements("exceptions"), held.elements("exceptions"));

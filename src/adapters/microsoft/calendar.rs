@@ -156,8 +156,13 @@ impl Calendar<'_> {
             .ok_or(Outcome::Gone)
     }
 
-    /// Brings the occurrences of a series in line, one request for each. Returns whether it changed any.
-    fn write_occurrences(&self, id: &RowId, before: &Record, wanted: &Wanted) -> Result<bool, Outcome> {
+    /// Brings the occurrences of a series in line, one request for each. Returns those that differed, unless that took no request.
+    fn write_occurrences(
+        &self,
+        id: &RowId,
+        before: &Record,
+        wanted: &Wanted,
+    ) -> Result<Option<Vec<Value>>, Outcome> {
         let series = self.fetch_one(id)?;
         let held = self.read(&series)?;
         let (steps, mut failure) = wanted.steps(before, &held);
@@ -205,7 +210,8 @@ impl Calendar<'_> {
             let write = |asks: Vec<Ask>| asks.iter().try_for_each(|ask| self.api().write(ask).map(drop));
             failure = failure.or(asks(step).map_err(|unfit: Unfit| unfit.into()).and_then(write).err());
         }
-        failure.map_or(Ok(self.api().writes.get() > count), Err)
+        let times = steps.into_iter().map(|(time, _)| time).collect();
+        failure.map_or(Ok((self.api().writes.get() > count).then_some(times)), Err)
     }
 }
 
@@ -272,19 +278,19 @@ impl Items for Calendar<'_> {
             let wanted = Wanted::new(self.graph.settings, &job.wanted(|item| self.read(item))?)?;
             let has_occurrences =
                 APART.iter().any(|field| wanted.event.get(field).is_some() || job.touches(field));
-            let has_changed = has_occurrences
-                && !event["recurrence"].is_null()
-                && self.write_occurrences(&id, &job.before(|item| self.read(item))?, &wanted)?;
+            let changed = match has_occurrences && !event["recurrence"].is_null() {
+                true => self.write_occurrences(&id, &job.before(|item| self.read(item))?, &wanted)?,
+                false => None,
+            };
             if let Some(answer) = self.answer(&wanted.event, old).filter(|_| job.touches("attendees")) {
                 return self.api().write(&answer?).map(|_| Receipt::new(&id));
             }
-            if !has_changed {
-                return Ok(items::receipt(self, &id, event));
-            }
+            let Some(changed) = changed else { return Ok(items::receipt(self, &id, event)) };
             // Those replies do not have the master's new version, and without one the write would count as half done.
             let now = self.fetch_one(&id)?;
-            let is_as_written =
-                EVENT.read(&properties::with_those_of(&now, event.clone())) == EVENT.read(&now);
+            let is_as_written = EVENT.read(&properties::with_those_of(&now, event.clone()))
+                == EVENT.read(&now)
+                && wanted.differences(&self.read(&now)?).iter().all(|(time, _)| changed.contains(time));
             Ok(if is_as_written { items::receipt(self, &id, &now) } else { Receipt::new(&id) })
         })
     }

@@ -164,7 +164,7 @@ impl Items for Contacts<'_> {
                 Some((media_type, bytes)) => {
                     self.photo(Method::Put, &id).request().bytes(media_type, &**bytes)
                 }
-                None if had_photo && job.touches("photo") => {
+                None if had_photo && job.touches("photo") && wanted.get("photo").is_none() => {
                     return Err(
                         Unfit::from("Graph cannot remove a contact's photo. Remove it in Outlook").into()
                     );

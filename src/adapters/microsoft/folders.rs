@@ -2,7 +2,7 @@
 
 use super::api::Graph;
 use crate::adapters::cloud::Kind;
-use crate::adapters::cloud::api::{Ask, escape};
+use crate::adapters::cloud::api::{Answer, Ask, Sent, escape};
 use crate::adapters::cloud::json::{Json, Paths as _};
 use crate::adapters::cloud::shelves::{self, Shelf, Shelves};
 use crate::adapters::http::Method;
@@ -49,8 +49,11 @@ impl Folders<'_> {
     /// is not documented.
     fn ids_of_default(&self) -> Result<Vec<Json>, AdapterError> {
         let asks = [sample(&self.0, &items_path(Kind::Contacts, "")), self.0.get("/contactFolders/contacts")];
-        let answers = self.0.api.send_all(&asks).into_iter().zip([OWN_ID, "/id"]);
-        answers.map(|(sent, path)| Ok(sent?.body.at(path).clone())).collect()
+        let id = |(sent, path): (Sent, &str)| match sent? {
+            Answer { status: 400..500, .. } if path != OWN_ID => Ok(Json::Null),
+            answer => Ok(self.0.api.body(answer)?.at(path).clone()),
+        };
+        self.0.api.send_all(&asks).into_iter().zip([OWN_ID, "/id"]).map(id).collect()
     }
 
     fn shelf(&self, folder: &Json) -> Option<Shelf> {

@@ -22,7 +22,7 @@ pub(super) static SERVICE: Service = Service {
     fields: || TASK.fields().chain(IRREGULAR).collect(),
     capabilities: || {
         Capabilities::new()
-            .written_apart("recurrence", &["due"])
+            .written_apart("recurrence", &["due", "status"])
             .limit("title", Limit::new().chars(255).stand_in("(no title)"))
             .limit("due", Limit::new().date_only())
     },

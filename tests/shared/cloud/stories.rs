@@ -390,7 +390,8 @@ pub fn an_item_that_the_service_cannot_give_holds_back_no_other<S: Service>(read
     world.cloud.state().damaged = Some(listed[1].id().to_string());
     ids.iter().for_each(|id| _ = world.folder("calendar").edit(id, Patch::new().set("location", "Garden")));
     world.cloud.take_writes();
-    assert_eq!((world.try_sync().is_in_step(), world.cloud.take_writes().len()), (false, 2));
+    assert_refused(&world.try_sync(), "answered 500");
+    assert_eq!(world.cloud.take_writes().len(), 2);
     world.cloud.state().damaged = None;
     world.recover();
     assert!(world.remote("calendar").iter().map(|it| it.text("location")).eq([Some("Garden"); 3]));
