@@ -40,6 +40,7 @@ mod journey;
 mod meetings;
 mod mock;
 mod network;
+mod overlap;
 mod peer;
 mod replies;
 mod servers;

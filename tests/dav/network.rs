@@ -203,7 +203,7 @@ fn one_connection_serves_every_call() {
     let server = Mock::start(tls, |request| {
         if request.method == "PUT" { Reply::new(201, "Stored") } else { empty_book(request) }
     });
-    let connector = server.connector("/book/").root_certificates(authority).unwrap();
+    let connector = server.connector("/book/").root_certificates(authority).unwrap().most_in_flight(1);
     connector.write(&call(), &creates(5)).unwrap();
     connector.clone().list(&call(), None).unwrap();
     assert_eq!((server.take().len(), server.connections()), (8, 1));
@@ -270,7 +270,7 @@ fn a_throttled_batch_stops_and_keeps_what_it_has_done() {
         true => Reply::new(201, ""),
         false => Reply::new(429, "").header("retry-after", "7"),
     });
-    let outcomes = server.connector("/book/").write(&call(), &creates(3)).unwrap();
+    let outcomes = server.connector("/book/").most_in_flight(1).write(&call(), &creates(3)).unwrap();
     assert!(matches!(outcomes[0], Outcome::Done(_)));
     assert_eq!(outcomes[1..], vec![Outcome::RetryLater(Some(Duration::from_secs(7))); 2]);
     assert_eq!(server.take_purposes(), ["describe", "PUT", "PUT"]);

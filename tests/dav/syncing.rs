@@ -219,7 +219,7 @@ fn no_write_starts_after_the_deadline_and_the_rest_follow_in_the_next_session() 
     });
     ["a", "b", "c"].iter().for_each(|name| drop(local.folder("ada", "contacts").add([("full_name", *name)])));
     let builder = in_memory([Domain::contacts()]).clock(clock.clone());
-    let hub = between(builder, "ada", ("local", local), ("dav", connector));
+    let hub = between(builder, "ada", ("local", local), ("dav", connector.most_in_flight(1)));
     for count in [2, 3] {
         hub.sync("ada").unwrap();
         assert_eq!(remote.names().len(), count);

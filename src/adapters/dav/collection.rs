@@ -1,7 +1,8 @@
 //! One context's collection: listing it, and fetching its members.
 
-use std::cell::Cell;
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use indexmap::IndexMap;
 use siphasher::sip128::SipHasher13;
@@ -22,7 +23,11 @@ pub(super) struct Collection<'a> {
     pub url: Url,
     pub memo: Memo,
     pub remembered: Remembered<'a>,
-    is_known_to_exist: Cell<bool>,
+    is_known_to_exist: AtomicBool,
+    /// The server has failed a write in a way that others in flight may have caused.
+    pub has_balked: AtomicBool,
+    /// Held while what is remembered is changed.
+    remembering: Mutex<()>,
 }
 
 /// A member as the server has it.
@@ -89,7 +94,9 @@ impl<'a> Collection<'a> {
             }
         };
         let url = Url::parse(&memo.url).map_err(AdapterError::misconfigured)?;
-        let collection = Self { client, format, url, memo, remembered, is_known_to_exist: Cell::new(false) };
+        let (is_known_to_exist, has_balked, remembering) = Default::default();
+        let collection =
+            Self { client, format, url, memo, remembered, is_known_to_exist, has_balked, remembering };
         let result = work(&collection);
         // A name is looked up again, as it may now lead elsewhere. A discovered collection is never
         // swapped for another, in which every row would seem deleted.
@@ -99,6 +106,14 @@ impl<'a> Collection<'a> {
             collection.remembered.set(None)?;
         }
         result
+    }
+
+    /// Changes what is remembered of it, also while other requests are in flight.
+    pub fn remember<T>(&self, change: impl FnOnce(&mut Memo) -> T) -> Result<T, AdapterError> {
+        let _held = self.remembering.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut memo = self.remembered.get()?.unwrap_or_else(|| self.memo.clone());
+        let result = change(&mut memo);
+        self.remembered.set(Some(memo)).map(|()| result)
     }
 
     pub fn missing(&self) -> AdapterError {
@@ -302,12 +317,12 @@ impl<'a> Collection<'a> {
 
     /// A member of a missing collection is not found either, but has not been deleted.
     fn check_existence(&self) -> Result<(), AdapterError> {
-        if !self.is_known_to_exist.get() {
+        if !self.is_known_to_exist.load(Ordering::Relaxed) {
             let (_, responses) = self.ask(&requests::resource_type())?;
             if !responses.iter().any(|response| response.has(Fact::IsCollection)) {
                 return Err(self.missing());
             }
-            self.is_known_to_exist.set(true);
+            self.is_known_to_exist.store(true, Ordering::Relaxed);
         }
         Ok(())
     }

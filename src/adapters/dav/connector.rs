@@ -153,6 +153,13 @@ impl DavConnector {
         self
     }
 
+    /// Sets the most writes that one call has in flight at a time. Default 6.
+    #[must_use]
+    pub fn most_in_flight(mut self, requests: usize) -> Self {
+        self.settings.most_in_flight = requests.clamp(1, 32);
+        self
+    }
+
     /// Says whether the server may mail the attendees of what is written to it. By default it may not.
     #[must_use]
     pub fn scheduling(mut self, scheduling: Scheduling) -> Self {

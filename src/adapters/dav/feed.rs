@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 
 use super::collection::{Collection, Extent, version};
 use super::learnt::{self, Changes};
-use super::remembered::Memo;
 use super::reply::Fact;
 use super::requests;
 use crate::adapters::items::Format;
@@ -23,10 +22,11 @@ const SHOWN: &str = "shown/";
 impl Collection<'_> {
     pub(super) fn position(&self) -> Result<SyncState, AdapterError> {
         let state = SyncState::new().with(COLLECTION, self.memo.url.as_str());
-        if self.memo.refused_sync {
-            // The server gets another chance at the next full scan.
-            self.remembered.set(Some(Memo { refused_sync: false, ..self.memo.clone() }))?;
-        } else {
+        // The server gets another chance at each full scan.
+        if self.memo.refused_sync || self.memo.takes_one_at_a_time {
+            self.remember(|memo| (memo.refused_sync, memo.takes_one_at_a_time) = (false, false))?;
+        }
+        if !self.memo.refused_sync {
             let (reply, responses) = self.ask(&requests::sync_token())?;
             if let Some(token) = responses.iter().find_map(|it| it.get(Fact::SyncToken)) {
                 return Ok(state.with(
@@ -104,7 +104,7 @@ impl Collection<'_> {
 
     /// Asks for a full scan, after which ETags are compared.
     fn refusal(&self, why: String) -> AdapterError {
-        let noted = self.remembered.set(Some(Memo { refused_sync: true, ..self.memo.clone() }));
+        let noted = self.remember(|memo| memo.refused_sync = true);
         noted.err().unwrap_or_else(|| AdapterError::cursor_expired(why))
     }
 }

@@ -11,6 +11,7 @@
 //! `docs/dav.md` says how collections are found, what is sent, and what the limits are.
 
 mod answers;
+mod batch;
 mod calendar_feed;
 mod collection;
 mod connector;

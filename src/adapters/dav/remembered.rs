@@ -55,6 +55,9 @@ pub(super) struct Memo {
     /// It gave out a sync token, and then would not report changes.
     #[serde(rename = "refused_sync")]
     pub refused_sync: bool,
+    /// It turned away or failed writes that came several at a time.
+    #[serde(rename = "one_at_a_time", default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_one_at_a_time: bool,
     /// Members outside the date window that the hub must be shown, since it has their UIDs.
     #[serde(rename = "overlooked", default, skip_serializing_if = "Vec::is_empty")]
     pub overlooked: Vec<RowId>,
@@ -62,7 +65,13 @@ pub(super) struct Memo {
 
 impl Memo {
     pub fn new(url: &Url, was_discovered: bool) -> Self {
-        Self { url: url.whole(), was_discovered, refused_sync: false, overlooked: Vec::new() }
+        Self {
+            url: url.whole(),
+            was_discovered,
+            refused_sync: false,
+            takes_one_at_a_time: false,
+            overlooked: Vec::new(),
+        }
     }
 }
 

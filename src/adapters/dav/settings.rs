@@ -14,6 +14,7 @@ pub(super) struct Settings {
     pub name_server: Option<SocketAddr>,
     pub has_urls_per_account: bool,
     pub batch_size: usize,
+    pub most_in_flight: usize,
     pub scheduling: Scheduling,
 }
 
@@ -27,6 +28,7 @@ impl Settings {
             name_server: None,
             has_urls_per_account: false,
             batch_size: 100,
+            most_in_flight: 6,
             scheduling: Scheduling::default(),
         }
     }

@@ -66,13 +66,16 @@ impl Collection<'_> {
             return Ok(false);
         }
         let found = self.query(&Query::Uid(uid))?.unwrap_or_default().into_keys();
-        let mut memo = self.remembered.get()?.unwrap_or_else(|| self.memo.clone());
-        let new = Vec::from_iter(found.filter(|id| id != own && !memo.overlooked.contains(id)));
-        if new.is_empty() {
+        let found = Vec::from_iter(found.filter(|id| id != own));
+        if found.is_empty() {
             return Ok(false);
         }
-        memo.overlooked.splice(..0, new);
-        memo.overlooked.truncate(MOST_OVERLOOKED);
-        self.remembered.set(Some(memo)).map(|()| true)
+        self.remember(|memo| {
+            let new = Vec::from_iter(found.into_iter().filter(|id| !memo.overlooked.contains(id)));
+            let is_news = !new.is_empty();
+            memo.overlooked.splice(..0, new);
+            memo.overlooked.truncate(MOST_OVERLOOKED);
+            is_news
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! Conditional writes, and what their replies mean.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::collection::{Collection, Fetched, Member, version};
@@ -14,23 +15,9 @@ use crate::{
 };
 
 impl Collection<'_> {
-    pub(super) fn write(&self, writes: &[Write]) -> Result<Vec<Outcome>, AdapterError> {
-        let mut outcomes = Vec::with_capacity(writes.len());
-        let result = self.write_each(writes, &mut outcomes);
-        self.confirm(&mut outcomes);
-        let Err(error) = result else { return Ok(outcomes) };
-        // An error would put the writes that are done in doubt. One that lasts meets the next call too.
-        if outcomes.is_empty() && error.kind() != ErrorKind::Retry {
-            return Err(error);
-        }
-        let wait = error.wait().or(self.client.call.is_overdue().then_some(Duration::ZERO));
-        outcomes.resize(writes.len(), Outcome::RetryLater(wait));
-        Ok(outcomes)
-    }
-
     /// A server that rewrites a card, as DAViCal does, gives no ETag. One that still has the values that we sent has not been edited
     /// since, so it is the write's result.
-    fn confirm(&self, outcomes: &mut [Outcome]) {
+    pub(super) fn confirm(&self, outcomes: &mut [Outcome]) {
         let sent = learnt::with(self.client.call, |it| std::mem::take(&mut it.unconfirmed));
         let Ok(fetched) = self.fetch(&Vec::from_iter(sent.iter().map(|(id, _)| id.clone()))) else { return };
         for ((id, body), fetched) in sent.iter().zip(fetched) {
@@ -48,38 +35,22 @@ impl Collection<'_> {
         }
     }
 
-    /// After an error, no write beyond those with outcomes has been carried out.
-    fn write_each(&self, writes: &[Write], outcomes: &mut Vec<Outcome>) -> Result<(), AdapterError> {
-        // Changing the server's own bytes keeps every other line as it is, and this also guards against
-        // a server that ignores If-Match.
-        // SOGo ignores If-None-Match, so a create that is repeated would undo an edit.
-        let looks_first = self.url.is_sogos();
-        let ids = writes.iter().filter_map(|write| match write {
-            Write::Create(create) => looks_first.then(|| self.name_for(create)),
-            _ => write.id().cloned(),
-        });
-        let mut fetched = self.fetch(&ids.collect::<Vec<_>>())?.into_iter();
-        for write in writes {
-            outcomes.push(match write {
-                Write::Create(create) => match looks_first.then(|| fetched.next()).flatten() {
-                    Some(Fetched::Found(_) | Fetched::Unreadable(_)) => Outcome::done(self.name_for(create)),
-                    _ => self.create(create)?,
-                },
-                Write::Update(update) => {
-                    match self.current(&update.id, fetched.next(), update.expected.as_ref())? {
-                        Ok(member) => self.update(&update.id, &member, &update.changes)?,
-                        Err(outcome) => outcome,
-                    }
-                }
-                Write::Delete(delete) => {
-                    match self.current(&delete.id, fetched.next(), delete.expected.as_ref())? {
-                        Ok(member) => self.delete(&delete.id, &member)?,
-                        Err(outcome) => outcome,
-                    }
-                }
-            });
+    /// `fetched` is its member, if that was looked for. After an error, it has not been carried out.
+    pub(super) fn write_one(&self, write: &Write, fetched: Option<Fetched>) -> Result<Outcome, AdapterError> {
+        match write {
+            Write::Create(create) => match fetched {
+                Some(Fetched::Found(_) | Fetched::Unreadable(_)) => Ok(Outcome::done(self.name_for(create))),
+                _ => self.create(create),
+            },
+            Write::Update(update) => match self.current(&update.id, fetched, update.expected.as_ref())? {
+                Ok(member) => self.update(&update.id, &member, &update.changes),
+                Err(outcome) => Ok(outcome),
+            },
+            Write::Delete(delete) => match self.current(&delete.id, fetched, delete.expected.as_ref())? {
+                Ok(member) => self.delete(&delete.id, &member),
+                Err(outcome) => Ok(outcome),
+            },
         }
-        Ok(())
     }
 
     /// The member that a write may change, or why there is none.
@@ -105,7 +76,7 @@ impl Collection<'_> {
     }
 
     /// It is named for its key and not its UID, so that whatever has this name is an earlier attempt's.
-    fn name_for(&self, create: &Create) -> RowId {
+    pub(super) fn name_for(&self, create: &Create) -> RowId {
         format!("{}.{}", create.key, self.format.extension()).into()
     }
 
@@ -272,7 +243,16 @@ impl Collection<'_> {
             Some(member) => request.header("if-match", member.etag.as_deref().unwrap_or("*")),
             None => request.header("if-none-match", "*"),
         };
-        let reply = match self.client.send(&url, &request) {
+        let sent = self.client.send(&url, &request);
+        let has_balked = match &sent {
+            Ok(reply) => matches!(reply.status, 408 | 423 | 500..),
+            Err(Failure::Declined(error)) => {
+                error.kind() == ErrorKind::Retry && !self.client.call.is_overdue()
+            }
+            Err(Failure::Lost(_) | Failure::Spoilt(_)) => true,
+        };
+        self.has_balked.fetch_or(has_balked, Ordering::Relaxed);
+        let reply = match sent {
             Ok(reply) => reply,
             Err(Failure::Declined(error)) if error.kind() == ErrorKind::Rejected => {
                 return Ok(Outcome::Rejected(error.to_string()));

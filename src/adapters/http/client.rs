@@ -1,7 +1,7 @@
 //! One request and its reply: credentials, redirects, time-outs and bounds.
 
-use std::cell::RefCell;
 use std::io::{self, Read as _};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ureq::Body;
 use ureq::http::{self, HeaderValue, header};
@@ -21,7 +21,7 @@ pub(crate) struct Client<'a> {
     access: &'a Access,
     /// `None` outside a connector's call, as at a sign-in. Nothing is then signed.
     call: Option<&'a Call<'a>>,
-    credentials: RefCell<Option<Credentials>>,
+    credentials: Mutex<Option<Credentials>>,
 }
 
 impl<'a> Client<'a> {
@@ -30,7 +30,7 @@ impl<'a> Client<'a> {
     }
 
     pub fn unsigned(access: &'a Access) -> Self {
-        Self { access, call: None, credentials: RefCell::new(None) }
+        Self { access, call: None, credentials: Mutex::new(None) }
     }
 
     pub fn is_late(&self) -> bool {
@@ -71,24 +71,36 @@ impl<'a> Client<'a> {
         credentials::may_receive(url, &self.access.base, &self.access.trusted_hosts)
     }
 
-    fn ask_for_credentials(&self, refused: Option<&Credentials>) -> Result<Option<Credentials>, Failure> {
-        let asked = self.access.credentials.as_ref().zip(self.call).map(|(ask, call)| ask(call, refused));
-        let credentials = asked.transpose().map_err(Failure::Declined)?;
-        self.credentials.replace(credentials.clone());
-        Ok(credentials)
+    fn known_credentials(&self) -> MutexGuard<'_, Option<Credentials>> {
+        self.credentials.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The credentials that were last sent have been refused. Returns whether there are others to try: a token may have
-    /// run out, but the same password again would only count towards a lock-out.
+    /// The credentials to send. The host is asked once, and again for each that are `refused`, however many requests
+    /// are in flight.
+    fn credentials(&self, refused: Option<&Credentials>) -> Result<Option<Credentials>, Failure> {
+        let mut known = self.known_credentials();
+        if known.is_none() || known.as_ref() == refused {
+            let asked = self.access.credentials.as_ref().zip(self.call).map(|(ask, call)| ask(call, refused));
+            *known = asked.transpose().map_err(Failure::Declined)?;
+        }
+        Ok(known.clone())
+    }
+
+    /// The credentials that were last sent have been refused. Returns whether there are others to try.
     pub fn renew_credentials(&self) -> Result<bool, Failure> {
-        let refused = self.credentials.take();
-        Ok(self.ask_for_credentials(refused.as_ref())? != refused)
+        let refused = self.known_credentials().clone();
+        Ok(self.credentials(refused.as_ref())? != refused)
+    }
+
+    /// Whether the server counts this user's requests, as Digest does, so that they must arrive in order.
+    pub fn must_keep_order(&self, url: &Url) -> bool {
+        let known = self.known_credentials();
+        known.as_ref().and_then(Credentials::user).is_some_and(|user| self.access.challenges.has(url, user))
     }
 
     /// A server's words, without the token that it may have repeated in them.
     pub fn without_token(&self, text: &str) -> String {
-        let credentials = self.credentials.borrow();
-        credentials
+        self.known_credentials()
             .iter()
             .filter_map(Credentials::token)
             .fold(text.into(), |text: String, it| text.replace(it, "..."))
@@ -98,13 +110,14 @@ impl<'a> Client<'a> {
         if !self.may_sign(url) {
             return self.exchange(url, request, None);
         }
-        let known = self.credentials.borrow().clone();
-        let first = if known.is_some() { known } else { self.ask_for_credentials(None)? };
+        let first = self.credentials(None)?;
         let reply = self.send_as(first.as_ref(), url, request)?;
-        if reply.status != 401 || !self.renew_credentials()? {
+        if reply.status != 401 {
             return Ok(reply);
         }
-        self.send_as(self.credentials.borrow().as_ref(), url, request)
+        // A token may have run out, but the same password again would only count towards a lock-out.
+        let second = self.credentials(first.as_ref())?;
+        if second == first { Ok(reply) } else { self.send_as(second.as_ref(), url, request) }
     }
 
     /// A refusal that sets a new challenge is answered once.

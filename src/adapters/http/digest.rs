@@ -40,6 +40,10 @@ impl Challenges {
         }
     }
 
+    pub fn has(&self, url: &Url, user: &str) -> bool {
+        self.lock().contains_key(&(url.host().to_owned(), user.to_owned()))
+    }
+
     /// The `Authorization` header for a request, if its server has set a challenge.
     pub fn answer(&self, url: &Url, request: &PasswordParams<'_>) -> Option<Result<String, AdapterError>> {
         let answer =

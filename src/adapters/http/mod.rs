@@ -10,6 +10,7 @@ mod client;
 mod credentials;
 mod digest;
 mod message;
+pub(crate) mod overlap;
 pub(crate) mod transport;
 pub(crate) mod url;
 

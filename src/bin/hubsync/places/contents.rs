@@ -187,6 +187,10 @@ fn on_server(member: &Member) -> Result<Contents, Failure> {
                         Some(if server.is_collection(&call)? { Layout::Single } else { Layout::Many });
                 }
                 found.collections.push((kind, folders));
+                // An address book is no calendar, and each question costs a round trip.
+                if kind == Kind::Contacts && found.layout == Some(Layout::Single) {
+                    break;
+                }
             }
             Err(error) if error.kind() == ErrorKind::Misconfigured => _ = refusal.get_or_insert(error),
             Err(error) => return Err(error.into()),
