@@ -49,6 +49,8 @@ pub struct ContextProgress {
     pub report: ContextReport,
     /// Its extract has completed, so its rows may be joined and its deletes believed.
     pub is_extracted: bool,
+    /// A scan has read some of its rows, which showed what they weigh.
+    pub is_weighed: bool,
     /// When a scan that completed began.
     pub scanned_from: Option<Timestamp>,
     /// It has creates in doubt, whose copies must not be filtered out unseen.

@@ -258,6 +258,9 @@ pub(crate) struct ContextState {
     /// A user has moved rows out of it, and the other accounts' rows have yet to follow.
     #[serde(rename = "leads_moves", default, skip_serializing_if = "is_default")]
     pub leads_moves: bool,
+    /// About how many bytes its rows have, counting only heavy ones. It makes pages smaller.
+    #[serde(rename = "row_bytes", default, skip_serializing_if = "is_default")]
+    pub row_bytes: usize,
     #[serde(rename = "last_sync", default, skip_serializing_if = "is_default")]
     pub last_sync: Option<Timestamp>,
     #[serde(rename = "last_good_sync", default, skip_serializing_if = "is_default")]

@@ -20,6 +20,7 @@ mod feeds;
 mod filters;
 mod first_syncs;
 mod guessed_copies;
+mod heavy_rows;
 mod imports;
 mod in_step;
 mod jobs;

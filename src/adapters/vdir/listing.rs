@@ -17,6 +17,10 @@ use crate::adapters::parallel;
 use crate::{AdapterError, Call, Listed, Page, PageToken, RowId};
 
 const PAGE_FILES: usize = 1000;
+/// A page ends once it has opened about this much.
+const PAGE_BYTES: usize = 16 << 20;
+/// So many files show what the rest of a page will weigh.
+const SAMPLE_FILES: usize = 100;
 /// A listing that is given up leaves its names behind, until so many newer ones have come.
 const MOST_LISTINGS: usize = 16;
 
@@ -96,17 +100,13 @@ impl Folder<'_> {
         let kept = page.and_then(|token| open.take(token));
         let mut listing =
             kept.map_or_else(|| self.survey(call, from), Ok).map_err(|error| self.failure("read", &error))?;
-        let files = Vec::from_iter(listing.files.drain(..PAGE_FILES.min(listing.files.len())));
-        let unproven = files.iter().filter(|(_, stamp)| stamp.is_none());
-        let mut opened = parallel::map(unproven, |(name, _)| self.list_file(name)).into_iter();
-        let mut rows = Vec::with_capacity(files.len());
-        for (name, stamp) in files {
-            if let Some(stamp) = stamp {
-                rows.push(Listed::Id(name, Some(stamp.version())));
-            } else if let Some((listed, share)) = opened.next() {
-                rows.extend(listed);
-                share.add_to(&mut listing.sums[memo::bucket(name.as_str())]);
-            }
+        let (mut rows, mut taken, mut bytes) = (Vec::new(), 0, 0);
+        while !listing.files.is_empty() && taken < PAGE_FILES && bytes < PAGE_BYTES {
+            let fit =
+                if taken == 0 { SAMPLE_FILES } else { (PAGE_BYTES - bytes).div_ceil(bytes / taken + 1) };
+            let count = fit.min(PAGE_FILES - taken).min(listing.files.len());
+            bytes += self.list_next(&mut listing, count, &mut rows);
+            taken += count;
         }
         if let Some((next, _)) = listing.files.front().cloned() {
             return Ok(Page::new(rows).next(Some(open.put(&next, listing))));
@@ -119,6 +119,24 @@ impl Folder<'_> {
             memo.save(call);
         }
         Ok(Page::new(rows))
+    }
+
+    /// Adds the rows of a listing's next files. Returns the bytes of those that it had to open.
+    fn list_next(&self, listing: &mut Listing, count: usize, rows: &mut Vec<Listed>) -> usize {
+        let files = Vec::from_iter(listing.files.drain(..count));
+        let unproven = files.iter().filter(|(_, stamp)| stamp.is_none());
+        let (mut opened, mut total) =
+            (parallel::map(unproven, |(name, _)| self.list_file(name)).into_iter(), 0);
+        for (name, stamp) in files {
+            if let Some(stamp) = stamp {
+                rows.push(Listed::Id(name, Some(stamp.version())));
+            } else if let Some((listed, share, bytes)) = opened.next() {
+                rows.extend(listed);
+                share.add_to(&mut listing.sums[memo::bucket(name.as_str())]);
+                total += bytes;
+            }
+        }
+        total
     }
 
     /// Also clears up after a crash.
@@ -169,11 +187,11 @@ impl Folder<'_> {
         Ok(Listing { files: files.into(), sums })
     }
 
-    fn list_file(&self, name: &RowId) -> (Vec<Listed>, Share) {
+    fn list_file(&self, name: &RowId) -> (Vec<Listed>, Share, usize) {
         let file = match self.open(name.as_str()) {
             Ok(Some(file)) => file,
-            Ok(None) => return (Vec::new(), Share::Irregular),
-            Err(_) => return (vec![Listed::Id(name.clone(), None)], Share::Irregular),
+            Ok(None) => return (Vec::new(), Share::Irregular, 0),
+            Err(_) => return (vec![Listed::Id(name.clone(), None)], Share::Irregular, 0),
         };
         let entries = &file.contents.entries;
         let share = match file.snapshot.stamp.map(|stamp| memo::share(name.as_str(), stamp)) {
@@ -181,6 +199,7 @@ impl Folder<'_> {
             Some(part) if entries.is_empty() => Share::Foreign(part),
             _ => Share::Irregular,
         };
-        (entries.iter().map(|(key, entry)| file.row(name.as_str(), key, entry).into()).collect(), share)
+        let rows = entries.iter().map(|(key, entry)| file.row(name.as_str(), key, entry).into());
+        (rows.collect(), share, file.snapshot.bytes.len())
     }
 }

@@ -39,7 +39,7 @@ pub fn duplicates(session: &mut Session<'_>, domain: Option<&DomainName>) -> Res
     {
         let Place { domain, collection: name, .. } =
             Place::of_collection(&session.store.ledger, collection.id);
-        for page in find(session, collection)?.chunks(session.setup.settings.page_size) {
+        for page in find(session, collection)?.chunks(session.store.page_size()) {
             let records = load(session, page.iter().flat_map(|found| found.ids))?;
             let duplicate = |id: RecordId| {
                 let HubRecord { fields, origin, .. } = records.get(&id)?;
@@ -120,7 +120,7 @@ fn alike_contacts(session: &mut Session<'_>, collection: &CollectionRules) -> Re
     let keys =
         order.iter().zip(0..).flat_map(|(it, at)| blocks::keys_of(it).into_iter().map(move |key| (key, at)));
     let (census, mut found) = (Census::of(&contacts), Vec::new());
-    for page in blocks::pairs(keys.collect()).chunks(session.setup.settings.page_size) {
+    for page in blocks::pairs(keys.collect()).chunks(session.store.page_size()) {
         session.checkpoint()?;
         for &(first, second) in page {
             let mut pair = [order[first], order[second]];
@@ -142,7 +142,7 @@ fn sharing_keys(session: &mut Session<'_>, collection: &CollectionRules) -> Resu
         );
         ids.push(id);
     })?;
-    for page in blocks::pairs(keys).chunks(session.setup.settings.page_size) {
+    for page in blocks::pairs(keys).chunks(session.store.page_size()) {
         let page = Vec::from_iter(page.iter().map(|(first, second)| [ids[*first], ids[*second]]));
         let records = load(session, page.iter().flatten().copied())?;
         for ids in page {

@@ -120,7 +120,7 @@ pub fn undo(session: &mut Session<'_>, options: &UndoOptions) -> Result<Undo, Er
         agenda::wake(session)?;
     }
     let records = Vec::from_iter(&stories.records);
-    for page in records.chunks(session.setup.settings.page_size) {
+    for page in records.chunks(session.store.page_size()) {
         session.checkpoint()?;
         let ids = Vec::from_iter(page.iter().map(|(id, _)| **id));
         let mut drafts: HashMap<RecordId, Draft> =

@@ -13,3 +13,4 @@ pub mod scan;
 pub mod size;
 mod unfinished;
 pub mod unmatched;
+pub mod weight;

@@ -12,6 +12,7 @@ use crate::host::IdSequence;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::groups::forms;
 use crate::reconcile::guard::past;
+use crate::reconcile::read::weight;
 use crate::reconcile::references::Referents;
 use crate::reconcile::rules::context::{CollectionRules, Env};
 use crate::reconcile::shared::index;
@@ -120,8 +121,14 @@ impl<'a> UserStore<'a> {
         Ok(self.load(&Lookup::Ids(&[id]))?.pop())
     }
 
+    /// How many entries may be in memory at a time.
+    pub fn page_size(&self) -> usize {
+        let heaviest = self.ledger.contexts.iter().map(|state| state.row_bytes).max();
+        weight::page_size(self.setup.settings.page_size, heaviest.unwrap_or(0))
+    }
+
     pub fn next_page(&self, walk: &mut Walk<'_>) -> Result<Option<Vec<Draft>>, Error> {
-        Ok(walk.step(self.setup.settings.page_size, |lookup| self.read(lookup))?.map(drafts))
+        Ok(walk.step(self.page_size(), |lookup| self.read(lookup))?.map(drafts))
     }
 
     /// For marks that only a few links have at a time.

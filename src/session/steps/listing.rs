@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 
 use super::bookmark::ScanProgress;
 use super::{bookmark, initial_load, pages, polling};
-use crate::connector::{ErrorKind, Page};
+use crate::connector::{ErrorKind, Listed, Page};
 use crate::reconcile::read::hints::ChangeHint;
-use crate::reconcile::read::scan;
+use crate::reconcile::read::{scan, weight};
 use crate::record::{RowId, Timestamp, Version};
 use crate::report::Phase;
 use crate::session::client::SyncContext;
@@ -144,8 +144,12 @@ fn follow(
 ) -> Result<(), Stop> {
     let mut hints = hints.into_iter().peekable();
     while hints.peek().is_some() {
-        let page =
-            hints.by_ref().take(session.setup.settings.page_size).inspect(|(row, _)| progress.note_done(row));
+        // Until some have been read, nothing is known of what the rows weigh.
+        let is_blind = !session.progress(context.id).is_weighed
+            && matches!(hints.peek(), Some((_, ChangeHint::Listed(Listed::Id(..)))));
+        let size = session.store.page_size().min(if is_blind { weight::SAMPLE } else { usize::MAX });
+        session.progress(context.id).is_weighed = true;
+        let page = hints.by_ref().take(size).inspect(|(row, _)| progress.note_done(row));
         pages::follow(session, context, page.collect(), began)?;
         if hints.peek().is_some() {
             session.store.commit()?;
@@ -181,7 +185,7 @@ pub fn new_rows(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(
         let mut hints: IndexMap<_, _> =
             new.map(|listed| (listed.id().clone(), ChangeHint::Listed(listed))).collect();
         while !hints.is_empty() {
-            let size = hints.len().min(session.setup.settings.page_size);
+            let size = hints.len().min(session.store.page_size());
             pages::follow(session, context, hints.drain(..size).collect(), began)?;
             session.store.commit()?;
         }

@@ -9,7 +9,7 @@ use crate::reconcile::join::promote;
 use crate::reconcile::read::hints::{Belief, ChangeHint};
 use crate::reconcile::read::intake::Intake;
 use crate::reconcile::read::reading::ReadReason;
-use crate::reconcile::read::{hints, intake, mangled, scan, size};
+use crate::reconcile::read::{hints, intake, mangled, scan, size, weight};
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::rules::track_record;
 use crate::record::{FieldName, Record, RowId, Timestamp};
@@ -106,6 +106,13 @@ pub fn take_in(
             Read::Unreadable(_) => _ = session.progress(context.id).tried.insert(draft.id),
             Read::Absent | Read::Withdrawn => {}
         }
+    }
+    if reason != ReadReason::Receipt {
+        let found = answers
+            .iter()
+            .filter_map(|(.., read)| if let Read::Found(row) = read { Some(&row.fields) } else { None });
+        let state = session.store.state(context.id);
+        state.row_bytes = weight::learn(state.row_bytes, found);
     }
     let linked = answers.iter().filter_map(|(draft, _, read)| match read {
         Read::Found(row) => Some((draft.link(context.id)?, row)),
