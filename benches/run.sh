@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures hubsync against its targets and against vdirsyncer, and prints the table.
 #
-#     benches/run.sh [--percent N] [core] [folders] [dav] [triggers] [disk] [trips] [tables] [ldap] [growth]
+#     benches/run.sh [--percent N] [core] [folders] [dav] [far] [shapes] [triggers] [disk] [trips] [tables] [ldap] [growth]
 #
 # Without a part it runs them all. `--percent 10` makes the work a tenth of its size. It exits with 1 if a
 # target is missed, and with 2 if a result is wrong. It needs Linux; docs/performance.md has the method.
@@ -39,9 +39,9 @@ readonly -a bench=(cargo bench --locked --features cli --bench compare)
 "${bench[@]}" --no-run
 
 trap stop_servers EXIT
-if wants folders dav disk tables ldap; then install time; fi
+if wants folders dav far shapes disk tables ldap; then install time; fi
 if wants growth; then install valgrind; fi
-if wants folders dav; then
+if wants folders dav far; then
     # shellcheck source=/dev/null
     source tests/dav.sh
 fi

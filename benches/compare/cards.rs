@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 
 use crate::sample::Person;
 use crate::{Fallible, ensure};
@@ -13,6 +16,7 @@ const TITLE: &str = "Engineer";
 pub struct Cards {
     count: usize,
     note_words: usize,
+    photo_bytes: usize,
     /// So many cards, from the first, have been given a new title.
     edited: usize,
 }
@@ -33,15 +37,27 @@ fn lines(card: &str) -> String {
 impl Cards {
     /// Of about 490 bytes each.
     pub fn new(count: usize) -> Self {
-        Self { count, note_words: 18, edited: 0 }
+        Self { count, note_words: 18, photo_bytes: 0, edited: 0 }
     }
 
     pub fn note_words(self, note_words: usize) -> Self {
         Self { note_words, ..self }
     }
 
-    fn card(&self, n: usize) -> String {
-        Person(n).card(if n < self.edited { "Chief Buyer" } else { TITLE }, self.note_words)
+    pub fn photo_bytes(self, photo_bytes: usize) -> Self {
+        Self { photo_bytes, ..self }
+    }
+
+    pub fn card(&self, n: usize) -> String {
+        let card = Person(n).card(if n < self.edited { "Chief Buyer" } else { TITLE }, self.note_words);
+        if self.photo_bytes == 0 {
+            return card;
+        }
+        // Noise, which packs no better than a picture does.
+        let noise = (0..self.photo_bytes / 8)
+            .flat_map(|at| BuildHasherDefault::<DefaultHasher>::new().hash_one((n, at)).to_le_bytes());
+        let photo = BASE64_STANDARD.encode(Vec::from_iter(b"\xff\xd8\xff".iter().copied().chain(noise)));
+        card.replace("END:VCARD", &format!("PHOTO;ENCODING=b;TYPE=JPEG:{photo}\r\nEND:VCARD"))
     }
 
     fn save(&self, folder: &Path, n: usize) -> Fallible<u64> {

@@ -2,16 +2,39 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::cards::Cards;
 use crate::folders::{best, both, jobs, one_each, paths};
-use crate::programs::{LOGIN, Place};
+use crate::programs::{LOGIN, Place, Tool};
 use crate::table::Target;
-use crate::{Fallible, Run, ensure, setting};
+use crate::{Fallible, Run, ensure, relay, setting};
 
 const ROUNDS: usize = 5;
+const ROUND_TRIP: Duration = Duration::from_millis(100);
+
+struct Work {
+    cards: usize,
+    /// For a first download, no change, an edit that is fetched, one that is sent, and a first upload.
+    targets: [Target; 5],
+}
+
+const NEAR: Work = Work {
+    cards: 500,
+    targets: [Target::Under(1.0), Target::Under(1.0), Target::Under(1.0), Target::Under(1.0), Target::None],
+};
+const FAR: Work = Work {
+    cards: 200,
+    targets: [
+        Target::AtMost(0.66),
+        Target::AtMost(0.25),
+        Target::AtMost(0.5),
+        Target::AtMost(0.5),
+        Target::AtMost(0.25),
+    ],
+};
 
 /// Each one's name, the variable with its URL, and where it keeps address books.
 const SERVERS: [(&str, &str, &str); 2] =
@@ -34,8 +57,8 @@ fn new_book(host: &str, home: &str) -> Fallible<String> {
 }
 
 /// Each tool fills a book of its own from one folder, and copies it to another.
-fn measure(run: &mut Run, server: &str, host: &str, home: &str) -> Fallible {
-    let count = run.size(500).max(2 * ROUNDS);
+fn measure(run: &mut Run, server: &str, [host, home]: [&str; 2], work: &Work) -> Fallible {
+    let count = run.size(work.cards).max(2 * ROUNDS);
     run.table.heading(format_args!("The command and {server}, {count} cards"));
     let name = |part| format!("{server}-{part}");
     let (sources, copies) = (one_each(run, &name("source"))?, one_each(run, &name("copy"))?);
@@ -64,21 +87,44 @@ fn measure(run: &mut Run, server: &str, host: &str, home: &str) -> Fallible {
     })?;
     cards.check(paths(&sources).chain(paths(&copies)))?;
 
-    for (work, [ours, theirs], target) in [
-        ("First download", download, Target::Under(1.0)),
-        ("No change", quiet, Target::Under(1.0)),
-        ("One edit, fetched", fetched, Target::Under(1.0)),
-        ("One edit, sent", sent, Target::Under(1.0)),
-        ("First upload", upload, Target::None),
-    ] {
-        run.table.row(work, ours.time, ("vdirsyncer", theirs.time), target);
+    let costs = [download, quiet, fetched, sent, upload];
+    let names = ["First download", "No change", "One edit, fetched", "One edit, sent", "First upload"];
+    for ((name, [ours, theirs]), target) in names.into_iter().zip(costs).zip(work.targets) {
+        run.table.row(name, ours.time, ("vdirsyncer", theirs.time), target);
     }
     Ok(())
 }
 
 pub fn run(run: &mut Run) -> Fallible {
     for (server, variable, home) in SERVERS {
-        measure(run, server, setting(variable)?.trim_start_matches("http://"), home)?;
+        measure(run, server, [setting(variable)?.trim_start_matches("http://"), home], &NEAR)?;
     }
+    Ok(())
+}
+
+pub fn run_far(run: &mut Run) -> Fallible {
+    let (server, variable, home) = SERVERS[0];
+    let host = relay::start(setting(variable)?.trim_start_matches("http://"), ROUND_TRIP)?;
+    measure(run, &format!("{server} at {ROUND_TRIP:?} a round trip"), [&host, home], &FAR)?;
+
+    let (source, cards) = (run.directory("far-source")?, Cards::new(run.size(FAR.cards)));
+    cards.write(&source)?;
+    let upload = |count: usize| {
+        let books = (0..count).map(|_| new_book(&host, home)).collect::<Fallible<Vec<_>>>()?;
+        let job = |name: &str, places: &[Place<'_>]| {
+            Tool::Hubsync.job(&run.directory(&format!("far-{count}-{name}"))?, places)
+        };
+        let places =
+            Vec::from_iter([Place::Folder(&source)].into_iter().chain(books.iter().map(|it| Place::Dav(it))));
+        let cost = job("state", &places)?.sync()?;
+        for (at, book) in books.iter().enumerate() {
+            let copy = run.directory(&format!("far-{count}-copy-{at}"))?;
+            job(&format!("check-{at}"), &[Place::Dav(book), Place::Folder(&copy)])?.sync()?;
+            cards.check([copy.as_path()])?;
+        }
+        Fallible::Ok(cost.time)
+    };
+    let (one, three) = (upload(1)?, upload(3)?);
+    run.table.row("First upload to three books", three, ("to one", one), Target::AtMost(1.3));
     Ok(())
 }

@@ -84,16 +84,22 @@ pub fn run(run: &mut Run) -> Fallible {
     let stat = stat()?.min(stat()?);
 
     let sessions = [
-        ("First sync", first, Target::AtMost(0.5)),
+        ("First sync", first, Target::AtMost(0.33)),
         ("The session after it", second, Target::None),
-        ("No change", quiet, Target::AtMost(0.1)),
-        ("One edit", edit, Target::AtMost(0.1)),
+        ("No change", quiet, Target::AtMost(0.05)),
+        ("One edit", edit, Target::AtMost(0.05)),
     ];
     for (work, [ours, theirs], target) in sessions {
         run.table.row(work, ours.time, ("vdirsyncer", theirs.time), target);
     }
     let peak = |at: usize| Amount::Bytes(sessions.iter().fold(0, |most, it| most.max(it.1[at].peak_bytes)));
-    run.table.row("Peak memory in any of these", peak(0), ("vdirsyncer", peak(1)), Target::AtMost(0.5));
+    run.table.row("Peak memory in any of these", peak(0), ("vdirsyncer", peak(1)), Target::AtMost(0.4));
+    run.table.row(
+        "The session after the first",
+        second[0].time,
+        ("a later one", quiet[0].time),
+        Target::AtMost(1.5),
+    );
     run.table.row("First sync, to its floor", first[0].time, ("`cp -r`", copying.time), Target::None);
     run.table.row("No change, to its floor", quiet[0].time, ("a stat of both sides", stat), Target::None);
     let (state, bytes) = (Amount::Bytes(state), Amount::Bytes(bytes));

@@ -18,7 +18,9 @@ mod folders;
 mod growth;
 mod in_memory;
 mod programs;
+mod relay;
 mod sample;
+mod shapes;
 mod table;
 mod tables;
 mod triggers;
@@ -36,10 +38,12 @@ type Fallible<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 type Part = fn(&mut Run) -> Fallible;
 
 /// Those that compare times come first, before the others have filled the disk's queue.
-const PARTS: [(&str, Part); 9] = [
+const PARTS: [(&str, Part); 11] = [
     ("core", in_memory::run),
     ("folders", folders::run),
     ("dav", dav::run),
+    ("far", dav::run_far),
+    ("shapes", shapes::run),
     ("triggers", triggers::run),
     ("disk", disk::run),
     ("trips", trips::run),
