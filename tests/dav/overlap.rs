@@ -61,7 +61,7 @@ fn six_writes_are_in_flight_and_each_gets_its_own_outcome() {
 
 #[test]
 fn a_server_that_balks_at_company_gets_the_rest_one_at_a_time_and_later_ones_too() {
-    for status in [423, 429, 500, 503] {
+    for status in [423, 429, 503] {
         let (server, counts) =
             server(usize::MAX, Duration::from_millis(10), move |n| if n == 3 { status } else { 201 });
         let (connector, call) = (server.connector("/book/"), call());
@@ -71,6 +71,14 @@ fn a_server_that_balks_at_company_gets_the_rest_one_at_a_time_and_later_ones_too
         assert!(are_done(&connector.write(&call, &creates(5)).unwrap()));
         assert_eq!(counts.lock().unwrap().most, 1, "{status}");
     }
+}
+
+#[test]
+fn a_create_that_fails_in_company_is_not_repeated_unseen() {
+    let (server, counts) = server(0, Duration::ZERO, |n| if n == 3 { 500 } else { 201 });
+    let outcomes = server.connector("/book/").write(&call(), &creates(10)).unwrap();
+    let rejected = outcomes.iter().filter(|it| matches!(it, Outcome::Rejected(_))).count();
+    assert_eq!((rejected, counts.lock().unwrap().seen), (1, 10));
 }
 
 #[test]
@@ -85,17 +93,18 @@ fn a_server_that_names_a_wait_gets_no_write_beyond_those_in_flight() {
 }
 
 #[test]
-fn a_token_that_runs_out_under_several_writes_is_renewed_once() {
-    let (puts, asked) = (AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
-    let server = Mock::book(move |request| {
-        let is_stale =
-            puts.fetch_add(1, Ordering::SeqCst) > 0 && request.header("authorization") == Some("Bearer 0");
-        Reply::new(if is_stale { 401 } else { 201 }, "").header("etag", "\"1\"")
-    });
-    let count = asked.clone();
-    let token = move |_: &hubsync::Call<'_>| {
-        Ok(Credentials::bearer(count.fetch_add(1, Ordering::SeqCst).to_string()))
-    };
-    assert!(are_done(&server.connector("/book/").credentials(token).write(&call(), &creates(20)).unwrap()));
-    assert_eq!(asked.load(Ordering::SeqCst), 2);
+fn the_host_is_asked_once_for_other_credentials_however_many_writes_are_refused() {
+    for has_others in [true, false] {
+        let (server, _) =
+            server(6, Duration::from_secs(20), |n| if (2..=7).contains(&n) { 401 } else { 201 });
+        let asked = Arc::new(AtomicUsize::new(0));
+        let count = asked.clone();
+        let token = move |_: &hubsync::Call<'_>| {
+            Ok(Credentials::bearer(
+                (count.fetch_add(1, Ordering::SeqCst) * usize::from(has_others)).to_string(),
+            ))
+        };
+        let outcomes = server.connector("/book/").credentials(token).write(&call(), &creates(7)).unwrap();
+        assert_eq!((are_done(&outcomes), asked.load(Ordering::SeqCst)), (has_others, 2));
+    }
 }

@@ -85,9 +85,13 @@ impl Collection<'_> {
             return results;
         }
         for (job, result) in jobs.iter().zip(&mut results) {
-            if matches!(result, None | Some(Err(_) | Ok(Outcome::Rejected(_))))
-                && result.insert(write(job)).is_err()
-            {
+            let is_owed = match result {
+                // A server that names items itself may have stored it before it failed.
+                Some(Ok(Outcome::Rejected(_))) => !matches!(job.0, Write::Create(_)),
+                Some(Ok(_)) => false,
+                None | Some(Err(_)) => true,
+            };
+            if is_owed && result.insert(write(job)).is_err() {
                 break;
             }
         }

@@ -68,7 +68,8 @@ impl DavConnector {
     }
 
     /// Says where credentials come from. `ask` is called once in each call that makes a request, and
-    /// once more if the server refuses them, so it should cache what is slow to get.
+    /// once more if the server refuses them, so it should cache what is slow to get. That second time may be on a thread
+    /// of the connector's own, which is in no async runtime.
     #[must_use]
     pub fn credentials(
         mut self,

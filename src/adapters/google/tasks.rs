@@ -116,7 +116,7 @@ struct Tasks<'a> {
     api: Api<'a>,
     list: String,
     members: Members,
-    /// The tasks that are to stay, if this call deletes or moves any.
+    /// The tasks that are to stay, if this call deletes any.
     staying: RefCell<Vec<Json>>,
 }
 
@@ -133,7 +133,7 @@ impl Tasks<'_> {
         api::all(&self.api, &listing(&self.list), "/items")
     }
 
-    /// Google would delete a task's sub-tasks with it, and may move them, so those that stay are first made tasks of their own.
+    /// Google would delete a task's sub-tasks with it, so those that stay are first made tasks of their own.
     fn lift_children(&self, parent: &RowId) -> Result<(), Outcome> {
         let children = self.staying.borrow();
         let children = children.iter().filter(|task| task["parent"] == parent.as_str()).filter_map(id);
@@ -262,14 +262,6 @@ impl Items for Tasks<'_> {
             ids.iter().position(|id| tasks[at].as_ref().is_some_and(|it| it["parent"] == id.as_str()))
         };
         let (children, others): (Vec<_>, Vec<_>) = (0..ids.len()).partition(|at| parent(*at).is_some());
-        self.staying.replace(
-            self.all()?.into_iter().filter(|task| id(task).is_some_and(|id| !ids.contains(&id))).collect(),
-        );
-        if ids.iter().any(|id| self.lift_children(id).is_err()) {
-            return Err(AdapterError::retry(
-                "a sub-task could not be parted from its parent, which is to move",
-            ));
-        }
         ids.iter().for_each(|id| self.members.forget(id));
         let mut moved = vec![None; ids.len()];
         for turn in [&children, &others] {

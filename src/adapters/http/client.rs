@@ -21,7 +21,16 @@ pub(crate) struct Client<'a> {
     access: &'a Access,
     /// `None` outside a connector's call, as at a sign-in. Nothing is then signed.
     call: Option<&'a Call<'a>>,
-    credentials: Mutex<Option<Credentials>>,
+    credentials: Mutex<Known>,
+}
+
+/// What the host has said of a call's credentials.
+#[derive(Default)]
+struct Known {
+    current: Option<Credentials>,
+    /// It was asked for others, and gave the same.
+    has_no_others: bool,
+    failure: Option<Failure>,
 }
 
 impl<'a> Client<'a> {
@@ -30,7 +39,7 @@ impl<'a> Client<'a> {
     }
 
     pub fn unsigned(access: &'a Access) -> Self {
-        Self { access, call: None, credentials: Mutex::new(None) }
+        Self { access, call: None, credentials: Mutex::default() }
     }
 
     pub fn is_late(&self) -> bool {
@@ -71,7 +80,7 @@ impl<'a> Client<'a> {
         credentials::may_receive(url, &self.access.base, &self.access.trusted_hosts)
     }
 
-    fn known_credentials(&self) -> MutexGuard<'_, Option<Credentials>> {
+    fn known_credentials(&self) -> MutexGuard<'_, Known> {
         self.credentials.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -79,28 +88,41 @@ impl<'a> Client<'a> {
     /// are in flight.
     fn credentials(&self, refused: Option<&Credentials>) -> Result<Option<Credentials>, Failure> {
         let mut known = self.known_credentials();
-        if known.is_none() || known.as_ref() == refused {
-            let asked = self.access.credentials.as_ref().zip(self.call).map(|(ask, call)| ask(call, refused));
-            *known = asked.transpose().map_err(Failure::Declined)?;
+        if let Some(failure) = &known.failure {
+            return Err(failure.again());
         }
-        Ok(known.clone())
+        if known.current.is_none() || known.current.as_ref() == refused && !known.has_no_others {
+            let asked = self.access.credentials.as_ref().zip(self.call).map(|(ask, call)| ask(call, refused));
+            match asked.transpose() {
+                Ok(new) => {
+                    (known.has_no_others, known.current) = (new.is_some() && new == known.current, new)
+                }
+                Err(error) => return Err(known.failure.insert(Failure::Declined(error)).again()),
+            }
+        }
+        Ok(known.current.clone())
     }
 
     /// The credentials that were last sent have been refused. Returns whether there are others to try.
     pub fn renew_credentials(&self) -> Result<bool, Failure> {
-        let refused = self.known_credentials().clone();
+        let refused = self.known_credentials().current.clone();
         Ok(self.credentials(refused.as_ref())? != refused)
     }
 
     /// Whether the server counts this user's requests, as Digest does, so that they must arrive in order.
     pub fn must_keep_order(&self, url: &Url) -> bool {
         let known = self.known_credentials();
-        known.as_ref().and_then(Credentials::user).is_some_and(|user| self.access.challenges.has(url, user))
+        known
+            .current
+            .as_ref()
+            .and_then(Credentials::user)
+            .is_some_and(|user| self.access.challenges.has(url, user))
     }
 
     /// A server's words, without the token that it may have repeated in them.
     pub fn without_token(&self, text: &str) -> String {
         self.known_credentials()
+            .current
             .iter()
             .filter_map(Credentials::token)
             .fold(text.into(), |text: String, it| text.replace(it, "..."))

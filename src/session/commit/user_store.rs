@@ -121,14 +121,25 @@ impl<'a> UserStore<'a> {
         Ok(self.load(&Lookup::Ids(&[id]))?.pop())
     }
 
-    /// How many entries may be in memory at a time.
+    /// How many entries of any domain may be in memory at a time.
     pub fn page_size(&self) -> usize {
-        let heaviest = self.ledger.contexts.iter().map(|state| state.row_bytes).max();
+        self.page_size_among(|_| true)
+    }
+
+    /// The same for the domain of one context.
+    pub fn page_size_in(&self, context: ContextId) -> usize {
+        let own = self.ledger.contexts.iter().find(|state| state.id == context);
+        self.page_size_among(|state| own.is_none_or(|own| own.domain == state.domain))
+    }
+
+    fn page_size_among(&self, counts: impl Fn(&&ContextState) -> bool) -> usize {
+        let heaviest = self.ledger.contexts.iter().filter(counts).map(|state| state.row_bytes).max();
         weight::page_size(self.setup.settings.page_size, heaviest.unwrap_or(0))
     }
 
     pub fn next_page(&self, walk: &mut Walk<'_>) -> Result<Option<Vec<Draft>>, Error> {
-        Ok(walk.step(self.page_size(), |lookup| self.read(lookup))?.map(drafts))
+        let most = walk.context().map_or_else(|| self.page_size(), |context| self.page_size_in(context));
+        Ok(walk.step(most, |lookup| self.read(lookup))?.map(drafts))
     }
 
     /// For marks that only a few links have at a time.

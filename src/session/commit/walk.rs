@@ -37,6 +37,14 @@ impl<'a> Walk<'a> {
         Self { page_size, ..self }
     }
 
+    /// The context whose entries it goes through, if it has just one.
+    pub fn context(&self) -> Option<ContextId> {
+        match self.next {
+            Some(Lookup::Marked { context, .. } | Lookup::Due { context, .. }) => Some(context),
+            _ => None,
+        }
+    }
+
     pub fn is_done(&self) -> bool {
         self.next.is_none()
     }

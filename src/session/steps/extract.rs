@@ -96,7 +96,7 @@ fn read_feed(session: &mut Session<'_>, context: SyncContext<'_>, feed: Feed) ->
 }
 
 fn read_again(session: &mut Session<'_>, context: SyncContext<'_>, ids: &[RecordId]) -> Result<(), Stop> {
-    for ids in ids.chunks(session.store.page_size()) {
+    for ids in ids.chunks(session.store.page_size_in(context.id)) {
         let mut page = session.store.load(&Lookup::Ids(ids))?;
         pages::read_into(session, context, &mut page, ReadReason::Asked)?;
         session.commit_all(context, &mut page)?;

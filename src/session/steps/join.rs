@@ -60,7 +60,9 @@ pub fn join(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), E
         }
         while let Some((rank, rows)) = joining.deferred.pop_first() {
             joining.rivals = rivals(session, context, rank, &rows)?;
-            for ids in Vec::from_iter(rows.iter().map(|it| it.row)).chunks(session.store.page_size()) {
+            for ids in
+                Vec::from_iter(rows.iter().map(|it| it.row)).chunks(session.store.page_size_in(context.id))
+            {
                 join_page(session, context, session.store.load(&Lookup::Ids(ids))?, rank, &mut joining)?;
             }
         }

@@ -147,7 +147,8 @@ fn follow(
         // Until some have been read, nothing is known of what the rows weigh.
         let is_blind = !session.progress(context.id).is_weighed
             && matches!(hints.peek(), Some((_, ChangeHint::Listed(Listed::Id(..)))));
-        let size = session.store.page_size().min(if is_blind { weight::SAMPLE } else { usize::MAX });
+        let size =
+            session.store.page_size_in(context.id).min(if is_blind { weight::SAMPLE } else { usize::MAX });
         session.progress(context.id).is_weighed = true;
         let page = hints.by_ref().take(size).inspect(|(row, _)| progress.note_done(row));
         pages::follow(session, context, page.collect(), began)?;
@@ -185,7 +186,7 @@ pub fn new_rows(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(
         let mut hints: IndexMap<_, _> =
             new.map(|listed| (listed.id().clone(), ChangeHint::Listed(listed))).collect();
         while !hints.is_empty() {
-            let size = hints.len().min(session.store.page_size());
+            let size = hints.len().min(session.store.page_size_in(context.id));
             pages::follow(session, context, hints.drain(..size).collect(), began)?;
             session.store.commit()?;
         }
