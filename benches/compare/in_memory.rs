@@ -39,8 +39,8 @@ pub fn run(run: &mut Run) -> Fallible {
         let books = Books::new()?.fill(contacts(count), contacts(count).rev());
         join = join.min(books.checked(count, 0, timed_session)?);
     }
-    run.table.row("First sync", first, ("JSON", yardstick), Target::AtMost(3.0));
-    run.table.row("Joining two full books", join, ("JSON", yardstick), Target::None);
+    run.table.row("First sync", first, ("JSON", yardstick), Target::AtMost(2.0));
+    run.table.row("Joining two full books", join, ("JSON", yardstick), Target::AtMost(4.0));
     for (name, surname) in [("Listing the duplicates", None), ("The same, all of one surname", Some("Smith"))]
     {
         let books = Books::new()?.fill(duplicates::book(count, surname), []);
