@@ -101,6 +101,8 @@ fn a_configuration_reaches_a_whole_company() {
          [[connectors]]\nname = 'files'\nplace = 'a'\n\
          [[users]]\nid = 'ada'\naccounts = [{{ connector = 'exchange', id = '{ADA}' }}, {{ connector = 'files', id = 'ada' }}]\n"
     );
+    std::fs::write(desk.path("sync.toml"), configuration.split("[[users]]").next().unwrap()).unwrap();
+    desk.run("sync --config sync.toml", 2).has("needs [[users]]");
     std::fs::write(desk.path("sync.toml"), configuration).unwrap();
     std::fs::write(desk.path("a/b.vcf"), card("Bob", "")).unwrap();
     desk.sync("--config sync.toml");

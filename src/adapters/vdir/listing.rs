@@ -100,10 +100,10 @@ impl Folder<'_> {
         let kept = page.and_then(|token| open.take(token));
         let mut listing =
             kept.map_or_else(|| self.survey(call, from), Ok).map_err(|error| self.failure("read", &error))?;
-        let (mut rows, mut taken, mut bytes) = (Vec::new(), 0, 0);
+        let (mut rows, mut taken, mut bytes) = (Vec::new(), 0, 0_usize);
         while !listing.files.is_empty() && taken < PAGE_FILES && bytes < PAGE_BYTES {
             let fit =
-                if taken == 0 { SAMPLE_FILES } else { (PAGE_BYTES - bytes).div_ceil(bytes / taken + 1) };
+                bytes.checked_div(taken).map_or(SAMPLE_FILES, |mean| (PAGE_BYTES - bytes).div_ceil(mean + 1));
             let count = fit.min(PAGE_FILES - taken).min(listing.files.len());
             bytes += self.list_next(&mut listing, count, &mut rows);
             taken += count;

@@ -62,7 +62,7 @@ fn google_client(path: &Path) -> Result<Client, Failure> {
     // The parser's message could repeat the secret.
     let ClientFile { installed: it } = serde_json::from_str(&text)
         .map_err(|_| unusable(&"it is not the JSON file of a client whose type is Desktop app"))?;
-    Ok(google::client(it.client_id, it.client_secret).endpoints(it.auth_uri, it.token_uri))
+    Ok(google::client(it.client_id.trim(), it.client_secret.trim()).endpoints(it.auth_uri, it.token_uri))
 }
 
 impl Arguments {

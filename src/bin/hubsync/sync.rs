@@ -20,7 +20,7 @@ use crate::{Ending, Failure, Output, progress};
 #[derive(Debug, Args)]
 pub struct Arguments {
     /// A folder, a folder of folders, a .vcf, .ics or .csv file, a CardDAV or CalDAV URL such as https://USER@HOST/PATH,
-    /// an address such as ada@example.org, or a calendar feed's URL.
+    /// an address such as ada@example.org, a calendar feed's URL, or after `hubsync login` google:ADDRESS or microsoft:ADDRESS.
     /// The first wins conflicts. Without any, those of the last sync
     #[arg(value_name = "PLACE")]
     places: Vec<String>,

@@ -41,7 +41,7 @@ pub struct ConnectorForm {
     per_account: bool,
     password: Option<Secret>,
     token: Option<Secret>,
-    company: Option<CompanyForm>,
+    pub company: Option<CompanyForm>,
     ca_file: Option<PathBuf>,
     client_certificate: Option<PathBuf>,
     client_key: Option<PathBuf>,

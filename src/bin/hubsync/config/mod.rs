@@ -252,8 +252,13 @@ impl Parts<'_> {
         }
         for (at, connector) in self.connectors.iter().enumerate() {
             if connector.needs_users && users.is_empty() {
-                return text
-                    .blame(&connectors[at], Err("a password needs a user: write https://USER@HOST/PATH"));
+                let why = match connectors[at].get_ref().company {
+                    Some(_) => {
+                        "a company's connector needs [[users]], each with an account whose id is their address"
+                    }
+                    None => "a password needs a user: write https://USER@HOST/PATH",
+                };
+                return text.blame(&connectors[at], Err(why));
             }
             if connector.follow.is_some() && !users.is_empty() {
                 return text.blame(
