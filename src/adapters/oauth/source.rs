@@ -158,6 +158,10 @@ impl OAuth {
         !matches!(self.0.flow, Flow::ClientCredentials(_))
     }
 
+    #[cfg_attr(
+        not(any(feature = "dav", feature = "google", feature = "microsoft")),
+        allow(dead_code, reason = "only connectors use it")
+    )]
     pub(crate) fn into_ask(self) -> Arc<Ask> {
         Arc::new(move |call, refused| {
             self.access_token(call.account(), refused.and_then(Credentials::token)).map(Credentials::bearer)
