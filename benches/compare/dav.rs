@@ -116,15 +116,19 @@ pub fn run_far(run: &mut Run) -> Fallible {
         };
         let places =
             Vec::from_iter([Place::Folder(&source)].into_iter().chain(books.iter().map(|it| Place::Dav(it))));
-        let cost = job("state", &places)?.sync()?;
+        let sync = job("state", &places)?;
+        let cost = sync.sync()?;
+        let quiet = (0..ROUNDS).map(|_| Ok(sync.sync()?.time)).collect::<Fallible<Vec<_>>>()?;
         for (at, book) in books.iter().enumerate() {
             let copy = run.directory(&format!("far-{count}-copy-{at}"))?;
             job(&format!("check-{at}"), &[Place::Dav(book), Place::Folder(&copy)])?.sync()?;
             cards.check([copy.as_path()])?;
         }
-        Fallible::Ok(cost.time)
+        Fallible::Ok([cost.time, quiet.into_iter().min().unwrap_or_default()])
     };
     let (one, three) = (upload(1)?, upload(3)?);
-    run.table.row("First upload to three books", three, ("to one", one), Target::AtMost(1.3));
+    for (at, work) in ["First upload to three books", "No change in three books"].into_iter().enumerate() {
+        run.table.row(work, three[at], ("one book", one[at]), Target::AtMost(1.3));
+    }
     Ok(())
 }

@@ -87,6 +87,20 @@ fn calls(pages: usize, page: usize) -> Fallible<[usize; 3]> {
     Ok([first, edits, books()?.fill(contacts(count), contacts(count).rev()).checked(count, 0, session)?])
 }
 
+/// The calls in a session that carries one edit, and drops the echo of the one before.
+fn calls_for_one_edit() -> Fallible<usize> {
+    let calls = Arc::<AtomicUsize>::default();
+    let books = Books::on(Counting { store: MemoryStore::new(), calls: calls.clone() }, 1000)?
+        .fill(contacts(100), []);
+    books.hub.sync(USER)?;
+    for (row, _) in books.crm.rows().iter().take(3) {
+        books.crm.edit(row, [("title", "Buyer")]);
+        calls.store(0, Ordering::Relaxed);
+        books.checked(0, 1, |hub| Ok((hub.sync(USER)?, ())))?;
+    }
+    Ok(calls.load(Ordering::Relaxed))
+}
+
 pub fn run(run: &mut Run) -> Fallible {
     let pages = run.size(100);
     run.table.heading(format_args!("Calls to the store for {pages} pages of 1,000 records"));
@@ -98,5 +112,7 @@ pub fn run(run: &mut Run) -> Fallible {
             Target::AtMost(1.0),
         );
     }
+    let (calls, limit) = (Amount::Count(calls_for_one_edit()?), Amount::Count(15));
+    run.table.row("A session with one edit", calls, ("limit", limit), Target::AtMost(1.0));
     Ok(())
 }

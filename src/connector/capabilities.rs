@@ -45,6 +45,8 @@ pub struct Capabilities {
     pub written_apart: BTreeMap<FieldName, Vec<FieldName>>,
     /// Whether its rows are one file, which programs save whole.
     pub is_one_file: bool,
+    /// Whether it has no feed, and a listing shows every write that has returned.
+    pub is_listed_at_once: bool,
     /// Whether it may give a deleted row's id to a new row.
     pub reuses_ids: bool,
     /// Whether a row's delete fails, or takes others with it, while they refer to it.
@@ -152,6 +154,7 @@ impl Default for Capabilities {
             reactions: BTreeSet::new(),
             written_apart: BTreeMap::new(),
             is_one_file: false,
+            is_listed_at_once: false,
             reuses_ids: false,
             has_foreign_keys: false,
             place: None,
@@ -262,6 +265,14 @@ impl Capabilities {
     #[must_use]
     pub fn one_file(mut self) -> Self {
         self.is_one_file = true;
+        self
+    }
+
+    /// It has no feed, and a listing shows every write that has returned. The hub then awaits no echo of a write whose
+    /// version it knows, which spares the next session a commit for each.
+    #[must_use]
+    pub fn listed_at_once(mut self) -> Self {
+        self.is_listed_at_once = true;
         self
     }
 

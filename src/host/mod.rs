@@ -1,4 +1,4 @@
-//! Time and randomness, which the host supplies.
+//! Time, randomness and threads, which the host supplies.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
@@ -16,6 +16,19 @@ pub trait Clock: Send + Sync {
 pub trait IdSource: Send + Sync {
     /// Bytes that no other call, here or on another machine, returns: a random UUID, for example.
     fn fresh(&self) -> [u8; 16];
+}
+
+/// A call to a connector, which any thread may make.
+pub type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
+
+/// Where a session gets other threads, [if it is to](crate::SyncOptions::parallel). The feature `worker` has one.
+pub trait Parallel: Send + Sync {
+    /// How many of a user's contexts may be called at once.
+    fn width(&self) -> usize;
+
+    /// Starts every job at once, does `own` on this thread meanwhile, and returns when all have ended. The session does
+    /// afterwards any job that was dropped.
+    fn run(&self, jobs: Vec<Job<'_>>, own: &mut dyn FnMut());
 }
 
 /// The machine's clock. It is the builder's default.

@@ -17,6 +17,7 @@ pub struct Timestamp(i64);
 impl Timestamp {
     /// The start of 1970 in UTC.
     pub const EPOCH: Self = Self(0);
+    pub(crate) const LAST: Self = Self(i64::MAX);
 
     /// The instant this many microseconds after [`EPOCH`](Self::EPOCH).
     pub const fn from_micros(micros: i64) -> Self {

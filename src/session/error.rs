@@ -88,9 +88,13 @@ impl From<Error> for Stop {
     }
 }
 
+/// The adapter broke its contract, so nothing that it said in this call can be used.
+pub fn breach(what: impl std::fmt::Display) -> AdapterError {
+    AdapterError::misconfigured(format!("the connector is at fault: {what}"))
+}
+
 impl Stop {
-    /// The adapter broke its contract, so nothing that it said in this call can be used.
     pub fn breach(what: impl std::fmt::Display) -> Self {
-        Self::Context(AdapterError::misconfigured(format!("the connector is at fault: {what}")))
+        Self::Context(breach(what))
     }
 }

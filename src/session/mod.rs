@@ -7,6 +7,7 @@ pub mod client;
 pub mod commit;
 pub mod error;
 pub mod fetch;
+mod lane;
 pub mod meter;
 pub mod options;
 pub mod run;

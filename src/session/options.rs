@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::client::SyncContext;
 use crate::config::Account;
 use crate::connector::Write;
+use crate::host::Parallel;
 use crate::record::ConnectorName;
 use crate::report::Progress;
 use crate::store::{Entry, Event};
@@ -30,6 +31,7 @@ pub struct SyncOptions {
     cancel: Option<CancelToken>,
     give_way: Option<CancelToken>,
     pub(super) observer: Option<Arc<Observer>>,
+    pub(super) parallel: Option<Arc<dyn Parallel>>,
     pub(crate) witness: Option<Arc<dyn Witness>>,
 }
 
@@ -81,6 +83,19 @@ impl SyncOptions {
     pub fn on_progress(mut self, observer: impl Fn(&Progress<'_>) + Send + Sync + 'static) -> Self {
         self.observer = Some(Arc::new(observer));
         self
+    }
+
+    /// Reads and writes a collection's contexts at the same time, and lists a context's next page while the last is
+    /// stored. An account still gets one call at a time, and all else stays on the session's thread.
+    #[must_use]
+    pub fn parallel(mut self, parallel: impl Parallel + 'static) -> Self {
+        self.parallel = Some(Arc::new(parallel));
+        self
+    }
+
+    /// How many contexts go side by side.
+    pub(super) fn width(&self) -> usize {
+        self.parallel.as_ref().map_or(1, |parallel| parallel.width().max(1))
     }
 
     pub(super) fn may_be_asked_to_yield(&self) -> bool {

@@ -6,7 +6,7 @@ use super::schedule::{agenda, rewind};
 use super::state::{DeleteTurn, Session};
 use super::steps::following::{removal, survey};
 use super::steps::{
-    arrivals, extract, finish, groups, guard, import, join, moves, prepare, push, settle, slices, sweep,
+    arrivals, extract, finish, groups, import, join, moves, prepare, push, settle, slices, sweep,
 };
 use crate::config::Operations;
 use crate::reconcile::rules::context::CollectionRules;
@@ -64,11 +64,9 @@ pub fn sync(session: &mut Session<'_>) -> Result<Report, Error> {
 /// Extracts the contexts of one collection.
 fn read(session: &mut Session<'_>, layout: &mut Layout<'_>, at: usize) -> Result<(), Error> {
     let contexts = Vec::from_iter(layout.contexts(&layout.collections[at]));
-    for &context in &contexts {
-        session.attempt(context.client, |session| extract::extract(session, context, &contexts))?;
-        session.progress(context.id).loaded = None;
-        guard::review_before_join(session, context)?;
-    }
+    contexts
+        .chunks(session.options.width())
+        .try_for_each(|group| extract::extract(session, group, &contexts))?;
     // Only its rows show which form of a group a context uses.
     prepare::bring_up_to_date(session, &mut layout.collections[at])
 }
@@ -112,7 +110,7 @@ fn round(session: &mut Session<'_>, layout: &Layout<'_>, collection: &Collection
         if context.is_shared() && session.progress(context.id).expects_copies {
             join::join(session, context)?;
         }
-        session.attempt(context.client, |session| push::repeat_creates(session, context))?;
+        push::repeat_creates(session, context)?;
         join::join(session, context)?;
     }
     for context in makers_first {
@@ -122,7 +120,5 @@ fn round(session: &mut Session<'_>, layout: &Layout<'_>, collection: &Collection
     settle::settle(session, &extracted)?;
     layout.contexts(collection).try_for_each(|context| removal::delete_records(session, context))?;
     extracted.first().map_or(Ok(()), |context| groups::bridge(session, *context))?;
-    extracted
-        .iter()
-        .try_for_each(|context| session.attempt(context.client, |session| push::push(session, *context)))
+    extracted.chunks(session.options.width()).try_for_each(|group| push::push(session, group))
 }

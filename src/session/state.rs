@@ -1,6 +1,6 @@
 //! What a session holds while it runs, and the few things that every step does with it.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use super::commit::draft::Draft;
 use super::commit::user_store::UserStore;
 use super::commit::walk::Walk;
 use super::error::{Error, Stop};
+use super::fetch::question::Fetched;
 use super::options::SyncOptions;
 use super::setup::Setup;
 use super::trace::Trace;
@@ -34,13 +35,21 @@ pub struct Session<'a> {
     pub agenda: Agenda,
     pub slice: Slice,
     pub survey: Survey,
-    /// What connectors keep for each account while the session lasts.
-    pub scratch: BTreeMap<(ConnectorName, AccountId), Arc<Scratch>>,
+    lines: BTreeMap<(ConnectorName, AccountId), Line>,
     /// The entries of records that have moved to another collection, and of their rows there. They wait for a context that cannot be reached.
     pub awaits_move: HashSet<RecordId>,
     pub delete_turn: DeleteTurn,
     pub has_put_off_deletes: bool,
     pub(super) trace: Trace,
+}
+
+/// What is kept for one account's calls while the session lasts.
+#[derive(Default)]
+pub struct Line {
+    /// Its connector's.
+    pub scratch: Arc<Scratch>,
+    /// Answers that were fetched ahead of the steps that need them, the oldest first.
+    pub ahead: VecDeque<Fetched>,
 }
 
 /// What this session knows of one context.
@@ -149,7 +158,7 @@ impl<'a> Session<'a> {
             contexts: BTreeMap::new(),
             agenda: Agenda::default(),
             survey: Survey::default(),
-            scratch: BTreeMap::new(),
+            lines: BTreeMap::new(),
             awaits_move: HashSet::new(),
             slice,
         })
@@ -161,16 +170,15 @@ impl<'a> Session<'a> {
         client: &ContextClient<'_>,
         step: impl FnOnce(&mut Self) -> Result<(), Stop>,
     ) -> Result<(), Error> {
-        let _span = self.trace.enter(client);
         if let Some(reason) = self.store.account(client).parked.clone()
             && self.report(client.id).status == Status::Synced
         {
             self.report(client.id).status = Status::Parked(reason);
         }
-        if self.report(client.id).status != Status::Synced || self.slice.has_yielded {
+        if !self.may_call(client) {
             return Ok(());
         }
-        let error = match step(self) {
+        let error = match self.trace.span(client).in_scope(|| step(self)) {
             Ok(()) => return Ok(()),
             Err(Stop::Session(error)) => return Err(error),
             Err(Stop::Context(error)) => error,
@@ -182,6 +190,15 @@ impl<'a> Session<'a> {
             _ => Status::Failed { kind, message },
         };
         self.store.commit()
+    }
+
+    /// Whether a context has neither failed nor been left out, and the session has not yielded.
+    pub fn may_call(&mut self, client: &ContextClient<'_>) -> bool {
+        self.report(client.id).status == Status::Synced && !self.slice.has_yielded
+    }
+
+    pub fn line(&mut self, client: &ContextClient<'_>) -> &mut Line {
+        self.lines.entry((client.binding.connector.clone(), client.account.clone())).or_default()
     }
 
     /// Whether it was claimed for being due, and not asked for by name.

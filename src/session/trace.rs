@@ -2,15 +2,16 @@
 //!
 //! They hold names, ids and counts. An adapter's message can quote a record, so only its kind is given.
 
-pub(super) use spans::Trace;
+pub(super) use spans::{Span, Trace};
 
 #[cfg(feature = "tracing")]
 mod spans {
     use std::collections::BTreeMap;
 
+    pub use tracing::Span;
     use tracing::field::Empty;
     use tracing::span::EnteredSpan;
-    use tracing::{Span, info_span, warn};
+    use tracing::{info_span, warn};
 
     use crate::report::{ContextReport, Status};
     use crate::session::client::ContextClient;
@@ -28,8 +29,8 @@ mod spans {
             Self { contexts: BTreeMap::new(), session: span.entered() }
         }
 
-        /// A context has one span, which is entered for each of its steps.
-        pub fn enter(&mut self, client: &ContextClient<'_>) -> impl Sized + use<> {
+        /// A context has one span, which is entered for each of its steps and calls.
+        pub fn span(&mut self, client: &ContextClient<'_>) -> Span {
             let span = self.contexts.entry(client.id).or_insert_with(|| {
                 info_span!(
                     target: "hubsync",
@@ -44,7 +45,7 @@ mod spans {
                     waiting = Empty,
                 )
             });
-            span.clone().entered()
+            span.clone()
         }
 
         pub fn record(&self, context: ContextId, report: &ContextReport) {
@@ -75,13 +76,21 @@ mod spans {
 
     pub struct Trace;
 
+    pub struct Span;
+
+    impl Span {
+        pub fn in_scope<T>(&self, work: impl FnOnce() -> T) -> T {
+            work()
+        }
+    }
+
     impl Trace {
         pub fn new(_: &Lease) -> Self {
             Self
         }
 
-        pub fn enter(&mut self, _: &ContextClient<'_>) -> impl Sized + use<> {
-            Self
+        pub fn span(&mut self, _: &ContextClient<'_>) -> Span {
+            Span
         }
 
         pub fn record(&self, _: ContextId, _: &ContextReport) {}

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::document::{Format, is_default};
 use super::{
-    Bookmark, CollectionId, ConfigHistory, ContextId, FollowedFolder, Following, GroupHabits, GuardState,
-    Handover, Key, TrackRecord,
+    Bookmark, CollectionId, ConfigHistory, ContextId, Counts, FollowedFolder, Following, GroupHabits,
+    GuardState, Handover, Key, TrackRecord,
 };
 use crate::config::Level;
 use crate::connector::Limit;
@@ -42,6 +42,9 @@ pub struct Ledger {
     /// When what was kept for contexts that do not sync was last cut down.
     #[serde(rename = "swept", default, skip_serializing_if = "is_default")]
     pub(crate) swept: Option<Timestamp>,
+    /// The time of the journal's first entry, when that was last looked at.
+    #[serde(rename = "journal_from", default, skip_serializing_if = "is_default")]
+    pub(crate) journal_from: Option<Timestamp>,
     /// Whether anyone has been erased, so that new rows must be compared with them.
     #[serde(rename = "erasures", default, skip_serializing_if = "is_default")]
     pub(crate) has_erasures: bool,
@@ -261,6 +264,8 @@ pub(crate) struct ContextState {
     /// About how many bytes its rows have, counting only heavy ones. It makes pages smaller.
     #[serde(rename = "row_bytes", default, skip_serializing_if = "is_default")]
     pub row_bytes: usize,
+    #[serde(rename = "counts", default, skip_serializing_if = "is_default")]
+    pub counts: Counts,
     #[serde(rename = "last_sync", default, skip_serializing_if = "is_default")]
     pub last_sync: Option<Timestamp>,
     #[serde(rename = "last_good_sync", default, skip_serializing_if = "is_default")]

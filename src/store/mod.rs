@@ -11,6 +11,7 @@
 
 mod change_set;
 mod copying;
+mod counts;
 mod directory;
 mod dispatcher;
 mod document;
@@ -41,6 +42,7 @@ mod with_dispatcher;
 
 pub use change_set::{ChangeSet, EntryChange, Pruning};
 pub use copying::{Copied, copy};
+pub(crate) use counts::{Counts, Pile};
 pub use directory::{Expected, UserDirectory};
 pub use dispatcher::Dispatcher;
 pub use edits::Edits;

@@ -45,6 +45,13 @@ fn one_edit_costs_the_same_however_much_is_filtered_out() {
 }
 
 #[test]
+fn a_session_with_one_edit_calls_the_store_fifteen_times_at_most() {
+    let world = World::ideal(2);
+    world.crowd("a", 20).settle().edit("a", "P1", "note=old").sync();
+    assert!(one_edit(&world).0 <= 15, "{:?}", world.trace.get());
+}
+
+#[test]
 fn a_quiet_session_loads_and_changes_no_entry() {
     let world = World::ideal(2);
     world.crowd("a", 50).settle().store.largest_commit.take();

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a helper that fails should fail its test")]
 
 mod notation;
+mod side_by_side;
 mod spies;
 mod unseen_results;
 mod world;

@@ -214,7 +214,7 @@ impl Layout {
     pub(super) fn capabilities(&self) -> Capabilities {
         // Each write rewrites the whole file, so let one write carry many rows.
         let mut all = Capabilities::new().versions(Versions::Repeating).batch_size(10_000);
-        all = all.late_writes(std::time::Duration::ZERO).one_file();
+        all = all.late_writes(std::time::Duration::ZERO).one_file().listed_at_once();
         for column in &self.columns {
             let limit = if column.separator.is_none() { Limit::new().elements(1) } else { Limit::new() };
             all = all.limit(

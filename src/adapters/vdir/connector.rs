@@ -147,7 +147,8 @@ impl Connector for VdirConnector {
     }
 
     fn capabilities(&self, call: &Call<'_>) -> Result<Capabilities, AdapterError> {
-        let mut capabilities = Capabilities::new().versions(Versions::Repeating).keyed_creates();
+        let mut capabilities =
+            Capabilities::new().versions(Versions::Repeating).keyed_creates().listed_at_once();
         if let Some(Location::File(..)) = self.domains.get(call.domain().name()) {
             capabilities = capabilities.one_file();
         }

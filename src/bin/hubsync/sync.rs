@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use crate::wishes::{Choices, Wishes};
 use clap::Args;
 use hubsync::report::FolderEvent;
+use hubsync::worker::Threads;
 use hubsync::{CancelToken, Error, SyncOptions, User, UserId};
 
 use crate::answer::Answer;
@@ -162,10 +163,8 @@ impl Run<'_> {
             let mut servers = connectors.filter(|connector| self.setup.servers.contains(connector));
             servers.try_for_each(|server| self.setup.hub.resume(&user.id, server))?;
         }
-        self.setup.hub.sync_with(
-            &user.id,
-            &if self.is_quiet { options.clone() } else { progress::shown(options.clone()) },
-        )
+        let options = options.clone().parallel(Threads::default());
+        self.setup.hub.sync_with(&user.id, &if self.is_quiet { options } else { progress::shown(options) })
     }
 
     fn tell(&mut self, report: &hubsync::Report) -> Result<Ending, Failure> {

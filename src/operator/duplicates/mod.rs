@@ -6,7 +6,7 @@ pub mod profile;
 pub mod result;
 pub mod score;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::place::Place;
 use crate::config::{Class, Domain};
@@ -19,12 +19,16 @@ use crate::session::error::Error;
 use crate::session::state::Session;
 use crate::session::steps::prepare;
 use crate::store::{HubRecord, Lookup};
+use blocks::Blocks;
 use profile::Profile;
 use result::{Agreement, Duplicate, Duplicates, Pair, Reason};
 use score::{Census, HIGHEST};
 
 /// A pair with a lower score is more likely two.
 pub const LEAST: f64 = 0.5;
+
+/// How many pairs are scored before the lease is next kept alive.
+const PAIRS_BETWEEN_CHECKS: usize = 10_000;
 
 /// A pair by its ids.
 pub struct Found {
@@ -109,41 +113,37 @@ fn load(
 }
 
 fn alike_contacts(session: &mut Session<'_>, collection: &CollectionRules) -> Result<Vec<Found>, Error> {
-    let mut contacts = Vec::new();
+    let (mut contacts, mut apart) = (Vec::new(), HashSet::new());
     each_record(session, collection, |id, record| {
-        contacts.push(Profile::new(&collection.domain, id, record))
+        contacts.push(Profile::new(&collection.domain, id, record));
+        apart.extend(record.distinct_from.iter().map(|other| [id.min(*other), id.max(*other)]));
     })?;
-    let mut order = Vec::from_iter(&contacts);
-    order.sort_by_key(|contact| {
-        [&contact.family, &contact.given].map(|name| name.as_ref().map(|it| &it.text))
-    });
-    let keys =
-        order.iter().zip(0..).flat_map(|(it, at)| blocks::keys_of(it).into_iter().map(move |key| (key, at)));
-    let (census, mut found) = (Census::of(&contacts), Vec::new());
-    for page in blocks::pairs(keys.collect()).chunks(session.store.page_size()) {
-        session.checkpoint()?;
-        for &(first, second) in page {
-            let mut pair = [order[first], order[second]];
-            pair.sort_by_key(|contact| contact.id);
-            let [a, b] = pair;
-            let is_apart = a.distinct_from.contains(&b.id) || b.distinct_from.contains(&a.id);
-            let scored = census.score(a, b, LEAST).filter(|_| !is_apart);
-            found.extend(scored.map(|(score, reasons)| Found { ids: [a.id, b.id], score, reasons }));
+    contacts.sort_unstable_by(|a, b| a.place_in_order().cmp(&b.place_in_order()));
+    let (census, mut blocks, mut found) = (Census::of(&contacts), Blocks::default(), Vec::new());
+    contacts.iter().enumerate().for_each(|(at, contact)| blocks.add(at, blocks::keys_of(contact)));
+    for (count, pair) in blocks.pairs().enumerate() {
+        if count % PAIRS_BETWEEN_CHECKS == 0 {
+            session.checkpoint()?;
         }
+        let mut pair = pair.map(|at| &contacts[at]);
+        pair.sort_by_key(|contact| contact.id);
+        let ids = pair.map(|contact| contact.id);
+        let scored = census.score(pair[0], pair[1], LEAST).filter(|_| !apart.contains(&ids));
+        found.extend(scored.map(|(score, reasons)| Found { ids, score, reasons }));
     }
     Ok(found)
 }
 
 fn sharing_keys(session: &mut Session<'_>, collection: &CollectionRules) -> Result<Vec<Found>, Error> {
-    let (mut ids, mut keys, mut found) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut ids, mut blocks, mut found) = (Vec::new(), Blocks::default(), Vec::new());
     each_record(session, collection, |id, record| {
-        keys.extend(
-            record.keys.iter().flat_map(|keys| keys.iter()).map(|key| (key.0.cast_unsigned(), ids.len())),
-        );
+        blocks
+            .add(ids.len(), record.keys.iter().flat_map(|keys| keys.iter()).map(|key| key.0.cast_unsigned()));
         ids.push(id);
     })?;
-    for page in blocks::pairs(keys).chunks(session.store.page_size()) {
-        let page = Vec::from_iter(page.iter().map(|(first, second)| [ids[*first], ids[*second]]));
+    let mut pairs = blocks.pairs().map(|pair| pair.map(|at| ids[at])).peekable();
+    while pairs.peek().is_some() {
+        let page = Vec::from_iter(pairs.by_ref().take(session.store.page_size()));
         let records = load(session, page.iter().flatten().copied())?;
         for ids in page {
             let [Some(a), Some(b)] = ids.map(|id| records.get(&id)) else { continue };

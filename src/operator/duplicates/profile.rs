@@ -41,78 +41,106 @@ pub enum TermKind {
 }
 
 /// A value in plain letters, with no spaces.
-pub struct Term {
-    pub text: Box<str>,
-    pub hash: u64,
-    /// A bit for each letter that it has, which shows at once that most two are far apart.
-    letters: u64,
+#[derive(Clone, Copy)]
+pub struct Term<'a> {
+    kind: TermKind,
+    pub text: &'a str,
 }
 
+/// A whole book's profiles are in memory at once, so each keeps all its texts in one.
 pub struct Profile {
     pub id: RecordId,
-    pub distinct_from: Vec<RecordId>,
     pub is_group: bool,
-    /// A company that stands for no person has the company's words for its names.
-    pub given: Option<Term>,
-    pub family: Option<Term>,
-    pub full_given_names: &'static [&'static str],
-    pub middle_initial: Option<char>,
-    /// The digits in its name, as in `Room 12`.
-    pub digits: Box<str>,
     pub marks: Titles,
-    pub birthday: Option<(Day, u64)>,
-    pub emails: Vec<Term>,
-    pub phones: Vec<Phone>,
-    pub addresses: Vec<Address>,
-    pub company: Option<Term>,
+    pub middle_initial: Option<char>,
+    pub birthday: Option<Day>,
+    full_given_names: Option<&'static Vec<&'static str>>,
+    text: Box<str>,
+    /// Where each [`Part`] of the text ends.
+    ends: [u16; PARTS],
 }
 
-pub struct Phone {
-    pub number: Number,
-    pub hash: u64,
+#[derive(Clone, Copy)]
+enum Part {
+    Given,
+    Family,
+    Digits,
+    Company,
+    Phones,
+    Emails,
+    Addresses,
+}
+
+const PARTS: usize = Part::Addresses as usize + 1;
+/// Ends each element of a part, and each field of an element. No term has either.
+const ELEMENT_END: char = '\n';
+const FIELD_END: char = ' ';
+
+#[derive(Clone, Copy)]
+pub struct Phone<'a> {
+    /// What all forms of the number share.
+    pub key: Term<'a>,
     pub is_mobile: bool,
+    text: &'a str,
 }
 
-pub struct Address {
-    pub house: Box<str>,
+#[derive(Clone, Copy)]
+pub struct Address<'a> {
+    pub house: &'a str,
     /// The street, and any second line.
-    pub lines: [Option<Term>; 2],
-    pub city: Option<Term>,
-    pub postal_code: Option<Term>,
+    pub lines: [Option<Term<'a>>; 2],
+    pub city: Option<Term<'a>>,
+    pub postal_code: Option<Term<'a>>,
 }
 
 pub fn hash(kind: TermKind, text: &str) -> u64 {
     Digest::new("").number(kind as u64).text(text).finish()
 }
 
-fn digits(text: &str) -> Box<str> {
-    text.chars().filter(char::is_ascii_digit).collect::<String>().into()
+pub fn hash_of_day(Day { year, month, day }: Day) -> u64 {
+    let year = year.map_or(u64::MAX, |year| year.unsigned_abs().into());
+    Digest::new("").number(TermKind::Day as u64).number(year).number((month * 100 + day).into()).finish()
 }
 
-impl Term {
-    fn new(kind: TermKind, plain: &str) -> Option<Self> {
-        let text: String = plain.chars().filter(|letter| *letter != ' ').take(MOST_CHARS).collect();
-        let letters = text.chars().fold(0, |letters, letter| letters | 1 << (u32::from(letter) % u64::BITS));
-        (!text.is_empty()).then(|| Self { hash: hash(kind, &text), letters, text: text.into() })
+fn digits(text: &str) -> String {
+    text.chars().filter(char::is_ascii_digit).take(MOST_CHARS).collect()
+}
+
+fn squeeze(plain: &str) -> String {
+    plain.chars().filter(|letter| ![FIELD_END, ELEMENT_END].contains(letter)).take(MOST_CHARS).collect()
+}
+
+impl<'a> Term<'a> {
+    fn new(kind: TermKind, text: &'a str) -> Option<Self> {
+        (!text.is_empty()).then_some(Self { kind, text })
+    }
+
+    pub fn hash(self) -> u64 {
+        hash(self.kind, self.text)
+    }
+
+    /// A bit for each letter that it has, which shows at once that most two are far apart.
+    fn letters(self) -> u64 {
+        self.text.chars().fold(0, |letters, letter| letters | 1 << (u32::from(letter) % u64::BITS))
     }
 
     /// A hash that stays the same when letters change places or are doubled.
-    pub fn rough_hash(&self) -> u64 {
-        Digest::new("").number(self.letters).finish()
+    pub fn rough_hash(self) -> u64 {
+        Digest::new("").number(self.letters()).finish()
     }
 
     /// How many slips of the finger part the two, if they are few enough for texts so long.
-    pub fn slips(&self, other: &Self) -> Option<usize> {
+    pub fn slips(self, other: Self) -> Option<usize> {
         let most = match self.text.len().max(other.text.len()) {
-            _ if self.hash == other.hash => return Some(0),
+            _ if self.text == other.text => return Some(0),
             ..3 => return None,
             3..6 => 1,
             6..20 => 2,
             _ => 3,
         };
         let may_be_near = self.text.len().abs_diff(other.text.len()) <= most
-            && (self.letters ^ other.letters).count_ones() as usize <= 2 * most;
-        let [ours, theirs] = may_be_near.then(|| without_shared_ends(&self.text, &other.text))?;
+            && (self.letters() ^ other.letters()).count_ones() as usize <= 2 * most;
+        let [ours, theirs] = may_be_near.then(|| without_shared_ends(self.text, other.text))?;
         (!has_strays(ours, theirs, most))
             .then(|| strsim::osa_distance(ours, theirs))
             .filter(|slips| *slips <= most)
@@ -158,70 +186,141 @@ fn name_parts(domain: &Domain, fields: &Record) -> [String; 2] {
 impl Profile {
     pub fn new(domain: &Domain, id: RecordId, record: &HubRecord) -> Self {
         let fields = &record.fields;
-        let elements = |field| fields.elements(field).iter().take(MOST_ELEMENTS);
-        let [given, family] = name_parts(domain, fields).map(|name| Term::new(TermKind::Name, &name));
-        let email = |email: &Value| Term::new(TermKind::Email, &email.unlabelled().as_text()?.to_lowercase());
+        let list = |field, write: fn(&Value) -> Option<String>| {
+            let elements = fields.elements(field).iter().take(MOST_ELEMENTS).filter_map(write);
+            elements.fold(String::new(), |all, element| format!("{all}{element}{ELEMENT_END}"))
+        };
+        let [given, family] = name_parts(domain, fields).map(|name| squeeze(&name));
         let company = fields.text("organization").filter(|_| compare::has_name(domain, fields));
-        let day =
-            |day: Day| (day, hash(TermKind::Day, &format!("{:?}{:02}{:02}", day.year, day.month, day.day)));
-        Self {
-            id,
-            distinct_from: record.distinct_from.clone(),
-            is_group: forms::is_group(domain, fields),
-            full_given_names: given
-                .as_ref()
-                .and_then(|it| FULL_NAMES.get(&*it.text))
-                .map_or(&[], Vec::as_slice),
+        let full_given_names = FULL_NAMES.get(&*given);
+        let parts: [String; PARTS] = [
             given,
             family,
-            middle_initial: fields.text("middle_name").and_then(|name| words::plain(name).chars().next()),
-            digits: fields
+            fields
                 .text("full_name")
                 .filter(|it| it.contains(char::is_alphabetic))
                 .map(digits)
                 .unwrap_or_default(),
+            company.map(|text| squeeze(&Company::read(text).words)).unwrap_or_default(),
+            list("phones", Phone::write),
+            list("emails", |email| Some(squeeze(&email.unlabelled().as_text()?.to_lowercase()))),
+            list("addresses", |address| Some(Address::write(address))),
+        ];
+        let mut end = 0;
+        Self {
+            id,
+            is_group: forms::is_group(domain, fields),
             marks: compare::marks(domain, fields),
-            birthday: fields.get("birthday").and_then(Day::read).map(day),
-            emails: elements("emails").filter_map(email).collect(),
-            phones: elements("phones").filter_map(Phone::new).collect(),
-            addresses: elements("addresses").map(Address::new).collect(),
-            company: company.and_then(|text| Term::new(TermKind::Company, &Company::read(text).words)),
+            middle_initial: fields.text("middle_name").and_then(|name| words::plain(name).chars().next()),
+            birthday: fields.get("birthday").and_then(Day::read),
+            full_given_names,
+            text: parts.concat().into(),
+            // `MOST_ELEMENTS` and `MOST_CHARS` keep it short enough.
+            ends: parts.map(|part| {
+                end += part.len() as u16;
+                end
+            }),
         }
+    }
+
+    fn part(&self, part: Part) -> &str {
+        let start = (part as usize).checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start.into()..self.ends[part as usize].into()]
+    }
+
+    fn elements(&self, part: Part) -> impl Iterator<Item = &str> + Clone {
+        self.part(part).split_terminator(ELEMENT_END)
+    }
+
+    /// A company that stands for no person has the company's words for its names.
+    pub fn given(&self) -> Option<Term<'_>> {
+        Term::new(TermKind::Name, self.part(Part::Given))
+    }
+
+    pub fn family(&self) -> Option<Term<'_>> {
+        Term::new(TermKind::Name, self.part(Part::Family))
+    }
+
+    /// By name, so that neighbours are alike.
+    pub fn place_in_order(&self) -> impl Ord {
+        (self.part(Part::Family), self.part(Part::Given), self.id)
+    }
+
+    pub fn full_given_names(&self) -> &'static [&'static str] {
+        self.full_given_names.map_or(&[], Vec::as_slice)
+    }
+
+    /// The digits in its name, as in `Room 12`.
+    pub fn digits(&self) -> &str {
+        self.part(Part::Digits)
+    }
+
+    pub fn company(&self) -> Option<Term<'_>> {
+        Term::new(TermKind::Company, self.part(Part::Company))
+    }
+
+    pub fn emails(&self) -> impl Iterator<Item = Term<'_>> + Clone {
+        self.elements(Part::Emails).filter_map(|text| Term::new(TermKind::Email, text))
+    }
+
+    pub fn phones(&self) -> impl Iterator<Item = Phone<'_>> + Clone {
+        self.elements(Part::Phones).filter_map(Phone::read)
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = Address<'_>> + Clone {
+        self.elements(Part::Addresses).map(Address::read)
     }
 
     /// The hashes of all its values whose rarity counts.
     pub fn hashes(&self) -> impl Iterator<Item = u64> {
-        let places = self.addresses.iter().flat_map(|it| it.lines.iter().chain([&it.city, &it.postal_code]));
-        let terms = [&self.given, &self.family, &self.company]
-            .into_iter()
-            .chain(places)
-            .flatten()
-            .chain(&self.emails);
-        let others = self.phones.iter().map(|phone| phone.hash).chain(self.birthday.map(|(_, hash)| hash));
-        terms.map(|term| term.hash).chain(others)
+        let terms = [self.given(), self.family(), self.company()].into_iter().flatten();
+        let terms = terms.chain(self.addresses().flat_map(Address::terms)).chain(self.emails());
+        terms
+            .chain(self.phones().map(|phone| phone.key))
+            .map(Term::hash)
+            .chain(self.birthday.map(hash_of_day))
     }
 }
 
-impl Phone {
-    fn new(element: &Value) -> Option<Self> {
-        let number = Number::read(&phones::text_of(element)?)?;
-        let is_mobile = phones::is_mobile(element);
-        Some(Self { hash: hash(TermKind::Phone, number.key()), number, is_mobile })
+impl<'a> Phone<'a> {
+    fn write(element: &Value) -> Option<String> {
+        let text = squeeze(&phones::text_of(element)?);
+        let kind = if phones::is_mobile(element) { 'm' } else { '-' };
+        Some(format!("{kind}{}{FIELD_END}{text}", Number::read(&text)?.key()))
+    }
+
+    fn read(written: &'a str) -> Option<Self> {
+        let (kind, rest) = written.split_at_checked(1)?;
+        let (key, text) = rest.split_once(FIELD_END)?;
+        Some(Self { key: Term { kind: TermKind::Phone, text: key }, is_mobile: kind == "m", text })
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.key.text == other.key.text
+            && Number::read(self.text).zip(Number::read(other.text)).is_some_and(|(a, b)| a.is_same(&b))
     }
 }
 
-impl Address {
-    fn new(element: &Value) -> Self {
+impl<'a> Address<'a> {
+    fn write(element: &Value) -> String {
         let part = |name| addresses::part(element, name);
         let line = |name| {
-            let words = addresses::street(part(name)).replace(|letter: char| letter.is_ascii_digit(), "");
-            Term::new(TermKind::Street, &words)
+            squeeze(&addresses::street(part(name)).replace(|letter: char| letter.is_ascii_digit(), ""))
         };
-        Self {
-            house: digits(part("street")),
-            lines: [line("street"), line("extended")],
-            city: Term::new(TermKind::City, &words::plain(part("city"))),
-            postal_code: Term::new(TermKind::PostalCode, &words::plain(part("postal_code"))),
-        }
+        let plain = |name| squeeze(&words::plain(part(name)));
+        [digits(part("street")), line("street"), line("extended"), plain("city"), plain("postal_code")]
+            .join(FIELD_END.encode_utf8(&mut [0]))
+    }
+
+    fn read(written: &'a str) -> Self {
+        let mut fields = written.split(FIELD_END);
+        let house = fields.next().unwrap_or_default();
+        let kinds = [TermKind::Street, TermKind::Street, TermKind::City, TermKind::PostalCode];
+        let [street, second, city, postal_code] = kinds.map(|kind| Term::new(kind, fields.next()?));
+        Self { house, lines: [street, second], city, postal_code }
+    }
+
+    pub fn terms(self) -> impl Iterator<Item = Term<'a>> {
+        self.lines.into_iter().chain([self.city, self.postal_code]).flatten()
     }
 }

@@ -10,7 +10,7 @@
 
 use std::collections::HashMap;
 
-use super::profile::{Address, Phone, Profile, Term};
+use super::profile::{self, Address, Phone, Profile, Term};
 use super::result::{Agreement, Reason};
 use crate::reconcile::meaning::days::Day;
 use crate::reconcile::meaning::names;
@@ -32,6 +32,7 @@ const GENERATION: std::ops::RangeInclusive<u32> = 18..=50;
 
 /// How common each value is in the book.
 pub struct Census {
+    /// Only of values that more than a pair have.
     counts: HashMap<u64, u32>,
     records: f64,
 }
@@ -60,15 +61,22 @@ fn strongest(signs: impl Iterator<Item = Sign>) -> Sign {
     signs.max_by(|a, b| a.bits.total_cmp(&b.bits)).unwrap_or_default()
 }
 
-fn each_pair<'a, T>(ours: &'a [T], theirs: &'a [T]) -> impl Iterator<Item = (&'a T, &'a T)> {
-    ours.iter().flat_map(move |one| theirs.iter().map(move |other| (one, other)))
+fn each_pair<T: Copy>(
+    ours: impl Iterator<Item = T>,
+    theirs: impl Iterator<Item = T> + Clone,
+) -> impl Iterator<Item = (T, T)> {
+    ours.flat_map(move |one| theirs.clone().map(move |other| (one, other)))
 }
 
 impl Census {
     pub fn of(contacts: &[Profile]) -> Self {
-        let mut counts = HashMap::new();
-        contacts.iter().flat_map(Profile::hashes).for_each(|hash| *counts.entry(hash).or_default() += 1);
-        Self { counts, records: contacts.len() as f64 + UNSEEN_RECORDS }
+        let mut hashes = Vec::from_iter(contacts.iter().flat_map(Profile::hashes));
+        hashes.sort_unstable();
+        let common = hashes.chunk_by(|a, b| a == b).filter(|same| same.len() > 2);
+        Self {
+            counts: common.map(|same| (same[0], same.len() as u32)).collect(),
+            records: contacts.len() as f64 + UNSEEN_RECORDS,
+        }
     }
 
     /// The bits of sharing a value that `usual` people in the world have one of between them.
@@ -84,12 +92,12 @@ impl Census {
     }
 
     /// Whether two values are the same or nearly, and the bits of that.
-    fn shared(&self, ours: &Term, theirs: &Term, usual: f64) -> Option<(Agreement, f64)> {
+    fn shared(&self, ours: Term<'_>, theirs: Term<'_>, usual: f64) -> Option<(Agreement, f64)> {
         let slips = ours.slips(theirs)?;
-        let bits = self.rarity(ours.hash, usual);
+        let bits = self.rarity(ours.hash(), usual);
         Some(match slips {
             0 => (Agreement::Same, bits),
-            _ => (Agreement::Similar, bits.min(self.rarity(theirs.hash, usual)) - 1.5 * slips as f64),
+            _ => (Agreement::Similar, bits.min(self.rarity(theirs.hash(), usual)) - 1.5 * slips as f64),
         })
     }
 
@@ -101,15 +109,15 @@ impl Census {
         let [given, family] = self.names(ours, theirs);
         let birthday =
             ours.birthday.zip(theirs.birthday).map(|(a, b)| self.birthday(a, b)).unwrap_or_default();
-        let phone = strongest(each_pair(&ours.phones, &theirs.phones).map(|(a, b)| self.phone(a, b)));
+        let phone = strongest(each_pair(ours.phones(), theirs.phones()).map(|(a, b)| self.phone(a, b)));
         // Most pairs end here, before the costly comparisons.
         if given.personal + family.personal + birthday.personal + phone.personal + SHARED_MAILBOX < 0.0 {
             return None;
         }
-        let email = strongest(each_pair(&ours.emails, &theirs.emails).map(|(a, b)| self.email(a, b)));
+        let email = strongest(each_pair(ours.emails(), theirs.emails()).map(|(a, b)| self.email(a, b)));
         let address =
-            strongest(each_pair(&ours.addresses, &theirs.addresses).map(|(a, b)| self.address(a, b)));
-        let company = ours.company.as_ref().zip(theirs.company.as_ref()).map(|(a, b)| self.company(a, b));
+            strongest(each_pair(ours.addresses(), theirs.addresses()).map(|(a, b)| self.address(a, b)));
+        let company = ours.company().zip(theirs.company()).map(|(a, b)| self.company(a, b));
         let places = [phone, address, company.unwrap_or_default()];
         let best = strongest(places.into_iter()).bits.max(0.0);
         let place = places.iter().map(|it| it.bits.min(0.0) + REPEATED * it.bits.max(0.0)).sum::<f64>()
@@ -151,46 +159,48 @@ impl Census {
     /// The signs of the given and the family name, which one of the two may have the other way round.
     fn names(&self, ours: &Profile, theirs: &Profile) -> [Sign; 2] {
         // A name of one word is the whole name, and so rarer than a given name.
-        let usual = if ours.family.is_none() && theirs.family.is_none() { 2000.0 } else { 200.0 };
-        let given = |a: &Term, b: &Term| match self.shared(a, b, usual) {
+        let usual = if ours.family().is_none() && theirs.family().is_none() { 2000.0 } else { 200.0 };
+        let given = |a: Term<'_>, b: Term<'_>| match self.shared(a, b, usual) {
             Some((Agreement::Same, bits)) => sign(Agreement::Same, bits, 5.0),
             _ if is_short_form(ours, theirs) => sign(Agreement::Similar, 5.0, 4.0),
             _ if is_part_of(a, b) => sign(Agreement::Similar, 5.0, 1.5),
             Some((similar, bits)) => sign(similar, bits, 3.0),
-            None if names::is_initial(&a.text, &b.text) || names::is_initial(&b.text, &a.text) => {
+            None if names::is_initial(a.text, b.text) || names::is_initial(b.text, a.text) => {
                 sign(Agreement::Similar, 3.0, 1.5)
             }
             // One word may be what only this book calls them, such as Mum.
-            None if ours.family.is_none() != theirs.family.is_none() => {
+            None if ours.family().is_none() != theirs.family().is_none() => {
                 sign(Agreement::Different, -4.0, -3.0)
             }
             None => sign(Agreement::Different, -4.0, -5.0),
         };
-        let family = |a: &Term, b: &Term| match self.shared(a, b, 2000.0) {
+        let family = |a: Term<'_>, b: Term<'_>| match self.shared(a, b, 2000.0) {
             Some((Agreement::Same, bits)) => sign(Agreement::Same, bits, 0.0),
             Some((similar, bits)) => sign(similar, bits, 0.5),
             None if is_part_of(a, b) => sign(Agreement::Similar, 5.0, 0.0),
             None => sign(Agreement::Different, -4.0, -1.5),
         };
-        let compare = |first: &Option<Term>, last: &Option<Term>| {
+        let compare = |first: Option<Term<'_>>, last: Option<Term<'_>>| {
             [
-                ours.given.as_ref().zip(first.as_ref()).map(|(a, b)| given(a, b)).unwrap_or_default(),
-                ours.family.as_ref().zip(last.as_ref()).map(|(a, b)| family(a, b)).unwrap_or_default(),
+                ours.given().zip(first).map(|(a, b)| given(a, b)).unwrap_or_default(),
+                ours.family().zip(last).map(|(a, b)| family(a, b)).unwrap_or_default(),
             ]
         };
         let (straight, swapped) =
-            (compare(&theirs.given, &theirs.family), compare(&theirs.family, &theirs.given));
+            (compare(theirs.given(), theirs.family()), compare(theirs.family(), theirs.given()));
         let bits = |[given, family]: [Sign; 2]| given.bits + family.bits;
         if bits(swapped) > bits(straight).max(0.0) { swapped } else { straight }
     }
 
-    fn birthday(&self, (ours, hash): (Day, u64), (theirs, _): (Day, u64)) -> Sign {
+    fn birthday(&self, ours: Day, theirs: Day) -> Sign {
         let years = ours.year.zip(theirs.year).map(|(a, b)| a.abs_diff(b));
         let differing =
             [years.is_some_and(|apart| apart > 0), ours.month != theirs.month, ours.day != theirs.day];
         let is_swapped = !differing[0] && (ours.month, ours.day) == (theirs.day, theirs.month);
         match (differing.iter().filter(|differs| **differs).count(), years) {
-            (0, Some(_)) => sign(Agreement::Same, self.rarity(hash, 12_000.0).min(14.0), 7.0),
+            (0, Some(_)) => {
+                sign(Agreement::Same, self.rarity(profile::hash_of_day(ours), 12_000.0).min(14.0), 7.0)
+            }
             (0, None) => sign(Agreement::Same, 8.0, 5.0),
             (1, Some(_)) => sign(Agreement::Similar, 4.0, 2.0),
             _ if is_swapped => sign(Agreement::Similar, 6.0, 3.0),
@@ -201,7 +211,7 @@ impl Census {
         }
     }
 
-    fn email(&self, ours: &Term, theirs: &Term) -> Sign {
+    fn email(&self, ours: Term<'_>, theirs: Term<'_>) -> Sign {
         const LEAST_MAILBOX: usize = 6;
         let [a, b] = [ours, theirs].map(|email| email.text.split('@').next().unwrap_or_default());
         let letters = |text: &str| text.replace(|letter: char| letter.is_ascii_digit(), "");
@@ -215,30 +225,33 @@ impl Census {
         }
     }
 
-    fn phone(&self, ours: &Phone, theirs: &Phone) -> Sign {
+    fn phone(&self, ours: Phone<'_>, theirs: Phone<'_>) -> Sign {
         let is_mobile = ours.is_mobile || theirs.is_mobile;
-        match ours.hash == theirs.hash && ours.number.is_same(&theirs.number) {
-            true => sign(Agreement::Same, self.rarity(ours.hash, 1e6), if is_mobile { 4.0 } else { 0.0 }),
+        match ours.is_same(&theirs) {
+            true => {
+                sign(Agreement::Same, self.rarity(ours.key.hash(), 1e6), if is_mobile { 4.0 } else { 0.0 })
+            }
             false => sign(Agreement::Different, -1.1, 0.0),
         }
     }
 
-    fn address(&self, ours: &Address, theirs: &Address) -> Sign {
-        let part = |a: &Option<Term>, b: &Option<Term>, usual| match a.as_ref().zip(b.as_ref()) {
+    fn address(&self, ours: Address<'_>, theirs: Address<'_>) -> Sign {
+        let part = |a: Option<Term<'_>>, b: Option<Term<'_>>, usual| match a.zip(b) {
             Some((a, b)) => self
                 .shared(a, b, usual)
                 .map_or(sign(Agreement::Different, -1.0, 0.0), |(it, bits)| sign(it, bits, 0.0)),
             None => Sign::default(),
         };
-        let lines = each_pair(&ours.lines, &theirs.lines).map(|(a, b)| part(a, b, 2000.0));
+        let lines =
+            each_pair(ours.lines.into_iter(), theirs.lines.into_iter()).map(|(a, b)| part(a, b, 2000.0));
         let street = strongest(lines.filter(|sign| sign.agreement.is_some()));
-        let city = part(&ours.city, &theirs.city, 30.0);
-        let mut code = part(&ours.postal_code, &theirs.postal_code, 1000.0);
+        let city = part(ours.city, theirs.city, 30.0);
+        let mut code = part(ours.postal_code, theirs.postal_code, 1000.0);
         if code.agreement == Some(Agreement::Similar) {
             // Neighbouring districts' codes are alike too.
             code.bits = code.bits.min(3.0);
         }
-        let house = match [&ours.house, &theirs.house].iter().any(|it| it.is_empty()) {
+        let house = match [ours.house, theirs.house].iter().any(|it| it.is_empty()) {
             true => Sign::default(),
             false if ours.house == theirs.house => sign(Agreement::Same, 4.0, 0.0),
             false => sign(Agreement::Different, -1.5, 0.0),
@@ -255,35 +268,35 @@ impl Census {
         }
     }
 
-    fn company(&self, ours: &Term, theirs: &Term) -> Sign {
-        match ours.hash == theirs.hash {
-            true => sign(Agreement::Same, self.rarity(ours.hash, 500.0).min(9.0), 0.0),
+    fn company(&self, ours: Term<'_>, theirs: Term<'_>) -> Sign {
+        match ours.text == theirs.text {
+            true => sign(Agreement::Same, self.rarity(ours.hash(), 500.0).min(9.0), 0.0),
             false => sign(Agreement::Different, -1.1, 0.0),
         }
     }
 }
 
 fn is_short_form(ours: &Profile, theirs: &Profile) -> bool {
-    ours.full_given_names.iter().any(|name| theirs.full_given_names.contains(name))
+    ours.full_given_names().iter().any(|name| theirs.full_given_names().contains(name))
 }
 
 fn are_surely_two(ours: &Profile, theirs: &Profile) -> bool {
     ours.is_group != theirs.is_group
         || ours.marks.differ_in_sex(theirs.marks)
         || ours.marks.differ_in_generation(theirs.marks)
-        || !ours.digits.is_empty() && !theirs.digits.is_empty() && ours.digits != theirs.digits
+        || !ours.digits().is_empty() && !theirs.digits().is_empty() && ours.digits() != theirs.digits()
 }
 
 /// As Alex is of Alexandra, and Smith of Smith-Jones.
-fn is_part_of(ours: &Term, theirs: &Term) -> bool {
+fn is_part_of(ours: Term<'_>, theirs: Term<'_>) -> bool {
     const LEAST: usize = 3;
     let (short, long) = if ours.text.len() < theirs.text.len() { (ours, theirs) } else { (theirs, ours) };
-    short.text.len() >= LEAST && (long.text.starts_with(&*short.text) || long.text.ends_with(&*short.text))
+    short.text.len() >= LEAST && (long.text.starts_with(short.text) || long.text.ends_with(short.text))
 }
 
 /// What a part of the name takes from the odds against namesakes.
 fn unlikeness(part: Sign, ours: &Profile, theirs: &Profile) -> f64 {
-    let words = |it: &Profile| usize::from(it.given.is_some()) + usize::from(it.family.is_some());
+    let words = |it: &Profile| usize::from(it.given().is_some()) + usize::from(it.family().is_some());
     match part.agreement {
         Some(Agreement::Same) => 0.0,
         Some(Agreement::Similar) => -0.5,

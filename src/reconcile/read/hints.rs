@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use crate::connector::delta::{Change, DeltaPage, Feed, PartialRow};
 use crate::connector::{Listed, Row};
 use crate::reconcile::effects::{Effects, Note};
+use crate::reconcile::rules::context::CollectionRules;
 use crate::record::{Patch, RowId, Timestamp, Version};
 use crate::store::{Body, ContextId, DeleteStage, Entry, Link, UnmatchedRow};
 
@@ -118,6 +119,21 @@ pub fn note_unchanged(entry: &mut Entry, context: ContextId, effects: &mut Effec
     } else if let Some(link) = entry.link_mut(context).filter(|link| link.is_echo_pending()) {
         link.set_echo_pending(false);
         effects.notes.push(Note::Echo);
+    }
+}
+
+/// Where a listing is never behind, the next one shows our write by its version alone.
+pub fn drop_needless_echoes(collection: &CollectionRules, entry: &mut Entry) {
+    for context in collection.contexts.iter().filter(|context| context.capabilities.is_listed_at_once) {
+        let is_needless = |link: &Link| {
+            link.is_echo_pending()
+                && link.version().is_some()
+                && link.intents.is_empty()
+                && link.suspect().is_none()
+        };
+        if entry.link(context.id).is_some_and(is_needless) {
+            entry.link_mut(context.id).into_iter().for_each(|link| link.set_echo_pending(false));
+        }
     }
 }
 

@@ -1,26 +1,27 @@
 //! A session's dealings with the store: its lease, its look-ups, and the changes it has yet to commit.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use indexmap::IndexMap;
 
 use super::draft::Draft;
+use super::tally::Tally;
 use super::walk::Walk;
 use crate::connector::delta::{Lifetime, StateChanges, SyncState};
 use crate::host::IdSequence;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::groups::forms;
 use crate::reconcile::guard::past;
-use crate::reconcile::read::weight;
-use crate::reconcile::references::Referents;
+use crate::reconcile::read::{hints, weight};
+
 use crate::reconcile::rules::context::{CollectionRules, Env};
 use crate::reconcile::shared::index;
-use crate::reconcile::uids::Aliases;
+
 use crate::reconcile::write::creates;
-use crate::reconcile::{derived, references, uids};
-use crate::record::{ConnectorName, Record, RecordId, RowId, Timestamp, Version};
-use crate::session::client::{ContextClient, SyncContext};
+use crate::reconcile::{derived, uids};
+use crate::record::{ConnectorName, RecordId, RowId, Timestamp, Version};
+use crate::session::client::ContextClient;
 use crate::session::error::Error;
 use crate::session::schedule::clock;
 use crate::session::setup::Setup;
@@ -36,6 +37,7 @@ pub struct UserStore<'a> {
     pub ids: IdSequence,
     pub ledger: Ledger,
     stored_ledger: Ledger,
+    tally: Tally,
     /// All that is to be committed but the entries and the ledger.
     pub pending: ChangeSet,
     entries: IndexMap<RecordId, EntryChange>,
@@ -68,6 +70,7 @@ impl<'a> UserStore<'a> {
             stored_ledger,
             pending,
             entries,
+            tally: Tally::default(),
             written: BTreeMap::new(),
             renewed: now,
             previous_time: None,
@@ -76,6 +79,7 @@ impl<'a> UserStore<'a> {
         };
         store.ledger = setup.store.ledger(user)?.unwrap_or_default();
         store.stored_ledger = store.ledger.clone();
+        store.tally = Tally::of(&store.ledger);
         store.previous_time = clock::latest(&store.ledger);
         Ok(store)
     }
@@ -104,13 +108,14 @@ impl<'a> UserStore<'a> {
 
     /// Entries as committed: saved changes must be committed before their entries are loaded again.
     pub fn read(&self, lookup: &Lookup<'_>) -> Result<Vec<Entry>, Error> {
-        let is_empty = match lookup {
-            Lookup::Ids(ids) => ids.is_empty(),
-            Lookup::Rows { rows, .. } => rows.is_empty(),
-            Lookup::Keys { keys, .. } | Lookup::Referring { keys, .. } => keys.is_empty(),
-            Lookup::Marked { .. } | Lookup::Due { .. } | Lookup::Collection { .. } => false,
-        };
-        Ok(if is_empty { Vec::new() } else { self.setup.store.load(&self.lease.user, lookup)? })
+        if self.tally.finds_nothing(lookup) {
+            return Ok(Vec::new());
+        }
+        Ok(self
+            .setup
+            .store
+            .load(&self.lease.user, lookup)
+            .inspect(|found| self.tally.note(lookup, found.len()))?)
     }
 
     pub fn load(&self, lookup: &Lookup<'_>) -> Result<Vec<Draft>, Error> {
@@ -157,11 +162,17 @@ impl<'a> UserStore<'a> {
     }
 
     pub fn has(&self, context: ContextId, mark: Mark) -> Result<bool, Error> {
-        Ok(!self.read(&Lookup::Marked { context, mark, after: None, limit: 1 })?.is_empty())
+        match self.tally.get(context, mark.into()) {
+            Some(count) => Ok(count > 0),
+            None => Ok(!self.read(&Lookup::Marked { context, mark, after: None, limit: 1 })?.is_empty()),
+        }
     }
 
     pub fn count(&self, context: ContextId, mark: Mark) -> Result<u64, Error> {
-        Ok(self.setup.store.count(&self.lease.user, context, mark)?)
+        let known = self.tally.get(context, mark.into());
+        let count = known.map_or_else(|| self.setup.store.count(&self.lease.user, context, mark), Ok)?;
+        self.tally.learn(context, mark.into(), count);
+        Ok(count)
     }
 
     /// The rows that are believed to exist in a context, up to `limit`, each with the version that a scan may pass by.
@@ -186,59 +197,6 @@ impl<'a> UserStore<'a> {
         let changes = self.sync_state(context)?.diff(&SyncState::new());
         self.change_sync_state(context, changes);
         Ok(())
-    }
-
-    /// What the ids and UIDs in these rows stand for.
-    pub fn referents_of<'r>(
-        &self,
-        context: SyncContext<'_>,
-        rows: impl Iterator<Item = &'r Record>,
-    ) -> Result<Referents, Error> {
-        let (mut wanted, mut named) = (BTreeMap::<ContextId, Vec<RowId>>::new(), Vec::new());
-        for row in rows {
-            named.extend(uids::in_row(&context, row));
-            if !context.reference_fields.is_empty() {
-                let referred = references::rows_in(&context, &context.view(row));
-                referred.into_iter().for_each(|(target, row)| wanted.entry(target).or_default().push(row));
-            }
-        }
-        let aliases = self.aliases(context, named.iter().map(String::as_str))?;
-        let mut referents = Referents::with(aliases);
-        for (context, rows) in wanted {
-            self.read(&Lookup::Rows { context, rows: &rows })?
-                .iter()
-                .for_each(|entry| referents.learn(entry));
-        }
-        Ok(referents)
-    }
-
-    /// What a context calls the records that have these UIDs, there or in the hub.
-    pub fn aliases<'u>(
-        &self,
-        context: SyncContext<'_>,
-        uids: impl Iterator<Item = &'u str>,
-    ) -> Result<Aliases, Error> {
-        let mut aliases = Aliases::default();
-        self.owners_of(context.collection, uids)?.iter().for_each(|owner| aliases.learn(&context, owner));
-        Ok(aliases)
-    }
-
-    /// The records that have these UIDs, themselves or in a row.
-    pub fn owners_of<'u>(
-        &self,
-        collection: &CollectionRules,
-        uids: impl Iterator<Item = &'u str>,
-    ) -> Result<Vec<Draft>, Error> {
-        const MOST_OWNERS: usize = 8;
-        let uids = BTreeSet::from_iter(uids);
-        let keys = Vec::from_iter(uids.iter().flat_map(|uid| uids::keys_of_owner(collection, uid)));
-        let mut owners = self.load(&Lookup::Keys { keys: &keys, lacking: None, limit_each: MOST_OWNERS })?;
-        // A record that has no UID goes by its id.
-        let found = HashSet::<String>::from_iter(owners.iter().map(|owner| uids::of_entry(owner)));
-        let ids = uids.iter().filter(|uid| !found.contains(**uid)).filter_map(|uid| uid.parse().ok());
-        owners.extend(self.load(&Lookup::Ids(&Vec::from_iter(ids)))?);
-        owners.retain(|owner| owner.collection == collection.id && owner.record().is_some());
-        Ok(owners)
     }
 
     /// A new entry.
@@ -266,6 +224,7 @@ impl<'a> UserStore<'a> {
                 );
             }
         }
+        hints::drop_needless_echoes(collection, &mut draft.entry);
         uids::track(collection, &mut self.ledger.contexts, draft.stored.as_ref(), &mut draft.entry);
         forms::track(collection, &mut self.ledger.contexts, &draft.entry);
         draft.entry.shares = index::keys_of(&collection.domain, &self.ledger.contexts, &draft.entry);
@@ -353,6 +312,7 @@ impl<'a> UserStore<'a> {
             .map(|(_, change)| change)
             .filter(|c| c.before.is_some() || c.after.is_some())
             .collect();
+        self.tally.follow(&changes.entries, &mut self.ledger);
         changes.shares = share_changes(&changes.entries, [&self.stored_ledger, &self.ledger]);
         let now = self.setup.clock.now();
         let latest = self.ledger.latest.or(self.previous_time);

@@ -45,6 +45,10 @@ impl<'a> Walk<'a> {
         }
     }
 
+    pub fn end(&mut self) {
+        self.next = None;
+    }
+
     pub fn is_done(&self) -> bool {
         self.next.is_none()
     }

@@ -1,4 +1,6 @@
 //! Calling connectors. Nothing here looks at an entry.
 
+pub mod ahead;
 pub mod calls;
+pub mod question;
 pub mod rows;

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::calls;
-use crate::connector::delta::{DeltaSource, Feed};
+use super::question::{self, Answer, Question};
+use super::{ahead, calls};
+use crate::connector::delta::{DeltaPage, DeltaSource, Feed, SyncState};
 use crate::connector::{AdapterError, Call, ErrorKind, Listed, Page, Read};
 use crate::record::{PageToken, RowId, Timestamp};
 use crate::session::client::SyncContext;
@@ -44,7 +45,10 @@ pub fn list(
     context: SyncContext<'_>,
     page: Option<&PageToken>,
 ) -> Result<Page, Stop> {
-    calls::call(session, context.client, |connector, call| connector.list(call, page))
+    match ahead::take(session, context.client, || Question::List(page.cloned()))? {
+        Some(Answer::Page(page)) => Ok(page),
+        _ => calls::call(session, context.client, |connector, call| connector.list(call, page)),
+    }
 }
 
 /// Gives `each` every page of a listing, and the time at which its call began.
@@ -55,7 +59,7 @@ pub fn list_all(
 ) -> Result<(), Stop> {
     let (mut check, mut token) = (PageCheck::default(), None);
     loop {
-        let began = session.now();
+        let began = ahead::began(session, context.client);
         let page = list(session, context, token.as_ref())?;
         check.count(page.rows.is_empty())?;
         each(session, page.rows, began)?;
@@ -79,7 +83,12 @@ fn read_batch(
     ids: &[RowId],
     reads: &mut Vec<Read>,
 ) -> Result<(), Stop> {
-    match calls::call(session, context.client, |connector, call| connector.read(call, ids)) {
+    let answers =
+        ahead::take(session, context.client, || Question::Read(ids.into())).and_then(|it| match it {
+            Some(Answer::Rows(answers)) => Ok(answers),
+            _ => calls::call(session, context.client, |connector, call| connector.read(call, ids)),
+        });
+    match answers {
         Ok(answers) if answers.len() != ids.len() => Err(Stop::breach(format_args!(
             "it gave {} answers to a read of {} rows",
             answers.len(),
@@ -113,15 +122,28 @@ pub fn feed(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<Optio
     })
 }
 
+pub fn position(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<SyncState, Stop> {
+    match ahead::take(session, context.client, || Question::Position)? {
+        Some(Answer::Position(position)) => Ok(position),
+        _ => call_feed(session, context, |source, call| source.position(call)),
+    }
+}
+
+pub fn poll(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    position: &SyncState,
+) -> Result<DeltaPage, Stop> {
+    match ahead::take(session, context.client, || Question::Poll(position.clone()))? {
+        Some(Answer::Changes(page)) => Ok(page),
+        _ => call_feed(session, context, |source, call| source.poll(call, position)),
+    }
+}
+
 pub fn call_feed<T>(
     session: &mut Session<'_>,
     context: SyncContext<'_>,
     make: impl Fn(&dyn DeltaSource, &Call<'_>) -> Result<T, AdapterError>,
 ) -> Result<T, Stop> {
-    calls::call(session, context.client, |connector, call| {
-        make(
-            connector.delta_source(call).ok_or_else(|| AdapterError::cursor_expired("the feed has gone"))?,
-            call,
-        )
-    })
+    calls::call(session, context.client, |connector, call| make(question::feed_of(connector, call)?, call))
 }

@@ -114,7 +114,7 @@ fn next_sync(
         let first = session.store.read(&Lookup::Due { context: context.id, by, after, limit: 1 })?.pop();
         Ok(first.and_then(|entry| entry.due(context.id)))
     };
-    let mut due = first_due(by, None)?;
+    let mut due = first_due(Timestamp::LAST, None)?.filter(|due| *due <= by);
     // What this session could not move, another one straight after it would not move either.
     if due.is_some_and(|due| due <= session.started) {
         by = poll;

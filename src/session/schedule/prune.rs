@@ -35,6 +35,9 @@ fn prune_up_to(session: &mut Session<'_>, pages: usize) -> Result<(), Error> {
 fn prune_journal(session: &mut Session<'_>, before: Timestamp, pages: usize) -> Result<(), Error> {
     let (store, page) = (&session.setup.store, session.setup.settings.page_size);
     let future = session.now() + TOLERANCE;
+    if session.store.ledger.journal_from.is_some_and(|first| (before..=future).contains(&first)) {
+        return Ok(());
+    }
     for _ in 0..pages {
         let Some((_, first)) = store.journal(&session.user.id, &JournalQuery::first(1))?.pop() else {
             break;
@@ -42,11 +45,12 @@ fn prune_journal(session: &mut Session<'_>, before: Timestamp, pages: usize) -> 
         if first.at < before {
             session.store.pending.pruning = Some(Pruning::new(before, page));
         } else if first.at <= future {
+            session.store.ledger.journal_from = Some(first.at);
             break;
         } else if *session.store.ledger.set_back.get_or_insert(session.started) < before {
             let entries = store.journal(&session.user.id, &JournalQuery::first(page))?;
             let misdated = entries.iter().take_while(|(_, entry)| entry.at > future).count();
-            session.store.pending.pruning = Some(Pruning::new(Timestamp::from_micros(i64::MAX), misdated));
+            session.store.pending.pruning = Some(Pruning::new(Timestamp::LAST, misdated));
         } else {
             // It stays for now, but must not shield older entries behind it.
             session.store.pending.pruning = Some(Pruning::new(before, page));

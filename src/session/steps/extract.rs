@@ -1,7 +1,8 @@
 //! Finding out what has changed in a context: by its feed, or by a full scan.
 
-use super::{holds, listing, pages, polling, recall, receipts};
-use crate::connector::delta::Feed;
+use super::head_start::{self, Way};
+use super::{guard, holds, listing, pages, polling, recall, receipts};
+use crate::connector::delta::{Feed, SyncState};
 use crate::reconcile::read::reading::ReadReason;
 use crate::reconcile::read::{hints, scan};
 use crate::record::RecordId;
@@ -12,22 +13,55 @@ use crate::session::fetch::rows;
 use crate::session::state::Session;
 use crate::store::{Link, Lookup, Mark};
 
-/// `peers` are the contexts of its collection.
+/// Extracts a group of contexts, whose first calls are made at once. `peers` are all the contexts of their collection.
 pub fn extract(
     session: &mut Session<'_>,
-    context: SyncContext<'_>,
+    group: &[SyncContext<'_>],
     peers: &[SyncContext<'_>],
-) -> Result<(), Stop> {
+) -> Result<(), Error> {
+    let mut ways = Vec::new();
+    for &context in group {
+        let mut way = None;
+        session.attempt(context.client, |session| choose_way(session, context).map(|it| way = it))?;
+        ways.push((context, way));
+    }
+    head_start::fetch(session, &ways)?;
+    for (context, way) in ways {
+        if let Some(way) = way {
+            session.attempt(context.client, |session| extract_by(session, context, way, peers))?;
+        }
+        session.line(context.client).ahead.clear();
+        session.progress(context.id).loaded = None;
+        guard::review_before_join(session, context)?;
+    }
+    Ok(())
+}
+
+/// `None` if an earlier slice has extracted it.
+fn choose_way(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<Option<Way>, Stop> {
     if session.progress(context.id).is_extracted {
-        return Ok(());
+        return Ok(None);
     }
     let feed = rows::feed(session, context)?;
-    let needs_scan = match (is_scan_due(session, context)?, feed) {
-        (false, Some(feed)) => !read_feed(session, context, feed)?,
-        _ => true,
-    };
-    if needs_scan {
-        listing::scan(session, context, peers, feed.is_some())?;
+    Ok(Some(match (is_scan_due(session, context)?, feed) {
+        (false, Some(feed)) => Way::Feed(feed, polling::start(session, context)?),
+        _ => Way::Scan { has_feed: feed.is_some() },
+    }))
+}
+
+fn extract_by(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    way: Way,
+    peers: &[SyncContext<'_>],
+) -> Result<(), Stop> {
+    match way {
+        Way::Scan { has_feed } => listing::scan(session, context, peers, has_feed)?,
+        Way::Feed(feed, position) => {
+            if !read_feed(session, context, feed, position)? {
+                listing::scan(session, context, peers, true)?;
+            }
+        }
     }
     if session.slice.has_yielded {
         return Ok(());
@@ -52,7 +86,12 @@ pub fn extract(
 
 /// Takes in at least the rows that are new since the context's extract.
 pub fn new_rows(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), Stop> {
-    match rows::feed(session, context)?.map(|feed| polling::poll(session, context, feed)) {
+    let feed = rows::feed(session, context)?;
+    let poll = |feed| {
+        let position = session.store.sync_state(context.id)?;
+        polling::poll(session, context, feed, position)
+    };
+    match feed.map(poll) {
         None => listing::new_rows(session, context)?,
         Some(Err(Stop::Context(error))) if scan::blames_position(session.store.state(context.id), &error) => {
             listing::new_rows(session, context)?
@@ -70,7 +109,12 @@ fn is_scan_due(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<bo
 }
 
 /// Returns whether the feed was enough.
-fn read_feed(session: &mut Session<'_>, context: SyncContext<'_>, feed: Feed) -> Result<bool, Stop> {
+fn read_feed(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    feed: Feed,
+    position: Option<SyncState>,
+) -> Result<bool, Stop> {
     // A session that ended before its join has left rows that may have gone since, whatever the feed says.
     let mut leftovers = Vec::new();
     let mut walk = Walk::marked(context.id, Mark::Unjoined);
@@ -80,9 +124,8 @@ fn read_feed(session: &mut Session<'_>, context: SyncContext<'_>, feed: Feed) ->
         leftovers.extend(page.iter().map(|draft| draft.id));
     }
     // They are read after the poll, so that a row which is forgotten here is reported if it comes back.
-    match polling::poll_unless_unchanged(session, context, feed)
-        .and_then(|()| read_again(session, context, &leftovers))
-    {
+    let polled = position.map_or(Ok(()), |position| polling::poll(session, context, feed, position));
+    match polled.and_then(|()| read_again(session, context, &leftovers)) {
         Err(Stop::Context(error)) if scan::blames_position(session.store.state(context.id), &error) => {
             session.report(context.id).scan_cause = Some(error.full_message());
             Ok(false)

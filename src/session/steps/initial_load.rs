@@ -4,10 +4,12 @@
 use std::collections::HashSet;
 
 use crate::config::Level;
+use crate::connector::Page;
 use crate::reconcile::join::promote;
 use crate::session::client::SyncContext;
 use crate::session::error::Error;
-use crate::session::fetch::rows;
+use crate::session::fetch::question::Answer;
+use crate::session::fetch::{ahead, rows};
 use crate::session::state::Session;
 use crate::store::Lookup;
 
@@ -50,10 +52,13 @@ pub fn consider(
 }
 
 fn is_empty(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<bool, Error> {
+    let has_no_row = |page: &Page| page.rows.is_empty() && page.next.is_none();
+    if let Some(Answer::Page(page)) = ahead::last(session, context.client) {
+        return Ok(has_no_row(page));
+    }
     let mut is_empty = false;
     session.attempt(context.client, |session| {
-        let page = rows::list(session, context, None)?;
-        is_empty = page.rows.is_empty() && page.next.is_none();
+        is_empty = has_no_row(&rows::list(session, context, None)?);
         Ok(())
     })?;
     Ok(is_empty)

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::bookmark::ScanProgress;
+use super::pages::RowPage;
 use super::{bookmark, initial_load, pages, polling};
 use crate::connector::{ErrorKind, Listed, Page};
 use crate::reconcile::read::hints::ChangeHint;
@@ -13,8 +14,9 @@ use crate::record::{RowId, Timestamp, Version};
 use crate::report::Phase;
 use crate::session::client::SyncContext;
 use crate::session::error::{Error, Stop};
+use crate::session::fetch::question::Question;
 use crate::session::fetch::rows::PageCheck;
-use crate::session::fetch::{calls, rows};
+use crate::session::fetch::{ahead, calls, rows};
 use crate::session::state::Session;
 use crate::store::{ContextId, Scan, Stage};
 
@@ -28,12 +30,11 @@ pub fn scan(
     peers: &[SyncContext<'_>],
     has_feed: bool,
 ) -> Result<(), Stop> {
-    let now = session.now();
+    let now = ahead::began(session, context.client);
     let mut progress = match bookmark::resume(session, context, has_feed)? {
         Some(progress) => progress,
         None => {
-            let position =
-                has_feed.then(|| rows::call_feed(session, context, |source, call| source.position(call)));
+            let position = has_feed.then(|| rows::position(session, context));
             bookmark::start(session, context.id, now, position.transpose()?)
         }
     };
@@ -60,7 +61,7 @@ fn list_pages(
     let trusts_versions = scan::trusts_versions(&context, session.store.state(context.id));
     let mut check = PageCheck::default();
     while progress.stage != Stage::Unlisted {
-        let began = session.now();
+        let began = ahead::began(session, context.client);
         let page = next_page(session, context, progress)?;
         let (count, mut hints) = (page.rows.len(), IndexMap::new());
         check.count(count == 0)?;
@@ -78,11 +79,15 @@ fn list_pages(
                 hints.insert(listed.id().clone(), ChangeHint::Listed(listed));
             }
         }
-        follow(session, context, hints, began, progress)?;
+        let last = follow(session, context, hints, began, progress)?;
         if session.slice.has_yielded {
             break;
         }
-        session.store.commit()?;
+        let next = page.next.clone().filter(|_| last.is_some()).map(|token| Question::List(Some(token)));
+        ahead::ask_during(session, context.client, next, |session| {
+            last.map_or(Ok(()), |last| pages::decide(session, context, last))?;
+            session.store.commit()
+        })?;
         session.show_progress(context, Phase::Extract, count);
         progress.stage = check.next(page.next)?.map_or(Stage::Unlisted, Stage::Page);
         if progress.stage != Stage::Unlisted && bookmark::pause_if_due(session, context, progress)? {
@@ -125,23 +130,19 @@ fn check_unlisted(
             unlisted.insert(to.clone(), None);
         }
     }
-    follow(
-        session,
-        context,
-        unlisted.into_keys().map(|row| (row, ChangeHint::Check)),
-        session.now(),
-        progress,
-    )
+    let hints = unlisted.into_keys().map(|row| (row, ChangeHint::Check));
+    let last = follow(session, context, hints, session.now(), progress)?;
+    Ok(last.map_or(Ok(()), |last| pages::decide(session, context, last))?)
 }
 
-/// Takes in any number of rows. The last page of them is left uncommitted.
+/// Takes in any number of rows, but for the last page of them, which it only fetches.
 fn follow(
     session: &mut Session<'_>,
     context: SyncContext<'_>,
     hints: impl IntoIterator<Item = (RowId, ChangeHint)>,
     began: Timestamp,
     progress: &mut ScanProgress,
-) -> Result<(), Stop> {
+) -> Result<Option<RowPage>, Stop> {
     let mut hints = hints.into_iter().peekable();
     while hints.peek().is_some() {
         // Until some have been read, nothing is known of what the rows weigh.
@@ -151,16 +152,18 @@ fn follow(
             session.store.page_size_in(context.id).min(if is_blind { weight::SAMPLE } else { usize::MAX });
         session.progress(context.id).is_weighed = true;
         let page = hints.by_ref().take(size).inspect(|(row, _)| progress.note_done(row));
-        pages::follow(session, context, page.collect(), began)?;
-        if hints.peek().is_some() {
-            session.store.commit()?;
-            session.checkpoint()?;
-            if bookmark::pause_if_due(session, context, progress)? {
-                break;
-            }
+        let page = pages::fetch(session, context, page.collect(), began)?;
+        if hints.peek().is_none() {
+            return Ok(Some(page));
+        }
+        pages::decide(session, context, page)?;
+        session.store.commit()?;
+        session.checkpoint()?;
+        if bookmark::pause_if_due(session, context, progress)? {
+            break;
         }
     }
-    Ok(())
+    Ok(None)
 }
 
 fn complete(session: &mut Session<'_>, context: SyncContext<'_>, progress: ScanProgress) -> Result<(), Stop> {

@@ -235,7 +235,7 @@ fn move_rows(session: &mut Session<'_>, found: &mut Vec<Move<'_>>) -> Result<(),
             session.attempt(to.client, |session| {
                 [from, to].iter().for_each(|it| session.store.state(it.id).folder_version = None);
                 let target = to.client.context.target.as_ref();
-                let moved = calls::once(session, from.client, None, |connector, call| {
+                let moved = calls::once(session, from.client, |connector, call| {
                     connector.move_rows(call, &ids, target)
                 })?;
                 answers = Some(moved).filter(|it| it.len() == ids.len());

@@ -16,7 +16,13 @@ const SAMPLE: usize = 100;
 
 /// It retires a context that has returned with other data.
 pub fn open(session: &mut Session<'_>, client: &ContextClient<'_>) -> Result<Capabilities, Stop> {
-    let capabilities = calls::call(session, client, |connector, call| connector.capabilities(call))?;
+    let capabilities = calls::call(session, client, |connector, call| {
+        let mut capabilities = connector.capabilities(call)?;
+        // A wrapper may have added a feed, which says nothing of a write that a user takes back.
+        capabilities.is_listed_at_once =
+            capabilities.is_listed_at_once && connector.delta_source(call).is_none();
+        Ok(capabilities)
+    })?;
     claim_place(session, client, &capabilities)?;
     if session.store.state(client.id).is_returning {
         // To start afresh in a shared system would add to it all that the user may no longer see.

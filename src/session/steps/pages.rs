@@ -16,12 +16,20 @@ use crate::record::{FieldName, Record, RowId, Timestamp};
 use crate::session::client::SyncContext;
 use crate::session::commit::draft::Draft;
 use crate::session::error::{Error, Stop};
-use crate::session::fetch::rows;
+use crate::session::fetch::{ahead, rows};
 use crate::session::state::Session;
 use crate::store::{Body, Entry, Key, Link, Lookup, TrackRecord, UnmatchedRow};
 
 /// A row's draft, and what is known of the row.
 pub type Answer<'d> = (&'d mut Draft, RowId, Read);
+
+/// A page of rows for which no further call is needed.
+pub struct RowPage {
+    drafts: Vec<Draft>,
+    /// For each draft, what is known of its row, unless that is unchanged.
+    reads: Vec<Option<(RowId, Read)>>,
+    began: Timestamp,
+}
 
 /// Takes in these rows, reading those that it must. `began` is when the call that named them began. The page is
 /// left uncommitted.
@@ -31,26 +39,65 @@ pub fn follow(
     hints: Vec<(RowId, ChangeHint)>,
     began: Timestamp,
 ) -> Result<(), Stop> {
+    let page = fetch(session, context, hints, began)?;
+    Ok(decide(session, context, page)?)
+}
+
+fn entries_of(
+    session: &Session<'_>,
+    context: SyncContext<'_>,
+    hints: &[(RowId, ChangeHint)],
+) -> Result<HashMap<RowId, Draft>, Error> {
     let ids = Vec::from_iter(hints.iter().map(|(id, _)| id.clone()));
     let known = session.store.load(&Lookup::Rows { context: context.id, rows: &ids })?.into_iter();
-    let mut known: HashMap<RowId, Draft> =
-        known.filter_map(|it| Some((it.row_id(context.id)?.clone(), it))).collect();
-    let draft =
-        |id| known.remove(id).unwrap_or_else(|| session.store.draft(context.collection, Body::Vacant));
-    let mut drafts = Vec::from_iter(ids.iter().map(draft));
-    let trusts_versions = scan::trusts_versions(&context, session.store.state(context.id));
+    Ok(known.filter_map(|it| Some((it.row_id(context.id)?.clone(), it))).collect())
+}
 
-    let (mut found, mut unread) = (Vec::new(), Vec::new());
-    for (draft, (id, hint)) in drafts.iter_mut().zip(hints) {
+/// The rows that `fetch` would read.
+pub fn to_read(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    hints: Vec<(RowId, ChangeHint)>,
+) -> Result<Vec<RowId>, Error> {
+    let known = entries_of(session, context, &hints)?;
+    let trusts_versions = scan::trusts_versions(&context, session.store.state(context.id));
+    let unread = hints.into_iter().filter_map(|(id, hint)| {
+        let body = known.get(&id).map_or(&Body::Vacant, |draft| &draft.body);
+        (hints::believe(hint, body, context.id, trusts_versions) == Belief::MustRead).then_some(id)
+    });
+    Ok(unread.collect())
+}
+
+pub fn fetch(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    hints: Vec<(RowId, ChangeHint)>,
+    began: Timestamp,
+) -> Result<RowPage, Stop> {
+    let mut known = entries_of(session, context, &hints)?;
+    let trusts_versions = scan::trusts_versions(&context, session.store.state(context.id));
+    let (mut page, mut unread) = (RowPage { drafts: Vec::new(), reads: Vec::new(), began }, Vec::new());
+    for (at, (id, hint)) in hints.into_iter().enumerate() {
+        let draft =
+            known.remove(&id).unwrap_or_else(|| session.store.draft(context.collection, Body::Vacant));
+        let (draft, read) = (page.drafts.push_mut(draft), page.reads.push_mut(None));
         match hints::believe(hint, &draft.body, context.id, trusts_versions) {
             Belief::Unchanged => hints::note_unchanged(&mut draft.entry, context.id, &mut draft.effects),
-            Belief::Row(row) => found.push((draft, id, Read::Found(row))),
-            Belief::MustRead => unread.push((draft, id)),
+            Belief::Row(row) => *read = Some((id, Read::Found(row))),
+            Belief::MustRead => unread.push((at, id)),
         }
     }
-    found.extend(read(session, context, unread)?);
-    take_in(session, context, began, found, ReadReason::Reported)?;
+    let reads = rows::read(session, context, &Vec::from_iter(unread.iter().map(|(_, id)| id.clone())))?;
+    unread.into_iter().zip(reads).for_each(|((at, id), read)| page.reads[at] = Some((id, read)));
+    Ok(page)
+}
 
+/// Leaves the page uncommitted.
+pub fn decide(session: &mut Session<'_>, context: SyncContext<'_>, page: RowPage) -> Result<(), Error> {
+    let RowPage { mut drafts, reads, began } = page;
+    let answers =
+        drafts.iter_mut().zip(reads).filter_map(|(draft, read)| read.map(|(id, read)| (draft, id, read)));
+    take_in(session, context, began, answers.collect(), ReadReason::Reported)?;
     let env = session.env(context);
     // In one pass, since a page is larger than the processor's cache.
     for draft in &mut drafts {
@@ -69,20 +116,14 @@ pub fn read_into<'d>(
     drafts: impl IntoIterator<Item = &'d mut Draft>,
     reason: ReadReason,
 ) -> Result<(), Stop> {
-    let began = session.now();
-    let wanted =
-        drafts.into_iter().filter_map(|draft| draft.row_id(context.id).cloned().map(|id| (draft, id)));
-    let found = read(session, context, wanted.collect())?;
-    Ok(take_in(session, context, began, found, reason)?)
-}
-
-fn read<'d>(
-    session: &mut Session<'_>,
-    context: SyncContext<'_>,
-    wanted: Vec<(&'d mut Draft, RowId)>,
-) -> Result<Vec<Answer<'d>>, Stop> {
-    let reads = rows::read(session, context, &Vec::from_iter(wanted.iter().map(|(_, id)| id.clone())))?;
-    Ok(wanted.into_iter().zip(reads).map(|((draft, id), read)| (draft, id, read)).collect())
+    let began = ahead::began(session, context.client);
+    let (drafts, ids): (Vec<_>, Vec<_>) = drafts
+        .into_iter()
+        .filter_map(|draft| draft.row_id(context.id).cloned().map(|id| (draft, id)))
+        .unzip();
+    let reads = rows::read(session, context, &ids)?;
+    let answers = drafts.into_iter().zip(ids).zip(reads).map(|((draft, id), read)| (draft, id, read));
+    Ok(take_in(session, context, began, answers.collect(), reason)?)
 }
 
 pub fn take_in(

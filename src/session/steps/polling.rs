@@ -6,9 +6,9 @@ use crate::reconcile::read::hints;
 use crate::record::Version;
 use crate::report::Phase;
 use crate::session::client::SyncContext;
-use crate::session::error::Stop;
-use crate::session::fetch::rows;
+use crate::session::error::{Error, Stop};
 use crate::session::fetch::rows::PageCheck;
+use crate::session::fetch::{ahead, rows};
 use crate::session::state::Session;
 use crate::store::ContextId;
 
@@ -23,28 +23,30 @@ pub fn note_folder_version(session: &mut Session<'_>, context: SyncContext<'_>) 
     session.store.state(context.id).folder_version = folder_version(session, context);
 }
 
-pub fn poll_unless_unchanged(
+/// The position to poll from, unless the listing of the context's folder shows that its feed has nothing to say.
+pub fn start(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<Option<SyncState>, Error> {
+    let (listed, state) = (folder_version(session, context), session.store.state(context.id));
+    if listed.is_some() && state.folder_version == listed && !state.has_feed_warned && !state.unacknowledged {
+        return Ok(None);
+    }
+    session.store.sync_state(context.id).map(Some)
+}
+
+pub fn poll(
     session: &mut Session<'_>,
     context: SyncContext<'_>,
     feed: Feed,
+    mut position: SyncState,
 ) -> Result<(), Stop> {
-    let (listed, state) = (folder_version(session, context), session.store.state(context.id));
-    if listed.is_some() && state.folder_version == listed && !state.has_feed_warned && !state.unacknowledged {
-        return Ok(());
-    }
-    poll(session, context, feed)
-}
-
-pub fn poll(session: &mut Session<'_>, context: SyncContext<'_>, feed: Feed) -> Result<(), Stop> {
     // A version may come back, as a hash of the content does.
     session.store.state(context.id).folder_version = None;
-    let (mut position, mut check) = (session.store.sync_state(context.id)?, PageCheck::default());
+    let mut check = PageCheck::default();
     acknowledge(session, context, &position)?;
     // A cycle that an earlier session began may end before the changes made since, so another follows it.
     let mut is_resumed = position.iter().any(|(.., lifetime)| lifetime == Lifetime::Temporary);
     loop {
-        let began = session.now();
-        let mut page = rows::call_feed(session, context, |source, call| source.poll(call, &position))?;
+        let began = ahead::began(session, context.client);
+        let mut page = rows::poll(session, context, &position)?;
         let (advance, count) = (position.advance(&page), page.changes.len());
         if page.more && advance.is_empty() {
             return Err(Stop::breach("its feed promised another page, but did not move on"));

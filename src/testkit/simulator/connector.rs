@@ -251,6 +251,7 @@ impl Connector for Simulated {
             .batch_size(habits.page_size)
             .late_writes(LATE_WRITES);
         capabilities.creates = habits.creates;
+        capabilities.is_listed_at_once = habits.candour != Candour::Silent;
         capabilities.fidelity = if habits.is_exact() { Fidelity::Exact } else { Fidelity::Alters };
         if habits.candour == Candour::Predicts {
             let habits = habits.clone();

@@ -19,6 +19,7 @@ mod neighbours;
 #[cfg(test)]
 mod operator;
 mod oracle;
+mod orders;
 mod play;
 mod run;
 mod script;

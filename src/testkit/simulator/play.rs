@@ -7,7 +7,9 @@ use super::oracle::{self, Moment, Oracle};
 use super::run::{FULL_SCAN_EVERY, MakeStore, RETRY_TIMES, Run};
 use super::script::{Script, Step};
 use super::tally::Tally;
-use super::world::{Shared, World, trace};
+use super::world::{Shared, USER, World, trace};
+use crate::Timestamp;
+use crate::store::{Lookup, Mark, Pile};
 
 /// The promise of convergence allows this many sessions.
 const MOST_SESSIONS: usize = 3;
@@ -70,6 +72,23 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// A session trusts the ledger's counts, and would not look for a link that they leave out.
+    fn check_counts(&self) -> Result<(), String> {
+        let (user, failed) = (USER.into(), |error| format!("the store cannot be read: {error}"));
+        for state in self.store.ledger(&user).map_err(failed)?.unwrap_or_default().contexts {
+            let due = Lookup::Due { context: state.id, by: Timestamp::LAST, after: None, limit: usize::MAX };
+            let mut found = vec![(Pile::DUE, self.store.load(&user, &due).map_err(failed)?.len() as u64)];
+            for &mark in Mark::ALL {
+                found.push((mark.into(), self.store.count(&user, state.id, mark).map_err(failed)?));
+            }
+            if found.iter().any(|(pile, count)| state.counts.get(*pile).is_some_and(|known| known != *count))
+            {
+                return Err(format!("the ledger counts {:?}, and the store {found:?}", state.counts));
+            }
+        }
+        Ok(())
+    }
+
     fn end(&mut self) -> Result<(), String> {
         let dice = &mut Dice::new(self.script.last_seed);
         let needs_scan = self.world.lock().stop_faults();
@@ -107,6 +126,7 @@ impl Run<'_> {
             return Err("the store does not hold the records that were committed".to_owned());
         }
         world.check_neighbours()?;
+        self.check_counts()?;
         oracle::review(&mut world, self.script, Moment::End)?;
         Oracle::new(&world, self.script).everything()?;
         world.has_ended = true;

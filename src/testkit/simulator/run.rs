@@ -18,7 +18,9 @@ use crate::config::{FilteredOut, Policy, Settings, When};
 use crate::host::{ManualClock, SeededIds};
 use crate::report::{Hold, HoldKind, HoldReason, Status};
 use crate::store::{Expected, FullStore, StoreError, StoreErrorKind};
-use crate::{Account, Binding, Context, Error, Filter, Hub, Record, RecordId, Report, Timestamp, User};
+use crate::{
+    Account, Binding, Context, Error, Filter, Hub, Record, RecordId, Report, SyncOptions, Timestamp, User,
+};
 
 /// Longer than any back-off.
 pub const RETRY_TIMES: Duration = Duration::from_hours(1);
@@ -155,8 +157,12 @@ impl<'a> Run<'a> {
                 (upsets.to_vec(), 0, second_engine.transpose()?);
             (world.begin_session(!upsets.is_empty()), world.actions)
         };
-        let mut outcome =
-            if self.script.is_sliced { sync_in_slices(&hub, &self.world) } else { hub.sync(USER) };
+        let options = self.script.overlap.options(began.0);
+        let mut outcome = if self.script.is_sliced {
+            sync_in_slices(&hub, &self.world, &options)
+        } else {
+            hub.sync_with(USER, &options)
+        };
         outcome.iter_mut().for_each(|report| report.contexts.retain(|it| it.collection != NEIGHBOURS));
         let mut world = self.world.lock();
         trace!(
@@ -207,10 +213,10 @@ impl<'a> Run<'a> {
 }
 
 /// The report of the last slice. A chain that does not end fails as if it had been cancelled.
-fn sync_in_slices(hub: &Hub, world: &Shared) -> Result<Report, Error> {
+fn sync_in_slices(hub: &Hub, world: &Shared, options: &SyncOptions) -> Result<Report, Error> {
     hub.mark_user(USER)?;
     for _ in 0..2000 {
-        let report = hub.run(&hub.claim()?.ok_or_else(|| Error::Busy(USER.into()))?)?;
+        let report = hub.run_with(&hub.claim()?.ok_or_else(|| Error::Busy(USER.into()))?, options)?;
         // A chain that resumes an older one leaves the marks to a further session.
         if !report.has_yielded() && hub.schedule(USER)?.is_none_or(|schedule| schedule.marks.is_empty()) {
             return Ok(report);

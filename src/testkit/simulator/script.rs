@@ -1,6 +1,7 @@
 //! What a seed stands for: the systems, their configuration, and the steps of a history.
 
 use super::dice::Dice;
+use super::orders::Overlap;
 use crate::config::Operations;
 use crate::{Level, Versions};
 
@@ -13,6 +14,7 @@ pub struct Script {
     pub is_sliced: bool,
     /// The user has a second collection on the same connectors.
     pub has_neighbours: bool,
+    pub overlap: Overlap,
     pub habits: Vec<Habits>,
     pub roles: Vec<Role>,
     pub policy: Ranking,
@@ -311,6 +313,7 @@ impl Script {
             accident: dice.percent(10).then(|| accident(dice)),
             people: dice.one_of([1, 2, 3, 4]),
             steps: Vec::new(),
+            overlap: Overlap::draw(seed),
             is_sliced: dice.percent(10),
             has_neighbours: dice.percent(10),
             last_seed: dice.roll(),
@@ -359,6 +362,9 @@ impl Script {
                     upsets.iter().enumerate().filter(|(at, _)| *at != left_out).map(|(_, upset)| *upset);
                 scripts.push_mut(self.clone()).steps[at] = Step::Session(rest.collect());
             }
+        }
+        if self.overlap.width > 1 {
+            scripts.push_mut(self.clone()).overlap.width = 1;
         }
         let plain = Role::draw(&mut Dice::new(0), 0);
         for (at, (habits, role)) in self.habits.iter().zip(&self.roles).enumerate() {

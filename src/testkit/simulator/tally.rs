@@ -42,6 +42,7 @@ marks! {
     Cleared "accident: a field is cleared in every row",
     Shuffled "accident: keys change places",
     Sliced "set-up: sessions in time slices",
+    Overlapped "set-up: contexts side by side",
     Mapped "set-up: a system with a mapping",
     Neighbours "set-up: a second collection",
     DeltaView "source: delta view polled",

@@ -114,6 +114,7 @@ impl Shared {
         let mut world = shared.lock();
         (0..script.habits.len()).for_each(|system| world.note_role(system));
         world.tally.reach_if(script.is_sliced, Reached::Sliced);
+        world.tally.reach_if(script.overlap.width > 1, Reached::Overlapped);
         world.tally.reach_if(script.has_neighbours, Reached::Neighbours);
         world.tally.reach_if(script.habits.iter().any(|habits| habits.is_mapped), Reached::Mapped);
         drop(world);

@@ -317,7 +317,7 @@ impl Connector for ContactSheet {
         let capabilities = Capabilities::new().fields(fields).versions(Versions::Repeating);
         let mut capabilities = capabilities.as_stored(move |sent| headings.as_stored(sent));
         capabilities.place = crate::adapters::files::identity(&self.path);
-        Ok(capabilities.batch_size(10_000).late_writes(Duration::ZERO).one_file())
+        Ok(capabilities.batch_size(10_000).late_writes(Duration::ZERO).one_file().listed_at_once())
     }
 
     fn supports(&self, domain: &Domain) -> bool {

@@ -3,13 +3,14 @@
 use indexmap::IndexMap;
 
 use crate::config::{Level, User};
-use crate::connector::{AdapterError, ErrorKind, FolderWrite};
+use crate::connector::{AdapterError, ErrorKind, Folder, FolderWrite};
 use crate::reconcile::collections::side::{self, Listed, Side};
 use crate::record::{CollectionName, Target};
 use crate::report::{FolderEvent, FolderReport};
 use crate::session::client::ContextClient;
 use crate::session::error::{Error, Stop};
-use crate::session::fetch::calls;
+use crate::session::fetch::question::{Answer, Question};
+use crate::session::fetch::{ahead, calls};
 use crate::session::setup::Setup;
 use crate::session::state::Session;
 use crate::store::{ContextState, Family, Following};
@@ -113,16 +114,15 @@ impl<'a> Party<'a, '_> {
     ) -> Result<Result<Vec<Listed>, AdapterError>, Error> {
         let mut all = IndexMap::<Target, Listed>::new();
         for asker in &self.askers[at] {
-            let folders =
-                match answer(calls::call(session, asker, |connector, call| connector.folders(call)))? {
-                    Ok(folders) if folders.len() > MOST_FOLDERS => {
-                        return Ok(Err(AdapterError::misconfigured(format!(
-                            "it has more than {MOST_FOLDERS} collections"
-                        ))));
-                    }
-                    Ok(folders) => folders,
-                    Err(error) => return Ok(Err(error)),
-                };
+            let folders = match answer(folders(session, asker))? {
+                Ok(folders) if folders.len() > MOST_FOLDERS => {
+                    return Ok(Err(AdapterError::misconfigured(format!(
+                        "it has more than {MOST_FOLDERS} collections"
+                    ))));
+                }
+                Ok(folders) => folders,
+                Err(error) => return Ok(Err(error)),
+            };
             let account = session
                 .user
                 .accounts
@@ -166,11 +166,10 @@ impl<'a> Party<'a, '_> {
         };
         let mut client = self.askers[at].iter().find(holds).unwrap_or(&self.askers[at][0]).clone();
         client.context.target = target.cloned();
-        let result = answer(calls::once(session, &client, None, |connector, call| {
-            connector.write_folder(call, write)
-        }));
+        let result =
+            answer(calls::once(session, &client, |connector, call| connector.write_folder(call, write)));
         // What the connector has learnt of the account's folders is out of date.
-        session.scratch.remove(&(client.binding.connector.clone(), client.account));
+        session.line(&client).scratch = Default::default();
         result
     }
 
@@ -198,5 +197,12 @@ impl<'a> Party<'a, '_> {
         following.retry_at = error.wait().map(|wait| now + wait);
         following.error = Some(message.clone());
         FolderEvent::Failed { kind, message }
+    }
+}
+
+fn folders(session: &mut Session<'_>, asker: &ContextClient<'_>) -> Result<Vec<Folder>, Stop> {
+    match ahead::take(session, asker, || Question::Folders(asker.domain.name.clone()))? {
+        Some(Answer::Folders(folders)) => Ok(folders),
+        _ => calls::call(session, asker, |connector, call| connector.folders(call)),
     }
 }

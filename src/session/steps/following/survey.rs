@@ -8,10 +8,12 @@ use crate::connector::{AdapterError, ErrorKind, FolderWrite};
 use crate::reconcile::collections::plan::NewFolder;
 use crate::reconcile::collections::{looks, pairing, plan, side};
 use crate::reconcile::rules::lifetime;
-use crate::record::{CollectionName, Target};
+use crate::record::{CollectionName, Target, Timestamp};
 use crate::report::{FolderEvent, Status};
 use crate::session::client::ContextClient;
 use crate::session::error::Error;
+use crate::session::fetch::ahead;
+use crate::session::fetch::question::Question;
 use crate::session::state::Session;
 use crate::session::steps::opening::{self, Sample};
 use crate::store::{CollectionId, Event, FollowedFolder, Presence, Scan};
@@ -43,10 +45,14 @@ pub fn survey(session: &mut Session<'_>, known: &[ContextClient<'_>]) -> Result<
         }
     }
     for party in &mut parties {
-        for at in 0..party.sides.len() {
-            if is_due(session, &party.askers[at][0], known) {
-                list(session, party, at)?;
-            }
+        let due =
+            Vec::from_iter((0..party.sides.len()).filter(|at| is_due(session, &party.askers[*at][0], known)));
+        for group in due.chunks(session.options.width()) {
+            let askers =
+                group.iter().map(|at| &party.askers[*at][0]).filter(|it| refusal(session, it).is_none());
+            let questions = askers.map(|it| (it, Question::Folders(it.domain.name.clone()))).collect();
+            ahead::ask(session, questions)?;
+            group.iter().try_for_each(|at| list(session, party, *at))?;
         }
     }
     let blanks =
@@ -80,16 +86,21 @@ fn is_due(session: &Session<'_>, asker: &ContextClient<'_>, known: &[ContextClie
     asker.registered.settings.enabled && (own.peek().is_none() || !own.all(is_left_out))
 }
 
+/// Why an account must not be asked now.
+fn refusal(session: &mut Session<'_>, asker: &ContextClient<'_>) -> Option<AdapterError> {
+    let (now, until) = (session.now(), party::following(session, asker).retry_at);
+    let wait = |until: Timestamp| {
+        AdapterError::retry_after(until.duration_since(now), "the system has asked us to wait")
+    };
+    let parked = session.store.account(asker).parked.clone();
+    parked.map(AdapterError::sign_in).or_else(|| until.filter(|until| *until > now).map(wait))
+}
+
 fn list(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize) -> Result<(), Error> {
     let (asker, now) = (&party.askers[at][0], session.now());
-    let wait = party::following(session, asker)
-        .retry_at
-        .filter(|until| *until > now)
-        .map(|until| until.duration_since(now));
-    let listing = match (session.store.account(asker).parked.clone(), wait) {
-        (Some(why), _) => Err(AdapterError::sign_in(why)),
-        (None, Some(wait)) => Err(AdapterError::retry_after(wait, "the system has asked us to wait")),
-        (None, None) => party.list(session, at)?,
+    let listing = match refusal(session, asker) {
+        Some(refusal) => Err(refusal),
+        None => party.list(session, at)?,
     };
     let status = match listing {
         Ok(listing) => {

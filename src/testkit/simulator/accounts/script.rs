@@ -3,6 +3,7 @@
 use crate::memory::Fault;
 use crate::testkit::simulator::dice::Dice;
 use crate::testkit::simulator::habits::Habits;
+use crate::testkit::simulator::orders::Overlap;
 use crate::{ErrorKind, Outcome};
 
 #[derive(Clone, Debug)]
@@ -10,6 +11,7 @@ pub struct Script {
     /// Each system's habits, and whether it can move a row.
     pub systems: Vec<(Habits, bool)>,
     pub page_size: usize,
+    pub overlap: Overlap,
     pub steps: Vec<Step>,
 }
 
@@ -55,7 +57,7 @@ impl Script {
         let dice = &mut Dice::new(seed);
         let systems = Vec::from_iter((0..2 + dice.below(2)).map(|_| (Habits::draw(dice), dice.percent(60))));
         let steps = Vec::from_iter((0..40 + dice.below(30)).map(|_| Step::draw(dice, systems.len())));
-        Self { page_size: dice.one_of([2, 1000]), systems, steps }
+        Self { overlap: Overlap::draw(seed), page_size: dice.one_of([2, 1000]), systems, steps }
     }
 
     /// The same with one step, or one session's upset, less.

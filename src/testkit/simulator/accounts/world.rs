@@ -13,6 +13,7 @@ use crate::report::{Batch, HoldKind, Status};
 use crate::store::{Event, JournalEntry};
 use crate::testkit::simulator::coverage::Played;
 use crate::testkit::simulator::failing::{Committer, Failing};
+use crate::testkit::simulator::orders::Overlap;
 use crate::testkit::simulator::run::MakeStore;
 use crate::{Account, Collections, Error, Hub, MemoryConnector, Report, Timestamp, User, UserId};
 
@@ -21,6 +22,7 @@ const MOST_SESSIONS: usize = 8;
 
 struct World {
     clock: ManualClock,
+    overlap: Overlap,
     state: Mutex<State>,
 }
 
@@ -50,6 +52,7 @@ pub fn play(script: &Script, make: &MakeStore, is_told: bool) -> Played {
     let mut truth = Truth { story: is_told.then(Vec::new), ..Truth::default() };
     truth.tell(|| format!("{:?}", Script { steps: Vec::new(), ..script.clone() }));
     let world = Arc::new(World {
+        overlap: script.overlap,
         clock: ManualClock::new(Timestamp::from_micros(1_900_000_000_000_000)),
         state: Mutex::new(State { systems: systems.collect(), truth, ..State::default() }),
     });
@@ -155,8 +158,9 @@ impl World {
         let mut state = self.state();
         (state.before, state.upset) = (state.pictures(), upset.clone());
         state.truth.sessions += 1;
+        let options = self.overlap.options(state.truth.sessions as u64);
         drop(state);
-        let result = hub.sync(USER);
+        let result = hub.sync_with(USER, &options);
         let mut state = self.state();
         state.upset = None;
         state.truth.tell(|| {

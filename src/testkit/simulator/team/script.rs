@@ -4,6 +4,7 @@ use crate::config::WhoDeletes;
 use crate::memory::Fault;
 use crate::testkit::simulator::dice::Dice;
 use crate::testkit::simulator::habits::Habits;
+use crate::testkit::simulator::orders::Overlap;
 use crate::{ErrorKind, Outcome};
 
 /// The shared system comes first.
@@ -18,6 +19,7 @@ pub struct Script {
     pub who_deletes: WhoDeletes,
     pub is_crm_last: bool,
     pub page_size: usize,
+    pub overlap: Overlap,
     pub steps: Vec<Step>,
 }
 
@@ -69,6 +71,7 @@ impl Script {
                 WhoDeletes::NamedIn("owner".into()),
             ]),
             is_crm_last: dice.percent(30),
+            overlap: Overlap::draw(seed),
             page_size: dice.one_of([2, 1000]),
             steps: Vec::from_iter((0..40 + dice.below(30)).map(|_| Step::draw(dice, &users, true))),
             users,

@@ -130,7 +130,7 @@ impl World {
         let began = self.truth().tick;
         self.truth().tell(|| format!("{} syncs", USERS[user]));
         self.state().upsets.insert(user, upsets.clone());
-        let result = hub.sync(USERS[user]);
+        let result = hub.sync_with(USERS[user], &self.script.overlap.options(began));
         self.state().upsets.remove(&user);
         let crm = result.as_ref().ok().and_then(|report| report.context(SYSTEMS[CRM], DOMAIN));
         self.truth().end_session(user, crm.is_some_and(|it| it.status == Status::Synced));

@@ -19,6 +19,8 @@
 
 #![allow(clippy::disallowed_types, reason = "this adapter is the one that has threads")]
 
+mod threads;
+
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -26,6 +28,9 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{fmt, io};
 
+pub use threads::Threads;
+
+use crate::host::Parallel;
 use crate::store::StoreErrorKind;
 use crate::{CancelToken, Claim, ConnectorName, Error, Hub, Report, SyncOptions, UserId};
 
@@ -40,6 +45,7 @@ type ErrorObserver = dyn Fn(&Error) + Send + Sync;
 pub struct Worker {
     hub: Hub,
     threads: usize,
+    contexts: usize,
     idle_wait: Duration,
     limits: BTreeMap<ConnectorName, usize>,
     on_session: Box<SessionObserver>,
@@ -80,6 +86,7 @@ impl Worker {
         Self {
             hub,
             threads: 4,
+            contexts: Threads::default().width(),
             idle_wait: Duration::from_secs(1),
             limits: BTreeMap::new(),
             on_session: Box::new(|_, _| {}),
@@ -90,6 +97,12 @@ impl Worker {
     /// How many sessions it runs at once. They mostly wait for systems, so this may well exceed the cores.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
+    }
+
+    /// How many of a user's contexts a session [calls at once](SyncOptions::parallel). Default 8. With 1, it makes every
+    /// call on its own thread.
+    pub fn contexts(self, contexts: usize) -> Self {
+        Self { contexts, ..self }
     }
 
     /// How long a thread that found nobody due waits before it looks again. Default 1 second.
@@ -175,6 +188,7 @@ impl Pool {
 
     fn serve(&self) {
         let options = SyncOptions::new().yield_with(self.stop.clone()).cancel_with(self.cancel.clone());
+        let options = options.parallel(Threads::new(self.worker.contexts));
         let mut failures = 0;
         loop {
             let rung = *lock(&self.bell.0);
@@ -259,6 +273,7 @@ impl fmt::Debug for Worker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Worker")
             .field("threads", &self.threads)
+            .field("contexts", &self.contexts)
             .field("idle_wait", &self.idle_wait)
             .field("limits", &self.limits)
             .finish_non_exhaustive()
