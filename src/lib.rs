@@ -60,7 +60,7 @@
 //! | `oauth` | OAuth 2, for those three |
 //! | `csv` | A connector for CSV files |
 //! | `ldap` | A connector for OpenLDAP and Active Directory |
-//! | `worker` | A pool of threads that runs the users who are due |
+//! | `worker` | A pool of threads that runs the users who are due, and threads for a session's calls |
 //! | `tokio` | Async connectors, and an async handle on the hub |
 //! | `tracing` | A span for each session and context. No module. |
 //! | `metrics` | Counters and timings, through the `metrics` facade. No module. |

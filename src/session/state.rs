@@ -35,7 +35,7 @@ pub struct Session<'a> {
     pub agenda: Agenda,
     pub slice: Slice,
     pub survey: Survey,
-    lines: BTreeMap<(ConnectorName, AccountId), Line>,
+    accounts: BTreeMap<(ConnectorName, AccountId), AccountCalls>,
     /// The entries of records that have moved to another collection, and of their rows there. They wait for a context that cannot be reached.
     pub awaits_move: HashSet<RecordId>,
     pub delete_turn: DeleteTurn,
@@ -45,7 +45,7 @@ pub struct Session<'a> {
 
 /// What is kept for one account's calls while the session lasts.
 #[derive(Default)]
-pub struct Line {
+pub struct AccountCalls {
     /// Its connector's.
     pub scratch: Arc<Scratch>,
     /// Answers that were fetched ahead of the steps that need them, the oldest first.
@@ -142,6 +142,9 @@ impl<'a> Session<'a> {
         started: Timestamp,
     ) -> Result<Self, Error> {
         let mut store = UserStore::claim(setup, lease, started)?;
+        if options.full {
+            store.forget_counts();
+        }
         let (slice, user) =
             (Slice { handover: store.ledger.handover.take(), ..Slice::default() }, &store.lease.user);
         // Read under the lease, so that an earlier session cannot have known a later user.
@@ -158,7 +161,7 @@ impl<'a> Session<'a> {
             contexts: BTreeMap::new(),
             agenda: Agenda::default(),
             survey: Survey::default(),
-            lines: BTreeMap::new(),
+            accounts: BTreeMap::new(),
             awaits_move: HashSet::new(),
             slice,
         })
@@ -192,13 +195,24 @@ impl<'a> Session<'a> {
         self.store.commit()
     }
 
+    /// The same for a step with a result, which is `None` unless the step was done.
+    pub fn try_step<T>(
+        &mut self,
+        client: &ContextClient<'_>,
+        step: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<Option<T>, Error> {
+        let mut result = None;
+        self.attempt(client, |session| step(session).map(|it| result = Some(it)))?;
+        Ok(result)
+    }
+
     /// Whether a context has neither failed nor been left out, and the session has not yielded.
     pub fn may_call(&mut self, client: &ContextClient<'_>) -> bool {
         self.report(client.id).status == Status::Synced && !self.slice.has_yielded
     }
 
-    pub fn line(&mut self, client: &ContextClient<'_>) -> &mut Line {
-        self.lines.entry((client.binding.connector.clone(), client.account.clone())).or_default()
+    pub fn account_calls(&mut self, client: &ContextClient<'_>) -> &mut AccountCalls {
+        self.accounts.entry((client.binding.connector.clone(), client.account.clone())).or_default()
     }
 
     /// Whether it was claimed for being due, and not asked for by name.
@@ -238,11 +252,15 @@ impl<'a> Session<'a> {
 
     /// Whether the session is to end here, having just committed a page of progress.
     pub fn yields(&mut self) -> bool {
+        self.slice.has_yielded = self.is_due_to_yield();
+        self.slice.has_yielded
+    }
+
+    pub fn is_due_to_yield(&self) -> bool {
         // Every slice may have to look for new rows, so it works for at least as long as that took.
         let allowed = self.setup.settings.time_slice.max(self.slice.looked_for.saturating_mul(2));
         let is_up = || self.now().distance_to(self.started) >= allowed;
-        self.slice.has_yielded |= self.options.is_asked_to_yield() || self.is_dispatched() && is_up();
-        self.slice.has_yielded
+        self.slice.has_yielded || self.options.is_asked_to_yield() || self.is_dispatched() && is_up()
     }
 
     /// Whether progress that was saved at this time may be built on. Whoever asks for a session by name

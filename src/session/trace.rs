@@ -31,6 +31,10 @@ mod spans {
 
         /// A context has one span, which is entered for each of its steps and calls.
         pub fn span(&mut self, client: &ContextClient<'_>) -> Span {
+            // An account's folders are listed for no context.
+            if client.id == ContextId::default() {
+                return Span::clone(&self.session);
+            }
             let span = self.contexts.entry(client.id).or_insert_with(|| {
                 info_span!(
                     target: "hubsync",

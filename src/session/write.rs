@@ -62,7 +62,8 @@ pub fn write(
             })?,
         }
     }
-    // Only now, since a row that a system has stored in its own way may change the record.
+    // Only now, since a row that a system has stored in its own way may change the record. The last lane has not been saved,
+    // so it goes first.
     for (lane, mut stored) in receipts.into_iter().rev() {
         let rows = drafts.iter_mut().enumerate().filter_map(|(at, draft)| {
             stored.remove(&at).map(|row| (draft, row.id.clone(), Read::Found(row)))
@@ -109,7 +110,7 @@ fn send(
     session.checkpoint()?;
     let (clock, mut ready) = (&*session.setup.clock, Vec::new());
     for Batch { lane, deadline, .. } in batches {
-        session.line(lane.context.client).ahead.clear();
+        session.account_calls(lane.context.client).ahead.clear();
         ready.push(Ready::new(session, lane.context.client, Some(*deadline)));
     }
     let write = |at: usize, connector: &dyn Connector, call: &Call<'_>| {

@@ -103,3 +103,12 @@ fn a_row_that_outlived_a_forgotten_record_is_not_doubled_when_the_person_is_adde
     stay_away(&world, "a");
     world.assert_all(["Ada; emails=[ada@x]; note=new"]);
 }
+
+#[test]
+fn a_clear_made_while_away_loses_in_the_open_to_a_record_that_was_forgotten_and_made_again() {
+    let world = World::ideal(3);
+    world.create("a", "Ada; emails=[ada@x]; note=poet").settle().down("c").edit("c", "Ada", "note=");
+    world.delete("a", "Ada").sync().wait(DAY * 40).sync().wait(DAY).sync().wait(DAY * 40).sync();
+    world.create_as("b", "anew", "Ada; emails=[ada@x]; note=countess").sync().up("c").wait(DAY).settle();
+    world.assert_all(["Ada; emails=[ada@x]; note=countess"]).assert_lost(["c: note="]);
+}

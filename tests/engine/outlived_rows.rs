@@ -100,3 +100,12 @@ fn half_an_event_in_a_copy_that_outlived_it_does_not_replace_the_whole_of_the_ne
     let next = "Fair; uid=u; start=2030-03-01; end=2030-03-03";
     world.create_as("b", "anew", next).sync().assert_holds("b hub", [next]).assert_quiet();
 }
+
+#[test]
+fn a_row_that_is_let_go_is_not_stored_again_while_another_system_refuses_the_delete() {
+    let refusing = ideal().rejects(|write| matches!(write, Write::Delete(_)).then(|| "no".into()));
+    let world = World::new([basic(), refusing, ideal()]);
+    world.create("c", ADA).settle().level("a", Level::OutboundOnly).edit("c", "Ada", "note=poet").settle();
+    world.delete("c", "Ada").settle().store.largest_commit.take();
+    assert_eq!(world.sync().store.largest_commit.get(), 0);
+}

@@ -166,3 +166,47 @@ fn an_answer_that_has_waited_longer_than_a_call_may_take_is_asked_for_again() {
     });
     assert_eq!(sync(&world, Host::JobsFirst).assert_count("a b hub", 4).calls("b.list"), 2);
 }
+
+#[test]
+fn a_write_with_no_precondition_waits_for_no_other_system_after_its_read() {
+    let world = World::new([ideal(), basic(), basic()]);
+    world.create("a", "Ada").settle().edit("a", "Ada", "note=poet");
+    let mut trace = sync(&world, Host::JobsFirst).trace.get();
+    trace.retain(|call| call.ends_with(".read") || call.ends_with(".write"));
+    assert_eq!(trace, ["b.read", "b.write", "b.read", "c.read", "c.write", "c.read"]);
+}
+
+#[test]
+fn a_delete_that_one_system_answers_with_an_edit_is_not_sent_to_the_next() {
+    let world = World::ideal(3);
+    world.create("a", "Ada").settle().delete("a", "Ada").edit_before_write("b", "Ada", "note=poet");
+    sync(&world, Host::JobsFirst).assert_all(["Ada; note=poet"]);
+    assert!(matches!(world.writes("c")[..], [Write::Update(_)]), "{:?}", world.writes("c"));
+}
+
+#[test]
+fn a_call_that_ran_out_of_time_is_not_made_again() {
+    let world = World::ideal(2);
+    let clock = world.create("a", "Ada").settle().clock.clone();
+    world.system("b").before(move |call, _| match call {
+        "poll" => {
+            clock.advance(MINUTE * 2);
+            Err(AdapterError::retry("it timed out"))
+        }
+        _ => Ok(()),
+    });
+    assert_eq!(sync(&world, Host::JobsFirst).calls("b.poll"), 1);
+}
+
+#[test]
+fn a_scan_that_yields_uses_each_page_token_once() {
+    let world = World::new([ideal().page_size(2), ideal()]);
+    let clock = world.settings(|it| it.time_slice = Duration::from_secs(25)).crowd("a", 19).clock.clone();
+    world.system("a").on_list(move |_| clock.advance(Duration::from_secs(10)));
+    let (hub, options, mut slices) = (world.hub(), SyncOptions::new().parallel(Host::JobsFirst), 0);
+    while hub.run_with(&hub.claim().unwrap().unwrap(), &options).unwrap().has_yielded() {
+        slices += 1;
+    }
+    assert!(slices > 1);
+    assert_eq!(world.assert_count("a b hub", 19).calls("a.list"), 10);
+}

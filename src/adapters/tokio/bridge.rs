@@ -13,7 +13,7 @@ use crate::{
 
 /// Makes a [`Connector`] of an [`AsyncConnector`].
 ///
-/// Each call's future is polled on the session's thread, and uses the runtime's sockets, timers and
+/// Each call's future is polled on the calling thread, and uses the runtime's sockets, timers and
 /// tasks. It fails with [`Retry`](crate::ErrorKind::Retry) at its deadline, or if the runtime shuts down.
 pub struct Bridge<C> {
     connector: C,

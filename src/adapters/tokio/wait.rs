@@ -1,4 +1,4 @@
-//! Waiting, on a session's thread, for a future that uses the host's runtime.
+//! Waiting, on a calling thread, for a future that uses the host's runtime.
 //!
 //! Tokio's own `block_on` panics on a runtime thread, and its timers panic once the runtime has shut
 //! down. Here both end in an error.

@@ -7,7 +7,7 @@ use super::profile::{Address, Profile, Term, TermKind};
 /// In a larger block each record meets only so many of the next, which are the nearest by name.
 const NEIGHBOURS: usize = 5;
 
-/// Each record's keys, with its place. A key is cut short to save memory, which can only add a pair.
+/// Each record's keys, with its place. A key is cut short to save memory, so a few records meet by chance.
 #[derive(Default)]
 pub struct Blocks(Vec<(u32, u32)>);
 

@@ -57,6 +57,7 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
     let returning = Returning { seen: &seen, now: &view };
     if !is_hollow {
         link.bases = reviving::recognise(env, record, &agreed, &returning);
+        reviving::show_lost_clears(env, record, &returning, effects);
     }
     link.intents.clear();
     if is_hollow && !context.gives.contains(Operations::UPDATE) {

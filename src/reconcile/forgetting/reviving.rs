@@ -3,9 +3,11 @@
 
 use super::fading::{hash, is_hash, relabelled, values};
 use crate::config::Rule;
+use crate::reconcile::effects::Effects;
+use crate::reconcile::merge::unconfirmed;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
-use crate::record::{Record, Value};
+use crate::record::{FieldName, Record, Value};
 use crate::store::{Bases, CellId, HubRecord};
 
 /// A returning row whose link has faded.
@@ -16,17 +18,32 @@ pub struct Returning<'a> {
     pub now: &'a Record,
 }
 
+impl Returning<'_> {
+    fn has_cleared(&self, env: Env<'_>, field: &FieldName) -> bool {
+        self.now.get(field).is_none()
+            && env
+                .context
+                .translator
+                .their_fields(field)
+                .into_iter()
+                .any(|theirs| self.seen.get(theirs).is_some())
+    }
+}
+
+/// A join fills a row's blanks, so where its user had cleared a field, that clear loses a conflict.
+pub fn show_lost_clears(env: Env<'_>, record: &HubRecord, row: &Returning<'_>, effects: &mut Effects) {
+    for (field, value) in record.fields.iter().filter(|(field, _)| env.context.gives_edit(field)) {
+        if matches!(env.domain().rule(field), Rule::Single) && row.has_cleared(env, field) {
+            unconfirmed::lose(env, record, field, None, Some(value), effects);
+        }
+    }
+}
+
 /// Notes in the record the single fields that were cleared. Returns the hashes, from `agreed`, of what else is outdated.
 /// Only a row that has a removed element can name its cell.
 pub fn outdated(env: Env<'_>, record: &mut HubRecord, agreed: &Record, row: &Returning<'_>) -> Record {
     let (before, mut outdated) = (env.context.view(row.seen), Record::new());
     for (field, value) in agreed.iter().filter(|(field, _)| env.context.gives_edit(field)) {
-        let was_there = env
-            .context
-            .translator
-            .their_fields(field)
-            .into_iter()
-            .any(|theirs| row.seen.get(theirs).is_some());
         match (env.domain().rule(field), row.now.get(field)) {
             (Rule::Set(_), _) => {
                 let is_gone = |it: &&Value| {
@@ -36,7 +53,7 @@ pub fn outdated(env: Env<'_>, record: &mut HubRecord, agreed: &Record, row: &Ret
                 let gone = value.elements().iter().filter(|it| is_hash(it)).filter(is_gone);
                 outdated.put(field, elements::to_value(gone.cloned()).as_ref());
             }
-            (Rule::Single, None) if was_there => {
+            (Rule::Single, None) if row.has_cleared(env, field) => {
                 _ = record.origins.insert(CellId::of_field(field), env.context.origin(env.now, None))
             }
             (Rule::Single | Rule::Group(_), Some(now)) if before.get(field) != Some(now) => {

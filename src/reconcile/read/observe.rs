@@ -131,7 +131,9 @@ fn spread(
     }
     link.bases.revision = context.revision();
     let is_news = link.owes_write || is_join || found.edit || found.hub_changed;
-    link.owes_write = !elements::same_content(env.domain(), &link.bases.agreed, &record.fields);
+    // A row that has been let go is owed nothing of a deleted record, however often it is read.
+    link.owes_write = (is_news || record.deleted.is_none())
+        && !elements::same_content(env.domain(), &link.bases.agreed, &record.fields);
     if is_news && !link.owes_write {
         link.bases.agreed = record.fields.clone();
         if link.bases.resend.is_empty() {

@@ -13,7 +13,6 @@ use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Timestamp};
 use crate::store::{DeleteStage, HubRecord, Intent, Link, LinkState, Maker, RecordEntry, Targets};
 
-#[derive(PartialEq)]
 pub enum Plan {
     /// Nothing can be done now.
     Wait,

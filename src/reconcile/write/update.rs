@@ -13,7 +13,6 @@ use crate::reconcile::values::{damage, elements};
 use crate::record::{FieldName, Patch, Record, Value};
 use crate::store::{Bases, Targets};
 
-#[derive(PartialEq)]
 pub struct PlannedUpdate {
     pub changes: Patch,
     /// The hub's names for what it sends.

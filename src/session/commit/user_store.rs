@@ -84,6 +84,11 @@ impl<'a> UserStore<'a> {
         Ok(store)
     }
 
+    /// Has the store asked again.
+    pub fn forget_counts(&mut self) {
+        self.tally = Tally::default();
+    }
+
     pub fn state(&mut self, id: ContextId) -> &mut ContextState {
         find_or_add(
             &mut self.ledger.contexts,

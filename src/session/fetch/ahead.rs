@@ -1,9 +1,9 @@
 //! Asking ahead, so that one wait covers another.
 //!
-//! The steps still run one after another, and make the same calls in the same order for each account. A step that finds its
-//! question answered has only had a call that began earlier. Any other call to the account drops what was fetched for it.
+//! The steps still run one after another, and a step that finds its question answered has only had a call that began
+//! earlier. Any other call to the account drops what was fetched for it.
 
-use super::calls::{self, Ready};
+use super::calls::{self, Meanwhile, Ready};
 use super::question::{Answer, Fetched, Question};
 use crate::record::Timestamp;
 use crate::session::client::ContextClient;
@@ -12,27 +12,26 @@ use crate::session::state::Session;
 
 /// Asks these at once, if there are several. Each is for another account.
 pub fn ask(session: &mut Session<'_>, questions: Vec<(&ContextClient<'_>, Question)>) -> Result<(), Error> {
-    if questions.len() > 1 { fetch(session, questions, None) } else { Ok(()) }
+    if questions.len() > 1 { ask_all(session, questions, None) } else { Ok(()) }
 }
 
-/// Does `work`, which makes no call, and asks `question` meanwhile if the host has threads.
+/// Does `work`, which makes no call, and asks `question` meanwhile.
 pub fn ask_during(
     session: &mut Session<'_>,
     client: &ContextClient<'_>,
     question: Option<Question>,
     work: impl FnOnce(&mut Session<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let Some(question) = question.filter(|_| session.options.width() > 1) else { return work(session) };
-    let (mut work, mut result) = (Some(work), Ok(()));
-    let mut meanwhile = |session: &mut Session<'_>| result = work.take().map_or(Ok(()), |work| work(session));
-    let fetched = fetch(session, vec![(client, question)], Some(&mut meanwhile));
-    result.and(fetched)
+    match question {
+        Some(question) => ask_all(session, vec![(client, question)], Some(Box::new(work))),
+        None => work(session),
+    }
 }
 
-fn fetch(
+fn ask_all(
     session: &mut Session<'_>,
     questions: Vec<(&ContextClient<'_>, Question)>,
-    meanwhile: Option<&mut dyn FnMut(&mut Session<'_>)>,
+    meanwhile: Option<Meanwhile<'_>>,
 ) -> Result<(), Error> {
     session.checkpoint()?;
     let began = session.now();
@@ -44,7 +43,12 @@ fn fetch(
         meanwhile,
     )?;
     for ((client, question), answer) in questions.into_iter().zip(answers) {
-        session.line(client).ahead.push_back(Fetched { context: client.id, question, began, answer });
+        session.account_calls(client).ahead.push_back(Fetched {
+            context: client.id,
+            question,
+            began,
+            answer,
+        });
     }
     Ok(())
 }
@@ -55,12 +59,15 @@ pub fn take(
     client: &ContextClient<'_>,
     question: impl FnOnce() -> Question,
 ) -> Result<Option<Answer>, Stop> {
-    // After a longer wait, a token in it may have expired.
     let (now, timeout) = (session.now(), session.setup.settings.call_timeout);
-    let is_it = |it: &mut Fetched| {
-        it.context == client.id && now.distance_to(it.began) <= timeout && it.question == question()
+    // After a long wait, a token in a first page may have expired. A later page, or an error, is not asked for twice.
+    let is_old = |it: &Fetched| {
+        now.distance_to(it.began) > timeout
+            && it.answer.is_ok()
+            && !matches!(it.question, Question::List(Some(_)))
     };
-    match session.line(client).ahead.pop_front_if(is_it) {
+    let is_it = |it: &mut Fetched| it.context == client.id && !is_old(it) && it.question == question();
+    match session.account_calls(client).ahead.pop_front_if(is_it) {
         Some(Fetched { answer: Ok(answer), .. }) => Ok(Some(answer)),
         Some(Fetched { answer: Err(error), .. })
             if !calls::blames_instance(&error) || client.instances().count() < 2 =>
@@ -73,11 +80,11 @@ pub fn take(
 
 /// The last answer that waits for a context.
 pub fn last<'s>(session: &'s mut Session<'_>, client: &ContextClient<'_>) -> Option<&'s Answer> {
-    session.line(client).ahead.back().filter(|it| it.context == client.id)?.answer.as_ref().ok()
+    session.account_calls(client).ahead.back().filter(|it| it.context == client.id)?.answer.as_ref().ok()
 }
 
 /// The earliest time at which a context's next call may have begun.
 pub fn began(session: &mut Session<'_>, client: &ContextClient<'_>) -> Timestamp {
     let now = session.now();
-    session.line(client).ahead.front().map_or(now, |it| it.began.min(now))
+    session.account_calls(client).ahead.front().map_or(now, |it| it.began.min(now))
 }

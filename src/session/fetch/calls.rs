@@ -27,6 +27,8 @@ pub struct Ready<'c> {
     catches_panics: bool,
 }
 
+pub type Meanwhile<'w> = Box<dyn FnOnce(&mut Session<'_>) -> Result<(), Error> + 'w>;
+
 /// A call's answer, and its account's data afterwards.
 type Made<T> = (Result<T, AdapterError>, Option<Bytes>);
 
@@ -57,7 +59,7 @@ pub fn once<T>(
 ) -> Result<T, Stop> {
     session.checkpoint()?;
     // They would be older than what this call shows.
-    session.line(client).ahead.clear();
+    session.account_calls(client).ahead.clear();
     let ready = Ready::new(session, client, None);
     let made = ready.make(make);
     ready.conclude(session, made)?.map_err(Stop::Context)
@@ -69,7 +71,7 @@ pub fn together<T: Send>(
     session: &mut Session<'_>,
     calls: &[Ready<'_>],
     make: impl Fn(usize, &dyn Connector, &Call<'_>) -> Result<T, AdapterError> + Sync,
-    meanwhile: Option<&mut dyn FnMut(&mut Session<'_>)>,
+    mut meanwhile: Option<Meanwhile<'_>>,
 ) -> Result<Vec<Result<T, AdapterError>>, Error> {
     let spans: Vec<Span> = calls.iter().map(|ready| session.trace.span(ready.client)).collect();
     let make =
@@ -80,15 +82,17 @@ pub fn together<T: Send>(
         .zip(0..)
         .map(|(made, at)| Box::new(move || *made = Some(make(at))) as Job<'_>)
         .collect();
-    let (mut last, mut meanwhile) = (meanwhile.is_none().then(|| jobs.pop()).flatten(), meanwhile);
+    let (mut last, mut done) = (meanwhile.is_none().then(|| jobs.pop()).flatten(), Ok(()));
     let parallel = session.options.parallel.as_ref().filter(|_| !jobs.is_empty());
     let mut own = || {
         last.take().into_iter().for_each(|job| job());
-        meanwhile.take().into_iter().for_each(|work| work(session));
+        meanwhile.take().into_iter().for_each(|work| done = work(session));
     };
     parallel.into_iter().for_each(|parallel| parallel.run(std::mem::take(&mut jobs), &mut own));
+    // Whatever the host has left undone, or had no threads for, is done here.
     own();
     drop((jobs, last));
+    done?;
     let made = Vec::from_iter(made.into_iter().zip(0..).map(|(made, at)| made.unwrap_or_else(|| make(at))));
     calls.iter().zip(made).map(|(ready, made)| ready.conclude(session, made)).collect()
 }
@@ -106,7 +110,7 @@ impl<'c> Ready<'c> {
             client,
             route,
             data: account.data.clone(),
-            scratch: session.line(client).scratch.clone(),
+            scratch: session.account_calls(client).scratch.clone(),
             deadline: deadline.unwrap_or_else(|| session.now() + session.setup.settings.call_timeout),
             clock: &*session.setup.clock,
             catches_panics: session.is_dispatched(),

@@ -21,16 +21,17 @@ pub fn extract(
 ) -> Result<(), Error> {
     let mut ways = Vec::new();
     for &context in group {
-        let mut way = None;
-        session.attempt(context.client, |session| choose_way(session, context).map(|it| way = it))?;
-        ways.push((context, way));
+        ways.push((
+            context,
+            session.try_step(context.client, |session| choose_way(session, context))?.flatten(),
+        ));
     }
-    head_start::fetch(session, &ways)?;
+    head_start::take(session, &ways)?;
     for (context, way) in ways {
         if let Some(way) = way {
             session.attempt(context.client, |session| extract_by(session, context, way, peers))?;
         }
-        session.line(context.client).ahead.clear();
+        session.account_calls(context.client).ahead.clear();
         session.progress(context.id).loaded = None;
         guard::review_before_join(session, context)?;
     }

@@ -21,7 +21,8 @@ pub enum Way {
     },
 }
 
-pub fn fetch(session: &mut Session<'_>, ways: &[(SyncContext<'_>, Option<Way>)]) -> Result<(), Error> {
+/// In each round every context is asked what follows from its last answer: after a position the listing, and after a page its rows.
+pub fn take(session: &mut Session<'_>, ways: &[(SyncContext<'_>, Option<Way>)]) -> Result<(), Error> {
     let mut ways = Vec::from_iter(ways.iter().filter_map(|(context, way)| Some((*context, way.as_ref()?))));
     let mut questions = Vec::new();
     ways.retain(|(context, way)| {

@@ -56,10 +56,6 @@ fn is_empty(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<bool,
     if let Some(Answer::Page(page)) = ahead::last(session, context.client) {
         return Ok(has_no_row(page));
     }
-    let mut is_empty = false;
-    session.attempt(context.client, |session| {
-        is_empty = has_no_row(&rows::list(session, context, None)?);
-        Ok(())
-    })?;
-    Ok(is_empty)
+    let page = session.try_step(context.client, |session| rows::list(session, context, None))?;
+    Ok(page.as_ref().is_some_and(has_no_row))
 }

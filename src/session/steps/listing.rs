@@ -83,14 +83,22 @@ fn list_pages(
         if session.slice.has_yielded {
             break;
         }
-        let next = page.next.clone().filter(|_| last.is_some()).map(|token| Question::List(Some(token)));
+        // A token may serve only once, so a page that is fetched ahead is also taken in before the session yields.
+        let next = page
+            .next
+            .clone()
+            .filter(|_| last.is_some() && session.options.width() > 1 && !session.is_due_to_yield());
+        let (may_pause, next) = (next.is_none(), next.map(|token| Question::List(Some(token))));
         ahead::ask_during(session, context.client, next, |session| {
             last.map_or(Ok(()), |last| pages::decide(session, context, last))?;
             session.store.commit()
         })?;
         session.show_progress(context, Phase::Extract, count);
         progress.stage = check.next(page.next)?.map_or(Stage::Unlisted, Stage::Page);
-        if progress.stage != Stage::Unlisted && bookmark::pause_if_due(session, context, progress)? {
+        if may_pause
+            && progress.stage != Stage::Unlisted
+            && bookmark::pause_if_due(session, context, progress)?
+        {
             break;
         }
     }

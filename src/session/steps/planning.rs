@@ -1,5 +1,7 @@
 //! Planning a page's writes, from rows that are as fresh as each write needs.
 
+use std::mem::discriminant;
+
 use super::pages;
 use crate::reconcile::read::reading::ReadReason;
 use crate::reconcile::references::Referents;
@@ -44,14 +46,16 @@ pub fn plan_afresh(
     }
 }
 
-pub fn still_holds(
+/// A plan made again, since another lane's write may have changed its record. `None` if it is now of another kind.
+pub fn renew(
     session: &Session<'_>,
     drafts: &[Draft],
     context: SyncContext<'_>,
     at: usize,
     plan: &Plan,
-) -> Result<bool, Error> {
-    Ok(plan_each(session, drafts, context, [at].into_iter())?.iter().any(|(_, anew)| anew == plan))
+) -> Result<Option<Plan>, Error> {
+    let anew = plan_each(session, drafts, context, [at].into_iter())?.pop().map(|(_, anew)| anew);
+    Ok(anew.filter(|anew| discriminant(anew) == discriminant(plan)))
 }
 
 fn read_stale(
@@ -74,7 +78,7 @@ fn read_stale(
             lane.fresh.append(&mut stale);
             Ok(())
         })?;
-        session.line(lane.context.client).ahead.clear();
+        session.account_calls(lane.context.client).ahead.clear();
     }
     Ok(())
 }

@@ -123,8 +123,7 @@ pub fn ask_capabilities<'a>(
             // A system that could not list its folders is not asked about each of them.
             _ => listing.filter(|_| client.is_followed).unwrap_or_default(),
         };
-        let mut answer = None;
-        session.attempt(client, |session| opening::open(session, client).map(|it| answer = Some(it)))?;
+        let answer = session.try_step(client, |session| opening::open(session, client))?;
         if session.store.state(client.id).retired {
             *clients = self::clients(session)?;
         }

@@ -16,7 +16,7 @@ use crate::session::error::{Error, Stop};
 use crate::session::lane::Lane;
 use crate::session::state::Session;
 use crate::session::write::{self, Plans};
-use crate::store::{Body, Lookup, Mark, Trouble, TroubleKind, UnmatchedRow};
+use crate::store::{Body, Link, Lookup, Mark, Trouble, TroubleKind, UnmatchedRow};
 
 /// How many times one row is written in one go, counting repeats.
 const MOST_WRITES: usize = 4;
@@ -39,12 +39,15 @@ pub fn push(session: &mut Session<'_>, group: &[SyncContext<'_>]) -> Result<(), 
         if walks.is_empty() {
             return Ok(());
         }
-        let Some(drafts) = next_page(session, &mut walks)?.filter(|it| !it.is_empty()) else { continue };
+        let Some(mut drafts) = next_page(session, &mut walks)? else { continue };
         let (counts, saved) =
             (Vec::from_iter(walks.iter().map(|(lane, _)| lane.own.len())), session.store.saved);
         // A slice that had only read kept-out rows again would leave the next one to recall them anew.
         let has_records = drafts.iter().any(|draft| draft.record().is_some());
-        push_page(session, drafts, &mut Vec::from_iter(walks.iter_mut().map(|(lane, _)| lane)))?;
+        let (alone, mut together): (Vec<_>, Vec<_>) =
+            walks.iter_mut().map(|(lane, _)| lane).partition(|lane| goes_alone(lane, &drafts));
+        push_page(session, &mut drafts, &mut together)?;
+        alone.into_iter().try_for_each(|lane| push_page(session, &mut drafts, &mut [lane]))?;
         for ((lane, _), count) in walks.iter().zip(counts) {
             session.show_progress(lane.context, Phase::Push, count);
         }
@@ -56,12 +59,17 @@ pub fn push(session: &mut Session<'_>, group: &[SyncContext<'_>]) -> Result<(), 
     }
 }
 
+/// A write that only a read guards must follow that read at once, and not wait for another system. And if one system answers a
+/// delete with an edit, the next should keep its row.
+fn goes_alone(Lane { context, own, .. }: &Lane<'_>, drafts: &[Draft]) -> bool {
+    let mut with_rows =
+        own.iter().map(|at| &drafts[*at]).filter(|it| it.link(context.id).is_some_and(Link::is_present));
+    with_rows.any(|draft| !context.capabilities.versions.are_checked() || draft.fields().is_none())
+}
+
 fn may_write(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<bool, Error> {
-    let mut is_frozen = true;
-    session.attempt(context.client, |session| {
-        Ok(holds::is_frozen(session, context).map(|it| is_frozen = it)?)
-    })?;
-    Ok(!is_frozen)
+    let is_frozen = session.try_step(context.client, |session| Ok(holds::is_frozen(session, context)?))?;
+    Ok(is_frozen == Some(false))
 }
 
 /// Every lane's next due entries. `None` if one had to look for new rows first, which may have changed them all.
@@ -72,11 +80,9 @@ fn next_page(
     let (mut drafts, mut next) = (IndexMap::<RecordId, Draft>::new(), Vec::new());
     for (lane, walk) in walks.iter_mut() {
         let (context, page) = (lane.context, session.next_page(next.push_mut(walk.clone()))?);
-        let mut has_looked = true;
-        session.attempt(context.client, |session| {
-            slices::join_new_rows(session, context, &page).map(|it| has_looked = it)
-        })?;
-        if has_looked {
+        if session.try_step(context.client, |session| slices::join_new_rows(session, context, &page))?
+            != Some(false)
+        {
             // That has also shown deletes, which the guard must see before any write.
             if session.may_call(context.client) && holds::has_just_emptied(session, context)? {
                 walk.end();
@@ -104,9 +110,9 @@ pub fn repeat_creates(session: &mut Session<'_>, context: SyncContext<'_>) -> Re
         Vec::from_iter(drafts.iter().filter(can_repeat).map(|draft| draft.id)).chunks(batch_size(context))
     {
         if session.may_call(context.client) && !session.progress(context.id).is_throttled {
-            let page = session.store.load(&Lookup::Ids(ids))?;
+            let mut page = session.store.load(&Lookup::Ids(ids))?;
             let mut lane = Lane { own: (0..page.len()).collect(), awaits_join: true, ..Lane::new(context) };
-            push_page(session, page, &mut [&mut lane])?;
+            push_page(session, &mut page, &mut [&mut lane])?;
         }
     }
     Ok(())
@@ -118,14 +124,17 @@ fn batch_size(context: SyncContext<'_>) -> usize {
 
 fn push_page(
     session: &mut Session<'_>,
-    mut drafts: Vec<Draft>,
+    drafts: &mut Vec<Draft>,
     lanes: &mut [&mut Lane<'_>],
 ) -> Result<(), Error> {
-    lanes.iter_mut().for_each(|lane| open(session, &mut drafts, lane));
-    let result = (0..=MOST_WRITES).try_for_each(|writes| push_once(session, &mut drafts, lanes, writes));
+    if lanes.iter().all(|lane| lane.own.is_empty()) {
+        return Ok(());
+    }
+    lanes.iter_mut().for_each(|lane| open(session, drafts, lane));
+    let result = (0..=MOST_WRITES).try_for_each(|writes| push_once(session, drafts, lanes, writes));
     // Whatever stopped the session, the outcomes that are known must be kept.
     if !matches!(result, Err(Error::Store(_))) {
-        lanes.iter().for_each(|lane| lane.save(session, &mut drafts));
+        lanes.iter().for_each(|lane| lane.save(session, drafts));
         session.store.commit()?;
     }
     result
@@ -179,9 +188,8 @@ fn push_once(
     write::write(session, drafts, lanes.iter_mut().map(|lane| &mut **lane).zip(all).collect())?;
     for (place, at, plan) in alone {
         let lane = &mut *lanes[place];
-        // Another lane's write may have changed the record, and then it waits for the next round.
         if session.may_call(lane.context.client)
-            && planning::still_holds(session, drafts, lane.context, at, &plan)?
+            && let Some(plan) = planning::renew(session, drafts, lane.context, at, &plan)?
         {
             write::write(session, drafts, vec![(lane, vec![(at, plan)])])?;
         }

@@ -12,11 +12,14 @@ use crate::{Level, Timestamp};
 impl World {
     /// A clean session has left the hub knowing each of this system's rows as it last saw or wrote it.
     pub fn catch_up(&mut self, system: usize) {
-        for (id, Stored { person, .. }) in &self.systems[system].rows {
+        for (id, Stored { person, fields, .. }) in &self.systems[system].rows {
             let is_linked = self.hub_record(*person).is_some();
             let is_sure = self.truth.place(*person, system).unsure_until.is_none();
             let is_paused = self.is_filtered(*person, system);
             let began = self.truth.session_began;
+            // A listing confirms a row by its version alone, whatever a session that died was shown of it.
+            let listed = (self.systems[system].habits.feed == FeedKind::None)
+                .then(|| self.systems[system].cells(fields));
             let row = self.truth.row(id);
             row.awaited.retain(|_| !is_sure);
             if !is_linked {
@@ -25,7 +28,8 @@ impl World {
                 && Some(row.edited) < began
                 && let Some(last) = row.known.iter().rposition(|known| !known.is_empty())
             {
-                row.known = vec![row.known.swap_remove(last)];
+                let confirmed = row.known.iter().position(|known| Some(known) == listed.as_ref());
+                row.known = vec![row.known.swap_remove(confirmed.unwrap_or(last))];
             }
         }
     }
@@ -77,7 +81,11 @@ impl World {
                     .get(&(person, system))
                     .is_some_and(|place| place.created_in == Some(self.truth.session))
         };
-        let may_be_create = self.systems[system].rows_of(person).next().is_none_or(is_new);
+        // A user's row that the hub has never been shown stops no create.
+        let is_unseen =
+            |id| self.truth.rows.get(id).is_some_and(|it| it.made_by_user.is_some() && !it.was_shown);
+        let may_be_create =
+            self.systems[system].rows_of(person).next().is_none_or(|row| is_new(row) || is_unseen(row.0));
         self.truth.place(person, system).had_create_in_doubt |= may_be_create;
         let Some(life) = self.truth.people.get_mut(&person) else { return };
         for edit in life.edits.iter_mut().filter(|edit| edit.system == system && edit.settled.is_none()) {

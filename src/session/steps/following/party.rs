@@ -169,7 +169,7 @@ impl<'a> Party<'a, '_> {
         let result =
             answer(calls::once(session, &client, |connector, call| connector.write_folder(call, write)));
         // What the connector has learnt of the account's folders is out of date.
-        session.line(&client).scratch = Default::default();
+        session.account_calls(&client).scratch = Default::default();
         result
     }
 

@@ -99,6 +99,8 @@ pub(super) fn due_links_are_paged_by_time_and_then_id(fixture: &StoreFixture) ->
     let lease = fixture.begin_with((1..).zip(links).map(|(n, link)| entry(n).link(link).build()))?;
     let page = |after, limit| Lookup::Due { context: CRM, by: time(20), after, limit };
     fixture.finds(&lease, page(None, 3), &[8, 3, 2])?;
+    let all = Lookup::Due { context: CRM, by: time(i64::MAX), after: None, limit: ALL };
+    fixture.finds(&lease, all, &[8, 3, 2, 4, 1, 5])?;
     fixture.finds(&lease, page(Some((time(10), id(2))), ALL), &[4, 1])
 }
 
