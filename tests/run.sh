@@ -18,6 +18,7 @@ else
 fi
 
 CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.."
+export RUSTC_WORKSPACE_WRAPPER=$PWD/tests/rustc.sh
 
 # shellcheck disable=SC2317 # The trap calls it.
 stop_servers() {

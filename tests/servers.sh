@@ -15,6 +15,7 @@ export HUBSYNC_CORPUS
 (($# > 0)) || set -- cyrus sogo davical
 
 CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.."
+export RUSTC_WORKSPACE_WRAPPER=$PWD/tests/rustc.sh
 # shellcheck source=/dev/null
 source tests/servers/start.sh
 trap stop_servers EXIT

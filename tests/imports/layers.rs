@@ -13,7 +13,7 @@ const LAYERS: &str = "record host config connector store report reconcile sessio
 /// Where a module has a name from, if it gives it to the public.
 fn export(module_code: &str, name: &str) -> Option<String> {
     let declares = |kind: &&str| after(module_code, &format!("pub {kind} ")).iter().any(|it| it == name);
-    let own = ["mod", "struct", "enum", "trait"].into_iter().find(declares).map(|_| name.to_owned());
+    let own = ["mod", "struct", "enum", "trait", "type"].into_iter().find(declares).map(|_| name.to_owned());
     own.or_else(|| {
         after(module_code, "pub use ").into_iter().find(|path| path.rsplit('/').next() == Some(name))
     })

@@ -82,7 +82,8 @@ struct Run<'a> {
 pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
     let Arguments { places, choices, limits, source, .. } = arguments;
     let wishes = Wishes { places, choices, limits, import: None };
-    let mut first = if arguments.full { SyncOptions::new().full() } else { SyncOptions::new() };
+    let options = SyncOptions::new().parallel(Threads::default());
+    let mut first = if arguments.full { options.clone().full() } else { options.clone() };
     // Writes that were waiting for consent have it now.
     if source.options.send_invitations == Some(true) {
         first = first.retry_now();
@@ -101,7 +102,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
     let setup = source.open_with(Purpose::Sync, wishes)?;
     let (interrupt, mut run) =
         (Interrupt::catch()?, Run { setup, source, output, is_quiet: arguments.quiet, told: HashMap::new() });
-    let options = SyncOptions::new().cancel_with(interrupt.token.clone());
+    let options = options.cancel_with(interrupt.token.clone());
     let mut ending = run.round(&first.cancel_with(interrupt.token.clone()));
     if !arguments.watch {
         return ending;
@@ -122,7 +123,7 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<Ending, Failure> {
 pub fn once(setup: Setup, source: &Source, options: &SyncOptions, output: Output) -> Result<Ending, Failure> {
     let interrupt = Interrupt::catch()?;
     Run { setup, source, output, is_quiet: false, told: HashMap::new() }
-        .round(&options.clone().cancel_with(interrupt.token.clone()))
+        .round(&options.clone().parallel(Threads::default()).cancel_with(interrupt.token.clone()))
 }
 
 impl Run<'_> {
@@ -163,7 +164,7 @@ impl Run<'_> {
             let mut servers = connectors.filter(|connector| self.setup.servers.contains(connector));
             servers.try_for_each(|server| self.setup.hub.resume(&user.id, server))?;
         }
-        let options = options.clone().parallel(Threads::default());
+        let options = options.clone();
         self.setup.hub.sync_with(&user.id, &if self.is_quiet { options } else { progress::shown(options) })
     }
 

@@ -126,7 +126,8 @@ fn predict(run: &mut Run<'_>) -> Result<[usize; 3], String> {
         // Ids sort by time, and the order of writes follows them.
         run.wait(SECOND, 0);
         let before = footprint(run);
-        let dry_run = run.hub()?.dry_run(USER).map_err(|error| error.to_string())?;
+        let options = run.script.overlap.options(0);
+        let dry_run = run.hub()?.dry_run_with(USER, &options).map_err(|error| error.to_string())?;
         ensure("the dry run changed something", &footprint(run), &before)?;
         let starts = Vec::from_iter(run.world.lock().systems.iter().map(|system| system.log.len()));
         let report = run.session(&[])?.ok_or("no report")?;
