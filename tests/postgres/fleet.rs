@@ -10,7 +10,7 @@ use hubsync::{Hub, Record, User};
 
 use crate::cluster::Cluster;
 use crate::files::Files;
-use crate::process::{LEASE, Process, builder, signal, work_if_child};
+use crate::process::{Backlog, LEASE, Process, builder, signal, work_if_child};
 use crate::schema::{person, rows, until};
 
 const USERS: usize = 1000;
@@ -51,6 +51,7 @@ fn every_user_converges_through_kills_a_freeze_and_a_restart() {
     };
     arrive(0..USERS);
     (0..USERS / 2).for_each(sign_up);
+    let backlog = Backlog::start(&hub, |id| User::new(id).account("crm", id).account("phone", id));
 
     // Once it holds no user, a worker's freeze would show nothing, so it is tried again.
     let frozen = workers.remove(0);
@@ -94,6 +95,7 @@ fn every_user_converges_through_kills_a_freeze_and_a_restart() {
             interrupted = workers.iter().chain([&frozen]).map(|worker| worker.count("unavailable")).sum();
         }
     }
+    drop(backlog);
     let unsettled = "hubsync.users WHERE leased_until > now() OR due < now() + '10 min'";
     edited.for_each(edit);
     until("every user had settled", || count(unsettled) == 0);

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{env, thread};
 
@@ -12,7 +14,7 @@ use hubsync::config::Settings;
 use hubsync::postgres::PostgresStore;
 use hubsync::store::StoreErrorKind;
 use hubsync::worker::Worker;
-use hubsync::{Domain, Error, Hub, HubBuilder};
+use hubsync::{Domain, Error, Hub, HubBuilder, User};
 
 use crate::files::WRITING;
 use crate::schema::until;
@@ -52,6 +54,33 @@ pub fn work_if_child(hub: fn(&str, &Path) -> Hub) -> bool {
     }
     running.stop();
     true
+}
+
+/// Keeps some further users due until it is dropped, so that the workers are busy however fast they are.
+pub struct Backlog(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
+
+impl Backlog {
+    pub fn start(hub: &Hub, user: fn(&str) -> User) -> Self {
+        let (hub, ids) = (hub.clone(), Vec::from_iter((0..24).map(|n| format!("extra-{n}"))));
+        ids.iter().for_each(|id| hub.put_user(user(id)).unwrap());
+        let (stop, stopped) = mpsc::channel();
+        let marker = thread::spawn(move || {
+            while stopped.recv_timeout(Duration::from_millis(10)) == Err(RecvTimeoutError::Timeout) {
+                // The server may be restarting.
+                ids.iter().for_each(|id| drop(hub.mark_user(id)));
+            }
+        });
+        Self(Some((stop, marker)))
+    }
+}
+
+impl Drop for Backlog {
+    fn drop(&mut self) {
+        if let Some((stop, marker)) = self.0.take() {
+            drop(stop);
+            drop(marker.join());
+        }
+    }
 }
 
 pub struct Process {

@@ -8,7 +8,7 @@ use hubsync::{Binding, Hub, Record, SyncNow, User};
 
 use crate::cluster::Cluster;
 use crate::files::{Book, Files};
-use crate::process::{Process, builder, work_if_child};
+use crate::process::{Backlog, Process, builder, work_if_child};
 use crate::schema::{person, rows, until};
 
 const USERS: usize = 200;
@@ -67,11 +67,14 @@ fn a_team_converges_through_kills_and_an_edit_runs_only_those_who_have_its_row()
         hub.add_user(User::new(&*user).account("crm", &*user).account("phone", &*user)).unwrap();
     }
     let mut workers = Vec::from_iter((0..4).map(|_| Process::start(url, root)));
-    let mut kill_one = |round: usize| {
-        workers[round % 4].sync_some();
-        workers[round % 4] = Process::start(url, root);
+    let mut kill_each = || {
+        let _backlog = Backlog::start(&hub, |id| User::new(id));
+        for worker in &mut workers {
+            worker.sync_some();
+            *worker = Process::start(url, root);
+        }
     };
-    (0..4).for_each(&mut kill_one);
+    kill_each();
     settle();
 
     // Only the user who edits is marked, so the others depend on the fan-out, also when its worker dies.
@@ -84,7 +87,7 @@ fn a_team_converges_through_kills_and_an_edit_runs_only_those_who_have_its_row()
         edit(contact, contact, "note");
         edit(contact + 1, contact, "title");
     }
-    (0..4).for_each(&mut kill_one);
+    kill_each();
     settle();
 
     let latest = rows(&database, "SELECT max(started)::text FROM hubsync.history").remove(0);
