@@ -12,8 +12,8 @@ use super::{
 use crate::config::Level;
 use crate::connector::Limit;
 use crate::record::{
-    AccountId, Bytes, CollectionName, ConnectorName, DomainName, FieldName, InstanceName, SessionId, Target,
-    Timestamp, Version,
+    AccountId, Bytes, CollectionName, ConnectorName, DomainName, FieldName, InstanceName, RecordId,
+    SessionId, Target, Timestamp, Version,
 };
 
 /// What the hub remembers of a user's accounts and contexts. A commit brings only the
@@ -258,9 +258,9 @@ pub(crate) struct ContextState {
     /// When the first session ended that read and wrote it without an error. Format 1 did not note that.
     #[serde(rename = "first_synced", default, skip_serializing_if = "is_default")]
     pub first_synced: Option<Timestamp>,
-    /// A user has moved rows out of it, and the other accounts' rows have yet to follow.
-    #[serde(rename = "leads_moves", default, skip_serializing_if = "is_default")]
-    pub leads_moves: bool,
+    /// The records whose rows the hub may have moved out of it, each with the collection that it was sent to.
+    #[serde(rename = "moves", default, skip_serializing_if = "is_default")]
+    pub moves_in_doubt: BTreeSet<(RecordId, CollectionId)>,
     /// About how many bytes its rows have, counting only heavy ones. It makes pages smaller.
     #[serde(rename = "row_bytes", default, skip_serializing_if = "is_default")]
     pub row_bytes: usize,

@@ -440,6 +440,34 @@ fn a_row_that_the_hub_moved_without_a_reply_does_not_beat_the_user_s_next_move()
 }
 
 #[test]
+fn a_row_that_the_hub_moved_without_a_reply_goes_back_when_its_user_takes_the_move_back() {
+    let world = in_step([ideal(), ideal()]);
+    world.carry("b", "Lunch", ["home", "work"]).fail("a", Fault::Unanswered).sync();
+    world.carry("b", "Lunch", ["work", "home"]).note("a", "work", "Lunch", "at one").recover();
+    world.assert_in_step().assert_folders("a b", ["home: Dentist, Lunch (at one)", "work:"]).assert_quiet();
+}
+
+#[test]
+fn a_user_who_moves_on_the_row_that_the_hub_moved_without_a_reply_has_the_last_word() {
+    for [first, second] in [["a", "b"], ["b", "a"]] {
+        let world = in_step([ideal(), ideal()]);
+        world.at("a", "choir");
+        world.settle().carry(first, "Lunch", ["home", "work"]).fail(second, Fault::Unanswered).sync();
+        world.carry(second, "Lunch", ["work", "choir"]).recover();
+        world.assert_folders("a b", ["choir: Lunch", "home: Dentist", "work:"]).assert_quiet();
+    }
+}
+
+#[test]
+fn an_event_that_is_deleted_after_a_move_without_a_reply_stays_deleted() {
+    let world = in_step([ideal(), ideal()]);
+    world.carry("b", "Lunch", ["home", "work"]).fail("a", Fault::Unanswered).sync();
+    let work = world.at("b", "work");
+    work.remove(work.find("title", "Lunch").unwrap());
+    world.recover().assert_in_step().assert_folders("a b", ["home: Dentist", "work:"]).assert_quiet();
+}
+
+#[test]
 fn a_move_waits_for_a_folder_that_could_not_be_made_at_once() {
     let world = in_step([ideal(), ideal()]);
     world

@@ -1,0 +1,64 @@
+//! Finding the rows that have moved among a domain's collections, and moving their records and other rows after them.
+//!
+//! This comes after the extracts and before any join or delete. The rows of a move that has to wait
+//! stay as they were read, and the next session finds it again.
+
+mod carrying;
+mod doubts;
+mod finding;
+mod new_rows;
+mod passage;
+mod readiness;
+
+use self::new_rows::Arrivals;
+use crate::reconcile::rules::context::CollectionRules;
+
+use crate::session::client::Layout;
+use crate::session::commit::walk::Walk;
+use crate::session::error::Error;
+use crate::session::state::Session;
+use crate::store::Mark;
+
+pub fn follow(
+    session: &mut Session<'_>,
+    layout: &Layout<'_>,
+    collections: &[CollectionRules],
+) -> Result<(), Error> {
+    let all = Vec::from_iter(collections.iter().flat_map(|it| layout.contexts(it)));
+    // In a shared system a row that leaves is withdrawn from a team, and no one user's to move.
+    if collections.len() < 2 || session.slice.has_yielded || all.iter().any(|it| it.is_shared()) {
+        return Ok(());
+    }
+    let mut sources = Vec::new();
+    for &context in &all {
+        for mark in [Mark::Gone, Mark::HeldDelete] {
+            if session.progress(context.id).is_extracted && session.store.has(context.id, mark)? {
+                sources.push((context, mark));
+            }
+        }
+    }
+    let in_doubt = doubts::records(session, &all);
+    if sources.is_empty() && in_doubt.is_empty() {
+        return Ok(());
+    }
+    let mut arrivals = Arrivals::load(session, &all)?;
+    let leaders = doubts::review(session, &all, &in_doubt, &mut arrivals)?;
+    for (source, mark) in sources {
+        let mut walk = Walk::marked(source.id, mark);
+        while !arrivals.is_empty() && !walk.is_done() {
+            let mut found = Vec::new();
+            for record in session.next_page(&mut walk)? {
+                if leaders.get(&record.id).is_none_or(|leader| *leader == source.id) {
+                    found.extend(finding::examine(session, &all, source, record, &mut arrivals)?);
+                }
+            }
+            doubts::note(session, &found)?;
+            carrying::move_rows(session, &mut found)?;
+            doubts::forget(session, &all, |_, record| found.iter().any(|it| it.record.id == record));
+            found.into_iter().try_for_each(|it| carrying::move_record(session, it))?;
+            session.store.commit()?;
+        }
+    }
+    doubts::forget(session, &all, |session, record| !session.awaits_move.contains(&record));
+    Ok(())
+}
