@@ -23,7 +23,7 @@ use crate::record::{
     AccountId, ConnectorName, DomainName, RecordId, SessionId, Target, Timestamp, UserId, Version,
 };
 use crate::report::{Altered, Conflict, ContextReport, Damaged, FolderReport, Phase, Progress, Status};
-use crate::store::{ContextId, Entry, Handover, Key, Lease, Mark, SyncMark};
+use crate::store::{CollectionId, ContextId, Entry, Handover, Key, Lease, Mark, SyncMark};
 
 pub struct Session<'a> {
     pub setup: &'a Setup,
@@ -38,6 +38,8 @@ pub struct Session<'a> {
     accounts: BTreeMap<(ConnectorName, AccountId), AccountCalls>,
     /// The entries of records that have moved to another collection, and of their rows there. They wait for a context that cannot be reached.
     pub awaits_move: HashSet<RecordId>,
+    /// The collections whose first records an initial load has made in this session.
+    pub began_empty: HashSet<CollectionId>,
     pub delete_turn: DeleteTurn,
     pub has_put_off_deletes: bool,
     pub(super) trace: Trace,
@@ -69,8 +71,7 @@ pub struct ContextProgress {
     pub is_throttled: bool,
     /// How many of its deletes have passed the guard without a person.
     pub deletes_passed: u64,
-    /// While its scan is an initial load: the identities of the records so far.
-    pub loaded: Option<HashSet<Key>>,
+    pub initial_load: Option<InitialLoad>,
     /// It has just held a row as the late copy of a create, whose record another context may yet make.
     pub has_new_late_copies: bool,
     /// Records with references whose rows were owed a write. A reference among their changes may yet get a row to name.
@@ -78,6 +79,13 @@ pub struct ContextProgress {
     /// Unreadable rows that have been read, and kept-out rows that have been recalled.
     pub tried: HashSet<RecordId>,
     rows_done: BTreeMap<Phase, u64>,
+}
+
+/// A context's part in the first sync of its collection, while its scan lasts.
+pub enum InitialLoad {
+    /// Its rows make the first records, which have these identities so far.
+    First(HashSet<Key>),
+    Later,
 }
 
 /// Which rows may be deleted for now, where a system has foreign keys.
@@ -163,6 +171,7 @@ impl<'a> Session<'a> {
             survey: Survey::default(),
             accounts: BTreeMap::new(),
             awaits_move: HashSet::new(),
+            began_empty: HashSet::new(),
             slice,
         })
     }

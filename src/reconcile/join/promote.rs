@@ -1,39 +1,18 @@
 //! Making a record of a new row that matches none.
 
-use std::collections::HashSet;
-
 use crate::config::{Operations, Rule};
 use crate::connector::Row;
 use crate::reconcile::effects::{Effects, Note};
 use crate::reconcile::read::unmatched;
+use crate::reconcile::references;
 use crate::reconcile::references::Referents;
-use crate::reconcile::rules::context::{ContextRules, Env};
+use crate::reconcile::rules::context::Env;
 use crate::reconcile::rules::filter;
 use crate::reconcile::values::elements;
-use crate::reconcile::{keys, references};
 use crate::record::Record;
 use crate::store::{
-    Admission, Bases, Body, Event, HubRecord, Key, Link, LinkState, LinkedRow, RecordEntry, Targets,
-    UnmatchedRow,
+    Bases, Body, Event, HubRecord, Link, LinkState, LinkedRow, RecordEntry, Targets, UnmatchedRow,
 };
-
-/// Whether a context's rows can become records as they are read. A reference may name a row that comes later.
-pub fn can_load_at_once(context: &ContextRules) -> bool {
-    context.gives.contains(Operations::CREATE) && context.reference_fields.is_empty()
-}
-
-/// In an initial load, where there is nothing to join: promotes a new row, unless `taken` has one of its identities.
-pub fn at_once(env: Env<'_>, body: &mut Body, taken: &mut HashSet<Key>, effects: &mut Effects) {
-    let is_free =
-        |row: &&UnmatchedRow| row.is_new() && row.review().is_none() && row.admission == Admission::Open;
-    let Some(row) = body.unmatched().filter(is_free) else { return };
-    let view = env.context.view(&row.fields());
-    let identities = keys::identities(env.collection, &view);
-    if !identities.iter().any(|identity| taken.contains(identity)) {
-        *body = promote(env, row, view, &Referents::default(), false, effects);
-        taken.extend(identities.into_iter().filter(|_| body.record().is_some()));
-    }
-}
 
 /// The row's record, or else the row kept out. `view` is the row in the hub's names. A twin has the identity of
 /// another row here.

@@ -13,12 +13,8 @@ use crate::session::fetch::rows;
 use crate::session::state::Session;
 use crate::store::{Link, Lookup, Mark};
 
-/// Extracts a group of contexts, whose first calls are made at once. `peers` are all the contexts of their collection.
-pub fn extract(
-    session: &mut Session<'_>,
-    group: &[SyncContext<'_>],
-    peers: &[SyncContext<'_>],
-) -> Result<(), Error> {
+/// Extracts a group of contexts, whose first calls are made at once.
+pub fn extract(session: &mut Session<'_>, group: &[SyncContext<'_>]) -> Result<(), Error> {
     let mut ways = Vec::new();
     for &context in group {
         ways.push((
@@ -29,10 +25,10 @@ pub fn extract(
     head_start::take(session, &ways)?;
     for (context, way) in ways {
         if let Some(way) = way {
-            session.attempt(context.client, |session| extract_by(session, context, way, peers))?;
+            session.attempt(context.client, |session| extract_by(session, context, way))?;
         }
         session.account_calls(context.client).ahead.clear();
-        session.progress(context.id).loaded = None;
+        session.progress(context.id).initial_load = None;
         guard::review_before_join(session, context)?;
     }
     Ok(())
@@ -50,17 +46,12 @@ fn choose_way(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<Opt
     }))
 }
 
-fn extract_by(
-    session: &mut Session<'_>,
-    context: SyncContext<'_>,
-    way: Way,
-    peers: &[SyncContext<'_>],
-) -> Result<(), Stop> {
+fn extract_by(session: &mut Session<'_>, context: SyncContext<'_>, way: Way) -> Result<(), Stop> {
     match way {
-        Way::Scan { has_feed } => listing::scan(session, context, peers, has_feed)?,
+        Way::Scan { has_feed } => listing::scan(session, context, has_feed)?,
         Way::Feed(feed, position) => {
             if !read_feed(session, context, feed, position)? {
-                listing::scan(session, context, peers, true)?;
+                listing::scan(session, context, true)?;
             }
         }
     }

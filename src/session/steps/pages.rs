@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::initial_load;
 use crate::connector::{Read, Row, Versions};
 use crate::reconcile::effects::Note;
 use crate::reconcile::forgetting::erasure;
-use crate::reconcile::join::promote;
+
 use crate::reconcile::read::hints::{Belief, ChangeHint};
 use crate::reconcile::read::intake::Intake;
 use crate::reconcile::read::reading::ReadReason;
@@ -98,15 +99,7 @@ pub fn decide(session: &mut Session<'_>, context: SyncContext<'_>, page: RowPage
     let answers =
         drafts.iter_mut().zip(reads).filter_map(|(draft, read)| read.map(|(id, read)| (draft, id, read)));
     take_in(session, context, began, answers.collect(), ReadReason::Reported)?;
-    let env = session.env(context);
-    // In one pass, since a page is larger than the processor's cache.
-    for draft in &mut drafts {
-        if let Some(identities) = &mut session.progress(context.id).loaded {
-            promote::at_once(env, &mut draft.entry.body, identities, &mut draft.effects);
-        }
-        session.save(context, draft);
-    }
-    Ok(())
+    initial_load::save(session, context, &mut drafts)
 }
 
 /// Reads the rows of these drafts, and takes them in.

@@ -1,0 +1,69 @@
+//! What can be decided about a new row as soon as it is read, in a collection that was empty when the session began.
+
+use std::collections::HashSet;
+
+use super::{attach, promote};
+use crate::config::Operations;
+use crate::reconcile::effects::Effects;
+use crate::reconcile::keys;
+use crate::reconcile::references::Referents;
+use crate::reconcile::rules::context::{ContextRules, Env};
+use crate::reconcile::values::elements;
+use crate::record::Record;
+use crate::store::{Admission, Body, Entry, Key, RecordEntry, UnmatchedRow};
+
+/// Whether a context's rows can be decided about as they are read. A reference may name a row that comes later.
+pub fn is_possible(context: &ContextRules) -> bool {
+    context.gives.contains(Operations::CREATE) && context.reference_fields.is_empty()
+}
+
+fn free_row(body: &Body) -> Option<&UnmatchedRow> {
+    body.unmatched().filter(|row| row.is_new() && row.review().is_none() && row.admission == Admission::Open)
+}
+
+/// Where there is nothing to join: makes a record of a new row, unless `taken` has one of its identities.
+pub fn promote(env: Env<'_>, body: &mut Body, taken: &mut HashSet<Key>, effects: &mut Effects) {
+    let Some(row) = free_row(body) else { return };
+    let view = env.context.view(&row.fields());
+    let identities = keys::identities(env.collection, &view);
+    if !identities.iter().any(|identity| taken.contains(identity)) {
+        *body = promote::promote(env, row, view, &Referents::default(), false, effects);
+        taken.extend(identities.into_iter().filter(|_| body.record().is_some()));
+    }
+}
+
+/// The record that a new row is sure to be.
+pub struct Sought {
+    pub identity: Key,
+    fields: Record,
+}
+
+pub fn sought(env: Env<'_>, body: &Body) -> Option<Sought> {
+    let fields = env.context.view(&free_row(body)?.fields());
+    Some(Sought { identity: only_identity(env, &fields)?, fields })
+}
+
+pub fn identity_of(env: Env<'_>, entry: &Entry) -> Option<Key> {
+    only_identity(env, entry.fields()?)
+}
+
+/// With several, a row could have one of another row's, and only the join looks for that.
+fn only_identity(env: Env<'_>, fields: &Record) -> Option<Key> {
+    <[Key; 1]>::try_from(keys::identities(env.collection, fields)).ok().map(|[key]| key)
+}
+
+/// Ties a row to the record of its identity if the two are equal, since no other match could be better. Returns whether it did.
+pub fn join(
+    env: Env<'_>,
+    entry: &mut RecordEntry,
+    body: &Body,
+    sought: &Sought,
+    effects: &mut Effects,
+) -> bool {
+    let is_equal = |fields| elements::same_content(env.domain(), fields, &sought.fields);
+    let is_sure =
+        entry.link(env.context.id).is_none() && !entry.is_deleted() && entry.fields().is_some_and(is_equal);
+    let Some(row) = body.unmatched().filter(|_| is_sure) else { return false };
+    attach::attach(env, entry, row, &Referents::default(), effects);
+    true
+}
