@@ -64,7 +64,9 @@ pub fn sync(session: &mut Session<'_>) -> Result<Report, Error> {
 /// Extracts the contexts of one collection.
 fn read(session: &mut Session<'_>, layout: &mut Layout<'_>, at: usize) -> Result<(), Error> {
     let contexts = Vec::from_iter(layout.contexts(&layout.collections[at]));
-    contexts.chunks(session.options.width()).try_for_each(|group| extract::extract(session, group))?;
+    contexts
+        .chunks(session.options.width())
+        .try_for_each(|group| extract::extract(session, group, &contexts))?;
     // Only its rows show which form of a group a context uses.
     prepare::bring_up_to_date(session, &mut layout.collections[at])
 }

@@ -38,7 +38,7 @@ pub struct Session<'a> {
     accounts: BTreeMap<(ConnectorName, AccountId), AccountCalls>,
     /// The entries of records that have moved to another collection, and of their rows there. They wait for a context that cannot be reached.
     pub awaits_move: HashSet<RecordId>,
-    /// The collections whose first records an initial load has made in this session.
+    /// The collections whose first records are all those of one context, and were made in this session.
     pub began_empty: HashSet<CollectionId>,
     pub delete_turn: DeleteTurn,
     pub has_put_off_deletes: bool,
@@ -83,8 +83,10 @@ pub struct ContextProgress {
 
 /// A context's part in the first sync of its collection, while its scan lasts.
 pub enum InitialLoad {
-    /// Its rows make the first records, which have these identities so far.
-    First(HashSet<Key>),
+    /// The others are empty, so its rows become records as they are read. These are their identities so far.
+    Alone(HashSet<Key>),
+    /// Its rows become the first records once all are read.
+    First,
     Later,
 }
 

@@ -468,6 +468,38 @@ fn an_event_that_is_deleted_after_a_move_without_a_reply_stays_deleted() {
 }
 
 #[test]
+fn a_worker_that_is_told_of_one_folder_sees_the_whole_move() {
+    let world = in_step([ideal(), ideal()]);
+    let work_off = || {
+        let hub = world.hub();
+        while let Some(claim) = hub.claim().unwrap() {
+            hub.run(&claim).unwrap();
+        }
+    };
+    work_off();
+    world.carry("a", "Lunch", ["home", "work"]).note("b", "home", "Lunch", "at one");
+    world.hub().mark(SyncNow::account("a", USER).target("calendar", "home")).unwrap().unwrap();
+    world.wait(std::time::Duration::from_secs(30));
+    work_off();
+    world.assert_folders("a b", ["home: Dentist", "work: Lunch (at one)"]);
+}
+
+#[test]
+fn a_row_that_the_hub_moved_without_a_reply_makes_no_record_when_the_next_move_is_a_delete() {
+    let world = in_step([ideal(), ideal()]);
+    world
+        .add("a", "choir", "Lunch")
+        .settle()
+        .carry("b", "Lunch", ["home", "work"])
+        .fail("a", Fault::Unanswered)
+        .sync();
+    let choir = world.at("b", "choir");
+    choir.remove(choir.find("title", "Lunch").unwrap());
+    world.carry("b", "Lunch", ["work", "choir"]).recover();
+    world.assert_folders("a b", ["choir: Lunch", "home: Dentist", "work:"]).assert_quiet();
+}
+
+#[test]
 fn a_move_waits_for_a_folder_that_could_not_be_made_at_once() {
     let world = in_step([ideal(), ideal()]);
     world

@@ -1,4 +1,4 @@
-//! A full system that meets only empty ones makes its records as it is read. That must change no result.
+//! A collection's first sync makes and joins records by a shorter way. That must change no result.
 
 use hubsync::memory::Fault;
 use hubsync::report::{HoldReason, Status};
@@ -52,4 +52,22 @@ fn a_system_that_is_down_is_not_taken_for_empty() {
     world.create("a", "Ada; uid=1").create("a", "Bob; uid=2").create("b", "Ada; uid=1; note=poet");
     assert!(matches!(world.down("b").sync().about("b").status, Status::Failed { .. }));
     world.up("b").recover().assert_all(["Ada; uid=1; note=poet", "Bob; uid=2"]).assert_quiet();
+}
+
+#[test]
+fn two_full_books_join_alike_by_the_short_way_and_by_the_long_one() {
+    // A first page that is far from full is not worth the short way.
+    for page_size in [2, 1000] {
+        let world = paged();
+        world.settings(|settings| settings.page_size = page_size);
+        world.create("a", "Ada; uid=1").create("a", "Bob; uid=2").create("a", "Cy; uid=3; emails=[cy@x]");
+        world
+            .create("b", "Copy; uid=1")
+            .create("b", "Bob; uid=2; note=poet")
+            .create("b", "Cy; uid=3; emails=[cy@x]");
+        world.create("b", "Ada; uid=1").create("b", "Di; uid=4").sync();
+        assert_eq!((world.about("b").joined, world.about("b").held_joins.count), (3, 1));
+        let all = ["Ada; uid=1", "Bob; uid=2; note=poet", "Cy; uid=3; emails=[cy@x]", "Di; uid=4"];
+        world.assert_holds("a hub", all).assert_lost([]).assert_quiet();
+    }
 }

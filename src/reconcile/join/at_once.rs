@@ -47,7 +47,7 @@ pub fn identity_of(env: Env<'_>, entry: &Entry) -> Option<Key> {
     only_identity(env, entry.fields()?)
 }
 
-/// With several, a row could have one of another row's, and only the join looks for that.
+/// A row with several identities may share one with another row, which only the join checks.
 fn only_identity(env: Env<'_>, fields: &Record) -> Option<Key> {
     <[Key; 1]>::try_from(keys::identities(env.collection, fields)).ok().map(|[key]| key)
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::clock;
-use crate::config::{EventMode, Settings};
-use crate::record::{Digest, RecordId, SessionId, Timestamp};
+use crate::config::{Context, EventMode, Settings};
+use crate::record::{Digest, DomainName, RecordId, SessionId, Timestamp};
 use crate::report::{ContextReport, Status};
 use crate::session::client::{ContextClient, Layout, SyncContext};
 use crate::session::error::Error;
@@ -49,16 +49,19 @@ pub fn draw_up(session: &mut Session<'_>, clients: &[ContextClient<'_>]) -> Resu
     if session.is_dispatched() {
         // Whatever changed the user may have mended a failing context, so that is tried again too.
         let is_all = has_resumed || marks.iter().any(|mark| mark.scope == Scope::all());
-        let mut due = Vec::new();
+        let (mut due, mut as_one) = (Vec::new(), BTreeSet::new());
         for client in clients {
             let state = session.store.state(client.id);
+            if client.is_followed || !state.moves_in_doubt.is_empty() {
+                as_one.insert(&client.context.domain);
+            }
             match state.next_sync.filter(|next| *next > session.started && !is_all) {
                 Some(next) if state.failures > 0 => _ = session.agenda.resting.insert(client.id, next),
                 Some(_) if !is_marked(client, &marks) => {}
                 _ => due.push(client),
             }
         }
-        session.agenda.skipped = left_out(clients, due);
+        session.agenda.skipped = left_out(clients, due, &as_one);
     }
     session.agenda.marks = marks;
     Ok(())
@@ -141,15 +144,19 @@ pub fn close(session: &mut Session<'_>, layout: &Layout<'_>, now: Timestamp) {
     }
 }
 
-/// The contexts that have no part in syncing those that are due. A new row can make the records that
-/// refer to it due, so their domains take part.
-fn left_out<'e>(all: &'e [ContextClient<'e>], mut due: Vec<&'e ContextClient<'e>>) -> BTreeSet<ContextId> {
+/// The contexts that have no part in syncing those that are due. A new row can make the records that refer to it due,
+/// so their domains take part. `as_one` are the domains whose collections are read together, to see whole moves.
+fn left_out<'e>(
+    all: &'e [ContextClient<'e>],
+    mut due: Vec<&'e ContextClient<'e>>,
+    as_one: &BTreeSet<&DomainName>,
+) -> BTreeSet<ContextId> {
     let mut rest = Vec::from_iter(all);
-    while let Some(one) = due.pop() {
+    while let Some(Context { domain, collection, .. }) = due.pop().map(|it| &it.context) {
         let follows = |other: &mut &ContextClient<'_>| {
-            (&other.context.domain, &other.context.collection)
-                == (&one.context.domain, &one.context.collection)
-                || other.domain.references().any(|(_, target)| *target == one.context.domain)
+            other.context.domain == *domain
+                && (other.context.collection == *collection || as_one.contains(domain))
+                || other.domain.references().any(|(_, target)| target == domain)
         };
         due.extend(rest.extract_if(.., follows));
     }

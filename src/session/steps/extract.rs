@@ -1,7 +1,7 @@
 //! Finding out what has changed in a context: by its feed, or by a full scan.
 
 use super::head_start::{self, Way};
-use super::{guard, holds, listing, pages, polling, recall, receipts};
+use super::{guard, holds, initial_load, listing, pages, polling, recall, receipts};
 use crate::connector::delta::{Feed, SyncState};
 use crate::reconcile::read::reading::ReadReason;
 use crate::reconcile::read::{hints, scan};
@@ -13,8 +13,12 @@ use crate::session::fetch::rows;
 use crate::session::state::Session;
 use crate::store::{Link, Lookup, Mark};
 
-/// Extracts a group of contexts, whose first calls are made at once.
-pub fn extract(session: &mut Session<'_>, group: &[SyncContext<'_>]) -> Result<(), Error> {
+/// Extracts a group of contexts, whose first calls are made at once. `peers` are all the contexts of their collection.
+pub fn extract(
+    session: &mut Session<'_>,
+    group: &[SyncContext<'_>],
+    peers: &[SyncContext<'_>],
+) -> Result<(), Error> {
     let mut ways = Vec::new();
     for &context in group {
         ways.push((
@@ -25,7 +29,7 @@ pub fn extract(session: &mut Session<'_>, group: &[SyncContext<'_>]) -> Result<(
     head_start::take(session, &ways)?;
     for (context, way) in ways {
         if let Some(way) = way {
-            session.attempt(context.client, |session| extract_by(session, context, way))?;
+            session.attempt(context.client, |session| extract_by(session, context, way, peers))?;
         }
         session.account_calls(context.client).ahead.clear();
         session.progress(context.id).initial_load = None;
@@ -46,18 +50,24 @@ fn choose_way(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<Opt
     }))
 }
 
-fn extract_by(session: &mut Session<'_>, context: SyncContext<'_>, way: Way) -> Result<(), Stop> {
+fn extract_by(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    way: Way,
+    peers: &[SyncContext<'_>],
+) -> Result<(), Stop> {
     match way {
-        Way::Scan { has_feed } => listing::scan(session, context, has_feed)?,
+        Way::Scan { has_feed } => listing::scan(session, context, peers, has_feed)?,
         Way::Feed(feed, position) => {
             if !read_feed(session, context, feed, position)? {
-                listing::scan(session, context, true)?;
+                listing::scan(session, context, peers, true)?;
             }
         }
     }
     if session.slice.has_yielded {
         return Ok(());
     }
+    initial_load::complete(session, context)?;
     recall::check_namesakes(session, context)?;
     for mark in [Mark::EchoPending, Mark::Gone] {
         session.update_marked(context, mark, |session, page| {

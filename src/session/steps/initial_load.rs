@@ -1,26 +1,34 @@
-//! The first sync of a collection. The first context's rows have no record to join, so each becomes one as it is
-//! read, and a later context's rows that equal their records join them as they are read. That saves passes over the store.
+//! The first sync of a collection, with fewer passes over the store. The first context's rows have no record to join,
+//! and a later context's rows that equal their records join them as they are read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use crate::config::Level;
+use crate::connector::Page;
 use crate::reconcile::join::at_once;
+use crate::report::Phase;
 use crate::session::client::SyncContext;
 use crate::session::commit::draft::Draft;
 use crate::session::error::Error;
+use crate::session::fetch::question::Answer;
+use crate::session::fetch::{ahead, rows};
 use crate::session::state::{InitialLoad, Session};
-use crate::store::Lookup;
+use crate::store::{Lookup, Mark};
 
 /// A first page under this share of a full one is not worth the calls that it takes to find out.
 const LEAST_SHARE: usize = 20;
 
 /// Finds out whether a scan whose first page has `rows` rows is an initial load.
-pub fn consider(session: &mut Session<'_>, context: SyncContext<'_>, rows: usize) -> Result<(), Error> {
-    // A row may have moved here from one of the account's other collections.
+pub fn consider(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    peers: &[SyncContext<'_>],
+    rows: usize,
+) -> Result<(), Error> {
+    // A row may have moved here from another collection, and then so must its record.
     let has_siblings = session.store.ledger.contexts.iter().any(|it| {
-        it.account == context.client.account
-            && it.domain == context.domain().name
-            && it.connector == context.system
-            && it.id != context.id
+        it.domain == context.domain().name
+            && it.collection != context.client.context.collection
             && it.last_sync.is_some()
     });
     let is_possible = !has_siblings
@@ -30,14 +38,57 @@ pub fn consider(session: &mut Session<'_>, context: SyncContext<'_>, rows: usize
     if !is_possible {
         return Ok(());
     }
-    let collection = context.collection.id;
-    if session.began_empty.contains(&collection) {
-        session.progress(context.id).initial_load = Some(InitialLoad::Later);
-    } else if session.store.read(&Lookup::Collection { collection, after: None, limit: 1 })?.is_empty() {
-        session.began_empty.insert(collection);
-        session.progress(context.id).initial_load = Some(InitialLoad::First(Default::default()));
-    }
+    let first = Lookup::Collection { collection: context.collection.id, after: None, limit: 1 };
+    let part = if session.began_empty.contains(&context.collection.id) {
+        InitialLoad::Later
+    } else if !session.store.read(&first)?.is_empty() {
+        return Ok(());
+    } else if are_empty(session, context, peers)? {
+        InitialLoad::Alone(HashSet::new())
+    } else {
+        InitialLoad::First
+    };
+    session.progress(context.id).initial_load = Some(part);
     Ok(())
+}
+
+fn are_empty(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    peers: &[SyncContext<'_>],
+) -> Result<bool, Error> {
+    let has_no_row = |page: &Page| page.rows.is_empty() && page.next.is_none();
+    for &peer in peers.iter().filter(|peer| peer.id != context.id && peer.level != Level::None) {
+        let is_empty = session.progress(peer.id).is_extracted
+            || match ahead::last(session, peer.client) {
+                Some(Answer::Page(page)) => has_no_row(page),
+                _ => session
+                    .try_step(peer.client, |session| rows::list(session, peer, None))?
+                    .as_ref()
+                    .is_some_and(has_no_row),
+            };
+        if !is_empty {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// After a whole scan of the first context, makes its records. Were they made of half a listing, another context's
+/// row could join one in place of a better match that is not yet read.
+pub fn complete(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), Error> {
+    if !matches!(session.progress(context.id).initial_load, Some(InitialLoad::First)) {
+        return Ok(());
+    }
+    let (env, mut identities) = (session.env(context), HashSet::new());
+    session.began_empty.insert(context.collection.id);
+    session.update_marked(context, Mark::Unjoined, |session, page| {
+        for draft in page.iter_mut() {
+            at_once::promote(env, &mut draft.entry.body, &mut identities, &mut draft.effects);
+        }
+        session.show_progress(context, Phase::Join, page.len());
+        session.checkpoint()
+    })
 }
 
 /// Saves a page of rows that a scan or a feed has taken in, and first does with them what an initial load can.
@@ -48,7 +99,7 @@ pub fn save(session: &mut Session<'_>, context: SyncContext<'_>, page: &mut [Dra
     }
     // In one pass, since a page is larger than the processor's cache.
     for draft in page {
-        if let Some(InitialLoad::First(identities)) = &mut session.progress(context.id).initial_load {
+        if let Some(InitialLoad::Alone(identities)) = &mut session.progress(context.id).initial_load {
             at_once::promote(env, &mut draft.entry.body, identities, &mut draft.effects);
         }
         session.save(context, draft);

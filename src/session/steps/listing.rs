@@ -23,8 +23,13 @@ use crate::store::{ContextId, Scan, Stage};
 /// Rows that the hub believes to exist, each with the version under which it may be passed by.
 type Known = BTreeMap<RowId, Option<Version>>;
 
-/// The session may yield after any page.
-pub fn scan(session: &mut Session<'_>, context: SyncContext<'_>, has_feed: bool) -> Result<(), Stop> {
+/// `peers` are the contexts of its collection. The session may yield after any page.
+pub fn scan(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    peers: &[SyncContext<'_>],
+    has_feed: bool,
+) -> Result<(), Stop> {
     let now = ahead::began(session, context.client);
     let mut progress = match bookmark::resume(session, context, has_feed)? {
         Some(progress) => progress,
@@ -38,7 +43,7 @@ pub fn scan(session: &mut Session<'_>, context: SyncContext<'_>, has_feed: bool)
     state.scan = state.scan.max(Scan::Moved);
     let mut unlisted = known_rows(session, context.id)?;
     unlisted.retain(|row, _| !progress.was_done(row));
-    list_pages(session, context, &mut progress, &mut unlisted)?;
+    list_pages(session, context, peers, &mut progress, &mut unlisted)?;
     if !session.slice.has_yielded {
         check_unlisted(session, context, &mut progress, unlisted)?;
     }
@@ -49,7 +54,7 @@ pub fn scan(session: &mut Session<'_>, context: SyncContext<'_>, has_feed: bool)
 fn list_pages(
     session: &mut Session<'_>,
     context: SyncContext<'_>,
-
+    peers: &[SyncContext<'_>],
     progress: &mut ScanProgress,
     unlisted: &mut Known,
 ) -> Result<(), Stop> {
@@ -61,7 +66,7 @@ fn list_pages(
         let (count, mut hints) = (page.rows.len(), IndexMap::new());
         check.count(count == 0)?;
         if progress.stage == Stage::FirstPage {
-            initial_load::consider(session, context, count)?;
+            initial_load::consider(session, context, peers, count)?;
         }
         for listed in page.rows {
             if progress.was_done(listed.id()) {

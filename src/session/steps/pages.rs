@@ -6,7 +6,6 @@ use super::initial_load;
 use crate::connector::{Read, Row, Versions};
 use crate::reconcile::effects::Note;
 use crate::reconcile::forgetting::erasure;
-
 use crate::reconcile::read::hints::{Belief, ChangeHint};
 use crate::reconcile::read::intake::Intake;
 use crate::reconcile::read::reading::ReadReason;

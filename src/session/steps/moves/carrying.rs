@@ -121,7 +121,7 @@ fn carry(link: &Link, [from, to]: [SyncContext<'_>; 2], row: &RowId) -> Link {
     moves::carry(link, [from.rules, to.rules], is_alike, row)
 }
 
-/// Drops the entry of a row that its user has moved, and gives the row as it is now.
+/// Drops the entry that a row got where it arrived, and gives the row as it is now.
 fn take_arrival(session: &mut Session<'_>, passage: &Passage<'_>) -> Result<Option<Row>, Error> {
     let Some(mut entry) = session.store.load(&Lookup::Ids(passage.arrival.as_slice()))?.pop() else {
         return Ok(None);

@@ -28,6 +28,7 @@ pub fn note(session: &mut Session<'_>, found: &[Move<'_>]) -> Result<(), Error> 
     for Move { record, rows } in found.iter().filter(|it| !it.rows.iter().all(Passage::has_landed)) {
         for (place, row @ Passage { contexts: [from, to], at: (at, _), .. }) in rows.iter().enumerate() {
             let noted = &mut session.store.state(from.id).moves_in_doubt;
+            // The first is the user's own.
             if place == 0 {
                 noted.retain(|(other, _)| *other != record.id);
             } else if !row.has_landed() {
@@ -40,7 +41,7 @@ pub fn note(session: &mut Session<'_>, found: &[Move<'_>]) -> Result<(), Error> 
     session.store.commit()
 }
 
-pub fn records(session: &mut Session<'_>, all: &[SyncContext<'_>]) -> Vec<RecordId> {
+pub fn records_in_doubt(session: &mut Session<'_>, all: &[SyncContext<'_>]) -> Vec<RecordId> {
     let mut records = BTreeSet::new();
     for context in all {
         records.extend(session.store.state(context.id).moves_in_doubt.iter().map(|(record, _)| *record));
@@ -48,78 +49,93 @@ pub fn records(session: &mut Session<'_>, all: &[SyncContext<'_>]) -> Vec<Record
     records.into_iter().collect()
 }
 
-pub fn forget(
-    session: &mut Session<'_>,
-    all: &[SyncContext<'_>],
-    is_settled: impl Fn(&Session<'_>, RecordId) -> bool,
-) {
+pub fn forget(session: &mut Session<'_>, all: &[SyncContext<'_>], settled: &[RecordId]) {
+    let settled = BTreeSet::from_iter(settled);
     for context in all {
-        let mut noted = std::mem::take(&mut session.store.state(context.id).moves_in_doubt);
-        noted.retain(|(record, _)| !is_settled(session, *record));
-        session.store.state(context.id).moves_in_doubt = noted;
+        session.store.state(context.id).moves_in_doubt.retain(|(record, _)| !settled.contains(record));
     }
 }
 
-/// Takes back our moves of these records, unless a user's move still stands. Returns, for each record that has one,
-/// the context that its user moved it out of.
-pub fn review<'l>(
+/// For records with a move in doubt: the context that a user has moved each out of, or `None` if only the hub has
+/// moved it. A record waits while a collection that it may be in is unread.
+pub fn leaders(
     session: &mut Session<'_>,
-    all: &[SyncContext<'l>],
-    records: &[RecordId],
-    arrivals: &mut Arrivals<'l>,
-) -> Result<HashMap<RecordId, ContextId>, Error> {
-    let (mut leaders, mut going_back) = (HashMap::new(), Vec::new());
-    for record in session.store.load(&Lookup::Ids(records))? {
-        let mut own = Vec::from_iter(all.iter().copied().filter(|it| it.collection.id == record.collection));
-        let sent_to = Vec::from_iter(own.iter().flat_map(|it| targets(session, *it, record.id)));
-        let ends = Vec::from_iter(all.iter().copied().filter(|it| sent_to.contains(&it.collection.id)));
-        if !own.iter().chain(&ends).all(|it| is_ready(session, *it) || is_out_of_use(session, *it)) {
+    all: &[SyncContext<'_>],
+    arrivals: &Arrivals<'_>,
+) -> Result<HashMap<RecordId, Option<ContextId>>, Error> {
+    let (mut leaders, ids) = (HashMap::new(), records_in_doubt(session, all));
+    for record in session.store.read(&Lookup::Ids(&ids))? {
+        let (mut own, ends) = (own_contexts(all, &record), ends(session, all, &record));
+        if !ends.iter().all(|it| is_ready(session, *it) || is_out_of_use(session, *it)) {
             session.awaits_move.extend(own.iter().flat_map(|it| arrivals.anywhere(&record, *it)));
             session.awaits_move.insert(record.id);
             continue;
         }
         // A user who has moved the row that we were moving has acted last.
-        own.sort_by_cached_key(|it| targets(session, *it, record.id).is_empty());
-        let (mut leader, mut rows) = (None, Vec::new());
-        for &context in &own {
-            match fate(&record, context, &targets(session, context, record.id), arrivals) {
-                Fate::NotMoved => {}
-                Fate::MovedByUser => leader = leader.or(Some(context.id)),
-                Fate::MovedByUs(Arrival { context: at, entry, row }) => {
-                    rows.push(Passage { contexts: [context; 2], at: (at, row), arrival: Some(entry) });
-                }
-            }
+        own.sort_by_cached_key(|it| sent_to(session, *it, record.id).is_empty());
+        let leader =
+            own.into_iter().find(|it| matches!(fate(session, &record, *it, arrivals), Fate::MovedByUser));
+        // Where a folder cannot be seen, the user's move may still stand, so ours counts as one.
+        if leader.is_some() || ends.iter().all(|it| is_ready(session, *it)) {
+            leaders.insert(record.id, leader.map(|it| it.id));
         }
-        leaders.extend(leader.map(|leader| (record.id, leader)));
-        // Where a folder cannot be seen, the user's move may still stand.
-        if leader.is_none() && own.iter().chain(&ends).all(|it| is_ready(session, *it)) {
-            going_back.push(Move { record, rows });
-        }
-    }
-    carrying::move_rows(session, &mut going_back)?;
-    for back in going_back {
-        for Passage { contexts: [context, _], arrival, .. } in &back.rows {
-            arrival.iter().for_each(|entry| arrivals.claim(&back.record, *context, *entry));
-        }
-        carrying::welcome_back(session, &back)?;
-        // If its system cannot move it back, the next session takes it for a user's move.
-        forget(session, all, |_, record| record == back.record.id);
     }
     Ok(leaders)
 }
 
+/// Moves back the rows that we moved after a record which has now stayed where it was, and forgets all that does not wait.
+pub fn take_back<'l>(
+    session: &mut Session<'_>,
+    all: &[SyncContext<'l>],
+    arrivals: &mut Arrivals<'l>,
+) -> Result<(), Error> {
+    let (mut ids, mut going_back) = (records_in_doubt(session, all), Vec::new());
+    ids.retain(|id| !session.awaits_move.contains(id));
+    for record in session.store.load(&Lookup::Ids(&ids))? {
+        let mut rows = Vec::new();
+        for context in own_contexts(all, &record) {
+            if let Fate::MovedByUs(Arrival { context: at, entry, row }) =
+                fate(session, &record, context, arrivals)
+            {
+                arrivals.claim(&record, context, entry);
+                rows.push(Passage { contexts: [context; 2], at: (at, row), arrival: Some(entry) });
+            }
+        }
+        going_back.push(Move { record, rows });
+    }
+    carrying::move_rows(session, &mut going_back)?;
+    // One that has had no answer has been put off, and stays in doubt. One that its system cannot move back is no
+    // longer in doubt, and the next session takes it for a user's move.
+    ids.retain(|id| !session.awaits_move.contains(id));
+    going_back.iter().try_for_each(|back| carrying::welcome_back(session, back))?;
+    forget(session, all, &ids);
+    Ok(())
+}
+
+fn own_contexts<'l>(all: &[SyncContext<'l>], record: &Entry) -> Vec<SyncContext<'l>> {
+    all.iter().copied().filter(|it| it.collection.id == record.collection).collect()
+}
+
+/// The contexts of the record's collection, and of those that any of its rows was sent to.
+fn ends<'l>(session: &mut Session<'_>, all: &[SyncContext<'l>], record: &Entry) -> Vec<SyncContext<'l>> {
+    let mut collections = vec![record.collection];
+    collections.extend(own_contexts(all, record).into_iter().flat_map(|it| sent_to(session, it, record.id)));
+    all.iter().copied().filter(|it| collections.contains(&it.collection.id)).collect()
+}
+
 /// The collections that we may have moved a record's row to from this context.
-fn targets(session: &mut Session<'_>, context: SyncContext<'_>, record: RecordId) -> Vec<CollectionId> {
+fn sent_to(session: &mut Session<'_>, context: SyncContext<'_>, record: RecordId) -> Vec<CollectionId> {
     let range = (record, CollectionId(i64::MIN))..=(record, CollectionId(i64::MAX));
     session.store.state(context.id).moves_in_doubt.range(range).map(|(_, to)| *to).collect()
 }
 
 fn fate<'l>(
+    session: &mut Session<'_>,
     record: &Entry,
     context: SyncContext<'l>,
-    sent_to: &[CollectionId],
     arrivals: &Arrivals<'l>,
 ) -> Fate<'l> {
+    let sent_to = sent_to(session, context, record.id);
     let found = arrivals.of(record, context);
     if !record.link(context.id).is_some_and(Link::is_gone)
         || found.iter().any(|it| it.context.id == context.id)

@@ -12,7 +12,6 @@ mod readiness;
 
 use self::new_rows::Arrivals;
 use crate::reconcile::rules::context::CollectionRules;
-
 use crate::session::client::Layout;
 use crate::session::commit::walk::Walk;
 use crate::session::error::Error;
@@ -37,28 +36,27 @@ pub fn follow(
             }
         }
     }
-    let in_doubt = doubts::records(session, &all);
-    if sources.is_empty() && in_doubt.is_empty() {
+
+    if sources.is_empty() && doubts::records_in_doubt(session, &all).is_empty() {
         return Ok(());
     }
     let mut arrivals = Arrivals::load(session, &all)?;
-    let leaders = doubts::review(session, &all, &in_doubt, &mut arrivals)?;
+    let leaders = doubts::leaders(session, &all, &arrivals)?;
     for (source, mark) in sources {
         let mut walk = Walk::marked(source.id, mark);
         while !arrivals.is_empty() && !walk.is_done() {
             let mut found = Vec::new();
             for record in session.next_page(&mut walk)? {
-                if leaders.get(&record.id).is_none_or(|leader| *leader == source.id) {
+                if leaders.get(&record.id).is_none_or(|leader| *leader == Some(source.id)) {
                     found.extend(finding::examine(session, &all, source, record, &mut arrivals)?);
                 }
             }
             doubts::note(session, &found)?;
             carrying::move_rows(session, &mut found)?;
-            doubts::forget(session, &all, |_, record| found.iter().any(|it| it.record.id == record));
+            doubts::forget(session, &all, &Vec::from_iter(found.iter().map(|it| it.record.id)));
             found.into_iter().try_for_each(|it| carrying::move_record(session, it))?;
             session.store.commit()?;
         }
     }
-    doubts::forget(session, &all, |session, record| !session.awaits_move.contains(&record));
-    Ok(())
+    doubts::take_back(session, &all, &mut arrivals)
 }
