@@ -500,6 +500,43 @@ fn a_row_that_the_hub_moved_without_a_reply_makes_no_record_when_the_next_move_i
 }
 
 #[test]
+fn a_move_of_which_one_folder_cannot_be_read_waits_and_keeps_an_edit() {
+    // The first folder to be read meets the fault.
+    for [from, to] in [["home", "work"], ["work", "home"]] {
+        let world = in_step([ideal(), ideal()]);
+        world.add("a", "work", "Plans").add("a", from, "Tea").settle();
+        world.carry("a", "Tea", [from, to]).note("b", from, "Tea", "at four");
+        world.fail("a", Fault::Call(ErrorKind::Retry)).sync().recover().assert_in_step();
+        let expected = match to {
+            "work" => ["home: Dentist, Lunch", "work: Plans, Tea (at four)"],
+            _ => ["home: Dentist, Lunch, Tea (at four)", "work: Plans"],
+        };
+        world.assert_folders("a b", expected).assert_quiet();
+    }
+}
+
+#[test]
+fn of_two_moves_one_wins_although_the_end_of_the_other_could_not_be_read_at_first() {
+    let world = in_step([ideal(), ideal()]);
+    world.at("a", "choir");
+    world.settle().carry("a", "Lunch", ["home", "work"]).carry("b", "Lunch", ["home", "choir"]);
+    world.fail("b", Fault::Call(ErrorKind::Retry)).sync().recover();
+    world.assert_folders("a b", ["choir:", "home: Dentist", "work: Lunch"]).assert_quiet();
+}
+
+#[test]
+fn a_folder_that_keeps_failing_holds_up_a_delete_in_another_for_three_sessions() {
+    let world = in_step([ideal(), ideal()]);
+    world.add("a", "work", "Plans").add("a", "work", "Tea").settle();
+    let work = world.at("a", "work");
+    work.remove(work.find("title", "Tea").unwrap());
+    for left in [2, 2, 2, 1] {
+        world.fail("a", Fault::ListingAfter(0)).scan();
+        assert_eq!(world.at("b", "work").rows().len(), left, "{}", world.report());
+    }
+}
+
+#[test]
 fn a_move_waits_for_a_folder_that_could_not_be_made_at_once() {
     let world = in_step([ideal(), ideal()]);
     world

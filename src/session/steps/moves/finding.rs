@@ -1,5 +1,6 @@
 //! Whether a record whose row is gone has moved, and where each of its other rows has to go.
 
+use super::halves;
 use super::new_rows::{Arrival, Arrivals};
 use super::passage::{Move, Passage};
 use super::readiness::{is_out_of_use, is_ready};
@@ -70,6 +71,7 @@ pub fn examine<'l>(
             _ => None,
         };
         must_wait |= link.suspect().is_some() || !is_ready(session, from);
+        must_wait |= link.is_gone() && arrival.is_none() && halves::may_hide_row(session, all, from);
         let Some(at) = at else { continue };
         match to.filter(|to| to.id == at.0.id || to.receives.contains(Operations::CREATE)) {
             // The record keeps that folder from being removed, and is copied to it once it is made again.

@@ -6,13 +6,14 @@
 mod carrying;
 mod doubts;
 mod finding;
+mod halves;
 mod new_rows;
 mod passage;
 mod readiness;
 
 use self::new_rows::Arrivals;
 use crate::reconcile::rules::context::CollectionRules;
-use crate::session::client::Layout;
+use crate::session::client::{Layout, SyncContext};
 use crate::session::commit::walk::Walk;
 use crate::session::error::Error;
 use crate::session::state::Session;
@@ -28,8 +29,13 @@ pub fn follow(
     if collections.len() < 2 || session.slice.has_yielded || all.iter().any(|it| it.is_shared()) {
         return Ok(());
     }
+    carry_out(session, &all)?;
+    halves::hold_back(session, &all)
+}
+
+fn carry_out(session: &mut Session<'_>, all: &[SyncContext<'_>]) -> Result<(), Error> {
     let mut sources = Vec::new();
-    for &context in &all {
+    for &context in all {
         for mark in [Mark::Gone, Mark::HeldDelete] {
             if session.progress(context.id).is_extracted && session.store.has(context.id, mark)? {
                 sources.push((context, mark));
@@ -37,26 +43,26 @@ pub fn follow(
         }
     }
 
-    if sources.is_empty() && doubts::records_in_doubt(session, &all).is_empty() {
+    if sources.is_empty() && doubts::records_in_doubt(session, all).is_empty() {
         return Ok(());
     }
-    let mut arrivals = Arrivals::load(session, &all)?;
-    let leaders = doubts::leaders(session, &all, &arrivals)?;
+    let mut arrivals = Arrivals::load(session, all)?;
+    let leaders = doubts::leaders(session, all, &arrivals)?;
     for (source, mark) in sources {
         let mut walk = Walk::marked(source.id, mark);
         while !arrivals.is_empty() && !walk.is_done() {
             let mut found = Vec::new();
             for record in session.next_page(&mut walk)? {
                 if leaders.get(&record.id).is_none_or(|leader| *leader == Some(source.id)) {
-                    found.extend(finding::examine(session, &all, source, record, &mut arrivals)?);
+                    found.extend(finding::examine(session, all, source, record, &mut arrivals)?);
                 }
             }
             doubts::note(session, &found)?;
             carrying::move_rows(session, &mut found)?;
-            doubts::forget(session, &all, &Vec::from_iter(found.iter().map(|it| it.record.id)));
+            doubts::forget(session, all, &Vec::from_iter(found.iter().map(|it| it.record.id)));
             found.into_iter().try_for_each(|it| carrying::move_record(session, it))?;
             session.store.commit()?;
         }
     }
-    doubts::take_back(session, &all, &mut arrivals)
+    doubts::take_back(session, all, &mut arrivals)
 }

@@ -19,6 +19,8 @@ use crate::{Account, Collections, Error, Hub, MemoryConnector, Report, Timestamp
 
 /// A hold is decided, its deletes spread, an edit beats one, the folder is made again, and is filled.
 const MOST_SESSIONS: usize = 8;
+/// A move waits for a failing folder in this many sessions.
+const MOST_HALF_READS: usize = 3;
 
 struct World {
     clock: ManualClock,
@@ -81,13 +83,18 @@ impl State {
         self.holds = vanished.map(|(hold, it)| (hold.batch, calendar_of(it.collection.as_str()))).collect();
         self.truth.reached.extend(self.holds.first().map(|_| "rule: a vanished collection is held"));
         for deeds in self.truth.items.values_mut() {
-            let has = |system: usize, is_read: bool| {
+            let has = |system: usize, is_meant: fn(&Status) -> bool| {
                 let mut own =
                     report.contexts.iter().filter(|it| it.connector == format!("s{system}").as_str());
-                own.any(|it| (it.status == Status::Synced) == is_read)
+                own.any(|it| is_meant(&it.status))
             };
-            deeds.is_move_split |=
-                deeds.moves.iter().any(|(system, _)| has(*system, true) && has(*system, false));
+            let is_read_beside = |is_meant: fn(&Status) -> bool| {
+                deeds.moves.iter().any(|(at, _)| has(*at, |it| *it == Status::Synced) && has(*at, is_meant))
+            };
+            let (has_failed, is_gone) =
+                (is_read_beside(|it| *it != Status::Synced), is_read_beside(|it| *it == Status::Missing));
+            deeds.half_reads += usize::from(has_failed);
+            deeds.is_move_split |= is_gone || deeds.half_reads > MOST_HALF_READS;
         }
         let has_moved = report.contexts.iter().any(|it| it.written.moved > 0);
         self.truth.reached.extend(has_moved.then_some("rule: a system moves a row"));
