@@ -69,6 +69,8 @@ pub struct ContextProgress {
     pub risks: WriteRisks,
     /// It wants no more writes for now.
     pub is_throttled: bool,
+    /// Another collection of its account could not be read. Its vanished rows may be there, so no delete of theirs passes.
+    pub awaits_sibling: bool,
     /// How many of its deletes have passed the guard without a person.
     pub deletes_passed: u64,
     pub initial_load: Option<InitialLoad>,

@@ -525,6 +525,23 @@ fn of_two_moves_one_wins_although_the_end_of_the_other_could_not_be_read_at_firs
 }
 
 #[test]
+fn a_folder_that_looks_emptied_is_held_and_not_written_to_while_another_cannot_be_read() {
+    let world = in_step([ideal(), ideal()]);
+    world.add("a", "work", "Plans").add("a", "work", "Tea").settle();
+    let work = world.at("a", "work");
+    work.rows().into_iter().for_each(|(id, _)| _ = work.remove(id));
+    world.add("b", "work", "Review").fail("a", Fault::Call(ErrorKind::Retry)).sync();
+    assert_eq!((world.report().holds().count(), work.rows().len()), (1, 0), "{}", world.report());
+}
+
+#[test]
+fn a_copy_that_waits_for_an_unread_folder_is_not_doubled_by_another_account_s() {
+    let world = in_step([ideal(), ideal()]);
+    world.add("a", "work", "Lunch").add("b", "work", "Lunch").fail("a", Fault::Call(ErrorKind::Retry)).sync();
+    world.recover().assert_folders("a b", ["home: Dentist, Lunch", "work: Lunch"]).assert_quiet();
+}
+
+#[test]
 fn a_folder_that_keeps_failing_holds_up_a_delete_in_another_for_three_sessions() {
     let world = in_step([ideal(), ideal()]);
     world.add("a", "work", "Plans").add("a", "work", "Tea").settle();

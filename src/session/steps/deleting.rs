@@ -16,7 +16,7 @@ pub fn settle(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(),
     let may_be_moves = session.store.state(context.id).has_new_unreadable_row;
     if proposed > 0 && (may_be_moves || holds::are_deletes_too_many(session, context, proposed)?) {
         hold(session, context, DeleteStage::Held)?;
-    } else if proposed > 0 {
+    } else if proposed > 0 && !session.progress(context.id).awaits_sibling {
         advance(session, context, |_| Some(DeleteStage::Approved))?;
     }
     session.store.state(context.id).has_new_unreadable_row = false;

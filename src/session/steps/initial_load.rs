@@ -83,7 +83,8 @@ pub fn complete(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(
     let (env, mut identities) = (session.env(context), HashSet::new());
     session.began_empty.insert(context.collection.id);
     session.update_marked(context, Mark::Unjoined, |session, page| {
-        for draft in page.iter_mut() {
+        // A row with no identity may have been listed under two ids, which only the usual way finds out.
+        for draft in page.iter_mut().filter(|draft| at_once::sought(env, &draft.body).is_some()) {
             at_once::promote(env, &mut draft.entry.body, &mut identities, &mut draft.effects);
         }
         session.show_progress(context, Phase::Join, page.len());

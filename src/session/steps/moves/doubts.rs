@@ -74,9 +74,13 @@ pub fn leaders(
         // A user who has moved the row that we were moving has acted last.
         own.sort_by_cached_key(|it| sent_to(session, *it, record.id).is_empty());
         let leader =
-            own.into_iter().find(|it| matches!(fate(session, &record, *it, arrivals), Fate::MovedByUser));
-        // Where a folder cannot be seen, the user's move may still stand, so ours counts as one.
-        if leader.is_some() || ends.iter().all(|it| is_ready(session, *it)) {
+            own.iter().copied().find(|it| matches!(fate(session, &record, *it, arrivals), Fate::MovedByUser));
+        // If a row may have gone to a folder that cannot be seen, its user's move may still stand, so ours counts as one.
+        own.retain(|it| record.link(it.id).is_some_and(Link::is_gone));
+        let is_hidden = ends
+            .iter()
+            .any(|end| own.iter().any(|it| it.connector == end.connector) && !is_ready(session, *end));
+        if leader.is_some() || !is_hidden {
             leaders.insert(record.id, leader.map(|it| it.id));
         }
     }

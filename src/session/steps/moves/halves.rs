@@ -7,7 +7,7 @@ use crate::reconcile::keys;
 use crate::session::client::SyncContext;
 use crate::session::error::Error;
 use crate::session::state::Session;
-use crate::store::{Entry, Key, Lookup, Mark};
+use crate::store::{Entry, Key, Lookup, Mark, UnmatchedRow};
 
 /// A collection that has failed in this many sessions in a row holds up the others no longer.
 const MOST_FAILURES: u32 = 3;
@@ -29,29 +29,29 @@ pub fn hold_back(session: &mut Session<'_>, all: &[SyncContext<'_>]) -> Result<(
         if !is_awaited(session, unread) {
             continue;
         }
-        for &other in all.iter().filter(|it| it.connector == unread.connector) {
-            if session.progress(other.id).is_extracted {
-                hold_back_in(session, other, unread)?;
+        let read = Vec::from_iter(all.iter().copied().filter(|it| session.progress(it.id).is_extracted));
+        for sibling in read.iter().filter(|it| it.connector == unread.connector) {
+            session.progress(sibling.id).awaits_sibling = true;
+            // Another account's row would make a record, which would be created beside the one that waits.
+            for &context in read.iter().filter(|it| it.collection.id == sibling.collection.id) {
+                hold_new_rows(session, context, unread)?;
             }
         }
     }
     Ok(())
 }
 
-/// Any vanished row may have gone to `unread`. A new one may have come from it if a row there has its identity.
-fn hold_back_in(
+/// A new row may have come from `unread` if a row there has its identity.
+fn hold_new_rows(
     session: &mut Session<'_>,
     context: SyncContext<'_>,
     unread: SyncContext<'_>,
 ) -> Result<(), Error> {
     let (mut waiting, mut new) = (Vec::new(), Vec::new());
-    session.visit_marked(context.id, &[Mark::Gone, Mark::Unjoined], |entry, _| {
-        match entry.body.unmatched() {
-            Some(row) => {
-                new.push((entry.id, keys::identities(unread.collection, &context.view(&row.fields()))))
-            }
-            None => waiting.push(entry.id),
-        }
+    session.visit_marked(context.id, &[Mark::Unjoined], |entry, _| {
+        let identities =
+            |row: &UnmatchedRow| keys::identities(unread.collection, &context.view(&row.fields()));
+        new.extend(entry.body.unmatched().map(|row| (entry.id, identities(row))));
     })?;
     for page in new.chunks(session.store.page_size_in(context.id)) {
         let keys = Vec::from_iter(page.iter().flat_map(|(_, keys)| keys).copied());
