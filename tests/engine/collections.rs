@@ -530,6 +530,8 @@ fn a_folder_that_looks_emptied_is_held_and_not_written_to_while_another_cannot_b
     world.add("a", "work", "Plans").add("a", "work", "Tea").settle();
     let work = world.at("a", "work");
     work.rows().into_iter().for_each(|(id, _)| _ = work.remove(id));
+    // Only a folder that has changed is read, and the first to be read meets the fault.
+    world.note("a", "home", "Lunch", "at one");
     world.add("b", "work", "Review").fail("a", Fault::Call(ErrorKind::Retry)).sync();
     assert_eq!((world.report().holds().count(), work.rows().len()), (1, 0), "{}", world.report());
 }
@@ -537,8 +539,9 @@ fn a_folder_that_looks_emptied_is_held_and_not_written_to_while_another_cannot_b
 #[test]
 fn a_copy_that_waits_for_an_unread_folder_is_not_doubled_by_another_account_s() {
     let world = in_step([ideal(), ideal()]);
+    world.note("a", "home", "Dentist", "at ten");
     world.add("a", "work", "Lunch").add("b", "work", "Lunch").fail("a", Fault::Call(ErrorKind::Retry)).sync();
-    world.recover().assert_folders("a b", ["home: Dentist, Lunch", "work: Lunch"]).assert_quiet();
+    world.recover().assert_folders("a b", ["home: Dentist (at ten), Lunch", "work: Lunch"]).assert_quiet();
 }
 
 #[test]
