@@ -545,6 +545,14 @@ fn a_copy_that_waits_for_an_unread_folder_is_not_doubled_by_another_account_s() 
 }
 
 #[test]
+fn an_old_copy_where_an_event_is_moved_to_does_not_undo_an_edit() {
+    let world = in_step([ideal(), ideal()]);
+    world.note("a", "home", "Lunch", "at one").settle();
+    world.add("b", "work", "Lunch").carry("a", "Lunch", ["home", "work"]).recover();
+    world.assert_folders("a b", ["home: Dentist", "work: Lunch (at one)"]).assert_quiet();
+}
+
+#[test]
 fn a_folder_that_keeps_failing_holds_up_a_delete_in_another_for_three_sessions() {
     let world = in_step([ideal(), ideal()]);
     world.add("a", "work", "Plans").add("a", "work", "Tea").settle();

@@ -73,9 +73,13 @@ pub fn move_record(session: &mut Session<'_>, Move { mut record, rows }: Move<'_
         let (Some(link), Some(entry), true) = (old.link(from.id), new.body.record_mut(), is_free) else {
             continue;
         };
-        entry.put_link(carry(link, [*from, *to], row));
-        // Its user may have made a copy, and left the first.
-        emptied.extend((arrival.is_none() || link.is_gone()).then_some(from.id));
+        // A copy beside the first row may be older than the link's bases, and its values would then pass for edits.
+        let is_copy = arrival.is_some() && !link.is_gone();
+        entry.put_link(match is_copy {
+            true => moves::carry(link, [from.rules, to.rules], false, row),
+            false => carry(link, [*from, *to], row),
+        });
+        emptied.extend((!is_copy).then_some(from.id));
         read.extend(seen.map(|row| (passage, row)));
     }
     moves::leave(session.env(*source), old, new.id, effects);
