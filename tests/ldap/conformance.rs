@@ -6,7 +6,7 @@ use hubsync::{Patch, Record, Value};
 use crate::unit::Unit;
 
 fn fixture(unit: Unit) -> SystemFixture {
-    let (vanishing, expiring) = (unit.clone(), unit.clone());
+    let (vanishing, expiring, is_slapd) = (unit.clone(), unit.clone(), unit.pick(true, false));
     SystemFixture::new(unit.connector().entries("contacts", unit.people()))
         .samples(|n| {
             Record::from([("full_name", format!("Sample {n}")), ("family_name", format!("No. {n}"))])
@@ -18,6 +18,11 @@ fn fixture(unit: Unit) -> SystemFixture {
         })
         .many(45)
         .refuses([("stage", "has no attribute")])
+        // slapd tells of a delete that overtook another test's write only after its next write.
+        .settles_with(move || {
+            is_slapd.then(Unit::slapd);
+            Ok(())
+        })
         .vanishes_with(move || {
             vanishing.tool("ldapdelete", &["-r", &vanishing.dn], "");
             Ok(())

@@ -211,3 +211,33 @@ proptest! {
         prop_assert!(!rows.is_ok_and(|rows| rows.is_empty()));
     }
 }
+
+const SYNC: &str = "1.3.6.1.4.1.4203.1.9.1.1";
+const COOKIE: &str = "rid=000,csn=20260101000000.000001Z#000000#000#000000";
+
+/// The end of a sync that has told of all deletes.
+fn synced(id: u8, cookie: &str) -> Vec<u8> {
+    let value =
+        [&[0x30, cookie.len() as u8 + 5, 4, cookie.len() as u8], cookie.as_bytes(), &[1, 1, 0xFF]].concat();
+    let control = tagged(0x30, &[&text("1.3.6.1.4.1.4203.1.9.1.3"), &tagged(4, &[&value])]);
+    let result = tagged(0x65, &[&[10, 1, 0], &text(""), &text("")]);
+    tagged(0x30, &[&[2, 1, id], &result, &tagged(0xA0, &[&control])])
+}
+
+/// slapd answers so when Ada's write has overtaken another, which has yet to finish.
+#[test]
+fn a_write_that_overtakes_another_is_reported_and_the_position_is_kept() {
+    let connector = server(&[("supportedControl", SYNC)], |id, _, request| match contains(request, SYNC) {
+        true => synced(id, if contains(request, COOKIE) { "" } else { COOKIE }),
+        false if contains(request, "entryCSN") && contains(request, "000001Z") => {
+            [ada(id), done(id, 0)].concat()
+        }
+        false => done(id, 0),
+    });
+    let feed = call(|call| connector.delta_source(call)).unwrap();
+    let mut state = call(|call| feed.position(call)).unwrap();
+    let page = call(|call| feed.poll(call, &state)).unwrap();
+    assert_eq!(Vec::from_iter(page.changes.iter().map(|change| change.id().as_str())), [ID]);
+    state.advance(&page);
+    assert_eq!(state.text("cookie"), Some(COOKIE));
+}

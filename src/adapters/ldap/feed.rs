@@ -94,6 +94,7 @@ impl Access<'_> {
         check(&done)?;
         SyncNews::of_done(&done.controls)?
             .cookie
+            .filter(|cookie| !cookie.is_empty())
             .ok_or_else(|| AdapterError::cursor_expired("the server gave no position in its log"))
     }
 
@@ -102,6 +103,7 @@ impl Access<'_> {
     fn sync(&mut self, cookie: &[u8]) -> Result<DeltaPage, AdapterError> {
         let all = Search::new(self.layout.base, Scope::Subtree, self.layout.filter.clone(), &[]);
         let (mut ranges, mut next_cookie, mut exists) = (vec![Range::ALL], None, BTreeMap::new());
+        let mut has_news = false;
         while let Some(range) = ranges.pop() {
             let (search, mut last_cookie) =
                 (if range == Range::ALL { all.clone() } else { all.narrowed(range.filter()) }, None);
@@ -136,14 +138,34 @@ impl Access<'_> {
             }
             check(&done)?;
             note(SyncNews::of_done(&done.controls)?)?;
-            next_cookie.get_or_insert(last_cookie.unwrap_or_else(|| cookie.into()));
+            has_news |= last_cookie.is_some();
+            // slapd sends an empty one while an unfinished write holds its position back. With that it would tell of no delete.
+            next_cookie
+                .get_or_insert(last_cookie.filter(|it| !it.is_empty()).unwrap_or_else(|| cookie.into()));
+        }
+        let next_cookie = next_cookie.unwrap_or_else(|| cookie.into());
+        if has_news {
+            exists.extend(
+                self.changed_past(&next_cookie)?.into_iter().map(|id| (id.as_bytes().to_vec(), true)),
+            );
         }
         let changes = exists
             .iter()
             .map(|(id, exists)| Ok(change(Uuid::from_slice(id)?, *exists)))
             .collect::<Result<Vec<_>, uuid::Error>>();
-        Ok(DeltaPage::new(changes.map_err(AdapterError::retry)?)
-            .set(COOKIE, next_cookie.unwrap_or_else(|| cookie.into())))
+        Ok(DeltaPage::new(changes.map_err(AdapterError::retry)?).set(COOKIE, next_cookie))
+    }
+
+    /// When two writes finish out of order, slapd's position stays at the earlier one, and a sync leaves out the later
+    /// until the server's next write. So those are looked for by the time that slapd puts in its cookie.
+    fn changed_past(&mut self, cookie: &[u8]) -> Result<Vec<Uuid>, AdapterError> {
+        let cookie = String::from_utf8_lossy(cookie);
+        let times =
+            cookie.split(',').filter_map(|part| part.strip_prefix("csn=")).flat_map(|it| it.split(';'));
+        let Some(latest) = times.max() else { return Ok(Vec::new()) };
+        let filter = self.layout.filter.and(Filter::above("entryCSN", latest));
+        let search = Search::new(self.layout.base, Scope::Subtree, filter, &[self.layout.id_attribute()]);
+        Listing::new(search).all(self)?.iter().map(|entry| self.layout.uuid_of(entry)).collect()
     }
 
     fn dir_sync_position(&mut self) -> Result<Vec<u8>, AdapterError> {

@@ -46,6 +46,11 @@ impl Filter {
         Self::And(vec![bound(Comparison::AtLeast, low), bound(Comparison::AtMost, high)])
     }
 
+    pub fn above(attribute: &str, value: &str) -> Self {
+        let at_least = Self::Compare(attribute.into(), Comparison::AtLeast, value.into());
+        at_least.and(Self::equal(attribute, value).negated())
+    }
+
     pub fn and(&self, other: Self) -> Self {
         Self::And(vec![self.clone(), other])
     }
