@@ -60,6 +60,16 @@ fn six_writes_are_in_flight_and_each_gets_its_own_outcome() {
 }
 
 #[test]
+fn two_connectors_share_the_six_that_one_server_is_sent() {
+    let (server, counts) = server(usize::MAX, Duration::from_millis(10), |_| 201);
+    let write = || assert!(are_done(&server.connector("/book/").write(&call(), &creates(30)).unwrap()));
+    std::thread::scope(|scope| drop([scope.spawn(write), scope.spawn(write)]));
+    // The one that comes second has one of its own.
+    let counts = counts.lock().unwrap();
+    assert!(counts.seen == 60 && counts.most <= 7, "{} at once", counts.most);
+}
+
+#[test]
 fn a_server_that_balks_at_company_gets_the_rest_one_at_a_time_and_later_ones_too() {
     for status in [423, 429, 503] {
         let (server, counts) =

@@ -72,10 +72,10 @@ impl Collection<'_> {
             || has_balked()
             || self.client.http.must_keep_order(&self.url)
         {
-            return overlap(jobs, 1, write, Result::is_err);
+            return overlap(&self.url, jobs, 1, write, Result::is_err);
         }
         let width = self.client.settings.most_in_flight;
-        let mut results = overlap(jobs, width, write, |result| result.is_err() || has_balked());
+        let mut results = overlap(&self.url, jobs, width, write, |result| result.is_err() || has_balked());
         if !has_balked() {
             return results;
         }

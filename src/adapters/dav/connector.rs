@@ -154,7 +154,7 @@ impl DavConnector {
         self
     }
 
-    /// Sets the most writes that one call has in flight at a time. Default 6.
+    /// Sets the most writes that the process has in flight to the server, beyond which a call sends one at a time. Default 6.
     #[must_use]
     pub fn most_in_flight(mut self, requests: usize) -> Self {
         self.settings.most_in_flight = requests.clamp(1, 32);

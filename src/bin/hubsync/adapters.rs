@@ -15,17 +15,12 @@ use crate::secret::Secret;
 
 pub type Adapter = Arc<dyn Connector>;
 
-/// The writes in flight to one server, which its places share. Radicale serves eight connections as it comes.
-const MOST_IN_FLIGHT: usize = 6;
-
 /// All that it may take to reach a place.
 #[derive(Clone, Debug, Default)]
 pub struct Access {
     pub login: Option<Login>,
     pub dav: DavOptions,
     pub csv: CsvOptions,
-    /// How many other places are on its server, and written to at the same time.
-    pub neighbours: usize,
 }
 
 /// Without a user in the URL, a login is for whoever the account names.
@@ -61,8 +56,7 @@ pub fn sheet(path: &Path, domains: &[DomainName], access: &Access) -> ContactShe
 pub fn dav(server: &Server, access: &Access) -> Result<DavConnector, Failure> {
     let dav = server
         .address()
-        .map_or_else(|| DavConnector::new(&server.url()), |it| DavConnector::for_address(&it))?
-        .most_in_flight(MOST_IN_FLIGHT / (access.neighbours + 1));
+        .map_or_else(|| DavConnector::new(&server.url()), |it| DavConnector::for_address(&it))?;
     Ok(credentials(server, access)
         .into_iter()
         .fold(dav.options(access.dav.clone())?, DavConnector::credentials))

@@ -120,16 +120,9 @@ impl Member {
         Some(adapters::sheet(path, &self.domains(), &self.access))
     }
 
-    /// `all` are the places that it is synced with.
-    pub fn connect(&self, all: &[Self]) -> Result<Adapter, Failure> {
+    pub fn connect(&self) -> Result<Adapter, Failure> {
         let (Place::Folder(path), Layout::Sorted) = (&self.place, self.layout) else {
-            let host = self.place.server().map(|it| &it.host);
-            let is_neighbour = |it: &&Self| {
-                it.name != self.name && matches!(&it.place, Place::Dav(server) if Some(&server.host) == host)
-            };
-            let access =
-                Access { neighbours: all.iter().filter(is_neighbour).count(), ..self.access.clone() };
-            return adapters::connect(&self.place, &self.domains(), &access);
+            return adapters::connect(&self.place, &self.domains(), &self.access);
         };
         let shelve = |all: VdirConnector, kind: &Kind| {
             // A dry run has not made the shelves, and then the folder itself is as good: it has no collection.

@@ -93,7 +93,7 @@ fn remembered(store: &SqliteStore, state: &Path) -> Result<Vec<Account>, Failure
 
 fn has_its_data(store: &Arc<SqliteStore>, member: &Member) -> Result<bool, Failure> {
     let hub = member.kinds.iter().fold(Hub::builder(store.clone()), |hub, kind| hub.domain(kind.domain()));
-    Ok(hub.connector(&member.name, member.connect(&[])?).build()?.has_same_data(SOLE_USER, &member.name)?)
+    Ok(hub.connector(&member.name, member.connect()?).build()?.has_same_data(SOLE_USER, &member.name)?)
 }
 
 fn user(members: &[Member], wishes: Wishes<'_>, known: &[Account], home: &Path) -> Result<User, Failure> {
@@ -130,7 +130,7 @@ fn assemble(
     let mut hub = domains.iter().cloned().fold(Hub::builder(store), HubBuilder::domain);
     hub = hub.settings(wishes.limits.over(Settings::new().page_size(PAGE_SIZE)));
     for member @ Member { place, name, .. } in members {
-        hub = hub.connector(name, member.connect(members)?);
+        hub = hub.connector(name, member.connect()?);
         if member.way == Way::Busy {
             hub = hub.binding(Binding::new(name, Kind::Events.domain().name()).busy_only("Busy"));
         }
