@@ -82,6 +82,14 @@ impl World {
     }
 }
 
+/// Runs what is due, as a worker would.
+fn work_off(world: &World) {
+    let hub = world.hub();
+    while let Some(claim) = hub.claim().unwrap() {
+        hub.run(&claim).unwrap();
+    }
+}
+
 #[test]
 fn folders_pair_by_id_and_then_by_name_and_the_rest_are_made() {
     let world = following([ideal(), ideal()], &Collections::all());
@@ -365,9 +373,7 @@ fn a_dry_run_and_a_verification_see_a_new_folder_and_a_dispatched_session_makes_
     );
     world.assert_folders("b", ["home: Dentist, Lunch", "work:"]);
     hub.mark_user(USER).unwrap();
-    while let Some(claim) = hub.claim().unwrap() {
-        hub.run(&claim).unwrap();
-    }
+    work_off(&world);
     world.assert_folders("a b", ["choir: Song", "home: Dentist", "work: Lunch"]);
 }
 
@@ -470,17 +476,11 @@ fn an_event_that_is_deleted_after_a_move_without_a_reply_stays_deleted() {
 #[test]
 fn a_worker_that_is_told_of_one_folder_sees_the_whole_move() {
     let world = in_step([ideal(), ideal()]);
-    let work_off = || {
-        let hub = world.hub();
-        while let Some(claim) = hub.claim().unwrap() {
-            hub.run(&claim).unwrap();
-        }
-    };
-    work_off();
+    work_off(&world);
     world.carry("a", "Lunch", ["home", "work"]).note("b", "home", "Lunch", "at one");
     world.hub().mark(SyncNow::account("a", USER).target("calendar", "home")).unwrap().unwrap();
     world.wait(std::time::Duration::from_secs(30));
-    work_off();
+    work_off(&world);
     world.assert_folders("a b", ["home: Dentist", "work: Lunch (at one)"]);
 }
 

@@ -8,14 +8,14 @@ use crate::reconcile::moves;
 use crate::reconcile::read::hints::ChangeHint;
 use crate::reconcile::read::reading::ReadReason;
 use crate::reconcile::write::outcome;
-use crate::record::RowId;
+
 use crate::session::client::SyncContext;
 use crate::session::commit::draft::Draft;
 use crate::session::error::{Error, Stop};
 use crate::session::fetch::calls;
 use crate::session::state::Session;
 use crate::session::steps::pages;
-use crate::store::{Body, ContextId, Event, Link, Lookup, UnmatchedRow};
+use crate::store::{Body, ContextId, Event, Lookup, UnmatchedRow};
 
 /// Has each system move the rows that are not where their records go. A move that meets a failure is put off.
 pub fn move_rows(session: &mut Session<'_>, found: &mut Vec<Move<'_>>) -> Result<(), Error> {
@@ -75,10 +75,7 @@ pub fn move_record(session: &mut Session<'_>, Move { mut record, rows }: Move<'_
         };
         // A copy beside the first row may be older than the link's bases, and its values would then pass for edits.
         let is_copy = arrival.is_some() && !link.is_gone();
-        entry.put_link(match is_copy {
-            true => moves::carry(link, [from.rules, to.rules], false, row),
-            false => carry(link, [*from, *to], row),
-        });
+        entry.put_link(moves::carry(link, [from.rules, to.rules], !is_copy && are_alike([*from, *to]), row));
         emptied.extend((!is_copy).then_some(from.id));
         read.extend(seen.map(|row| (passage, row)));
     }
@@ -119,10 +116,10 @@ pub fn welcome_back(session: &mut Session<'_>, back: &Move<'_>) -> Result<(), Er
     Ok(())
 }
 
-fn carry(link: &Link, [from, to]: [SyncContext<'_>; 2], row: &RowId) -> Link {
-    let is_alike = from.client.is_followed && to.client.is_followed
-        || [from, to].iter().all(|it| it.client.context.mapping.is_none());
-    moves::carry(link, [from.rules, to.rules], is_alike, row)
+/// Whether two contexts see a row in the same way.
+fn are_alike(contexts: [SyncContext<'_>; 2]) -> bool {
+    contexts.iter().all(|it| it.client.is_followed)
+        || contexts.iter().all(|it| it.client.context.mapping.is_none())
 }
 
 /// Drops the entry that a row got where it arrived, and gives the row as it is now.
@@ -157,7 +154,7 @@ fn leave_astray(
     let (into, Some(entry)) = (new.id, new.body.record_mut()) else { return };
     let mut stray = session.store.draft(at.collection, Body::Record(moves::new_entry(entry)));
     if let (Some((left, effects)), Some(link)) = (stray.record_mut(), entry.link(to.id)) {
-        left.put_link(carry(link, [*to, *at], row));
+        left.put_link(moves::carry(link, [to.rules, at.rules], are_alike([*to, *at]), row));
         moves::leave(session.env(*at), left, into, effects);
     }
     entry.links_mut().retain(|link| link.context != to.id);

@@ -25,38 +25,43 @@ fn is_awaited(session: &mut Session<'_>, context: SyncContext<'_>) -> bool {
 }
 
 pub fn hold_back(session: &mut Session<'_>, all: &[SyncContext<'_>]) -> Result<(), Error> {
-    for &unread in all {
-        if !is_awaited(session, unread) {
-            continue;
-        }
-        let read = Vec::from_iter(all.iter().copied().filter(|it| session.progress(it.id).is_extracted));
-        for sibling in read.iter().filter(|it| it.connector == unread.connector) {
-            session.progress(sibling.id).awaits_sibling = true;
-            // Another account's row would make a record, which would be created beside the one that waits.
-            for &context in read.iter().filter(|it| it.collection.id == sibling.collection.id) {
-                hold_new_rows(session, context, unread)?;
-            }
+    let awaited = Vec::from_iter(all.iter().copied().filter(|it| is_awaited(session, *it)));
+    let read = Vec::from_iter(all.iter().copied().filter(|it| session.progress(it.id).is_extracted));
+    for &context in &read {
+        session.progress(context.id).awaits_sibling |=
+            awaited.iter().any(|it| it.connector == context.connector);
+        // Another account's row would make a record, which would be created beside the one that waits.
+        let peers = || read.iter().filter(|it| it.collection.id == context.collection.id);
+        let unread = Vec::from_iter(
+            awaited.iter().copied().filter(|it| peers().any(|peer| peer.connector == it.connector)),
+        );
+        if !unread.is_empty() {
+            hold_new_rows(session, context, &unread)?;
         }
     }
     Ok(())
 }
 
-/// A new row may have come from `unread` if a row there has its identity.
+/// A new row may have come from one of `unread` if a row there has its identity.
 fn hold_new_rows(
     session: &mut Session<'_>,
     context: SyncContext<'_>,
-    unread: SyncContext<'_>,
+    unread: &[SyncContext<'_>],
 ) -> Result<(), Error> {
     let (mut waiting, mut new) = (Vec::new(), Vec::new());
     session.visit_marked(context.id, &[Mark::Unjoined], |entry, _| {
-        let identities =
-            |row: &UnmatchedRow| keys::identities(unread.collection, &context.view(&row.fields()));
+        let identities = |row: &UnmatchedRow| {
+            let view = context.view(&row.fields());
+            Vec::from_iter(unread.iter().flat_map(|it| keys::identities(it.collection, &view)))
+        };
         new.extend(entry.body.unmatched().map(|row| (entry.id, identities(row))));
     })?;
     for page in new.chunks(session.store.page_size_in(context.id)) {
         let keys = Vec::from_iter(page.iter().flat_map(|(_, keys)| keys).copied());
         let mut there = session.store.read(&Lookup::Keys { keys: &keys, lacking: None, limit_each: 1 })?;
-        there.retain(|it| it.link(unread.id).is_some_and(|link| link.is_present() || link.is_gone()));
+        there.retain(|entry| {
+            unread.iter().filter_map(|it| entry.link(it.id)).any(|link| link.is_present() || link.is_gone())
+        });
         let known = HashSet::<Key>::from_iter(there.iter().flat_map(Entry::keys));
         waiting.extend(
             page.iter().filter(|(_, keys)| keys.iter().any(|it| known.contains(it))).map(|(id, _)| *id),
