@@ -114,3 +114,9 @@ fn a_broken_promise_is_told_with_its_seed_and_a_shortened_history() {
 fn a_respelt_element_that_was_left_as_found_is_sent_a_change_that_it_missed_while_only_read() {
     Simulator::new().run(742_043_249_050).unwrap();
 }
+
+/// It takes a crash during a create, a system that cuts text and a new id.
+#[test]
+fn a_cut_value_that_is_typed_back_in_a_row_which_passes_for_a_late_copy_loses_a_conflict() {
+    Simulator::new().run(464_805_635_287).unwrap();
+}

@@ -1,6 +1,6 @@
 //! Tying a new row to the record that it was found to be.
 
-use crate::config::{FilteredOut, Operations};
+use crate::config::{FilteredOut, Operations, Rule};
 use crate::connector::Row;
 use crate::reconcile::effects::{Effects, Note};
 use crate::reconcile::forgetting::recovery;
@@ -34,7 +34,7 @@ pub fn attach(
         Some((record, link)) if link.is_creating() && may_be_ours => {
             creates::bind(env, link, &row.id, Proof::Guessed, effects);
             if !link.bases.is_faded {
-                leave_differences(env, &record.fields, link, &row, effects);
+                leave_differences(env, record, link, &row, effects);
             }
         }
         Some((record, link)) if is_last_row => keep_bases(env, record, link, &row, effects),
@@ -111,9 +111,9 @@ fn keep_bases(env: Env<'_>, record: &HubRecord, link: &mut Link, row: &Row, effe
 
 /// A row that passes for a late copy may instead be one that a user has restored, or the link's last row, changed
 /// back. So the values that would be that user's are left as found.
-fn leave_differences(env: Env<'_>, hub: &Record, link: &mut Link, row: &Row, effects: &mut Effects) {
-    let vanished = std::mem::take(&mut link.bases.seen);
-    let Some(create) = link.unseen_write() else { return };
+fn leave_differences(env: Env<'_>, record: &HubRecord, link: &mut Link, row: &Row, effects: &mut Effects) {
+    let (hub, vanished) = (&record.fields, std::mem::take(&mut link.bases.seen));
+    let Some(create) = link.unseen_write().cloned() else { return };
     let [mut old, sent, new] = [&vanished, &create.row, &row.fields].map(|it| env.context.view(it));
     if vanished.is_empty() {
         old = new.clone();
@@ -126,6 +126,15 @@ fn leave_differences(env: Env<'_>, hub: &Record, link: &mut Link, row: &Row, eff
         as_sent.retain(|value| !edited.contains(&elements::cell(env.domain(), field, Some(value))));
         if !as_sent.is_empty() {
             unconfirmed::leave(env, &mut link.bases, field, &as_sent, &new, effects);
+        }
+        // The hub's later value is about to replace a cut. That the system cuts that one alike shows nothing here.
+        let is_cut = sent
+            .get(field)
+            .zip(new.get(field))
+            .is_some_and(|(sent, it)| sent != it && damage::is_cut_of(sent, it));
+        let is_replaced = create.hub.get(field) != hub.get(field) && env.context.receives_edit(field);
+        if is_cut && is_replaced && !vanished.is_empty() && *env.domain().rule(field) == Rule::Single {
+            unconfirmed::lose(env, record, field, new.get(field), hub.get(field), effects);
         }
     }
     link.bases.seen = row.fields.clone();

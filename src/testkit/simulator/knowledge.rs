@@ -17,9 +17,8 @@ impl World {
             let is_sure = self.truth.place(*person, system).unsure_until.is_none();
             let is_paused = self.is_filtered(*person, system);
             let began = self.truth.session_began;
-            // A listing confirms a row by its version alone, whatever a session that died was shown of it.
-            let listed = (self.systems[system].habits.feed == FeedKind::None)
-                .then(|| self.systems[system].cells(fields));
+            // A version alone can confirm a row, whatever a session that died was shown of it.
+            let current = self.systems[system].cells(fields);
             let row = self.truth.row(id);
             row.awaited.retain(|_| !is_sure);
             if !is_linked {
@@ -28,7 +27,7 @@ impl World {
                 && Some(row.edited) < began
                 && let Some(last) = row.known.iter().rposition(|known| !known.is_empty())
             {
-                let confirmed = row.known.iter().position(|known| Some(known) == listed.as_ref());
+                let confirmed = row.known.iter().position(|known| *known == current);
                 row.known = vec![row.known.swap_remove(confirmed.unwrap_or(last))];
             }
         }
