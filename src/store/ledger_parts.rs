@@ -75,10 +75,14 @@ fn compare<'a, T, K: Ord>(
 
 /// Leaves the list in the order of its keys, so that a session finds the same in every store.
 fn edit<T, K: Ord>(list: &mut Vec<T>, key: fn(&T) -> K, removed: &[K], put: impl Iterator<Item = T>) {
-    let kept = list.drain(..).filter(|item| !removed.contains(&key(item)));
-    let mut by_key = BTreeMap::new();
-    by_key.extend(kept.chain(put).map(|item| (key(&item), item)));
-    list.extend(by_key.into_values());
+    list.retain(|item| !removed.contains(&key(item)));
+    list.sort_by_key(key);
+    for item in put {
+        match list.binary_search_by_key(&key(&item), key) {
+            Ok(at) => list[at] = item,
+            Err(at) => list.insert(at, item),
+        }
+    }
 }
 
 impl LedgerChanges {

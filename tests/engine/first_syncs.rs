@@ -22,6 +22,18 @@ fn filling_an_empty_system_loads_each_record_once_whichever_is_the_full_one() {
 }
 
 #[test]
+fn rows_that_equal_their_records_join_them_without_being_stored_first() {
+    let world = paged();
+    for system in ["a", "b"] {
+        (0..20).for_each(|n| _ = world.create(system, &format!("Person {n}; uid={n}")));
+    }
+    assert_eq!(world.sync().about("b").joined, 20);
+    // The first book's rows to make their records, and each record to join it.
+    assert_eq!(world.store.loaded.get(), 40);
+    world.assert_count("a b hub", 20).assert_quiet();
+}
+
+#[test]
 fn rows_of_one_uid_on_different_pages_are_held_all_the_same() {
     let world = paged();
     world.create("a", "Ada; uid=1").create("a", "Bob; uid=2").create("a", "Copy; uid=1").sync();

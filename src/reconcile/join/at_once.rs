@@ -10,7 +10,7 @@ use crate::reconcile::references::Referents;
 use crate::reconcile::rules::context::{ContextRules, Env};
 use crate::reconcile::values::elements;
 use crate::record::Record;
-use crate::store::{Admission, Body, Entry, Key, RecordEntry, UnmatchedRow};
+use crate::store::{Admission, Body, Entry, Key, LinkState, RecordEntry, UnmatchedRow};
 
 /// Whether a context's rows can be decided about as they are read. A reference may name a row that comes later.
 pub fn is_possible(context: &ContextRules) -> bool {
@@ -21,12 +21,27 @@ fn free_row(body: &Body) -> Option<&UnmatchedRow> {
     body.unmatched().filter(|row| row.is_new() && row.review().is_none() && row.admission == Admission::Open)
 }
 
-/// Where there is nothing to join: makes a record of a new row, unless `taken` has one of its identities.
-pub fn promote(env: Env<'_>, body: &mut Body, taken: &mut HashSet<Key>, effects: &mut Effects) {
+/// What the rest of a first sync will bring to a row's record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Company {
+    Nothing,
+    /// Other contexts have rows. One with no identity may have been listed under two ids, which only the join finds out.
+    OtherRows,
+}
+
+/// Where there is no record to join: makes one of a new row, unless `taken` has one of its identities.
+pub fn promote(
+    env: Env<'_>,
+    body: &mut Body,
+    company: Company,
+    taken: &mut HashSet<Key>,
+    effects: &mut Effects,
+) {
     let Some(row) = free_row(body) else { return };
     let view = env.context.view(&row.fields());
     let identities = keys::identities(env.collection, &view);
-    if !identities.iter().any(|identity| taken.contains(identity)) {
+    let is_sure = company == Company::Nothing || identities.len() == 1;
+    if is_sure && !identities.iter().any(|identity| taken.contains(identity)) {
         *body = promote::promote(env, row, view, &Referents::default(), false, effects);
         taken.extend(identities.into_iter().filter(|_| body.record().is_some()));
     }
@@ -61,8 +76,10 @@ pub fn join(
     effects: &mut Effects,
 ) -> bool {
     let is_equal = |fields| elements::same_content(env.domain(), fields, &sought.fields);
-    let is_sure =
-        entry.link(env.context.id).is_none() && !entry.is_deleted() && entry.fields().is_some_and(is_equal);
+    let is_free = entry
+        .link(env.context.id)
+        .is_none_or(|link| *link.state() == LinkState::NO_ROW && link.intents.is_empty());
+    let is_sure = is_free && !entry.is_deleted() && entry.fields().is_some_and(is_equal);
     let Some(row) = body.unmatched().filter(|_| is_sure) else { return false };
     attach::attach(env, entry, row, &Referents::default(), effects);
     true

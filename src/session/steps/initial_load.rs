@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::config::Level;
 use crate::connector::Page;
-use crate::reconcile::join::at_once;
+use crate::reconcile::join::at_once::{self, Company};
 use crate::report::Phase;
 use crate::session::client::SyncContext;
 use crate::session::commit::draft::Draft;
@@ -83,32 +83,37 @@ pub fn complete(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(
     let (env, mut identities) = (session.env(context), HashSet::new());
     session.began_empty.insert(context.collection.id);
     session.update_marked(context, Mark::Unjoined, |session, page| {
-        // A row with no identity may have been listed under two ids, which only the usual way finds out.
-        for draft in page.iter_mut().filter(|draft| at_once::sought(env, &draft.body).is_some()) {
-            at_once::promote(env, &mut draft.entry.body, &mut identities, &mut draft.effects);
+        for draft in page.iter_mut() {
+            at_once::promote(
+                env,
+                &mut draft.entry.body,
+                Company::OtherRows,
+                &mut identities,
+                &mut draft.effects,
+            );
         }
         session.show_progress(context, Phase::Join, page.len());
         session.checkpoint()
     })
 }
 
-/// Saves a page of rows that a scan or a feed has taken in, and first does with them what an initial load can.
-pub fn save(session: &mut Session<'_>, context: SyncContext<'_>, page: &mut [Draft]) -> Result<(), Error> {
+/// Makes a record of a row that has just been read, if no other context has any.
+pub fn promote(session: &mut Session<'_>, context: SyncContext<'_>, draft: &mut Draft) {
     let env = session.env(context);
-    if matches!(session.progress(context.id).initial_load, Some(InitialLoad::Later)) {
-        join_equals(session, context, page)?;
+    if let Some(InitialLoad::Alone(identities)) = &mut session.progress(context.id).initial_load {
+        at_once::promote(env, &mut draft.entry.body, Company::Nothing, identities, &mut draft.effects);
     }
-    // In one pass, since a page is larger than the processor's cache.
-    for draft in page {
-        if let Some(InitialLoad::Alone(identities)) = &mut session.progress(context.id).initial_load {
-            at_once::promote(env, &mut draft.entry.body, identities, &mut draft.effects);
-        }
-        session.save(context, draft);
-    }
-    Ok(())
 }
 
-fn join_equals(session: &mut Session<'_>, context: SyncContext<'_>, page: &mut [Draft]) -> Result<(), Error> {
+/// Joins the rows that have just been read to the records that they equal, if an earlier context has made those.
+pub fn join_equals(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    page: &mut [Draft],
+) -> Result<(), Error> {
+    if !matches!(session.progress(context.id).initial_load, Some(InitialLoad::Later)) {
+        return Ok(());
+    }
     let env = session.env(context);
     let sought = Vec::from_iter(page.iter().map(|draft| at_once::sought(env, &draft.body)));
     let keys = Vec::from_iter(sought.iter().flatten().map(|it| it.identity));

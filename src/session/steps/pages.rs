@@ -98,7 +98,13 @@ pub fn decide(session: &mut Session<'_>, context: SyncContext<'_>, page: RowPage
     let answers =
         drafts.iter_mut().zip(reads).filter_map(|(draft, read)| read.map(|(id, read)| (draft, id, read)));
     take_in(session, context, began, answers.collect(), ReadReason::Reported)?;
-    initial_load::save(session, context, &mut drafts)
+    initial_load::join_equals(session, context, &mut drafts)?;
+    // In one pass, since a page is larger than the processor's cache.
+    for draft in &mut drafts {
+        initial_load::promote(session, context, draft);
+        session.save(context, draft);
+    }
+    Ok(())
 }
 
 /// Reads the rows of these drafts, and takes them in.
