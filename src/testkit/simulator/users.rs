@@ -398,6 +398,23 @@ impl World {
         self.truth.places.get(&(row.person, system)).is_some_and(|place| place.awaited.iter().any(is_left_of))
     }
 
+    /// Whether the hub knows another row of this person to hold the value. It may take this row for that one under a new id.
+    fn is_known_of_twin(
+        &self,
+        system: usize,
+        id: &RowId,
+        person: Person,
+        (cell, value): (&Cell, Option<&Value>),
+    ) -> bool {
+        let system = &self.systems[system];
+        let twins = system.rows_of(person).map(|it| it.0).chain(system.bin.get(&person).map(|it| &it.0));
+        let mut known = twins
+            .filter(|twin| *twin != id)
+            .filter_map(|twin| self.truth.rows.get(twin))
+            .flat_map(|it| &it.known);
+        value.is_some() && known.any(|cells| cells.get(cell) == value)
+    }
+
     /// Records one value as entered by a user, and works out how far the hub is bound to keep it.
     pub fn enter(
         &mut self,
@@ -421,6 +438,7 @@ impl World {
             Cell::Code => self.passes_for_copy(system, id),
             _ => self.truth.place(person, system).awaited.iter().any(|sent| sent.get(cell) == value),
         };
+        let is_as_in_twin = self.is_known_of_twin(system, id, person, (cell, value));
         let row = self.truth.row(id);
         let passage = match (cell, value) {
             (Cell::Code, None) if deletes => Passage::Given,
@@ -436,6 +454,7 @@ impl World {
             (Cell::Code, Some(_)) => {
                 is_as_sent || !over.is_empty() && !is_known_gone && (row.changed > 0 || !updates)
             }
+            _ if is_as_in_twin && row.may_be_unlinked() => true,
             _ => is_as_sent || row.known.iter().chain(&row.awaited).any(|known| known.get(cell) == value),
         };
         let is_unlinked = row.may_be_unlinked();
