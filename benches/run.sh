@@ -45,6 +45,10 @@ if wants folders dav far; then
     # shellcheck source=/dev/null
     source tests/dav.sh
 fi
+if wants far; then
+    start_dav_server radicale HUBSYNC_RADICALE_2
+    start_dav_server radicale HUBSYNC_RADICALE_3
+fi
 if wants ldap; then
     # shellcheck source=/dev/null
     source tests/ldap.sh

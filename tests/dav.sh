@@ -33,7 +33,7 @@ install_dav() {
 serve_radicale() {
     printf '[storage]\nfilesystem_fsync = False\n' >"$dav_dir/radicale.conf"
     exec "$dav_venv/bin/radicale" --config "$dav_dir/radicale.conf" --server-hosts "127.0.0.1:$1" \
-        --auth-type none --storage-filesystem-folder "$dav_dir/radicale" --logging-level warning
+        --auth-type none --storage-filesystem-folder "$dav_dir/radicale-$1" --logging-level warning
 }
 
 serve_xandikos() {
@@ -43,7 +43,7 @@ serve_xandikos() {
 
 # Starts the server $1, waits until it listens, and exports its URL as $2.
 start_dav_server() {
-    local -r log=$dav_dir/$1.log
+    local -r log=$dav_dir/$2.log
     local -i attempt tick port pid
     # Another program may take the port before the server does, which then exits.
     for ((attempt = 0; attempt < 3; attempt++)); do

@@ -104,13 +104,14 @@ pub fn run(run: &mut Run) -> Fallible {
 
 pub fn run_far(run: &mut Run) -> Fallible {
     let (server, variable, home) = SERVERS[0];
-    let host = relay::start(setting(variable)?.trim_start_matches("http://"), ROUND_TRIP)?;
-    measure(run, &format!("{server} at {ROUND_TRIP:?} a round trip"), [&host, home], &FAR)?;
+    let relay = |variable| relay::start(setting(variable)?.trim_start_matches("http://"), ROUND_TRIP);
+    let hosts = [relay(variable)?, relay("HUBSYNC_RADICALE_2")?, relay("HUBSYNC_RADICALE_3")?];
+    measure(run, &format!("{server} at {ROUND_TRIP:?} a round trip"), [&hosts[0], home], &FAR)?;
 
     let (source, cards) = (run.directory("far-source")?, Cards::new(run.size(FAR.cards)));
     cards.write(&source)?;
     let upload = |count: usize| {
-        let books = (0..count).map(|_| new_book(&host, home)).collect::<Fallible<Vec<_>>>()?;
+        let books = hosts[..count].iter().map(|host| new_book(host, home)).collect::<Fallible<Vec<_>>>()?;
         let job = |name: &str, places: &[Place<'_>]| {
             Tool::Hubsync.job(&run.directory(&format!("far-{count}-{name}"))?, places)
         };
@@ -127,8 +128,9 @@ pub fn run_far(run: &mut Run) -> Fallible {
         Fallible::Ok([cost.time, quiet.into_iter().min().unwrap_or_default()])
     };
     let (one, three) = (upload(1)?, upload(3)?);
-    for (at, work) in ["First upload to three books", "No change in three books"].into_iter().enumerate() {
-        run.table.row(work, three[at], ("one book", one[at]), Target::AtMost(1.3));
+    for (at, work) in ["First upload to three servers", "No change on three servers"].into_iter().enumerate()
+    {
+        run.table.row(work, three[at], ("one server", one[at]), Target::AtMost(1.3));
     }
     Ok(())
 }
