@@ -81,6 +81,12 @@ pub fn join(
         .is_none_or(|link| *link.state() == LinkState::NO_ROW && link.intents.is_empty());
     let is_sure = is_free && !entry.is_deleted() && entry.fields().is_some_and(is_equal);
     let Some(row) = body.unmatched().filter(|_| is_sure) else { return false };
+    let in_step = Vec::from_iter(entry.links().iter().filter(|it| !it.owes_write).map(|it| it.context));
     attach::attach(env, entry, row, &Referents::default(), effects);
+    // A join beats a delete that is still unread, and so wakes the other links. These rows have only just been read.
+    let (record, links) = entry.parts_mut();
+    for link in links.iter_mut().filter(|it| it.is_live() && in_step.contains(&it.context)) {
+        link.owes_write &= link.bases.agreed != record.fields;
+    }
     true
 }
