@@ -138,7 +138,8 @@ impl Pool {
         found
     }
 
-    /// Decides about a row, if its best match is at least as strong as `rank`.
+    /// Decides about a row, if its best match is at least as strong as `rank`. The join goes through the ranks from the
+    /// strongest, so an equal row takes a record before one that differs.
     pub fn verdict(
         &mut self,
         env: Env<'_>,

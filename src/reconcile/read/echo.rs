@@ -5,10 +5,11 @@
 //!
 //! | The system | The value is | Verdict |
 //! |---|---|---|
-//! | Is exact, or its adapter can say what it stores | Anything else | An edit |
+//! | Is exact, or its adapter can say what it stores | Not that result | An edit |
 //! | Has kept that field as sent before | No cut, subset or respelling of ours | An edit |
 //! | Is known to add a default | That default | The system's |
-//! | Any other | | Left as found: see [`unconfirmed`] |
+//! | Has not kept it as sent before | Any other | Left as found: see [`unconfirmed`] |
+//! | Has | A cut, subset or respelling of ours, or the value that ours replaced | The same |
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -33,13 +33,13 @@ pub fn found(
     link.trouble.take_if(|trouble| trouble.is_unreadable());
     let is_restored = !link.is_present() && came_back(env, link, row);
     let is_new_here = is_restored || !link.bases.are_known();
-    // A copy of what its user may not see goes, however often it is put back.
+    // A row that its user wants, but that cannot bring its record back, is paused and outlives it. Only a copy of what
+    // its user may not see goes, however often it is put back.
     if is_new_here
         && record.deleted.is_some()
         && !can_revive(context, record)
         && record.awaited_context().is_none()
     {
-        // Its user wants it, but cannot bring the record back; paused, it outlives the record.
         return link.set_paused(Pause::RowEdited);
     }
     let reading = Reading::of(env, record, link, row, reason, referents);

@@ -14,8 +14,8 @@ use crate::store::{
     RecordEntry, TroubleKind, UnmatchedRow,
 };
 
-/// How long after a create could last land a feed is given to report it.
-const LOOKED_FOR: Duration = Duration::from_hours(24);
+/// How much longer a create is awaited while an unreadable row may be its copy.
+const HIDDEN_COPY_WAIT: Duration = Duration::from_hours(24);
 
 /// Whether repeating this entry's create is harmless, and so the way to learn what became of it.
 pub fn can_repeat(env: Env<'_>, entry: &RecordEntry) -> bool {
@@ -44,7 +44,7 @@ pub fn give_up_if_overdue(
     may_be_hidden: bool,
     effects: &mut Effects,
 ) {
-    if is_overdue(link, if may_be_hidden { scanned_from - LOOKED_FOR } else { scanned_from }) {
+    if is_overdue(link, if may_be_hidden { scanned_from - HIDDEN_COPY_WAIT } else { scanned_from }) {
         give_up(env, link, effects);
     }
 }

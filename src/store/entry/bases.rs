@@ -33,7 +33,7 @@ pub(crate) struct Bases {
     pub revision: Option<Revision>,
     /// What the system last held, in its own field names and ids. A row that differs has been edited.
     pub seen: Record,
-    /// What the hub held when the two last agreed. A record that differs is owed to the row.
+    /// The hub's values that the row stands for: what it was sent, or its last edit. A record that differs is owed to it.
     pub agreed: Record,
     /// What the references in `seen` stood for.
     pub targets: Targets,
