@@ -147,9 +147,19 @@ impl World {
         place.has_raced_create |= place.had_create_in_doubt;
         let earlier = place.last_row.replace(id.clone());
         self.truth.life(person).is_tangled |= has_twin;
-        // The hub may take it for the earlier row under a new id.
-        let known = earlier.map(|earlier| self.truth.row(&earlier).known.clone()).unwrap_or_default();
-        known.into_iter().for_each(|cells| self.truth.row(id).know(cells));
+        // The hub may take it for the earlier row under a new id. A person who has had two at once may have two records.
+        let (at, is_tangled) = (&self.systems[system], self.truth.life(person).is_tangled);
+        let deleted =
+            at.retired.iter().map(|(id, row)| (id, row)).chain(at.bin.get(&person).map(|it| (&it.0, &it.1)));
+        let others = deleted.filter(|(_, row)| is_tangled && row.person == person).map(|(id, _)| id.clone());
+        for earlier in Vec::from_iter(others.chain(earlier)) {
+            self.truth
+                .row(&earlier)
+                .known
+                .clone()
+                .into_iter()
+                .for_each(|cells| self.truth.row(id).know(cells));
+        }
         let tick = self.truth.next_tick();
         let row = self.truth.row(id);
         row.made_by_user = Some(tick);
@@ -165,9 +175,10 @@ impl World {
         self.truth.place(stored.person, system).last_delete = Some(self.truth.tick);
         let calm = self.truth.calm;
         self.truth.place(stored.person, system).stale_since.get_or_insert(calm);
-        let system = &mut self.systems[system];
+        let (at, person, system) = (system, stored.person, &mut self.systems[system]);
         let older = system.bin.insert(stored.person, (id.clone(), Stored { is_unreadable: false, ..stored }));
         system.retired.extend(older);
+        self.excuse_if_successor(at, person);
         true
     }
 
@@ -285,6 +296,27 @@ impl World {
             let feigns = self.feigns_landing(system, id, &fields);
             self.truth.life(person).is_tangled |= feigns;
             self.truth.place(person, system).has_feigned_write |= feigns;
+            self.excuse_if_successor(system, person);
+        }
+    }
+
+    /// While the hub has yet to take a row's delete, it may take the person's other row for that one under a new id. An
+    /// edit to what the deleted row held is then no edit.
+    fn excuse_if_successor(&mut self, at: usize, person: Person) {
+        let (system, truth) = (&self.systems[at], &mut self.truth);
+        let is_untaken = Some(truth.systems[at].checkpoint) < truth.place(person, at).last_delete;
+        let deleted = system.bin.get(&person).and_then(|it| truth.rows.get(&it.0)).filter(|_| is_untaken);
+        let (Some(deleted), Some(life)) = (deleted, truth.people.get_mut(&person)) else { return };
+        let rows = system.rows_of(person).filter_map(|(id, _)| truth.rows.get(id));
+        for at in rows.filter(|row| row.may_be_unlinked()).flat_map(|row| row.authors.values()) {
+            let Edit { cell, value: Some(value), source: Source::Repeated, excuse, .. } =
+                &mut life.edits[*at]
+            else {
+                continue;
+            };
+            if deleted.known.iter().any(|known| known.get(cell) == Some(value)) {
+                excuse.get_or_insert(Excuse::Invisible);
+            }
         }
     }
 
@@ -398,23 +430,6 @@ impl World {
         self.truth.places.get(&(row.person, system)).is_some_and(|place| place.awaited.iter().any(is_left_of))
     }
 
-    /// Whether the hub knows another row of this person to hold the value. It may take this row for that one under a new id.
-    fn is_known_of_twin(
-        &self,
-        system: usize,
-        id: &RowId,
-        person: Person,
-        (cell, value): (&Cell, Option<&Value>),
-    ) -> bool {
-        let system = &self.systems[system];
-        let twins = system.rows_of(person).map(|it| it.0).chain(system.bin.get(&person).map(|it| &it.0));
-        let mut known = twins
-            .filter(|twin| *twin != id)
-            .filter_map(|twin| self.truth.rows.get(twin))
-            .flat_map(|it| &it.known);
-        value.is_some() && known.any(|cells| cells.get(cell) == value)
-    }
-
     /// Records one value as entered by a user, and works out how far the hub is bound to keep it.
     pub fn enter(
         &mut self,
@@ -438,7 +453,6 @@ impl World {
             Cell::Code => self.passes_for_copy(system, id),
             _ => self.truth.place(person, system).awaited.iter().any(|sent| sent.get(cell) == value),
         };
-        let is_as_in_twin = self.is_known_of_twin(system, id, person, (cell, value));
         let row = self.truth.row(id);
         let passage = match (cell, value) {
             (Cell::Code, None) if deletes => Passage::Given,
@@ -454,7 +468,6 @@ impl World {
             (Cell::Code, Some(_)) => {
                 is_as_sent || !over.is_empty() && !is_known_gone && (row.changed > 0 || !updates)
             }
-            _ if is_as_in_twin && row.may_be_unlinked() => true,
             _ => is_as_sent || row.known.iter().chain(&row.awaited).any(|known| known.get(cell) == value),
         };
         let is_unlinked = row.may_be_unlinked();

@@ -18,7 +18,7 @@ pub struct ItemDeeds {
     pub outlives_removal: bool,
     /// It was moved while a session ran, or the hub could not see both ends of the move.
     pub is_move_split: bool,
-    /// In how many sessions only some folders were read of an account in which it was moved.
+    /// In how many sessions only some folders were read of an account in which it was moved, since all last were.
     pub half_reads: usize,
 }
 

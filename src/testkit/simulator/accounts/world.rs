@@ -93,7 +93,9 @@ impl State {
             };
             let (has_failed, is_gone) =
                 (is_read_beside(|it| *it != Status::Synced), is_read_beside(|it| *it == Status::Missing));
-            deeds.half_reads += usize::from(has_failed);
+            let is_read_whole =
+                deeds.moves.iter().all(|(at, _)| has(*at, |_| true) && !has(*at, |it| *it != Status::Synced));
+            deeds.half_reads = if is_read_whole { 0 } else { deeds.half_reads + usize::from(has_failed) };
             deeds.is_move_split |= is_gone || deeds.half_reads > MOST_HALF_READS;
         }
         let has_moved = report.contexts.iter().any(|it| it.written.moved > 0);
