@@ -15,8 +15,8 @@ use crate::reconcile::values::{damage, elements};
 use crate::reconcile::write::creates;
 use crate::record::{Record, Value};
 use crate::store::{
-    Admission, Event, HubRecord, JoinHold, Link, LinkState, LinkedRow, Maker, Proof, RecordEntry, Targets,
-    UnmatchedRow,
+    Admission, Event, HubRecord, Intent, JoinHold, Link, LinkState, LinkedRow, Maker, Proof, RecordEntry,
+    Targets, UnmatchedRow,
 };
 
 /// Makes `new` the row of `entry` in this context, and merges the two.
@@ -113,7 +113,7 @@ fn keep_bases(env: Env<'_>, record: &HubRecord, link: &mut Link, row: &Row, effe
 /// back. So the values that would be that user's are left as found.
 fn leave_differences(env: Env<'_>, record: &HubRecord, link: &mut Link, row: &Row, effects: &mut Effects) {
     let (hub, vanished) = (&record.fields, std::mem::take(&mut link.bases.seen));
-    let Some(create) = link.unseen_write().cloned() else { return };
+    let Some(create) = link.unseen_write() else { return };
     let [mut old, sent, new] = [&vanished, &create.row, &row.fields].map(|it| env.context.view(it));
     if vanished.is_empty() {
         old = new.clone();
@@ -127,17 +127,44 @@ fn leave_differences(env: Env<'_>, record: &HubRecord, link: &mut Link, row: &Ro
         if !as_sent.is_empty() {
             unconfirmed::leave(env, &mut link.bases, field, &as_sent, &new, effects);
         }
-        // The hub's later value is about to replace a cut. That the system cuts that one alike shows nothing here.
-        let is_cut = sent
-            .get(field)
-            .zip(new.get(field))
-            .is_some_and(|(sent, it)| sent != it && damage::is_cut_of(sent, it));
-        let is_replaced = create.hub.get(field) != hub.get(field) && env.context.receives_edit(field);
-        if is_cut && is_replaced && !vanished.is_empty() && *env.domain().rule(field) == Rule::Single {
-            unconfirmed::lose(env, record, field, new.get(field), hub.get(field), effects);
-        }
     }
     link.bases.seen = row.fields.clone();
+    if !vanished.is_empty() {
+        lose_replaced_cuts(env, record, link, &old, row, effects);
+    }
+}
+
+/// The same for a value that the link's last row, `old`, did not have, and that looks like a cut of one that the hub has
+/// since replaced. It loses now, since the system's cutting the next one alike would not show whose doing it was.
+fn lose_replaced_cuts(
+    env: Env<'_>,
+    record: &HubRecord,
+    link: &mut Link,
+    old: &Record,
+    row: &Row,
+    effects: &mut Effects,
+) {
+    let (context, new) = (env.context, env.context.view(&row.fields));
+    let is_unpredictable = |it: &&mut Intent| !it.is_in_doubt() && context.predict_stored(&it.row).is_none();
+    let Some(create) = link.intents.iter_mut().find(is_unpredictable).filter(|_| !context.is_exact()) else {
+        return;
+    };
+    for field in
+        elements::changed(env.domain(), old, &new).filter(|it| *env.domain().rule(it) == Rule::Single)
+    {
+        let (sent, found, kept) = (create.hub.get(field), new.get(field), record.fields.get(field));
+        let is_cut = sent.zip(found).is_some_and(|(sent, it)| sent != it && damage::is_cut_of(sent, it));
+        if is_cut && kept != sent && kept != found && context.receives_edit(field) {
+            unconfirmed::lose(env, record, field, found, kept, effects);
+            context
+                .translator
+                .their_fields(field)
+                .into_iter()
+                .for_each(|it| create.row.put(it, row.fields.get(it)));
+            create.hub.put(field, found);
+            link.bases.agreed.put(field, found);
+        }
+    }
 }
 
 /// An old copy that its system may have altered or cut has lost the bases that told its damage from edits. So
