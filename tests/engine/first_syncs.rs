@@ -59,6 +59,21 @@ fn half_a_first_listing_makes_no_record_that_another_systems_row_could_wrongly_j
 }
 
 #[test]
+fn a_first_book_with_a_row_that_lacks_a_uid_goes_the_long_way_whole() {
+    let (world, poet) = (paged(), "Ada; emails=[ada@x]; note=poet");
+    world.create("a", "Ada; uid=1; emails=[ada@x]").create_as("a", "other", poet).create("b", poet);
+    // The listing passes, and the read of the two namesakes fails.
+    let a = hubsync::MemoryConnector::clone(world.system("a"));
+    world.try_sync(&hubsync::SyncOptions::new().on_progress(move |_| a.go_down())).unwrap();
+    world
+        .assert_holds("hub", [poet])
+        .up("a")
+        .recover()
+        .assert_all(["Ada; uid=1; emails=[ada@x]", poet])
+        .assert_quiet();
+}
+
+#[test]
 fn a_system_that_is_down_is_not_taken_for_empty() {
     let world = paged();
     world.create("a", "Ada; uid=1").create("a", "Bob; uid=2").create("b", "Ada; uid=1; note=poet");

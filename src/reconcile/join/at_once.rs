@@ -1,4 +1,4 @@
-//! What can be decided about a new row as soon as it is read, in a collection that was empty when the session began.
+//! What can be decided about a new row without the join, in a collection that was empty when the session began.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,7 @@ use crate::reconcile::values::elements;
 use crate::record::Record;
 use crate::store::{Admission, Body, Entry, Key, LinkState, RecordEntry, UnmatchedRow};
 
-/// Whether a context's rows can be decided about as they are read. A reference may name a row that comes later.
+/// Whether a context's rows can do without the join. A reference may name a row that comes later.
 pub fn is_possible(context: &ContextRules) -> bool {
     context.gives.contains(Operations::CREATE) && context.reference_fields.is_empty()
 }
@@ -21,30 +21,21 @@ fn free_row(body: &Body) -> Option<&UnmatchedRow> {
     body.unmatched().filter(|row| row.is_new() && row.review().is_none() && row.admission == Admission::Open)
 }
 
-/// What the rest of a first sync will bring to a row's record.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Company {
-    Nothing,
-    /// Other contexts have rows. One with no identity may have been listed under two ids, which only the join finds out.
-    OtherRows,
-}
-
 /// Where there is no record to join: makes one of a new row, unless `taken` has one of its identities.
-pub fn promote(
-    env: Env<'_>,
-    body: &mut Body,
-    company: Company,
-    taken: &mut HashSet<Key>,
-    effects: &mut Effects,
-) {
+pub fn promote(env: Env<'_>, body: &mut Body, taken: &mut HashSet<Key>, effects: &mut Effects) {
     let Some(row) = free_row(body) else { return };
     let view = env.context.view(&row.fields());
     let identities = keys::identities(env.collection, &view);
-    let is_sure = company == Company::Nothing || identities.len() == 1;
-    if is_sure && !identities.iter().any(|identity| taken.contains(identity)) {
+
+    if !identities.iter().any(|identity| taken.contains(identity)) {
         *body = promote::promote(env, row, view, &Referents::default(), false, effects);
         taken.extend(identities.into_iter().filter(|_| body.record().is_some()));
     }
+}
+
+/// Whether a new row has no one identity. It may then have been listed under two ids, which only the join finds out.
+pub fn needs_join(env: Env<'_>, body: &Body) -> bool {
+    free_row(body).is_some() && sought(env, body).is_none()
 }
 
 /// The record that a new row is sure to be.

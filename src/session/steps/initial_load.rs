@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::config::Level;
 use crate::connector::Page;
-use crate::reconcile::join::at_once::{self, Company};
+use crate::reconcile::join::at_once;
 use crate::report::Phase;
 use crate::session::client::SyncContext;
 use crate::session::commit::draft::Draft;
@@ -84,24 +84,23 @@ pub fn complete(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(
     session.began_empty.insert(context.collection.id);
     session.update_marked(context, Mark::Unjoined, |session, page| {
         for draft in page.iter_mut() {
-            at_once::promote(
-                env,
-                &mut draft.entry.body,
-                Company::OtherRows,
-                &mut identities,
-                &mut draft.effects,
-            );
+            at_once::promote(env, &mut draft.entry.body, &mut identities, &mut draft.effects);
         }
         session.show_progress(context, Phase::Join, page.len());
         session.checkpoint()
     })
 }
 
-/// Makes a record of a row that has just been read, if no other context has any.
+/// Does with a row that has just been read what the first context of an initial load can.
 pub fn promote(session: &mut Session<'_>, context: SyncContext<'_>, draft: &mut Draft) {
-    let env = session.env(context);
-    if let Some(InitialLoad::Alone(identities)) = &mut session.progress(context.id).initial_load {
-        at_once::promote(env, &mut draft.entry.body, Company::Nothing, identities, &mut draft.effects);
+    let (env, part) = (session.env(context), &mut session.progress(context.id).initial_load);
+    match part {
+        Some(InitialLoad::Alone(identities)) => {
+            at_once::promote(env, &mut draft.entry.body, identities, &mut draft.effects)
+        }
+        // Either all its rows make records before another context is read, or none does.
+        Some(InitialLoad::First) if at_once::needs_join(env, &draft.body) => *part = None,
+        _ => {}
     }
 }
 
