@@ -545,6 +545,15 @@ fn a_copy_that_waits_for_an_unread_folder_is_not_doubled_by_another_account_s() 
 }
 
 #[test]
+fn a_row_that_waits_for_an_unread_folder_is_not_doubled_by_a_create_that_is_owed() {
+    let world = in_step([ideal(), ideal()]);
+    world.note("a", "home", "Dentist", "at ten").add("a", "work", "Lunch").add("b", "work", "Lunch");
+    world.down("a").sync().up("a").wait(std::time::Duration::from_hours(1));
+    world.fail("a", Fault::Call(ErrorKind::Retry)).sync();
+    world.recover().assert_folders("a b", ["home: Dentist (at ten), Lunch", "work: Lunch"]).assert_quiet();
+}
+
+#[test]
 fn an_old_copy_where_an_event_is_moved_to_does_not_undo_an_edit() {
     let world = in_step([ideal(), ideal()]);
     world.note("a", "home", "Lunch", "at one").settle();

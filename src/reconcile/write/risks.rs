@@ -19,6 +19,8 @@ pub struct WriteRisks {
     pub has_looked_again: bool,
     /// Its changes have yet to pass the guard, and a row among them may be one that a create would double.
     pub awaits_review: bool,
+    /// A new row waits for another collection to be read, and may be one that a create would double.
+    pub has_waiting_row: bool,
     pub unanswered_creates: usize,
     /// Records that a held row may be.
     pub held_candidates: HashSet<RecordId>,
@@ -37,6 +39,7 @@ impl WriteRisks {
         awaits_join
             || self.may_have_unseen_rows()
             || self.awaits_review
+            || self.has_waiting_row
             || self.held_candidates.contains(&record)
             || self.unanswered_creates >= MOST_UNANSWERED_CREATES
     }

@@ -100,6 +100,7 @@ pub fn take_back<'l>(
         for context in own_contexts(all, &record) {
             if let Fate::MovedByUs(Arrival { context: at, entry, row }) =
                 fate(session, &record, context, arrivals)
+                && !is_out_of_use(session, context)
             {
                 arrivals.claim(&record, context, entry);
                 rows.push(Passage { contexts: [context; 2], at: (at, row), arrival: Some(entry) });

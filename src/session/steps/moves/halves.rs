@@ -67,6 +67,7 @@ fn hold_new_rows(
             page.iter().filter(|(_, keys)| keys.iter().any(|it| known.contains(it))).map(|(id, _)| *id),
         );
     }
+    session.progress(context.id).risks.has_waiting_row = !waiting.is_empty();
     session.awaits_move.extend(waiting);
     Ok(())
 }
