@@ -120,3 +120,9 @@ fn a_respelt_element_that_was_left_as_found_is_sent_a_change_that_it_missed_whil
 fn a_cut_value_that_is_typed_back_in_a_row_which_passes_for_a_late_copy_loses_a_conflict() {
     Simulator::new().run(464_805_635_287).unwrap();
 }
+
+/// It takes a mapping, a create in doubt and a system that stays away for longer than the journal.
+#[test]
+fn a_clear_in_a_copy_whose_sent_value_is_forgotten_is_an_edit_under_a_mapping_too() {
+    Simulator::new().run(145_729_238_030).unwrap();
+}

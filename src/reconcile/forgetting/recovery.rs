@@ -43,6 +43,7 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
         unsure::settle(env, record, link, &mut seen, &row.fields, effects);
         for intent in &mut link.intents {
             rewrite(&mut intent.hub, |value| (!is_hash(value)).then(|| value.clone()));
+            show_clears(env, &record.fields, &view, &mut intent.row);
         }
         replace_lost(env, &mut link.bases, &context.view(&seen), &view);
         show_clears(env, &record.fields, &view, &mut seen);
