@@ -112,3 +112,57 @@ fn a_clear_made_while_away_loses_in_the_open_to_a_record_that_was_forgotten_and_
     world.create_as("b", "anew", "Ada; emails=[ada@x]; note=countess").sync().up("c").wait(DAY).settle();
     world.assert_all(["Ada; emails=[ada@x]; note=countess"]).assert_lost(["c: note="]);
 }
+
+#[test]
+fn what_a_system_made_of_an_unseen_update_does_not_bring_a_forgotten_record_back() {
+    let world = World::new([ideal(), respelling()]);
+    world.create("a", "Ada; phones=[555]").settle().edit("a", "Ada", "phones=[020 7946 0001]");
+    world.crash_after_writing("b").down("b").delete("a", "Ada").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_all([]).assert_lost(["b: phones=+4420 7946 0001"]);
+}
+
+#[test]
+fn a_record_is_forgotten_although_all_that_a_system_may_have_is_a_create_in_doubt() {
+    let world = World::ideal(2);
+    world
+        .create("a", "Ada; note=secret")
+        .crash_after_writing("b")
+        .down("b")
+        .delete("a", "Ada")
+        .wait(HOUR)
+        .sync();
+    world.wait(DAY * 40).sync().wait(DAY).sync().wait(DAY * 40).sync();
+    let context = world
+        .store
+        .ledger(&USER.into())
+        .unwrap()
+        .unwrap()
+        .contexts()
+        .find(|it| *it.connector == "b")
+        .unwrap()
+        .id;
+    let kept = world
+        .store
+        .load(
+            &USER.into(),
+            &store::Lookup::Marked { context, mark: store::Mark::InDoubt, after: None, limit: 9 },
+        )
+        .unwrap();
+    assert!(kept.len() == 1 && !serde_json::to_string(&kept).unwrap().contains("secret"));
+    world.up("b").wait(DAY).sync().sync().assert_all([]);
+}
+
+#[test]
+fn an_unseen_update_does_not_bring_a_forgotten_record_back() {
+    let world = World::ideal(2);
+    world
+        .create("a", "Ada; note=one")
+        .settle()
+        .edit("a", "Ada", "note=two")
+        .crash_after_writing("b")
+        .down("b");
+    world.delete("a", "Ada").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_all([]).assert_lost([]);
+}

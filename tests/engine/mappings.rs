@@ -220,3 +220,22 @@ fn a_new_revision_of_a_mapping_does_not_spread_what_the_best_system_had_cut() {
         world.assert_holds("b hub", [WHOLE]).assert_holds("a", [CUT]).assert_lost([]).assert_quiet();
     }
 }
+
+#[test]
+fn nor_does_it_when_the_mapping_is_revised_while_the_create_is_in_doubt() {
+    let same =
+        |revision| FieldMap::new("role").convert(revision, |it| Some(it.clone()), |it| Some(it.clone()));
+    for system in [ideal, basic] {
+        for known in [0, 1, 2] {
+            let world = World::new([ideal(), system().adds_default("role", "staff")]);
+            world.map("b", same(1));
+            (0..known).for_each(|n| _ = world.create("a", &format!("Person {n}")).settle());
+            world.create("a", "Ada; emails=[ada@x]").crash_after_writing("b").map("b", same(2)).recover();
+            assert!(
+                world.records("a").iter().all(|it| it.get("role").is_none()),
+                "{known}: {}",
+                world.report()
+            );
+        }
+    }
+}

@@ -11,7 +11,7 @@ use crate::reconcile::effects::Effects;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
-use crate::store::{Bases, Link, Pause, RecordEntry};
+use crate::store::{Action, Bases, Event, Link, Pause, RecordEntry};
 
 /// Returns whether there is anything to merge. There is not if the record's values are gone and its delete stands.
 pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut Effects) -> bool {
@@ -50,7 +50,18 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
         (link.bases.seen, link.bases.is_faded) = (seen, false);
         return true;
     }
-    if delete_stands(env, entry, &seen, row, effects) {
+    // A write that nobody saw may have landed, and what it left is no edit.
+    let mut as_written = seen.clone();
+    for intent in link.intents.iter().filter(|it| it.action == Action::Update && !seen.is_empty()) {
+        let mut sent = intent.row.clone();
+        rewrite(&mut sent, recovered);
+        for (field, _, found) in
+            seen.differences(&row.fields).filter(|(field, _, found)| sent.get(field) == *found)
+        {
+            as_written.put(field, found);
+        }
+    }
+    if delete_stands(env, entry, &as_written, row, effects) {
         return false;
     }
     let Some((record, link)) = entry.linked(context.id) else { return true };
@@ -98,15 +109,29 @@ fn delete_stands(
     }
     let takes_edits = context.gives.contains(Operations::UPDATE) && !context.is_only_left(record, link);
     if takes_edits && !elements::same_content(env.domain(), &before, &now) {
-        let beats_edits = deletion.beats_edits || is_kept_by_others && !context.is_shared();
-        if !beats_edits {
+        let was_sent = |field| link.intents.iter().any(|it| it.sends(field) && !it.is_guessed());
+        // With only hashes of what was sent, the system's own form of that cannot be told from an edit.
+        let is_unsure = !context.is_exact() && elements::changed(env.domain(), &before, &now).all(was_sent);
+        if !(deletion.beats_edits || is_kept_by_others && !context.is_shared() || is_unsure) {
             return false;
+        }
+        for field in elements::changed(env.domain(), &before, &now).filter(|_| is_unsure) {
+            let value = now.get(field).cloned();
+            effects.record(
+                &context.connector,
+                Event::SetAside { field: field.clone(), value, was_rejected: false },
+            );
         }
         // Or the next read could take the same edit after all.
         record.deleted.iter_mut().for_each(|it| it.beats_edits = true);
         for (field, value) in edits(env.domain(), &before, &now) {
             effects.conflict(field, (None, &deletion.connector), (Some(value), &context.connector));
         }
+    }
+    // The row may be read again before it is deleted, and what has been decided here is then no edit.
+    if !context.is_shared() && link.bases.unconfirmed.is_empty() {
+        (link.bases.seen, link.bases.is_faded) = (row.fields.clone(), true);
+        rewrite(&mut link.bases.seen, |value| Some(hash(value)));
     }
     await_delete(env, link, row);
     true
