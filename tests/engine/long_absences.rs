@@ -166,3 +166,17 @@ fn an_unseen_update_does_not_bring_a_forgotten_record_back() {
     stay_away(&world, "b");
     world.assert_all([]).assert_lost([]);
 }
+
+#[test]
+fn an_element_that_was_removed_while_away_does_not_return_unmentioned_under_a_newer_label() {
+    let world = World::ideal(3);
+    world.create("a", "Ada; phones=[555/home, 666]").settle().down("b").edit("b", "Ada", "phones=[666]");
+    world
+        .edit("c", "Ada", "phones=[555/work, 666]")
+        .sync()
+        .level("a", Level::OutboundOnly)
+        .delete("c", "Ada")
+        .sync();
+    stay_away(&world, "b");
+    world.assert_holds("b c hub", ["Ada; phones=[666]"]).assert_lost(["a: phones=555 (work)"]);
+}

@@ -93,7 +93,9 @@ pub fn recognise(env: Env<'_>, record: &mut HubRecord, outdated: &Record, row: &
     for (field, hashes) in outdated.iter() {
         if matches!(env.domain().rule(field), Rule::Set(_)) {
             let old = row.now.elements(field).iter().filter(|it| hashes.elements().contains(&hash(it)));
-            for element in old.clone() {
+            // This row may have been sent another label for it.
+            let renamed = Vec::from_iter(hashes.elements().iter().filter_map(|it| relabelled(it, row.now)));
+            for element in old.clone().chain(&renamed) {
                 let origin = record.origin.clone();
                 record.origins.entry(elements::cell(env.domain(), field, Some(element))).or_insert(origin);
             }
