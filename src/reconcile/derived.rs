@@ -144,7 +144,7 @@ fn outliving_rows(
     entry.links().iter().filter(|link| link.is_present()).filter_map(move |link| {
         let (context, seen) = (collection.context(link.context)?, &link.bases.seen);
         let view = if seen.is_empty() { entry.record.fields.clone() } else { context.view(seen) };
-        // A paused link's `seen` is out of date, and so are the keys made of it.
+        // A paused link's `seen` is out of date, and a faded one's has hashes. Only a read gives such a row its keys.
         let was_paused = link.pause().is_some();
         // No edit brings back a record that its user has left, or may not see.
         let is_final = context.is_shared() || entry.record.awaited_context().is_some() || link.bases.is_faded;
@@ -159,7 +159,7 @@ fn outliving_rows(
             false => Admission::Outlived { revision, is_intact: is_intact(context, link) },
         };
         let row = unmatched::leave_behind(Env::new(collection, context, now), link, admission, &view)?;
-        Some(UnmatchedRow { due: was_paused.then_some(Timestamp::EPOCH), ..row })
+        Some(UnmatchedRow { due: (was_paused || link.bases.is_faded).then_some(Timestamp::EPOCH), ..row })
     })
 }
 

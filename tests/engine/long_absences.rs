@@ -180,3 +180,28 @@ fn an_element_that_was_removed_while_away_does_not_return_unmentioned_under_a_ne
     stay_away(&world, "b");
     world.assert_holds("b c hub", ["Ada; phones=[666]"]).assert_lost(["a: phones=555 (work)"]);
 }
+
+#[test]
+fn nor_does_it_return_with_an_old_row_that_joins_anew() {
+    let world = World::ideal(3);
+    world.create("a", "Ada; uid=1; phones=[555, 666]").settle().down("b").edit("b", "Ada", "phones=[666]");
+    world
+        .bind("c", |it| it.gives(config::Operations::UPDATE | config::Operations::DELETE))
+        .delete("c", "Ada")
+        .sync();
+    world.create_as("c", "again", "Ada; uid=1; phones=[555, 666]");
+    stay_away(&world, "b");
+    world.assert_all(["Ada; uid=1; phones=[666]"]).assert_lost(["c: phones=555"]);
+}
+
+#[test]
+fn a_respelt_copy_of_a_create_in_doubt_does_not_bring_a_forgotten_record_back() {
+    let world = World::new([ideal(), respelling()]);
+    world
+        .create("a", "Ada; emails=[ada@x]; note=poet; phones=[020 7946 0001]")
+        .crash_after_writing("b")
+        .down("b");
+    world.delete("a", "Ada").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_all([]).assert_lost(["b: phones=+4420 7946 0001"]);
+}

@@ -10,9 +10,9 @@ use crate::reconcile::guard::suspect;
 use crate::reconcile::references;
 use crate::reconcile::rules::context::CollectionRules;
 use crate::reconcile::values::elements;
-use crate::record::{Digest, FieldName, Record, Timestamp, Value};
+use crate::record::{FieldName, Record, Timestamp, Value};
 use crate::store::{
-    Admission, Body, ContextId, HubRecord, Intent, Link, RecordEntry, UnmatchedRow, UnmatchedState,
+    Admission, Body, ContextId, HubRecord, Intent, Key, Link, RecordEntry, UnmatchedRow, UnmatchedState,
 };
 
 const FADED: &str = "$faded";
@@ -21,12 +21,18 @@ const FADED: &str = "$faded";
 const PLAIN: &str = "$plain";
 
 fn digest(value: &Value) -> i64 {
-    Digest::new("faded").value(value).finish().cast_signed()
+    elements::faded(value).0
 }
 
 pub(super) fn hash(value: &Value) -> Value {
     let plain = value.as_structure().map(|_| (PLAIN, digest(value.unlabelled())));
     Record::from_iter(plain.into_iter().chain([(FADED, digest(value))])).into()
+}
+
+/// The key by which the element of this hash is known, whatever its label.
+pub(super) fn key_of(hash: &Value) -> Option<Key> {
+    let parts = hash.as_structure()?;
+    parts.get(PLAIN).or(parts.get(FADED))?.as_integer().map(Key)
 }
 
 /// For a hash of an element that these fields have under another label, that element under a label of neither.

@@ -100,16 +100,20 @@ fn delete_stands(
     let is_old_row = !seen.is_empty() && (link.is_present() || link.create_in_doubt().is_some());
     let Some(deletion) = record.deleted.clone().filter(|_| is_old_row) else { return false };
     let (before, now) = (context.view(seen), context.view(&row.fields));
-    // A shared row may say who deletes it, and a value that was left as found goes to the journal first.
+
     link.bases
         .unconfirmed
         .retain(|cell| cell.element.is_some() || before.get(&cell.field) == now.get(&cell.field));
-    if context.is_shared() || !link.bases.unconfirmed.is_empty() {
+    // A shared row may say who deletes it.
+    if context.is_shared() {
         link.bases.seen = seen.clone();
     }
     let takes_edits = context.gives.contains(Operations::UPDATE) && !context.is_only_left(record, link);
     if takes_edits && !elements::same_content(env.domain(), &before, &now) {
-        let was_sent = |field| link.intents.iter().any(|it| it.sends(field) && !it.is_guessed());
+        // A row that is only guessed to be our copy may be a user's own, unless most of it is as we sent it.
+        let is_mostly_ours = elements::changed(env.domain(), &before, &now).count() * 2 < before.len();
+        let was_sent =
+            |field| link.intents.iter().any(|it| it.sends(field) && (is_mostly_ours || !it.is_guessed()));
         // With only hashes of what was sent, the system's own form of that cannot be told from an edit.
         let is_unsure = !context.is_exact() && elements::changed(env.domain(), &before, &now).all(was_sent);
         if !(deletion.beats_edits || is_kept_by_others && !context.is_shared() || is_unsure) {
@@ -129,9 +133,15 @@ fn delete_stands(
         }
     }
     // The row may be read again before it is deleted, and what has been decided here is then no edit.
-    if !context.is_shared() && link.bases.unconfirmed.is_empty() {
+    if !context.is_shared() {
         (link.bases.seen, link.bases.is_faded) = (row.fields.clone(), true);
         rewrite(&mut link.bases.seen, |value| Some(hash(value)));
+        // A value that was left as found goes to the journal first.
+        for theirs in
+            link.bases.unconfirmed.iter().flat_map(|cell| context.translator.their_fields(&cell.field))
+        {
+            link.bases.seen.put(theirs, row.fields.get(theirs));
+        }
     }
     await_delete(env, link, row);
     true

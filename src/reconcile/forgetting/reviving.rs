@@ -1,7 +1,7 @@
 //! A row whose edit fills a forgotten record again has replaced or cleared some values. The other rows still have those,
 //! and must not bring them back as they join.
 
-use super::fading::{hash, is_hash, relabelled, values};
+use super::fading::{hash, is_hash, key_of, relabelled, values};
 use crate::config::Rule;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::merge::unconfirmed;
@@ -39,8 +39,8 @@ pub fn show_lost_clears(env: Env<'_>, record: &HubRecord, row: &Returning<'_>, e
     }
 }
 
-/// Notes in the record the single fields that were cleared. Returns the hashes, from `agreed`, of what else is outdated.
-/// Only a row that has a removed element can name its cell.
+/// Notes in the record the fields that were cleared and the elements that were removed. Returns the hashes, from `agreed`,
+/// of what is outdated.
 pub fn outdated(env: Env<'_>, record: &mut HubRecord, agreed: &Record, row: &Returning<'_>) -> Record {
     let (before, mut outdated) = (env.context.view(row.seen), Record::new());
     for (field, value) in agreed.iter().filter(|(field, _)| env.context.gives_edit(field)) {
@@ -51,6 +51,10 @@ pub fn outdated(env: Env<'_>, record: &mut HubRecord, agreed: &Record, row: &Ret
                     values(row.seen).any(|old| old == *it || Some(old) == relabelled.as_ref())
                 };
                 let gone = value.elements().iter().filter(|it| is_hash(it)).filter(is_gone);
+                for key in gone.clone().filter(|it| relabelled(it, row.now).is_none()).filter_map(key_of) {
+                    let cell = CellId { field: field.clone(), element: Some(key) };
+                    record.origins.insert(cell, env.context.origin(env.now, None));
+                }
                 outdated.put(field, elements::to_value(gone.cloned()).as_ref());
             }
             (Rule::Single, None) if row.has_cleared(env, field) => {
@@ -93,9 +97,7 @@ pub fn recognise(env: Env<'_>, record: &mut HubRecord, outdated: &Record, row: &
     for (field, hashes) in outdated.iter() {
         if matches!(env.domain().rule(field), Rule::Set(_)) {
             let old = row.now.elements(field).iter().filter(|it| hashes.elements().contains(&hash(it)));
-            // This row may have been sent another label for it.
-            let renamed = Vec::from_iter(hashes.elements().iter().filter_map(|it| relabelled(it, row.now)));
-            for element in old.clone().chain(&renamed) {
+            for element in old.clone() {
                 let origin = record.origin.clone();
                 record.origins.entry(elements::cell(env.domain(), field, Some(element))).or_insert(origin);
             }

@@ -9,7 +9,7 @@ use crate::reconcile::rules::context::ContextRules;
 use crate::reconcile::values::elements::Pairs;
 use crate::reconcile::values::{damage, elements};
 use crate::record::{FieldName, Value};
-use crate::store::Key;
+use crate::store::{CellId, Key};
 
 /// A field that is a set, and what identifies its elements.
 #[derive(Clone, Copy)]
@@ -180,7 +180,7 @@ impl<'a> Set<'a> {
             let ours = at.map(|at| &hub[at]);
             let (merged, theirs) = match ours {
                 Some(ours) => self.unite(merge, ours, element),
-                None if merge.was_cleared(&self.cell(element), field) => {
+                None if self.was_removed(merge, element) => {
                     let verdict = table::merge_cell(Base::Cleared, None, Some(element));
                     merge.settle(&self.cell(element), verdict, None, Some(element));
                     agreed.push(element.clone());
@@ -198,6 +198,13 @@ impl<'a> Set<'a> {
         }
         merge.bases.agreed.put(field, elements::to_value(agreed).as_ref());
         merge.record.fields.put(field, new_hub.finish().as_ref());
+    }
+
+    /// Whether a user has removed an element, even one of which the hub had only a hash by then.
+    fn was_removed(self, merge: &Merge<'_>, element: &Value) -> bool {
+        let faded =
+            || CellId { field: self.field.clone(), element: Some(elements::faded(element.unlabelled())) };
+        merge.was_cleared(&self.cell(element), self.field) || merge.record.origins.contains_key(&faded())
     }
 
     /// Two forms of one element with no base: what the hub should hold, and what the row counts as holding.

@@ -102,6 +102,11 @@ pub fn key(rule: &ElementKey, element: &Value) -> Key {
     })
 }
 
+/// All that is kept of a value once it has been [forgotten](crate::reconcile::forgetting::fading).
+pub fn faded(value: &Value) -> Key {
+    Key(Digest::new("faded").value(value).finish().cast_signed())
+}
+
 /// The cell that holds a field, or in a set this element of it.
 pub fn cell(domain: &Domain, field: &FieldName, element: Option<&Value>) -> CellId {
     match domain.rule(field) {
