@@ -205,3 +205,34 @@ fn a_respelt_copy_of_a_create_in_doubt_does_not_bring_a_forgotten_record_back() 
     stay_away(&world, "b");
     world.assert_all([]).assert_lost(["b: phones=+4420 7946 0001"]);
 }
+
+#[test]
+fn a_restored_row_that_cannot_bring_a_forgotten_record_back_leaves_it_to_one_that_can() {
+    let world = World::ideal(3);
+    world.create_as("c", "ada", "Ada; note=poet; phones=[555, 666]").settle();
+    world.bind("c", |it| it.gives(config::Operations::UPDATE | config::Operations::DELETE));
+    world
+        .down("b")
+        .edit("b", "Ada", "phones=[666]")
+        .delete("c", "Ada")
+        .sync()
+        .wait(DAY * 40)
+        .sync()
+        .wait(DAY)
+        .sync();
+    world.create_as("c", "ada", "Ada; note=poet; title=Dr; phones=[555, 666]");
+    stay_away(&world, "b");
+    assert_eq!(world.records("hub")[0].elements("phones").len(), 1, "{:?}", world.records("hub"));
+}
+
+#[test]
+fn a_row_that_outlives_a_record_which_was_forgotten_under_a_hold_is_not_doubled() {
+    let world = World::ideal(3);
+    world.create("a", "Ada; uid=1").create("a", "Bob").settle();
+    world.bind("b", |it| it.receives(config::Operations::CREATE | config::Operations::UPDATE));
+    world.delete("a", "Ada").delete("a", "Bob").delete("c", "Ada").sync().down("c");
+    let hold = world.wait(DAY * 40).sync().wait(DAY).sync().report().holds().next().unwrap().id;
+    world.hub().approve(USER, hold).unwrap();
+    world.sync().sync().create_as("c", "again", "Ada; uid=1").up("c").recover();
+    world.assert_holds("b", ["Ada; uid=1", "Bob"]);
+}

@@ -72,7 +72,8 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
         reviving::show_lost_clears(env, record, &returning, effects);
     }
     link.intents.clear();
-    if is_hollow && !context.gives.contains(Operations::UPDATE) {
+    let can_revive = context.gives.contains(Operations::CREATE) || record.awaited_context().is_some();
+    if is_hollow && !(can_revive && context.gives.contains(Operations::UPDATE)) {
         // It could not fill the record, so it outlives that.
         link.set_live(&row.id);
         link.set_paused(Pause::RowEdited);
