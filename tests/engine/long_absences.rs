@@ -231,7 +231,7 @@ fn a_row_that_outlives_a_record_which_was_forgotten_under_a_hold_is_not_doubled(
     world.create("a", "Ada; uid=1").create("a", "Bob").settle();
     world.bind("b", |it| it.receives(config::Operations::CREATE | config::Operations::UPDATE));
     world.delete("a", "Ada").delete("a", "Bob").delete("c", "Ada").sync().down("c");
-    let hold = world.wait(DAY * 40).sync().wait(DAY).sync().report().holds().next().unwrap().id;
+    let hold = world.wait(DAY * 40).sync().wait(DAY).sync().report().holds().next().unwrap().batch;
     world.hub().approve(USER, hold).unwrap();
     world.sync().sync().create_as("c", "again", "Ada; uid=1").up("c").recover();
     world.assert_holds("b", ["Ada; uid=1", "Bob"]);
