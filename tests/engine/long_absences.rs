@@ -236,3 +236,18 @@ fn a_row_that_outlives_a_record_which_was_forgotten_under_a_hold_is_not_doubled(
     world.sync().sync().create_as("c", "again", "Ada; uid=1").up("c").recover();
     world.assert_holds("b", ["Ada; uid=1", "Bob"]);
 }
+
+#[test]
+fn a_row_that_cannot_be_told_from_our_write_does_not_make_a_sure_edit_elsewhere_lose() {
+    let world = World::new([ideal(), respelling(), ideal()]);
+    world.create("a", "Ada; phones=[555]").settle().down("c").edit("a", "Ada", "phones=[020 7946 0001]");
+    world
+        .crash_after_writing("b")
+        .down("b")
+        .edit("c", "Ada", "title=Dr")
+        .delete("a", "Ada")
+        .wait(HOUR)
+        .sync();
+    stay_away(&world, "b");
+    world.up("c").wait(DAY).sync().sync().assert_all(["Ada; phones=[555]; title=Dr"]);
+}

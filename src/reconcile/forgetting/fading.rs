@@ -4,7 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::config::{Domain, Rule};
+use crate::config::{Domain, ElementKey, Rule};
 use crate::reconcile::effects::Effects;
 use crate::reconcile::guard::suspect;
 use crate::reconcile::references;
@@ -29,10 +29,10 @@ pub(super) fn hash(value: &Value) -> Value {
     Record::from_iter(plain.into_iter().chain([(FADED, digest(value))])).into()
 }
 
-/// The key by which the element of this hash is known, whatever its label.
-pub(super) fn key_of(hash: &Value) -> Option<Key> {
+/// The key by which the element of this hash is known.
+pub(super) fn key_of(rule: &ElementKey, hash: &Value) -> Option<Key> {
     let parts = hash.as_structure()?;
-    parts.get(PLAIN).or(parts.get(FADED))?.as_integer().map(Key)
+    parts.get(PLAIN).filter(|_| elements::ignores_labels(rule)).or(parts.get(FADED))?.as_integer().map(Key)
 }
 
 /// For a hash of an element that these fields have under another label, that element under a label of neither.

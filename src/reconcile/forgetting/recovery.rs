@@ -115,9 +115,10 @@ fn delete_stands(
         let is_mostly_ours = elements::changed(env.domain(), &before, &now).count() * 2 < before.len();
         let was_sent =
             |field| link.intents.iter().any(|it| it.sends(field) && (is_mostly_ours || !it.is_guessed()));
-        // With only hashes of what was sent, the system's own form of that cannot be told from an edit.
+        // With only hashes of what was sent, the system's own forms and defaults cannot be told from an edit.
         let is_unsure = !context.is_exact() && elements::changed(env.domain(), &before, &now).all(was_sent);
-        if !(deletion.beats_edits || is_kept_by_others && !context.is_shared() || is_unsure) {
+        let beats_edits = deletion.beats_edits || is_kept_by_others && !context.is_shared();
+        if !beats_edits && !is_unsure {
             return false;
         }
         for field in elements::changed(env.domain(), &before, &now).filter(|_| is_unsure) {
@@ -128,7 +129,7 @@ fn delete_stands(
             );
         }
         // Or the next read could take the same edit after all.
-        record.deleted.iter_mut().for_each(|it| it.beats_edits = true);
+        record.deleted.iter_mut().for_each(|it| it.beats_edits |= beats_edits || context.is_shared());
         for (field, value) in edits(env.domain(), &before, &now) {
             effects.conflict(field, (None, &deletion.connector), (Some(value), &context.connector));
         }

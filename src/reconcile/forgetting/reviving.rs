@@ -45,13 +45,17 @@ pub fn outdated(env: Env<'_>, record: &mut HubRecord, agreed: &Record, row: &Ret
     let (before, mut outdated) = (env.context.view(row.seen), Record::new());
     for (field, value) in agreed.iter().filter(|(field, _)| env.context.gives_edit(field)) {
         match (env.domain().rule(field), row.now.get(field)) {
-            (Rule::Set(_), _) => {
+            (Rule::Set(rule), _) => {
                 let is_gone = |it: &&Value| {
                     let relabelled = relabelled(it, row.now);
                     values(row.seen).any(|old| old == *it || Some(old) == relabelled.as_ref())
                 };
                 let gone = value.elements().iter().filter(|it| is_hash(it)).filter(is_gone);
-                for key in gone.clone().filter(|it| relabelled(it, row.now).is_none()).filter_map(key_of) {
+                for key in gone
+                    .clone()
+                    .filter(|it| relabelled(it, row.now).is_none())
+                    .filter_map(|it| key_of(rule, it))
+                {
                     let cell = CellId { field: field.clone(), element: Some(key) };
                     record.origins.insert(cell, env.context.origin(env.now, None));
                 }

@@ -178,9 +178,12 @@ impl<'a> Set<'a> {
                 continue;
             }
             let ours = at.map(|at| &hub[at]);
+            if ours.is_none() {
+                self.recall_removal(merge, element);
+            }
             let (merged, theirs) = match ours {
                 Some(ours) => self.unite(merge, ours, element),
-                None if self.was_removed(merge, element) => {
+                None if merge.was_cleared(&self.cell(element), field) => {
                     let verdict = table::merge_cell(Base::Cleared, None, Some(element));
                     merge.settle(&self.cell(element), verdict, None, Some(element));
                     agreed.push(element.clone());
@@ -200,11 +203,13 @@ impl<'a> Set<'a> {
         merge.record.fields.put(field, new_hub.finish().as_ref());
     }
 
-    /// Whether a user has removed an element, even one of which the hub had only a hash by then.
-    fn was_removed(self, merge: &Merge<'_>, element: &Value) -> bool {
-        let faded =
-            || CellId { field: self.field.clone(), element: Some(elements::faded(element.unlabelled())) };
-        merge.was_cleared(&self.cell(element), self.field) || merge.record.origins.contains_key(&faded())
+    /// If a user removed an element of which the hub had only a hash, notes that under the element's own cell.
+    fn recall_removal(self, merge: &mut Merge<'_>, element: &Value) {
+        let known_by = if elements::ignores_labels(self.rule) { element.unlabelled() } else { element };
+        let faded = CellId { field: self.field.clone(), element: Some(elements::faded(known_by)) };
+        if let Some(origin) = merge.record.origins.remove(&faded) {
+            merge.record.origins.entry(self.cell(element).id).or_insert(origin);
+        }
     }
 
     /// Two forms of one element with no base: what the hub should hold, and what the row counts as holding.

@@ -95,9 +95,7 @@ pub fn key(rule: &ElementKey, element: &Value) -> Key {
     let digest = Digest::new("element");
     Key::new(&match (key_text(rule, element), rule) {
         (Some(text), _) => digest.text(&text),
-        (None, ElementKey::Text | ElementKey::Email | ElementKey::Phone | ElementKey::Value) => {
-            digest.value(element.unlabelled())
-        }
+        (None, _) if ignores_labels(rule) => digest.value(element.unlabelled()),
         (None, _) => digest.value(element),
     })
 }
@@ -105,6 +103,11 @@ pub fn key(rule: &ElementKey, element: &Value) -> Key {
 /// All that is kept of a value once it has been [forgotten](crate::reconcile::forgetting::fading).
 pub fn faded(value: &Value) -> Key {
     Key(Digest::new("faded").value(value).finish().cast_signed())
+}
+
+/// Whether elements that differ only in their labels are one.
+pub fn ignores_labels(rule: &ElementKey) -> bool {
+    matches!(rule, ElementKey::Text | ElementKey::Email | ElementKey::Phone | ElementKey::Value)
 }
 
 /// The cell that holds a field, or in a set this element of it.

@@ -76,8 +76,10 @@ fn stalled(session: &mut Session<'_>, collection: &CollectionRules, since: Times
 /// A context that has been switched off from the start has no rows.
 fn holds_anything(session: &Session<'_>, stalled: &Stalled) -> Result<bool, Error> {
     for context in &stalled.contexts {
+        let has_creates =
+            session.store.has(*context, Mark::InDoubt)? || session.store.has(*context, Mark::Abandoned)?;
         if stalled.abandoned.contains(context)
-            || session.store.has(*context, Mark::InDoubt)?
+            || has_creates
             || !session.store.rows(*context, None, 1)?.is_empty()
         {
             return Ok(true);
