@@ -126,3 +126,9 @@ fn a_cut_value_that_is_typed_back_in_a_row_which_passes_for_a_late_copy_loses_a_
 fn a_clear_in_a_copy_whose_sent_value_is_forgotten_is_an_edit_under_a_mapping_too() {
     Simulator::new().run(145_729_238_030).unwrap();
 }
+
+/// It takes a read that fails halfway through a page, and a log that then lags behind what it had shown.
+#[test]
+fn a_row_that_was_read_before_a_failure_is_not_doubled_while_its_log_lags() {
+    Simulator::new().run(558_230_410_142).unwrap();
+}

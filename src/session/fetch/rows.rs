@@ -70,11 +70,20 @@ pub fn list_all(
 
 /// One answer for each id.
 pub fn read(session: &mut Session<'_>, context: SyncContext<'_>, ids: &[RowId]) -> Result<Vec<Read>, Stop> {
-    let mut reads = Vec::with_capacity(ids.len());
-    for batch in ids.chunks(context.capabilities.batch_size.max(1)) {
-        read_batch(session, context, batch, &mut reads)?;
-    }
-    Ok(reads)
+    let (reads, ended) = read_until_failure(session, context, ids);
+    ended.map(|()| reads)
+}
+
+/// The answers for the first ids, and what kept the rest from being read.
+pub fn read_until_failure(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    ids: &[RowId],
+) -> (Vec<Read>, Result<(), Stop>) {
+    let (mut reads, mut batches) =
+        (Vec::with_capacity(ids.len()), ids.chunks(context.capabilities.batch_size.max(1)));
+    let ended = batches.try_for_each(|batch| read_batch(session, context, batch, &mut reads));
+    (reads, ended)
 }
 
 fn read_batch(

@@ -43,6 +43,21 @@ pub fn follow(
     Ok(decide(session, context, page)?)
 }
 
+/// The same for a page of a log. If a read fails, the rows before it are still taken in, since a log that lags may
+/// be slow to name them again, and a create could double one meanwhile.
+pub fn follow_log(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    hints: Vec<(RowId, ChangeHint)>,
+    began: Timestamp,
+) -> Result<(), Stop> {
+    let (page, ended) = fetch_until_failure(session, context, hints, began)?;
+    if !matches!(ended, Err(Stop::Session(_))) {
+        decide(session, context, page)?;
+    }
+    ended
+}
+
 fn entries_of(
     session: &Session<'_>,
     context: SyncContext<'_>,
@@ -74,6 +89,16 @@ pub fn fetch(
     hints: Vec<(RowId, ChangeHint)>,
     began: Timestamp,
 ) -> Result<RowPage, Stop> {
+    let (page, ended) = fetch_until_failure(session, context, hints, began)?;
+    ended.map(|()| page)
+}
+
+fn fetch_until_failure(
+    session: &mut Session<'_>,
+    context: SyncContext<'_>,
+    hints: Vec<(RowId, ChangeHint)>,
+    began: Timestamp,
+) -> Result<(RowPage, Result<(), Stop>), Error> {
     let mut known = entries_of(session, context, &hints)?;
     let trusts_versions = scan::trusts_versions(&context, session.store.state(context.id));
     let (mut page, mut unread) = (RowPage { drafts: Vec::new(), reads: Vec::new(), began }, Vec::new());
@@ -87,9 +112,10 @@ pub fn fetch(
             Belief::MustRead => unread.push((at, id)),
         }
     }
-    let reads = rows::read(session, context, &Vec::from_iter(unread.iter().map(|(_, id)| id.clone())))?;
+    let ids = Vec::from_iter(unread.iter().map(|(_, id)| id.clone()));
+    let (reads, ended) = rows::read_until_failure(session, context, &ids);
     unread.into_iter().zip(reads).for_each(|((at, id), read)| page.reads[at] = Some((id, read)));
-    Ok(page)
+    Ok((page, ended))
 }
 
 /// Leaves the page uncommitted.

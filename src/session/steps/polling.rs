@@ -56,8 +56,9 @@ pub fn poll(
         page.warnings.drain(..).for_each(|warning| session.warn(context.id, warning));
         pages::follow_moves(session, context, &hints::announced_moves(&page))?;
         let (more, saved) = (page.more, session.store.saved);
-        // However large the page, none of it may be committed ahead of its sync state.
-        pages::follow(session, context, hints::of_feed(page, feed).into_iter().collect(), began)?;
+        // However large the page, none of it may be committed ahead of its sync state, unless the feed only names rows.
+        let follow = if feed == Feed::Log { pages::follow_log } else { pages::follow };
+        follow(session, context, hints::of_feed(page, feed).into_iter().collect(), began)?;
         session.store.state(context.id).unacknowledged = count > 0 || !advance.is_empty();
         if !advance.is_empty() {
             session.store.change_sync_state(context.id, advance);
