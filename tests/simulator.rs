@@ -132,3 +132,9 @@ fn a_clear_in_a_copy_whose_sent_value_is_forgotten_is_an_edit_under_a_mapping_to
 fn a_row_that_was_read_before_a_failure_is_not_doubled_while_its_log_lags() {
     Simulator::new().run(558_230_410_142).unwrap();
 }
+
+/// It takes a copy that is edited while its account is away for longer than the journal, and a shared row that returns.
+#[test]
+fn a_copy_whose_edit_lost_to_a_teams_delete_is_in_step_once_the_record_is_back() {
+    Simulator::new().run_team(657_865_624_748).unwrap();
+}

@@ -101,12 +101,13 @@ fn delete_stands(
     let is_old_row = !seen.is_empty() && (link.is_present() || link.create_in_doubt().is_some());
     let Some(deletion) = record.deleted.clone().filter(|_| is_old_row) else { return false };
     let (before, now) = (context.view(seen), context.view(&row.fields));
-
+    // A shared row may bring the record back, and its copies then go on from their bases.
+    let is_teams = context.is_shared() || is_kept_by_others || deletion.awaited_context().is_some();
     link.bases
         .unconfirmed
         .retain(|cell| cell.element.is_some() || before.get(&cell.field) == now.get(&cell.field));
-    // A shared row may say who deletes it.
-    if context.is_shared() {
+    // A shared row may say who deletes it, and a value that was left as found goes to the journal first.
+    if context.is_shared() || !link.bases.unconfirmed.is_empty() {
         link.bases.seen = seen.clone();
     }
     let takes_edits = context.gives.contains(Operations::UPDATE) && !context.is_only_left(record, link);
@@ -129,16 +130,15 @@ fn delete_stands(
             );
         }
         // Or the next read could take the same edit after all.
-        record.deleted.iter_mut().for_each(|it| it.beats_edits |= beats_edits || context.is_shared());
+        record.deleted.iter_mut().for_each(|it| it.beats_edits |= beats_edits || is_teams);
         for (field, value) in edits(env.domain(), &before, &now) {
             effects.conflict(field, (None, &deletion.connector), (Some(value), &context.connector));
         }
     }
     // The row may be read again before it is deleted, and what has been decided here is then no edit.
-    if !context.is_shared() {
+    if !is_teams {
         (link.bases.seen, link.bases.is_faded) = (row.fields.clone(), true);
         rewrite(&mut link.bases.seen, |value| Some(hash(value)));
-        // A value that was left as found goes to the journal first.
         for theirs in
             link.bases.unconfirmed.iter().flat_map(|cell| context.translator.their_fields(&cell.field))
         {
