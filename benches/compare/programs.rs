@@ -79,7 +79,13 @@ impl Tool {
 
 fn hubsync(state: &Path, places: &[Place<'_>]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hubsync"));
-    command.args(["sync", "--state"]).arg(state.join("state.db")).env("HUBSYNC_PASSWORD", LOGIN.1);
+    command.args(["sync", "--state"]).arg(state.join("state.db"));
+    // The command gives the variable's password to one server only.
+    if places.iter().filter(|place| matches!(place, Place::Dav(_))).count() > 1 {
+        command.args(["--password-command", &format!("echo {}", LOGIN.1)]);
+    } else {
+        command.env("HUBSYNC_PASSWORD", LOGIN.1);
+    }
     command.args(places.iter().map(|place| match place {
         Place::Folder(path) => OsString::from(path),
         Place::Dav(book) => format!("http://{}@{book}", LOGIN.0).into(),
