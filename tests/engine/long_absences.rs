@@ -251,3 +251,22 @@ fn a_row_that_cannot_be_told_from_our_write_does_not_make_a_sure_edit_elsewhere_
     stay_away(&world, "b");
     world.up("c").wait(DAY).sync().sync().assert_all(["Ada; phones=[555]; title=Dr"]);
 }
+
+#[test]
+fn a_row_that_fails_a_filter_does_not_stand_in_for_a_forgotten_record() {
+    let world = World::ideal(3);
+    world.filter("c", !Filter::equals("title", "Spy"));
+    world.create("a", "Ada; uid=1; note=poet; phones=[555]").settle().down("a").edit(
+        "a",
+        "Ada",
+        "note=; title=Dr",
+    );
+    world
+        .delete("c", "Ada")
+        .create_as("c", "again", "Ada; uid=1; note=mine; title=Spy")
+        .delete("b", "Ada")
+        .sync();
+    stay_away(&world, "a");
+    assert_eq!(world.records("hub")[0].elements("phones").len(), 1, "{:?}", world.records("hub"));
+    assert_eq!(world.records("hub")[0].get("note"), None);
+}

@@ -47,11 +47,23 @@ pub fn has_faded(create: &Intent) -> bool {
     create.row.is_empty() && values(&create.hub).any(is_hash)
 }
 
-/// Those values, as far as `row` has them.
+/// Values by their hashes.
+pub(super) struct Known<'a>(HashMap<Value, &'a Value>);
+
+impl<'a> Known<'a> {
+    pub fn among(records: impl IntoIterator<Item = &'a Record>) -> Self {
+        Self(records.into_iter().flat_map(values).map(|it| (hash(it), it)).collect())
+    }
+
+    pub fn get(&self, hash: &Value) -> Option<Value> {
+        self.0.get(hash).copied().cloned()
+    }
+}
+
+/// The values behind these hashes, as far as `row` has them.
 pub fn regained(faded: &Record, row: &Record) -> Record {
-    let known = HashMap::<Value, &Value>::from_iter(values(row).map(|it| (hash(it), it)));
-    let mut fields = faded.clone();
-    rewrite(&mut fields, |value| Some(known.get(value).copied().unwrap_or(value).clone()));
+    let (known, mut fields) = (Known::among([row]), faded.clone());
+    rewrite(&mut fields, |value| Some(known.get(value).unwrap_or_else(|| value.clone())));
     fields
 }
 

@@ -1,17 +1,19 @@
 //! Reading a row again whose link has [faded](super::fading). The row gives back the values that it still has.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::fading::{hash, is_hash, relabelled, rewrite, values};
+use super::deleted;
+use super::fading::{Known, hash, is_hash, relabelled, rewrite, values};
 use super::reviving::{self, Returning};
 use super::unsure;
 use crate::config::{Domain, Operations, Rule};
 use crate::connector::Row;
 use crate::reconcile::effects::Effects;
-use crate::reconcile::rules::context::Env;
+use crate::reconcile::rules::context::{ContextRules, Env};
+use crate::reconcile::rules::filter;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
-use crate::store::{Action, Bases, Event, Link, Pause, RecordEntry};
+use crate::store::{Action, Bases, HubRecord, Link, Pause, RecordEntry};
 
 /// Returns whether there is anything to merge. There is not if the record's values are gone and its delete stands.
 pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut Effects) -> bool {
@@ -20,16 +22,10 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
         return true;
     }
     let view = context.view(&row.fields);
-    let known = HashMap::<Value, &Value>::from_iter(
-        values(&row.fields).chain(values(&view)).chain(values(&record.fields)).map(|it| (hash(it), it)),
-    );
+    let known = Known::among([&row.fields, &view, &record.fields]);
     let recovered = |value: &Value| {
-        let found = known
-            .get(value)
-            .map(|it| (*it).clone())
-            .or_else(|| relabelled(value, &record.fields))
-            .or_else(|| relabelled(value, &view));
-        Some(found.unwrap_or_else(|| value.clone()))
+        let relabelled = || relabelled(value, &record.fields).or_else(|| relabelled(value, &view));
+        Some(known.get(value).or_else(relabelled).unwrap_or_else(|| value.clone()))
     };
     // Of a copy that was never read, only what was sent can show an edit.
     let sent = link.unseen_write().filter(|it| record.is_hollow && it.is_create()).map(|create| &create.row);
@@ -41,112 +37,73 @@ pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut E
         }
         rewrite(&mut link.bases.agreed, recovered);
         unsure::settle(env, record, link, &mut seen, &row.fields, effects);
-        for intent in &mut link.intents {
-            rewrite(&mut intent.hub, |value| (!is_hash(value)).then(|| value.clone()));
-            show_clears(env, &record.fields, &view, &mut intent.row);
-        }
-        replace_lost(env, &mut link.bases, &context.view(&seen), &view);
-        show_clears(env, &record.fields, &view, &mut seen);
-        (link.bases.seen, link.bases.is_faded) = (seen, false);
+        resume(env, record, link, seen, &view);
         return true;
     }
-    // A write that nobody saw may have landed, and what it left is no edit.
+    let as_written = with_unseen_updates(link, &seen, &row.fields, recovered);
+    !deleted::delete_stands(env, entry, &as_written, row, effects)
+        && join_anew(env, entry, row, &Returning { seen: &seen, now: &view }, effects)
+}
+
+/// Leaves a link with bases that can be merged from, for a row that last held `seen` and now holds `view`.
+fn resume(env: Env<'_>, record: &HubRecord, link: &mut Link, mut seen: Record, view: &Record) {
+    for intent in &mut link.intents {
+        rewrite(&mut intent.hub, |value| (!is_hash(value)).then(|| value.clone()));
+        show_clears(env, &record.fields, view, &mut intent.row);
+    }
+    replace_lost(env, &mut link.bases, &env.context.view(&seen), view);
+    show_clears(env, &record.fields, view, &mut seen);
+    (link.bases.seen, link.bases.is_faded) = (seen, false);
+}
+
+/// An update that nobody saw may have landed, and what it left in `row` is no edit.
+fn with_unseen_updates(
+    link: &Link,
+    seen: &Record,
+    row: &Record,
+    recovered: impl Fn(&Value) -> Option<Value>,
+) -> Record {
     let mut as_written = seen.clone();
     for intent in link.intents.iter().filter(|it| it.action == Action::Update && !seen.is_empty()) {
         let mut sent = intent.row.clone();
-        rewrite(&mut sent, recovered);
-        for (field, _, found) in
-            seen.differences(&row.fields).filter(|(field, _, found)| sent.get(field) == *found)
-        {
+        rewrite(&mut sent, &recovered);
+        for (field, _, found) in seen.differences(row).filter(|(field, _, found)| sent.get(field) == *found) {
             as_written.put(field, found);
         }
     }
-    if delete_stands(env, entry, &as_written, row, effects) {
-        return false;
-    }
-    let Some((record, link)) = entry.linked(context.id) else { return true };
-    let (is_hollow, agreed) = (record.is_hollow, std::mem::take(&mut link.bases).agreed);
-    let returning = Returning { seen: &seen, now: &view };
-    if !is_hollow {
-        link.bases = reviving::recognise(env, record, &agreed, &returning);
-        reviving::show_lost_clears(env, record, &returning, effects);
-    }
+    as_written
+}
+
+/// Drops a link's bases, which are of values that the record has forgotten. Returns whether the row is to be merged.
+fn join_anew(
+    env: Env<'_>,
+    entry: &mut RecordEntry,
+    row: &Row,
+    returning: &Returning<'_>,
+    effects: &mut Effects,
+) -> bool {
+    let Some((record, link)) = entry.linked(env.context.id) else { return true };
+    let agreed = std::mem::take(&mut link.bases).agreed;
     link.intents.clear();
-    let can_revive = context.gives.contains(Operations::CREATE) || record.awaited_context().is_some();
-    if is_hollow && !(can_revive && context.gives.contains(Operations::UPDATE)) {
-        // It could not fill the record, so it outlives that.
+    if !record.is_hollow {
+        link.bases = reviving::recognise(env, record, &agreed, returning);
+        reviving::show_lost_clears(env, record, returning, effects);
+    } else if can_fill(env.context, record, returning.now) {
+        let outdated = reviving::outdated(env, record, &agreed, returning);
+        refill(env, entry, returning.now, &outdated);
+    } else {
+        // The row outlives the record, which stays hollow for one that can fill it.
         link.set_live(&row.id);
         link.set_paused(Pause::RowEdited);
         return false;
     }
-    if is_hollow {
-        let outdated = reviving::outdated(env, record, &agreed, &returning);
-        refill(env, entry, &view, &outdated);
-    }
     true
 }
 
-/// Whether the record stays deleted, whatever was edited in a row that last held `seen`. If so the row awaits its delete.
-fn delete_stands(
-    env: Env<'_>,
-    entry: &mut RecordEntry,
-    seen: &Record,
-    row: &Row,
-    effects: &mut Effects,
-) -> bool {
-    // To bring back a record that others have kept, a copy would have to push its old values on them.
-    let is_kept_by_others =
-        entry.links().iter().any(|it| it.is_present() && env.collection.sharing(it.context).is_some());
-    let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return false };
-    let is_old_row = !seen.is_empty() && (link.is_present() || link.create_in_doubt().is_some());
-    let Some(deletion) = record.deleted.clone().filter(|_| is_old_row) else { return false };
-    let (before, now) = (context.view(seen), context.view(&row.fields));
-    // A shared row may bring the record back, and its copies then go on from their bases.
-    let is_teams = context.is_shared() || is_kept_by_others || deletion.awaited_context().is_some();
-    link.bases
-        .unconfirmed
-        .retain(|cell| cell.element.is_some() || before.get(&cell.field) == now.get(&cell.field));
-    // A shared row may say who deletes it, and a value that was left as found goes to the journal first.
-    if context.is_shared() || !link.bases.unconfirmed.is_empty() {
-        link.bases.seen = seen.clone();
-    }
-    let takes_edits = context.gives.contains(Operations::UPDATE) && !context.is_only_left(record, link);
-    if takes_edits && !elements::same_content(env.domain(), &before, &now) {
-        // A row that is only guessed to be our copy may be a user's own, unless most of it is as we sent it.
-        let is_mostly_ours = elements::changed(env.domain(), &before, &now).count() * 2 < before.len();
-        let was_sent =
-            |field| link.intents.iter().any(|it| it.sends(field) && (is_mostly_ours || !it.is_guessed()));
-        // With only hashes of what was sent, the system's own forms and defaults cannot be told from an edit.
-        let is_unsure = !context.is_exact() && elements::changed(env.domain(), &before, &now).all(was_sent);
-        let beats_edits = deletion.beats_edits || is_kept_by_others && !context.is_shared();
-        if !beats_edits && !is_unsure {
-            return false;
-        }
-        for field in elements::changed(env.domain(), &before, &now).filter(|_| is_unsure) {
-            let value = now.get(field).cloned();
-            effects.record(
-                &context.connector,
-                Event::SetAside { field: field.clone(), value, was_rejected: false },
-            );
-        }
-        // Or the next read could take the same edit after all.
-        record.deleted.iter_mut().for_each(|it| it.beats_edits |= beats_edits || is_teams);
-        for (field, value) in edits(env.domain(), &before, &now) {
-            effects.conflict(field, (None, &deletion.connector), (Some(value), &context.connector));
-        }
-    }
-    // The row may be read again before it is deleted, and what has been decided here is then no edit.
-    if !is_teams {
-        (link.bases.seen, link.bases.is_faded) = (row.fields.clone(), true);
-        rewrite(&mut link.bases.seen, |value| Some(hash(value)));
-        for theirs in
-            link.bases.unconfirmed.iter().flat_map(|cell| context.translator.their_fields(&cell.field))
-        {
-            link.bases.seen.put(theirs, row.fields.get(theirs));
-        }
-    }
-    await_delete(env, link, row);
-    true
+/// Whether the merge would take all of a row's `fields` into a hollow record.
+fn can_fill(context: &ContextRules, record: &HubRecord, fields: &Record) -> bool {
+    let is_new_record = context.gives.contains(Operations::CREATE) && filter::follows(context, fields);
+    context.gives.contains(Operations::UPDATE) && (is_new_record || record.awaited_context().is_some())
 }
 
 /// Has one row fill a hollow record again. What it lacks of another row's must not pass for a clear. So other rows
@@ -166,31 +123,6 @@ fn refill(env: Env<'_>, entry: &mut RecordEntry, now: &Record, outdated: &Record
             }
         }
     }
-}
-
-/// The values that a row has gained.
-fn edits<'a>(
-    domain: &'a Domain,
-    seen: &'a Record,
-    now: &'a Record,
-) -> impl Iterator<Item = (&'a FieldName, &'a Value)> {
-    now.iter().filter(|(field, _)| elements::counts(domain, field)).flat_map(|(field, _)| {
-        let old = elements::cell_values(domain, field, seen);
-        elements::cell_values(domain, field, now)
-            .iter()
-            .filter(|it| !old.contains(it))
-            .map(move |it| (field, it))
-    })
-}
-
-/// Notes just enough of a row to delete it.
-pub fn await_delete(env: Env<'_>, link: &mut Link, row: &Row) {
-    link.set_live(&row.id);
-    link.set_version(row.version.clone());
-    link.set_echo_pending(false);
-    link.data = row.data.clone();
-    link.trouble.take_if(|trouble| trouble.is_unreadable());
-    link.intents.retain(|intent| intent.in_doubt_until() > Some(env.now));
 }
 
 /// A mapping may make nothing of a hash, and would then hide that a user has cleared the field. So the hub's value

@@ -10,7 +10,7 @@ use crate::reconcile::merge::{contested, unconfirmed};
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
-use crate::store::{CellId, Event, HubRecord, Intent, Link};
+use crate::store::{CellId, HubRecord, Intent, Link};
 
 /// The link has got back all the values that it can. `seen` and `row` are in the system's names.
 pub fn settle(
@@ -26,9 +26,7 @@ pub fn settle(
     fields.extend(suppose_cuts(env, link, &before, row));
     let mut lose = |field: &FieldName, lost: Option<&Value>, kept: Option<&Value>| {
         if lost != kept && env.context.receives_edit(field) {
-            let event =
-                Event::SetAside { field: field.clone(), value: now.get(field).cloned(), was_rejected: false };
-            effects.record(&env.context.connector, event);
+            unconfirmed::journal(env, field, &now, effects);
             unconfirmed::lose(env, record, field, lost, kept, effects);
         }
     };
@@ -84,9 +82,7 @@ fn suppose_cuts(env: Env<'_>, link: &mut Link, before: &Record, row: &Record) ->
         for field in Vec::from_iter(intent.hub.iter().filter(may_be_cut).map(|(field, _)| field.clone())) {
             fields.push(field.clone());
             let Some(found) = now.get(&field) else { continue };
-            for theirs in context.translator.their_fields(&field) {
-                intent.row.put(theirs, row.get(theirs));
-            }
+            context.translator.copy_field(&field, row, &mut intent.row);
             intent.hub.put(&field, Some(found));
             link.bases.agreed.put(&field, Some(found));
         }
@@ -119,9 +115,7 @@ fn suppose_respellings(
             if unknown.is_empty() {
                 continue;
             }
-            for theirs in context.translator.their_fields(&field) {
-                create.row.put(theirs, row.get(theirs));
-            }
+            context.translator.copy_field(&field, row, &mut create.row);
             for fields in [&mut create.hub, &mut link.bases.agreed] {
                 fields.put(&field, elements::to_value([fields.elements(&field), &unknown].concat()).as_ref());
             }

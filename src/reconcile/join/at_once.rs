@@ -26,7 +26,6 @@ pub fn promote(env: Env<'_>, body: &mut Body, taken: &mut HashSet<Key>, effects:
     let Some(row) = free_row(body) else { return };
     let view = env.context.view(&row.fields());
     let identities = keys::identities(env.collection, &view);
-
     if !identities.iter().any(|identity| taken.contains(identity)) {
         *body = promote::promote(env, row, view, &Referents::default(), false, effects);
         taken.extend(identities.into_iter().filter(|_| body.record().is_some()));

@@ -156,11 +156,7 @@ fn lose_replaced_cuts(
         let is_cut = sent.zip(found).is_some_and(|(sent, it)| sent != it && damage::is_cut_of(sent, it));
         if is_cut && kept != sent && kept != found && context.receives_edit(field) {
             unconfirmed::lose(env, record, field, found, kept, effects);
-            context
-                .translator
-                .their_fields(field)
-                .into_iter()
-                .for_each(|it| create.row.put(it, row.fields.get(it)));
+            context.translator.copy_field(field, &row.fields, &mut create.row);
             create.hub.put(field, found);
             link.bases.agreed.put(field, found);
         }

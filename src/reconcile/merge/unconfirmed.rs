@@ -37,9 +37,14 @@ pub fn leave(
         }
         _ => _ = bases.unconfirmed.insert(CellId::of_field(field)),
     }
+    journal(env, field, row, effects);
+    effects.unconfirmed(field);
+}
+
+/// Notes a field of `row` as one that was not taken.
+pub fn journal(env: Env<'_>, field: &FieldName, row: &Record, effects: &mut Effects) {
     let event = Event::SetAside { field: field.clone(), value: row.get(field).cloned(), was_rejected: false };
     effects.record(&env.context.connector, event);
-    effects.unconfirmed(field);
 }
 
 fn value<'r>(env: Env<'_>, cell: &CellId, fields: &'r Record) -> Option<&'r Value> {

@@ -6,7 +6,7 @@ use super::reading::ReadReason;
 use super::{observe, unmatched};
 use crate::connector::Read;
 use crate::reconcile::effects::Effects;
-use crate::reconcile::forgetting::recovery;
+use crate::reconcile::forgetting::{deleted, recovery};
 use crate::reconcile::guard::suspect;
 use crate::reconcile::references::Referents;
 use crate::reconcile::rules::context::Env;
@@ -64,7 +64,7 @@ impl Intake<'_> {
         let (env, is_erased) = (self.env, entry.record.is_erased());
         let Some(link) = entry.link_mut(env.context.id) else { return };
         let read = match read {
-            Read::Found(row) if is_erased => return recovery::await_delete(env, link, &row),
+            Read::Found(row) if is_erased => return deleted::await_delete(env, link, &row),
             Read::Found(row) if withdrawal::is_filtered_away(env.context, link, &row) => Read::Withdrawn,
             Read::Found(row) => {
                 if recovery::recover(env, entry, &row, effects) {

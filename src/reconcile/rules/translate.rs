@@ -114,6 +114,13 @@ impl Translator {
         self.maps.get(field).map_or_else(|| vec![field], FieldMap::their_fields)
     }
 
+    /// Gives the row `to` what the row `from` has of one of the hub's fields.
+    pub fn copy_field(&self, field: &FieldName, from: &Record, to: &mut Record) {
+        for theirs in self.their_fields(field) {
+            to.put(theirs, from.get(theirs));
+        }
+    }
+
     /// Whether it is written from something other than the hub's field of that name.
     pub fn is_computed(&self, field: &FieldName) -> bool {
         self.maps.get(field).is_some_and(|map| {
