@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use super::answers;
 use super::collection::Collection;
-use super::discovery::Choice;
-use super::folders::Folders;
+use super::folders::{Explored, Folders};
 use super::settings::Settings;
 use super::url::Url;
 use super::{Credentials, DavOptions, Scheduling};
@@ -62,9 +61,9 @@ impl DavConnector {
         self
     }
 
-    /// Whether the URL is one collection's, and not an account's. It asks the server.
-    pub fn is_collection(&self, call: &Call<'_>) -> Result<bool, AdapterError> {
-        Ok(Folders::new(&self.settings, call)?.discovery().search()?.choice == Choice::Named)
+    /// What the URL leads to in the call's domain. It asks the server.
+    pub fn explore(&self, call: &Call<'_>) -> Result<Explored, AdapterError> {
+        Folders::new(&self.settings, call)?.explore()
     }
 
     /// Says where credentials come from. `ask` is called once in each call that makes a request, and

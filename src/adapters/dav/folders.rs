@@ -20,6 +20,16 @@ const HOMELESS_FOR: Duration = Duration::from_hours(7 * 24);
 /// How many names are tried for a new collection.
 const MOST_NAMES: usize = 5;
 
+/// What a connector's URL leads to, in one domain.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explored {
+    /// The collections that take the domain's items.
+    pub folders: Vec<Folder>,
+    /// The URL is one collection's, and not an account's.
+    pub is_collection: bool,
+}
+
 /// An account's address books, or its calendars.
 pub(super) struct Folders<'a> {
     client: Client<'a>,
@@ -49,8 +59,17 @@ impl<'a> Folders<'a> {
         })
     }
 
-    pub fn discovery(&self) -> Discovery<'_> {
+    fn discovery(&self) -> Discovery<'_> {
         Discovery { client: &self.client, format: self.format }
+    }
+
+    pub fn explore(&self) -> Result<Explored, AdapterError> {
+        let (found, base) = (self.discovery().search()?, &self.client.settings.access.base);
+        let own = found.collections.iter().filter(|it| it.takes(self.format));
+        Ok(Explored {
+            folders: own.map(|it| it.folder(base)).collect(),
+            is_collection: found.choice == Choice::Named,
+        })
     }
 
     pub fn list(&self) -> Result<Vec<Folder>, AdapterError> {

@@ -40,5 +40,6 @@ mod writes;
 pub use super::http::Credentials;
 pub use calendar_feed::CalendarFeed;
 pub use connector::DavConnector;
+pub use folders::Explored;
 pub use options::DavOptions;
 pub use scheduling::Scheduling;

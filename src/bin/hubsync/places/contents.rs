@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use hubsync::{Call, Connector, ErrorKind, Folder};
+use hubsync::dav::Explored;
+use hubsync::{Call, ErrorKind, Folder};
 
 use super::member::{self, Layout, Member, SHELVES};
 use crate::kinds::{Kind, Kinds};
@@ -180,11 +181,10 @@ fn on_server(member: &Member) -> Result<Contents, Failure> {
     for kind in Kind::ALL {
         let domain = kind.domain();
         let call = Call::new(member.place.id(), &domain);
-        match server.folders(&call) {
-            Ok(folders) => {
+        match server.explore(&call) {
+            Ok(Explored { folders, is_collection, .. }) => {
                 if found.layout.is_none() && !folders.is_empty() {
-                    found.layout =
-                        Some(if server.is_collection(&call)? { Layout::Single } else { Layout::Many });
+                    found.layout = Some(if is_collection { Layout::Single } else { Layout::Many });
                 }
                 found.collections.push((kind, folders));
                 // An address book is no calendar, and each question costs a round trip.
