@@ -133,7 +133,9 @@ impl SyncContext<'_> {
         match (entry.record(), entry.body.unmatched().map(UnmatchedRow::fields)) {
             (Some(record), _) if !record.is_hollow => self.domain().describe(&record.fields),
             (None, Some(fields)) if !fields.is_empty() => self.domain().describe(&self.view(&fields)),
-            _ => format!("item {}", entry.row_id(self.id).cloned().unwrap_or_default()),
+            _ => {
+                entry.row_id(self.id).map_or_else(|| "a deleted item".to_owned(), |row| format!("item {row}"))
+            }
         }
     }
 }

@@ -3,9 +3,8 @@
 use hubsync::config::{FieldMap, FilteredOut, Mapping, When};
 use hubsync::*;
 
-use crate::world::*;
-
 use crate::notation::value;
+use crate::world::*;
 
 const WORK: &str = "Ada; categories=[work]";
 const GOLF: &str = "Ada; categories=[golf]";
@@ -325,4 +324,27 @@ fn a_removal_that_waited_behind_a_filter_is_a_conflict_with_a_new_row_that_has_t
     world.edit("a", "Ada", "categories=[golf]; phones=").sync();
     world.create("b", "Ada; emails=[ada@x]; phones=[555]").sync();
     world.edit("a", "Ada", "categories=[work]").sync().assert_lost(["a: phones=555"]);
+}
+
+#[test]
+fn a_row_that_a_filter_kept_out_joins_once_the_filter_has_gone() {
+    let world = World::ideal(2);
+    world
+        .bind("b", |it| it.max_level(Level::OutboundOnly).filter(work()))
+        .create("a", "Ada; uid=1; note=poet")
+        .settle();
+    world.create("b", "Ada; uid=1").settle();
+    let updates = config::Operations::UPDATE | config::Operations::DELETE;
+    world.bind("b", |it| it.max_level(Level::InboundOnly).receives(updates));
+    world.settle().assert_all(["Ada; uid=1; note=poet"]);
+}
+
+#[test]
+fn a_copy_is_not_retracted_with_an_edit_that_has_only_now_become_due() {
+    let world = World::ideal(2);
+    world.level("b", Level::InboundOnly).create("a", "Ada").settle().edit("b", "Ada", "note=mine").settle();
+    world
+        .level("b", Level::Full)
+        .bind("b", |binding| binding.filter(work()).filtered_out(FilteredOut::Retract));
+    world.settle().assert_holds("b", ["Ada; note=mine"]);
 }

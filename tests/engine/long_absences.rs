@@ -1,5 +1,6 @@
 //! A system that is away for longer than the journal returns to a hub that has only hashes of its old values.
 
+use hubsync::config::{Field, FieldMap, Mapping};
 use hubsync::memory::Fault;
 use hubsync::*;
 
@@ -23,7 +24,7 @@ fn an_edit_that_brings_a_forgotten_record_back_is_not_undone_by_a_row_that_outli
     world.create("a", "Ada; note=poet; title=Ms; phones=[555, 666]").settle().level("a", Level::OutboundOnly);
     world.down("b").edit("b", "Ada", "note=; title=Dr; phones=[555]").delete("c", "Ada").sync();
     stay_away(&world, "b");
-    world.assert_holds("b c hub", ["Ada; title=Dr; phones=[555]"]).assert_lost(["a: note=poet"]);
+    world.assert_holds("b c hub", ["Ada; title=Dr; phones=[555]"]).assert_lost([]);
 }
 
 #[test]
@@ -269,4 +270,114 @@ fn a_row_that_fails_a_filter_does_not_stand_in_for_a_forgotten_record() {
     stay_away(&world, "a");
     assert_eq!(world.records("hub")[0].elements("phones").len(), 1, "{:?}", world.records("hub"));
     assert_eq!(world.records("hub")[0].get("note"), None);
+}
+
+/// Long enough for the journal to lose all that has happened.
+fn forget(world: &World) -> &World {
+    world.wait(DAY * 40).sync().wait(DAY).sync().wait(DAY * 40).sync()
+}
+
+#[test]
+fn a_copy_that_a_filter_had_paused_outlives_a_forgotten_record() {
+    let world = World::ideal(3);
+    world.filter("c", !Filter::equals("title", "Spy")).create("a", "Ada").settle();
+    world.edit("a", "Ada", "title=Spy").settle().down("b").delete("a", "Ada").sync();
+    forget(&world).scan();
+    stay_away(&world, "b");
+    world.assert_holds("c", ["Ada"]).assert_holds("a b hub", []);
+}
+
+#[test]
+fn an_old_value_is_still_known_after_a_filter_has_dropped_the_first_reading() {
+    let world = World::ideal(2);
+    world.filter("a", !Filter::equals("title", "Spy")).create("a", "Ada; note=one").settle();
+    world.down("a").edit("a", "Ada", "note=mine; title=Spy").edit("b", "Ada", "note=two").sync();
+    stay_away(&world, "a");
+    world.edit("a", "Ada", "note=one; title=").settle().assert_all(["Ada; note=two"]).assert_lost([]);
+}
+
+#[test]
+fn a_cleared_member_of_a_group_is_not_filled_by_a_row_that_outlived_the_record() {
+    let domain = Domain::contacts().field("note", Field::group("pair")).field("title", Field::group("pair"));
+    let world = World::of(domain, [ideal(), ideal(), ideal()]);
+    world.create("a", "Ada; note=poet; title=Ms").settle().level("a", Level::OutboundOnly);
+    world.down("b").edit("b", "Ada", "note=").delete("c", "Ada").sync();
+    stay_away(&world, "b");
+    world.assert_holds("b c hub", ["Ada; title=Ms"]).assert_lost([]);
+}
+
+#[test]
+fn a_removal_loses_a_conflict_to_a_row_that_brought_the_forgotten_record_back_first() {
+    let world = World::ideal(3);
+    world.create("a", "Ada; phones=[555, 666]").settle().down("a").down("b");
+    world.edit("a", "Ada", "phones=[555]").edit("b", "Ada", "title=Dr").delete("c", "Ada").sync();
+    stay_away(&world, "b");
+    world.up("a").recover().assert_all(["Ada; phones=[555, 666]; title=Dr"]).assert_lost(["a: phones="]);
+}
+
+#[test]
+fn a_cut_value_under_a_mapping_does_not_spread_when_its_record_is_filled_again() {
+    let cut = |row: &mut Record| {
+        if let Some(memo) = row.text("Memo").map(|it| it[..4].to_owned()) {
+            row.insert("Memo", memo);
+        }
+    };
+    let world = World::new([ideal().alters(cut), ideal(), ideal()]);
+    let mapped = |it: Binding| it.mapping(Mapping::new().field(FieldMap::new("note").theirs("Memo")));
+    world.bind("a", mapped).create("c", "Ada; note=poet and more").settle();
+    world
+        .bind("a", |it| mapped(it).max_level(Level::OutboundOnly))
+        .down("b")
+        .edit("b", "Ada", "title=Dr")
+        .delete("c", "Ada")
+        .sync();
+    stay_away(&world, "b");
+    world.assert_holds("b c hub", ["Ada; note=poet and more; title=Dr"]);
+}
+
+#[test]
+fn each_of_two_late_copies_is_tied_to_the_create_that_made_it() {
+    let world = World::new([basic(), ideal()]);
+    world.create("b", "Ada; emails=[ada@x]; note=one; role=x; title=Ms").fail("a", Fault::Late).sync();
+    world.edit("b", "Ada", "title=Dr").fail("a", Fault::Late).wait(DAY).sync().down("a");
+    world.system("a").land_late_writes();
+    world.edit("b", "Ada", "note=two; title=Prof").sync();
+    stay_away(&world, "a");
+    world.assert_holds("b hub", ["Ada; emails=[ada@x]; note=two; role=x; title=Prof"]);
+}
+
+#[test]
+fn a_respelling_of_a_removed_element_does_not_spread_once_edits_are_taken() {
+    let world = World::new([ideal(), respelling()]);
+    world.level("b", Level::InboundOnly).create("a", "Ada; phones=[020 7946 0001]").settle();
+    world
+        .edit("b", "Ada", "phones=[+4420 7946 0001, 777]")
+        .settle()
+        .down("b")
+        .edit("a", "Ada", "phones=[555]")
+        .sync();
+    stay_away(world.level("b", Level::Full), "b");
+    world.assert_holds("a hub", ["Ada; phones=[555, 777]"]);
+}
+
+#[test]
+fn a_users_own_row_is_not_deleted_for_the_copy_of_a_forgotten_create() {
+    let world = World::new([ideal(), ideal().declares(|_| Capabilities::new().keyed_creates())]);
+    world
+        .fail("b", Fault::Late)
+        .fail("b", Fault::Late)
+        .create("a", "Ada; uid=1; note=one; role=x; title=Ms")
+        .sync();
+    world.down("b").delete("a", "Ada").sync().create("b", "Ada; uid=1; note=two; role=y; title=Dr");
+    stay_away(&world, "b");
+    world.assert_all(["Ada; uid=1; note=two; role=y; title=Dr"]);
+}
+
+#[test]
+fn an_element_that_was_removed_in_its_systems_own_spelling_stays_out_of_a_record_that_is_filled_again() {
+    let world = World::new([ideal(), respelling(), ideal()]);
+    world.create("a", "Ada; phones=[555, 020 7946 0001]").settle().level("a", Level::OutboundOnly);
+    world.down("b").edit("b", "Ada", "phones=[555]").delete("c", "Ada").sync();
+    stay_away(&world, "b");
+    world.assert_holds("b c hub", ["Ada; phones=[555]"]);
 }

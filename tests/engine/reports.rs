@@ -99,3 +99,11 @@ fn many_items_that_one_cause_makes_unreadable_take_one_line() {
     assert!(alike.ends_with("; and 2 more) cannot be read, and are left alone: garbled"), "{text}");
     assert_eq!(rest, "  failing: and 2 more");
 }
+
+#[test]
+fn a_failed_write_that_is_due_again_is_not_said_to_be_tried_in_the_past() {
+    let world = World::new([ideal(), ideal().rejects(|_| Some("no".into()))]);
+    world.create("a", "Ada").sync().down("b").edit("a", "Ada", "note=new").sync();
+    let retry_at = world.about("b").failures.samples[0].retry_at.unwrap();
+    assert!(retry_at >= hubsync::host::Clock::now(&world.clock), "{retry_at}");
+}

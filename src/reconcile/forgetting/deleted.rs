@@ -8,7 +8,7 @@ use crate::reconcile::merge::unconfirmed;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
-use crate::store::{Link, RecordEntry};
+use crate::store::{Intent, Link, RecordEntry};
 
 /// Whether the record stays deleted, whatever was edited in a row that last held `seen`. If so the row awaits its delete.
 pub fn delete_stands(
@@ -59,10 +59,9 @@ pub fn delete_stands(
 /// With only hashes of what was sent, the system's own forms and defaults cannot be told from an edit.
 fn may_be_systems_doing(env: Env<'_>, link: &Link, changed: &[&FieldName], before: &Record) -> bool {
     // A row that is only guessed to be our copy may be a user's own, unless most of it is as we sent it.
-    let is_mostly_ours = changed.len() * 2 < before.len();
-    let was_sent =
-        |field| link.intents.iter().any(|it| it.sends(field) && (is_mostly_ours || !it.is_guessed()));
-    !env.context.is_exact() && changed.iter().copied().all(was_sent)
+    let may_be_users_own = link.intents.iter().any(Intent::is_guessed) && changed.len() * 2 >= before.len();
+    let was_sent = |field| link.intents.iter().any(|it| it.sends(field));
+    !env.context.is_exact() && !may_be_users_own && changed.iter().copied().all(was_sent)
 }
 
 /// The values that a row has gained.
@@ -90,9 +89,11 @@ fn remember_by_hashes(env: Env<'_>, link: &mut Link, row: &Row) {
     }
 }
 
-/// Notes just enough of a row to delete it.
+/// Notes just enough of a row to delete it. One that a filter has paused outlives its record instead.
 pub fn await_delete(env: Env<'_>, link: &mut Link, row: &Row) {
-    link.set_live(&row.id);
+    if link.pause().is_none() {
+        link.set_live(&row.id);
+    }
     link.set_version(row.version.clone());
     link.set_echo_pending(false);
     link.data = row.data.clone();

@@ -29,6 +29,10 @@ pub(super) fn hash(value: &Value) -> Value {
     Record::from_iter(plain.into_iter().chain([(FADED, digest(value))])).into()
 }
 
+pub(super) fn as_hash(value: &Value) -> Value {
+    if is_hash(value) { value.clone() } else { hash(value) }
+}
+
 /// The key by which the element of this hash is known.
 pub(super) fn key_of(rule: &ElementKey, hash: &Value) -> Option<Key> {
     let parts = hash.as_structure()?;
@@ -44,7 +48,11 @@ pub(super) fn relabelled(hash: &Value, record: &Record) -> Option<Value> {
 
 /// Whether a create was given up so long ago that only the hashes of the hub's values are left of it.
 pub fn has_faded(create: &Intent) -> bool {
-    create.row.is_empty() && values(&create.hub).any(is_hash)
+    create.row.is_empty() && has_hashes(&create.hub)
+}
+
+pub fn has_hashes(fields: &Record) -> bool {
+    values(fields).any(is_hash)
 }
 
 /// Values by their hashes.
@@ -52,7 +60,15 @@ pub(super) struct Known<'a>(HashMap<Value, &'a Value>);
 
 impl<'a> Known<'a> {
     pub fn among(records: impl IntoIterator<Item = &'a Record>) -> Self {
-        Self(records.into_iter().flat_map(values).map(|it| (hash(it), it)).collect())
+        // A row may have an element as a bare value.
+        Self(
+            records
+                .into_iter()
+                .flat_map(values)
+                .flat_map(|it| [it, it.unlabelled()])
+                .map(|it| (hash(it), it))
+                .collect(),
+        )
     }
 
     pub fn get(&self, hash: &Value) -> Option<Value> {
@@ -110,9 +126,7 @@ pub fn fade(
         // Its copy may be waiting in a context that has not been read since.
         Body::LostCreate(lost) if lost.forget_at < now && !stalled.abandoned.contains(&lost.context) => {
             lost.create.row = Record::new();
-            rewrite(&mut lost.create.hub, |value| {
-                Some(if is_hash(value) { value.clone() } else { hash(value) })
-            });
+            rewrite(&mut lost.create.hub, |value| Some(as_hash(value)));
             false
         }
         Body::LostCreate(lost) => lost.forget_at < now,
@@ -179,9 +193,34 @@ fn fade_record(collection: &CollectionRules, stalled: &Stalled, entry: &mut Reco
     }
     let kept = HashSet::<&Value>::from_iter(values(&record.fields).flat_map(|it| [it, it.unlabelled()]));
     for link in links.iter_mut().filter(|link| record.is_hollow || stalled.contexts.contains(&link.context)) {
-        let respelt = respelt(&collection.domain, &record.fields, link);
-        fade_link(link, &kept.iter().copied().chain(&respelt).collect());
+        let mut own = respelt(&collection.domain, &record.fields, link);
+        own.extend(left_as_found(collection, &kept, link).filter(|_| !record.is_hollow).cloned());
+        fade_link(link, &kept.iter().copied().chain(&own).collect());
     }
+}
+
+/// What a link's row last held for one of the hub's fields. A dormant link has no mapping to say which names that has.
+pub(super) fn last_seen_of<'a>(
+    collection: &'a CollectionRules,
+    link: &'a Link,
+    field: &'a FieldName,
+) -> impl Iterator<Item = &'a Value> {
+    let theirs =
+        collection.context(link.context).map_or_else(|| vec![field], |it| it.translator.their_fields(field));
+    theirs.into_iter().flat_map(|name| link.bases.seen.elements(name))
+}
+
+/// The values that were left as found in fields which the hub has not changed since. They are no old values, and
+/// an edit or a late write there is judged by them.
+fn left_as_found<'a>(
+    collection: &'a CollectionRules,
+    kept: &'a HashSet<&Value>,
+    link: &'a Link,
+) -> impl Iterator<Item = &'a Value> {
+    let fields = link.bases.unconfirmed.iter().map(|cell| &cell.field);
+    let unchanged =
+        fields.filter(|field| link.bases.agreed.elements(field).iter().all(|it| kept.contains(it)));
+    unchanged.flat_map(move |field| last_seen_of(collection, link, field))
 }
 
 /// The elements of a row that are its system's spellings of ones that the record still has.
@@ -243,7 +282,7 @@ fn fade_link(link: &mut Link, kept: &HashSet<&Value>) {
     fade_row(&mut bases.seen, &bases.agreed);
     rewrite(&mut bases.agreed, hashed);
     let rows = link.intents.iter().flat_map(|intent| [&intent.row, &intent.hub]);
-    bases.is_faded = rows.chain([&bases.seen, &bases.agreed]).any(|fields| values(fields).any(is_hash));
+    bases.is_faded = rows.chain([&bases.seen, &bases.agreed]).any(has_hashes);
     link.past.overwritten = Record::new();
     if kept.is_empty() {
         link.data = None;

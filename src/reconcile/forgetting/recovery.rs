@@ -10,17 +10,38 @@ use crate::config::{Domain, Operations, Rule};
 use crate::connector::Row;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::rules::context::{ContextRules, Env};
-use crate::reconcile::rules::filter;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
 use crate::store::{Action, Bases, HubRecord, Link, Pause, RecordEntry};
 
-/// Returns whether there is anything to merge. There is not if the record's values are gone and its delete stands.
-pub fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut Effects) -> bool {
-    let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return true };
-    if !link.bases.is_faded && !record.is_hollow {
-        return true;
+/// Has `merge` take in a row, once its link has got back the values that it can. `merge` returns whether its reading
+/// stands. If a filter or the guard has dropped it, all stays faded for a later one.
+pub fn recover_for(
+    env: Env<'_>,
+    entry: &mut RecordEntry,
+    row: &Row,
+    effects: &mut Effects,
+    merge: impl FnOnce(&mut RecordEntry, &mut Effects) -> bool,
+) {
+    if !entry.record.is_hollow && entry.link(env.context.id).is_none_or(|link| !link.bases.is_faded) {
+        merge(entry, effects);
+        return;
     }
+    let (faded, mut of_recovery, mut of_merge) = (entry.clone(), Effects::default(), Effects::default());
+    if !recover(env, entry, row, &mut of_recovery) || merge(entry, &mut of_merge) {
+        effects.append(of_recovery);
+    } else {
+        entry.record = faded.record.clone();
+        for (link, old) in entry.links_mut().iter_mut().zip(faded.links()) {
+            (link.bases, link.intents) = (old.bases.clone(), old.intents.clone());
+        }
+    }
+    effects.append(of_merge);
+}
+
+/// Returns whether there is anything to merge. There is not if the record's values are gone and its delete stands.
+fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut Effects) -> bool {
+    let (context, Some((record, link))) = (env.context, entry.linked(env.context.id)) else { return true };
     let view = context.view(&row.fields);
     let known = Known::among([&row.fields, &view, &record.fields]);
     let recovered = |value: &Value| {
@@ -83,14 +104,14 @@ fn join_anew(
     effects: &mut Effects,
 ) -> bool {
     let Some((record, link)) = entry.linked(env.context.id) else { return true };
-    let agreed = std::mem::take(&mut link.bases).agreed;
+    let bases = std::mem::take(&mut link.bases);
     link.intents.clear();
     if !record.is_hollow {
-        link.bases = reviving::recognise(env, record, &agreed, returning);
+        link.bases = reviving::recognise(env, record, &bases.agreed, returning);
         reviving::show_lost_clears(env, record, returning, effects);
-    } else if can_fill(env.context, record, returning.now) {
-        let outdated = reviving::outdated(env, record, &agreed, returning);
-        refill(env, entry, returning.now, &outdated);
+    } else if can_fill(env.context, record) {
+        let outdated = reviving::outdated(env, record, &bases, returning);
+        refill(env, entry, returning, &outdated);
     } else {
         // The row outlives the record, which stays hollow for one that can fill it.
         link.set_live(&row.id);
@@ -100,15 +121,15 @@ fn join_anew(
     true
 }
 
-/// Whether the merge would take all of a row's `fields` into a hollow record.
-fn can_fill(context: &ContextRules, record: &HubRecord, fields: &Record) -> bool {
-    let is_new_record = context.gives.contains(Operations::CREATE) && filter::follows(context, fields);
-    context.gives.contains(Operations::UPDATE) && (is_new_record || record.awaited_context().is_some())
+/// Whether all that a row of this context holds may go into a hollow record.
+fn can_fill(context: &ContextRules, record: &HubRecord) -> bool {
+    context.gives.contains(Operations::UPDATE)
+        && (context.gives.contains(Operations::CREATE) || record.awaited_context().is_some())
 }
 
 /// Has one row fill a hollow record again. What it lacks of another row's must not pass for a clear. So other rows
 /// join it anew, knowing only what its edit has `outdated`. Old copies of a shared row keep their bases for the fields that it has.
-fn refill(env: Env<'_>, entry: &mut RecordEntry, now: &Record, outdated: &Record) {
+fn refill(env: Env<'_>, entry: &mut RecordEntry, row: &Returning<'_>, outdated: &Record) {
     (entry.record.is_hollow, entry.record.keys) = (false, None);
     for link in entry.links_mut() {
         match env.context.is_shared() && link.bases.is_faded {
@@ -116,7 +137,7 @@ fn refill(env: Env<'_>, entry: &mut RecordEntry, now: &Record, outdated: &Record
             false => {
                 link.bases.revision = None;
                 link.bases.agreed = if link.bases.is_faded {
-                    reviving::with_damage(env, now, outdated, &link.bases)
+                    reviving::with_damage(env, row, outdated, link)
                 } else {
                     Record::new()
                 };
@@ -170,7 +191,7 @@ fn agree_on_respellings(env: Env<'_>, bases: &mut Bases, field: &FieldName, seen
     let key = |element: &Value| elements::cell(env.domain(), field, Some(element)).element;
     let mut agreed = bases.agreed.elements(field).to_vec();
     let known = Vec::from_iter(agreed.iter().filter_map(key));
-    for lost in bases.respellings.extract_if(.., |it| it.field == *field && !known.contains(&it.ours)) {
+    for lost in bases.respellings_in(field).filter(|it| !known.contains(&it.ours)) {
         agreed.extend(seen.elements(field).iter().filter(|it| key(it) == Some(lost.theirs)).cloned());
     }
     bases.agreed.put(field, elements::to_value(agreed).as_ref());

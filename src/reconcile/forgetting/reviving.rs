@@ -1,14 +1,15 @@
 //! A row whose edit fills a forgotten record again has replaced or cleared some values. The other rows still have those,
 //! and must not bring them back as they join.
 
-use super::fading::{hash, is_hash, key_of, relabelled, values};
+use super::fading::{as_hash, hash, is_hash, key_of, last_seen_of, relabelled, values};
 use crate::config::Rule;
 use crate::reconcile::effects::Effects;
+use crate::reconcile::merge::cell::Cell;
 use crate::reconcile::merge::unconfirmed;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
-use crate::store::{Bases, CellId, HubRecord};
+use crate::store::{Bases, CellId, HubRecord, Link};
 
 /// A returning row whose link has faded.
 pub struct Returning<'a> {
@@ -30,39 +31,66 @@ impl Returning<'_> {
     }
 }
 
-/// A join fills a row's blanks, so where its user had cleared a field, that clear loses a conflict.
+/// A join fills a row's blanks and adds to its sets. So each value that its user had cleared or removed loses a conflict.
 pub fn show_lost_clears(env: Env<'_>, record: &HubRecord, row: &Returning<'_>, effects: &mut Effects) {
+    let before = env.context.view(row.seen);
     for (field, value) in record.fields.iter().filter(|(field, _)| env.context.gives_edit(field)) {
-        if matches!(env.domain().rule(field), Rule::Single) && row.has_cleared(env, field) {
-            unconfirmed::lose(env, record, field, None, Some(value), effects);
-        }
+        // If the rest of a group differs too, the join shows a conflict for all of it.
+        let is_filled = || {
+            let agrees = |member: &FieldName| {
+                row.now.get(member).is_none_or(|it| record.fields.get(member) == Some(it))
+            };
+            row.has_cleared(env, field) && env.domain().unit(field).iter().all(agrees)
+        };
+        let returning = match env.domain().rule(field) {
+            Rule::Single | Rule::Group(_) if is_filled() => vec![value],
+            Rule::Set(rule) => {
+                let [old, new] = [&before, row.now].map(|it| elements::keys(rule, it.elements(field)));
+                let was_removed = |key| old.contains(&key) && !new.contains(&key);
+                value.elements().iter().filter(|it| was_removed(elements::key(rule, it))).collect()
+            }
+            _ => Vec::new(),
+        };
+        returning
+            .into_iter()
+            .for_each(|value| unconfirmed::lose(env, record, field, None, Some(value), effects));
     }
 }
 
-/// Notes in the record the fields that were cleared and the elements that were removed. Returns the hashes, from `agreed`,
-/// of what is outdated.
-pub fn outdated(env: Env<'_>, record: &mut HubRecord, agreed: &Record, row: &Returning<'_>) -> Record {
+/// Notes in the record the fields that were cleared and the elements that were removed. Returns the hashes, from the
+/// row's `bases`, of what is outdated.
+pub fn outdated(env: Env<'_>, record: &mut HubRecord, bases: &Bases, row: &Returning<'_>) -> Record {
     let (before, mut outdated) = (env.context.view(row.seen), Record::new());
-    for (field, value) in agreed.iter().filter(|(field, _)| env.context.gives_edit(field)) {
+    for (field, value) in bases.agreed.iter().filter(|(field, _)| env.context.gives_edit(field)) {
         match (env.domain().rule(field), row.now.get(field)) {
             (Rule::Set(rule), _) => {
                 let is_gone = |it: &&Value| {
                     let relabelled = relabelled(it, row.now);
-                    values(row.seen).any(|old| old == *it || Some(old) == relabelled.as_ref())
+                    // The row may have had it without its label.
+                    let is_it =
+                        |old: &Value| key_of(rule, old).is_some_and(|key| key_of(rule, it) == Some(key));
+                    values(row.seen).any(|old| is_it(old) || Some(old) == relabelled.as_ref())
                 };
                 let gone = value.elements().iter().filter(|it| is_hash(it)).filter(is_gone);
-                for key in gone
+                let removed = gone
                     .clone()
                     .filter(|it| relabelled(it, row.now).is_none())
-                    .filter_map(|it| key_of(rule, it))
-                {
+                    .filter_map(|it| key_of(rule, it));
+                let held = elements::keys(rule, row.now.elements(field));
+                let respelt = bases
+                    .respellings_in(field)
+                    .filter(|it| !held.contains(&it.theirs) && !held.contains(&it.ours));
+                let respelt = respelt.filter(|_| before.elements(field).iter().any(is_hash));
+                for key in removed.chain(respelt.map(|it| it.ours)) {
                     let cell = CellId { field: field.clone(), element: Some(key) };
                     record.origins.insert(cell, env.context.origin(env.now, None));
                 }
                 outdated.put(field, elements::to_value(gone.cloned()).as_ref());
             }
-            (Rule::Single, None) if row.has_cleared(env, field) => {
-                _ = record.origins.insert(CellId::of_field(field), env.context.origin(env.now, None))
+            (Rule::Single | Rule::Group(_), None) if row.has_cleared(env, field) => {
+                let cell = Cell::of_field(env.domain(), field).id_of_clear(field);
+                record.origins.insert(cell, env.context.origin(env.now, None));
+                outdated.put(field, Some(&hash(value)));
             }
             (Rule::Single | Rule::Group(_), Some(now)) if before.get(field) != Some(now) => {
                 outdated.put(field, Some(&hash(value)))
@@ -74,21 +102,24 @@ pub fn outdated(env: Env<'_>, record: &mut HubRecord, agreed: &Record, row: &Ret
 }
 
 /// Adds to `outdated` what another row was known to hold only in its system's own form, which must not spread either.
-/// That form is better than none, if the reviving row, which holds `now`, may have dropped the element.
-pub fn with_damage(env: Env<'_>, now: &Record, outdated: &Record, bases: &Bases) -> Record {
-    let mut all = outdated.clone();
+/// That form is better than none, if the reviving `row` is an old copy that may have dropped the element.
+pub fn with_damage(env: Env<'_>, row: &Returning<'_>, outdated: &Record, link: &Link) -> Record {
+    let (bases, mut all) = (&link.bases, outdated.clone());
     for (field, agreed) in bases.agreed.iter().filter(|(field, _)| !bases.local_edits.contains(*field)) {
-        let is_short = now.elements(field).len() + outdated.elements(field).len() < agreed.elements().len();
+        let is_short = !row.seen.is_empty()
+            && row.now.elements(field).len() + outdated.elements(field).len() < agreed.elements().len();
         let context = env.context;
         if is_short
             && (context.may_damage(field) || !context.receives_new(field) || !context.gives_edit(field))
         {
             continue;
         }
-        let held = bases.seen.elements(field).iter();
-        let own = Vec::from_iter(held.filter(|it| is_hash(it) && !agreed.elements().contains(it)));
+        // Only a value that was left as found is still whole.
+        let held =
+            last_seen_of(env.collection, link, field).filter(|it| is_hash(it) || bases.is_unconfirmed(field));
+        let own = Vec::from_iter(held.map(as_hash).filter(|it| !agreed.elements().contains(it)));
         if !own.is_empty() {
-            all.put(field, elements::to_value(outdated.elements(field).iter().chain(own).cloned()).as_ref());
+            all.put(field, elements::to_value(outdated.elements(field).iter().cloned().chain(own)).as_ref());
         }
     }
     all

@@ -39,8 +39,14 @@ pub fn settle(
             link.bases.contested.insert(contested::whole_cell(env.context, &CellId::of_field(field)));
         }
     }
-    for (field, element) in suppose_respellings(env, link, &before, row) {
-        lose(&field, Some(&element), None);
+    for Respelt { field, unknown, lacking } in suppose_respellings(env, link, &before, row) {
+        unknown.iter().for_each(|element| lose(&field, Some(element), None));
+        let restored = record
+            .fields
+            .elements(&field)
+            .iter()
+            .filter(|it| lacking.contains(&elements::cell(env.domain(), &field, Some(it))));
+        restored.for_each(|element| lose(&field, None, Some(element)));
     }
     for (field, old, new) in edited_respellings(env, record, link, &before, &now) {
         rewrite(seen, |value| Some(if value == old { new } else { value }.clone()));
@@ -90,13 +96,17 @@ fn suppose_cuts(env: Env<'_>, link: &mut Link, before: &Record, row: &Record) ->
     fields
 }
 
+/// A set in the copy of a create that sent forgotten elements.
+struct Respelt {
+    field: FieldName,
+    /// Its elements that are not known to have been sent.
+    unknown: Vec<Value>,
+    /// Those that were sent, and that the system has respelt or a user has removed.
+    lacking: Vec<CellId>,
+}
+
 /// The same for a create that sent forgotten elements: those of the row that it did not send may be their spellings.
-fn suppose_respellings(
-    env: Env<'_>,
-    link: &mut Link,
-    before: &Record,
-    row: &Record,
-) -> Vec<(FieldName, Value)> {
+fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Record) -> Vec<Respelt> {
     let (context, now, mut found) = (env.context, env.context.view(row), Vec::new());
     // A row that comes where the link had none is the create's.
     let (is_missing, nothing) = (link.is_missing(), Record::new());
@@ -115,17 +125,21 @@ fn suppose_respellings(
             if unknown.is_empty() {
                 continue;
             }
+            let cell = |element: &Value| elements::cell(env.domain(), &field, Some(element));
+            let held = Vec::from_iter(now.elements(&field).iter().map(cell));
+            let lacking =
+                create.hub.elements(&field).iter().map(cell).filter(|it| !held.contains(it)).collect();
             context.translator.copy_field(&field, row, &mut create.row);
             for fields in [&mut create.hub, &mut link.bases.agreed] {
                 fields.put(&field, elements::to_value([fields.elements(&field), &unknown].concat()).as_ref());
             }
-            found.extend(unknown.into_iter().map(|element| (field.clone(), element)));
+            found.push(Respelt { field, unknown, lacking });
         }
     }
     found
 }
 
-/// The row's own spellings of elements that the hub has removed, where a user has changed them: as they were, and are.
+/// The row's own spellings of elements that the hub has removed, where a user's edit of them would spread: as they were, and are.
 fn edited_respellings<'r>(
     env: Env<'_>,
     record: &HubRecord,
@@ -133,17 +147,18 @@ fn edited_respellings<'r>(
     before: &'r Record,
     now: &'r Record,
 ) -> Vec<(FieldName, &'r Value, &'r Value)> {
-    let edited = link.bases.respellings.iter().filter_map(|it| {
-        let Rule::Set(rule) = env.domain().rule(&it.field) else { return None };
-        let find = |fields: &'r Record| {
-            fields.elements(&it.field).iter().find(|found| elements::key(rule, found) == it.theirs)
-        };
-        let is_forgotten = [&record.fields, &link.bases.agreed].iter().all(|fields| {
-            let keys = elements::keys(rule, fields.elements(&it.field));
-            !keys.contains(&it.ours) && !keys.contains(&it.theirs)
+    let edited =
+        link.bases.respellings.iter().filter(|it| env.context.gives_edit(&it.field)).filter_map(|it| {
+            let Rule::Set(rule) = env.domain().rule(&it.field) else { return None };
+            let find = |fields: &'r Record| {
+                fields.elements(&it.field).iter().find(|found| elements::key(rule, found) == it.theirs)
+            };
+            let is_forgotten = [&record.fields, &link.bases.agreed].iter().all(|fields| {
+                let keys = elements::keys(rule, fields.elements(&it.field));
+                !keys.contains(&it.ours) && !keys.contains(&it.theirs)
+            });
+            let (old, new) = (find(before)?, find(now)?);
+            (is_forgotten && old != new).then(|| (it.field.clone(), old, new))
         });
-        let (old, new) = (find(before)?, find(now)?);
-        (is_forgotten && old != new).then(|| (it.field.clone(), old, new))
-    });
     edited.collect()
 }

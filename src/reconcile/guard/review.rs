@@ -8,6 +8,7 @@ use super::{deletes, ruling, suspect};
 use crate::config::Rule;
 use crate::connector::Row;
 use crate::reconcile::effects::{Effects, Note};
+use crate::reconcile::forgetting::recovery;
 use crate::reconcile::join::promote;
 use crate::reconcile::read::observe;
 use crate::reconcile::read::reading::ReadReason;
@@ -125,7 +126,10 @@ fn pass(env: Env<'_>, entry: &mut RecordEntry, referents: &Referents, effects: &
     let Suspect { fields, version, modified, data, read_at, is_reported, .. } = suspect;
     let row = Row { version, modified, data, ..Row::new(id, fields) };
     let reason = if is_reported { ReadReason::Reported } else { ReadReason::Asked };
-    observe::found(Env { now: read_at.unwrap_or(env.now), ..env }, entry, &row, reason, referents, effects);
+    let env = Env { now: read_at.unwrap_or(env.now), ..env };
+    recovery::recover_for(env, entry, &row, effects, |entry, effects| {
+        observe::found(env, entry, &row, reason, referents, effects)
+    });
 }
 
 /// Leaves the record as it is in the held fields, so that the row is owed them. Its other edits are merged.

@@ -19,6 +19,7 @@ use crate::store::{
 };
 
 /// As [`observe::found`], unless what that would do to the record is suspect. Then the row waits on its link.
+/// Returns whether it was merged.
 pub fn screen(
     env: Env<'_>,
     entry: &mut RecordEntry,
@@ -26,9 +27,9 @@ pub fn screen(
     reason: ReadReason,
     referents: &Referents,
     effects: &mut Effects,
-) {
+) -> bool {
     let is_awaited = entry.record.awaited_context() == Some(env.context.id);
-    let Some(link) = entry.link_mut(env.context.id) else { return };
+    let Some(link) = entry.link_mut(env.context.id) else { return false };
     if link.delete_stage() == Some(DeleteStage::Away) {
         // Its whole place has returned, which is not a user's wish to have back a record that was deleted since.
         link.set_live(&row.id);
@@ -46,9 +47,9 @@ pub fn screen(
     }
     let earlier = reopen(link);
     let (mut merged, mut its_effects) = (entry.clone(), Effects::default());
-    observe::found(env, &mut merged, row, reason, referents, &mut its_effects);
+    let stands = observe::found(env, &mut merged, row, reason, referents, &mut its_effects);
 
-    let Some(link) = entry.link(env.context.id) else { return };
+    let Some(link) = entry.link(env.context.id) else { return false };
     let suspect = Suspect {
         review: Review::Proposed,
         changes: elements::changed(env.domain(), &entry.record.fields, &merged.record.fields)
@@ -68,9 +69,10 @@ pub fn screen(
     let undoes_delete = link.is_missing() && entry.is_deleted() && !merged.is_deleted();
     if !undoes_delete && Signs::of(env, &entry.record.fields, link, &suspect).is_empty() {
         *entry = merged;
-        return effects.append(its_effects);
+        effects.append(its_effects);
+        return stands;
     }
-    let Some(link) = entry.link_mut(env.context.id) else { return };
+    let Some(link) = entry.link_mut(env.context.id) else { return false };
     if !link.is_present() {
         link.set_live(&row.id);
     }
@@ -80,6 +82,7 @@ pub fn screen(
         let suspect = Some(Box::new(carry_over(env, earlier, suspect)));
         *waiting = LinkedRow { suspect, ..LinkedRow::new(row.id.clone()) };
     }
+    false
 }
 
 /// Has a row that belongs to no record wait, if it is one that was deleted here.

@@ -60,9 +60,9 @@ pub fn attach(
             entry.put_link(link);
         }
     }
-    if recovery::recover(env, entry, &row, effects) {
-        suspect::screen(env, entry, &row, ReadReason::Reported, referents, effects);
-    }
+    recovery::recover_for(env, entry, &row, effects, |entry, effects| {
+        suspect::screen(env, entry, &row, ReadReason::Reported, referents, effects)
+    });
 }
 
 fn is_as_seen(env: Env<'_>, link: &Link, fields: &Record) -> bool {
@@ -183,6 +183,10 @@ fn supersede(env: Env<'_>, record: &HubRecord, link: &mut Link, row: &Row, effec
             hub.get(field).zip(view.get(field)).is_some_and(|(ours, it)| damage::is_cut_of(ours, it));
         if !is_left {
             link.bases.agreed.put(field, view.get(field).filter(|value| !references::is_unresolved(value)));
+        }
+        // Nor may a reference spread once the row that it names is known.
+        if view.get(field).is_some_and(references::is_unresolved) {
+            link.bases.contested.insert(elements::cell(env.domain(), field, None));
         }
         let [ours, theirs] = [hub, &view].map(|fields| elements::cell_values(env.domain(), field, fields));
         let cell = |value| elements::cell(env.domain(), field, Some(value));

@@ -1,5 +1,6 @@
 //! Which new row is the copy of a create whose outcome the hub never learnt.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use super::vetoes;
@@ -29,6 +30,7 @@ pub enum Likeness {
 }
 
 /// A row, or what a create sent, made ready for comparing.
+#[derive(Clone)]
 pub struct CreateFingerprint {
     key: Option<CreateKey>,
     view: Record,
@@ -38,7 +40,7 @@ pub struct CreateFingerprint {
     words: Vec<String>,
     /// It is what the adapter says that the system stores, so nothing more is put down to damage.
     is_predicted: bool,
-    /// Its values are hashes, since it was given up long ago.
+    /// Some of its values are hashes, since it was sent long ago.
     is_faded: bool,
 }
 
@@ -80,7 +82,7 @@ impl CreateFingerprint {
     }
 
     pub fn of_create(env: Env<'_>, create: &Intent) -> Self {
-        if fading::has_faded(create) {
+        if fading::has_hashes(&create.hub) {
             let mut view = create.hub.clone();
             view.retain(|field, _| env.context.receives_new(field));
             return Self { view, is_faded: true, ..Self::new(env, create.create_key(), &create.row) };
@@ -91,9 +93,21 @@ impl CreateFingerprint {
         Self { is_predicted: predicted.is_some(), ..sent }
     }
 
+    /// This create with the values that `row` gives back to it.
+    fn regained(&self, env: Env<'_>, row: &Self) -> Cow<'_, Self> {
+        if !self.is_faded {
+            return Cow::Borrowed(self);
+        }
+        let view = fading::regained(&self.view, &row.view);
+        let keys = [keys::by_rule(env.collection, &view).concat(), self.keys.clone()].concat();
+        let identities = [keys::identities(env.collection, &view), self.identities.clone()].concat();
+        Cow::Owned(Self { view, keys, identities, is_faded: false, ..self.clone() })
+    }
+
     /// Ranks creates by how like `row` is to each, and then by how few of its fields differ.
     pub fn closeness(&self, env: Env<'_>, row: &Self) -> (Likeness, Reverse<usize>) {
-        (self.likeness(env, row), Reverse(elements::changed(env.domain(), &self.view, &row.view).count()))
+        let sent = self.regained(env, row);
+        (sent.likeness(env, row), Reverse(elements::changed(env.domain(), &sent.view, &row.view).count()))
     }
 
     fn overlap_of(env: Env<'_>, sent_view: &Record, row: &Self) -> Overlap {
@@ -115,11 +129,10 @@ impl CreateFingerprint {
     /// Whether a create that was given up may have made `row` after all. That is rare, so a key is not enough.
     pub fn may_have_made(&self, env: Env<'_>, row: &Self) -> bool {
         if self.is_faded {
-            let view = fading::regained(&self.view, &row.view);
-            let keys = keys::by_rule(env.collection, &view).concat();
+            let sent = self.regained(env, row);
             return row.key == self.key
-                || row.keys.iter().any(|key| keys.contains(key))
-                    && Self::overlap_of(env, &view, row).is_mostly_kept;
+                || row.keys.iter().any(|key| sent.keys.contains(key))
+                    && Self::overlap_of(env, &sent.view, row).is_mostly_kept;
         }
         match self.likeness(env, row) {
             Likeness::SharedKey | Likeness::SharedIdentity => {
@@ -144,6 +157,9 @@ impl CreateFingerprint {
 
     /// How like `row` is to this create.
     pub fn likeness(&self, env: Env<'_>, row: &Self) -> Likeness {
+        if self.is_faded {
+            return self.regained(env, row).likeness(env, row);
+        }
         let (domain, is_exact) = (env.domain(), env.context.is_exact());
         let shares = |ours: &[Key], theirs: &[Key]| ours.iter().any(|key| theirs.contains(key));
         if row.key == self.key || elements::same_content(domain, &self.view, &row.view) {

@@ -2,7 +2,7 @@
 //!
 //! [`fields`] finds the fields that were edited or have no base, and hands each to [`single`] or [`set`].
 
-mod cell;
+pub mod cell;
 pub mod contested;
 mod converted;
 pub mod fields;

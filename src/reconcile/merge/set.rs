@@ -203,12 +203,18 @@ impl<'a> Set<'a> {
         merge.record.fields.put(field, new_hub.finish().as_ref());
     }
 
-    /// If a user removed an element of which the hub had only a hash, notes that under the element's own cell.
+    /// If a user removed an element that the hub knows only by its hash, or by the key of another spelling, notes that
+    /// under the element's own cell.
     fn recall_removal(self, merge: &mut Merge<'_>, element: &Value) {
         let known_by = if elements::ignores_labels(self.rule) { element.unlabelled() } else { element };
-        let faded = CellId { field: self.field.clone(), element: Some(elements::faded(known_by)) };
-        if let Some(origin) = merge.record.origins.remove(&faded) {
-            merge.record.origins.entry(self.cell(element).id).or_insert(origin);
+        let cell = |key| CellId { field: self.field.clone(), element: Some(key) };
+        let origins = &mut merge.record.origins;
+        let respelt = merge
+            .bases
+            .our_key(self.field, self.key(element))
+            .and_then(|ours| origins.get(&cell(ours)).cloned());
+        if let Some(origin) = origins.remove(&cell(elements::faded(known_by))).or(respelt) {
+            origins.entry(self.cell(element).id).or_insert(origin);
         }
     }
 

@@ -118,16 +118,24 @@ impl Joining<'_> {
             {
                 hub
             }
-            // The hub is known to have a later value.
-            (Some(hub), row)
-                if !bases.are_known() && bases.resend.contains(member) && bases.agreed.get(member) == row =>
+            (hub, _)
+                if self.is_outdated(member)
+                    && (hub.is_some() || self.merge.was_cleared(self.cell, member)) =>
             {
-                Some(hub)
+                hub
             }
             (hub, None) if context.drops(member) => hub,
             (hub, _) if !context.gives_edit(member) => hub,
             (_, row) => row,
         }
+    }
+
+    /// Whether the hub is known to have a later value than the row, or a later clear.
+    fn is_outdated(&self, member: &FieldName) -> bool {
+        let bases = &self.merge.bases;
+        !bases.are_known()
+            && bases.resend.contains(member)
+            && bases.agreed.get(member) == self.entered(member)
     }
 
     /// Whether the row would fill what a user has cleared. That clear is an edit, which the row has not heard of.
@@ -138,6 +146,7 @@ impl Joining<'_> {
             !is_filled(record.fields.get(member))
                 && is_filled(self.entered(member))
                 && env.context.gives_edit(member)
+                && !self.is_outdated(member)
                 && (self.merge.was_cleared(self.cell, member)
                     || bases.are_known() && is_filled(bases.agreed.get(member)))
         })

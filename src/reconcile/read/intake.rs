@@ -67,10 +67,9 @@ impl Intake<'_> {
             Read::Found(row) if is_erased => return deleted::await_delete(env, link, &row),
             Read::Found(row) if withdrawal::is_filtered_away(env.context, link, &row) => Read::Withdrawn,
             Read::Found(row) => {
-                if recovery::recover(env, entry, &row, effects) {
-                    suspect::screen(env, entry, &row, self.reason, self.referents, effects);
-                }
-                return;
+                return recovery::recover_for(env, entry, &row, effects, |entry, effects| {
+                    suspect::screen(env, entry, &row, self.reason, self.referents, effects)
+                });
             }
             other => other,
         };
@@ -92,7 +91,7 @@ impl Intake<'_> {
     ) -> Body {
         match read {
             Read::Found(row) => {
-                let mut row = unmatched::found(self.env, earlier, row, effects);
+                let mut row = unmatched::found(self.env, earlier, row, state.scan, effects);
                 suspect::screen_unmatched(self.env, &state.guard, earlier, &mut row);
                 row.into()
             }

@@ -17,6 +17,7 @@ use crate::store::{
     TroubleKind,
 };
 
+/// Returns whether the row was merged. It is not where a filter pauses the link.
 pub fn found(
     env: Env<'_>,
     entry: &mut RecordEntry,
@@ -24,12 +25,12 @@ pub fn found(
     reason: ReadReason,
     referents: &Referents,
     effects: &mut Effects,
-) {
+) -> bool {
     let (context, is_withdrawn) = (env.context, entry.is_withdrawn());
     if entry.record.awaited_context() == Some(context.id) {
         withdrawal::take_back_edits(env, entry);
     }
-    let Some((record, link)) = entry.linked(context.id) else { return };
+    let Some((record, link)) = entry.linked(context.id) else { return false };
     link.trouble.take_if(|trouble| trouble.is_unreadable());
     let is_restored = !link.is_present() && came_back(env, link, row);
     let is_new_here = is_restored || !link.bases.are_known();
@@ -40,7 +41,8 @@ pub fn found(
         && !can_revive(context, record)
         && record.awaited_context().is_none()
     {
-        return link.set_paused(Pause::RowEdited);
+        link.set_paused(Pause::RowEdited);
+        return false;
     }
     let reading = Reading::of(env, record, link, row, reason, referents);
     let found = &reading.found;
@@ -51,7 +53,8 @@ pub fn found(
     let is_only_echo = link.bases.are_known()
         && !link.intents.is_empty()
         && !(found.edit || found.hub_changed || found.local_edit);
-    if !is_filtered || is_only_echo {
+    let stands = !is_filtered || is_only_echo;
+    if stands {
         *record = reading.record;
         *link = reading.link;
         effects.append(reading.effects);
@@ -60,6 +63,7 @@ pub fn found(
         true => pause(env, entry, row, &reading.found, &reading.observed, effects),
         false => spread(env, entry, &reading.found, &reading.observed, is_restored, effects),
     }
+    stands
 }
 
 /// Whether a row that is new to a deleted record, or has been restored, brings it back.
@@ -165,7 +169,9 @@ fn pause(
     if link.pause().is_none() {
         effects.notes.push(Note::Filtered);
     }
-    let has_edits = found.edit || !link.bases.are_known();
+    // An edit that was not taken when it was made may be due now, under a new configuration.
+    let has_edits =
+        found.edit || found.hub_changed && !link.bases.local_edits.is_empty() || !link.bases.are_known();
     link.set_paused(if has_edits { Pause::RowEdited } else { Pause::RecordFiltered { retraction: None } });
     link.set_version(row.version.clone());
     link.set_echo_pending(false);

@@ -9,8 +9,9 @@ use crate::reconcile::rules::context::{ContextRules, Env};
 use crate::reconcile::rules::filter;
 use crate::reconcile::rules::filter::FilterResult;
 use crate::record::{Record, RowId, Timestamp};
-use crate::store::Maker;
-use crate::store::{Admission, ContextId, JoinHold, Link, RowContent, Trouble, UnmatchedRow, UnmatchedState};
+use crate::store::{
+    Admission, ContextId, JoinHold, Link, Maker, RowContent, Scan, Trouble, UnmatchedRow, UnmatchedState,
+};
 
 /// What stands for a row that the hub has not met. While creates are in doubt it may be their copy, and so is
 /// not kept out unseen.
@@ -20,8 +21,14 @@ pub fn unknown(context: ContextId, id: RowId, expects_copies: bool) -> Unmatched
     UnmatchedRow { may_be_ours: true, needs_join: expects_copies, ..new }
 }
 
-/// The row has just been read.
-pub fn found(env: Env<'_>, earlier: &UnmatchedRow, row: Row, effects: &mut Effects) -> UnmatchedRow {
+/// The row has just been read. `scan` is what its context is due for.
+pub fn found(
+    env: Env<'_>,
+    earlier: &UnmatchedRow,
+    row: Row,
+    scan: Scan,
+    effects: &mut Effects,
+) -> UnmatchedRow {
     let context = env.context;
     let admission = if is_wanted_again(env, earlier, &row) { Admission::Open } else { earlier.admission };
     let Row { id, fields, version, modified, create_key, data } = row;
@@ -55,8 +62,11 @@ pub fn found(env: Env<'_>, earlier: &UnmatchedRow, row: Row, effects: &mut Effec
     if is_filtered && *earlier != kept_out {
         effects.notes.push(Note::Filtered);
     }
+    // Time or a new configuration may have let in a row that a filter kept from the join.
+    let has_been_offered = earlier.due.is_none() && scan != Scan::All;
     // No record has come for it under these keys.
-    let is_as_before = can_only_join && earlier.keys().is_some() && earlier.keys() == kept_out.keys();
+    let is_as_before =
+        can_only_join && has_been_offered && earlier.keys().is_some() && earlier.keys() == kept_out.keys();
     if is_filtered || is_as_before || is_ignored { kept_out } else { new }
 }
 

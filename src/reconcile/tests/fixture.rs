@@ -100,7 +100,7 @@ impl World {
     pub fn new_row(&self, context: ContextId, fields: &Record) -> UnmatchedRow {
         let (unknown, row) =
             (unmatched::unknown(context, "new".into(), false), Row::new("new", fields.clone()));
-        unmatched::found(self.env(context), &unknown, row, &mut Effects::default())
+        unmatched::found(self.env(context), &unknown, row, crate::store::Scan::None, &mut Effects::default())
     }
 
     /// A record that the CRM has made, and that the phone is owed.

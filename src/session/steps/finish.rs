@@ -152,7 +152,9 @@ fn add_waiting(
     context: SyncContext<'_>,
     report: &mut ContextReport,
 ) -> Result<(), Error> {
-    report.failures = holds::sample(session, context.id, Mark::Failing, |entry| failure(context, entry))?;
+    let now = session.now();
+    report.failures =
+        holds::sample(session, context.id, Mark::Failing, |entry| failure(context, entry, now))?;
     report.in_doubt = session.store.count(context.id, Mark::InDoubt)?;
     if matches!(report.status, Status::Synced | Status::Off) {
         report.owed = owed(session, context)?;
@@ -171,13 +173,13 @@ fn add_waiting(
     Ok(())
 }
 
-fn failure(context: SyncContext<'_>, entry: &Entry) -> Option<Failure> {
+fn failure(context: SyncContext<'_>, entry: &Entry, now: Timestamp) -> Option<Failure> {
     let trouble = entry.trouble(context.id)?;
     Some(Failure {
         description: context.describe(entry),
         row: entry.row_id(context.id).cloned(),
         message: trouble.message.clone(),
-        retry_at: (!trouble.is_unreadable()).then_some(trouble.retry_at),
+        retry_at: (!trouble.is_unreadable()).then_some(trouble.retry_at.max(now)),
     })
 }
 

@@ -172,10 +172,10 @@ pub fn find_copies(session: &mut Session<'_>, context: SyncContext<'_>) -> Resul
             let rows = copies.iter().filter_map(|(record, row)| Some((record.link(context.id)?, row)));
             let env = Env { track_record: &pages::learn_from(session, context, rows), ..env };
             for (mut record, row) in copies {
-                if let Some((entry, effects)) = record.record_mut()
-                    && recovery::recover(env, entry, &row, effects)
-                {
-                    observe::found(env, entry, &row, ReadReason::Reported, &referents, effects);
+                if let Some((entry, effects)) = record.record_mut() {
+                    recovery::recover_for(env, entry, &row, effects, |entry, effects| {
+                        observe::found(env, entry, &row, ReadReason::Reported, &referents, effects)
+                    });
                 }
                 session.save(context, &mut record);
             }
