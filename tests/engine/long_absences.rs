@@ -381,3 +381,27 @@ fn an_element_that_was_removed_in_its_systems_own_spelling_stays_out_of_a_record
     stay_away(&world, "b");
     world.assert_holds("b c hub", ["Ada; phones=[555]"]);
 }
+
+#[test]
+fn a_declared_cut_in_a_very_late_copy_does_not_spread() {
+    let world = World::new([basic().declares(|it| it.exact().limit("note", Limit::new().chars(4))), ideal()]);
+    world.create("b", "Ada; emails=[ada@x]; note=poet and more; title=Ms").fail("a", Fault::Late).sync();
+    world.fail("a", Fault::Answer(Outcome::Rejected("full".into()))).wait(DAY * 2).sync().down("a");
+    world.system("a").land_late_writes();
+    stay_away(&world, "a");
+    world.assert_holds("b hub", ["Ada; emails=[ada@x]; note=poet and more; title=Ms"]).assert_lost([]);
+}
+
+#[test]
+fn a_damaged_element_does_not_spread_to_a_row_that_was_never_sent_it() {
+    let bare = |phone: &Value| Value::from(Record::new().with("value", phone.unlabelled()));
+    let unlabel = move |row: &mut Record| {
+        drop(row.insert("phones", Value::list(row.elements("phones").iter().map(bare))))
+    };
+    let world = World::new([ideal().alters(unlabel), basic().alters(|_| ()), ideal()]);
+    world.create("c", "Ada; phones=[555]").settle().down("b").edit("b", "Ada", "title=Dr");
+    world.edit("c", "Ada", "phones=[555, 666/home]").sync().sync();
+    world.level("a", Level::OutboundOnly).delete("c", "Ada").sync();
+    stay_away(&world, "b");
+    world.assert_holds("b c hub", ["Ada; phones=[555]; title=Dr"]);
+}

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::deleted;
-use super::fading::{Known, hash, is_hash, relabelled, rewrite, values};
+use super::fading::{Known, has_faded, hash, is_hash, relabelled, rewrite, values};
 use super::reviving::{self, Returning};
 use super::unsure;
 use crate::config::{Domain, Operations, Rule};
@@ -11,6 +11,7 @@ use crate::connector::Row;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::rules::context::{ContextRules, Env};
 use crate::reconcile::values::elements;
+use crate::reconcile::write::plan;
 use crate::record::{FieldName, Record, Value};
 use crate::store::{Action, Bases, HubRecord, Link, Pause, RecordEntry};
 
@@ -54,7 +55,11 @@ fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut Effec
     rewrite(&mut seen, recovered);
     if link.bases.are_known() && !record.is_hollow {
         for intent in &mut link.intents {
+            let has_no_row = has_faded(intent);
             [&mut intent.row, &mut intent.hub].into_iter().for_each(|fields| rewrite(fields, recovered));
+            if has_no_row {
+                intent.row = sent_for(env, &intent.hub);
+            }
         }
         rewrite(&mut link.bases.agreed, recovered);
         unsure::settle(env, record, link, &mut seen, &row.fields, effects);
@@ -64,6 +69,17 @@ fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut Effec
     let as_written = with_unseen_updates(link, &seen, &row.fields, recovered);
     !deleted::delete_stands(env, entry, &as_written, row, effects)
         && join_anew(env, entry, row, &Returning { seen: &seen, now: &view }, effects)
+}
+
+/// What a create that was given up had sent, as far as its values are known again. A row id or a UID is not.
+fn sent_for(env: Env<'_>, hub: &Record) -> Record {
+    let mut known = hub.clone();
+    known.retain(|field, value| {
+        let refers = env.context.reference_fields.contains_key(field)
+            || env.domain().uid_fields().any(|it| it == field);
+        !refers && !value.elements().iter().any(is_hash)
+    });
+    plan::new_row(env.context, known)
 }
 
 /// Leaves a link with bases that can be merged from, for a row that last held `seen` and now holds `view`.
@@ -111,7 +127,7 @@ fn join_anew(
         reviving::show_lost_clears(env, record, returning, effects);
     } else if can_fill(env.context, record) {
         let outdated = reviving::outdated(env, record, &bases, returning);
-        refill(env, entry, returning, &outdated);
+        refill(env, entry, returning, &bases.agreed, &outdated);
     } else {
         // The row outlives the record, which stays hollow for one that can fill it.
         link.set_live(&row.id);
@@ -129,7 +145,7 @@ fn can_fill(context: &ContextRules, record: &HubRecord) -> bool {
 
 /// Has one row fill a hollow record again. What it lacks of another row's must not pass for a clear. So other rows
 /// join it anew, knowing only what its edit has `outdated`. Old copies of a shared row keep their bases for the fields that it has.
-fn refill(env: Env<'_>, entry: &mut RecordEntry, row: &Returning<'_>, outdated: &Record) {
+fn refill(env: Env<'_>, entry: &mut RecordEntry, row: &Returning<'_>, sent: &Record, outdated: &Record) {
     (entry.record.is_hollow, entry.record.keys) = (false, None);
     for link in entry.links_mut() {
         match env.context.is_shared() && link.bases.is_faded {
@@ -137,7 +153,7 @@ fn refill(env: Env<'_>, entry: &mut RecordEntry, row: &Returning<'_>, outdated: 
             false => {
                 link.bases.revision = None;
                 link.bases.agreed = if link.bases.is_faded {
-                    reviving::with_damage(env, row, outdated, link)
+                    reviving::with_damage(env, row, sent, outdated, link)
                 } else {
                     Record::new()
                 };

@@ -102,16 +102,20 @@ pub fn outdated(env: Env<'_>, record: &mut HubRecord, bases: &Bases, row: &Retur
 }
 
 /// Adds to `outdated` what another row was known to hold only in its system's own form, which must not spread either.
-/// That form is better than none, if the reviving `row` is an old copy that may have dropped the element.
-pub fn with_damage(env: Env<'_>, row: &Returning<'_>, outdated: &Record, link: &Link) -> Record {
+/// That form is better than none, if the reviving `row` is an old copy that was `sent` the element and may have dropped it.
+pub fn with_damage(
+    env: Env<'_>,
+    row: &Returning<'_>,
+    sent: &Record,
+    outdated: &Record,
+    link: &Link,
+) -> Record {
     let (bases, mut all) = (&link.bases, outdated.clone());
     for (field, agreed) in bases.agreed.iter().filter(|(field, _)| !bases.local_edits.contains(*field)) {
-        let is_short = !row.seen.is_empty()
-            && row.now.elements(field).len() + outdated.elements(field).len() < agreed.elements().len();
-        let context = env.context;
-        if is_short
-            && (context.may_damage(field) || !context.receives_new(field) || !context.gives_edit(field))
-        {
+        let (context, has) = (env.context, row.now.elements(field).len() + outdated.elements(field).len());
+        let may_have_dropped = context.may_damage(field) && has < sent.elements(field).len();
+        let is_short = !row.seen.is_empty() && has < agreed.elements().len();
+        if is_short && (may_have_dropped || !context.receives_new(field) || !context.gives_edit(field)) {
             continue;
         }
         // Only a value that was left as found is still whole.

@@ -7,7 +7,7 @@ use super::{creates, update};
 use crate::config::Operations;
 use crate::reconcile::groups::forms;
 use crate::reconcile::references::Referents;
-use crate::reconcile::rules::context::Env;
+use crate::reconcile::rules::context::{ContextRules, Env};
 use crate::reconcile::rules::filter;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Timestamp};
@@ -119,9 +119,14 @@ fn create(env: Env<'_>, hub: &Record, referents: &Referents) -> Plan {
             update::in_row_ids(env, field, hub.get(field), referents, &mut targets).flatten().as_ref(),
         );
     }
+    Plan::Create { row: new_row(context, fields), targets }
+}
+
+/// What a create sends for these fields, whose references are row ids already.
+pub fn new_row(context: &ContextRules, mut fields: Record) -> Record {
     forms::fit(context, &mut fields);
     if context.translator.is_transparent(&fields) {
-        return Plan::Create { row: fields, targets };
+        return fields;
     }
     let names: BTreeSet<&FieldName> =
         fields.iter().map(|(field, _)| field).chain(context.translator.implicit_fields()).collect();
@@ -129,5 +134,5 @@ fn create(env: Env<'_>, hub: &Record, referents: &Referents) -> Plan {
         .into_iter()
         .filter(|field| context.receives_new(field))
         .flat_map(|field| context.translator.write(field, &fields));
-    Plan::Create { row: written.filter_map(|(theirs, value)| Some((theirs, value?))).collect(), targets }
+    written.filter_map(|(theirs, value)| Some((theirs, value?))).collect()
 }
