@@ -223,7 +223,7 @@ fn a_restored_row_that_cannot_bring_a_forgotten_record_back_leaves_it_to_one_tha
         .sync();
     world.create_as("c", "ada", "Ada; note=poet; title=Dr; phones=[555, 666]");
     stay_away(&world, "b");
-    assert_eq!(world.records("hub")[0].elements("phones").len(), 1, "{:?}", world.records("hub"));
+    world.assert_holds("a b hub", ["Ada; note=poet; phones=[666]; title=Dr"]);
 }
 
 #[test]
@@ -379,7 +379,8 @@ fn an_element_that_was_removed_in_its_systems_own_spelling_stays_out_of_a_record
     world.create("a", "Ada; phones=[555, 020 7946 0001]").settle().level("a", Level::OutboundOnly);
     world.down("b").edit("b", "Ada", "phones=[555]").delete("c", "Ada").sync();
     stay_away(&world, "b");
-    world.assert_holds("b c hub", ["Ada; phones=[555]"]);
+    // No hash shows which element was respelt, so the row that still has it loses in the open.
+    world.assert_holds("b c hub", ["Ada; phones=[555]"]).assert_lost(["a: phones=020 7946 0001"]);
 }
 
 #[test]
@@ -404,4 +405,30 @@ fn a_damaged_element_does_not_spread_to_a_row_that_was_never_sent_it() {
     world.level("a", Level::OutboundOnly).delete("c", "Ada").sync();
     stay_away(&world, "b");
     world.assert_holds("b c hub", ["Ada; phones=[555]; title=Dr"]);
+}
+
+#[test]
+fn a_clear_made_while_away_is_a_rival_of_a_later_value_that_outlived_the_record() {
+    let world = World::ideal(3);
+    world.create("a", "Ada; note=one").settle().down("b").edit("b", "Ada", "note=");
+    world.edit("a", "Ada", "note=two").sync().down("a").delete("c", "Ada").sync();
+    stay_away(&world, "b");
+    world.up("a").recover().assert_all(["Ada"]).assert_lost(["a: note=two"]);
+}
+
+#[test]
+fn rejecting_the_clears_of_a_system_that_was_long_away_brings_no_deleted_record_back() {
+    let world = World::ideal(2);
+    (0..8).for_each(|n| _ = world.create("a", &format!("P{n}; note=one; title=Ms")));
+    forget(world.settle().down("a").edit("b", "P0", "note=two").sync()).delete("b", "P0").sync();
+    (0..8).for_each(|n| _ = world.edit("a", &format!("P{n}"), "title="));
+
+    let hold = world.up("a").wait(DAY).sync().report().holds().next().unwrap().batch;
+    world.hub().reject(USER, hold).unwrap();
+    world.sync().sync().assert_all(
+        ["P1", "P2", "P3", "P4", "P5", "P6", "P7"]
+            .map(|name| format!("{name}; note=one; title=Ms"))
+            .each_ref()
+            .map(String::as_str),
+    );
 }

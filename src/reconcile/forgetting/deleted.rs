@@ -1,6 +1,6 @@
 //! Whether the delete of a record whose values are forgotten still stands when one of its rows is read again.
 
-use super::fading::{hash, rewrite};
+use super::hashes::{hash, rewrite};
 use crate::config::{Domain, Operations};
 use crate::connector::Row;
 use crate::reconcile::effects::Effects;

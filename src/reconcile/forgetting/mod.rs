@@ -4,6 +4,7 @@
 pub mod deleted;
 pub mod erasure;
 pub mod fading;
+pub mod hashes;
 pub mod recovery;
 mod reviving;
 mod unsure;

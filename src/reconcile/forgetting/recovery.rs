@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::deleted;
-use super::fading::{Known, has_faded, hash, is_hash, relabelled, rewrite, values};
+use super::hashes::{Known, has_faded, hash, is_hash, relabelled, rewrite, values};
 use super::reviving::{self, Returning};
 use super::unsure;
 use crate::config::{Domain, Operations, Rule};
@@ -16,7 +16,8 @@ use crate::record::{FieldName, Record, Value};
 use crate::store::{Action, Bases, HubRecord, Link, Pause, RecordEntry};
 
 /// Has `merge` take in a row, once its link has got back the values that it can. `merge` returns whether its reading
-/// stands. If a filter or the guard has dropped it, all stays faded for a later one.
+/// stands. If a filter or the guard has dropped it, the link keeps its hashes for a later reading, and whatever
+/// looks at the waiting row meanwhile goes through [`hashes::seen`](super::hashes::seen).
 pub fn recover_for(
     env: Env<'_>,
     entry: &mut RecordEntry,
@@ -71,7 +72,8 @@ fn recover(env: Env<'_>, entry: &mut RecordEntry, row: &Row, effects: &mut Effec
         && join_anew(env, entry, row, &Returning { seen: &seen, now: &view }, effects)
 }
 
-/// What a create that was given up had sent, as far as its values are known again. A row id or a UID is not.
+/// What a create that was given up had sent, as far as its values are known again. References and UIDs are left out,
+/// since what the row was sent for them was not the hub's value.
 fn sent_for(env: Env<'_>, hub: &Record) -> Record {
     let mut known = hub.clone();
     known.retain(|field, value| {
@@ -120,14 +122,15 @@ fn join_anew(
     effects: &mut Effects,
 ) -> bool {
     let Some((record, link)) = entry.linked(env.context.id) else { return true };
-    let bases = std::mem::take(&mut link.bases);
+    let faded = link.clone();
+    link.bases = Bases::default();
     link.intents.clear();
     if !record.is_hollow {
-        link.bases = reviving::recognise(env, record, &bases.agreed, returning);
+        link.bases = reviving::recognise(env, record, &faded.bases.agreed, returning);
         reviving::show_lost_clears(env, record, returning, effects);
     } else if can_fill(env.context, record) {
-        let outdated = reviving::outdated(env, record, &bases, returning);
-        refill(env, entry, returning, &bases.agreed, &outdated);
+        let outdated = reviving::outdated(env, record, &faded.bases, returning);
+        refill(env, entry, returning, &faded, &outdated);
     } else {
         // The row outlives the record, which stays hollow for one that can fill it.
         link.set_live(&row.id);
@@ -145,7 +148,7 @@ fn can_fill(context: &ContextRules, record: &HubRecord) -> bool {
 
 /// Has one row fill a hollow record again. What it lacks of another row's must not pass for a clear. So other rows
 /// join it anew, knowing only what its edit has `outdated`. Old copies of a shared row keep their bases for the fields that it has.
-fn refill(env: Env<'_>, entry: &mut RecordEntry, row: &Returning<'_>, sent: &Record, outdated: &Record) {
+fn refill(env: Env<'_>, entry: &mut RecordEntry, row: &Returning<'_>, reviver: &Link, outdated: &Record) {
     (entry.record.is_hollow, entry.record.keys) = (false, None);
     for link in entry.links_mut() {
         match env.context.is_shared() && link.bases.is_faded {
@@ -153,7 +156,7 @@ fn refill(env: Env<'_>, entry: &mut RecordEntry, row: &Returning<'_>, sent: &Rec
             false => {
                 link.bases.revision = None;
                 link.bases.agreed = if link.bases.is_faded {
-                    reviving::with_damage(env, row, sent, outdated, link)
+                    reviving::outdated_in(env, row, reviver, outdated, link)
                 } else {
                     Record::new()
                 };

@@ -1,7 +1,8 @@
 //! A row whose edit fills a forgotten record again has replaced or cleared some values. The other rows still have those,
 //! and must not bring them back as they join.
 
-use super::fading::{as_hash, hash, is_hash, key_of, last_seen_of, relabelled, values};
+use super::fading::last_seen_of;
+use super::hashes::{as_hash, hash, is_hash, key_of, relabelled, values};
 use crate::config::Rule;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::merge::cell::Cell;
@@ -90,10 +91,10 @@ pub fn outdated(env: Env<'_>, record: &mut HubRecord, bases: &Bases, row: &Retur
             (Rule::Single | Rule::Group(_), None) if row.has_cleared(env, field) => {
                 let cell = Cell::of_field(env.domain(), field).id_of_clear(field);
                 record.origins.insert(cell, env.context.origin(env.now, None));
-                outdated.put(field, Some(&hash(value)));
+                outdated.put(field, Some(&as_hash(value)));
             }
             (Rule::Single | Rule::Group(_), Some(now)) if before.get(field) != Some(now) => {
-                outdated.put(field, Some(&hash(value)))
+                outdated.put(field, Some(&as_hash(value)))
             }
             _ => {}
         }
@@ -101,15 +102,29 @@ pub fn outdated(env: Env<'_>, record: &mut HubRecord, bases: &Bases, row: &Retur
     outdated
 }
 
-/// Adds to `outdated` what another row was known to hold only in its system's own form, which must not spread either.
-/// That form is better than none, if the reviving `row` is an old copy that was `sent` the element and may have dropped it.
-pub fn with_damage(
+/// What is `outdated` in the row of another `link`, now that the `row` of `reviver` has filled the record.
+pub fn outdated_in(
     env: Env<'_>,
     row: &Returning<'_>,
-    sent: &Record,
+    reviver: &Link,
     outdated: &Record,
     link: &Link,
 ) -> Record {
+    // A value that the reviving row was never sent may be later than the one that it replaced, and is then its rival.
+    let may_be_later = |field: &FieldName| {
+        let differs = |it: &FieldName| link.bases.agreed.get(it) != reviver.bases.agreed.get(it);
+        reviver.owes_write
+            && !matches!(env.domain().rule(field), Rule::Set(_))
+            && env.domain().unit(field).iter().any(differs)
+    };
+    let mut outdated = outdated.clone();
+    outdated.retain(|field, _| !may_be_later(field));
+    with_damage(env, row, &reviver.bases.agreed, &outdated, link)
+}
+
+/// Adds what a row was known to hold only in its system's own form, which must not spread either. But that form is
+/// better than nothing where the reviving `row` may have dropped an element that it was `sent`.
+fn with_damage(env: Env<'_>, row: &Returning<'_>, sent: &Record, outdated: &Record, link: &Link) -> Record {
     let (bases, mut all) = (&link.bases, outdated.clone());
     for (field, agreed) in bases.agreed.iter().filter(|(field, _)| !bases.local_edits.contains(*field)) {
         let (context, has) = (env.context, row.now.elements(field).len() + outdated.elements(field).len());

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::fading::{is_hash, rewrite};
+use super::hashes::{is_hash, rewrite};
 use crate::config::Rule;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::merge::{contested, unconfirmed};

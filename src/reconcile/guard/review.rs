@@ -8,7 +8,7 @@ use super::{deletes, ruling, suspect};
 use crate::config::Rule;
 use crate::connector::Row;
 use crate::reconcile::effects::{Effects, Note};
-use crate::reconcile::forgetting::recovery;
+use crate::reconcile::forgetting::{hashes, recovery};
 use crate::reconcile::join::promote;
 use crate::reconcile::read::observe;
 use crate::reconcile::read::reading::ReadReason;
@@ -139,8 +139,8 @@ fn refuse(env: Env<'_>, entry: &mut RecordEntry, referents: &Referents, effects:
     let Some((link, suspect)) = unmerged.link(env.context.id).and_then(|it| Some((it, it.suspect()?))) else {
         return;
     };
-    let (before, old, new) =
-        (&unmerged.record, env.context.view(&link.bases.seen), env.context.view(&suspect.fields));
+    let seen = hashes::seen(&link.bases, &suspect.fields);
+    let (before, old, new) = (&unmerged.record, env.context.view(&seen), env.context.view(&suspect.fields));
     let mut merge = Effects::default();
     pass(env, entry, referents, &mut merge);
     let Some((record, link)) = entry.linked(env.context.id) else { return };

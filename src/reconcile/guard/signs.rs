@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::past;
 use crate::config::{Domain, Meaning, Operations, Rule};
+use crate::reconcile::forgetting::hashes;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{Digest, FieldName, Record, Value};
@@ -44,7 +45,8 @@ impl Signs {
         if !context.gives.contains(Operations::UPDATE) {
             return signs;
         }
-        let (seen, row) = (context.view(&link.bases.seen), context.view(&suspect.fields));
+        let seen = hashes::seen(&link.bases, &suspect.fields);
+        let (seen, row) = (context.view(&seen), context.view(&suspect.fields));
         for field in &suspect.changes {
             // An event whose end became a duration has lost nothing.
             let is_replaced = |member: &FieldName| !is_filled(hub, member) && is_filled(&row, member);

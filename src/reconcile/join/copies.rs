@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use super::vetoes;
 use crate::config::Rule;
-use crate::reconcile::forgetting::fading;
+use crate::reconcile::forgetting::hashes;
 use crate::reconcile::keys;
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::{damage, elements};
@@ -82,10 +82,15 @@ impl CreateFingerprint {
     }
 
     pub fn of_create(env: Env<'_>, create: &Intent) -> Self {
-        if fading::has_hashes(&create.hub) {
-            let mut view = create.hub.clone();
-            view.retain(|field, _| env.context.receives_new(field));
-            return Self { view, is_faded: true, ..Self::new(env, create.create_key(), &create.row) };
+        if hashes::has_hashes(&create.hub) {
+            let mut sent = Self { is_faded: true, ..Self::new(env, create.create_key(), &create.row) };
+            // A mapping may make nothing of a hash, so those are taken in the hub's form.
+            for (field, value) in create.hub.iter().filter(|(field, _)| env.context.receives_new(field)) {
+                if create.row.is_empty() || value.elements().iter().any(hashes::is_hash) {
+                    sent.view.put(field, Some(value));
+                }
+            }
+            return sent;
         }
         let predicted = env.context.predict_stored(&create.row);
         let row = predicted.clone().or_else(|| env.context.convert(&create.row));
@@ -98,7 +103,7 @@ impl CreateFingerprint {
         if !self.is_faded {
             return Cow::Borrowed(self);
         }
-        let view = fading::regained(&self.view, &row.view);
+        let view = hashes::regained(&self.view, &row.view);
         let keys = [keys::by_rule(env.collection, &view).concat(), self.keys.clone()].concat();
         let identities = [keys::identities(env.collection, &view), self.identities.clone()].concat();
         Cow::Owned(Self { view, keys, identities, is_faded: false, ..self.clone() })
@@ -144,10 +149,10 @@ impl CreateFingerprint {
 
     /// Whether `row` differs from a vanished row in some way that this create would account for.
     pub fn explains_change(&self, env: Env<'_>, vanished: &Record, row: &Self) -> bool {
-        let domain = env.domain();
+        let (domain, create) = (env.domain(), self.regained(env, row));
         elements::changed(domain, vanished, &row.view).any(|field| {
             let [old, sent, new] =
-                [vanished, &self.view, &row.view].map(|it| elements::cell_values(domain, field, it));
+                [vanished, &create.view, &row.view].map(|it| elements::cell_values(domain, field, it));
             let is_ours = |value: &Value| sent.iter().any(|sent| damage::could_be_made_of(sent, value));
             let is_replaced = !new.is_empty() && !matches!(domain.rule(field), Rule::Set(_));
             new.iter().any(|value| !old.contains(value) && is_ours(value))

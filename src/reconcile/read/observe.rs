@@ -17,7 +17,7 @@ use crate::store::{
     TroubleKind,
 };
 
-/// Returns whether the row was merged. It is not where a filter pauses the link.
+/// Returns whether the reading was kept. It is dropped if its edits fail a filter, or cannot bring a deleted record back.
 pub fn found(
     env: Env<'_>,
     entry: &mut RecordEntry,

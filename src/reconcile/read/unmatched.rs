@@ -21,7 +21,7 @@ pub fn unknown(context: ContextId, id: RowId, expects_copies: bool) -> Unmatched
     UnmatchedRow { may_be_ours: true, needs_join: expects_copies, ..new }
 }
 
-/// The row has just been read. `scan` is what its context is due for.
+/// What to keep of a row with no record that has just been read. `scan` says how thoroughly its context is being read.
 pub fn found(
     env: Env<'_>,
     earlier: &UnmatchedRow,

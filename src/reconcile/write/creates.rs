@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::config::Operations;
 use crate::connector::{Creates, Occasion};
 use crate::reconcile::effects::Effects;
-use crate::reconcile::forgetting::fading;
+use crate::reconcile::forgetting::hashes;
 use crate::reconcile::references;
 use crate::reconcile::rules::context::{ContextRules, Env};
 use crate::record::{CreateKey, RowId, Timestamp};
@@ -95,7 +95,7 @@ pub fn resume(env: Env<'_>, entry: &mut RecordEntry, create: &Intent, effects: &
     let mut link = Link::new(env.context.id, LinkState::Creating);
     link.intents.push(create.clone());
     link.bases.revision = env.context.revision();
-    link.bases.is_faded = fading::has_faded(create);
+    link.bases.is_faded = hashes::has_faded(create);
     if let Some(earlier) = entry.link_mut(env.context.id) {
         give_up(env, earlier, effects);
         // The row may also be the earlier one, which a user has changed back.
