@@ -432,3 +432,12 @@ fn rejecting_the_clears_of_a_system_that_was_long_away_brings_no_deleted_record_
             .map(String::as_str),
     );
 }
+
+#[test]
+fn an_edit_made_while_away_is_no_rival_of_an_older_value_that_outlived_the_record() {
+    let world = World::ideal(3);
+    world.create("a", "Ada; note=zero").settle().down("a").edit("c", "Ada", "note=one").sync().sync();
+    world.down("b").edit("b", "Ada", "note=three").delete("c", "Ada").sync();
+    stay_away(&world, "b");
+    world.up("a").recover().assert_all(["Ada; note=three"]).assert_lost([]);
+}

@@ -16,8 +16,8 @@ use crate::record::{FieldName, Record, Value};
 use crate::store::{Action, Bases, HubRecord, Link, Pause, RecordEntry};
 
 /// Has `merge` take in a row, once its link has got back the values that it can. `merge` returns whether its reading
-/// stands. If a filter or the guard has dropped it, the link keeps its hashes for a later reading, and whatever
-/// looks at the waiting row meanwhile goes through [`hashes::seen`](super::hashes::seen).
+/// stands. If a filter or the guard has dropped it, the link keeps its hashes for a later reading. Meanwhile the
+/// guard finds the row's changes through [`hashes::seen`](super::hashes::seen).
 pub fn recover_for(
     env: Env<'_>,
     entry: &mut RecordEntry,
@@ -154,12 +154,12 @@ fn refill(env: Env<'_>, entry: &mut RecordEntry, row: &Returning<'_>, reviver: &
         match env.context.is_shared() && link.bases.is_faded {
             true => link.bases.agreed.retain(|field, _| env.context.receives_new(field)),
             false => {
-                link.bases.revision = None;
                 link.bases.agreed = if link.bases.is_faded {
                     reviving::outdated_in(env, row, reviver, outdated, link)
                 } else {
                     Record::new()
                 };
+                link.bases.revision = None;
             }
         }
     }

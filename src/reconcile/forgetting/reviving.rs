@@ -110,15 +110,16 @@ pub fn outdated_in(
     outdated: &Record,
     link: &Link,
 ) -> Record {
-    // A value that the reviving row was never sent may be later than the one that it replaced, and is then its rival.
-    let may_be_later = |field: &FieldName| {
-        let differs = |it: &FieldName| link.bases.agreed.get(it) != reviver.bases.agreed.get(it);
-        reviver.owes_write
-            && !matches!(env.domain().rule(field), Rule::Set(_))
-            && env.domain().unit(field).iter().any(differs)
+    // The hub's last value is a rival of the edit, if the reviving row was never sent it.
+    let is_rival = |field: &FieldName| {
+        let cell = elements::cell(env.domain(), field, None);
+        !matches!(env.domain().rule(field), Rule::Set(_))
+            && reviver.bases.contested.contains(&cell)
+            && link.bases.are_known()
+            && !link.bases.contested.contains(&cell)
     };
     let mut outdated = outdated.clone();
-    outdated.retain(|field, _| !may_be_later(field));
+    outdated.retain(|field, _| !is_rival(field));
     with_damage(env, row, &reviver.bases.agreed, &outdated, link)
 }
 

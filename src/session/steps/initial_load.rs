@@ -62,6 +62,7 @@ fn are_empty(
         let is_empty = session.progress(peer.id).is_extracted
             || match ahead::last(session, peer.client) {
                 Some(Answer::Page(page)) => has_no_row(page),
+                Some(Answer::Rows(_)) => false,
                 _ => session
                     .try_step(peer.client, |session| rows::list(session, peer, None))?
                     .as_ref()
