@@ -210,3 +210,10 @@ fn a_scan_that_yields_uses_each_page_token_once() {
     assert!(slices > 1);
     assert_eq!(world.assert_count("a b hub", 19).calls("a.list"), 10);
 }
+
+#[test]
+fn two_full_books_that_meet_are_each_listed_and_read_once() {
+    let world = World::new([ideal().lists_ids(), ideal().lists_ids()]);
+    sync(world.create("a", "Ada").create("b", "Ada"), Host::JobsFirst).assert_all(["Ada"]);
+    assert_eq!(["a.list", "a.read", "b.list", "b.read"].map(|call| world.calls(call)), [1; 4]);
+}
