@@ -99,3 +99,17 @@ fn an_element_renamed_in_a_guessed_copy_is_known_though_it_changes_meanwhile() {
     world.assert_holds("b", ["Ada; uid=1; emails=[ab@x]; title=Lady"]);
     world.recover().edit("b", "Ada", "emails=").sync().assert_holds("a hub", ["Ada; uid=1; title=Dr"]);
 }
+
+#[test]
+fn an_element_is_no_longer_left_as_found_once_a_user_has_removed_its_renamed_form() {
+    let world = World::new([ideal(), renaming(basic())]);
+    world
+        .level("b", Level::InboundOnly)
+        .create("a", "Ada; uid=1; emails=[a.b@x]")
+        .create("b", "Ada; uid=1; emails=[c@x]");
+    world.sync().assert_set_aside(["b: emails=[c@x, ab@x]"]);
+    world.edit("b", "Ada", "emails=[c@x]").settle().level("b", Level::Full).settle();
+    world
+        .assert_holds("a hub", ["Ada; uid=1; emails=[a.b@x, c@x]"])
+        .assert_holds("b", ["Ada; uid=1; emails=[c@x, ab@x]"]);
+}

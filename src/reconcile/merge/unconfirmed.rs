@@ -66,6 +66,10 @@ pub fn forget_edited(
     let is_edited = |cell: &CellId| value(env, cell, base) != value(env, cell, observed);
     for cell in Vec::from_iter(bases.unconfirmed.extract_if(.., is_edited)) {
         let ours = in_our_spelling(bases, &cell);
+        // The row lacked the hub's spelling only because it had this one.
+        if value(env, &ours, base).is_none() {
+            bases.unconfirmed.remove(&ours);
+        }
         let (agreed, held) = (value(env, &ours, &bases.agreed), value(env, &cell, base));
         let was_shown = agreed.zip(held).is_some_and(|(agreed, held)| damage::could_be_made_of(agreed, held));
         if was_shown || !env.context.gives_edit(&cell.field) {

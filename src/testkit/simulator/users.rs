@@ -441,7 +441,14 @@ impl World {
         source: Source,
     ) {
         let (at, calm) = (self.truth.next_tick(), self.truth.calm);
-        let is_unsure = self.truth.place(person, system).unsure_until.is_some();
+        let (shown, place) = (self.truth.row(id).last_shown, self.truth.place(person, system));
+        // A row that was deleted before our write could be read back shows its result only when it is restored.
+        let hides_write = place.last_row.as_ref() == Some(id)
+            && place
+                .landings
+                .last()
+                .is_some_and(|landed| shown < *landed && Some(*landed) < place.last_delete);
+        let is_unsure = place.unsure_until.is_some() || hides_write;
         let [creates, updates, deletes] =
             [Operations::CREATE, Operations::UPDATE, Operations::DELETE].map(|it| self.gives(system, it));
         let is_known_gone =
