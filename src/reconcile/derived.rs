@@ -167,7 +167,8 @@ fn outliving_rows(
 fn is_intact(context: &ContextRules, link: &Link) -> bool {
     let Bases { seen, agreed, targets, .. } = &link.bases;
     let held = references::view(context, seen, targets);
-    let was_written = context.level.receives() || link.maker == Maker::Hub;
+    let was_written =
+        context.level.receives() || link.maker == Maker::Hub || !link.bases.respellings.is_empty();
     let may_be_made = |field: &FieldName| match (agreed.get(field), held.get(field)) {
         // What is left of a group is nothing that a user entered.
         (_, None) => was_written && context.domain().unit(field).iter().any(|it| held.get(it).is_some()),

@@ -210,19 +210,22 @@ pub fn resend_arrivals(
     }
 }
 
-/// A reference that had no row to name was never sent, although `agreed` has it. This has such fields sent again,
-/// among those that `may_be_missed`: those for which no arrival may be announced.
+/// A reference that had no row to name was never sent, although `agreed` has it.
+pub fn is_unsent(bases: &Bases, field: &FieldName) -> bool {
+    let has_no_row = |record: &RecordId| !bases.targets.rows.values().any(|target| *target == Some(*record));
+    bases.agreed.get(field).is_some_and(|it| records_in(it).iter().any(has_no_row))
+        && !bases.local_edits.contains(field)
+}
+
+/// Has the fields that [were not sent](is_unsent) sent again, if they `may_be_missed`, since no arrival may be announced.
 pub fn resend_unsent(
     context: &ContextRules,
     bases: &mut Bases,
     may_be_missed: impl Fn(&FieldName, &Value) -> bool,
 ) {
     for field in context.reference_fields.keys().filter(|field| context.receives_edit(field)) {
-        let is_unsent =
-            |record: &RecordId| !bases.targets.rows.values().any(|target| *target == Some(*record));
-        let agreed = bases.agreed.get(field).filter(|agreed| may_be_missed(field, agreed));
-        if agreed.is_some_and(|it| records_in(it).iter().any(is_unsent)) && !bases.local_edits.contains(field)
-        {
+        let is_missed = bases.agreed.get(field).is_some_and(|agreed| may_be_missed(field, agreed));
+        if is_missed && is_unsent(bases, field) {
             bases.resend.insert(field.clone());
         }
     }

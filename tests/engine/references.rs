@@ -216,3 +216,17 @@ fn a_reference_that_waited_for_a_create_in_doubt_beats_a_delete() {
     world.fail("b", memory::Fault::Unanswered).sync().delete("b", "Ada").sync();
     assert_boss(&world, "b", "Ada", Some("Bob"));
 }
+
+#[test]
+fn a_reference_that_waits_for_its_row_is_replaced_only_in_a_conflict() {
+    let world = people(ideal().assigns_ids());
+    world.create("a", "Ada").create("a", "Cy").settle().create("a", "Bob");
+    world.fail("b", memory::Fault::Answer(Outcome::Rejected("full".into()))).sync();
+    world
+        .edit("a", "Ada", "boss=@Bob")
+        .sync()
+        .edit("b", "Ada", &format!("boss=@{}", world.row("b", "Cy")))
+        .sync();
+    assert_eq!(world.report().conflicts().count(), 1, "{}", world.report());
+    assert_boss(&world, "a", "Ada", Some("Cy"));
+}

@@ -113,3 +113,12 @@ fn an_element_is_no_longer_left_as_found_once_a_user_has_removed_its_renamed_for
         .assert_holds("a hub", ["Ada; uid=1; emails=[a.b@x, c@x]"])
         .assert_holds("b", ["Ada; uid=1; emails=[c@x, ab@x]"]);
 }
+
+#[test]
+fn a_renamed_element_does_not_spread_from_a_row_that_outlived_its_record_and_is_no_longer_written() {
+    let world = World::new([ideal(), renaming(ideal())]);
+    world.create("a", "Ada; uid=1; emails=[a.b@x]").create("b", "Ada; uid=1").settle();
+    world.level("b", Level::OutboundOnly).edit("a", "Ada", "emails=[c@x]").settle();
+    world.delete("a", "Ada").settle().create("a", "Ada; uid=1; emails=[c@x]").settle();
+    world.assert_holds("a hub", ["Ada; uid=1; emails=[c@x]"]);
+}

@@ -5,7 +5,7 @@ use super::cell::Cell;
 use super::state::Merge;
 use super::table;
 use super::table::Base;
-use crate::config::Winner;
+use crate::config::{Operations, Winner};
 use crate::reconcile::meaning::compare;
 use crate::reconcile::references;
 use crate::reconcile::rules::track_record;
@@ -25,6 +25,13 @@ pub fn edit(merge: &mut Merge<'_>, cell: &Cell<'_>, seen: &Record, observed: &Re
     // A user may clear what the hub never took.
     if before.is_some() && after.is_none() && hub.is_none() {
         merge.note_clear(cell, cell.field);
+    }
+    // Its user has not seen a reference that waits for a row to name.
+    let is_awaited = context.reference_fields.contains_key(cell.field)
+        && context.receives_edit(cell.field)
+        && context.receives.contains(Operations::CREATE);
+    if is_awaited && references::is_unsent(&merge.bases, cell.field) {
+        merge.bases.contested.insert(cell.id.clone());
     }
     // A reference that has only now been resolved was entered before the hub's last change.
     let is_late = before.as_ref().is_some_and(references::is_unresolved);
