@@ -441,3 +441,13 @@ fn an_edit_made_while_away_is_no_rival_of_an_older_value_that_outlived_the_recor
     stay_away(&world, "b");
     world.up("a").recover().assert_all(["Ada; note=three"]).assert_lost([]);
 }
+
+#[test]
+fn a_declared_cut_in_a_very_late_copy_does_not_beat_a_newer_value() {
+    let world = World::new([basic().declares(|it| it.exact().limit("note", Limit::new().chars(4))), ideal()]);
+    world.create("b", "Ada; emails=[ada@x]; note=poet and more; title=Ms").fail("a", Fault::Late).sync();
+    world.fail("a", Fault::Answer(Outcome::Rejected("full".into()))).wait(DAY * 2).sync().down("a");
+    world.edit("b", "Ada", "note=countess").sync().system("a").land_late_writes();
+    stay_away(&world, "a");
+    world.assert_holds("b hub", ["Ada; emails=[ada@x]; note=countess; title=Ms"]);
+}

@@ -76,7 +76,13 @@ fn left_as_found(env: Env<'_>, link: &Link, before: &Record, now: &Record) -> BT
 /// Where a write that nobody saw sent a forgotten value, takes what the row holds for its result. Returns those fields.
 fn suppose_cuts(env: Env<'_>, link: &mut Link, before: &Record, row: &Record) -> Vec<FieldName> {
     let (context, now, mut fields) = (env.context, env.context.view(row), Vec::new());
-    for intent in link.intents.iter_mut().filter(|_| !context.is_exact()) {
+    for intent in &mut link.intents {
+        // An exact system holds what it was sent, but the hub may have cut that to its limit, and forgotten the result.
+        let was_cut_to_fit = |field: &FieldName| {
+            let mut found = Record::new();
+            context.translator.copy_field(field, row, &mut found);
+            context.translator.may_be_cut(&found) && context.translator.read(field, &intent.row).is_none()
+        };
         let may_be_cut = |(field, sent): &(&FieldName, &Value)| {
             let may_have_landed =
                 !intent.is_in_doubt() || !intent.is_create() && before.get(field) != now.get(field);
@@ -84,6 +90,7 @@ fn suppose_cuts(env: Env<'_>, link: &mut Link, before: &Record, row: &Record) ->
                 && is_hash(sent)
                 && intent.sends(field)
                 && may_have_landed
+                && (!context.is_exact() || was_cut_to_fit(field))
         };
         for field in Vec::from_iter(intent.hub.iter().filter(may_be_cut).map(|(field, _)| field.clone())) {
             fields.push(field.clone());
