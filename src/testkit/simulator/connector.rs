@@ -80,6 +80,7 @@ impl World {
                     lands_by: now + LATE_WRITES,
                     is_too_late,
                 });
+                self.note_if_feigned(system, write);
                 (None, Outcome::Unknown)
             }
         };

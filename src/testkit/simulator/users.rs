@@ -333,6 +333,15 @@ impl World {
         !system.habits.versions.are_checked() && system.late.iter().any(|late| is_feigned(&late.write))
     }
 
+    /// The same if the user typed it between the hub's read and this write.
+    pub fn note_if_feigned(&mut self, system: usize, write: &crate::Write) {
+        let crate::Write::Update(crate::Update { id, .. }) = write else { return };
+        let Some(Stored { person, fields, .. }) = self.systems[system].rows.get(id).cloned() else { return };
+        let row = self.truth.row(id);
+        let feigns = row.edited > row.last_shown && self.feigns_landing(system, id, &fields);
+        self.truth.place(person, system).has_feigned_write |= feigns;
+    }
+
     /// A user who edits or moves a row that outlived its record has made it their own, as it stands. So has one
     /// who changes the copy of a create in doubt past knowing.
     pub fn adopt_if_outlived(&mut self, system: usize, id: &RowId, makes_record: bool) {
