@@ -96,6 +96,10 @@ fn recompute_links(collection: &CollectionRules, entry: &mut RecordEntry, now: T
         let is_awaited = record.awaited_context() == Some(link.context);
         let until = withdrawal::awaited_until(collection, record).filter(|until| is_awaited && *until > now);
         let Some(context) = collection.context(link.context) else {
+            // Its row may return when the record has been deleted and forgotten, too late to compare them.
+            if !is_deleted {
+                contested::add_changed(&collection.domain, link, record);
+            }
             let is_unsettled = link.is_present() || link.is_gone() || link.create_in_doubt().is_some();
             return !is_deleted || is_unsettled || is_awaited;
         };
@@ -109,7 +113,7 @@ fn recompute_links(collection: &CollectionRules, entry: &mut RecordEntry, now: T
             // The id of a row may be made of a name.
             is_needed && !(record.is_erased() && link.is_missing() && link.intents.is_empty())
         } else {
-            contested::add_changed(context, link, record);
+            contested::add_changed(&collection.domain, link, record);
             due::schedule(context, link, &record.fields, is_withdrawn, now)
         };
         // Nothing is written to a row until the guard has ruled on its change.

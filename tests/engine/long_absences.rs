@@ -450,4 +450,20 @@ fn a_declared_cut_in_a_very_late_copy_does_not_beat_a_newer_value() {
     world.edit("b", "Ada", "note=countess").sync().system("a").land_late_writes();
     stay_away(&world, "a");
     world.assert_holds("b hub", ["Ada; emails=[ada@x]; note=countess; title=Ms"]);
+    world
+        .assert_holds("a", ["Ada; emails=[ada@x]; note=coun; title=Ms"])
+        .assert_lost(["a: note=poet"])
+        .assert_quiet();
+}
+
+#[test]
+fn a_clear_in_an_account_that_was_removed_is_a_rival_of_a_later_value_too() {
+    let world = World::ideal(3);
+    let connect = |systems: &[&str]| world.accounts(systems.iter().map(|&system| Account::new(system, USER)));
+    world.create("a", "Ada; note=one").settle();
+    connect(&["a", "c"]).sync().edit("b", "Ada", "note=");
+    world.edit("a", "Ada", "note=two").sync().down("a").delete("c", "Ada").sync();
+    world.wait(DAY * 40).sync().wait(DAY).sync();
+    connect(&["a", "b", "c"]).sync().sync();
+    world.up("a").recover().assert_all(["Ada"]).assert_lost(["a: note=two"]);
 }

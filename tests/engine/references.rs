@@ -230,3 +230,11 @@ fn a_reference_that_waits_for_its_row_is_replaced_only_in_a_conflict() {
     assert_eq!(world.report().conflicts().count(), 1, "{}", world.report());
     assert_boss(&world, "a", "Ada", Some("Cy"));
 }
+
+#[test]
+fn changing_a_reference_to_a_row_that_is_new_too_is_no_conflict() {
+    let world = people(ideal());
+    world.create("a", "Bob").create("a", "Ada; boss=@Bob").settle();
+    world.create("b", "Cy").edit("b", "Ada", "boss=@Cy").sync().assert_lost([]);
+    assert_boss(&world, "a", "Ada", Some("Cy"));
+}

@@ -214,6 +214,7 @@ fn a_scan_that_yields_uses_each_page_token_once() {
 #[test]
 fn two_full_books_that_meet_are_each_listed_and_read_once() {
     let world = World::new([ideal().lists_ids(), ideal().lists_ids()]);
+    world.settings(|it| it.page_size = 20);
     sync(world.create("a", "Ada").create("b", "Ada"), Host::JobsFirst).assert_all(["Ada"]);
     assert_eq!(["a.list", "a.read", "b.list", "b.read"].map(|call| world.calls(call)), [1; 4]);
 }

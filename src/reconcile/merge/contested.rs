@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::config::Domain;
 use crate::reconcile::references;
 use crate::reconcile::rules::context::{ContextRules, Env};
 use crate::reconcile::values::elements;
@@ -11,17 +12,13 @@ use crate::record::{FieldName, Record};
 use crate::store::{Bases, CellId, HubRecord, Key, Link, Pause, RecordEntry};
 
 /// Adds the cells in which a record is ahead of a row. It is done whenever an entry is saved.
-pub fn add_changed(context: &ContextRules, link: &mut Link, record: &HubRecord) {
+pub fn add_changed(domain: &Domain, link: &mut Link, record: &HubRecord) {
     if !link.bases.are_known() || link.row_id().is_none() {
         return link.bases.contested.clear();
     }
     // The record remembers only so many removed elements, and a link that never catches up must not keep more.
     link.bases.contested.retain(|cell| cell.element.is_none() || record.origins.contains_key(cell));
-    link.bases.contested.extend(elements::changed_cells(
-        context.domain(),
-        &link.bases.agreed,
-        &record.fields,
-    ));
+    link.bases.contested.extend(elements::changed_cells(domain, &link.bases.agreed, &record.fields));
 }
 
 /// A user has edited these references. Even if that changed nothing in the hub, they are rivals of any that

@@ -121,6 +121,7 @@ impl World {
             || is_revived
             || before.is_none() && is_known && place.last_delete > Some(checkpoint);
         place.landings.push(tick);
+        place.last_fields = before.is_some().then(|| changes.iter().map(|it| it.0.to_string()).collect());
         place.created_in = place.created_in.max(before.is_none().then_some(session));
         place.last_row = Some(id.clone());
         self.truth.doubt(person, system, now);

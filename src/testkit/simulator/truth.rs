@@ -85,6 +85,8 @@ pub struct Place {
     pub unsure_until: Option<Timestamp>,
     /// When the hub's writes landed.
     pub landings: Vec<Tick>,
+    /// The fields of the last of those, unless it was a create.
+    pub last_fields: Option<Vec<String>>,
     /// The last session in which one of its creates did.
     pub created_in: Option<SessionNumber>,
     pub last_row: Option<RowId>,

@@ -333,12 +333,17 @@ impl World {
         !system.habits.versions.are_checked() && system.late.iter().any(|late| is_feigned(&late.write))
     }
 
-    /// The same if the user typed it between the hub's read and this write.
+    /// Notes whether a user typed a late write's values between the hub's read and its sending that write.
     pub fn note_if_feigned(&mut self, system: usize, write: &crate::Write) {
-        let crate::Write::Update(crate::Update { id, .. }) = write else { return };
+        let crate::Write::Update(crate::Update { id, changes, .. }) = write else { return };
         let Some(Stored { person, fields, .. }) = self.systems[system].rows.get(id).cloned() else { return };
-        let row = self.truth.row(id);
-        let feigns = row.edited > row.last_shown && self.feigns_landing(system, id, &fields);
+        let (Some(row), Some(life)) = (self.truth.rows.get(id), self.truth.people.get(&person)) else {
+            return;
+        };
+        let is_typed = |(cell, at): (&Cell, &usize)| {
+            life.edits[*at].at > row.last_shown && changes.iter().any(|it| it.0 == cell.field())
+        };
+        let feigns = row.authors.iter().any(is_typed) && self.feigns_landing(system, id, &fields);
         self.truth.place(person, system).has_feigned_write |= feigns;
     }
 
@@ -453,6 +458,7 @@ impl World {
         let (shown, place) = (self.truth.row(id).last_shown, self.truth.place(person, system));
         // A row that was deleted before our write could be read back shows its result only when it is restored.
         let hides_write = place.last_row.as_ref() == Some(id)
+            && place.last_fields.as_ref().is_none_or(|fields| fields.iter().any(|it| it == cell.field()))
             && place
                 .landings
                 .last()
