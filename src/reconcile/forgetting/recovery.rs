@@ -122,15 +122,14 @@ fn join_anew(
     effects: &mut Effects,
 ) -> bool {
     let Some((record, link)) = entry.linked(env.context.id) else { return true };
-    let faded = link.clone();
-    link.bases = Bases::default();
+    let bases = std::mem::take(&mut link.bases);
     link.intents.clear();
     if !record.is_hollow {
-        link.bases = reviving::recognise(env, record, &faded.bases.agreed, returning);
+        link.bases = reviving::recognise(env, record, &bases.agreed, returning);
         reviving::show_lost_clears(env, record, returning, effects);
     } else if can_fill(env.context, record) {
-        let outdated = reviving::outdated(env, record, &faded.bases, returning);
-        refill(env, entry, returning, &faded, &outdated);
+        let outdated = reviving::outdated(env, record, &bases, returning);
+        refill(env, entry, returning, &bases, &outdated);
     } else {
         // The row outlives the record, which stays hollow for one that can fill it.
         link.set_live(&row.id);
@@ -148,7 +147,7 @@ fn can_fill(context: &ContextRules, record: &HubRecord) -> bool {
 
 /// Has one row fill a hollow record again. What it lacks of another row's must not pass for a clear. So other rows
 /// join it anew, knowing only what its edit has `outdated`. Old copies of a shared row keep their bases for the fields that it has.
-fn refill(env: Env<'_>, entry: &mut RecordEntry, row: &Returning<'_>, reviver: &Link, outdated: &Record) {
+fn refill(env: Env<'_>, entry: &mut RecordEntry, row: &Returning<'_>, reviver: &Bases, outdated: &Record) {
     (entry.record.is_hollow, entry.record.keys) = (false, None);
     for link in entry.links_mut() {
         match env.context.is_shared() && link.bases.is_faded {

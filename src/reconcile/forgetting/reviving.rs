@@ -102,11 +102,11 @@ pub fn outdated(env: Env<'_>, record: &mut HubRecord, bases: &Bases, row: &Retur
     outdated
 }
 
-/// What is `outdated` in the row of another `link`, now that the `row` of `reviver` has filled the record.
+/// What is `outdated` in the row of another `link`, now that `row`, whose bases were `reviver`, has filled the record.
 pub fn outdated_in(
     env: Env<'_>,
     row: &Returning<'_>,
-    reviver: &Link,
+    reviver: &Bases,
     outdated: &Record,
     link: &Link,
 ) -> Record {
@@ -114,13 +114,13 @@ pub fn outdated_in(
     let is_rival = |field: &FieldName| {
         let cell = elements::cell(env.domain(), field, None);
         !matches!(env.domain().rule(field), Rule::Set(_))
-            && reviver.bases.contested.contains(&cell)
+            && reviver.contested.contains(&cell)
             && link.bases.are_known()
             && !link.bases.contested.contains(&cell)
     };
     let mut outdated = outdated.clone();
     outdated.retain(|field, _| !is_rival(field));
-    with_damage(env, row, &reviver.bases.agreed, &outdated, link)
+    with_damage(env, row, &reviver.agreed, &outdated, link)
 }
 
 /// Adds what a row was known to hold only in its system's own form, which must not spread either. But that form is

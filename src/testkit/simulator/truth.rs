@@ -85,10 +85,11 @@ pub struct Place {
     pub unsure_until: Option<Timestamp>,
     /// When the hub's writes landed.
     pub landings: Vec<Tick>,
-    /// The fields of the last of those, unless it was a create.
-    pub last_fields: Option<Vec<String>>,
+
     /// The last session in which one of its creates did.
     pub created_in: Option<SessionNumber>,
+    /// The fields of the last write that landed, unless it was a create.
+    pub last_fields: Option<Vec<String>>,
     pub last_row: Option<RowId>,
     pub last_delete: Option<Tick>,
     /// When its row last got a new id.
