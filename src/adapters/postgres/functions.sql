@@ -116,6 +116,8 @@ BEGIN
 END $$;
 
 -- Arrays with the same prefix are the columns of one list. A NULL document or value removes its row.
+-- Most commits are small, and cost what it takes to start their statements. So an empty list has none, and
+-- `unnest` stands in the select list, where it needs no buffer of its own.
 CREATE OR REPLACE FUNCTION {s}.commit_changes(
     known_format integer, who bytea, holder uuid, term bigint, given bigint, due_in bigint,
     served_keys bytea[], served_times bigint[],
@@ -169,61 +171,87 @@ BEGIN
     END IF;
 
     IF entry_ids <> '{}' THEN
-        SELECT e INTO surprise FROM unnest(entry_ids, entry_existed) AS t (e, existed)
+        SELECT e INTO surprise FROM (SELECT unnest(entry_ids), unnest(entry_existed)) AS t (e, existed)
         WHERE existed <> coalesce((SELECT true FROM {s}.data_entries WHERE owner = me AND id = e), false);
         IF FOUND THEN
             RAISE 'the entry % is not there to change, or is there already', surprise;
         END IF;
-        DELETE FROM {s}.data_entries WHERE ctid = ANY (ARRAY(
-            SELECT (SELECT ctid FROM {s}.data_entries WHERE owner = me AND id = e)
-            FROM unnest(entry_ids, entry_collections) AS t (e, c) WHERE c IS NULL));
+        IF array_position(entry_collections, NULL) > 0 THEN
+            DELETE FROM {s}.data_entries WHERE ctid = ANY (ARRAY(
+                SELECT (SELECT ctid FROM {s}.data_entries WHERE owner = me AND id = e)
+                FROM unnest(entry_ids, entry_collections) AS t (e, c) WHERE c IS NULL));
+        END IF;
         INSERT INTO {s}.data_entries
-        SELECT me, e, c, d FROM unnest(entry_ids, entry_existed, entry_collections, entry_documents) AS t (e, existed, c, d)
+        SELECT me, * FROM (SELECT unnest(entry_ids), unnest(entry_collections), unnest(entry_documents)) AS t (e, c, d)
         WHERE c IS NOT NULL
         ON CONFLICT (owner, id) DO UPDATE SET document = excluded.document;
+    END IF;
 
+    IF old_row_contexts <> '{}' THEN
         DELETE FROM {s}.data_rows WHERE ctid = ANY (ARRAY(
             SELECT (SELECT ctid FROM {s}.data_rows WHERE owner = me AND context = c AND key = k)
             FROM unnest(old_row_contexts, old_row_keys) AS t (c, k)));
+    END IF;
+    IF row_contexts <> '{}' THEN
         INSERT INTO {s}.data_rows AS r
-        SELECT me, * FROM unnest(row_contexts, row_entries, row_present, row_keys, row_wholes, row_versions)
+        SELECT me, unnest(row_contexts), unnest(row_entries), unnest(row_present), unnest(row_keys),
+            unnest(row_wholes), unnest(row_versions)
         ON CONFLICT (owner, context, key) DO UPDATE SET present = excluded.present, version = excluded.version
         WHERE r.entry = excluded.entry;
         GET DIAGNOSTICS written = ROW_COUNT;
         IF written <> cardinality(row_keys) THEN
             RAISE 'a row would be linked twice';
         END IF;
+    END IF;
 
+    IF old_link_contexts <> '{}' THEN
         DELETE FROM {s}.data_links WHERE ctid = ANY (ARRAY(
             SELECT (SELECT ctid FROM {s}.data_links WHERE owner = me AND context = c AND entry = e)
             FROM unnest(old_link_contexts, old_link_entries) AS t (c, e)));
+    END IF;
+    IF link_contexts <> '{}' THEN
         INSERT INTO {s}.data_links
-        SELECT me, * FROM unnest(link_contexts, link_entries, link_dues, link_present, link_linked, link_statuses, link_errors)
+        SELECT me, unnest(link_contexts), unnest(link_entries), unnest(link_dues), unnest(link_present),
+            unnest(link_linked), unnest(link_statuses), unnest(link_errors)
         ON CONFLICT (owner, context, entry) DO UPDATE
         SET (due, present, linked, status, error)
             = (excluded.due, excluded.present, excluded.linked, excluded.status, excluded.error);
+    END IF;
 
+    IF old_mark_contexts <> '{}' THEN
         DELETE FROM {s}.data_marks WHERE ctid = ANY (ARRAY(
             SELECT (SELECT ctid FROM {s}.data_marks WHERE owner = me AND context = c AND mark = m AND entry = e)
             FROM unnest(old_mark_contexts, old_mark_bits, old_mark_entries) AS t (c, m, e)));
-        INSERT INTO {s}.data_marks SELECT me, * FROM unnest(mark_contexts, mark_bits, mark_entries);
+    END IF;
+    IF mark_contexts <> '{}' THEN
+        INSERT INTO {s}.data_marks SELECT me, unnest(mark_contexts), unnest(mark_bits), unnest(mark_entries);
+    END IF;
 
+    IF old_key_hashes <> '{}' THEN
         DELETE FROM {s}.data_keys WHERE ctid = ANY (ARRAY(
             SELECT (SELECT ctid FROM {s}.data_keys WHERE owner = me AND hash = h AND entry = e)
             FROM unnest(old_key_hashes, old_key_entries) AS t (h, e)));
-        INSERT INTO {s}.data_keys SELECT me, * FROM unnest(key_hashes, key_entries);
+    END IF;
+    IF key_hashes <> '{}' THEN
+        INSERT INTO {s}.data_keys SELECT me, unnest(key_hashes), unnest(key_entries);
+    END IF;
 
+    IF old_reference_hashes <> '{}' THEN
         DELETE FROM {s}.data_references WHERE ctid = ANY (ARRAY(
             SELECT (SELECT ctid FROM {s}.data_references WHERE owner = me AND hash = h AND entry = e)
             FROM unnest(old_reference_hashes, old_reference_entries) AS t (h, e)));
-        INSERT INTO {s}.data_references SELECT me, * FROM unnest(reference_hashes, reference_entries);
+    END IF;
+    IF reference_hashes <> '{}' THEN
+        INSERT INTO {s}.data_references SELECT me, unnest(reference_hashes), unnest(reference_entries);
     END IF;
 
-    IF old_share_hashes <> '{}' OR share_hashes <> '{}' THEN
+    IF old_share_hashes <> '{}' THEN
         DELETE FROM {s}.data_shares WHERE ctid = ANY (ARRAY(
             SELECT (SELECT ctid FROM {s}.data_shares WHERE hash = h AND owner + 0 = me AND entry = e)
             FROM unnest(old_share_hashes, old_share_entries) AS t (h, e)));
-        INSERT INTO {s}.data_shares SELECT me, * FROM unnest(share_hashes, share_entries);
+    END IF;
+    IF share_hashes <> '{}' THEN
+        INSERT INTO {s}.data_shares SELECT me, unnest(share_hashes), unnest(share_entries);
     END IF;
 
     IF state_keys <> '{}' THEN
@@ -240,18 +268,22 @@ BEGIN
         INSERT INTO {s}.data_ledgers VALUES (me, ledger_good_sync, ledger_document)
         ON CONFLICT (owner) DO UPDATE SET last_good_sync = ledger_good_sync, document = ledger_document;
     END IF;
-    IF old_account_keys <> '{}' OR account_keys <> '{}' THEN
+    IF old_account_keys <> '{}' THEN
         DELETE FROM {s}.data_account_states WHERE owner = me AND key = ANY (old_account_keys);
-        INSERT INTO {s}.data_account_states SELECT me, * FROM unnest(account_keys, account_documents)
+    END IF;
+    IF account_keys <> '{}' THEN
+        INSERT INTO {s}.data_account_states SELECT me, unnest(account_keys), unnest(account_documents)
         ON CONFLICT (owner, key) DO UPDATE SET document = excluded.document;
     END IF;
-    IF old_context_ids <> '{}' OR context_ids <> '{}' THEN
+    IF old_context_ids <> '{}' THEN
         DELETE FROM {s}.data_contexts WHERE owner = me AND context = ANY (old_context_ids);
+    END IF;
+    IF context_ids <> '{}' THEN
         INSERT INTO {s}.data_contexts
-        SELECT me, * FROM unnest(
-            context_ids, context_connectors, context_accounts, context_domains, context_collections,
-            context_targets, context_syncs, context_good_syncs, context_errors, context_levels,
-            context_previous_levels, context_next_syncs, context_parked, context_documents)
+        SELECT me, unnest(context_ids), unnest(context_connectors), unnest(context_accounts), unnest(context_domains),
+            unnest(context_collections), unnest(context_targets), unnest(context_syncs), unnest(context_good_syncs),
+            unnest(context_errors), unnest(context_levels), unnest(context_previous_levels),
+            unnest(context_next_syncs), unnest(context_parked), unnest(context_documents)
         ON CONFLICT (owner, context) DO UPDATE
         SET (owner, context, connector, account, domain, collection, target, last_sync, last_good_sync, error,
             level, previous_level, next_sync, parked, document) = ROW(excluded.*);
@@ -262,7 +294,7 @@ BEGIN
     END IF;
     IF event_times <> '{}' THEN
         INSERT INTO {s}.data_journal (owner, at, record, session, document)
-        SELECT me, * FROM unnest(event_times, event_records, event_sessions, event_documents);
+        SELECT me, unnest(event_times), unnest(event_records), unnest(event_sessions), unnest(event_documents);
     END IF;
     IF prune_before IS NOT NULL THEN
         DELETE FROM {s}.data_journal WHERE ctid = ANY (ARRAY(
