@@ -21,7 +21,9 @@ pub(crate) use directory::{Directory, parent};
 pub(crate) use draft::Draft;
 pub(crate) use verdict::Verdict;
 #[cfg(feature = "vdir")]
-pub(crate) use {draft::remove, hidden::is_ours, system::is_local, system::rename_unless_taken};
+pub(crate) use {
+    draft::remove, hidden::is_ours, system::file_clock, system::is_local, system::rename_unless_taken,
+};
 
 use crate::{AdapterError, ErrorKind};
 

@@ -4,18 +4,18 @@ use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
 use std::path::Path;
 
-#[cfg(all(target_os = "linux", feature = "vdir"))]
-pub(crate) use linux::is_local;
 #[cfg(target_os = "linux")]
 use linux::{copy_attributes, rename_new};
 #[cfg(target_os = "linux")]
 pub(super) use linux::{exchange, flush_all};
-#[cfg(all(not(target_os = "linux"), feature = "vdir"))]
-pub(crate) use other::is_local;
+#[cfg(all(target_os = "linux", feature = "vdir"))]
+pub(crate) use linux::{file_clock, is_local};
 #[cfg(not(target_os = "linux"))]
 use other::{copy_attributes, rename_new};
 #[cfg(not(target_os = "linux"))]
 pub(super) use other::{exchange, flush_all};
+#[cfg(all(not(target_os = "linux"), feature = "vdir"))]
+pub(crate) use other::{file_clock, is_local};
 
 use super::Verdict;
 
@@ -110,6 +110,12 @@ mod linux {
         fs::statfs(path).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)))
     }
 
+    /// The earliest time that a local file which is changed now can be given. It moves in ticks of up to 10 ms.
+    #[cfg(feature = "vdir")]
+    pub fn file_clock() -> Option<std::time::Duration> {
+        rustix::time::clock_gettime(rustix::time::ClockId::RealtimeCoarse).try_into().ok()
+    }
+
     /// Access control lists are among them. Those that we may not set are left out.
     pub fn copy_attributes(from: &Path, to: &File) {
         let mut names = [0; 4096];
@@ -144,6 +150,11 @@ mod other {
     #[cfg(feature = "vdir")]
     pub fn is_local(_: &Path) -> bool {
         false
+    }
+
+    #[cfg(feature = "vdir")]
+    pub fn file_clock() -> Option<std::time::Duration> {
+        None
     }
 
     pub fn copy_attributes(_: &Path, _: &File) {}

@@ -27,6 +27,8 @@ pub(super) struct Choices {
     may_adopt: bool,
     /// The names of equal items, one of which an earlier attempt may have made.
     twins: Vec<String>,
+    /// None of its names had a file when they were looked up.
+    are_free: bool,
 }
 
 pub(super) enum Destination {
@@ -66,24 +68,41 @@ impl Folder<'_> {
         choices
     }
 
+    fn exists(&self, name: &str) -> bool {
+        fs::symlink_metadata(self.path.join(name)).is_ok()
+    }
+
+    /// Only this create can have used the name that is made from its key.
+    fn name_by_key(&self, create: &Create) -> String {
+        self.file_name(&create.key.to_string())
+    }
+
+    /// Finds the usual case, in which there is no file to look into.
+    pub fn look_up(&self, create: &Create, choices: &mut Choices) {
+        choices.are_free = choices.twins.is_empty()
+            && !self.exists(&self.name_by_key(create))
+            && choices.first.as_ref().is_none_or(|name| !self.exists(name));
+    }
+
     /// `stored` is what the new item reads back as.
     pub fn destination(&self, create: &Create, choices: &Choices, stored: &Record) -> Destination {
-        let exists = |name: &str| fs::symlink_metadata(self.path.join(name)).is_ok();
+        if choices.are_free {
+            return Destination::Free(choices.first.clone().unwrap_or_else(|| self.name_by_key(create)));
+        }
         let record_in = |name: &str| Some(self.open(name).ok()??.contents.entries.get("")?.item.to_record());
         let is_ours = |record: &Record| items::uid(record) == items::uid(stored);
         let is_copy = |record: Record| {
             choices.may_adopt && items::without_uid(record) == items::without_uid(stored.clone())
         };
-        // Only this create can have used the name that is made from its key.
-        let by_key = self.file_name(&create.key.to_string());
-        if exists(&by_key) {
+        let by_key = self.name_by_key(create);
+        if self.exists(&by_key) {
             return Destination::Exists(by_key);
         }
         if let Some(name) = choices.twins.iter().find(|name| record_in(name).is_some_and(|it| is_ours(&it))) {
             return Destination::Exists(name.clone());
         }
         match choices.first.clone() {
-            Some(name) if !exists(&name) => Destination::Free(name),
+            Some(name) if !self.exists(&name) => Destination::Free(name),
             Some(name) if record_in(&name).is_some_and(|it| is_ours(&it) || is_copy(it)) => {
                 Destination::Exists(name)
             }

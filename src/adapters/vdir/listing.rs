@@ -18,9 +18,11 @@ use crate::{AdapterError, Call, Listed, Page, PageToken, RowId};
 
 const PAGE_FILES: usize = 1000;
 /// A page ends once it has opened about this much.
-const PAGE_BYTES: usize = 16 << 20;
+const PAGE_BYTES: usize = 12 << 20;
 /// So many files show what the rest of a page will weigh.
 const SAMPLE_FILES: usize = 100;
+/// So many of a directory's entries are in memory while their files' times are asked for.
+const ENTRIES_AT_ONCE: usize = 8000;
 /// A listing that is given up leaves its names behind, until so many newer ones have come.
 const MOST_LISTINGS: usize = 16;
 
@@ -139,15 +141,25 @@ impl Folder<'_> {
         total
     }
 
-    /// Also clears up after a crash.
-    fn names(&self) -> io::Result<Vec<RowId>> {
-        let (mut items, mut leftovers) = (Vec::new(), Vec::new());
-        for entry in fs::read_dir(&self.path)? {
-            match entry?.file_name() {
-                name if names::is_item(&name, self.format) => items.push(RowId::from(&*names::encode(&name))),
-                name if files::is_ours(&name) => leftovers.push(name),
-                _ => {}
+    /// The items' files, each with its stamp if the memo could vouch for it. Also clears up after a crash.
+    fn files(&self, memo: &Memo) -> io::Result<Vec<(RowId, Option<Stamp>)>> {
+        let (mut entries, mut items, mut leftovers) =
+            (fs::read_dir(&self.path)?.peekable(), Vec::new(), Vec::new());
+        while entries.peek().is_some() {
+            let mut some = Vec::new();
+            for entry in entries.by_ref().take(ENTRIES_AT_ONCE) {
+                match entry.map(|entry| (entry.file_name(), entry))? {
+                    (name, entry) if names::is_item(&name, self.format) => {
+                        some.push((RowId::from(&*names::encode(&name)), entry));
+                    }
+                    (name, _) if files::is_ours(&name) => leftovers.push(name),
+                    _ => {}
+                }
             }
+            let stamps = parallel::map(&some, |(name, entry)| {
+                (memo.sums[memo::bucket(name.as_str())] != 0).then(|| self.reader.stamp_of_entry(entry))?
+            });
+            items.extend(some.into_iter().map(|(name, _)| name).zip(stamps));
         }
         Directory::sweep(&self.path, &leftovers);
         Ok(items)
@@ -156,24 +168,19 @@ impl Folder<'_> {
     /// Finds the files from a name on, and which of their buckets are as the memo has them.
     fn survey(&self, call: &Call<'_>, from: &str) -> io::Result<Listing> {
         let memo = Memo::load(call, &self.path, self.format);
-        let stamp = |name: &str| self.reader.stamp(&self.path_of(name).ok()?);
-        let mut files: Vec<(RowId, _)> = Vec::from_iter(self.names()?.into_iter().map(|name| (name, None)));
+        let mut files = self.files(&memo)?;
         if from.is_empty() {
             let names = files.iter().map(|(name, _)| name.as_str()).filter(|name| is_named_by_content(name));
             self.sightings.start(call, &self.path, self.format, names);
         }
-        let shares = parallel::map(&mut files, |(name, found)| {
-            let (name, bucket) = (name.as_str(), memo::bucket(name.as_str()));
-            *found = (memo.sums[bucket] != 0).then(|| stamp(name)).flatten();
-            (bucket, found.map(|stamp| memo::share(name, stamp)))
-        });
-        let mut totals = [Some(0_u64); BUCKETS];
-        for (bucket, share) in &shares {
-            totals[*bucket] = totals[*bucket].zip(*share).map(|(sum, part)| sum.wrapping_add(part));
+        let (mut totals, mut sums) = ([Some(0_u64); BUCKETS], [None; BUCKETS]);
+        for (name, stamp) in &files {
+            let total = &mut totals[memo::bucket(name.as_str())];
+            *total =
+                total.zip(*stamp).map(|(sum, stamp)| sum.wrapping_add(memo::share(name.as_str(), stamp)));
         }
-        let (mut buckets, mut sums) = (shares.into_iter().map(|(bucket, _)| bucket), [None; BUCKETS]);
         files.retain_mut(|(name, stamp)| {
-            let (bucket, is_ahead) = (buckets.next().unwrap_or_default(), name.as_str() >= from);
+            let (bucket, is_ahead) = (memo::bucket(name.as_str()), name.as_str() >= from);
             match totals[bucket] {
                 Some(sum) if sum == memo.sums[bucket] => {}
                 Some(sum) if !sum == memo.sums[bucket] => return false,

@@ -56,6 +56,12 @@ impl Reader {
         if self.is_local { Stamp::of(&fs::metadata(path).ok()?) } else { None }
     }
 
+    /// The same, without the walk along its path.
+    pub fn stamp_of_entry(&self, entry: &fs::DirEntry) -> Option<Stamp> {
+        let metadata = self.is_local.then(|| entry.metadata())?.ok()?;
+        if metadata.is_symlink() { self.stamp(&entry.path()) } else { Stamp::of(&metadata) }
+    }
+
     /// `None` if there is no such file.
     pub fn snapshot(&self, path: &Path, most_bytes: u64) -> io::Result<Option<Snapshot>> {
         let snapshot = Snapshot::take(path, most_bytes)?;

@@ -8,9 +8,10 @@ use std::time::{Duration, SystemTime};
 use crate::adapters::files::{self, digest};
 use crate::{Timestamp, Version};
 
-/// File times move in ticks of up to 10 ms, so two edits closer than this may get the same one.
-#[cfg(unix)]
-const TICK: Duration = Duration::from_millis(20);
+/// No file system whose times are trusted rounds them by more.
+const GRAIN: Duration = Duration::from_millis(1);
+/// Enough grains for several ticks of the slowest clock.
+const MOST_PAUSES: usize = 50;
 const MOST_TRIES: usize = 5;
 
 /// A hash of a file's inode, size, modification time and change time. No program can set the last.
@@ -42,21 +43,20 @@ pub(super) fn version(hash: u64) -> Version {
     format!("{hash:016x}").into()
 }
 
-/// How long until another edit would move the file's change time.
+/// Whether another edit now could leave the file's change time as it is.
 #[cfg(unix)]
-fn rest_of_tick(metadata: &Metadata) -> Duration {
+fn is_within_tick(metadata: &Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
     let seconds = metadata.ctime().try_into().unwrap_or(0);
     let changed = Duration::new(seconds, metadata.ctime_nsec().try_into().unwrap_or(0));
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let rest = files::file_clock().and_then(|now| changed.saturating_add(GRAIN).checked_sub(now));
     // A time far ahead was set by another clock than the one that would stamp an edit now.
-    let rest = changed.saturating_add(TICK).saturating_sub(now);
-    if rest > Duration::from_secs(1) { Duration::ZERO } else { rest.min(TICK) }
+    rest.is_some_and(|rest| rest < Duration::from_secs(1))
 }
 
 #[cfg(not(unix))]
-fn rest_of_tick(_: &Metadata) -> Duration {
-    Duration::ZERO
+fn is_within_tick(_: &Metadata) -> bool {
+    false
 }
 
 pub(super) struct Snapshot {
@@ -81,7 +81,7 @@ impl Snapshot {
     fn settled(path: &Path, most_bytes: u64) -> io::Result<Self> {
         let mut before = fs::metadata(path)?;
         for _ in 0..MOST_TRIES {
-            std::thread::sleep(rest_of_tick(&before));
+            (0..MOST_PAUSES).take_while(|_| is_within_tick(&before)).for_each(|_| std::thread::sleep(GRAIN));
             let (bytes, after) = (files::read(path, &before, most_bytes)?, fs::metadata(path)?);
             let (stamp, modified) = (Stamp::of(&after), after.modified().ok());
             if stamp == Stamp::of(&before) && modified == before.modified().ok() {

@@ -132,6 +132,12 @@ impl Folder<'_> {
             let Write::Create(create) = write else { continue };
             jobs.push(Job::Create(at, create, self.choices(create, &mut claimed, sighted)));
         }
+        // Before any draft is made, since that locks the directory against look-ups.
+        parallel::map(&mut jobs, |job| {
+            if let Job::Create(_, create, choices) = job {
+                self.look_up(create, choices);
+            }
+        });
         jobs
     }
 

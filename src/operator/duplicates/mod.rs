@@ -91,14 +91,10 @@ fn each_record(
     mut each: impl FnMut(RecordId, &HubRecord),
 ) -> Result<(), Error> {
     let mut walk = Walk::collection(collection.id);
-    while !walk.is_done() {
-        for draft in session.next_page(&mut walk)? {
-            draft
-                .record()
-                .filter(|record| record.deleted.is_none())
-                .into_iter()
-                .for_each(|it| each(draft.id, it));
-        }
+    while let Some(page) = session.store.read_page(&mut walk)? {
+        session.checkpoint()?;
+        let records = page.iter().filter_map(|entry| Some((entry.id, entry.record()?)));
+        records.filter(|(_, record)| record.deleted.is_none()).for_each(|(id, record)| each(id, record));
     }
     Ok(())
 }

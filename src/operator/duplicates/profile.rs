@@ -107,7 +107,9 @@ fn digits(text: &str) -> String {
 }
 
 fn squeeze(plain: &str) -> String {
-    plain.chars().filter(|letter| ![FIELD_END, ELEMENT_END].contains(letter)).take(MOST_CHARS).collect()
+    let mut text = String::with_capacity(plain.len().min(MOST_CHARS));
+    text.extend(plain.chars().filter(|letter| ![FIELD_END, ELEMENT_END].contains(letter)).take(MOST_CHARS));
+    text
 }
 
 impl<'a> Term<'a> {
@@ -188,7 +190,7 @@ impl Profile {
         let fields = &record.fields;
         let list = |field, write: fn(&Value) -> Option<String>| {
             let elements = fields.elements(field).iter().take(MOST_ELEMENTS).filter_map(write);
-            elements.fold(String::new(), |all, element| format!("{all}{element}{ELEMENT_END}"))
+            elements.fold(String::new(), |all, element| all + &element + ELEMENT_END.encode_utf8(&mut [0]))
         };
         let [given, family] = name_parts(domain, fields).map(|name| squeeze(&name));
         let company = fields.text("organization").filter(|_| compare::has_name(domain, fields));

@@ -3,7 +3,7 @@
 use crate::record::{Record, Value};
 
 /// The content that a page may have. A session holds several copies of it.
-const PAGE_BYTES: usize = 16 << 20;
+const PAGE_BYTES: usize = 12 << 20;
 /// So many rows are read before any are known, and show what the rest weigh.
 pub const SAMPLE: usize = 100;
 /// A lighter row counts as nothing, so that the estimate for ordinary rows never has to be stored.

@@ -148,8 +148,13 @@ impl<'a> UserStore<'a> {
     }
 
     pub fn next_page(&self, walk: &mut Walk<'_>) -> Result<Option<Vec<Draft>>, Error> {
+        Ok(self.read_page(walk)?.map(drafts))
+    }
+
+    /// The same for entries that will not be changed.
+    pub fn read_page(&self, walk: &mut Walk<'_>) -> Result<Option<Vec<Entry>>, Error> {
         let most = walk.context().map_or_else(|| self.page_size(), |context| self.page_size_in(context));
-        Ok(walk.step(most, |lookup| self.read(lookup))?.map(drafts))
+        walk.step(most, |lookup| self.read(lookup))
     }
 
     /// For marks that only a few links have at a time.

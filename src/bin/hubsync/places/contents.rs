@@ -1,7 +1,7 @@
 //! Finding out what a place holds: which kinds, and whether in one collection or in many.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fs, io, thread};
 
 use hubsync::dav::Explored;
 use hubsync::{Call, ErrorKind, Folder};
@@ -32,8 +32,22 @@ pub struct Contents {
     pub has_no_items: bool,
 }
 
+/// Known places are looked at side by side, which changes nothing. New ones go in order, and stop at a failure.
+pub fn of_all(members: &[Member], purpose: Purpose) -> Result<Vec<Contents>, Failure> {
+    thread::scope(|scope| {
+        let start = |member| thread::Builder::new().spawn_scoped(scope, move || of(member, purpose)).ok();
+        let started = Vec::from_iter(members.iter().map(|member| (!member.is_new).then(|| start(member))?));
+        let answers = started.into_iter().map(|thread| thread?.join().ok());
+        members
+            .iter()
+            .zip(answers)
+            .map(|(member, answer)| answer.unwrap_or_else(|| of(member, purpose)))
+            .collect()
+    })
+}
+
 /// A known place that is away is for the session to report, so that the others still sync.
-pub fn of(member: &Member, purpose: Purpose) -> Result<Contents, Failure> {
+fn of(member: &Member, purpose: Purpose) -> Result<Contents, Failure> {
     if let Some(path) = member.place.path().filter(|path| member.is_new && !path.exists()) {
         let touch = if cfg!(windows) { "type nul >" } else { "touch" };
         let tool = if matches!(member.place, Place::Folder(_)) { "mkdir" } else { touch };

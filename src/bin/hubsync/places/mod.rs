@@ -59,8 +59,7 @@ pub fn open(
     logins.grant(&mut roll.members, options, purpose)?;
     let mut notes = roll.farewells();
     if may_change {
-        let contents =
-            roll.members.iter().map(|member| contents::of(member, purpose)).collect::<Result<Vec<_>, _>>()?;
+        let contents = contents::of_all(&roll.members, purpose)?;
         notes.extend(arranging::arrange(&mut roll.members, &contents)?);
     }
     let mut user = user(&roll.members, wishes, &known, home)?;
