@@ -233,7 +233,7 @@ impl Oracle<'_> {
             let is_boss = matches!(&it.event, Event::Changed { field, .. } if field == "boss");
             is_boss && it.system == Some(system) && it.at > seen.0 && !self.had_record(other)
         };
-        // The guard can keep a change waiting while later ones are read.
+        // The guard or a filter can keep a change waiting while later ones are read.
         let has_waited = |it: &Journalled| {
             let Event::Changed { field, after, .. } = &it.event else { return false };
             let taken = self.journalled(it, field.as_str(), after.as_ref());
@@ -259,6 +259,7 @@ impl Oracle<'_> {
             });
         let was_taken_after = is_no_news
             || case.life.journal.iter().any(is_resolved)
+|| world.is_filtered(case.person, system) && case.life.journal.iter().any(has_waited)
             // A new row that cannot make a record is taken only when it has one to join.
             || other.is_baseless() && !world.gives(system, Operations::CREATE) && case.life.journal.iter().any(has_waited)
             || other.settled.is_none_or(|settled| {

@@ -130,7 +130,7 @@ impl Oracle<'_> {
             (_, _, None)
                 if !world.gives(at, Operations::UPDATE)
                     && !world.mirrors(at)
-                    && self.may_have_outlived(case, at) =>
+                    && (self.may_have_outlived(case, at) || is_filtered && case.was_made_anew()) =>
             {
                 true
             }

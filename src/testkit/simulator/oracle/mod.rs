@@ -173,8 +173,21 @@ impl Oracle<'_> {
             let baseless = || rivals.iter().filter(|edit| edit.is_baseless());
             let are_of_two_rows =
                 |a: &Edit, b: &Edit| a.at < b.at && (a.cell == b.cell || a.system != b.system);
-            let has_join =
-                case.was_made_anew() || rivals.iter().any(|a| baseless().any(|b| are_of_two_rows(a, b)));
+            // A row that can make no record meets, when it joins one, all that was entered while it waited.
+            let met_later = |waiting: &Edit, other: &Edit| {
+                let mut own = case
+                    .life
+                    .journal
+                    .iter()
+                    .filter(|it| it.system == Some(waiting.system) && it.at > waiting.at);
+                other.system != waiting.system
+                    && !self.world.gives(waiting.system, Operations::CREATE)
+                    && own
+                        .find(|it| matches!(it.event, Event::Joined { .. }))
+                        .is_some_and(|it| it.at > other.at.max(entry.at))
+            };
+            let has_join = case.was_made_anew()
+                || rivals.iter().any(|a| baseless().any(|b| are_of_two_rows(a, b) || met_later(b, a)));
             // What a user enters over a write in doubt cannot be told from what they enter instead of it.
             if !has_join
                 && !rivals
