@@ -27,6 +27,9 @@ pub struct IndexChanges<'a> {
 fn rekey(edits: &mut Edits<(Key, RecordId)>, change: &EntryChange, keys: fn(&Entry) -> Vec<Key>) {
     let [old, new] =
         [&change.before, &change.after].map(|entry| entry.as_ref().map(keys).unwrap_or_default());
+    if old == new {
+        return;
+    }
     for (edits, these, others) in [(&mut edits.removed, &old, &new), (&mut edits.put, &new, &old)] {
         let only_these = these.iter().filter(|key| others.binary_search(key).is_err());
         edits.extend(only_these.map(|key| (*key, change.id)));

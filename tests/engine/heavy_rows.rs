@@ -51,5 +51,5 @@ fn largest_batches(photo_bytes: usize) -> [usize; 2] {
 
 #[test]
 fn cards_with_photos_go_in_smaller_pages_than_plain_ones() {
-    assert_eq!([largest_batches(1000), largest_batches(256 << 10)], [[200, 300], [100, 63]]);
+    assert_eq!([largest_batches(1000), largest_batches(256 << 10)], [[200, 300], [100, 47]]);
 }

@@ -51,8 +51,9 @@ pub fn track(collection: &CollectionRules, states: &mut [ContextState], entry: &
         else {
             continue;
         };
-        let (habits, read) =
-            (&mut state.group_habits, |field: &str| context.translator.read(&field.into(), row));
+        let (habits, read) = (&mut state.group_habits, |field: &str| {
+            context.translator.may_read(field, row).then(|| context.translator.read(&field.into(), row))?
+        });
         let usage = if maker == Maker::User { Usage::InOwnRows } else { Usage::InCopies };
         if habits.categories < usage && read(CATEGORIES).is_some() {
             habits.categories = usage;

@@ -164,10 +164,15 @@ impl Translator {
         if !self.is_transparent(row) {
             view.retain(|name, _| matches!(self.route(name), Route::Direct));
         }
-        for field in &self.special {
+        for field in self.special.iter().filter(|field| self.may_read(field.as_str(), row)) {
             view.put(field, self.read(field, row).as_ref());
         }
         view
+    }
+
+    /// Quick to ask, and mostly false: only a mapping makes something of a field that the row lacks.
+    pub fn may_read(&self, field: &str, row: &Record) -> bool {
+        row.get(field).is_some() || self.maps.contains_key(field)
     }
 
     /// One field of the view.
