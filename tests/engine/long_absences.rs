@@ -467,3 +467,12 @@ fn a_clear_in_an_account_that_was_removed_is_a_rival_of_a_later_value_too() {
     connect(&["a", "b", "c"]).sync().sync();
     world.up("a").recover().assert_all(["Ada"]).assert_lost(["a: note=two"]);
 }
+
+#[test]
+fn an_unseen_update_does_not_bring_a_removed_element_back_in_its_own_spelling() {
+    let world = World::new([ideal(), respelling()]);
+    world.create("a", "Ada; phones=[555]").settle().edit("a", "Ada", "phones=[555, 020 7946 0001]");
+    world.crash_after_writing("b").down("b").edit("a", "Ada", "phones=[555, 666]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_all(["Ada; phones=[555, 666]"]).assert_lost(["b: phones=+4420 7946 0001"]);
+}

@@ -10,7 +10,7 @@ use crate::reconcile::merge::{contested, unconfirmed};
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
-use crate::store::{CellId, HubRecord, Intent, Link};
+use crate::store::{Action, CellId, HubRecord, Intent, Link};
 
 /// The link has got back all the values that it can. `seen` and `row` are in the system's names.
 pub fn settle(
@@ -103,7 +103,7 @@ fn suppose_cuts(env: Env<'_>, link: &mut Link, before: &Record, row: &Record) ->
     fields
 }
 
-/// A set in the copy of a create that sent forgotten elements.
+/// A set to which an unseen write added elements that are now forgotten.
 struct Respelt {
     field: FieldName,
     /// Its elements that are not known to have been sent.
@@ -112,21 +112,30 @@ struct Respelt {
     lacking: Vec<CellId>,
 }
 
-/// The same for a create that sent forgotten elements: those of the row that it did not send may be their spellings.
+/// The same for a write that added forgotten elements: those of the row that it did not send may be their spellings.
 fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Record) -> Vec<Respelt> {
     let (context, now, mut found) = (env.context, env.context.view(row), Vec::new());
     // A row that comes where the link had none is the create's.
     let (is_missing, nothing) = (link.is_missing(), Record::new());
     let before = if is_missing { &nothing } else { before };
-    let has_landed = |it: &&mut Intent| it.is_create() && (is_missing || !it.is_in_doubt());
-    for create in link.intents.iter_mut().filter(has_landed).filter(|_| !context.is_exact()) {
+    let may_have_landed = |it: &&mut Intent| match it.action {
+        Action::Create(_) => is_missing || !it.is_in_doubt(),
+        Action::Update => !is_missing,
+        Action::Delete => false,
+    };
+    for write in link.intents.iter_mut().filter(may_have_landed).filter(|_| !context.is_exact()) {
         let has_forgotten = |(field, sent): &(&FieldName, &Value)| {
+            let is_added = |it: &Value| {
+                let earlier = if write.is_in_doubt() { &link.bases.agreed } else { before };
+                write.is_create() || !earlier.elements(field).contains(it)
+            };
             matches!(env.domain().rule(field), Rule::Set(_))
-                && sent.elements().iter().any(is_hash)
+                && write.sends(field)
+                && sent.elements().iter().any(|it| is_hash(it) && is_added(it))
                 && context.receives_edit(field)
         };
-        for field in Vec::from_iter(create.hub.iter().filter(has_forgotten).map(|(field, _)| field.clone())) {
-            let known = [&create.hub, before].map(|it| it.elements(&field)).concat();
+        for field in Vec::from_iter(write.hub.iter().filter(has_forgotten).map(|(field, _)| field.clone())) {
+            let known = [&write.hub, before].map(|it| it.elements(&field)).concat();
             let unknown =
                 Vec::from_iter(now.elements(&field).iter().filter(|it| !known.contains(it)).cloned());
             if unknown.is_empty() {
@@ -135,9 +144,9 @@ fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Rec
             let cell = |element: &Value| elements::cell(env.domain(), &field, Some(element));
             let held = Vec::from_iter(now.elements(&field).iter().map(cell));
             let lacking =
-                create.hub.elements(&field).iter().map(cell).filter(|it| !held.contains(it)).collect();
-            context.translator.copy_field(&field, row, &mut create.row);
-            for fields in [&mut create.hub, &mut link.bases.agreed] {
+                write.hub.elements(&field).iter().map(cell).filter(|it| !held.contains(it)).collect();
+            context.translator.copy_field(&field, row, &mut write.row);
+            for fields in [&mut write.hub, &mut link.bases.agreed] {
                 fields.put(&field, elements::to_value([fields.elements(&field), &unknown].concat()).as_ref());
             }
             found.push(Respelt { field, unknown, lacking });
