@@ -326,3 +326,20 @@ fn a_copy_that_lands_too_late_is_held_even_if_its_system_is_then_away_for_months
     world.wait(DAY * 40).sync().wait(DAY).sync().up("b").wait(DAY).sync().assert_holds("a hub", [ada]);
     assert_eq!(Vec::from_iter(world.report().held_joins().map(|it| it.reason)), [HoldReason::LateCopy]);
 }
+
+#[test]
+fn a_late_update_of_a_row_that_was_deleted_and_restored_is_no_edit() {
+    let world = World::new([ideal(), basic()]);
+    world
+        .create("a", "Ada; uid=1; note=one")
+        .settle()
+        .edit("a", "Ada", "note=two")
+        .fail("b", Fault::Late)
+        .sync();
+    let row = world.row("b", "Ada");
+    world.delete("b", "Ada").edit("a", "Ada", "title=Dr");
+    world.fail("b", Fault::Answer(Outcome::RetryLater(None))).sync();
+    world.create_as("b", row.as_str(), "Ada; uid=1; note=two; title=Dr").sync();
+    world.edit("b", "Ada", "note=three").sync().system("b").land_late_writes();
+    world.recover().assert_all(["Ada; uid=1; note=three; title=Dr"]).assert_quiet();
+}

@@ -30,6 +30,7 @@ pub fn attach(
     let (context, row) = (env.context, new.last_seen());
     let may_be_ours = new.may_be_ours || matches!(new.admission, Admission::SameAs(_));
     let is_last_row = entry.link(context.id).is_some_and(|link| is_last_row(env, entry, link, new));
+    let mut late_updates = Vec::new();
     match entry.linked(context.id) {
         Some((record, link)) if link.is_creating() && may_be_ours => {
             creates::bind(env, link, &row.id, Proof::Guessed, effects);
@@ -45,6 +46,7 @@ pub fn attach(
             if let Some((_, earlier)) = earlier {
                 creates::give_up(env, earlier, effects);
                 link.bases.respellings.append(&mut earlier.bases.respellings);
+                late_updates.extend(earlier.intents.extract_if(.., |it| it.may_update(&row.id, env.now)));
             }
             if let Admission::Outlived { is_intact, .. } = new.admission {
                 // Others may have edited a shared row since, so it is never written over.
@@ -63,6 +65,12 @@ pub fn attach(
     recovery::recover_for(env, entry, &row, effects, |entry, effects| {
         suspect::screen(env, entry, &row, ReadReason::Reported, referents, effects)
     });
+    // They explain nothing in a row that has no bases yet, but one that lands from now on is no user's edit.
+    if !late_updates.is_empty()
+        && let Some(link) = entry.link_mut(context.id).filter(|link| link.bases.are_known())
+    {
+        link.intents.append(&mut late_updates);
+    }
 }
 
 fn is_as_seen(env: Env<'_>, link: &Link, fields: &Record) -> bool {

@@ -10,8 +10,8 @@ use crate::reconcile::references;
 use crate::reconcile::rules::context::{ContextRules, Env};
 use crate::record::{CreateKey, RowId, Timestamp};
 use crate::store::{
-    Body, ContextId, Entry, Fate, HubRecord, Intent, JournalEntry, Link, LinkState, LostCreate, Maker, Proof,
-    RecordEntry, TroubleKind, UnmatchedRow,
+    Action, Body, ContextId, Entry, Fate, HubRecord, Intent, JournalEntry, Link, LinkState, LostCreate,
+    Maker, Proof, RecordEntry, TroubleKind, UnmatchedRow,
 };
 
 /// How much longer a create is awaited while an unreadable row may be its copy.
@@ -72,6 +72,7 @@ pub fn bind(env: Env<'_>, link: &mut Link, row: &RowId, proof: Proof, effects: &
     let Some(create) = link.create_in_doubt().cloned() else { return };
     let is_keyed = env.context.capabilities.creates == Creates::Keyed;
     link.set_live(row);
+    forget_other_updates(env, link, row);
     if proof == Proof::Guessed {
         // If the guess is wrong, the real copy may yet come.
         give_up(env, link, effects);
@@ -88,6 +89,11 @@ pub fn bind(env: Env<'_>, link: &mut Link, row: &RowId, proof: Proof, effects: &
     // A row that the create could not name may have come while the hub did not refer to it.
     references::resend_unsent(env.context, &mut link.bases, |_, _| true);
     link.intents.push(Intent { fate: Fate::Landed(proof), ..create });
+}
+
+/// A create has made `row`, so the updates that were sent to an earlier one matter only if that had the same id.
+pub fn forget_other_updates(env: Env<'_>, link: &mut Link, row: &RowId) {
+    link.intents.retain(|intent| intent.action != Action::Update || intent.may_update(row, env.now));
 }
 
 /// A create that was given up has landed before another was made, so it is awaited again.

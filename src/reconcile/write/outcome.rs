@@ -62,7 +62,7 @@ pub fn begin(
         fields: BTreeSet::new(),
         expected: expected.clone(),
         is_overtaken: false,
-        deletes: None,
+        row_id: link.row_id().cloned(),
     };
     note_unslotted(env, &record.fields, link, &plan, effects);
     let write = match plan {
@@ -95,14 +95,23 @@ pub fn begin(
         }
         Plan::Create { row, targets } => {
             creates::give_up(env, link, effects);
-            // A system that derives its ids from content may give the new row the id that a late delete names.
-            link.intents.retain(|intent| intent.action == Action::Delete && intent.is_in_doubt());
+            // The id that a late write names can return: a system may derive it from content, or a user restore the row.
+            link.intents.retain(|intent| match intent.action {
+                Action::Update => intent.in_doubt_until() > Some(env.now),
+                _ => intent.is_in_doubt(),
+            });
             let old = std::mem::replace(link, Link::new(context.id, LinkState::Creating));
             link.intents = old.intents;
             link.trouble = old.trouble;
             link.bases = Bases { revision: context.revision(), targets, ..Bases::default() };
             let key = new_key();
-            intent = Intent { action: Action::Create(key), row: row.clone(), expected: None, ..intent };
+            intent = Intent {
+                action: Action::Create(key),
+                row: row.clone(),
+                expected: None,
+                row_id: None,
+                ..intent
+            };
             Write::Create(Create { key, fields: row, occasion })
         }
         Plan::Update(edit) => {
@@ -123,7 +132,7 @@ pub fn begin(
             unconfirmed::before_write(env, record, &mut link.bases, &Record::new(), effects);
             // The intent is about to be committed, and a connector's data may have the row's values.
             let data = if record.is_hollow { link.data.take() } else { link.data.clone() };
-            intent.deletes = link.row_id().cloned();
+
             Write::Delete(Delete { id: link.row_id()?.clone(), expected, data })
         }
     };
@@ -168,6 +177,9 @@ fn catch_up(env: Env<'_>, link: &mut Link, hub: &Record) {
         link.bases.agreed = hub.clone();
         link.bases.resend.clear();
         contested::catch_up(env.context, &mut link.bases);
+    } else if link.row_id().is_none() {
+        // There is no row whose reading would end these doubts.
+        link.intents.retain(|it| it.action != Action::Update || it.in_doubt_until() > Some(env.now));
     }
     end_debt(link);
     if !link.bases.local_edits.is_empty() {
@@ -294,6 +306,7 @@ fn landed(
     let (context, versions) = (env.context, env.context.capabilities.versions);
     if intent.is_create() {
         link.maker = Maker::Hub;
+        creates::forget_other_updates(env, link, &receipt.id);
     }
     link.is_unannounced |= env.collection.is_referred_to && link.row_id() != Some(&receipt.id);
     link.set_live(&receipt.id);

@@ -23,8 +23,8 @@ pub(crate) struct Intent {
     /// The hub's names for what an update sends.
     pub fields: BTreeSet<FieldName>,
     pub expected: Option<Version>,
-    /// The row that a delete names, unless it is of format 1.
-    pub deletes: Option<RowId>,
+    /// The row that an update or a delete names, unless it is of format 1.
+    pub row_id: Option<RowId>,
     /// The row was last seen under another version, so this cannot land unless a user first changes it back.
     pub is_overtaken: bool,
 }
@@ -101,6 +101,13 @@ impl Intent {
     /// Whether it is a create whose row may really be a user's own.
     pub fn is_guessed(&self) -> bool {
         self.fate == Fate::Landed(Proof::Guessed)
+    }
+
+    /// Whether it is an update that may yet land on this row.
+    pub fn may_update(&self, row: &RowId, now: Timestamp) -> bool {
+        self.action == Action::Update
+            && self.row_id.as_ref() == Some(row)
+            && self.in_doubt_until() > Some(now)
     }
 
     pub fn sends(&self, field: &FieldName) -> bool {

@@ -400,7 +400,7 @@ impl Link {
     pub fn has_delete_intent(&self) -> bool {
         // One that is still in doubt may have been for an earlier row.
         let names_row = |intent: &Intent| {
-            intent.deletes.as_ref().zip(self.row_id()).is_none_or(|(named, row)| named == row)
+            intent.row_id.as_ref().zip(self.row_id()).is_none_or(|(named, row)| named == row)
         };
         self.intents.iter().any(|intent| intent.action == Action::Delete && names_row(intent))
     }

@@ -186,8 +186,8 @@ pub struct StoredIntent {
     expected: Option<Version>,
     #[serde(rename = "overtaken", default, skip_serializing_if = "is_default")]
     is_overtaken: bool,
-    #[serde(rename = "deletes", default, skip_serializing_if = "is_default")]
-    deletes: Option<RowId>,
+    #[serde(rename = "names", default, skip_serializing_if = "is_default")]
+    row_id: Option<RowId>,
 }
 
 impl StoredIntent {
@@ -200,15 +200,15 @@ impl StoredIntent {
             fields: FieldNames::List(intent.fields.clone()),
             expected: intent.expected.clone(),
             is_overtaken: intent.is_overtaken,
-            deletes: intent.deletes.clone(),
+            row_id: intent.row_id.clone(),
         }
     }
 
     pub fn read(self, hub: &Record) -> Intent {
-        let Self { action, fate, expected, is_overtaken, deletes, .. } = self;
+        let Self { action, fate, expected, is_overtaken, row_id, .. } = self;
         let (first, others) = self.fields.split();
         let (row, hub) = (self.row.apply_to(hub), self.hub.apply_to(hub));
-        Intent { action, fate, row, hub, fields: &first | &others, expected, is_overtaken, deletes }
+        Intent { action, fate, row, hub, fields: &first | &others, expected, is_overtaken, row_id }
     }
 }
 
