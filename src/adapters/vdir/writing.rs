@@ -1,4 +1,4 @@
-//! Writes a batch to a folder: all the drafts, one flush, all the renames, and another flush.
+//! Writes a batch to a folder: the drafts, a flush, the renames, and another flush.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -16,11 +16,26 @@ use crate::adapters::items::{self, Item};
 use crate::adapters::parallel;
 use crate::{AdapterError, Call, Create, Outcome, Receipt, Record, Write};
 
+/// A batch with more jobs is made in halves, so that each is flushed while the other is worked on.
+const MOST_IN_ONE_PART: usize = 256;
+
 /// The writes that concern one file, by their positions in the batch.
 enum Job<'a> {
     Create(usize, &'a Create, Choices),
     Revise(&'a str, Vec<usize>),
 }
+
+impl Job<'_> {
+    fn positions(&self) -> &[usize] {
+        match self {
+            Self::Create(at, ..) => std::slice::from_ref(at),
+            Self::Revise(_, all) => all,
+        }
+    }
+}
+
+/// The directories that a batch has entered.
+type Directories = BTreeMap<PathBuf, Directory>;
 
 /// A file's change, ready to be made.
 struct Plan {
@@ -92,10 +107,9 @@ impl Folder<'_> {
         let mut directories =
             BTreeMap::from([(self.path.clone(), Directory::enter(&self.path).map_err(failure)?)]);
         let sighted = self.sightings.get(call, &self.path, self.format);
-        let planned = parallel::map(self.jobs(writes, sighted.as_ref()), |job| self.plan(job, writes));
-        let (positions, mut plans): (Vec<_>, Vec<_>) = planned.into_iter().unzip();
-        flush_drafts(&plans, &mut directories).map_err(failure)?;
-        parallel::map(&mut plans, Plan::carry_out);
+        let jobs = self.jobs(writes, sighted.as_ref());
+        let positions = Vec::from_iter(jobs.iter().flat_map(Job::positions).copied());
+        let mut plans = self.make(&jobs, writes, &mut directories).map_err(failure)?;
         let (flushed, stamps) = parallel::during(
             || directories.values().try_for_each(Directory::flush),
             || parallel::map(&mut plans, |plan| self.learn_version(plan)),
@@ -110,7 +124,7 @@ impl Folder<'_> {
         plans.iter().zip(stamps).for_each(|(plan, stamp)| memo.replace(&plan.name, plan.was, stamp));
         memo.save(call);
         let outcomes = plans.into_iter().flat_map(|plan| plan.outcomes);
-        let mut outcomes: Vec<(usize, Outcome)> = positions.into_iter().flatten().zip(outcomes).collect();
+        let mut outcomes: Vec<(usize, Outcome)> = positions.into_iter().zip(outcomes).collect();
         outcomes.sort_unstable_by_key(|(at, _)| *at);
         for (_, outcome) in &outcomes {
             if let (Outcome::Done(Receipt { id, .. }), Some(sighted)) = (outcome, &sighted)
@@ -141,15 +155,32 @@ impl Folder<'_> {
         jobs
     }
 
-    fn plan(&self, job: Job<'_>, writes: &[Write]) -> (Vec<usize>, Plan) {
-        let (plan, positions) = match job {
-            Job::Create(at, create, choices) => (self.plan_create(create, &choices), vec![at]),
+    /// Drafts, flushes and publishes the files of these jobs.
+    fn make(
+        &self,
+        jobs: &[Job<'_>],
+        writes: &[Write],
+        directories: &mut Directories,
+    ) -> io::Result<Vec<Plan>> {
+        let plan = |jobs: &[Job<'_>]| parallel::map(jobs, |job| self.plan(job, writes));
+        let publish = |plans: &mut [Plan]| drop(parallel::map(plans, Plan::carry_out));
+        let (first, second) = jobs.split_at(if jobs.len() > MOST_IN_ONE_PART { jobs.len() / 2 } else { 0 });
+        let mut first = plan(first);
+        let mut second = flush_drafts(&first, directories, || plan(second))?;
+        flush_drafts(&second, directories, || publish(&mut first))?;
+        publish(&mut second);
+        first.append(&mut second);
+        Ok(first)
+    }
+
+    fn plan(&self, job: &Job<'_>, writes: &[Write]) -> Plan {
+        let plan = match job {
+            Job::Create(_, create, choices) => self.plan_create(create, choices),
             Job::Revise(name, all) => {
-                (self.plan_revision(name, &Vec::from_iter(all.iter().map(|at| &writes[*at]))), all)
+                self.plan_revision(name, &Vec::from_iter(all.iter().map(|at| &writes[*at])))
             }
         };
-        let plan = plan.unwrap_or_else(|why| Plan::settled(vec![Outcome::Rejected(why); positions.len()]));
-        (positions, plan)
+        plan.unwrap_or_else(|why| Plan::settled(vec![Outcome::Rejected(why); job.positions().len()]))
     }
 
     fn plan_create(&self, create: &Create, choices: &Choices) -> Result<Plan, String> {
@@ -228,19 +259,23 @@ fn draft(path: &Path, old: u64, bytes: &[u8]) -> io::Result<Draft> {
     Draft::replacing(&real, old, bytes)
 }
 
-/// Adds to `directories` those that links lead to.
-fn flush_drafts(plans: &[Plan], directories: &mut BTreeMap<PathBuf, Directory>) -> io::Result<()> {
+/// Does `work` meanwhile. Adds to `directories` those that links lead to.
+fn flush_drafts<R>(plans: &[Plan], directories: &mut Directories, work: impl FnOnce() -> R) -> io::Result<R> {
     let mut drafts = BTreeMap::<&Path, Vec<&Draft>>::new();
     for plan in plans {
         if let Action::Publish(draft) = &plan.action {
             drafts.entry(parent(draft.destination())).or_default().push(draft);
         }
     }
-    for (path, drafts) in drafts {
+    if drafts.is_empty() {
+        return Ok(work());
+    }
+    for &path in drafts.keys() {
         if !directories.contains_key(path) {
             directories.insert(path.into(), Directory::enter(path)?);
         }
-        directories[path].flush_drafts(&drafts)?;
     }
-    Ok(())
+    let flush = || drafts.iter().try_for_each(|(path, drafts)| directories[*path].flush_drafts(drafts));
+    let (flushed, result) = parallel::during(flush, work);
+    flushed.map(|()| result)
 }
