@@ -85,7 +85,6 @@ pub struct Place {
     pub unsure_until: Option<Timestamp>,
     /// When the hub's writes landed.
     pub landings: Vec<Tick>,
-
     /// The last session in which one of its creates did.
     pub created_in: Option<SessionNumber>,
     /// The fields of the last write that landed, unless it was a create.

@@ -46,6 +46,17 @@ pub(super) fn is_about(cell: &Cell, field: &str) -> bool {
     field == cell.field() || matches!(cell, Cell::Member(_)) && matches!(field, "when" | "from" | "to")
 }
 
+/// Whether an entry in the journal is a change to this very cell.
+pub(super) fn changes(entry: &Journalled, cell: &Cell) -> bool {
+    match (&entry.event, cell) {
+        (Event::Changed { before, after, .. }, Cell::Tag(_)) => {
+            before.iter().chain(after).filter_map(model::tag).any(|tag| tag.0 == *cell)
+        }
+        (Event::Changed { field, .. }, _) => field == cell.field(),
+        _ => false,
+    }
+}
+
 impl<'a> Oracle<'a> {
     pub fn new(world: &'a World, script: &Script) -> Self {
         let mut by_person: BTreeMap<Person, Vec<&Record>> = BTreeMap::new();

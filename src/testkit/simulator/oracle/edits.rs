@@ -7,7 +7,7 @@ use super::super::model::{self, Cell, Cells};
 use super::super::script::{Candour, Loss};
 use super::super::tally::Excuse;
 use super::super::truth::{Edit, Fate, Journalled, Passage, Source, Tick};
-use super::case::{Case, Oracle, is_about};
+use super::case::{Case, Oracle, changes, is_about};
 use crate::config::Operations;
 use crate::store::Event;
 use crate::{Record, Value};
@@ -242,6 +242,11 @@ impl Oracle<'_> {
                 && field == other.cell.field()
                 && taken.get(&other.cell) == other.value.as_ref()
         };
+        let first_change = || {
+            let mut since =
+                case.life.journal.iter().filter(|it| it.system == Some(system) && it.at > other.at);
+            since.find(|it| changes(it, &other.cell))
+        };
         // What the hub has already gives a delete nothing to beat, in a row that cannot make a record.
         let is_no_news = other.is_delete()
             && edit.source == Source::OldRow
@@ -259,7 +264,7 @@ impl Oracle<'_> {
             });
         let was_taken_after = is_no_news
             || case.life.journal.iter().any(is_resolved)
-|| world.is_filtered(case.person, system) && case.life.journal.iter().any(has_waited)
+            || world.is_filtered(case.person, system) && first_change().is_some_and(has_waited)
             // A new row that cannot make a record is taken only when it has one to join.
             || other.is_baseless() && !world.gives(system, Operations::CREATE) && case.life.journal.iter().any(has_waited)
             || other.settled.is_none_or(|settled| {

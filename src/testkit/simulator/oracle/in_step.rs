@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::super::model::{self, Cell, Cells, MOST_ELEMENTS, WINDOW_DAYS, day_of};
 use super::super::script::{FilterKind, Loss};
 use super::super::truth::{Edit, Journalled, Passage};
-use super::case::{Case, Oracle, Verdict};
+use super::case::{Case, Oracle, Verdict, changes};
 use crate::config::Operations;
 use crate::store::Event;
 use crate::{Record, Value};
@@ -24,21 +24,14 @@ impl Oracle<'_> {
 
     /// Whether the hub has said that it leaves this cell of a row as found, and has had nothing new for it since.
     fn is_left_as_found(&self, case: &Case<'_>, at: usize, cell: &Cell, held: Option<&Value>) -> bool {
-        let is_change = |entry: &&Journalled| match (&entry.event, cell) {
-            (Event::Changed { before, after, .. }, Cell::Tag(_)) => {
-                before.iter().chain(after).filter_map(model::tag).any(|tag| tag.0 == *cell)
-            }
-            (Event::Changed { field, .. }, _) => field == cell.field(),
-            _ => false,
-        };
         let journal = || case.life.journal.iter().filter(|it| !it.is_rolled_back);
         let stands = |set_aside: &Journalled| {
-            let changes = || journal().filter(is_change);
+            let news = || journal().filter(|it| changes(it, cell));
             // A change that was taken back before it was written is no news.
             let is_back = |it: &Journalled| {
                 it.at > set_aside.calm && self.value_before(it, cell).as_ref() == case.cells.get(cell)
             };
-            changes().all(|it| it.at < set_aside.at || it.system == Some(at)) || changes().any(is_back)
+            news().all(|it| it.at < set_aside.at || it.system == Some(at)) || news().any(is_back)
         };
         journal().filter(|entry| entry.system == Some(at)).any(|entry| match &entry.event {
             Event::SetAside { field, value, .. } if field == cell.field() => {
@@ -124,13 +117,19 @@ impl Oracle<'_> {
         let may_pass_for_copy = place.is_some_and(|place| place.has_raced_create)
             && world.truth.rows.get(id).is_some_and(|facts| facts.made_by_user.is_some());
         let is_limited = system.habits.loses(Loss::KeepsTwoElements);
+        let has_joined_anew = || {
+            let mut since =
+                case.life.journal.iter().rev().take_while(|it| !matches!(it.event, Event::Created { .. }));
+            case.was_made_anew()
+                && since.any(|it| it.system == Some(at) && matches!(it.event, Event::Joined { .. }))
+        };
         let is_right = |cell: &Cell| match (cell, held.get(cell), case.cells.get(cell)) {
             (_, held, hub) if held == hub || case.is_respelt(cell) => true,
             // A row that outlived an earlier record is its user's own, and nothing of it is cleared.
             (_, _, None)
                 if !world.gives(at, Operations::UPDATE)
                     && !world.mirrors(at)
-                    && (self.may_have_outlived(case, at) || is_filtered && case.was_made_anew()) =>
+                    && (self.may_have_outlived(case, at) || is_filtered && has_joined_anew()) =>
             {
                 true
             }

@@ -174,17 +174,15 @@ impl Oracle<'_> {
             let are_of_two_rows =
                 |a: &Edit, b: &Edit| a.at < b.at && (a.cell == b.cell || a.system != b.system);
             // A row that can make no record meets, when it joins one, all that was entered while it waited.
+            let is_merging = |it: &&Journalled| {
+                matches!(it.event, Event::Lost { .. } | Event::Changed { .. } | Event::SetAside { .. })
+            };
+            let next = case.life.journal.iter().filter(|it| it.at > entry.at).find(|it| !is_merging(it));
+            let joiner = next.filter(|it| matches!(it.event, Event::Joined { .. })).and_then(|it| it.system);
             let met_later = |waiting: &Edit, other: &Edit| {
-                let mut own = case
-                    .life
-                    .journal
-                    .iter()
-                    .filter(|it| it.system == Some(waiting.system) && it.at > waiting.at);
-                other.system != waiting.system
+                joiner == Some(waiting.system)
+                    && other.system != waiting.system
                     && !self.world.gives(waiting.system, Operations::CREATE)
-                    && own
-                        .find(|it| matches!(it.event, Event::Joined { .. }))
-                        .is_some_and(|it| it.at > other.at.max(entry.at))
             };
             let has_join = case.was_made_anew()
                 || rivals.iter().any(|a| baseless().any(|b| are_of_two_rows(a, b) || met_later(b, a)));
