@@ -19,11 +19,11 @@ use std::path::Path;
 pub(crate) use content::{check_size, digest, read};
 pub(crate) use directory::{Directory, parent};
 pub(crate) use draft::Draft;
+#[cfg(all(target_os = "linux", feature = "vdir"))]
+pub(crate) use system::file_clock;
 pub(crate) use verdict::Verdict;
 #[cfg(feature = "vdir")]
-pub(crate) use {
-    draft::remove, hidden::is_ours, system::file_clock, system::is_local, system::rename_unless_taken,
-};
+pub(crate) use {draft::remove, hidden::is_ours, system::is_local, system::rename_unless_taken};
 
 use crate::{AdapterError, ErrorKind};
 

@@ -10,12 +10,12 @@ use linux::{copy_attributes, rename_new};
 pub(super) use linux::{exchange, flush_all};
 #[cfg(all(target_os = "linux", feature = "vdir"))]
 pub(crate) use linux::{file_clock, is_local};
+#[cfg(all(not(target_os = "linux"), feature = "vdir"))]
+pub(crate) use other::is_local;
 #[cfg(not(target_os = "linux"))]
 use other::{copy_attributes, rename_new};
 #[cfg(not(target_os = "linux"))]
 pub(super) use other::{exchange, flush_all};
-#[cfg(all(not(target_os = "linux"), feature = "vdir"))]
-pub(crate) use other::{file_clock, is_local};
 
 use super::Verdict;
 
@@ -150,11 +150,6 @@ mod other {
     #[cfg(feature = "vdir")]
     pub fn is_local(_: &Path) -> bool {
         false
-    }
-
-    #[cfg(feature = "vdir")]
-    pub fn file_clock() -> Option<std::time::Duration> {
-        None
     }
 
     pub fn copy_attributes(_: &Path, _: &File) {}

@@ -116,8 +116,8 @@ BEGIN
 END $$;
 
 -- Arrays with the same prefix are the columns of one list. A NULL document or value removes its row.
--- Most commits are small, and cost what it takes to start their statements. So an empty list has none, and
--- `unnest` stands in the select list, where it needs no buffer of its own.
+-- Most commits are small, and cost what it takes to start their statements. So empty lists are passed by, and the
+-- usual inserts have `unnest` in the select list, where it needs no buffer of its own.
 CREATE OR REPLACE FUNCTION {s}.commit_changes(
     known_format integer, who bytea, holder uuid, term bigint, given bigint, due_in bigint,
     served_keys bytea[], served_times bigint[],

@@ -44,7 +44,7 @@ pub(super) fn version(hash: u64) -> Version {
 }
 
 /// Whether another edit now could leave the file's change time as it is.
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 fn is_within_tick(metadata: &Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
     let seconds = metadata.ctime().try_into().unwrap_or(0);
@@ -54,7 +54,8 @@ fn is_within_tick(metadata: &Metadata) -> bool {
     rest.is_some_and(|rest| rest < Duration::from_secs(1))
 }
 
-#[cfg(not(unix))]
+/// No other system's times are trusted.
+#[cfg(not(target_os = "linux"))]
 fn is_within_tick(_: &Metadata) -> bool {
     false
 }
@@ -82,9 +83,11 @@ impl Snapshot {
         let mut before = fs::metadata(path)?;
         for _ in 0..MOST_TRIES {
             (0..MOST_PAUSES).take_while(|_| is_within_tick(&before)).for_each(|_| std::thread::sleep(GRAIN));
+            let is_settled = !is_within_tick(&before);
             let (bytes, after) = (files::read(path, &before, most_bytes)?, fs::metadata(path)?);
             let (stamp, modified) = (Stamp::of(&after), after.modified().ok());
             if stamp == Stamp::of(&before) && modified == before.modified().ok() {
+                let stamp = stamp.filter(|_| is_settled);
                 return Ok(Self { bytes, stamp, modified: modified.and_then(timestamp) });
             }
             before = after;

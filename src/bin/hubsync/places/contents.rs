@@ -32,7 +32,7 @@ pub struct Contents {
     pub has_no_items: bool,
 }
 
-/// Known places are looked at side by side, which changes nothing. New ones go in order, and stop at a failure.
+/// Looking at a known place writes nothing, so those go side by side. New ones go in order, and stop at a failure.
 pub fn of_all(members: &[Member], purpose: Purpose) -> Result<Vec<Contents>, Failure> {
     thread::scope(|scope| {
         let start = |member| thread::Builder::new().spawn_scoped(scope, move || of(member, purpose)).ok();
