@@ -10,7 +10,7 @@ use super::rules::context::ContextRules;
 use super::uids;
 use super::uids::Aliases;
 use super::values::elements;
-use crate::config::Rule;
+use crate::config::{Operations, Rule};
 use crate::record::{FieldName, Record, RecordId, Reference, RowId, Value};
 use crate::store::{Bases, ContextId, Entry, Key, Link, Targets, TroubleKind};
 
@@ -215,6 +215,14 @@ pub fn is_unsent(bases: &Bases, field: &FieldName) -> bool {
     let has_no_row = |record: &RecordId| !bases.targets.rows.values().any(|target| *target == Some(*record));
     bases.agreed.get(field).is_some_and(|it| records_in(it).iter().any(has_no_row))
         && !bases.local_edits.contains(field)
+}
+
+/// Whether a reference waits for a row to name, so that this row's user has not seen it.
+pub fn is_awaited(context: &ContextRules, bases: &Bases, field: &FieldName) -> bool {
+    context.reference_fields.contains_key(field)
+        && context.receives_edit(field)
+        && context.receives.contains(Operations::CREATE)
+        && is_unsent(bases, field)
 }
 
 /// Has the fields that [were not sent](is_unsent) sent again, if they `may_be_missed`, since no arrival may be announced.

@@ -238,3 +238,13 @@ fn changing_a_reference_to_a_row_that_is_new_too_is_no_conflict() {
     world.create("b", "Cy").edit("b", "Ada", "boss=@Cy").sync().assert_lost([]);
     assert_boss(&world, "a", "Ada", Some("Cy"));
 }
+
+#[test]
+fn a_reference_that_waits_for_its_row_is_replaced_by_one_to_a_new_row_only_in_a_conflict() {
+    let world = people(ideal().assigns_ids());
+    world.create("a", "Ada").settle().create("a", "Bob");
+    world.fail("b", memory::Fault::Answer(Outcome::Rejected("full".into()))).sync();
+    world.edit("a", "Ada", "boss=@Bob").sync().create("b", "Cy");
+    world.edit("b", "Ada", &format!("boss=@{}", world.row("b", "Cy"))).sync();
+    assert_eq!(world.report().conflicts().count(), 1, "{}", world.report());
+}

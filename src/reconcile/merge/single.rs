@@ -5,7 +5,7 @@ use super::cell::Cell;
 use super::state::Merge;
 use super::table;
 use super::table::Base;
-use crate::config::{Operations, Winner};
+use crate::config::Winner;
 use crate::reconcile::meaning::compare;
 use crate::reconcile::references;
 use crate::reconcile::rules::track_record;
@@ -28,14 +28,9 @@ pub fn edit(merge: &mut Merge<'_>, cell: &Cell<'_>, seen: &Record, observed: &Re
     }
     // A reference that has only now been resolved was entered before the hub's last change.
     let is_late = before.as_ref().is_some_and(references::is_unresolved);
-    // Its user has not seen a reference that waits for a row to name.
-    let is_awaited = context.reference_fields.contains_key(cell.field)
-        && context.receives_edit(cell.field)
-        && context.receives.contains(Operations::CREATE);
-    if is_awaited && !is_late && references::is_unsent(&merge.bases, cell.field) {
+    if !is_late && references::is_awaited(context, &merge.bases, cell.field) {
         merge.bases.contested.insert(cell.id.clone());
     }
-
     let choice = if is_late && hub.is_none() && row.is_some() && merge.bases.contested.remove(&cell.id) {
         merge.settle(cell, table::merge_cell(Base::Cleared, hub, row), hub, row)
     } else {

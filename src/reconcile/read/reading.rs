@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::echo::{Authorship, Echo};
-use crate::config::Operations;
+use crate::config::{Operations, Rule};
 use crate::connector::Row;
 use crate::reconcile::effects::{Effects, Note};
 use crate::reconcile::guard::deletes;
@@ -99,6 +99,7 @@ impl Reading {
         );
         unconfirmed::forget_edited(env, &mut link.bases, [&seen, &observed], &mut typed_over);
         contest_old_references(env, old_record, old, &mut link.bases, &observed);
+        contest_awaited_references(env, old, &mut link.bases, [&seen, &observed]);
         let mut visible = observed.clone();
         references::hide_unresolved(context, &mut seen, &mut visible);
 
@@ -188,6 +189,17 @@ fn contest_old_references(
         let cell = elements::cell(env.domain(), field, None);
         if observed.get(field).is_some_and(references::is_unresolved) && record.origins.contains_key(&cell) {
             bases.contested.insert(cell);
+        }
+    }
+}
+
+/// A reference to an unknown row is merged only once that has a record, too late to tell what its user had not seen.
+fn contest_awaited_references(env: Env<'_>, old: &Link, bases: &mut Bases, [seen, observed]: [&Record; 2]) {
+    let is_unresolved = |row: &Record, field| row.get(field).is_some_and(references::is_unresolved);
+    let singles = env.context.reference_fields.keys().filter(|it| *env.domain().rule(it) == Rule::Single);
+    for field in singles.filter(|field| is_unresolved(observed, *field) && !is_unresolved(seen, *field)) {
+        if references::is_awaited(env.context, &old.bases, field) {
+            bases.contested.insert(CellId::of_field(field));
         }
     }
 }
