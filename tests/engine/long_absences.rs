@@ -476,3 +476,14 @@ fn an_unseen_update_does_not_bring_a_removed_element_back_in_its_own_spelling() 
     stay_away(&world, "b");
     world.assert_all(["Ada; phones=[555, 666]"]).assert_lost(["b: phones=+4420 7946 0001"]);
 }
+
+#[test]
+fn an_older_element_that_is_gone_beside_the_spelling_of_a_forgotten_one_is_left_as_found() {
+    let world = World::new([ideal(), respelling()]);
+    world.create("a", "Ada; phones=[444, 555]").settle().edit("a", "Ada", "phones=[444, 555, 020 7946 0001]");
+    world.crash_after_writing("b").down("b").edit("b", "Ada", "phones=[555, +4420 7946 0001]");
+    world.edit("a", "Ada", "phones=[444, 555]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_holds("b", ["Ada; phones=[555]"]).assert_holds("a hub", ["Ada; phones=[444, 555]"]);
+    world.assert_lost(["b: phones=+4420 7946 0001"]).assert_quiet();
+}

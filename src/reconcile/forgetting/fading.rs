@@ -107,6 +107,7 @@ fn fade_record(collection: &CollectionRules, stalled: &Stalled, entry: &mut Reco
     }
     let kept = HashSet::<&Value>::from_iter(values(&record.fields).flat_map(|it| [it, it.unlabelled()]));
     for link in links.iter_mut().filter(|link| record.is_hollow || stalled.contexts.contains(&link.context)) {
+        link.end_doubts_without_row(now);
         let mut own = respelt(&collection.domain, &record.fields, link);
         own.extend(left_as_found(collection, &kept, link).filter(|_| !record.is_hollow).cloned());
         fade_link(link, &kept.iter().copied().chain(&own).collect());

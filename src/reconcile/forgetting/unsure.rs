@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::hashes::{is_hash, rewrite};
+use super::hashes::{is_hash, key_of, rewrite};
 use crate::config::Rule;
 use crate::reconcile::effects::Effects;
 use crate::reconcile::merge::{contested, unconfirmed};
@@ -112,7 +112,7 @@ struct Respelt {
     lacking: Vec<CellId>,
 }
 
-/// The same for a write that added forgotten elements: those of the row that it did not send may be their spellings.
+/// The same for a write that added forgotten elements: the row's new ones that it did not send may be their spellings.
 fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Record) -> Vec<Respelt> {
     let (context, now, mut found) = (env.context, env.context.view(row), Vec::new());
     // A row that comes where the link had none is the create's.
@@ -120,32 +120,41 @@ fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Rec
     let before = if is_missing { &nothing } else { before };
     let may_have_landed = |it: &&mut Intent| match it.action {
         Action::Create(_) => is_missing || !it.is_in_doubt(),
-        Action::Update => !is_missing,
+        Action::Update => !is_missing && !it.is_overtaken,
         Action::Delete => false,
     };
-    for write in link.intents.iter_mut().filter(may_have_landed).filter(|_| !context.is_exact()) {
-        let has_forgotten = |(field, sent): &(&FieldName, &Value)| {
-            let is_added = |it: &Value| {
-                let earlier = if write.is_in_doubt() { &link.bases.agreed } else { before };
-                write.is_create() || !earlier.elements(field).contains(it)
-            };
-            matches!(env.domain().rule(field), Rule::Set(_))
-                && write.sends(field)
-                && sent.elements().iter().any(|it| is_hash(it) && is_added(it))
-                && context.receives_edit(field)
-        };
-        for field in Vec::from_iter(write.hub.iter().filter(has_forgotten).map(|(field, _)| field.clone())) {
-            let known = [&write.hub, before].map(|it| it.elements(&field)).concat();
-            let unknown =
-                Vec::from_iter(now.elements(&field).iter().filter(|it| !known.contains(it)).cloned());
-            if unknown.is_empty() {
+    for write in link.intents.iter_mut().rev().filter(may_have_landed).filter(|_| !context.is_exact()) {
+        let mut fields = Vec::from_iter(write.hub.iter().map(|(field, _)| field.clone()));
+        fields.retain(|field| write.sends(field) && context.receives_edit(field));
+        for field in fields {
+            let Rule::Set(rule) = env.domain().rule(&field) else { continue };
+            let key = |it: &Value| key_of(rule, it).unwrap_or_else(|| elements::key(rule, it));
+            // An update has no bearing on the elements that the row had before it, in whichever spelling.
+            let mut old = BTreeSet::new();
+            if !write.is_create() {
+                old.extend(before.elements(&field).iter().map(key));
+                old.extend(link.bases.respellings_in(&field).map(|it| it.ours));
+            }
+            let is_new = |it: &&Value| !old.contains(&key(it));
+            let added = Vec::from_iter(write.hub.elements(&field).iter().filter(is_new).cloned());
+            let new = Vec::from_iter(now.elements(&field).iter().filter(is_new).cloned());
+            let known = [&write.hub, before, &link.bases.agreed].map(|it| it.elements(&field)).concat();
+            let unknown = Vec::from_iter(new.iter().filter(|it| !known.contains(it)).cloned());
+            if unknown.is_empty() || !added.iter().any(is_hash) {
                 continue;
             }
             let cell = |element: &Value| elements::cell(env.domain(), &field, Some(element));
-            let held = Vec::from_iter(now.elements(&field).iter().map(cell));
-            let lacking =
-                write.hub.elements(&field).iter().map(cell).filter(|it| !held.contains(it)).collect();
-            context.translator.copy_field(&field, row, &mut write.row);
+            let held = Vec::from_iter(new.iter().map(cell));
+            let lacking = added.iter().map(cell).filter(|it| !held.contains(it)).collect();
+            if write.is_create() {
+                context.translator.copy_field(&field, row, &mut write.row);
+            } else {
+                let sent = context.view(&write.row);
+                let result = sent.elements(&field).iter().filter(|it| !is_new(it)).cloned().chain(new);
+                let result = Record::new().with(&field, Value::list(result));
+                let written = context.translator.write(&field, &result);
+                written.iter().for_each(|(theirs, value)| write.row.put(theirs, value.as_ref()));
+            }
             for fields in [&mut write.hub, &mut link.bases.agreed] {
                 fields.put(&field, elements::to_value([fields.elements(&field), &unknown].concat()).as_ref());
             }

@@ -65,7 +65,11 @@ pub fn attach(
     recovery::recover_for(env, entry, &row, effects, |entry, effects| {
         suspect::screen(env, entry, &row, ReadReason::Reported, referents, effects)
     });
-    // They explain nothing in a row that has no bases yet, but one that lands from now on is no user's edit.
+    // An update in doubt explains nothing in a row that has no bases yet, but is no user's edit if it lands from now on.
+    late_updates.retain_mut(|update| {
+        let is_past = row.version.is_some() && update.expected != row.version;
+        update.note_version(context.capabilities.versions, is_past)
+    });
     if !late_updates.is_empty()
         && let Some(link) = entry.link_mut(context.id).filter(|link| link.bases.are_known())
     {

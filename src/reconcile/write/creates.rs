@@ -62,7 +62,9 @@ pub fn confirmed<'a>(
     after: &'a Entry,
 ) -> impl Iterator<Item = (ContextId, CreateKey, &'a RowId)> {
     before.record_links().iter().filter(|link| link.is_creating()).filter_map(|link| {
-        let now = after.link(link.context).filter(|now| now.maker == Maker::Hub && now.intents.is_empty())?;
+        let now = after
+            .link(link.context)
+            .filter(|now| now.maker == Maker::Hub && !now.intents.iter().any(Intent::is_create))?;
         Some((link.context, link.create_in_doubt()?.create_key()?, &now.row()?.id))
     })
 }

@@ -132,7 +132,6 @@ pub fn begin(
             unconfirmed::before_write(env, record, &mut link.bases, &Record::new(), effects);
             // The intent is about to be committed, and a connector's data may have the row's values.
             let data = if record.is_hollow { link.data.take() } else { link.data.clone() };
-
             Write::Delete(Delete { id: link.row_id()?.clone(), expected, data })
         }
     };
@@ -177,10 +176,8 @@ fn catch_up(env: Env<'_>, link: &mut Link, hub: &Record) {
         link.bases.agreed = hub.clone();
         link.bases.resend.clear();
         contested::catch_up(env.context, &mut link.bases);
-    } else if link.row_id().is_none() {
-        // There is no row whose reading would end these doubts.
-        link.intents.retain(|it| it.action != Action::Update || it.in_doubt_until() > Some(env.now));
     }
+    link.end_doubts_without_row(env.now);
     end_debt(link);
     if !link.bases.local_edits.is_empty() {
         let held = env.context.view(&link.bases.seen);

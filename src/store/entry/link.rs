@@ -268,6 +268,13 @@ impl Link {
         }
     }
 
+    /// Forgets the updates and deletes that can no longer land, if there is no row whose reading would.
+    pub fn end_doubts_without_row(&mut self, now: Timestamp) {
+        if self.row_id().is_none() {
+            self.intents.retain(|it| it.is_create() || it.in_doubt_until() > Some(now));
+        }
+    }
+
     /// Ends the back-off of a write that failed.
     pub fn retry_now(&mut self) {
         if let Some(trouble) = &mut self.trouble {
