@@ -63,6 +63,11 @@ impl Draft {
         &self.destination
     }
 
+    #[cfg(feature = "vdir")]
+    pub fn is_new(&self) -> bool {
+        self.replaces.is_none()
+    }
+
     pub(super) fn flush(&self) -> io::Result<()> {
         let mut options = OpenOptions::new();
         // Windows flushes only what is open for writing.

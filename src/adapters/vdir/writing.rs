@@ -163,7 +163,7 @@ impl Folder<'_> {
         directories: &mut Directories,
     ) -> io::Result<Vec<Plan>> {
         let plan = |jobs: &[Job<'_>]| parallel::map(jobs, |job| self.plan(job, writes));
-        let publish = |plans: &mut [Plan]| drop(parallel::map(plans, Plan::carry_out));
+
         let (first, second) = jobs.split_at(if jobs.len() > MOST_IN_ONE_PART { jobs.len() / 2 } else { 0 });
         let mut first = plan(first);
         let mut second = flush_drafts(&first, directories, || plan(second))?;
@@ -250,6 +250,14 @@ impl Folder<'_> {
         }
         snapshot?.stamp
     }
+}
+
+/// A new file takes only a rename, and a directory allows one at a time, so more threads would only spin.
+fn publish(plans: &mut [Plan]) {
+    let is_new = |plan: &&mut Plan| matches!(&plan.action, Action::Publish(draft) if draft.is_new());
+    let (new, others): (Vec<_>, Vec<_>) = plans.iter_mut().partition(is_new);
+    parallel::map(others, Plan::carry_out);
+    new.into_iter().for_each(Plan::carry_out);
 }
 
 /// A link is written through, so that it stays a link.
