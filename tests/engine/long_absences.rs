@@ -487,3 +487,14 @@ fn an_older_element_that_is_gone_beside_the_spelling_of_a_forgotten_one_is_left_
     world.assert_holds("b", ["Ada; phones=[555]"]).assert_holds("a hub", ["Ada; phones=[444, 555]"]);
     world.assert_lost(["b: phones=+4420 7946 0001"]).assert_quiet();
 }
+
+#[test]
+fn a_users_new_element_is_no_spelling_of_one_that_the_row_had_before_an_unseen_update() {
+    let world = World::new([ideal(), respelling()]);
+    world.create("a", "Ada; phones=[555, 020 7946 0001]").settle();
+    world.edit("a", "Ada", "phones=[555, 020 7946 0001, 666]").crash_after_writing("b").down("b");
+    world.edit("b", "Ada", "phones=[555, +4420 7946 0001, 666, 777]");
+    world.edit("a", "Ada", "phones=[555, 666]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_holds("b", ["Ada; phones=[555, 666, 777]"]).assert_quiet();
+}

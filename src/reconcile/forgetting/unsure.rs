@@ -129,14 +129,13 @@ fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Rec
         for field in fields {
             let Rule::Set(rule) = env.domain().rule(&field) else { continue };
             let key = |it: &Value| key_of(rule, it).unwrap_or_else(|| elements::key(rule, it));
-            // An update has no bearing on the elements that the row had before it, in whichever spelling.
-            let mut old = BTreeSet::new();
-            if !write.is_create() {
-                old.extend(before.elements(&field).iter().map(key));
-                old.extend(link.bases.respellings_in(&field).map(|it| it.ours));
-            }
+            // An update sends the row's older elements as its system spelt them, and has no bearing on those.
+            let (sent, old) = match write.is_create() {
+                true => (write.hub.clone(), BTreeSet::new()),
+                false => (context.view(&write.row), before.elements(&field).iter().map(key).collect()),
+            };
             let is_new = |it: &&Value| !old.contains(&key(it));
-            let added = Vec::from_iter(write.hub.elements(&field).iter().filter(is_new).cloned());
+            let added = Vec::from_iter(sent.elements(&field).iter().filter(is_new).cloned());
             let new = Vec::from_iter(now.elements(&field).iter().filter(is_new).cloned());
             let known = [&write.hub, before, &link.bases.agreed].map(|it| it.elements(&field)).concat();
             let unknown = Vec::from_iter(new.iter().filter(|it| !known.contains(it)).cloned());
@@ -149,7 +148,6 @@ fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Rec
             if write.is_create() {
                 context.translator.copy_field(&field, row, &mut write.row);
             } else {
-                let sent = context.view(&write.row);
                 let result = sent.elements(&field).iter().filter(|it| !is_new(it)).cloned().chain(new);
                 let result = Record::new().with(&field, Value::list(result));
                 let written = context.translator.write(&field, &result);

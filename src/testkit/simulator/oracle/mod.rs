@@ -182,6 +182,7 @@ impl Oracle<'_> {
             let met_later = |waiting: &Edit, other: &Edit| {
                 joiner == Some(waiting.system)
                     && other.system != waiting.system
+                    && other.at < entry.at
                     && !self.world.gives(waiting.system, Operations::CREATE)
             };
             let has_join = case.was_made_anew()
