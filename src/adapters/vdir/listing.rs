@@ -20,7 +20,7 @@ const PAGE_FILES: usize = 1000;
 /// A page ends once it has opened about this much.
 const PAGE_BYTES: usize = 12 << 20;
 /// So many files show what the rest of a page will weigh.
-const SAMPLE_FILES: usize = 100;
+const SAMPLE_FILES: usize = 32;
 /// So many of a directory's entries are in memory while their files' times are asked for.
 const ENTRIES_AT_ONCE: usize = 8000;
 /// A listing that is given up leaves its names behind, until so many newer ones have come.
