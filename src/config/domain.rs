@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::declared::{ByName, DeclaredFields};
 use super::{ConfigError, ElementKey, Field, JoinKey, Level, Meaning, Policy, Rule, UID};
 use crate::record::{DomainName, FieldName, Record, Timestamp, Value, fields_of};
 
@@ -35,8 +36,8 @@ pub struct Domain {
     pub(crate) priority: Option<u32>,
     pub(crate) max_level: Level,
     pub(crate) policy: Policy,
-    pub(crate) fields: BTreeMap<FieldName, Field>,
-    pub(crate) meanings: BTreeMap<FieldName, Meaning>,
+    pub(crate) fields: DeclaredFields,
+    pub(crate) meanings: ByName<Meaning>,
     pub(crate) keys: Vec<JoinKey>,
     pub(crate) described_by: Vec<FieldName>,
     pub(crate) series: Option<Series>,
@@ -107,6 +108,7 @@ impl From<DomainSpec> for Domain {
         };
         base.fields.extend(spec.fields);
         base.meanings.extend(spec.meanings);
+        base.meanings.sort_keys();
         Self {
             name: spec.name,
             priority: spec.priority,
@@ -128,8 +130,8 @@ impl Domain {
             priority: None,
             max_level: Level::Full,
             policy: Policy::priority(),
-            fields: BTreeMap::new(),
-            meanings: BTreeMap::new(),
+            fields: DeclaredFields::default(),
+            meanings: ByName::default(),
             clash: None,
             keys: Vec::new(),
             described_by: Vec::new(),
@@ -179,7 +181,7 @@ impl Domain {
     /// Declares a field, or replaces its declaration.
     #[must_use]
     pub fn field(mut self, name: impl Into<FieldName>, field: Field) -> Self {
-        self.fields.insert(name.into(), field);
+        self.fields.extend([(name.into(), field)]);
         self
     }
 
@@ -190,9 +192,11 @@ impl Domain {
     pub fn fields_of<T: DeserializeOwned>(mut self) -> Self {
         for field in fields_of::<T>().unwrap_or_default() {
             let kind = if field.has_keys { Field::map } else { Field::single };
-            let is_volatile =
-                self.fields.entry(field.name.into()).or_insert_with(kind).rule == Rule::Volatile;
-            if is_volatile && self.class != Class::Custom {
+            let declared = self.fields.get(field.name).map(|declared| declared.rule == Rule::Volatile);
+            if declared.is_none() {
+                self.fields.extend([(field.name.into(), kind())]);
+            }
+            if declared == Some(true) && self.class != Class::Custom {
                 self.clash = Some(field.name.into());
             }
         }
@@ -203,7 +207,7 @@ impl Domain {
     /// addresses says so by its [`ElementKey`].
     #[must_use]
     pub fn meaning(mut self, field: impl Into<FieldName>, meaning: Meaning) -> Self {
-        self.meanings.insert(field.into(), meaning);
+        self.meanings.insert_sorted(field.into(), meaning);
         self
     }
 
@@ -323,19 +327,16 @@ impl Domain {
 
     /// The fields that hold references, each with the domain that it refers to.
     pub(crate) fn references(&self) -> impl Iterator<Item = (&FieldName, &DomainName)> {
-        self.fields.iter().filter_map(|(name, field)| Some((name, field.refers_to.as_ref()?)))
+        self.fields.referring().iter().filter_map(|name| Some((name, self.referent(name)?)))
     }
 
     pub(crate) fn map_fields(&self) -> impl Iterator<Item = &FieldName> {
-        self.fields
-            .iter()
-            .filter(|(_, field)| field.rule == Rule::Set(ElementKey::Entry))
-            .map(|(name, _)| name)
+        self.fields.maps().iter()
     }
 
     /// The fields that name other records by their UIDs.
     pub(crate) fn uid_fields(&self) -> impl Iterator<Item = &FieldName> {
-        self.fields.iter().filter(|(_, field)| field.holds_uids).map(|(name, _)| name)
+        self.fields.holding_uids().iter()
     }
 
     /// Checks what can be checked without knowing the rest of the hub.
@@ -345,7 +346,7 @@ impl Domain {
                 "the struct's field {name:?} is one that other programs fill and write over. Give it another name with serde"
             )));
         }
-        for (name, field) in &self.fields {
+        for (name, field) in self.fields.iter() {
             field.check().map_err(|error| error.within(format_args!("field {name:?}")))?;
             if field.holds_uids && *self.rule(&UID.into()) != Rule::Identity {
                 return Err(ConfigError::new(format_args!(

@@ -4,6 +4,7 @@ mod binding;
 pub(crate) mod busy;
 mod collections;
 mod connector;
+mod declared;
 mod domain;
 mod error;
 mod field;

@@ -235,7 +235,7 @@ impl HubBuilder {
 
     fn bind(&self, domain: Domain) -> Result<DomainBindings, ConfigError> {
         domain.check()?;
-        for (name, field) in &domain.fields {
+        for (name, field) in domain.fields.iter() {
             let connectors = field
                 .policy
                 .iter()

@@ -1,8 +1,10 @@
 //! One folder of an in-memory system, and the user's way into it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
+
+use foldhash::{HashMap, HashSet};
 
 use super::lock;
 use super::quirks::Quirks;

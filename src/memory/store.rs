@@ -1,8 +1,10 @@
 //! The in-memory store, which is also the reference for the others.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
 
 use super::lock;
 use crate::connector::delta::SyncState;

@@ -6,6 +6,7 @@
 //! those are reduced in the same way.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::meaning::{compare, names};
@@ -56,9 +57,7 @@ fn form_values(domain: &Domain, form: &[FieldName], fields: &Record, values: &mu
         let Some(texts) = form.iter().map(text).collect::<Option<Vec<_>>>() else { return };
         return match meaning {
             // Each part of a name may have titles of its own.
-            Some(Meaning::Name) => {
-                values.extend(names::keys(&texts.join(",")).iter().map(|it| hash_text(it)))
-            }
+            Some(Meaning::Name) => names::each_key(&texts.join(","), |key| values.push(hash_text(key))),
             _ => values.push(hash_text(&elements::fold(&texts.join(" ")))),
         };
     }
@@ -66,7 +65,7 @@ fn form_values(domain: &Domain, form: &[FieldName], fields: &Record, values: &mu
     let filled = value.elements().iter().filter(|element| !element.is_blank());
     match (meaning, domain.rule(field), value) {
         (Some(meaning), ..) => {
-            values.extend(filled.flat_map(|it| compare::keys(meaning, it)).map(|it| hash_text(&it)))
+            filled.for_each(|it| compare::each_key(meaning, it, |key| values.push(hash_text(key))))
         }
         (_, Rule::Set(ElementKey::Whole | ElementKey::Property), _) => values.extend(filled.map(exact)),
         (_, Rule::Set(rule), _) => {
@@ -84,23 +83,30 @@ struct KeyMaker<'a> {
     domain: &'a Domain,
     collection: CollectionId,
     fields: &'a Record,
-    parts: Vec<(&'a Part, Vec<u64>)>,
+    /// Each part that has been met, and where in `values` its own are.
+    parts: Vec<(&'a Part, Range<usize>)>,
+    values: Vec<u64>,
     /// The last fields that a rule was to be without, and whether the record is.
     without: (&'a [FieldName], bool),
 }
 
 impl<'a> KeyMaker<'a> {
-    /// The place of a part's values, unless it has none.
-    fn part(&mut self, part: &'a Part) -> Option<usize> {
-        let at = self.parts.iter().position(|(known, _)| *known == part).unwrap_or_else(|| {
-            let mut values = Vec::new();
-            part.iter().for_each(|form| form_values(self.domain, form, self.fields, &mut values));
-            values.sort_unstable();
-            values.dedup();
-            self.parts.push((part, values));
-            self.parts.len() - 1
-        });
-        (!self.parts[at].1.is_empty()).then_some(at)
+    /// Works out a part's values, and returns whether it has any.
+    fn has_values(&mut self, part: &'a Part) -> bool {
+        if let Some(known) = self.values_of(part) {
+            return !known.is_empty();
+        }
+        let start = self.values.len();
+        part.iter().for_each(|form| form_values(self.domain, form, self.fields, &mut self.values));
+        self.values[start..].sort_unstable();
+        self.parts.push((part, start..self.values.len()));
+        start < self.values.len()
+    }
+
+    /// In order, with any repeats.
+    fn values_of(&self, part: &Part) -> Option<&[u64]> {
+        let (_, range) = self.parts.iter().find(|(known, _)| *known == part)?;
+        self.values.get(range.clone())
     }
 
     fn is_without(&mut self, fields: &'a [FieldName]) -> bool {
@@ -113,20 +119,18 @@ impl<'a> KeyMaker<'a> {
 
     /// A key for each way of taking one value from every part.
     fn keys(&mut self, rule: &'a JoinKey) -> Vec<Key> {
-        let (mut keys, applies) = (Vec::new(), self.is_without(&rule.without));
-        let places =
-            applies.then(|| rule.parts.iter().map(|part| self.part(part)).collect::<Option<Vec<_>>>());
-        if let Some(places) = places.flatten() {
-            self.combine(seed(self.collection, rule.fields()), &places, &mut keys);
+        let mut keys = Vec::new();
+        if self.is_without(&rule.without) && rule.parts.iter().all(|part| self.has_values(part)) {
+            self.combine(&seed(self.collection, rule.fields()), &rule.parts, &mut keys);
         }
         keys
     }
 
-    fn combine(&self, digest: Digest, places: &[usize], keys: &mut Vec<Key>) {
-        let Some((at, others)) = places.split_first() else { return keys.push(Key::new(&digest)) };
-        for value in &self.parts[*at].1 {
+    fn combine(&self, digest: &Digest, parts: &[Part], keys: &mut Vec<Key>) {
+        let Some((part, others)) = parts.split_first() else { return keys.push(Key::new(digest)) };
+        for repeats in self.values_of(part).unwrap_or_default().chunk_by(u64::eq) {
             if keys.len() < MOST_PER_RULE {
-                self.combine(digest.clone().number(*value), others, keys);
+                self.combine(&digest.clone().number(repeats[0]), others, keys);
             }
         }
     }
@@ -162,7 +166,8 @@ pub fn by_rule(collection: &CollectionRules, fields: &Record) -> Vec<Vec<Key>> {
 
 fn by_rule_in(domain: &Domain, collection: CollectionId, fields: &Record) -> Vec<Vec<Key>> {
     let content = content_key(domain, collection, fields);
-    let mut maker = KeyMaker { domain, collection, fields, parts: Vec::new(), without: (&[], true) };
+    let (parts, values) = (Vec::with_capacity(domain.keys.len()), Vec::with_capacity(domain.keys.len()));
+    let mut maker = KeyMaker { domain, collection, fields, parts, values, without: (&[], true) };
     domain.keys.iter().map(|rule| maker.keys(rule)).chain([Vec::from_iter(content)]).collect()
 }
 
@@ -174,10 +179,8 @@ pub fn shared(domain: &Domain, space: Key, fields: &Record) -> Vec<Key> {
 
 /// The same keys that a rule made of just that identity field would give.
 pub fn identities(collection: &CollectionRules, fields: &Record) -> Vec<Key> {
-    let declared = collection.domain.fields.iter().filter(|(_, field)| field.rule == Rule::Identity);
-    let key =
-        |(name, _)| Some(identity(collection, name, fields.get(name).filter(|value| !value.is_blank())?));
-    declared.filter_map(key).collect()
+    let key = |name| Some(identity(collection, name, fields.get(name).filter(|value| !value.is_blank())?));
+    collection.domain.fields.identities().iter().filter_map(key).collect()
 }
 
 pub fn identity(collection: &CollectionRules, field: &FieldName, value: &Value) -> Key {

@@ -4,7 +4,7 @@
 //! a row id in the view and is not merged; once it resolves, the view changes as if a user had just
 //! entered it. [`uids`] does the same for references by UID.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::rules::context::ContextRules;
 use super::uids;

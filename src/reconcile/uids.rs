@@ -4,7 +4,9 @@
 //! need nothing from here. One that joined with another has an *alias*, which a referring link keeps in its
 //! `targets`. A UID that no record has is plain text.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use super::keys;
 use super::meaning::properties;

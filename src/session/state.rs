@@ -1,8 +1,10 @@
 //! What a session holds while it runs, and the few things that every step does with it.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
+
+use foldhash::HashSet;
 
 use super::client::{ContextClient, SyncContext};
 use super::commit::draft::Draft;
@@ -174,8 +176,8 @@ impl<'a> Session<'a> {
             agenda: Agenda::default(),
             survey: Survey::default(),
             accounts: BTreeMap::new(),
-            awaits_move: HashSet::new(),
-            began_empty: HashSet::new(),
+            awaits_move: HashSet::default(),
+            began_empty: HashSet::default(),
             slice,
         })
     }

@@ -1,7 +1,8 @@
 //! One call to write for each of some contexts, from the intents to the outcomes.
 
-use std::collections::HashMap;
 use std::time::Duration;
+
+use foldhash::HashMap;
 
 use super::client::SyncContext;
 use super::commit::draft::Draft;
@@ -160,7 +161,7 @@ fn note_outcomes(
     attempts: Vec<(usize, Attempt)>,
     outcomes: &[Outcome],
 ) -> Result<HashMap<usize, Row>, Error> {
-    let (context, env, mut stored) = (lane.context, session.env(lane.context), HashMap::new());
+    let (context, env, mut stored) = (lane.context, session.env(lane.context), HashMap::default());
     let mut owners = owners(session, drafts, lane, &attempts, outcomes)?;
     for ((at, attempt), outcome) in attempts.into_iter().zip(outcomes) {
         if let Outcome::Done(receipt) = outcome {

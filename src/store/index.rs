@@ -87,7 +87,7 @@ pub enum Mark {
 }
 
 impl Mark {
-    /// Every mark.
+    /// Every mark, in the order of their bits.
     pub const ALL: &[Self] = &[
         Self::Linked,
         Self::Unjoined,
@@ -125,7 +125,12 @@ impl Marks {
 
     /// The marks.
     pub fn iter(self) -> impl Iterator<Item = Mark> {
-        Mark::ALL.iter().copied().filter(move |mark| self.contains(*mark))
+        let mut bits = self.0;
+        std::iter::from_fn(move || {
+            let mark = Mark::ALL.get(bits.trailing_zeros() as usize)?;
+            bits &= !mark.bit();
+            Some(*mark)
+        })
     }
 
     /// The sum of their bits.

@@ -27,9 +27,6 @@ pub struct IndexChanges<'a> {
 fn rekey(edits: &mut Edits<(Key, RecordId)>, change: &EntryChange, keys: fn(&Entry) -> Vec<Key>) {
     let [old, new] =
         [&change.before, &change.after].map(|entry| entry.as_ref().map(keys).unwrap_or_default());
-    if old == new {
-        return;
-    }
     for (edits, these, others) in [(&mut edits.removed, &old, &new), (&mut edits.put, &new, &old)] {
         let only_these = these.iter().filter(|key| others.binary_search(key).is_err());
         edits.extend(only_these.map(|key| (*key, change.id)));
@@ -52,8 +49,13 @@ impl<'a> IndexChanges<'a> {
     pub fn of(changes: &'a [EntryChange]) -> Self {
         let (mut found, mut before, mut after) = (Self::default(), Vec::new(), Vec::new());
         for change in changes {
-            rekey(&mut found.keys, change, Entry::keys);
-            rekey(&mut found.references, change, Entry::references);
+            let both = change.before.as_ref().zip(change.after.as_ref());
+            if !both.is_some_and(|(old, new)| old.key_lists().eq(new.key_lists())) {
+                rekey(&mut found.keys, change, Entry::keys);
+            }
+            if !both.is_some_and(|(old, new)| old.each_reference().eq(new.each_reference())) {
+                rekey(&mut found.references, change, Entry::references);
+            }
             for (links, entry) in [(&mut before, &change.before), (&mut after, &change.after)] {
                 links.clear();
                 links.extend(entry.iter().flat_map(Entry::links));

@@ -1,8 +1,10 @@
 //! One user's entries, with an index behind every look-up.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::sync::OnceLock;
+
+use foldhash::HashMap;
 
 use super::{CollectionId, ContextId, Entry, EntryChange, IndexChanges, Key, LinkIndex, Lookup, Mark};
 use crate::record::{RecordId, RowId, Timestamp, Version};

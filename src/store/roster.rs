@@ -1,10 +1,12 @@
 //! A dispatcher in memory: whose accounts are whose, who is due, and who has them.
 
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use foldhash::HashMap;
 
 use super::{
     ChangeSet, Dispatcher, Expected, Key, Lease, LeaseError, LeaseState, Queue, Schedule, Scope, Sharer,

@@ -6,8 +6,6 @@ pub mod profile;
 pub mod result;
 pub mod score;
 
-use std::collections::{HashMap, HashSet};
-
 use super::place::Place;
 use crate::config::{Class, Domain};
 use crate::reconcile::join::vetoes;
@@ -19,6 +17,7 @@ use crate::session::error::Error;
 use crate::session::state::Session;
 use crate::session::steps::prepare;
 use crate::store::{HubRecord, Lookup};
+use foldhash::{HashMap, HashSet};
 use blocks::Blocks;
 use profile::Profile;
 use result::{Agreement, Duplicate, Duplicates, Pair, Reason};
@@ -109,7 +108,7 @@ fn load(
 }
 
 fn alike_contacts(session: &mut Session<'_>, collection: &CollectionRules) -> Result<Vec<Found>, Error> {
-    let (mut contacts, mut apart) = (Vec::new(), HashSet::new());
+    let (mut contacts, mut apart) = (Vec::new(), HashSet::default());
     each_record(session, collection, |id, record| {
         contacts.push(Profile::new(&collection.domain, id, record));
         apart.extend(record.distinct_from.iter().map(|other| [id.min(*other), id.max(*other)]));

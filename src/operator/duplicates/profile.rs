@@ -1,7 +1,8 @@
 //! A contact, made ready for comparing with many others.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use crate::config::Domain;
 use crate::reconcile::groups::forms;
@@ -20,7 +21,7 @@ const MOST_CHARS: usize = 64;
 
 /// For each given name and short form, the full names that it can stand for. A line of the table begins with one.
 static FULL_NAMES: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
-    let mut full_names = HashMap::<_, Vec<_>>::new();
+    let mut full_names = HashMap::<_, Vec<_>>::default();
     for line in include_str!("nicknames.txt").lines() {
         line.split(' ').for_each(|name| full_names.entry(name).or_default().extend(line.split(' ').next()));
     }

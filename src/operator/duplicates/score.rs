@@ -8,7 +8,7 @@
 //! | Housemates or colleagues | A surname, an address, a line, a mailbox | A given name, a birthday, a mobile |
 //! | Namesakes | The name | Anything else |
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::profile::{self, Address, Phone, Profile, Term};
 use super::result::{Agreement, Reason};

@@ -5,8 +5,7 @@ pub mod result;
 mod search;
 mod teammates;
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use super::difference::{Cause, Gravity};
@@ -82,7 +81,7 @@ fn search(session: &mut Session<'_>, layout: &Layout<'_>, text: &str) -> Result<
             }
         }
     }
-    let (mut walk, mut moved) = (journal::newest_first(session, |query| query), HashSet::new());
+    let (mut walk, mut moved) = (journal::newest_first(session, |query| query), HashSet::default());
     while let Some((_, entry)) = journal::next_event(session, &mut walk)? {
         // What it has become is told in its stead.
         moved.extend(if let Event::Arrived { from } = entry.event { Some(from) } else { None });

@@ -26,7 +26,7 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, folded: fold(text) }
+        Self { text, folded: fold(text).into_owned() }
     }
 
     pub fn fit<'r>(
@@ -43,14 +43,14 @@ impl<'a> Search<'a> {
                 || *domain.rule(field) == Rule::Identity
                 || signs::identifies(domain, field)
         };
-        let mut texts = vec![fold(&domain.describe(fields))];
+        let mut texts = vec![fold(&domain.describe(fields)).into_owned()];
         for (field, value) in fields.iter().filter(|(field, _)| names(field)) {
             if *domain.rule(field) == Rule::Set(ElementKey::Phone) && self.is_number_among(value.elements()) {
                 return Fit::Wholly;
             }
             texts.extend(value.elements().iter().map(|element| match element.unlabelled() {
-                Value::Text(text) => fold(text),
-                other => fold(&other.to_string()),
+                Value::Text(text) => fold(text).into_owned(),
+                other => fold(&other.to_string()).into_owned(),
             }));
         }
         match () {
@@ -64,7 +64,7 @@ impl<'a> Search<'a> {
     }
 
     fn is_number_among(&self, phones: &[Value]) -> bool {
-        let digits = |value: &Value| elements::key_text(&ElementKey::Phone, value);
+        let digits = |value: &Value| elements::key_text(&ElementKey::Phone, value).map(String::from);
         !self.text.contains(char::is_alphabetic)
             && digits(&self.text.into())
                 .is_some_and(|wanted| phones.iter().filter_map(digits).any(|it| it == wanted))

@@ -3,8 +3,6 @@
 pub mod result;
 mod uniting;
 
-use std::collections::{HashMap, HashSet};
-
 use super::diff::{Diff, DiffKind, FieldChange};
 use super::duplicates::LEAST;
 use super::duplicates::profile::Profile;
@@ -26,6 +24,7 @@ use crate::session::schedule::agenda;
 use crate::session::state::Session;
 use crate::session::steps::prepare;
 use crate::store::{ContextId, Deletion, Entry, Event, JournalEntry, Key, Link, Lookup, RecordEntry};
+use foldhash::{HashMap, HashSet};
 use result::{Merge, MergedPair};
 use uniting::United;
 
@@ -79,7 +78,7 @@ fn merge_from(
     least: f64,
     merge: &mut Merge,
 ) -> Result<(), Error> {
-    let (mut merged_into, mut grown) = (HashMap::<RecordId, RecordId>::new(), HashSet::new());
+    let (mut merged_into, mut grown) = (HashMap::<RecordId, RecordId>::default(), HashSet::default());
     for found in duplicates::find(session, collection)?.into_iter().take_while(|found| found.score >= least) {
         let now =
             |id| std::iter::successors(Some(id), |id| merged_into.get(id).copied()).last().unwrap_or(id);

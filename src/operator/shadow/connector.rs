@@ -1,7 +1,8 @@
 //! A connector that reads its system, and only pretends to write.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
 
 use crate::config::Domain;
 use crate::connector::delta::{DeltaPage, DeltaSource, Feed, SyncState};

@@ -1,8 +1,9 @@
 //! A store that keeps one session's commits in memory, over the real store. It holds only what changed.
 
-use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use foldhash::HashSet;
 
 use crate::config::User;
 use crate::connector::delta::{StateChanges, SyncState};

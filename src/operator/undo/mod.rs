@@ -4,8 +4,7 @@ mod folders;
 pub mod result;
 mod reversal;
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::activity::result::Action;

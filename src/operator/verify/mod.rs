@@ -2,8 +2,6 @@
 
 pub mod result;
 
-use std::collections::{HashMap, HashSet};
-
 use super::compare;
 use super::difference::{Cause, Difference, Gravity};
 use super::place::Place;
@@ -20,6 +18,7 @@ use crate::session::state::Session;
 use crate::session::steps::following::survey;
 use crate::session::steps::{finish, pages, prepare};
 use crate::store::{Entry, Lookup, Presence, Scan};
+use foldhash::{HashMap, HashSet};
 use result::{ContextVerification, Finding, Verification};
 
 /// For a shadow only, since a session commits what its calls teach it.
@@ -50,7 +49,7 @@ fn verify_context(
     context: SyncContext<'_>,
     found: &mut ContextVerification,
 ) -> Result<(), Stop> {
-    let mut listed = HashSet::new();
+    let mut listed = HashSet::default();
     rows::list_all(session, context, |session, page, _| {
         // Even rows that came with the listing are read, for a read must reflect every write.
         let ids = page.iter().map(Listed::id).filter(|id| listed.insert(RowId::clone(id)));

@@ -2,7 +2,7 @@
 //! deleted records too. Here those values give way to their hashes. That is enough to tell, when the row is read
 //! again, which of them it still has, and so to get them back.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::hashes::{as_hash, has_hashes, hash, is_hash, rewrite, values};
 use crate::config::{Domain, Rule};

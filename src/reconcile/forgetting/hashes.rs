@@ -1,7 +1,8 @@
 //! The hashes that stand in for forgotten values, and how a row that still has such a value gives it back.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use crate::config::ElementKey;
 use crate::reconcile::values::elements;

@@ -1,6 +1,6 @@
 //! Reading a row again whose link has [faded](super::fading). The row gives back the values that it still has.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::deleted;
 use super::hashes::{Known, has_faded, hash, is_hash, relabelled, rewrite, values};

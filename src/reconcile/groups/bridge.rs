@@ -3,7 +3,9 @@
 //! A record remembers in `bridged` what it last carried over, and waits while it differs from that. A change that
 //! it is given goes into both, so that nothing comes back.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashSet;
 
 use super::forms;
 use super::forms::CATEGORIES;
@@ -56,7 +58,7 @@ fn members(fields: &Record) -> impl Iterator<Item = &str> {
 }
 
 fn folded(name: &Value) -> Option<String> {
-    Some(elements::fold(name.as_text()?)).filter(|name| !name.is_empty())
+    Some(elements::fold(name.as_text()?).into_owned()).filter(|name| !name.is_empty())
 }
 
 /// A deleted person leaves the groups as they are. A deleted group has yet to take its category along.

@@ -1,6 +1,8 @@
 //! Which of a shuffled row's changes came with the shuffle, and which are someone's edits.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 
 use super::signs::FieldEdit;
 use crate::record::{Digest, FieldName};

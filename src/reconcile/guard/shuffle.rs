@@ -1,7 +1,7 @@
 //! Whether values that identify records have changed places, as when one column of a sheet is sorted alone,
 //! or have been overwritten in bulk, as when a column is filled down or two are swapped.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::columns::Columns;
 use super::losses;

@@ -1,6 +1,6 @@
 //! What in a row's change could be a sign of an accident.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use super::past;
 use crate::config::{Domain, Meaning, Operations, Rule};
@@ -59,13 +59,13 @@ impl Signs {
             }
             let mut exchanged = Vec::new();
             if identifies(domain, field) {
-                let (before, after) = (identities(domain, field, &seen), identities(domain, field, &row));
-                if !before.is_subset(&after) {
+                let [given_up, taken] = exchanged_identities(domain, field, &seen, &row);
+                if !given_up.is_empty() {
                     signs.given_up_in.insert(field.clone());
                 }
-                signs.given_up.extend(before.difference(&after));
-                signs.taken.extend(after.difference(&before));
-                exchanged.extend(after.symmetric_difference(&before));
+                exchanged.extend(given_up.union(&taken));
+                signs.given_up.extend(given_up);
+                signs.taken.extend(taken);
             }
             let hash = past::hash(domain, field, &row);
             signs
@@ -97,18 +97,32 @@ pub fn is_filled(record: &Record, field: &FieldName) -> bool {
 
 /// Whether a field has fewer elements than it had, or one of them has only lost parts.
 fn has_lost_some(domain: &Domain, field: &FieldName, before: &Record, after: &Record) -> bool {
-    let [before, after] = [before, after]
-        .map(|record| Vec::from_iter(record.elements(field).iter().filter(|it| !it.is_blank())));
-    let count = |values: &[&Value]| match domain.rule(field) {
-        Rule::Set(rule) => BTreeSet::from_iter(values.iter().map(|it| elements::key(rule, it))).len(),
-        _ => values.len(),
-    };
-    let [gone, new] = [(&before, &after), (&after, &before)].map(|(these, others)| {
-        let others = HashSet::<&Value>::from_iter(others.iter().copied());
-        Vec::from_iter(these.iter().copied().filter(|it| !others.contains(it)).take(MOST_COMPARED))
+    let (before, after) = (before.elements(field), after.elements(field));
+    let [gone, new] = [(before, after), (after, before)].map(|(these, others)| {
+        Vec::from_iter(elements::lacking(these, others).filter(|it| !it.is_blank()).take(MOST_COMPARED))
     });
-    count(&after) < count(&before)
-        || gone.iter().any(|old| new.iter().any(|new| is_within(new, old) && !is_within(old, new)))
+    let has_fewer = || match domain.rule(field) {
+        Rule::Set(rule) => {
+            let [gone, new] = own_keys(before, after, |it| (!it.is_blank()).then(|| elements::key(rule, it)));
+            new.len() < gone.len()
+        }
+        _ => {
+            let count = |values: &[Value]| values.iter().filter(|it| !it.is_blank()).count();
+            count(after) < count(before)
+        }
+    };
+    has_fewer() || gone.iter().any(|old| new.iter().any(|new| is_within(new, old) && !is_within(old, new)))
+}
+
+/// The keys that only the elements of `before` have, and those that only `after`'s have.
+fn own_keys(before: &[Value], after: &[Value], key: impl Fn(&Value) -> Option<Key>) -> [BTreeSet<Key>; 2] {
+    [(before, after), (after, before)].map(|(these, others)| {
+        let mut keys = BTreeSet::from_iter(elements::lacking(these, others).filter_map(&key));
+        if !keys.is_empty() {
+            others.iter().filter_map(&key).for_each(|key| _ = keys.remove(&key));
+        }
+        keys
+    })
 }
 
 /// Whether `whole` says all that `value` says.
@@ -135,17 +149,18 @@ pub fn identifies(domain: &Domain, field: &FieldName) -> bool {
     }
 }
 
-/// Times are left out: when a course is put off by a week, each lesson takes the time of the next.
-fn identities(domain: &Domain, field: &FieldName, record: &Record) -> BTreeSet<Key> {
+/// The hashes of what a field has given up, and of what it has taken. Times are left out: when a course is put off by
+/// a week, each lesson takes the time of the next.
+fn exchanged_identities(domain: &Domain, field: &FieldName, before: &Record, after: &Record) -> [BTreeSet<Key>; 2] {
+    let (digest, rule) = (Digest::new("identifying").text(field.as_str()), domain.rule(field));
     let hash = |value: &Value| {
-        let digest = Digest::new("identifying").text(field.as_str());
-        Key::new(&match (domain.rule(field), value) {
-            (Rule::Set(rule), _) => digest.number(elements::key(rule, value).0.cast_unsigned()),
-            (_, Value::Text(text)) => digest.text(&elements::fold(text)),
-            _ => digest.value(value),
-        })
+        Some(Key::new(&match (rule, value) {
+            (_, Value::Date(_) | Value::DateTime(_)) => return None,
+            _ if value.is_blank() => return None,
+            (Rule::Set(rule), _) => digest.clone().number(elements::key(rule, value).0.cast_unsigned()),
+            (_, Value::Text(text)) => digest.clone().text(&elements::fold(text)),
+            _ => digest.clone().value(value),
+        }))
     };
-    let identifies =
-        |value: &&Value| !value.is_blank() && !matches!(value, Value::Date(_) | Value::DateTime(_));
-    record.elements(field).iter().filter(identifies).map(hash).collect()
+    own_keys(before.elements(field), after.elements(field), hash)
 }

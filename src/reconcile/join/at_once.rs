@@ -1,6 +1,6 @@
 //! What can be decided about a new row without the join, in a collection that was empty when the session began.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::{attach, promote};
 use crate::config::Operations;

@@ -59,7 +59,7 @@ impl CreateFingerprint {
             .described_by
             .iter()
             .find_map(|field| view.get(field))
-            .map(|name| elements::fold(&name.to_string()));
+            .map(|name| elements::fold(&name.to_string()).into_owned());
         let words = name
             .iter()
             .flat_map(|name| name.split(|c: char| !c.is_alphanumeric()))

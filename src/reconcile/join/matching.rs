@@ -1,6 +1,8 @@
 //! Which record a new row is.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
+
+use foldhash::{HashMap, HashSet};
 
 use super::copies::{CreateFingerprint, Likeness};
 use super::vetoes;

@@ -21,9 +21,10 @@ pub fn find<'r>(
     let is_rough = |field: &&FieldName| domain.meaning_of(field).is_some_and(|it| it != Meaning::Name);
     let rough = rule.parts.iter().filter(|forms| forms.len() == 1).flatten().flatten().filter(is_rough);
     let is_one_sided = |field| compare::has(domain, field, left) != compare::has(domain, field, right);
-    let differing = rough.chain(rule.vetoes()).filter(|field| compare::differ(domain, field, left, right));
+    let may_tell = |field: &&FieldName| !compare::are_identical(domain, field, left, right);
+    let differing = rough.chain(rule.vetoes()).filter(may_tell).filter(|field| compare::differ(domain, field, left, right));
     differing
-        .chain(rule.only_if_equal.iter().filter(|field| is_one_sided(field)))
+        .chain(rule.only_if_equal.iter().filter(may_tell).filter(|field| is_one_sided(field)))
         .find(|field| !is_excused(field))
 }
 

@@ -49,7 +49,7 @@ pub fn street(text: &str) -> String {
 /// A text that all spellings of an address share. The house's number may come first or last.
 pub fn key(address: &Value) -> String {
     let first = ["street", "po_box", "city"].into_iter().map(|name| street(part(address, name)));
-    words::sorted(&first.into_iter().find(|text| !text.is_empty()).unwrap_or_default())
+    words::sorted(&first.into_iter().find(|text| !text.is_empty()).unwrap_or_default()).into_owned()
 }
 
 fn is_same_country(left: &str, right: &str) -> bool {
@@ -64,7 +64,7 @@ fn is_same_part(name: &str, left: &str, right: &str) -> bool {
     let plain = |text: &str| match name {
         "postal_code" => words::plain(text).replace(' ', ""),
         // The numbers keep their order: flat 2 at number 14 is not flat 14 at number 2.
-        _ => words::sorted(&street(text)) + &text.replace(|letter: char| !letter.is_ascii_digit(), ""),
+        _ => words::sorted(&street(text)).into_owned() + &text.replace(|letter: char| !letter.is_ascii_digit(), ""),
     };
     match name {
         _ if left == right => true,

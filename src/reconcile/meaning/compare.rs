@@ -11,18 +11,22 @@ use crate::record::{FieldName, Record, Timestamp, Value};
 /// Every two elements are compared, so a long set is judged by its first few.
 const MOST_COMPARED: usize = 64;
 
-/// Texts of which two spellings of one value share at least one. Other values may share one too.
-pub fn keys(meaning: Meaning, value: &Value) -> Vec<String> {
-    let text = value.unlabelled().as_text();
+/// Gives `each` some texts, of which two spellings of one value share at least one. Other values may share one too.
+pub fn each_key(meaning: Meaning, value: &Value, mut each: impl FnMut(&str)) {
+    let text = || value.unlabelled().as_text();
     let key = match meaning {
-        Meaning::Name => return text.map(names::keys).unwrap_or_default(),
-        Meaning::NamePrefix | Meaning::NameSuffix => text.map(|text| words::plain(text).replace(' ', "")),
-        Meaning::Company => text.map(|text| Company::read(text).words),
+        Meaning::Name => return text().map_or((), |text| names::each_key(text, each)),
+        Meaning::NamePrefix | Meaning::NameSuffix => text().map(affix),
+        Meaning::Company => text().map(|text| Company::read(text).words),
         Meaning::Phone => phones::text_of(value).and_then(|text| Some(Number::read(&text)?.key().to_owned())),
         Meaning::Address => Some(addresses::key(value)),
         Meaning::Day => Day::read(value).map(|it| (it.month * 100 + it.day).to_string()),
     };
-    Vec::from_iter(key.filter(|key| !key.is_empty()))
+    key.iter().filter(|key| !key.is_empty()).for_each(|key| each(key));
+}
+
+fn affix(text: &str) -> String {
+    words::plain(text).replace(' ', "")
 }
 
 /// With no meaning, only a time has other spellings: the same instant in other zones.
@@ -31,8 +35,8 @@ pub fn are_same(meaning: Option<Meaning>, left: &Value, right: &Value) -> bool {
     left == right
         || match meaning {
             Some(Meaning::Name) => texts.is_some_and(|(left, right)| names::are_same(left, right)),
-            Some(affix @ (Meaning::NamePrefix | Meaning::NameSuffix)) => {
-                keys(affix, left).first().is_some_and(|key| keys(affix, right).contains(key))
+            Some(Meaning::NamePrefix | Meaning::NameSuffix) => {
+                texts.is_some_and(|(left, right)| !affix(left).is_empty() && affix(left) == affix(right))
             }
             Some(Meaning::Company) => texts.is_some_and(|(a, b)| Company::read(a).is_same(&Company::read(b))),
             Some(Meaning::Phone) => phones::are_same(left, right),
@@ -118,6 +122,17 @@ pub fn has(domain: &Domain, field: &FieldName, fields: &Record) -> bool {
         Some(Meaning::NameSuffix) => marks(domain, fields).generation.is_some(),
         Some(Meaning::Name) => filled(fields, field).next().is_some() && has_name(domain, fields),
         _ => filled(fields, field).next().is_some(),
+    }
+}
+
+/// Whether two records have the very same in all that [`has`] and [`differ`] go by for a field, as most that join do.
+pub fn are_identical(domain: &Domain, field: &FieldName, left: &Record, right: &Record) -> bool {
+    
+    // Titles may stand in any part of a name, and a company's name is no person's.
+    let is_naming = |it: &Meaning| matches!(it, Meaning::Name | Meaning::NamePrefix | Meaning::NameSuffix | Meaning::Company);
+    match domain.meanings.get(field).is_some_and(is_naming) {
+        true => left.differences(right).all(|(other, ..)| !domain.meanings.get(other).is_some_and(is_naming)),
+        false => left.get(field) == right.get(field),
     }
 }
 

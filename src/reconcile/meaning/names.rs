@@ -95,10 +95,10 @@ impl Name {
     /// Each part between commas may have titles before it and after it. A part's only word is no title before it,
     /// since people are called Herr and Dame.
     pub fn read(text: &str) -> Self {
-        let mut name = Self { words: String::with_capacity(text.len()), marks: Titles::default() };
+        let mut name = Self::default();
         for part in text.split(',').map(words::plain) {
             let mut rest = part.as_str();
-            while let Some((first, others)) = rest.split_once(' ')
+            while let Some((first, others)) = words::split_first(rest)
                 && let Some(marks) = title(first)
             {
                 (name.marks, rest) = (name.marks.or(marks), others);
@@ -108,10 +108,12 @@ impl Name {
             {
                 (name.marks, rest) = (name.marks.or(Titles { generation, ..Titles::default() }), before);
             }
-            if !name.words.is_empty() && !rest.is_empty() {
-                name.words.push(' ');
+            match (name.words.is_empty(), rest.len()) {
+                (_, 0) => {}
+                (true, length) if length == part.len() => name.words = part,
+                (true, _) => name.words.push_str(rest),
+                (false, _) => name.words.extend([" ", rest]),
             }
-            name.words.push_str(rest);
         }
         name
     }
@@ -142,21 +144,26 @@ pub fn is_initial(initial: &str, word: &str) -> bool {
     initial.len() == 1 && word.starts_with(initial)
 }
 
-/// Texts of which two spellings of one name share at least one.
-pub fn keys(text: &str) -> Vec<String> {
+/// Gives `each` some texts, of which two spellings of one name share at least one.
+pub fn each_key(text: &str, mut each: impl FnMut(&str)) {
     // Chinese, Japanese and Korean names are written with a space or without one.
     let is_unspaced =
         |letter: char| matches!(letter, ' ' | '\u{1100}'..='\u{11ff}' | '\u{2e80}'..='\u{9fff}');
-    let mut keys = Vec::new();
     for name in words::spellings(text).map(|it| Name::read(&it)) {
         if name.words.is_empty() {
-            keys.extend(Some(text.trim().to_owned()).filter(|text| !text.is_empty()));
+            Some(text.trim()).into_iter().filter(|text| !text.is_empty()).for_each(&mut each);
         } else if name.words.chars().all(is_unspaced) {
-            keys.extend([name.each_word().collect(), name.words.rsplit(' ').collect()]);
+            each(&String::from_iter(name.each_word()));
+            each(&String::from_iter(name.words.rsplit(' ')));
         } else {
-            keys.push(words::sorted(&name.words));
+            each(&words::sorted(&name.words));
         }
     }
+}
+
+fn keys(text: &str) -> Vec<String> {
+    let mut keys = Vec::new();
+    each_key(text, |key| keys.push(key.to_owned()));
     keys
 }
 

@@ -14,8 +14,8 @@ const LEAST_DIALLED: usize = 7;
 const LEAST_WITHOUT_TRUNK: usize = 9;
 /// What is dialled before a country code. A spreadsheet drops the plus.
 const EXITS: [&str; 6] = ["", "00", "011", "0011", "010", "810"];
-/// The zeros of the scripts whose digits people type into phones.
-const ZEROS: [char; 7] = ['0', '\u{660}', '\u{6f0}', '\u{966}', '\u{9e6}', '\u{e50}', '\u{ff10}'];
+/// The zeros of the other scripts whose digits people type into phones.
+const ZEROS: [char; 6] = [ '\u{660}', '\u{6f0}', '\u{966}', '\u{9e6}', '\u{e50}', '\u{ff10}'];
 
 pub struct Number {
     digits: String,
@@ -24,6 +24,9 @@ pub struct Number {
 }
 
 fn digit(letter: char) -> Option<char> {
+    if letter.is_ascii() {
+        return letter.is_ascii_digit().then_some(letter);
+    }
     ZEROS.iter().find_map(|zero| char::from_digit(u32::from(letter).checked_sub(u32::from(*zero))?, 10))
 }
 

@@ -1,17 +1,20 @@
 //! Text as its words, without case, accents or punctuation.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
+use foldhash::HashSet;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 /// Lower-case words with single spaces between. Only the accents of Latin, Greek and Cyrillic letters are dropped:
 /// elsewhere a mark is a vowel, and makes another name.
 pub fn plain(text: &str) -> String {
+    if text.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return text.to_ascii_lowercase();
+    }
     let mut plain = String::with_capacity(text.len());
     if text.is_ascii() {
-        text.chars().for_each(|letter| push(&mut plain, letter.to_ascii_lowercase()));
+        text.bytes().for_each(|byte| push(&mut plain, byte.to_ascii_lowercase().into()));
     } else {
         // NFKD would turn this stand-in for an apostrophe into a space.
         let letters = text.chars().filter(|it| *it != '´').nfkd().flat_map(char::to_lowercase);
@@ -21,7 +24,7 @@ pub fn plain(text: &str) -> String {
     plain
 }
 
-#[inline]
+#[inline(always)]
 fn push(plain: &mut String, letter: char) {
     match letter {
         'a'..='z' | '0'..='9' => plain.push(letter),
@@ -79,10 +82,16 @@ pub fn have_other_accents(left: &str, right: &str) -> bool {
 }
 
 /// Words in the order of the alphabet.
-pub fn sorted(plain: &str) -> String {
-    let mut words = Vec::from_iter(plain.split(' '));
-    words.sort_unstable();
-    words.join(" ")
+pub fn sorted(plain: &str) -> Cow<'_, str> {
+    match split_last(plain) {
+        ("", _) => plain.into(),
+        (first, last) if split_first(first).is_none() => [first.min(last), " ", first.max(last)].concat().into(),
+        _ => {
+            let mut words = Vec::from_iter(plain.split(' '));
+            words.sort_unstable();
+            words.join(" ").into()
+        }
+    }
 }
 
 /// The words before the last, and what `known` says of that. An abbreviation with points, such as `Ph.D.`, has
@@ -98,5 +107,10 @@ pub fn strip_last<T>(plain: &str, known: impl Fn(&str) -> Option<T>) -> Option<(
 
 /// The words before the last, which may be none, and the last.
 pub fn split_last(plain: &str) -> (&str, &str) {
-    plain.rsplit_once(' ').unwrap_or(("", plain))
+    plain.bytes().rposition(|byte| byte == b' ').map_or(("", plain), |at| (&plain[..at], &plain[at + 1..]))
+}
+
+/// The first word and the others, if there are several. On so short a text, a loop beats `split_once`.
+pub fn split_first(plain: &str) -> Option<(&str, &str)> {
+    plain.bytes().position(|byte| byte == b' ').map(|at| (&plain[..at], &plain[at + 1..]))
 }

@@ -1,8 +1,8 @@
 //! Where an occurrence of a series is once the series has moved.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
+use foldhash::HashSet;
 use chrono::{NaiveDateTime, NaiveTime, TimeDelta};
 
 use crate::config::Domain;

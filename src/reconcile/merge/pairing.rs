@@ -29,8 +29,8 @@ pub fn pair_seen(
         ElementKey::Phone
             if let (Some(a), Some(b)) = (elements::key_text(rule, seen), elements::key_text(rule, sent)) =>
         {
-            a.len().min(b.len()) >= damage::LEAST_DIGITS && (a.ends_with(&b) || b.ends_with(&a))
-                || b.starts_with(&a)
+            a.len().min(b.len()) >= damage::LEAST_DIGITS && (a.ends_with(&*b) || b.ends_with(&*a))
+                || b.starts_with(&*a)
         }
         _ => damage::is_cut_of(sent.unlabelled(), seen.unlabelled()),
     });

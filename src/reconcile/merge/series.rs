@@ -1,7 +1,7 @@
 //! Keeping exceptions and excluded dates with their series, when one side has moved it and the other has changed
 //! them. Both sides' are put into the times of the series that won, and merged there as any set is.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::occurrences;
 use super::state::Merge;

@@ -11,7 +11,9 @@
 //! | Has not kept it as sent before | Any other | Left as found: see [`unconfirmed`] |
 //! | Has | A cut, subset or respelling of ours, or the value that ours replaced | The same |
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::unfinished;
 use crate::config::{ElementKey, Rule};
@@ -475,7 +477,7 @@ impl Echo<'_> {
     /// Takes as ours each element that a write in doubt changed and that now is as we sent it.
     fn credit_elements_sent(&mut self, field: &FieldName, rule: &ElementKey, sent: &Record, doubt: &Intent) {
         let by_key = |record: &Record| {
-            let mut groups: HashMap<Key, Vec<Value>> = HashMap::new();
+            let mut groups: HashMap<Key, Vec<Value>> = HashMap::default();
             record
                 .elements(field)
                 .iter()

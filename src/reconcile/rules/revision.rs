@@ -89,7 +89,7 @@ pub fn fingerprint(collection: &CollectionRules) -> i64 {
         digest = digest.number(context.group_form as u64);
     }
     digest = digest_keys(digest, &collection.domain);
-    for (name, field) in &collection.domain.fields {
+    for (name, field) in collection.domain.fields.iter() {
         let is_plain = matches!(field.rule, Rule::Single | Rule::Group(_))
             && field.refers_to.is_none()
             && !field.holds_uids;

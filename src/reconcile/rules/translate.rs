@@ -1,7 +1,9 @@
 //! Between a system's rows and the hub's fields: the mapping, and the limits that the system declares.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use crate::config::{
     Domain, ElementKey, FieldMap, Level, Mapping, Rule, Scope, Slot, Translation, Unlisted, Untaken,
@@ -25,7 +27,7 @@ pub struct Translator {
     /// that have no context to point into.
     blocked: BTreeSet<FieldName>,
     /// Fields that `view` must look at one by one.
-    special: BTreeSet<FieldName>,
+    special: Vec<FieldName>,
 }
 
 enum Route<'a> {
@@ -51,8 +53,8 @@ impl Translator {
             .fields
             .iter()
             .filter(|(_, field)| matches!(field.rule, Rule::Set(_)) || field.refers_to.is_some());
-        let special =
-            shaped.map(|(name, _)| name).chain(maps.keys()).chain(shape.limits.keys()).cloned().collect();
+        let special = BTreeSet::from_iter(shaped.map(|(name, _)| name).chain(maps.keys()).chain(shape.limits.keys()));
+        let special = special.into_iter().cloned().collect();
         let own = fields.names.map(|names| names.into_iter().chain([ANY_OTHER.into()]).collect());
         Self { domain, maps, unlisted: mapping.unlisted, shape, own, blocked, special }
     }
@@ -160,12 +162,18 @@ impl Translator {
 
     /// A row in the hub's names. References are still row ids.
     pub fn view(&self, row: &Record) -> Record {
-        let mut view = row.clone();
-        if !self.is_transparent(row) {
+        let (mut view, is_transparent) = (row.clone(), self.is_transparent(row));
+        if !is_transparent {
             view.retain(|name, _| matches!(self.route(name), Route::Direct));
         }
-        for field in self.special.iter().filter(|field| self.may_read(field.as_str(), row)) {
-            view.put(field, self.read(field, row).as_ref());
+        for field in &self.special {
+            let stands = match row.get(field) {
+                Some(value) => is_transparent && self.domain.fields.get(field).is_some_and(|it| elements::is_normal_list(it, value)),
+                None => !self.maps.contains_key(field),
+            };
+            if !stands {
+                view.put(field, self.read(field, row).as_ref());
+            }
         }
         view
     }

@@ -232,7 +232,7 @@ pub fn is_cut_of(sent: &Value, kept: &Value) -> bool {
     match (sent, kept) {
         _ if sent == kept => true,
         _ if kept.is_blank() => false,
-        (Value::Text(sent), Value::Text(kept)) => fold(sent).starts_with(&fold(kept)),
+        (Value::Text(sent), Value::Text(kept)) => fold(sent).starts_with(&*fold(kept)),
         (Value::Bytes(sent), Value::Bytes(kept)) => sent.starts_with(kept),
         (Value::DateTime(time), Value::Date(date)) | (Value::Date(date), Value::DateTime(time)) => {
             time.local().date() == *date

@@ -1,7 +1,10 @@
 //! The elements of sets: what identifies one, and which two are the same.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::hash::Hash;
+
+use foldhash::HashMap;
 
 use crate::config::{Domain, ElementKey, Field, Rule};
 use crate::reconcile::meaning::compare;
@@ -15,11 +18,15 @@ pub type Pairs = Vec<Option<usize>>;
 const MOST_LOOSE: usize = 32;
 /// Up to this many elements, a search is cheaper than a table.
 const MOST_SEARCHED: usize = 8;
+/// And so are this many searches of a longer list.
+const MOST_SEARCHES: usize = 3;
 
 /// Lower case, with single spaces between words.
-pub fn fold(text: &str) -> String {
-    if text.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return text.to_ascii_lowercase();
+pub fn fold(text: &str) -> Cow<'_, str> {
+    // With no early exit, the processor checks many bytes at once.
+    if text.bytes().fold(true, |is_word, byte| is_word & byte.is_ascii_graphic()) {
+        let has_capitals = text.bytes().fold(false, |has, byte| has | byte.is_ascii_uppercase());
+        return if has_capitals { text.to_ascii_lowercase().into() } else { text.into() };
     }
     let mut folded = String::with_capacity(text.len());
     for word in text.split_whitespace() {
@@ -34,47 +41,53 @@ pub fn fold(text: &str) -> String {
             folded.extend(word.chars().flat_map(char::to_lowercase));
         }
     }
-    folded
+    folded.into()
 }
 
 /// A value that a system gave, in the one form that the hub compares.
 pub fn normalise(field: Option<&Field>, value: Value) -> Option<Value> {
-    let Some(field) = field else { return Some(value) };
+    let Some(field) = field.filter(|field| !is_normal_list(field, &value)) else { return Some(value) };
+    match (&value, &field.rule) {
+        (Value::List(elements), Rule::Set(_)) if elements.is_empty() => None,
+        (Value::Text(_), Rule::Set(_)) if value.is_blank() => None,
+        (Value::List(_), _) | (_, Rule::Set(_)) => {
+            Some(Value::list(value.elements().iter().map(|e| normal_form(field, e).unwrap_or_else(|| e.clone()))))
+        }
+        _ => Some(normal_form(field, &value).unwrap_or(value)),
+    }
+}
+
+/// Whether a value is a list that is in that form already, as most are.
+pub fn is_normal_list(field: &Field, value: &Value) -> bool {
+    matches!(value, Value::List(all) if !all.is_empty() && all.iter().all(|it| normal_form(field, it).is_none()))
+}
+
+/// An element in that form, unless it is in it already.
+fn normal_form(field: &Field, element: &Value) -> Option<Value> {
     let labelled = matches!(field.rule, Rule::Set(ElementKey::Email | ElementKey::Phone | ElementKey::Value));
-    let changed = |element: &Value| match element {
+    match element {
         Value::Text(id) if field.refers_to.is_some() && !id.is_empty() => Some(Value::reference(&**id)),
         Value::Integer(id) if field.refers_to.is_some() => Some(Value::reference(id.to_string())),
         Value::Text(_) if labelled => Some(Record::new().with("value", element).into()),
         _ => None,
-    };
-    match (&value, &field.rule) {
-        (Value::List(elements), Rule::Set(_)) if elements.is_empty() => None,
-        (Value::List(elements), _) if elements.iter().all(|element| changed(element).is_none()) => {
-            Some(value)
-        }
-        (Value::Text(_), Rule::Set(_)) if value.is_blank() => None,
-        (Value::List(_), _) | (_, Rule::Set(_)) => {
-            Some(Value::list(value.elements().iter().map(|e| changed(e).unwrap_or_else(|| e.clone()))))
-        }
-        _ => Some(changed(&value).unwrap_or(value)),
     }
 }
 
 /// The text that identifies an element, unless it is blank or the whole element counts.
-pub fn key_text(rule: &ElementKey, element: &Value) -> Option<String> {
+pub fn key_text<'v>(rule: &ElementKey, element: &'v Value) -> Option<Cow<'v, str>> {
     let text = match rule {
         ElementKey::Whole | ElementKey::Property => return None,
         ElementKey::Text | ElementKey::Email => fold(element.unlabelled().as_text()?),
         ElementKey::Phone => {
             let mut digits = element.unlabelled().as_text()?.to_owned();
             digits.retain(char::is_numeric);
-            digits
+ digits.into()
         }
-        ElementKey::Value => element.unlabelled().as_text()?.to_owned(),
+        ElementKey::Value => element.unlabelled().as_text()?.into(),
         // The empty key is a key too.
         ElementKey::Entry => {
             return Some(
-                element.label().and_then(Value::as_text).map(|key| format!("={key}")).unwrap_or_default(),
+                element.label().and_then(Value::as_text).map(|key| format!("={key}").into()).unwrap_or_default(),
             );
         }
         ElementKey::Parts(_) | ElementKey::Address | ElementKey::Alarm => {
@@ -82,13 +95,13 @@ pub fn key_text(rule: &ElementKey, element: &Value) -> Option<String> {
             let text = |name: &str| match parts.get(name) {
                 Some(Value::Text(text)) => fold(text),
                 other => other
-                    .map(|value| Digest::new("part").value(value).finish().to_string())
+                    .map(|value| Digest::new("part").value(value).finish().to_string().into())
                     .unwrap_or_default(),
             };
-            rule.parts().map(text).collect::<Vec<_>>().join("\n")
+            rule.parts().map(text).collect::<Vec<_>>().join("\n").into()
         }
     };
-    (!text.trim().is_empty()).then_some(text)
+    (!text.trim_start().is_empty()).then_some(text)
 }
 
 pub fn key(rule: &ElementKey, element: &Value) -> Key {
@@ -167,7 +180,7 @@ pub fn pair_by_keys<'a>(left: (&'a [Value], &'a [Key]), right: (&'a [Value], &'a
             }
             return;
         }
-        let mut free: HashMap<(Key, K), VecDeque<usize>> = HashMap::new();
+        let mut free: HashMap<(Key, K), VecDeque<usize>> = HashMap::default();
         for at in unpaired(pairs, right.0.len()) {
             free.entry((right.1[at], likeness(&right.0[at]))).or_default().push_back(at);
         }
@@ -175,10 +188,31 @@ pub fn pair_by_keys<'a>(left: (&'a [Value], &'a [Key]), right: (&'a [Value], &'a
             *partner = free.get_mut(&(left.1[at], likeness(&left.0[at]))).and_then(VecDeque::pop_front);
         }
     }
-    let mut pairs = vec![None; left.0.len()];
+    let mut pairs = pair_single_keys(left.1, right.1);
     pass(&mut pairs, [left, right], |element| element);
     pass(&mut pairs, [left, right], Value::label);
     pass(&mut pairs, [left, right], |_| ());
+    pairs
+}
+
+/// Pairs the keys that each of two long lists has once, which leaves few to be told apart by their elements.
+fn pair_single_keys(left: &[Key], right: &[Key]) -> Pairs {
+    let mut pairs = vec![None; left.len()];
+    if left.len().max(right.len()) > MOST_SEARCHED {
+        let mut places = HashMap::<Key, [(usize, usize); 2]>::default();
+        places.reserve(left.len());
+        for (side, keys) in [left, right].into_iter().enumerate() {
+            for (at, key) in keys.iter().enumerate() {
+                let (count, place) = &mut places.entry(*key).or_default()[side];
+                (*count, *place) = (*count + 1, at);
+            }
+        }
+        for sides in places.into_values() {
+            if let [(1, ours), (1, theirs)] = sides {
+                pairs[ours] = Some(theirs);
+            }
+        }
+    }
     pairs
 }
 
@@ -234,7 +268,7 @@ pub fn same_elements<'a>(
     left: impl IntoIterator<Item = &'a Value>,
     right: impl IntoIterator<Item = &'a Value>,
 ) -> bool {
-    let mut counts: HashMap<&Value, i64> = HashMap::new();
+    let mut counts: HashMap<&Value, i64> = HashMap::default();
     left.into_iter().for_each(|element| *counts.entry(element).or_default() += 1);
     right.into_iter().for_each(|element| *counts.entry(element).or_default() -= 1);
     counts.values().all(|count| *count == 0)
@@ -253,14 +287,35 @@ pub fn changed_in(domain: &Domain, field: &FieldName, old: &Record, new: &Record
 
 /// The elements that only one of two sets has.
 pub fn differing(left: &[Value], right: &[Value]) -> Vec<Value> {
-    let [lefts, rights] = [left, right].map(HashSet::<&Value>::from_iter);
-    left.iter().chain(right).filter(|it| !(lefts.contains(it) && rights.contains(it))).cloned().collect()
+    lacking(left, right).chain(lacking(right, left)).cloned().collect()
+}
+
+/// The elements of one set that another lacks. Sets mostly keep their order, so each is first looked for just after the
+/// last that was found.
+pub fn lacking<'v>(these: &'v [Value], others: &'v [Value]) -> impl Iterator<Item = &'v Value> {
+    let (mut next, mut searches, mut places) = (0, 0, HashMap::<&Value, usize>::default());
+    these.iter().filter(move |element| {
+        let found = if others.get(next) == Some(element) {
+            Some(next)
+        } else if searches < MOST_SEARCHES || others.len() <= MOST_SEARCHED {
+            searches += 1;
+            others.iter().position(|other| other == *element)
+        } else {
+            if places.is_empty() {
+                places.extend(others.iter().zip(0..));
+            }
+            places.get(*element).copied()
+        };
+        next = found.map_or(next, |at| at + 1);
+        found.is_none()
+    })
 }
 
 /// Whether two values of a field are equal, the order of a set aside.
 pub fn same(domain: &Domain, field: &FieldName, left: Option<&Value>, right: Option<&Value>) -> bool {
     let (a, b) = (left.map_or(&[][..], Value::elements), right.map_or(&[][..], Value::elements));
-    left == right || a.len() == b.len() && matches!(domain.rule(field), Rule::Set(_)) && same_elements(a, b)
+    let is_reordered = || lacking(a, b).next().is_none() && same_elements(a, b);
+    left == right || a.len() == b.len() && matches!(domain.rule(field), Rule::Set(_)) && is_reordered()
 }
 
 /// Whether a field can be changed at all: identities and volatile fields cannot.

@@ -1,6 +1,6 @@
 //! What must be read or known before a write is safe.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::plan::Plan;
 use crate::reconcile::rules::context::ContextRules;

@@ -1,6 +1,8 @@
 //! Looking up what rows and records refer to.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashSet;
 
 use super::draft::Draft;
 use super::user_store::UserStore;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::draft::Draft;
@@ -40,7 +41,7 @@ pub struct UserStore<'a> {
     tally: Tally,
     /// All that is to be committed but the entries and the ledger.
     pub pending: ChangeSet,
-    entries: IndexMap<RecordId, EntryChange>,
+    entries: IndexMap<RecordId, EntryChange, RandomState>,
     /// The shared rows that have been written since the last commit, each with what its other users must sync.
     written: BTreeMap<Key, Scope>,
     renewed: Timestamp,

@@ -1,6 +1,6 @@
 //! Listing, reading and polling, with a check of what the connector answers.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::question::{self, Answer, Question};
 use super::{ahead, calls};

@@ -1,6 +1,6 @@
 //! Telling the records that refer to a row that it now exists.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::pages;
 use crate::connector::Read;
@@ -29,7 +29,7 @@ struct Arrived {
 impl Arrived {
     fn of(context: SyncContext<'_>, page: &[Draft], is_named: bool) -> Self {
         let mut arrived =
-            Self { context: context.id, rows: HashMap::new(), uids: HashMap::new(), keys: Vec::new() };
+            Self { context: context.id, rows: HashMap::default(), uids: HashMap::default(), keys: Vec::new() };
         for draft in page {
             if let Some(row) = draft.row_id(context.id).map(|row| Key::of_row(context.id, row)) {
                 arrived.rows.insert(draft.id, row);

@@ -1,6 +1,6 @@
 //! Keeping the place of a scan that yields, for the next slice.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::connector::delta::{Lifetime, StateChanges, SyncState};
 use crate::record::{RowId, Timestamp};
@@ -57,7 +57,7 @@ pub fn start(
         position,
         stage: Stage::FirstPage,
         is_token_old: false,
-        earlier: HashSet::new(),
+        earlier: HashSet::default(),
         done,
     }
 }
@@ -74,7 +74,7 @@ pub fn resume(
     let Some(Bookmark { started, stage, .. }) = bookmark else {
         return discard(session, context.id).map(|()| None);
     };
-    let (mut position, mut earlier) = (SyncState::new(), HashSet::new());
+    let (mut position, mut earlier) = (SyncState::new(), HashSet::default());
     for (name, value, lifetime) in session.store.sync_state(context.id.of_scan())?.iter() {
         match name.strip_prefix(POSITION) {
             Some(name) => position.insert(name, value.clone(), lifetime),

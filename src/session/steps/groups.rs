@@ -1,7 +1,8 @@
 //! Keeping group cards and categories in step, where a collection's contexts use different forms.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use crate::config::Domain;

@@ -1,7 +1,7 @@
 //! The first sync of a collection, with fewer passes over the store. The first context's rows have no record to join,
 //! and a later context's rows that equal their records join them as they are read.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use crate::config::Level;
 use crate::connector::Page;
@@ -44,7 +44,7 @@ pub fn consider(
     } else if !session.store.read(&first)?.is_empty() {
         return Ok(());
     } else if are_empty(session, context, peers)? {
-        InitialLoad::Alone(HashSet::new())
+        InitialLoad::Alone(HashSet::default())
     } else {
         InitialLoad::First
     };
@@ -81,7 +81,7 @@ pub fn complete(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(
     if !matches!(session.progress(context.id).initial_load, Some(InitialLoad::First)) {
         return Ok(());
     }
-    let (env, mut identities) = (session.env(context), HashSet::new());
+    let (env, mut identities) = (session.env(context), HashSet::default());
     session.began_empty.insert(context.collection.id);
     session.update_marked(context, Mark::Unjoined, |session, page| {
         for draft in page.iter_mut() {
@@ -118,7 +118,7 @@ pub fn join_equals(
     let sought = Vec::from_iter(page.iter().map(|draft| at_once::sought(env, &draft.body)));
     let keys = Vec::from_iter(sought.iter().flatten().map(|it| it.identity));
     let found = session.store.load(&Lookup::Keys { keys: &keys, lacking: None, limit_each: 2 })?;
-    let mut records = HashMap::new();
+    let mut records = HashMap::default();
     for record in found {
         if let Some(identity) = at_once::identity_of(env, &record) {
             records.entry(identity).and_modify(|only| *only = None).or_insert(Some(record));

@@ -1,6 +1,8 @@
 //! Finding the records of a context's new rows, strongest rule first across all of them.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 
 use super::{holds, pages, rivals};
 use crate::reconcile::forgetting::recovery;
@@ -51,7 +53,7 @@ pub fn join(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), E
         rivals::disown(session, context, &marks, &unsure)?;
         let awaited = Awaited { in_doubt: unsure, given_up: lost };
         let mut joining =
-            Joining { awaited, in_doubt, given_up, deferred: BTreeMap::new(), rivals: HashSet::new() };
+            Joining { awaited, in_doubt, given_up, deferred: BTreeMap::new(), rivals: HashSet::default() };
         for mark in marks {
             let mut walk = Walk::marked(context.id, mark);
             while let Some(page) = session.store.next_page(&mut walk)? {
@@ -77,7 +79,7 @@ fn rivals(
     rank: Rank,
     rows: &[Deferred],
 ) -> Result<HashSet<RecordId>, Error> {
-    let (mut by_record, mut rivals) = (BTreeMap::<RecordId, Vec<RecordId>>::new(), HashSet::new());
+    let (mut by_record, mut rivals) = (BTreeMap::<RecordId, Vec<RecordId>>::new(), HashSet::default());
     let Some(rule) = rank.rule_with_vetoes(context.domain()) else { return Ok(rivals) };
     for (record, row) in rows.iter().filter_map(|it| Some((it.record?, it.row))) {
         by_record.entry(record).or_default().push(row);
@@ -192,7 +194,7 @@ fn load_pool(
     page: &[Draft],
     probes: &[Probe],
 ) -> Result<Vec<Draft>, Error> {
-    let mut uses: HashMap<Key, usize> = HashMap::new();
+    let mut uses: HashMap<Key, usize> = HashMap::default();
     let mut keys = Vec::from_iter(probes.iter().flat_map(|probe| probe.rules.iter().flatten()).copied());
     keys.retain(|key| *uses.entry(*key).and_modify(|count| *count += 1).or_insert(1) == 1);
     // Identical rows pair off with identical records, so each needs one of its own.

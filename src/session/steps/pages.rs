@@ -1,6 +1,6 @@
 //! One page of rows, from what is said of them to the drafts that are saved.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::initial_load;
 use crate::connector::{Read, Row, Versions};

@@ -1,7 +1,7 @@
 //! Working out what is owed to some contexts, a page of due entries at a time, and having it written.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::{holds, planning, recall, referred, slices};
@@ -77,7 +77,7 @@ fn next_page(
     session: &mut Session<'_>,
     walks: &mut [(Lane<'_>, Walk<'_>)],
 ) -> Result<Option<Vec<Draft>>, Error> {
-    let (mut drafts, mut next) = (IndexMap::<RecordId, Draft>::new(), Vec::new());
+    let (mut drafts, mut next) = (IndexMap::<RecordId, Draft, RandomState>::default(), Vec::new());
     for (lane, walk) in walks.iter_mut() {
         let (context, page) = (lane.context, session.next_page(next.push_mut(walk.clone()))?);
         if session.try_step(context.client, |session| slices::join_new_rows(session, context, &page))?
@@ -240,7 +240,7 @@ fn recall_rows(
         lane.has_kept_out_rows = Some(session.store.has(context.id, Mark::KeptOut)?);
     }
     if seekers.is_empty() || lane.has_kept_out_rows != Some(true) {
-        return Ok(HashSet::new());
+        return Ok(HashSet::default());
     }
     recall::kept_out_rows(session, context, drafts, &seekers)
 }

@@ -1,6 +1,8 @@
 //! Looking for rows that a context has not reported, but that may belong to a record all the same.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::pages;
 use crate::reconcile::keys;
@@ -20,7 +22,7 @@ const MOST_RECALLED: usize = 4;
 /// A feed or a listing may show a new row before, or without, the end of the row that it replaces. So the
 /// rows that match a new one are read before it is taken for a record of its own.
 pub fn check_namesakes(session: &mut Session<'_>, context: SyncContext<'_>) -> Result<(), Stop> {
-    let mut first_with = HashMap::<Key, RecordId>::new();
+    let mut first_with = HashMap::<Key, RecordId>::default();
     // A row that is like one that was deleted waits for the guard.
     let returned = (!session.store.state(context.id).guard.tombstones.is_empty()).then_some(Mark::Suspect);
     for mark in [Mark::Unjoined].into_iter().chain(returned) {
@@ -61,7 +63,7 @@ pub fn kept_out_rows(
         Vec::from_iter(seekers.iter().map(|at| (*at, keys::kept_out(context.id, drafts[*at].keys()))));
     let keys = Vec::from_iter(sought.iter().flat_map(|(_, keys)| keys.iter().copied()));
     session.store.commit()?;
-    let mut found = HashSet::new();
+    let mut found = HashSet::default();
     for mut loaded in
         session.store.load(&Lookup::Keys { keys: &keys, lacking: None, limit_each: MOST_RECALLED })?
     {

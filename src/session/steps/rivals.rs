@@ -3,8 +3,9 @@
 //! The commit of a create's intent also puts the record's keys into the index that spans users. Each user looks
 //! there only after their own commit, so of any two at least one finds the other, and gives way.
 
-use std::collections::HashMap;
 use std::time::Duration;
+
+use foldhash::HashMap;
 
 use super::pages;
 use crate::connector::Write;
@@ -50,7 +51,7 @@ pub fn give_way(
     let keys =
         Vec::from_iter(records.iter().map(|(_, fields)| keys::shared(context.domain(), space, fields)));
     let (sharers, mut contexts, mut rows) =
-        (session.store.sharers(&keys.concat())?, HashMap::new(), Vec::new());
+        (session.store.sharers(&keys.concat())?, HashMap::default(), Vec::new());
     for ((at, fields), keys) in records.iter().zip(&keys) {
         let mut rivals = Rivals::default();
         for sharer in sharers.iter().filter(|sharer| keys.contains(&sharer.key)) {
@@ -112,7 +113,7 @@ fn disown_page(
     ours: &[CreateFingerprint],
     page: &mut [Draft],
 ) -> Result<(), Error> {
-    let (env, mut contexts) = (session.env(context), HashMap::new());
+    let (env, mut contexts) = (session.env(context), HashMap::default());
     for draft in page {
         let Some(row) = draft.body.unmatched_mut().filter(|it| it.may_be_ours && !it.admission.is_outlived())
         else {

@@ -100,19 +100,28 @@ impl Entry {
 
     /// The keys under which it is found, sorted and without repeats.
     pub fn keys(&self) -> Vec<Key> {
-        let own = match &self.body {
-            Body::Record(entry) => entry.record.keys.as_ref(),
-            Body::Unmatched(row) => row.keys(),
-            Body::LostCreate(_) | Body::Vacant => None,
-        };
-        let of_links = self.record_links().iter().flat_map(|link| &link.keys);
-        sorted(own.into_iter().chain(of_links).flat_map(|keys| keys.iter()))
+        sorted(self.key_lists().flatten())
     }
 
     /// The keys of the records and rows that it refers to, sorted and without repeats.
     pub fn references(&self) -> Vec<Key> {
+        sorted(self.each_reference())
+    }
+
+    /// The lists that its keys are made of.
+    pub(crate) fn key_lists(&self) -> impl Iterator<Item = &[Key]> {
+        let own = match &self.body {
+            Body::Record(entry) => entry.record.keys.as_deref(),
+            Body::Unmatched(row) => row.keys().map(|keys| &**keys),
+            Body::LostCreate(_) | Body::Vacant => None,
+        };
+        let of_links = self.record_links().iter().filter_map(|link| link.keys.as_deref());
+        own.into_iter().chain(of_links).filter(|keys| !keys.is_empty())
+    }
+
+    pub(crate) fn each_reference(&self) -> impl Iterator<Item = &Key> {
         let own = self.record().into_iter().flat_map(|record| &record.references);
-        sorted(own.chain(self.record_links().iter().flat_map(|link| link.bases.targets.rows.keys())))
+        own.chain(self.record_links().iter().flat_map(|link| link.bases.targets.rows.keys()))
     }
 
     /// The hub record, even if it is deleted.

@@ -3,7 +3,9 @@
 //! A row that the hub has moved looks like one that its user has. So each move is noted before it is sent, and such
 //! a row then follows what users have done since: to a third collection, or back.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::carrying;
 use super::new_rows::{Arrival, Arrivals};
@@ -63,7 +65,7 @@ pub fn leaders(
     all: &[SyncContext<'_>],
     arrivals: &Arrivals<'_>,
 ) -> Result<HashMap<RecordId, Option<ContextId>>, Error> {
-    let (mut leaders, ids) = (HashMap::new(), records_in_doubt(session, all));
+    let (mut leaders, ids) = (HashMap::default(), records_in_doubt(session, all));
     for record in session.store.read(&Lookup::Ids(&ids))? {
         let (mut own, ends) = (own_contexts(all, &record), ends(session, all, &record));
         if !ends.iter().all(|it| is_ready(session, *it) || is_out_of_use(session, *it)) {

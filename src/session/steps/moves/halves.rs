@@ -1,6 +1,6 @@
 //! Holding back what may be half of a move, while another collection of the same account cannot be read.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::readiness::is_out_of_use;
 use crate::reconcile::keys;

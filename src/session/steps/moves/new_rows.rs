@@ -1,6 +1,6 @@
 //! The rows that are new in a domain's collections, any of which may have come from another.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::config::Operations;
 use crate::reconcile::moves;
@@ -27,7 +27,7 @@ pub struct Arrivals<'l> {
 
 impl<'l> Arrivals<'l> {
     pub fn load(session: &mut Session<'_>, all: &[SyncContext<'l>]) -> Result<Self, Error> {
-        let mut arrivals = Self { space: all[0].collection, by_key: HashMap::new() };
+        let mut arrivals = Self { space: all[0].collection, by_key: HashMap::default() };
         for &context in all {
             if !session.progress(context.id).is_extracted || !context.gives.contains(Operations::CREATE) {
                 continue;

@@ -1,7 +1,8 @@
 //! Storing a record that is nearly the hub's.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::record::{FieldName, Record, Value};
@@ -28,7 +29,7 @@ impl Difference {
         if record.is_empty() {
             return Self { alone: !hub.is_empty(), ..Self::default() };
         }
-        let mut unset: HashMap<&Value, &FieldName> = HashMap::new();
+        let mut unset: HashMap<&Value, &FieldName> = HashMap::default();
         let mut difference = Self::default();
         for (name, ours, theirs) in hub.differences(record) {
             if let (Some(value), None) = (ours, theirs) {
