@@ -21,7 +21,7 @@ pub fn edit(domain: &Domain, entry: &mut Entry, fields: Record, now: Timestamp, 
 pub fn restore(entry: &mut Entry, fields: &Record, now: Timestamp, effects: &mut Effects) {
     if entry.record().is_none() {
         entry.body =
-            Body::Record(RecordEntry::new(HubRecord::new(fields.clone(), Origin::operator(now)), Vec::new()));
+            Body::from(RecordEntry::new(HubRecord::new(fields.clone(), Origin::operator(now)), Vec::new()));
     }
     let Some(entry) = entry.body.record_mut() else { return };
     entry.record.deleted = None;

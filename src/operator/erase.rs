@@ -123,7 +123,7 @@ pub fn bar(session: &mut Session<'_>, collection: CollectionId, keys: &BTreeSet<
 
 fn blank(session: &mut Session<'_>, collection: &CollectionRules) -> Draft {
     let record = HubRecord::new(Record::new(), Origin::operator(session.now()));
-    session.store.draft(collection, Body::Record(RecordEntry::new(record, Vec::new())))
+    session.store.draft(collection, Body::from(RecordEntry::new(record, Vec::new())))
 }
 
 /// What a record's copies may say: its fields, its rows, and all that the journal shows it to have been.

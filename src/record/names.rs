@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
@@ -20,6 +21,13 @@ pub(super) fn order(left: &str, right: &str) -> Ordering {
         Some((left, right)) => left.cmp(&right),
         None => left.len().cmp(&right.len()),
     }
+}
+
+/// For the same reasons, `memcmp` is left to the few that differ late or are copies.
+#[inline]
+fn are_equal(left: &str, right: &str) -> bool {
+    left.len() == right.len()
+        && (std::ptr::eq(left, right) || left.bytes().next() == right.bytes().next() && left == right)
 }
 
 /// Makes a name straight from the text that is read, with no `String` between.
@@ -40,7 +48,7 @@ impl<T> de::Visitor<'_> for Text<T> {
 macro_rules! names {
     ($make:expr => $($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
+        #[derive(Clone, Default, Eq, Serialize)]
         #[serde(transparent)]
         pub struct $name(Arc<str>);
 
@@ -48,6 +56,20 @@ macro_rules! names {
             /// The text, exactly as given.
             pub fn as_str(&self) -> &str {
                 &self.0
+            }
+        }
+
+        impl PartialEq for $name {
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                are_equal(&self.0, &other.0)
+            }
+        }
+
+        impl Hash for $name {
+            #[inline]
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                self.0.hash(state);
             }
         }
 
@@ -108,8 +130,9 @@ macro_rules! names {
         }
 
         impl PartialEq<str> for $name {
+            #[inline]
             fn eq(&self, other: &str) -> bool {
-                *self.0 == *other
+                are_equal(&self.0, other)
             }
         }
 

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
+use super::key_index::KeyIndex;
 use super::{CollectionId, ContextId, Entry, EntryChange, IndexChanges, Key, LinkIndex, Lookup, Mark};
 use crate::record::{RecordId, RowId, Timestamp, Version};
 
@@ -17,8 +18,8 @@ pub(crate) struct Entries {
     /// A page's ids are mostly neighbours, and so share their nodes.
     by_id: BTreeMap<RecordId, Entry>,
     collections: BTreeSet<(CollectionId, RecordId)>,
-    keys: BTreeSet<(Key, RecordId)>,
-    references: BTreeSet<(Key, RecordId)>,
+    keys: KeyIndex,
+    references: KeyIndex,
     contexts: BTreeMap<ContextId, Links>,
 }
 
@@ -58,15 +59,6 @@ fn past<T>(after: Option<T>) -> (Bound<T>, Bound<T>) {
     (after.map_or(Unbounded, Excluded), Unbounded)
 }
 
-fn under<K: Ord + Copy>(
-    index: &BTreeSet<(K, RecordId)>,
-    key: K,
-    after: Option<RecordId>,
-) -> impl Iterator<Item = RecordId> {
-    let from = after.map_or(Included((key, FIRST)), |id| Excluded((key, id)));
-    index.range((from, Included((key, LAST)))).map(|(_, id)| *id)
-}
-
 fn link_in(entry: Option<&Entry>, context: ContextId) -> Option<LinkIndex<'_>> {
     entry?.index(context)
 }
@@ -77,10 +69,8 @@ impl Entries {
         let indexes = IndexChanges::of(changes);
         self.move_rows(&indexes)?;
         let IndexChanges { marks, due, keys, references, .. } = indexes;
-        for (index, edits) in [(&mut self.keys, keys), (&mut self.references, references)] {
-            edits.removed.iter().for_each(|key| _ = index.remove(key));
-            index.extend(edits.put);
-        }
+        self.keys.apply(keys);
+        self.references.apply(references);
         for (context, mark, id) in marks.removed {
             self.links(context).marks.entry(mark).or_default().remove(&id);
         }
@@ -149,11 +139,11 @@ impl Entries {
                         .and_then(|context| link_in(self.by_id.get(id), context))
                         .is_some_and(|link| link.present)
                 };
-                let first = |key: &Key| under(&self.keys, *key, None).filter(wanted).take(limit_each);
+                let first = |key: &Key| self.keys.under(*key, None).filter(wanted).take(limit_each);
                 sorted(&mut keys.iter().flat_map(first)).collect()
             }
             Lookup::Referring { keys, after, limit } => {
-                let first = |key: &Key| under(&self.references, *key, after).take(limit);
+                let first = |key: &Key| self.references.under(*key, after).take(limit);
                 sorted(&mut keys.iter().flat_map(first)).take(limit).collect()
             }
             Lookup::Marked { context, mark, after, limit } => self
@@ -169,7 +159,12 @@ impl Entries {
                 due.take_while(|(due, _)| *due <= by).take(limit).map(|(_, id)| *id).collect()
             }
             Lookup::Collection { collection, after, limit } => {
-                under(&self.collections, collection, after).take(limit).collect()
+                let from = after.map_or(Included((collection, FIRST)), |id| Excluded((collection, id)));
+                self.collections
+                    .range((from, Included((collection, LAST))))
+                    .take(limit)
+                    .map(|(_, id)| *id)
+                    .collect()
             }
         };
         ids.iter().filter_map(|id| self.by_id.get(id).cloned()).collect()

@@ -27,6 +27,7 @@ mod index;
 mod index_changes;
 mod indexes;
 mod journal;
+mod key_index;
 mod lease;
 mod ledger;
 mod ledger_parts;

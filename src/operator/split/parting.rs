@@ -79,7 +79,7 @@ pub fn split(
         link.is_unannounced = env.collection.is_referred_to;
         parted_effects.record(&context.connector, Event::Split { row: row.clone() });
         parted_effects.record(&context.connector, Event::Created { row });
-        Body::Record(RecordEntry::new(record, vec![link]))
+        Body::from(RecordEntry::new(record, vec![link]))
     } else {
         unmatched::leave_behind(env, &link, Admission::Ignored, &theirs)?.into()
     };

@@ -243,6 +243,6 @@ impl MemberChanges {
         let fields =
             shared.clone().with("family_name", &self.name).with("kind", "group").with(UID, id.to_string());
         let record = HubRecord { bridged: Some(shared), ..HubRecord::new(fields, self.origin.clone()) };
-        Body::Record(RecordEntry::new(record, Vec::new()))
+        Body::from(RecordEntry::new(record, Vec::new()))
     }
 }

@@ -47,7 +47,7 @@ pub fn apply(
             }
             (Some(Review::Held(_)), _) => Reviewed::AsDecided,
             (Some(Review::Rejected(_)), _) => {
-                entry.body = Body::Record(delete_again(env, row, referents, effects));
+                entry.body = Body::from(delete_again(env, row, referents, effects));
                 Reviewed::AsDecided
             }
             // The join takes it from here.

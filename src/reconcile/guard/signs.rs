@@ -151,7 +151,12 @@ pub fn identifies(domain: &Domain, field: &FieldName) -> bool {
 
 /// The hashes of what a field has given up, and of what it has taken. Times are left out: when a course is put off by
 /// a week, each lesson takes the time of the next.
-fn exchanged_identities(domain: &Domain, field: &FieldName, before: &Record, after: &Record) -> [BTreeSet<Key>; 2] {
+fn exchanged_identities(
+    domain: &Domain,
+    field: &FieldName,
+    before: &Record,
+    after: &Record,
+) -> [BTreeSet<Key>; 2] {
     let (digest, rule) = (Digest::new("identifying").text(field.as_str()), domain.rule(field));
     let hash = |value: &Value| {
         Some(Key::new(&match (rule, value) {

@@ -67,8 +67,7 @@ pub fn attach(
     });
     // An update in doubt explains nothing in a row that has no bases yet, but is no user's edit if it lands from now on.
     late_updates.retain_mut(|update| {
-        let is_past = row.version.is_some() && update.expected != row.version;
-        update.note_version(context.capabilities.versions, is_past)
+        update.note_version(context.capabilities.versions, update.misses(row.version.as_ref()))
     });
     if !late_updates.is_empty()
         && let Some(link) = entry.link_mut(context.id).filter(|link| link.bases.are_known())

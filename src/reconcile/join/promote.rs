@@ -50,7 +50,7 @@ pub fn promote(
     link.is_unannounced = env.collection.is_referred_to;
     effects.record(&context.connector, Event::Created { row: row.id.clone() });
     effects.notes.push(Note::Created);
-    Body::Record(RecordEntry::new(record, vec![link]))
+    Body::from(RecordEntry::new(record, vec![link]))
 }
 
 /// The link of a row that is to make a record. Its `agreed` is all that the hub can hold of the row.

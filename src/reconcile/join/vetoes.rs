@@ -21,8 +21,16 @@ pub fn find<'r>(
     let is_rough = |field: &&FieldName| domain.meaning_of(field).is_some_and(|it| it != Meaning::Name);
     let rough = rule.parts.iter().filter(|forms| forms.len() == 1).flatten().flatten().filter(is_rough);
     let is_one_sided = |field| compare::has(domain, field, left) != compare::has(domain, field, right);
-    let may_tell = |field: &&FieldName| !compare::are_identical(domain, field, left, right);
-    let differing = rough.chain(rule.vetoes()).filter(may_tell).filter(|field| compare::differ(domain, field, left, right));
+    // Most that share a key have the very same values, which need not be read for their meaning.
+    let has_other_name = left.differences(right).any(|(field, ..)| compare::is_naming(domain, field));
+    let may_tell = |field: &&FieldName| match compare::is_naming(domain, field) {
+        true => has_other_name,
+        false => left.get(field) != right.get(field),
+    };
+    let differing = rough
+        .chain(rule.vetoes())
+        .filter(may_tell)
+        .filter(|field| compare::differ(domain, field, left, right));
     differing
         .chain(rule.only_if_equal.iter().filter(may_tell).filter(|field| is_one_sided(field)))
         .find(|field| !is_excused(field))

@@ -64,7 +64,10 @@ fn is_same_part(name: &str, left: &str, right: &str) -> bool {
     let plain = |text: &str| match name {
         "postal_code" => words::plain(text).replace(' ', ""),
         // The numbers keep their order: flat 2 at number 14 is not flat 14 at number 2.
-        _ => words::sorted(&street(text)).into_owned() + &text.replace(|letter: char| !letter.is_ascii_digit(), ""),
+        _ => {
+            words::sorted(&street(text)).into_owned()
+                + &text.replace(|letter: char| !letter.is_ascii_digit(), "")
+        }
     };
     match name {
         _ if left == right => true,

@@ -125,15 +125,13 @@ pub fn has(domain: &Domain, field: &FieldName, fields: &Record) -> bool {
     }
 }
 
-/// Whether two records have the very same in all that [`has`] and [`differ`] go by for a field, as most that join do.
-pub fn are_identical(domain: &Domain, field: &FieldName, left: &Record, right: &Record) -> bool {
-    
-    // Titles may stand in any part of a name, and a company's name is no person's.
-    let is_naming = |it: &Meaning| matches!(it, Meaning::Name | Meaning::NamePrefix | Meaning::NameSuffix | Meaning::Company);
-    match domain.meanings.get(field).is_some_and(is_naming) {
-        true => left.differences(right).all(|(other, ..)| !domain.meanings.get(other).is_some_and(is_naming)),
-        false => left.get(field) == right.get(field),
-    }
+/// Whether [`has`] and [`differ`] judge a field together with the others of this kind: titles may stand in any part of a
+/// name, and a company's name is no person's.
+pub fn is_naming(domain: &Domain, field: &FieldName) -> bool {
+    matches!(
+        domain.meanings.get(field),
+        Some(Meaning::Name | Meaning::NamePrefix | Meaning::NameSuffix | Meaning::Company)
+    )
 }
 
 /// Whether two records both have a field, and no value of the one could be a value of the other. A shared line

@@ -15,7 +15,7 @@ const LEAST_WITHOUT_TRUNK: usize = 9;
 /// What is dialled before a country code. A spreadsheet drops the plus.
 const EXITS: [&str; 6] = ["", "00", "011", "0011", "010", "810"];
 /// The zeros of the other scripts whose digits people type into phones.
-const ZEROS: [char; 6] = [ '\u{660}', '\u{6f0}', '\u{966}', '\u{9e6}', '\u{e50}', '\u{ff10}'];
+const ZEROS: [char; 6] = ['\u{660}', '\u{6f0}', '\u{966}', '\u{9e6}', '\u{e50}', '\u{ff10}'];
 
 pub struct Number {
     digits: String,

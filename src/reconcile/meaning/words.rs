@@ -85,7 +85,9 @@ pub fn have_other_accents(left: &str, right: &str) -> bool {
 pub fn sorted(plain: &str) -> Cow<'_, str> {
     match split_last(plain) {
         ("", _) => plain.into(),
-        (first, last) if split_first(first).is_none() => [first.min(last), " ", first.max(last)].concat().into(),
+        (first, last) if split_first(first).is_none() => {
+            [first.min(last), " ", first.max(last)].concat().into()
+        }
         _ => {
             let mut words = Vec::from_iter(plain.split(' '));
             words.sort_unstable();

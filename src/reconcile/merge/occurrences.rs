@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use foldhash::HashSet;
 use chrono::{NaiveDateTime, NaiveTime, TimeDelta};
+use foldhash::HashSet;
 
 use crate::config::Domain;
 use crate::record::{DateTime, Record, Value};

@@ -101,8 +101,7 @@ impl Echo<'_> {
         let typed_over = self.judge_rest(&writes, &before);
 
         doubts.retain_mut(|doubt| {
-            let is_past = version.is_some() && doubt.expected.as_ref() != version;
-            doubt.in_doubt_until() > Some(self.env.now) && doubt.note_version(versions, is_past)
+            doubt.in_doubt_until() > Some(self.env.now) && doubt.note_version(versions, doubt.misses(version))
         });
         *intents = doubts;
         typed_over

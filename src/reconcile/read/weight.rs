@@ -11,12 +11,14 @@ const HEAVY: usize = 8 << 10;
 /// The estimate follows heavier rows within a sample, and lighter ones only within this many.
 const MEMORY: usize = 2000;
 
-/// The estimate of a context's bytes in a row, after these rows have been read.
-pub fn learn<'r>(row_bytes: usize, rows: impl Iterator<Item = &'r Record>) -> usize {
-    let weights = rows.map(|row| row.iter().map(|(_, value)| bytes(value)).sum::<usize>());
-    let (count, total) = weights.fold((0, 0_usize), |(count, total), it| {
-        (count + 1, total.saturating_add(if it < HEAVY { 0 } else { it }))
-    });
+/// What a row counts as.
+pub fn of(row: &Record) -> usize {
+    Some(row.iter().map(|(_, value)| bytes(value)).sum()).filter(|bytes| *bytes >= HEAVY).unwrap_or(0)
+}
+
+/// The estimate of a context's bytes in a row, after rows of these weights have been read.
+pub fn learn(row_bytes: usize, weights: &[usize]) -> usize {
+    let (count, total) = (weights.len(), weights.iter().copied().fold(0, usize::saturating_add));
     let Some(mean) = total.checked_div(count) else { return row_bytes };
     let window = if mean > row_bytes { SAMPLE } else { MEMORY }.max(count);
     row_bytes.saturating_mul(window - count).saturating_add(total) / window

@@ -53,7 +53,8 @@ impl Translator {
             .fields
             .iter()
             .filter(|(_, field)| matches!(field.rule, Rule::Set(_)) || field.refers_to.is_some());
-        let special = BTreeSet::from_iter(shaped.map(|(name, _)| name).chain(maps.keys()).chain(shape.limits.keys()));
+        let special =
+            BTreeSet::from_iter(shaped.map(|(name, _)| name).chain(maps.keys()).chain(shape.limits.keys()));
         let special = special.into_iter().cloned().collect();
         let own = fields.names.map(|names| names.into_iter().chain([ANY_OTHER.into()]).collect());
         Self { domain, maps, unlisted: mapping.unlisted, shape, own, blocked, special }
@@ -168,7 +169,10 @@ impl Translator {
         }
         for field in &self.special {
             let stands = match row.get(field) {
-                Some(value) => is_transparent && self.domain.fields.get(field).is_some_and(|it| elements::is_normal_list(it, value)),
+                Some(value) => {
+                    is_transparent
+                        && self.domain.fields.get(field).is_some_and(|it| elements::is_normal_list(it, value))
+                }
                 None => !self.maps.contains_key(field),
             };
             if !stands {

@@ -120,7 +120,7 @@ impl World {
 
     /// An entry as a session would commit it, which must also survive the store.
     pub fn saved(&self, entry: &RecordEntry) -> RecordEntry {
-        let mut entry = entry_of(1, Body::Record(entry.clone()));
+        let mut entry = entry_of(1, Body::from(entry.clone()));
         derived::recompute(&self.0, &mut entry.body, NOW, &mut Effects::default());
         assert_eq!(serde_json::from_str::<Entry>(&serde_json::to_string(&entry).unwrap()).unwrap(), entry);
         entry.body.record().unwrap().clone()

@@ -27,7 +27,7 @@ proptest! {
         let (env, effects, mut record) = (world.env(PHONE), &mut Effects::default(), world.synced(&old));
         new.remove("note");
         suspect::screen(env, &mut record, &Row::new("copy", new.clone()), ReadReason::Reported, &referents, effects);
-        let mut entry = entry_of(1, Body::Record(world.saved(&record)));
+        let mut entry = entry_of(1, Body::from(world.saved(&record)));
         review::apply(env, &mut entry, &Ruling { clears: ["note".into()].into(), ..Ruling::default() }, &referents, effects);
         prop_assert!(entry.fields() == Some(&old) && entry.due(CRM).is_none() && entry.due(PHONE).is_none());
 

@@ -23,7 +23,7 @@ proptest! {
         let (world, mut pool) = (World::exact(), Pool::default());
         let (env, new) = (world.env(PHONE), world.new_row(PHONE, &row));
         for (fields, number) in records.iter().zip(0..) {
-            pool.add(env, &entry_of(number, Body::Record(world.made(fields))));
+            pool.add(env, &entry_of(number, Body::from(world.made(fields))));
         }
         let (probe, awaited) = (keys::probe(&world.0, env.context, &row), Awaited { in_doubt: vec![], given_up: vec![] });
         let verdict = match pool.verdict(env, &new, &probe, &awaited, Rank::default()) {

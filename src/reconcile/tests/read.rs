@@ -48,7 +48,7 @@ proptest! {
         world.write(PHONE, &mut entry, &Outcome::Unknown).unwrap();
         let partial = ChangeHint::Partial { changes: Patch::new(), version: None, modified: None };
         for hint in [ChangeHint::Listed(Listed::Row(Row::new("copy", listed).version("2"))), partial] {
-            prop_assert_eq!(hints::believe(hint, &Body::Record(entry.clone()), PHONE, true), Belief::MustRead);
+            prop_assert_eq!(hints::believe(hint, &Body::from(entry.clone()), PHONE, true), Belief::MustRead);
         }
     }
 

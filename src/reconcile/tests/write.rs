@@ -74,7 +74,7 @@ proptest! {
     fn a_create_waits_while_any_row_could_be_its_record(facts: [bool; 6]) {
         let [is_stale, has_looked_again, awaits_review, has_waiting_row, awaits_join, is_held] = facts;
         let (record, other) = (RecordId::from_bytes([1; 16]), RecordId::from_bytes([2; 16]));
-        let held_candidates = [if is_held { record } else { other }].into();
+        let held_candidates = [if is_held { record } else { other }].into_iter().collect();
         let risks = WriteRisks { rival_rows: Default::default(), is_stale, has_looked_again, awaits_review, has_waiting_row, held_candidates, unanswered_creates: 0 };
         let is_all_known = (!is_stale || has_looked_again) && !awaits_review && !has_waiting_row && !awaits_join && !is_held;
         prop_assert_eq!(risks.withholds(record, awaits_join), !is_all_known);

@@ -50,9 +50,9 @@ pub fn normalise(field: Option<&Field>, value: Value) -> Option<Value> {
     match (&value, &field.rule) {
         (Value::List(elements), Rule::Set(_)) if elements.is_empty() => None,
         (Value::Text(_), Rule::Set(_)) if value.is_blank() => None,
-        (Value::List(_), _) | (_, Rule::Set(_)) => {
-            Some(Value::list(value.elements().iter().map(|e| normal_form(field, e).unwrap_or_else(|| e.clone()))))
-        }
+        (Value::List(_), _) | (_, Rule::Set(_)) => Some(Value::list(
+            value.elements().iter().map(|e| normal_form(field, e).unwrap_or_else(|| e.clone())),
+        )),
         _ => Some(normal_form(field, &value).unwrap_or(value)),
     }
 }
@@ -81,13 +81,17 @@ pub fn key_text<'v>(rule: &ElementKey, element: &'v Value) -> Option<Cow<'v, str
         ElementKey::Phone => {
             let mut digits = element.unlabelled().as_text()?.to_owned();
             digits.retain(char::is_numeric);
- digits.into()
+            digits.into()
         }
         ElementKey::Value => element.unlabelled().as_text()?.into(),
         // The empty key is a key too.
         ElementKey::Entry => {
             return Some(
-                element.label().and_then(Value::as_text).map(|key| format!("={key}").into()).unwrap_or_default(),
+                element
+                    .label()
+                    .and_then(Value::as_text)
+                    .map(|key| format!("={key}").into())
+                    .unwrap_or_default(),
             );
         }
         ElementKey::Parts(_) | ElementKey::Address | ElementKey::Alarm => {
@@ -274,15 +278,21 @@ pub fn same_elements<'a>(
     counts.values().all(|count| *count == 0)
 }
 
-/// The cells in which two records differ.
+/// The cells in which two records differ, once for each value that only one of them has.
 pub fn changed_cells(domain: &Domain, old: &Record, new: &Record) -> Vec<CellId> {
     changed(domain, old, new).flat_map(|field| changed_in(domain, field, old, new)).collect()
 }
 
 /// The same for one field.
 pub fn changed_in(domain: &Domain, field: &FieldName, old: &Record, new: &Record) -> Vec<CellId> {
-    let values = differing(cell_values(domain, field, old), cell_values(domain, field, new));
-    values.iter().map(|value| cell(domain, field, Some(value))).collect()
+    match domain.rule(field) {
+        Rule::Set(_) => {
+            let changed = differing(old.elements(field), new.elements(field));
+            changed.iter().map(|element| cell(domain, field, Some(element))).collect()
+        }
+        _ if old.get(field) == new.get(field) => Vec::new(),
+        _ => vec![cell(domain, field, None); [old, new].iter().filter_map(|it| it.get(field)).count()],
+    }
 }
 
 /// The elements that only one of two sets has.

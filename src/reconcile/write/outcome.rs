@@ -314,8 +314,7 @@ fn landed(
     }
     link.set_echo_pending(true);
     link.intents.retain_mut(|doubt| {
-        let is_other = receipt.version.is_some() && receipt.version != doubt.expected;
-        doubt.note_version(versions, is_other || versions == Versions::Unique)
+        doubt.note_version(versions, doubt.misses(receipt.version.as_ref()) || versions == Versions::Unique)
     });
     // A field that is derived from those we sent changes with them, and must be merged like an edit.
     let derives = context.translator.implicit_fields().any(|field| context.translator.is_derived(field));

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use crate::record::Timestamp;
-use crate::store::{ContextId, Counts, EntryChange, Ledger, Lookup, Pile};
+use crate::store::{ContextId, Counts, Entry, EntryChange, Ledger, Lookup, Pile};
 
 /// It is kept apart from the ledger, since what a look-up teaches is not worth a commit of its own.
 #[derive(Default)]
@@ -50,15 +50,18 @@ impl Tally {
     /// Follows a commit, and brings up to date the ledger that goes with it.
     pub fn follow(&mut self, changes: &[EntryChange], ledger: &mut Ledger) {
         let all = self.0.get_mut();
+        let mut old_links = Vec::new();
         for EntryChange { before, after, .. } in changes {
-            for old in before.iter().flat_map(|entry| entry.links()) {
-                let new = after.as_ref().and_then(|entry| entry.index(old.context));
-                all.entry(old.context).or_default().follow(Some(&old), new.as_ref());
+            old_links.extend(before.iter().flat_map(Entry::links));
+            for new in after.iter().flat_map(Entry::links) {
+                let old = old_links
+                    .iter()
+                    .position(|old| old.context == new.context)
+                    .map(|at| old_links.swap_remove(at));
+                all.entry(new.context).or_default().follow(old.as_ref(), Some(&new));
             }
-            for new in after.iter().flat_map(|entry| entry.links()) {
-                if before.as_ref().and_then(|entry| entry.index(new.context)).is_none() {
-                    all.entry(new.context).or_default().follow(None, Some(&new));
-                }
+            for old in old_links.drain(..) {
+                all.entry(old.context).or_default().follow(Some(&old), None);
             }
         }
         for state in &mut ledger.contexts {

@@ -28,8 +28,12 @@ struct Arrived {
 
 impl Arrived {
     fn of(context: SyncContext<'_>, page: &[Draft], is_named: bool) -> Self {
-        let mut arrived =
-            Self { context: context.id, rows: HashMap::default(), uids: HashMap::default(), keys: Vec::new() };
+        let mut arrived = Self {
+            context: context.id,
+            rows: HashMap::default(),
+            uids: HashMap::default(),
+            keys: Vec::new(),
+        };
         for draft in page {
             if let Some(row) = draft.row_id(context.id).map(|row| Key::of_row(context.id, row)) {
                 arrived.rows.insert(draft.id, row);

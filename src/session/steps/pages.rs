@@ -157,12 +157,14 @@ pub fn take_in(
     mut answers: Vec<Answer<'_>>,
     reason: ReadReason,
 ) -> Result<(), Error> {
+    let mut weights = Vec::with_capacity(answers.len());
     for (draft, _, read) in &mut answers {
         size::refuse_unfit(&context, read);
         match read {
             Read::Found(row) => {
                 row.version.take_if(|_| context.capabilities.versions == Versions::None);
                 let damaged = undo_damage(context, draft, &mut row.fields);
+                weights.push(weight::of(&row.fields));
                 // A write's receipt only repeats what an earlier read has shown.
                 if !damaged.is_empty() && reason != ReadReason::Receipt {
                     draft.effects.notes.push(Note::Damaged(damaged));
@@ -173,11 +175,8 @@ pub fn take_in(
         }
     }
     if reason != ReadReason::Receipt {
-        let found = answers
-            .iter()
-            .filter_map(|(.., read)| if let Read::Found(row) = read { Some(&row.fields) } else { None });
         let state = session.store.state(context.id);
-        state.row_bytes = weight::learn(state.row_bytes, found);
+        state.row_bytes = weight::learn(state.row_bytes, &weights);
     }
     let linked = answers.iter().filter_map(|(draft, _, read)| match read {
         Read::Found(row) => Some((draft.link(context.id)?, row)),

@@ -79,6 +79,11 @@ impl Intent {
         if let Fate::Doubt(until) = self.fate { Some(until) } else { None }
     }
 
+    /// Whether its row has been seen under a version that it does not name.
+    pub fn misses(&self, seen: Option<&Version>) -> bool {
+        seen.is_some() && self.expected.as_ref() != seen
+    }
+
     /// Notes whether the version that it names is past. Returns whether it can still land.
     pub fn note_version(&mut self, versions: Versions, is_past: bool) -> bool {
         let is_past = is_past && !self.is_create();

@@ -1,6 +1,7 @@
 //! The unit that a store keeps: a hub record with its links, or something that belongs to no record.
 
 mod bases;
+mod copy_on_write;
 mod hub_record;
 mod intent;
 mod link;
@@ -12,6 +13,7 @@ mod unmatched;
 
 use super::{CollectionId, ContextId, Key, LinkIndex};
 use crate::record::{Record, RecordId, RowId, Timestamp};
+use copy_on_write::CopyOnWrite;
 
 pub(crate) use bases::{Bases, Respelling, Targets};
 pub(crate) use hub_record::{CellId, DeleteCause, Deletion, HubRecord, Origin};
@@ -34,11 +36,11 @@ pub struct Entry {
     pub(crate) shares: Vec<Key>,
 }
 
+/// A session keeps what it loaded beside what it changes, so clones share their content until then.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[expect(clippy::large_enum_variant, reason = "nearly every entry is a record")]
 pub(crate) enum Body {
-    Record(RecordEntry),
-    Unmatched(Box<UnmatchedRow>),
+    Record(CopyOnWrite<RecordEntry>),
+    Unmatched(CopyOnWrite<UnmatchedRow>),
     LostCreate(Box<LostCreate>),
     /// An id with nothing under it. It is never stored: to save it is to remove the entry.
     Vacant,
@@ -46,7 +48,13 @@ pub(crate) enum Body {
 
 impl From<UnmatchedRow> for Body {
     fn from(row: UnmatchedRow) -> Self {
-        Self::Unmatched(Box::new(row))
+        Self::Unmatched(row.into())
+    }
+}
+
+impl From<RecordEntry> for Body {
+    fn from(entry: RecordEntry) -> Self {
+        Self::Record(entry.into())
     }
 }
 

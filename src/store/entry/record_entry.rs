@@ -1,7 +1,5 @@
 //! A hub record with all its links.
 
-use std::sync::Arc;
-
 use super::hub_record::HubRecord;
 use super::link::Link;
 use crate::record::Record;
@@ -10,14 +8,13 @@ use crate::store::ContextId;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct RecordEntry {
     pub record: HubRecord,
-    /// At most one for each context. A session keeps what it loaded beside what it changes, so clones share
-    /// them until then.
-    links: Arc<Vec<Link>>,
+    /// At most one for each context.
+    links: Vec<Link>,
 }
 
 impl RecordEntry {
     pub fn new(record: HubRecord, links: Vec<Link>) -> Self {
-        Self { record, links: Arc::new(links) }
+        Self { record, links }
     }
 
     /// The record's fields, unless it is deleted.
@@ -43,7 +40,7 @@ impl RecordEntry {
     }
 
     pub fn parts_mut(&mut self) -> (&mut HubRecord, &mut Vec<Link>) {
-        (&mut self.record, Arc::make_mut(&mut self.links))
+        (&mut self.record, &mut self.links)
     }
 
     pub fn link(&self, context: ContextId) -> Option<&Link> {

@@ -64,7 +64,7 @@ pub fn move_record(session: &mut Session<'_>, Move { mut record, rows }: Move<'_
     else {
         return Ok(());
     };
-    let mut new = session.store.draft(home.collection, Body::Record(moves::new_entry(old)));
+    let mut new = session.store.draft(home.collection, Body::from(moves::new_entry(old)));
     new.effects.record(&home.connector, Event::Arrived { from });
     let (mut read, mut emptied) = (Vec::new(), Vec::new());
     for passage in rows.iter().filter(|it| it.has_landed() || it.arrival.is_some()) {
@@ -152,7 +152,7 @@ fn leave_astray(
     Passage { contexts: [_, to], at: (at, row), .. }: &Passage<'_>,
 ) {
     let (into, Some(entry)) = (new.id, new.body.record_mut()) else { return };
-    let mut stray = session.store.draft(at.collection, Body::Record(moves::new_entry(entry)));
+    let mut stray = session.store.draft(at.collection, Body::from(moves::new_entry(entry)));
     if let (Some((left, effects)), Some(link)) = (stray.record_mut(), entry.link(to.id)) {
         left.put_link(moves::carry(link, [to.rules, at.rules], are_alike([*to, *at]), row));
         moves::leave(session.env(*at), left, into, effects);

@@ -117,5 +117,5 @@ fn read_record(stored: StoredRecord<'_>, links: Vec<StoredLink>) -> Option<Body>
         is_hollow: stored.is_hollow,
     };
     let links = links.into_iter().map(|link| linked::read(link, &record)).collect::<Option<_>>()?;
-    Some(Body::Record(RecordEntry::new(record, links)))
+    Some(Body::from(RecordEntry::new(record, links)))
 }

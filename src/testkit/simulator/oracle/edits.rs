@@ -432,10 +432,8 @@ impl Oracle<'_> {
     /// An edit that the hub does not take stands until the hub has something new for that cell, unless it is mirrored.
     fn gave_way(&self, case: &Case<'_>, edit: &Edit) -> bool {
         let is_news = |entry: &Journalled| match &entry.event {
-            Event::Changed { field, before, after } => match edit.cell {
-                Cell::Tag(_) => before.iter().chain(after).filter_map(model::tag).any(|it| it.0 == edit.cell),
-                _ => is_about(&edit.cell, field.as_str()),
-            },
+            Event::Changed { .. } if matches!(edit.cell, Cell::Tag(_)) => changes(entry, &edit.cell),
+            Event::Changed { field, .. } => is_about(&edit.cell, field.as_str()),
             Event::Joined { .. } => entry.system == Some(edit.system),
             Event::Deleted { .. } => true,
             _ => false,
