@@ -146,9 +146,8 @@ impl Domain {
             .all(["ical_calendar", "ical_stamps", "ical_zones"], Field::volatile())
     }
 
-    fn all<const N: usize>(mut self, names: [&str; N], field: Field) -> Self {
-        self.fields.extend(names.map(|name| (name.into(), field.clone())));
-        self
+    fn all<const N: usize>(self, names: [&str; N], field: Field) -> Self {
+        names.into_iter().fold(self, |domain, name| domain.field(name, field.clone()))
     }
 }
 

@@ -498,3 +498,53 @@ fn a_users_new_element_is_no_spelling_of_one_that_the_row_had_before_an_unseen_u
     stay_away(&world, "b");
     world.assert_holds("b", ["Ada; phones=[555, 666, 777]"]).assert_quiet();
 }
+
+/// It writes `@old` as `@new`. Unlike a number, an address is sent in the hub's spelling every time.
+fn renaming_hosts() -> MemoryConnector {
+    let rename = |email: &Value| Value::from(email.unlabelled().as_text().unwrap().replace("@old", "@new"));
+    ideal()
+        .alters(move |row| drop(row.insert("emails", Value::list(row.elements("emails").iter().map(rename)))))
+}
+
+#[test]
+fn an_older_element_that_an_unseen_update_sent_in_our_spelling_was_removed_by_nobody() {
+    let world = World::new([ideal(), renaming_hosts()]);
+    world.create("a", "Ada; emails=[ada@old]").settle().edit("a", "Ada", "emails=[ada@old, al@old]");
+    world.crash_after_writing("b").down("b").edit("a", "Ada", "emails=[ada@old]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_holds("a hub", ["Ada; emails=[ada@old]"]).assert_holds("b", ["Ada; emails=[ada@new]"]);
+    world.assert_lost(["b: emails=al@new"]).assert_quiet();
+}
+
+#[test]
+fn a_users_new_element_is_no_spelling_of_an_older_one_that_was_sent_in_our_spelling() {
+    let world = World::new([ideal(), renaming_hosts()]);
+    world.create("a", "Ada; emails=[ada@x, ada@old]").settle();
+    world.edit("a", "Ada", "emails=[ada@x, ada@old, al@x]").crash_after_writing("b").down("b");
+    world.edit("b", "Ada", "emails=[ada@x, ada@new, al@x, mine@x]");
+    world.edit("a", "Ada", "emails=[ada@x, al@x]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_lost([]).assert_holds("b", ["Ada; emails=[ada@x, al@x, mine@x]"]);
+    world.assert_set_aside(["b: emails=[ada@x, ada@new, al@x, mine@x]"]).assert_quiet();
+}
+
+#[test]
+fn an_unseen_update_of_a_set_that_is_kept_as_one_text_does_not_bring_a_removed_element_back() {
+    let respell =
+        |row: &mut Record| drop(row.insert("phones", row.text("phones").unwrap().replace("020", "+4420")));
+    let text = |phone: &Value| phone.unlabelled().as_text().unwrap_or_default().to_owned();
+    let joined = FieldMap::new("phones").convert(
+        1,
+        |theirs| Some(Value::list(theirs.as_text()?.split('&'))),
+        move |hub| Some(Vec::from_iter(hub.elements().iter().map(text)).join("&").into()),
+    );
+    let world = World::new([ideal(), basic().alters(respell)]);
+    world.map("b", joined).create("a", "Ada; phones=[555]").settle();
+    world.edit("a", "Ada", "phones=[555, 020 7946 0001]").crash_after_writing("b").down("b");
+    world.edit("a", "Ada", "phones=[555, 666]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world
+        .assert_holds("a hub", ["Ada; phones=[555, 666]"])
+        .assert_holds("b", ["Ada; phones=555&+4420 7946 0001&666"]);
+    world.assert_set_aside(["b: phones=[555, +4420 7946 0001]"]).assert_quiet();
+}

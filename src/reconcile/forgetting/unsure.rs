@@ -4,13 +4,13 @@
 use std::collections::BTreeSet;
 
 use super::hashes::{is_hash, key_of, rewrite};
-use crate::config::Rule;
+use crate::config::{ElementKey, Rule};
 use crate::reconcile::effects::Effects;
 use crate::reconcile::merge::{contested, unconfirmed};
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
-use crate::store::{Action, CellId, HubRecord, Intent, Link};
+use crate::store::{Action, CellId, HubRecord, Intent, Key, Link};
 
 /// The link has got back all the values that it can. `seen` and `row` are in the system's names.
 pub fn settle(
@@ -128,13 +128,9 @@ fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Rec
         fields.retain(|field| write.sends(field) && context.receives_edit(field));
         for field in fields {
             let Rule::Set(rule) = env.domain().rule(&field) else { continue };
-            let key = |it: &Value| key_of(rule, it).unwrap_or_else(|| elements::key(rule, it));
-            // An update sends the row's older elements as its system spelt them, and has no bearing on those.
-            let (sent, old) = match write.is_create() {
-                true => (write.hub.clone(), BTreeSet::new()),
-                false => (context.view(&write.row), before.elements(&field).iter().map(key).collect()),
-            };
-            let is_new = |it: &&Value| !old.contains(&key(it));
+            let sent = if write.is_create() { write.hub.clone() } else { context.view(&write.row) };
+            let old = older_elements(rule, write, [before, &link.bases.agreed].map(|it| it.elements(&field)));
+            let is_new = |it: &&Value| !old.contains(&key_or_hash(rule, it));
             let added = Vec::from_iter(sent.elements(&field).iter().filter(is_new).cloned());
             let new = Vec::from_iter(now.elements(&field).iter().filter(is_new).cloned());
             let known = [&write.hub, before, &link.bases.agreed].map(|it| it.elements(&field)).concat();
@@ -160,6 +156,17 @@ fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Rec
         }
     }
     found
+}
+
+/// The elements that a row had before a write, on which that has no bearing. An update sends them in the row's spelling
+/// or in the hub's. But where the system had dropped some, it may have had room for them this time.
+fn older_elements(rule: &ElementKey, write: &Intent, [seen, agreed]: [&[Value]; 2]) -> BTreeSet<Key> {
+    let ours = if write.is_in_doubt() && agreed.len() <= seen.len() { agreed } else { &[] };
+    seen.iter().chain(ours).filter(|_| !write.is_create()).map(|it| key_or_hash(rule, it)).collect()
+}
+
+fn key_or_hash(rule: &ElementKey, element: &Value) -> Key {
+    key_of(rule, element).unwrap_or_else(|| elements::key(rule, element))
 }
 
 /// The row's own spellings of elements that the hub has removed, where a user's edit of them would spread: as they were, and are.
