@@ -22,17 +22,22 @@ pub(crate) struct DeclaredFields {
 }
 
 impl DeclaredFields {
-    /// Adds fields, in place of any that have their names.
-    pub fn extend(&mut self, fields: impl IntoIterator<Item = (FieldName, Field)>) {
-        self.all.extend(fields);
-        self.all.sort_keys();
-        let list = |is_one: fn(&Field) -> bool| {
-            Vec::from_iter(self.all.iter().filter(|(_, field)| is_one(field)).map(|(name, _)| name.clone()))
-        };
-        self.identities = list(|field| field.rule == Rule::Identity);
-        self.maps = list(|field| field.rule == Rule::Set(ElementKey::Entry));
-        self.holding_uids = list(|field| field.holds_uids);
-        self.referring = list(|field| field.refers_to.is_some());
+    /// Adds a field, in place of any that has its name.
+    pub fn insert(&mut self, name: FieldName, field: Field) {
+        let lists = [
+            (&mut self.identities, field.rule == Rule::Identity),
+            (&mut self.maps, field.rule == Rule::Set(ElementKey::Entry)),
+            (&mut self.holding_uids, field.holds_uids),
+            (&mut self.referring, field.refers_to.is_some()),
+        ];
+        for (list, belongs) in lists {
+            match list.binary_search(&name) {
+                Ok(at) if !belongs => _ = list.remove(at),
+                Err(at) if belongs => list.insert(at, name.clone()),
+                _ => {}
+            }
+        }
+        self.all.insert_sorted(name, field);
     }
 
     pub fn identities(&self) -> &[FieldName] {

@@ -106,7 +106,7 @@ impl From<DomainSpec> for Domain {
             Class::Journal => Self::journals(),
             Class::Custom => Self::new(""),
         };
-        base.fields.extend(spec.fields);
+        spec.fields.into_iter().for_each(|(name, field)| base.fields.insert(name, field));
         base.meanings.extend(spec.meanings);
         base.meanings.sort_keys();
         Self {
@@ -181,7 +181,7 @@ impl Domain {
     /// Declares a field, or replaces its declaration.
     #[must_use]
     pub fn field(mut self, name: impl Into<FieldName>, field: Field) -> Self {
-        self.fields.extend([(name.into(), field)]);
+        self.fields.insert(name.into(), field);
         self
     }
 
@@ -194,7 +194,7 @@ impl Domain {
             let kind = if field.has_keys { Field::map } else { Field::single };
             let declared = self.fields.get(field.name).map(|declared| declared.rule == Rule::Volatile);
             if declared.is_none() {
-                self.fields.extend([(field.name.into(), kind())]);
+                self.fields.insert(field.name.into(), kind());
             }
             if declared == Some(true) && self.class != Class::Custom {
                 self.clash = Some(field.name.into());

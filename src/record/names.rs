@@ -23,7 +23,7 @@ pub(super) fn order(left: &str, right: &str) -> Ordering {
     }
 }
 
-/// For the same reasons, `memcmp` is left to the few that differ late or are copies.
+/// For the same reasons, `memcmp` is called only for two allocations of one length and first letter.
 #[inline]
 fn are_equal(left: &str, right: &str) -> bool {
     left.len() == right.len()

@@ -152,7 +152,7 @@ impl StateStore for SqliteStore {
     ) -> Result<Vec<(RowId, Option<Version>)>, StoreError> {
         let from = successor(after.map(RowId::as_str));
         let read = |row: &Row<'_>| {
-            Ok((row.get::<_, String>(0)?.into(), row.get::<_, Option<String>>(1)?.map(Version::from)))
+            Ok((row.get_ref(0)?.as_str()?.into(), row.get_ref(1)?.as_str_or_null()?.map(Version::from)))
         };
         self.0.placed(
             self.0.read_user(user, |work, user| {

@@ -26,11 +26,14 @@ const ENTRIES_AT_ONCE: usize = 8000;
 /// A listing that is given up leaves its names behind, until so many newer ones have come.
 const MOST_LISTINGS: usize = 16;
 
+/// A name, with its stamp if the memo could vouch for that.
+type File = (RowId, Option<Stamp>);
+
 /// What a listing has yet to give.
 #[derive(Debug)]
 struct Listing {
     /// Each has its stamp if the memo has proved it to be plain.
-    files: VecDeque<(RowId, Option<Stamp>)>,
+    files: VecDeque<File>,
     /// What the files that were opened add up to, in each bucket.
     sums: [Option<Share>; BUCKETS],
 }
@@ -141,10 +144,11 @@ impl Folder<'_> {
         total
     }
 
-    /// The items' files, each with its stamp if the memo could vouch for it. Also clears up after a crash.
-    fn files(&self, memo: &Memo) -> io::Result<Vec<(RowId, Option<Stamp>)>> {
+    /// The items' files, and the sum of each bucket in which all have stamps. Also clears up after a crash.
+    fn files(&self, memo: &Memo) -> io::Result<(Vec<File>, [Option<u64>; BUCKETS])> {
         let (mut entries, mut items, mut leftovers) =
             (fs::read_dir(&self.path)?.peekable(), Vec::new(), Vec::new());
+        let mut totals = [Some(0_u64); BUCKETS];
         while entries.peek().is_some() {
             let mut some = Vec::new();
             for entry in entries.by_ref().take(ENTRIES_AT_ONCE) {
@@ -157,28 +161,28 @@ impl Folder<'_> {
                 }
             }
             let stamps = parallel::map(&some, |(name, entry)| {
-                (memo.sums[memo::bucket(name.as_str())] != 0).then(|| self.reader.stamp_of_entry(entry))?
+                let bucket = memo::bucket(name.as_str());
+                let stamp = (memo.sums[bucket] != 0).then(|| self.reader.stamp_of_entry(entry)).flatten();
+                (bucket, stamp, stamp.map(|stamp| memo::share(name.as_str(), stamp)))
             });
-            items.extend(some.into_iter().map(|(name, _)| name).zip(stamps));
+            for ((name, _), (bucket, stamp, share)) in some.into_iter().zip(stamps) {
+                totals[bucket] = totals[bucket].zip(share).map(|(sum, share)| sum.wrapping_add(share));
+                items.push((name, stamp));
+            }
         }
         Directory::sweep(&self.path, &leftovers);
-        Ok(items)
+        Ok((items, totals))
     }
 
     /// Finds the files from a name on, and which of their buckets are as the memo has them.
     fn survey(&self, call: &Call<'_>, from: &str) -> io::Result<Listing> {
         let memo = Memo::load(call, &self.path, self.format);
-        let mut files = self.files(&memo)?;
+        let (mut files, totals) = self.files(&memo)?;
         if from.is_empty() {
             let names = files.iter().map(|(name, _)| name.as_str()).filter(|name| is_named_by_content(name));
             self.sightings.start(call, &self.path, self.format, names);
         }
-        let (mut totals, mut sums) = ([Some(0_u64); BUCKETS], [None; BUCKETS]);
-        for (name, stamp) in &files {
-            let total = &mut totals[memo::bucket(name.as_str())];
-            *total =
-                total.zip(*stamp).map(|(sum, stamp)| sum.wrapping_add(memo::share(name.as_str(), stamp)));
-        }
+        let mut sums = [None; BUCKETS];
         files.retain_mut(|(name, stamp)| {
             let (bucket, is_ahead) = (memo::bucket(name.as_str()), name.as_str() >= from);
             match totals[bucket] {

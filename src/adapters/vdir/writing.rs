@@ -163,7 +163,6 @@ impl Folder<'_> {
         directories: &mut Directories,
     ) -> io::Result<Vec<Plan>> {
         let plan = |jobs: &[Job<'_>]| parallel::map(jobs, |job| self.plan(job, writes));
-
         let (first, second) = jobs.split_at(if jobs.len() > MOST_IN_ONE_PART { jobs.len() / 2 } else { 0 });
         let mut first = plan(first);
         let mut second = flush_drafts(&first, directories, || plan(second))?;

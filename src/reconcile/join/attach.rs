@@ -67,7 +67,7 @@ pub fn attach(
     });
     // An update in doubt explains nothing in a row that has no bases yet, but is no user's edit if it lands from now on.
     late_updates.retain_mut(|update| {
-        update.note_version(context.capabilities.versions, update.misses(row.version.as_ref()))
+        update.note_version(context.capabilities.versions, update.expects_other_than(row.version.as_ref()))
     });
     if !late_updates.is_empty()
         && let Some(link) = entry.link_mut(context.id).filter(|link| link.bases.are_known())

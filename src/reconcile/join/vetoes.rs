@@ -22,9 +22,9 @@ pub fn find<'r>(
     let rough = rule.parts.iter().filter(|forms| forms.len() == 1).flatten().flatten().filter(is_rough);
     let is_one_sided = |field| compare::has(domain, field, left) != compare::has(domain, field, right);
     // Most that share a key have the very same values, which need not be read for their meaning.
-    let has_other_name = left.differences(right).any(|(field, ..)| compare::is_naming(domain, field));
+    let naming_differs = left.differences(right).any(|(field, ..)| compare::is_naming(domain, field));
     let may_tell = |field: &&FieldName| match compare::is_naming(domain, field) {
-        true => has_other_name,
+        true => naming_differs,
         false => left.get(field) != right.get(field),
     };
     let differing = rough

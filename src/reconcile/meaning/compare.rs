@@ -125,8 +125,8 @@ pub fn has(domain: &Domain, field: &FieldName, fields: &Record) -> bool {
     }
 }
 
-/// Whether [`has`] and [`differ`] judge a field together with the others of this kind: titles may stand in any part of a
-/// name, and a company's name is no person's.
+/// Whether a field is a name, a title or a company. [`has`] and [`differ`] judge those together: titles may stand in any
+/// part of a name, and a company's name is no person's.
 pub fn is_naming(domain: &Domain, field: &FieldName) -> bool {
     matches!(
         domain.meanings.get(field),

@@ -101,7 +101,8 @@ impl Echo<'_> {
         let typed_over = self.judge_rest(&writes, &before);
 
         doubts.retain_mut(|doubt| {
-            doubt.in_doubt_until() > Some(self.env.now) && doubt.note_version(versions, doubt.misses(version))
+            doubt.in_doubt_until() > Some(self.env.now)
+                && doubt.note_version(versions, doubt.expects_other_than(version))
         });
         *intents = doubts;
         typed_over

@@ -11,7 +11,7 @@ const HEAVY: usize = 8 << 10;
 /// The estimate follows heavier rows within a sample, and lighter ones only within this many.
 const MEMORY: usize = 2000;
 
-/// What a row counts as.
+/// A row's bytes, or 0 if it is light.
 pub fn of(row: &Record) -> usize {
     Some(row.iter().map(|(_, value)| bytes(value)).sum()).filter(|bytes| *bytes >= HEAVY).unwrap_or(0)
 }

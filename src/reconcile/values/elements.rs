@@ -19,7 +19,7 @@ const MOST_LOOSE: usize = 32;
 /// Up to this many elements, a search is cheaper than a table.
 const MOST_SEARCHED: usize = 8;
 /// And so are this many searches of a longer list.
-const MOST_SEARCHES: usize = 3;
+const SCANS_BEFORE_TABLE: usize = 3;
 
 /// Lower case, with single spaces between words.
 pub fn fold(text: &str) -> Cow<'_, str> {
@@ -307,7 +307,7 @@ pub fn lacking<'v>(these: &'v [Value], others: &'v [Value]) -> impl Iterator<Ite
     these.iter().filter(move |element| {
         let found = if others.get(next) == Some(element) {
             Some(next)
-        } else if searches < MOST_SEARCHES || others.len() <= MOST_SEARCHED {
+        } else if searches < SCANS_BEFORE_TABLE || others.len() <= MOST_SEARCHED {
             searches += 1;
             others.iter().position(|other| other == *element)
         } else {

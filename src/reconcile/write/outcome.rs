@@ -314,7 +314,10 @@ fn landed(
     }
     link.set_echo_pending(true);
     link.intents.retain_mut(|doubt| {
-        doubt.note_version(versions, doubt.misses(receipt.version.as_ref()) || versions == Versions::Unique)
+        doubt.note_version(
+            versions,
+            doubt.expects_other_than(receipt.version.as_ref()) || versions == Versions::Unique,
+        )
     });
     // A field that is derived from those we sent changes with them, and must be merged like an edit.
     let derives = context.translator.implicit_fields().any(|field| context.translator.is_derived(field));

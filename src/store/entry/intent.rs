@@ -80,7 +80,7 @@ impl Intent {
     }
 
     /// Whether its row has been seen under a version that it does not name.
-    pub fn misses(&self, seen: Option<&Version>) -> bool {
+    pub fn expects_other_than(&self, seen: Option<&Version>) -> bool {
         seen.is_some() && self.expected.as_ref() != seen
     }
 

@@ -36,7 +36,7 @@ pub struct Entry {
     pub(crate) shares: Vec<Key>,
 }
 
-/// A session keeps what it loaded beside what it changes, so clones share their content until then.
+/// A session keeps what it loaded beside what it changes, so clones share their content until one is changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Body {
     Record(CopyOnWrite<RecordEntry>),
