@@ -1,5 +1,7 @@
 //! What the database says of its tables.
 
+use std::sync::Arc;
+
 use super::changes::ROW;
 use super::statement::{Statement, commas, quote};
 use super::times::Counting;
@@ -79,7 +81,8 @@ fn sqlite_columns(names: &str, schema: &str) -> String {
 }
 
 /// The relations that were asked for together, and exist.
-pub(super) struct Catalog(Vec<(String, Relation)>);
+#[derive(Clone)]
+pub(super) struct Catalog(Arc<[(String, Relation)]>);
 
 impl Catalog {
     pub fn read(
@@ -139,6 +142,14 @@ impl Catalog {
             .cloned()
             .ok_or_else(|| AdapterError::misconfigured(format!("there is no table or view {name:?}")))
     }
+}
+
+/// The number that SQLite changes with every change to a schema.
+pub(super) fn schema_version(
+    connection: &mut dyn Connection,
+    schema: &str,
+) -> Result<[String; 1], AdapterError> {
+    Ok(texts(connection.query(&format!("PRAGMA {}.schema_version", quote(schema)), &[])?.concat()))
 }
 
 /// A row of a query about the database itself. A null is empty.

@@ -15,7 +15,7 @@ use crate::{AdapterError, Anchor, Call, Capabilities, Domain, FieldName, RowId, 
 pub(super) struct Plan<'a> {
     pub dialect: Dialect,
     pub table: &'a Table,
-    catalog: Catalog,
+    pub catalog: Catalog,
     pub primary: Relation,
     pub anchor: Anchor,
     pub key: Key,
@@ -64,6 +64,17 @@ impl<'a> Plan<'a> {
         domain: Option<&Domain>,
     ) -> Result<Self, AdapterError> {
         let catalog = Catalog::read(connection, dialect, table.schema.as_deref(), &names_of(table))?;
+        Self::by(catalog, connection, dialect, table, domain)
+    }
+
+    /// The same, from the catalogue of an earlier plan for this table.
+    pub fn by(
+        catalog: Catalog,
+        connection: &mut dyn Connection,
+        dialect: Dialect,
+        table: &'a Table,
+        domain: Option<&Domain>,
+    ) -> Result<Self, AdapterError> {
         let primary = catalog.require(&table.name)?;
         let scope = primary.optional(table.scope.as_ref())?;
         let anchor = table.anchor.clone().map_or_else(|| anchor_of(&primary, scope.as_ref()), Ok)?;

@@ -28,6 +28,8 @@ impl Sqlite {
 
     fn prepared(connection: rusqlite::Result<rusqlite::Connection>) -> Result<Self, AdapterError> {
         let connection = connection.map_err(classify)?;
+        // A session has more statements than the cache has room for by default.
+        connection.set_prepared_statement_cache_capacity(64);
         connection
             .execute_batch("PRAGMA busy_timeout = 30000; PRAGMA foreign_keys = ON")
             .map_err(classify)?;

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::adapters::sql::catalog::{Relation, same, texts};
+use crate::adapters::sql::catalog::{Relation, same, schema_version};
 use crate::adapters::sql::changes::{COUNT, digest, short_hash};
 use crate::adapters::sql::related::Child;
 use crate::adapters::sql::rows::{Access, bytes};
@@ -89,9 +89,10 @@ impl Shape {
         match (plan.dialect, log) {
             // A migration may rebuild a table and put its triggers back, and this is the only sure sign of it.
             (Dialect::Sqlite, Some(log)) => {
-                let version =
-                    access.connection.query(&format!("PRAGMA {}.schema_version", quote(&log.schema)), &[])?;
-                shape.mark("the database's schema has changed".into(), &texts::<1>(version.concat()));
+                shape.mark(
+                    "the database's schema has changed".into(),
+                    &schema_version(access.connection, &log.schema)?,
+                );
             }
             _ => shape.read_storage(access, &Vec::from_iter(tables.iter().copied().chain(log)))?,
         }
