@@ -499,7 +499,7 @@ fn a_users_new_element_is_no_spelling_of_one_that_the_row_had_before_an_unseen_u
     world.assert_holds("b", ["Ada; phones=[555, 666, 777]"]).assert_quiet();
 }
 
-/// It writes `@old` as `@new`. Unlike a number, an address is sent in the hub's spelling every time.
+/// It writes `@old` as `@new`. Unlike a number, an e-mail address is sent in the hub's spelling every time.
 fn renaming_hosts() -> MemoryConnector {
     let rename = |email: &Value| Value::from(email.unlabelled().as_text().unwrap().replace("@old", "@new"));
     ideal()
@@ -547,4 +547,23 @@ fn an_unseen_update_of_a_set_that_is_kept_as_one_text_does_not_bring_a_removed_e
         .assert_holds("a hub", ["Ada; phones=[555, 666]"])
         .assert_holds("b", ["Ada; phones=555&+4420 7946 0001&666"]);
     world.assert_set_aside(["b: phones=[555, +4420 7946 0001]"]).assert_quiet();
+}
+
+#[test]
+fn an_element_that_a_system_adds_does_not_hide_that_it_had_no_room_for_a_forgotten_one() {
+    let alter = |row: &mut Record| {
+        let texts = row
+            .elements("emails")
+            .iter()
+            .map(|it| it.unlabelled().as_text().unwrap().replace("@old", "@new"));
+        let kept = Vec::from_iter(texts.filter(|it| it != "own@b").take(2).chain(["own@b".into()]));
+        row.insert("emails", Value::list(kept));
+    };
+    let world = World::new([ideal(), ideal().alters(alter)]);
+    world.create("a", "Ada; emails=[ada@x, ada@y]").settle();
+    world.edit("a", "Ada", "emails=[ada@x, ada@y, ada@old]").settle();
+    world.edit("a", "Ada", "emails=[ada@x, ada@old]").crash_after_writing("b").down("b");
+    world.edit("a", "Ada", "emails=[ada@x]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_holds("a hub", ["Ada; emails=[ada@x]"]).assert_holds("b", ["Ada; emails=[ada@x, own@b]"]);
 }

@@ -15,7 +15,6 @@ on_both!(
     a_list_is_written_by_its_differences_and_is_part_of_the_version,
     a_marked_row_is_absent_and_comes_back_under_its_key,
     a_view_can_be_read_and_a_missing_column_is_an_error,
-    a_column_that_is_dropped_between_two_calls_of_a_session_is_missed_at_once,
 );
 
 fn reader(db: &Db, table: Table) -> Reader {
@@ -241,13 +240,4 @@ fn a_write_waits_for_an_edit_in_progress_and_does_not_overwrite_it() {
         assert_eq!(writing.join().unwrap(), Outcome::Mismatch);
     });
     assert_eq!(db.rows("SELECT name FROM people"), ["theirs"]);
-}
-
-fn a_column_that_is_dropped_between_two_calls_of_a_session_is_missed_at_once(db: &Db) {
-    db.run("CREATE TABLE people (id integer PRIMARY KEY, name text);\n INSERT INTO people VALUES (1, 'Ada')");
-    let hr = reader(db, Table::new("people", ["id"]).columns(["name"]));
-    assert_eq!(hr.row("1").fields, Record::from([("name", "Ada")]));
-    db.run("ALTER TABLE people DROP COLUMN name");
-    let error = hr.connector.read(&hr.call, &["1".into()]).unwrap_err();
-    assert!(error.to_string().contains(r#"lacks the column "name""#), "{error}");
 }

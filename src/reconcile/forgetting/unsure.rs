@@ -10,7 +10,7 @@ use crate::reconcile::merge::{contested, unconfirmed};
 use crate::reconcile::rules::context::Env;
 use crate::reconcile::values::elements;
 use crate::record::{FieldName, Record, Value};
-use crate::store::{Action, CellId, HubRecord, Intent, Key, Link};
+use crate::store::{Action, Bases, CellId, HubRecord, Intent, Key, Link, Respelling};
 
 /// The link has got back all the values that it can. `seen` and `row` are in the system's names.
 pub fn settle(
@@ -129,13 +129,15 @@ fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Rec
         for field in fields {
             let Rule::Set(rule) = env.domain().rule(&field) else { continue };
             let sent = if write.is_create() { write.hub.clone() } else { context.view(&write.row) };
-            let old = older_elements(rule, write, [before, &link.bases.agreed].map(|it| it.elements(&field)));
+            let old = older_keys(rule, write, &link.bases, &field, before);
             let is_new = |it: &&Value| !old.contains(&key_or_hash(rule, it));
             let added = Vec::from_iter(sent.elements(&field).iter().filter(is_new).cloned());
             let new = Vec::from_iter(now.elements(&field).iter().filter(is_new).cloned());
             let known = [&write.hub, before, &link.bases.agreed].map(|it| it.elements(&field)).concat();
             let unknown = Vec::from_iter(new.iter().filter(|it| !known.contains(it)).cloned());
-            if unknown.is_empty() || !added.iter().any(is_hash) {
+            let forgotten = added.iter().filter(|it| is_hash(it)).count();
+            let older = || forgotten_spellings(rule, &link.bases, &field, &sent, &now);
+            if unknown.is_empty() || forgotten <= if write.is_create() { 0 } else { older() } {
                 continue;
             }
             let cell = |element: &Value| elements::cell(env.domain(), &field, Some(element));
@@ -158,11 +160,31 @@ fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Rec
     found
 }
 
-/// The elements that a row had before a write, on which that has no bearing. An update sends them in the row's spelling
-/// or in the hub's. But where the system had dropped some, it may have had room for them this time.
-fn older_elements(rule: &ElementKey, write: &Intent, [seen, agreed]: [&[Value]; 2]) -> BTreeSet<Key> {
-    let ours = if write.is_in_doubt() && agreed.len() <= seen.len() { agreed } else { &[] };
-    seen.iter().chain(ours).filter(|_| !write.is_create()).map(|it| key_or_hash(rule, it)).collect()
+/// The keys of the elements that a row had before an update, in its own spelling and in the hub's. A create has none.
+fn older_keys(
+    rule: &ElementKey,
+    write: &Intent,
+    bases: &Bases,
+    field: &FieldName,
+    before: &Record,
+) -> BTreeSet<Key> {
+    let theirs = before.elements(field).iter().map(|it| key_or_hash(rule, it));
+    theirs.chain(bases.respellings_in(field).map(|it| it.ours)).filter(|_| !write.is_create()).collect()
+}
+
+/// How many of the hashes that an update `sent` must be the hub's spellings of older elements: the row has those still, and
+/// was sent neither spelling in clear.
+fn forgotten_spellings(
+    rule: &ElementKey,
+    bases: &Bases,
+    field: &FieldName,
+    sent: &Record,
+    now: &Record,
+) -> usize {
+    let [sent, now] = [sent, now].map(|it| BTreeSet::from_iter(elements::keys(rule, it.elements(field))));
+    let is_one =
+        |it: &&Respelling| now.contains(&it.theirs) && !sent.contains(&it.theirs) && !sent.contains(&it.ours);
+    bases.respellings_in(field).filter(is_one).count()
 }
 
 fn key_or_hash(rule: &ElementKey, element: &Value) -> Key {
