@@ -144,12 +144,11 @@ impl Catalog {
     }
 }
 
-/// The number that SQLite changes with every change to a schema.
-pub(super) fn schema_version(
-    connection: &mut dyn Connection,
-    schema: &str,
-) -> Result<[String; 1], AdapterError> {
-    Ok(texts(connection.query(&format!("PRAGMA {}.schema_version", quote(schema)), &[])?.concat()))
+/// What SQLite counts up with every change to a schema.
+pub(super) fn schema_version(connection: &mut dyn Connection, schema: &str) -> Result<String, AdapterError> {
+    let [version] =
+        texts(connection.query(&format!("PRAGMA {}.schema_version", quote(schema)), &[])?.concat());
+    Ok(version)
 }
 
 /// A row of a query about the database itself. A null is empty.

@@ -64,11 +64,11 @@ impl<'a> Plan<'a> {
         domain: Option<&Domain>,
     ) -> Result<Self, AdapterError> {
         let catalog = Catalog::read(connection, dialect, table.schema.as_deref(), &names_of(table))?;
-        Self::by(catalog, connection, dialect, table, domain)
+        Self::from_catalog(catalog, connection, dialect, table, domain)
     }
 
     /// The same, from the catalogue of an earlier plan for this table.
-    pub fn by(
+    pub fn from_catalog(
         catalog: Catalog,
         connection: &mut dyn Connection,
         dialect: Dialect,

@@ -20,7 +20,7 @@ type KnownCatalogs = Mutex<Vec<KnownCatalog>>;
 
 struct KnownCatalog {
     table: Arc<Table>,
-    version: [String; 1],
+    version: String,
     catalog: Catalog,
 }
 
@@ -31,15 +31,16 @@ impl Source {
 
     fn plan_on(&self, connection: &mut dyn Connection, call: &Call<'_>) -> Result<Plan<'_>, AdapterError> {
         let (dialect, table, domain) = (self.driver.dialect(), &*self.table, Some(call.domain()));
-        if dialect != Dialect::Sqlite {
+        // A temporary view changes with other schemas, and another file may be attached under an old name.
+        if dialect != Dialect::Sqlite || table.schema.is_some() {
             return Plan::new(connection, dialect, table, domain);
         }
-        let version = schema_version(connection, table.schema.as_deref().unwrap_or("main"))?;
+        let version = schema_version(connection, "main")?;
         let known = call.scratch::<KnownCatalogs>();
         let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
         known.retain(|it| !Arc::ptr_eq(&it.table, &self.table) || it.version == version);
         if let Some(known) = known.iter().find(|it| Arc::ptr_eq(&it.table, &self.table)) {
-            return Plan::by(known.catalog.clone(), connection, dialect, table, domain);
+            return Plan::from_catalog(known.catalog.clone(), connection, dialect, table, domain);
         }
         let plan = Plan::new(connection, dialect, table, domain)?;
         known.push(KnownCatalog { table: self.table.clone(), version, catalog: plan.catalog.clone() });
@@ -64,5 +65,28 @@ impl Source {
         let mut connection = connect(&*self.driver, call)?;
         let plan = self.plan_on(&mut *connection, call)?;
         work(&mut Access { connection: &mut *connection, plan: &plan, call })
+    }
+}
+
+#[cfg(all(test, feature = "sqlite"))]
+mod tests {
+    use super::*;
+    use crate::Domain;
+    use crate::adapters::sql::Sqlite;
+    use crate::connector::Scratch;
+
+    #[test]
+    fn a_column_that_is_dropped_between_two_calls_of_a_session_is_missed_at_once() {
+        let (driver, domain, scratch) =
+            (Sqlite::in_memory().unwrap(), Domain::new("people"), Scratch::default());
+        driver.execute("CREATE TABLE people (id integer PRIMARY KEY, name text)").unwrap();
+        let table = Arc::new(Table::new("people", ["id"]).columns(["name"]));
+        let (source, mut call) = (Source { driver: Arc::new(driver), table }, Call::new("hr", &domain));
+        call.scratch = Some(&scratch);
+        assert!(source.plan(&call).is_ok() && source.plan(&call).is_ok());
+        assert_eq!(call.scratch::<KnownCatalogs>().lock().unwrap().len(), 1);
+        source.driver.execute("ALTER TABLE people DROP COLUMN name").unwrap();
+        let error = source.plan(&call).err().unwrap().to_string();
+        assert!(error.contains(r#"lacks the column "name""#), "{error}");
     }
 }

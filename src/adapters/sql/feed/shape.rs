@@ -91,7 +91,7 @@ impl Shape {
             (Dialect::Sqlite, Some(log)) => {
                 shape.mark(
                     "the database's schema has changed".into(),
-                    &schema_version(access.connection, &log.schema)?,
+                    &[schema_version(access.connection, &log.schema)?],
                 );
             }
             _ => shape.read_storage(access, &Vec::from_iter(tables.iter().copied().chain(log)))?,
