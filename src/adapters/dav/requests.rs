@@ -27,9 +27,10 @@ pub(super) fn describe_anonymously(format: Format, depth: Depth) -> Request {
 
 /// It does not ask for the sync token, on which DAViCal fails outside a collection.
 fn describe_with(format: Format, depth: Depth, principal: &str) -> Request {
-    let common = format!(
-        "<d:resourcetype/><d:displayname/><d:current-user-privilege-set/><d:owner/><s:getctag/>{principal}"
-    );
+    // A server may read all of a collection to make its tag, which only a listing of collections has a use for.
+    let tag = if matches!(depth, Depth::Members) { "<s:getctag/>" } else { "" };
+    let common =
+        format!("<d:resourcetype/><d:displayname/><d:current-user-privilege-set/><d:owner/>{tag}{principal}");
     let own = match format {
         Format::Card => "<a:addressbook-home-set/>",
         _ => {
