@@ -55,6 +55,9 @@ pub(crate) struct FollowedFolder {
     /// The parts of that which the system has yet to be sent.
     #[serde(rename = "owed", default, skip_serializing_if = "is_default")]
     pub owed: Look,
+    /// What it may have been sent since it was last listed. That is no user's change, even if another is owed by now.
+    #[serde(rename = "sent", default, skip_serializing_if = "is_default")]
+    pub in_doubt: Look,
 }
 
 /// Whether a folder is there. One that is listed again is present, whatever it was before.

@@ -583,3 +583,17 @@ fn a_move_waits_for_a_folder_that_could_not_be_made_at_once() {
         .sync();
     world.recover().assert_folders("a b", ["home: Dentist", "new: Lunch (at one)", "work:"]);
 }
+
+#[test]
+fn a_name_whose_reply_was_lost_does_not_beat_the_next_one() {
+    for next in ["Family", "Ours"] {
+        let world = in_step([ideal(), ideal()]);
+        let rename = |name| world.system("a").name_folder(USER, "home", name);
+        rename("Ours");
+        world.settle();
+        rename("House");
+        world.fail("b", Fault::ReplyLostAfter(1)).sync().down("b");
+        rename(next);
+        world.sync().up("b").recover().assert_folders("a b", [&format!("{next}: Dentist, Lunch"), "work:"]);
+    }
+}

@@ -20,7 +20,7 @@ fn edits(side: &Side<'_>, folder: &FollowedFolder) -> Look {
     if !side.wanted.admits(&folder.id, &listed.folder.name) {
         return Look::default();
     }
-    let mut edits = listed.folder.look.beyond(&folder.seen);
+    let mut edits = listed.folder.look.beyond(&folder.seen).beyond(&folder.in_doubt);
     // Where its id is all the name that it has, a new id is a new name.
     if listed.folder.id != folder.id && listed.folder.look.name.is_none() {
         edits.name = Some(listed.folder.id.clone());
@@ -38,8 +38,11 @@ fn merge_one(sides: &mut [Side<'_>], collection: &CollectionName) -> Vec<FolderR
         let Some(at) = side.folders.iter().position(|it| it.collection == *collection) else { continue };
         let listed = side.listed(&side.folders[at].target).map(|it| it.folder.clone());
         let is_renamed_in_part = listed.as_ref().is_some_and(|it| it.is_renamed_in_part);
+        let (is_listed, receives) = (listed.is_some(), side.receives(&side.folders[at]));
         let folder = &mut side.folders[at];
         if let Some(listed) = listed {
+            let landed = folder.in_doubt.beyond(&folder.in_doubt.beyond(&listed.look));
+            folder.owed = folder.owed.with(&shared.within(&landed));
             (folder.id, folder.seen) = (listed.id, listed.look);
         }
         folder.owed = folder.owed.with(&news).beyond(&folder.seen);
@@ -49,6 +52,9 @@ fn merge_one(sides: &mut [Side<'_>], collection: &CollectionName) -> Vec<FolderR
             .take_if(|name| folder.seen.name.is_none() && *name == folder.id && edits.name.is_some());
         if is_renamed_in_part {
             folder.owed.name.clone_from(&shared.name);
+        }
+        if is_listed {
+            folder.in_doubt = if receives { folder.owed.clone() } else { Look::default() };
         }
         folder.shared = shared.clone();
         let lost = edits.beyond(&shared);
@@ -63,6 +69,6 @@ fn merge_one(sides: &mut [Side<'_>], collection: &CollectionName) -> Vec<FolderR
 /// A side's folder has just been sent these parts, and listed again. Whatever its system made of them is no user's change.
 pub fn see_result(side: &mut Side<'_>, at: usize, sent: &Look) {
     let Some(found) = side.listed(&side.folders[at].target).map(|it| it.folder.look.clone()) else { return };
-    let seen = &mut side.folders[at].seen;
-    *seen = seen.with(&found.within(sent));
+    let folder = &mut side.folders[at];
+    (folder.seen, folder.in_doubt) = (folder.seen.with(&found.within(sent)), Look::default());
 }

@@ -154,5 +154,6 @@ pub fn enrol(sides: &mut [Side<'_>], at: usize, new: &Listed, family: &Family, c
         seen: Look::default(),
         owed: shared.beyond(&new.folder.look),
         shared,
+        in_doubt: Default::default(),
     });
 }
