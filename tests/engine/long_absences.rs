@@ -550,20 +550,46 @@ fn an_unseen_update_of_a_set_that_is_kept_as_one_text_does_not_bring_a_removed_e
 }
 
 #[test]
-fn an_element_that_a_system_adds_does_not_hide_that_it_had_no_room_for_a_forgotten_one() {
-    let alter = |row: &mut Record| {
-        let texts = row
-            .elements("emails")
-            .iter()
-            .map(|it| it.unlabelled().as_text().unwrap().replace("@old", "@new"));
-        let kept = Vec::from_iter(texts.filter(|it| it != "own@b").take(2).chain(["own@b".into()]));
-        row.insert("emails", Value::list(kept));
-    };
-    let world = World::new([ideal(), ideal().alters(alter)]);
-    world.create("a", "Ada; emails=[ada@x, ada@y]").settle();
-    world.edit("a", "Ada", "emails=[ada@x, ada@y, ada@old]").settle();
+fn a_users_new_element_stays_beside_older_ones_that_were_respelt_together() {
+    let world = World::new([ideal(), renaming_hosts()]);
+    world.create("a", "Ada; emails=[ada@old, bo@old]").settle();
+    world.edit("a", "Ada", "emails=[ada@old, bo@old, al@x]").crash_after_writing("b").down("b");
+    world.edit("b", "Ada", "emails=[ada@new, bo@new, al@x, mine@x]");
+    world.edit("a", "Ada", "emails=[bo@old, al@x]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    assert!(world.assert_lost([]).records("b")[0].to_string().contains("mine@x"));
+}
+
+#[test]
+fn a_users_new_element_stays_beside_an_older_one_after_an_update_that_was_not_read_back() {
+    let world = World::new([ideal(), renaming_hosts()]);
+    world.create("a", "Ada; emails=[ada@x, ada@old]").settle();
+    world.system("b").refuse("read", ErrorKind::Retry);
+    world.edit("a", "Ada", "emails=[ada@x, ada@old, al@x]").sync().down("b");
+    world.edit("b", "Ada", "emails=[ada@x, ada@new, al@x, mine@x]");
+    world.edit("a", "Ada", "emails=[ada@x, al@x]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_holds("b", ["Ada; emails=[ada@x, al@x, mine@x]"]);
+}
+
+#[test]
+fn an_element_that_was_removed_twice_does_not_stay_in_its_old_spelling() {
+    let world = World::new([ideal(), renaming_hosts()]);
+    world.create("a", "Ada; emails=[ada@x, ada@old]").settle().edit("a", "Ada", "emails=[ada@x]").settle();
     world.edit("a", "Ada", "emails=[ada@x, ada@old]").crash_after_writing("b").down("b");
     world.edit("a", "Ada", "emails=[ada@x]").wait(HOUR).sync();
     stay_away(&world, "b");
-    world.assert_holds("a hub", ["Ada; emails=[ada@x]"]).assert_holds("b", ["Ada; emails=[ada@x, own@b]"]);
+    world.assert_all(["Ada; emails=[ada@x]"]).assert_lost(["b: emails=ada@new"]);
+}
+
+#[test]
+fn a_forgotten_element_that_an_unseen_update_found_room_for_does_not_stay_in_its_own_spelling() {
+    let keep_two =
+        |row: &mut Record| drop(row.insert("emails", Value::list(row.elements("emails").iter().take(2))));
+    let world = World::new([ideal(), renaming_hosts().alters(keep_two)]);
+    world.create("a", "Ada; emails=[ada@x, ada@y, ada@old]").settle();
+    world.edit("a", "Ada", "emails=[ada@x, ada@old]").crash_after_writing("b").down("b");
+    world.edit("a", "Ada", "emails=[ada@x]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world.assert_all(["Ada; emails=[ada@x]"]);
 }

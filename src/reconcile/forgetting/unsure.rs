@@ -135,9 +135,11 @@ fn suppose_respellings(env: Env<'_>, link: &mut Link, before: &Record, row: &Rec
             let new = Vec::from_iter(now.elements(&field).iter().filter(is_new).cloned());
             let known = [&write.hub, before, &link.bases.agreed].map(|it| it.elements(&field)).concat();
             let unknown = Vec::from_iter(new.iter().filter(|it| !known.contains(it)).cloned());
-            let forgotten = added.iter().filter(|it| is_hash(it)).count();
-            let older = || forgotten_spellings(rule, &link.bases, &field, &sent, &now);
-            if unknown.is_empty() || forgotten <= if write.is_create() { 0 } else { older() } {
+            let older = match write.action == Action::Update && !write.is_in_doubt() {
+                true => forgotten_spellings(rule, &link.bases, &field, [before, &sent, &now]),
+                false => 0,
+            };
+            if unknown.is_empty() || added.iter().filter(|it| is_hash(it)).count() <= older {
                 continue;
             }
             let cell = |element: &Value| elements::cell(env.domain(), &field, Some(element));
@@ -168,22 +170,20 @@ fn older_keys(
     field: &FieldName,
     before: &Record,
 ) -> BTreeSet<Key> {
-    let theirs = before.elements(field).iter().map(|it| key_or_hash(rule, it));
-    theirs.chain(bases.respellings_in(field).map(|it| it.ours)).filter(|_| !write.is_create()).collect()
+    let (seen, agreed) = (before.elements(field), bases.agreed.elements(field));
+    // `agreed` is from before a write in doubt. But an element that the system had dropped may have been stored this time.
+    let ours = if write.is_in_doubt() && agreed.len() <= seen.len() { agreed } else { &[] };
+    let keys = seen.iter().chain(ours).map(|it| key_or_hash(rule, it));
+    keys.chain(bases.respellings_in(field).map(|it| it.ours)).filter(|_| !write.is_create()).collect()
 }
 
-/// How many of the hashes that an update `sent` must be the hub's spellings of older elements: the row has those still, and
-/// was sent neither spelling in clear.
-fn forgotten_spellings(
-    rule: &ElementKey,
-    bases: &Bases,
-    field: &FieldName,
-    sent: &Record,
-    now: &Record,
-) -> usize {
-    let [sent, now] = [sent, now].map(|it| BTreeSet::from_iter(elements::keys(rule, it.elements(field))));
-    let is_one =
-        |it: &&Respelling| now.contains(&it.theirs) && !sent.contains(&it.theirs) && !sent.contains(&it.ours);
+/// How many of the hashes that an update sent must be the hub's spellings of older elements: the row had those and has
+/// them still, and was sent neither spelling in clear.
+fn forgotten_spellings(rule: &ElementKey, bases: &Bases, field: &FieldName, rows: [&Record; 3]) -> usize {
+    let [before, sent, now] = rows.map(|it| BTreeSet::from_iter(elements::keys(rule, it.elements(field))));
+    let is_one = |Respelling { theirs, ours, .. }: &&Respelling| {
+        before.contains(theirs) && now.contains(theirs) && !sent.contains(theirs) && !sent.contains(ours)
+    };
     bases.respellings_in(field).filter(is_one).count()
 }
 
