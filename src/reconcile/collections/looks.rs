@@ -38,7 +38,7 @@ fn merge_one(sides: &mut [Side<'_>], collection: &CollectionName) -> Vec<FolderR
         let Some(at) = side.folders.iter().position(|it| it.collection == *collection) else { continue };
         let listed = side.listed(&side.folders[at].target).map(|it| it.folder.clone());
         let is_renamed_in_part = listed.as_ref().is_some_and(|it| it.is_renamed_in_part);
-        let (is_listed, receives) = (listed.is_some(), side.receives(&side.folders[at]));
+        let is_listed = listed.is_some();
         let folder = &mut side.folders[at];
         if let Some(listed) = listed {
             let landed = folder.in_doubt.beyond(&folder.in_doubt.beyond(&listed.look));
@@ -53,14 +53,16 @@ fn merge_one(sides: &mut [Side<'_>], collection: &CollectionName) -> Vec<FolderR
         if is_renamed_in_part {
             folder.owed.name.clone_from(&shared.name);
         }
-        if is_listed {
-            folder.in_doubt = if receives { folder.owed.clone() } else { Look::default() };
-        }
         folder.shared = shared.clone();
         let lost = edits.beyond(&shared);
         if !lost.is_empty() {
             let (connector, name) = (side.name.clone(), folder.name().to_owned());
             conflicts.push(FolderReport { connector, name, event: FolderEvent::Lost(lost) });
+        }
+        if is_listed {
+            let folder = &side.folders[at];
+            side.folders[at].in_doubt =
+                if side.receives(folder) { folder.owed.clone() } else { Look::default() };
         }
     }
     conflicts

@@ -251,7 +251,8 @@ fn pair(session: &mut Session<'_>, party: &mut Party<'_, '_>) -> Result<(), Erro
 /// Makes and changes a side's folders, and then lists them again to see what it made of that. Returns whether it made any.
 fn write(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize) -> Result<bool, Error> {
     let (mut made, mut changed) = (Vec::new(), Vec::new());
-    for folder in plan::changes(&party.sides[at]) {
+    let mut due = plan::changes(&party.sides[at]).into_iter();
+    while let Some(folder) = due.next() {
         let old = party.sides[at].folders[folder].clone();
         let event =
             match party.write(session, at, Some(&old.target), &FolderWrite::Change(old.owed.clone()))? {
@@ -261,6 +262,7 @@ fn write(session: &mut Session<'_>, party: &mut Party<'_, '_>, at: usize) -> Res
                 }
                 Err(error) => {
                     party.fail(session, at, old.name(), &error);
+                    due.for_each(|unsent| party.sides[at].folders[unsent].in_doubt = Default::default());
                     return Ok(false);
                 }
             };
