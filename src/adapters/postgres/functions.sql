@@ -81,6 +81,8 @@ DECLARE
     moment constant bigint := {s}.clock(given);
     who bytea;
 BEGIN
+    -- If a crash loses this, the ticket is void and the user still due. The claim that follows is flushed, and so this with it.
+    PERFORM set_config('synchronous_commit', 'off', true);
     FOR who IN SELECT id FROM {s}.data_users WHERE stamped > moment + 1000000 ORDER BY stamped FOR UPDATE SKIP LOCKED LOOP
         UPDATE {s}.data_users SET stamped = moment, due = {s}.rewound(due, stamped, moment),
             leased_until = {s}.rewound(leased_until, stamped, moment)
