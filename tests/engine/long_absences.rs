@@ -593,3 +593,22 @@ fn a_forgotten_element_that_an_unseen_update_found_room_for_does_not_stay_in_its
     stay_away(&world, "b");
     world.assert_all(["Ada; emails=[ada@x]"]);
 }
+
+/// Its own element may be its spelling of the forgotten one, and the new one then a user's.
+#[test]
+fn a_new_element_beside_one_that_the_system_added_is_left_as_found_after_an_unseen_update() {
+    let keep_two_and_own = |row: &mut Record| {
+        let theirs = row.elements("emails").iter().filter(|it| it.as_text() != Some("own@b")).take(2);
+        row.insert("emails", Value::list(theirs.cloned().chain(["own@b".into()])));
+    };
+    let world = World::new([ideal(), renaming_hosts().alters(keep_two_and_own)]);
+    world.create("a", "Ada; emails=[ada@x, ada@y]").settle();
+    world.edit("a", "Ada", "emails=[ada@x, ada@y, ada@old]").settle();
+    world.edit("a", "Ada", "emails=[ada@x, ada@old]").crash_after_writing("b").down("b");
+    world.edit("a", "Ada", "emails=[ada@x]").wait(HOUR).sync();
+    stay_away(&world, "b");
+    world
+        .assert_holds("a hub", ["Ada; emails=[ada@x]"])
+        .assert_holds("b", ["Ada; emails=[ada@x, ada@new, own@b]"]);
+    world.assert_set_aside(["b: emails=[ada@x, ada@new, own@b]"]).assert_lost([]);
+}
